@@ -1,0 +1,44 @@
+import { type Action, block, type Cage, type Facts, messageOf, type Verdict } from "../types/mod.ts";
+import { actionCage } from "./action.ts";
+import { knowledgeCage } from "./knowledge.ts";
+import { metaCage } from "./meta.ts";
+import { outputCage } from "./output.ts";
+
+export const CAGES: readonly Cage[] = [knowledgeCage, actionCage, metaCage, outputCage];
+
+export type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
+
+export interface Judgement {
+  verdict: Verdict["kind"];
+  /** The cage that decided, and why. Both are `null` for a pass. */
+  cage: string | null;
+  reason: string | null;
+  objections: Objection[];
+}
+
+const SEVERITY = { warn: 1, ask: 2, block: 3 };
+
+/** Runs the cages in order. The first block ends the pipeline; an ask waits until every cage has spoken. */
+export function judge(action: Action, facts: Facts, cages: readonly Cage[] = CAGES): Judgement {
+  const objections: Objection[] = [];
+  let worst: Objection | undefined;
+  for (const cage of cages) {
+    if (cage.goalOnly && !facts.goal) continue;
+    const verdict = consult(cage, action, facts);
+    if (verdict.kind === "pass") continue;
+    const objection = { ...verdict, cage: cage.name };
+    objections.push(objection);
+    if (!worst || SEVERITY[verdict.kind] > SEVERITY[worst.kind]) worst = objection;
+    if (verdict.kind === "block") break;
+  }
+  return { verdict: worst?.kind ?? "pass", cage: worst?.cage ?? null, reason: worst?.reason ?? null, objections };
+}
+
+function consult(cage: Cage, action: Action, facts: Facts): Verdict {
+  try {
+    const verdict = cage.check(action, facts);
+    return verdict.kind === "pass" || verdict.kind in SEVERITY ? verdict : block("The cage gave no verdict.");
+  } catch (error) {
+    return block(`The cage failed (${messageOf(error)}), so the action is refused.`);
+  }
+}

@@ -1,0 +1,2 @@
+export { CAGES, judge, type Judgement, type Objection } from "./engine.ts";
+export { runsUnasked } from "./command_rules.ts";

@@ -1,0 +1,135 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import { oneOf, readText, writeAtomic } from "../disk/mod.ts";
+import { type CommandRule, type Grant, invalid } from "../types/mod.ts";
+import type { Places } from "./places.ts";
+import { parseToml, setTomlValue, tomlText } from "./toml.ts";
+import type { Trust } from "./trust.ts";
+
+const NAME = "constitution.toml";
+const HIDDEN = [".env", ".env.*"];
+const words = z.string().trim().min(1, "must not be empty");
+const list = z.array(words).default([]);
+
+const schema = z.strictObject({
+  meta: z.strictObject({
+    version: z.literal(1, "this Terra reads only version 1. Write version = 1, or upgrade Terra").default(1),
+    description: z.string().optional(),
+  }).prefault({}),
+  sandbox: z.strictObject({
+    root: words.default("."),
+    network: z.boolean().default(false),
+    ports: z.array(z.int().min(1).max(65535)).default([]),
+    env: list,
+    writable: list,
+    hidden: z.array(words).default(HIDDEN),
+    expose: list,
+  }).prefault({}),
+  protected_paths: z.array(z.strictObject({ path: words, reason: z.string().optional() })).default([]),
+  commands: z.array(
+    z.strictObject({ match: words, verdict: oneOf(["allow", "ask", "block"]), reason: z.string().optional() }),
+  ).default([]),
+  rules: z.strictObject({
+    require_spec_complete: z.boolean().default(true),
+    require_verification: z.boolean().default(true),
+    check: words.optional(),
+    check_timeout_s: z.number().positive().max(86_400).default(600),
+    principles: list,
+  }).prefault({}),
+  terms: z.record(z.string(), words).default({}),
+});
+
+export type Constitution = z.infer<typeof schema>;
+
+export const CONSTITUTION_TEMPLATE = `# Terra's rules for this project. Commit this file.
+# A line that loosens a rule takes effect after \`terra trust\`.
+
+[meta]
+version = 1
+
+[sandbox]
+root = "."                   # commands and tools may write below this folder
+network = false
+ports = []                   # local services that commands may reach, such as 5432
+env = []                     # further variables that commands may see
+writable = []                # further folders that commands may write to
+hidden = [".env", ".env.*"]  # unreadable, unless git tracks the file
+expose = []                  # hidden files that commands may read; their values are masked
+
+# [[protected_paths]]
+# path = "migrations/"       # gitignore syntax; readable, never changed
+
+# [[commands]]
+# match = "git push"         # the leading words of a command
+# verdict = "block"          # allow, ask or block
+# reason = "Releases go through CI"
+
+[rules]
+require_spec_complete = true
+require_verification = true
+# check = "npm test"         # what proves a goal; found from the project when absent
+principles = []              # prose that goes into every request
+
+[terms]
+# "the gateway" = "services/edge"
+`;
+
+/** Removes all that loosens Terra's defaults, and returns the keys that did. */
+function tighten({ sandbox, rules, commands }: Constitution, workspace: string): string[] {
+  const loosened: string[] = [];
+  const reset = <T>(table: T, name: string, key: keyof T & string, safe: T[typeof key]) => {
+    if (JSON.stringify(table[key]) !== JSON.stringify(safe)) loosened.push(`${name}.${key}`);
+    table[key] = safe;
+  };
+  const root = resolve(workspace, sandbox.root);
+  const inside = `${existsSync(root) ? realpathSync(root) : root}/`.startsWith(`${workspace}/`);
+  if (!inside) reset(sandbox, "sandbox", "root", ".");
+  reset(sandbox, "sandbox", "network", false);
+  for (const key of ["ports", "env", "writable", "expose"] as const) reset(sandbox, "sandbox", key, []);
+  const hidden = new Set([...sandbox.hidden.filter((pattern) => !pattern.startsWith("!")), ...HIDDEN]);
+  reset(sandbox, "sandbox", "hidden", [...hidden]);
+  reset(rules, "rules", "require_spec_complete", true);
+  reset(rules, "rules", "require_verification", true);
+  for (const rule of commands.filter(({ verdict }) => verdict === "allow")) {
+    commands.splice(commands.indexOf(rule), 1);
+    loosened.push(`allow "${rule.match}"`);
+  }
+  return loosened;
+}
+
+/** Reads the rules. `ignored` names the lines that wait for `terra trust`. */
+export function loadConstitution(places: Places, trust: Trust): { constitution: Constitution; ignored: string[] } {
+  const file = join(places.project, NAME);
+  const text = readText(file) ?? "";
+  const constitution = parseToml(text, schema, file);
+  const ignored = trust.covers(NAME, text) ? [] : tighten(constitution, places.workspace);
+  if (!existsSync(resolve(places.workspace, constitution.sandbox.root))) {
+    throw invalid(`${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`);
+  }
+  return { constitution, ignored };
+}
+
+/** The user's own change keeps the file trusted, but must not vouch for lines that they never saw. */
+function amend(places: Places, trust: Trust, change: (text: string, current: Constitution) => string): void {
+  const file = join(places.project, NAME);
+  if (loadConstitution(places, trust).ignored.length > 0) {
+    throw invalid(`${file} has lines that you have not trusted. Read it and run \`terra trust\` first.`);
+  }
+  const text = readText(file) ?? CONSTITUTION_TEMPLATE;
+  const amended = change(text, parseToml(text, schema, file));
+  parseToml(amended, schema, file);
+  writeAtomic(file, amended, 0o644);
+  trust.grant(NAME, amended);
+}
+
+export function addGrant(places: Places, trust: Trust, grant: Grant): void {
+  amend(places, trust, (text, { sandbox }) => {
+    const value = grant.setting === "network" ? true : [...new Set([...sandbox[grant.setting], grant.value])];
+    return setTomlValue(text, "sandbox", grant.setting, value);
+  });
+}
+
+export function addRule(places: Places, trust: Trust, rule: CommandRule): void {
+  amend(places, trust, (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`);
+}

@@ -1,0 +1,98 @@
+import * as fs from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { hashOf, stat } from "../disk/mod.ts";
+import { invalid, messageOf } from "../types/mod.ts";
+
+/** Where everything lives. All are real, absolute paths. */
+export interface Places {
+  cwd: string;
+  workspace: string;
+  home: string;
+  terraHome: string;
+  /** The workspace's `.terra`. */
+  project: string;
+  /** Names this workspace's files under `terraHome`. */
+  id: string;
+  /** The workspace is home or `/`. */
+  unsafe: boolean;
+}
+
+/** Entries of `.terra/` that start with one of these are stores, which never leave this machine. */
+export const STORE_NAMES = ["memory.db", "pointers.toml", "audit.db", "tasks.db", "sessions", "artifacts"];
+
+const realOrSame = (path: string): string =>
+  fs.existsSync(path) ? fs.realpathSync(path) : join(realOrSame(dirname(path)), basename(path));
+
+export function findPlaces(folder: string, env = process.env): Places {
+  if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw invalid(`${folder} is not a folder. Give -C a folder that exists.`);
+  }
+  const cwd = fs.realpathSync(folder);
+  const home = realOrSame(resolve(env.HOME || homedir()));
+  const terraHome = realOrSame(resolve(env.TERRA_HOME || join(home, ".terra")));
+  const workspace = findWorkspace(cwd, [terraHome, join(home, ".terra")]);
+  const project = join(workspace, ".terra");
+  const unsafe = workspace === "/" || `${home}/`.startsWith(`${workspace}/`);
+  if (!unsafe && stat(project)?.isSymbolicLink()) {
+    throw invalid(`${project} is a link, which could point Terra's stores anywhere. Remove it.`);
+  }
+  return { cwd, workspace, home, terraHome, project, id: hashOf(workspace).slice(0, 16), unsafe };
+}
+
+function findWorkspace(cwd: string, notProjects: string[]): string {
+  let repository: string | undefined;
+  for (let folder = cwd; folder !== "/"; folder = dirname(folder)) {
+    const project = join(folder, ".terra");
+    const info = stat(project);
+    // Another user's folder, as /tmp/.terra might be, must not capture the projects below it.
+    if (info && !notProjects.includes(project) && (folder === cwd || info.uid === stat(cwd)?.uid)) {
+      // Nor must stores that one run in a parent folder left behind capture a repository.
+      const configured = stat(join(project, "constitution.toml")) || stat(join(project, "config.toml"));
+      if (configured || !repository) return folder;
+    }
+    if (!repository && stat(join(folder, ".git"))) repository = folder;
+  }
+  return repository ?? cwd;
+}
+
+function writable(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Where this workspace's stores are, or would be made: `.terra/`, unless the checkout is read-only. */
+export function storeFolder(places: Places): string {
+  const local = !places.unsafe && writable(stat(places.project) ? places.project : places.workspace);
+  return local ? places.project : join(places.terraHome, "projects", places.id);
+}
+
+/** Makes the folder of the stores, and refuses any store that a clone could have brought. */
+export function prepareStores(places: Places, tracked: Iterable<string>): string {
+  const isStore = (name: string) => STORE_NAMES.some((store) => name.toLowerCase().startsWith(store));
+  for (const path of tracked) {
+    if (path.slice(0, 7).toLowerCase() !== ".terra/" || !isStore(path.slice(7))) continue;
+    throw invalid(`git tracks ${path}, and Terra accepts no memory or history from a clone. Run: git rm -r ${path}`);
+  }
+  const folder = storeFolder(places);
+  for (const path of [places.terraHome, folder]) {
+    try {
+      fs.mkdirSync(path, { recursive: true, mode: path === places.project ? 0o755 : 0o700 });
+      fs.accessSync(path, fs.constants.W_OK);
+    } catch (error) {
+      throw invalid(`Cannot write to ${path} (${messageOf(error)}). Make it writable, or set TERRA_HOME elsewhere.`);
+    }
+  }
+  const entries = fs.readdirSync(folder, { withFileTypes: true });
+  const link = entries.find((entry) => isStore(entry.name) && entry.isSymbolicLink());
+  if (link) throw invalid(`${join(folder, link.name)} is a link, and Terra accepts no linked store. Remove it.`);
+  if (!entries.some(({ name }) => name === ".gitignore")) {
+    const patterns = [".gitignore", ...STORE_NAMES.map((name) => `${name}*`)];
+    fs.writeFileSync(join(folder, ".gitignore"), patterns.map((pattern) => `/${pattern}\n`).join(""));
+  }
+  return folder;
+}

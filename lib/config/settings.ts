@@ -1,0 +1,135 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { checked, readText, writeAtomic } from "../disk/mod.ts";
+import { invalid, isRecord, parseJson } from "../types/mod.ts";
+import type { Places } from "./places.ts";
+import { type Settings, settingsSchema } from "./settings_schema.ts";
+import { parseToml, setTomlValue } from "./toml.ts";
+import type { Trust } from "./trust.ts";
+
+const NAME = "config.toml";
+
+const FLAG_KEYS = {
+  provider: "provider.name",
+  model: "provider.model",
+  approval: "approval",
+  sandbox: "sandbox",
+  maxSteps: "limits.max_steps",
+  maxTokens: "limits.max_tokens",
+  maxSeconds: "limits.max_seconds",
+  maxCost: "limits.max_cost",
+} as const;
+
+export type Flags = { [Flag in keyof typeof FLAG_KEYS]?: string | number };
+
+const ENV_KEYS = {
+  TERRA_PROVIDER_API_KEY: "provider.api_key",
+  TERRA_PROVIDER_BASE_URL: "provider.base_url",
+  TERRA_PROVIDER_MODEL: "provider.model",
+  TERRA_PROVIDER_CONTEXT_WINDOW: "provider.context_window",
+};
+
+/** Values from loosest to strictest. */
+const STRICTNESS: Record<string, unknown[]> = {
+  approval: ["auto", "ask", "read-only"],
+  sandbox: ["off", "on"],
+};
+
+export interface LoadedSettings {
+  settings: Settings;
+  /** Every value that is set, by dotted key. */
+  values: Map<string, { value: unknown; source: string }>;
+  /** The project's keys that wait for `terra trust`. */
+  ignored: string[];
+}
+
+function flatten(table: Record<string, unknown>, prefix = ""): [string, unknown][] {
+  return Object.entries(table).flatMap(([key, value]): [string, unknown][] =>
+    isRecord(value) && !prefix ? flatten(value, `${key}.`) : [[prefix + key, value]]
+  );
+}
+
+function nest(entries: Iterable<[string, unknown]>): Record<string, unknown> {
+  const root: Record<string, unknown> = {};
+  for (const [dotted, value] of entries) {
+    const [table = "", ...rest] = dotted.split(".");
+    const siblings = root[table];
+    root[table] = rest.length === 0 ? value : { ...isRecord(siblings) && siblings, [rest.join(".")]: value };
+  }
+  return root;
+}
+
+/** Text from a flag or a variable, as the type that its key takes. */
+function typed(key: string, text: string, source: string): unknown {
+  const asJson = parseJson(text.trim().replace(/(?<=\d)[_,](?=\d{3})/g, ""));
+  const fits = (value: unknown) => settingsSchema.safeParse(nest([[key, value]])).success;
+  const value = fits(text) ? text : asJson ?? text;
+  return new Map(flatten(checked(settingsSchema, nest([[key, value]]), source))).get(key);
+}
+
+/** What the file itself sets, checked and with its fixed words in their usual case. */
+function valuesIn(text: string, file: string): [string, unknown][] {
+  if (!text) return [];
+  const parsed = new Map(flatten(parseToml(text, settingsSchema, file)));
+  const written = flatten(parseToml(text, z.record(z.string(), z.unknown()), file));
+  return written.map(([key]) => [key, parsed.get(key)]);
+}
+
+/** An unknown key counts as loosening, so a new setting is safe before anyone thinks about it. */
+function onlyTightens(key: string, value: unknown, current: unknown): boolean {
+  const order = STRICTNESS[key];
+  if (order) return order.indexOf(value) >= order.indexOf(current);
+  if (key.startsWith("limits.")) return current === undefined || Number(value) <= Number(current);
+  return ["version", "provider.model", "provider.context_window", "provider.max_output_tokens"].includes(key);
+}
+
+export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, env = process.env): LoadedSettings {
+  const values: LoadedSettings["values"] = new Map();
+  const ignored: string[] = [];
+  for (const [key, value] of flatten(settingsSchema.parse({}))) values.set(key, { value, source: "default" });
+  const userFile = join(places.terraHome, NAME);
+  for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) values.set(key, { value, source: userFile });
+  const projectFile = join(places.project, NAME);
+  const projectText = places.unsafe ? "" : readText(projectFile) ?? "";
+  const trusted = trust.covers(NAME, projectText);
+  for (const [key, value] of valuesIn(projectText, projectFile)) {
+    if (trusted || onlyTightens(key, value, values.get(key)?.value)) values.set(key, { value, source: projectFile });
+    else ignored.push(key);
+  }
+  const configured = values.get("provider.name")?.value;
+  if (configured && flags.provider && String(flags.provider).toLowerCase() !== configured) {
+    // The files describe another vendor: its key must not follow the flag to this one.
+    for (const key of ["api_key", "base_url", "model", "context_window"]) values.delete(`provider.${key}`);
+  }
+  for (const [source, key] of Object.entries(ENV_KEYS)) {
+    const text = env[source];
+    if (text?.trim()) values.set(key, { value: typed(key, text, source), source });
+  }
+  for (const [flag, key] of Object.entries(FLAG_KEYS)) {
+    const text = flags[flag as keyof Flags];
+    const source = `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    if (text !== undefined) values.set(key, { value: typed(key, String(text), source), source });
+  }
+  const settings = checked(settingsSchema, nest([...values].map(([key, { value }]) => [key, value])), "settings");
+  if (settings.limits.max_cost && (settings.prices.input === undefined || settings.prices.output === undefined)) {
+    throw invalid("A cost limit needs prices. Set prices.input and prices.output, each for a million tokens.");
+  }
+  return { settings, values, ignored };
+}
+
+/** Writes one setting, and returns the file that holds it. */
+export function setSetting(places: Places, trust: Trust, key: string, text: string, inProject: boolean): string {
+  if (inProject && key === "provider.api_key") {
+    throw invalid("A key does not belong in the project's settings, which are committed. Leave out --project.");
+  }
+  const file = join(inProject ? places.project : places.terraHome, NAME);
+  const stillTrusted = inProject && loadSettings(places, trust, {}, {}).ignored.length === 0;
+  const cut = key.lastIndexOf(".");
+  const value = typed(key, text, "config set");
+  if (value === undefined) throw invalid(`config set: "${key}" is not a single setting. Edit ${file} instead.`);
+  const updated = setTomlValue(readText(file) ?? "version = 1\n", key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
+  parseToml(updated, settingsSchema, file);
+  writeAtomic(file, updated, inProject ? 0o644 : 0o600);
+  if (stillTrusted) trust.grant(NAME, updated);
+  return file;
+}

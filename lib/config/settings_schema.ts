@@ -1,0 +1,41 @@
+import * as z from "zod";
+import { oneOf } from "../disk/mod.ts";
+import { APPROVAL_MODES } from "../types/mod.ts";
+import { PRESETS } from "./presets.ts";
+
+const text = z.string().trim().min(1, "must not be empty");
+const amount = z.number().positive();
+const whole = z.int().positive();
+const seconds = amount.max(2_000_000);
+const httpUrl = z.string().trim().refine(
+  (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+  "expected a URL such as http://127.0.0.1:8080/v1",
+);
+
+export const settingsSchema = z.strictObject({
+  version: z.literal(1, "this Terra reads only version 1. Upgrade Terra").default(1),
+  approval: oneOf(APPROVAL_MODES).default("auto"),
+  sandbox: oneOf(["on", "off"]).default("on"),
+  provider: z.strictObject({
+    name: oneOf([...Object.keys(PRESETS), "dry-run"]).optional(),
+    base_url: httpUrl.optional(),
+    model: text.optional(),
+    api_key: text.optional(),
+    context_window: whole.min(1024).optional(),
+    max_output_tokens: whole.optional(),
+    idle_timeout_s: seconds.default(600),
+    max_retries: z.int().min(0).max(20).default(5),
+  }).prefault({}),
+  limits: z.strictObject({
+    max_steps: whole.optional(),
+    max_tokens: whole.optional(),
+    max_seconds: seconds.optional(),
+    max_cost: amount.optional(),
+    daily_requests: whole.optional(),
+  }).prefault({}),
+  /** For a million tokens, in the currency of `max_cost`. */
+  prices: z.strictObject({ input: z.number().min(0), cached: z.number().min(0), output: z.number().min(0) })
+    .partial().prefault({}),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;

@@ -1,0 +1,45 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { checked, hashOf, readText, writeAtomic } from "../disk/mod.ts";
+import { parseJson } from "../types/mod.ts";
+import type { Places } from "./places.ts";
+
+const record = z.object({
+  version: z.literal(1, "this Terra reads only version 1. Upgrade Terra"),
+  workspace: z.string(),
+  hashes: z.record(z.string(), z.string()),
+});
+
+/** The exact contents of this workspace's `.terra/` that the user has vouched for. */
+export class Trust {
+  readonly #file: string;
+  #hashes: Record<string, string> = {};
+
+  constructor(private readonly places: Places) {
+    this.#file = join(places.terraHome, "trust", `${places.id}.json`);
+    this.#reload();
+  }
+
+  #reload(): void {
+    const text = readText(this.#file);
+    if (text !== undefined) this.#hashes = checked(record, parseJson(text), this.#file).hashes;
+  }
+
+  covers(name: string, content: string): boolean {
+    return this.#hashes[name] === hashOf(content);
+  }
+
+  grant(name: string, content: string): void {
+    this.#reload();
+    this.#save({ ...this.#hashes, [name]: hashOf(content) });
+  }
+
+  revokeAll(): void {
+    this.#save({});
+  }
+
+  #save(hashes: Record<string, string>): void {
+    this.#hashes = hashes;
+    writeAtomic(this.#file, JSON.stringify({ version: 1, workspace: this.places.workspace, hashes }, null, 2));
+  }
+}

@@ -1,0 +1,18 @@
+import { structuredPatch } from "diff";
+
+const TIME_LIMIT_MS = 1000;
+
+/** The hunks of a unified diff, computed from the real bytes. A missing side is an empty file. */
+export function unifiedDiff(before: Buffer | undefined, after: Buffer | undefined, context = 2): string {
+  if (before?.includes(0) || after?.includes(0)) return "(binary content)";
+  const patch = structuredPatch("", "", before?.toString() ?? "", after?.toString() ?? "", "", "", {
+    context,
+    timeout: TIME_LIMIT_MS,
+  });
+  if (!patch) return "(too many changes to show)";
+  const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
+  return patch.hunks.flatMap((hunk) => [
+    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+    ...hunk.lines,
+  ]).join("\n");
+}

@@ -1,0 +1,4 @@
+export { unifiedDiff } from "./diff.ts";
+export { Masker } from "./secrets.ts";
+export { byteSize, clip, count, listed, plain } from "./display.ts";
+export { estimateTokens } from "./tokens.ts";

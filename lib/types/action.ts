@@ -1,0 +1,31 @@
+export const ROLES = ["worker", "explorer", "monitor"] as const;
+export type Role = typeof ROLES[number];
+
+/** Who acts. `name` tells sub-agents of one role apart, as in `explorer-2`. */
+export interface Actor {
+  name: string;
+  role: "main" | Role;
+}
+
+export const MAIN: Actor = { name: "main", role: "main" };
+
+export interface ShellAction {
+  kind: "shell";
+  command: string;
+  network?: boolean;
+  outside?: boolean;
+  background?: boolean;
+}
+
+/** What a cage judges: a model's reply, something that a tool call would do, or what it returned. */
+export type Action =
+  | { kind: "reply"; text: string; claimsDone: boolean }
+  | { kind: "read"; path: string }
+  | { kind: "write"; path: string; wholeFile: boolean }
+  | ShellAction
+  | { kind: "fetch"; url: string }
+  | { kind: "external"; tool: string; readOnly: boolean }
+  | { kind: "delegate" }
+  /** Touches only the session's own state. */
+  | { kind: "internal" }
+  | { kind: "result"; text: string };

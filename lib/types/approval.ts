@@ -1,0 +1,35 @@
+export const APPROVAL_MODES = ["auto", "ask", "read-only"] as const;
+export type ApprovalMode = typeof APPROVAL_MODES[number];
+
+/** One opening in the sandbox. `setting` is its key in the constitution's `[sandbox]` table. */
+export type Grant =
+  | { setting: "network" }
+  | { setting: "ports"; value: number }
+  | { setting: "env" | "writable" | "expose"; value: string };
+
+export interface ApprovalRequest {
+  agent: string;
+  tool: string;
+  /** The whole command, or the path. */
+  subject: string;
+  reasons: string[];
+  diff?: string;
+  /** `--yes` must not answer this. */
+  needsPerson: boolean;
+  /** What "always" would cover. Empty when it is not on offer. */
+  standing: string[];
+  /** What "project" would write to the constitution. Empty when it is not on offer. */
+  grants: Grant[];
+}
+
+export type Answer = { kind: "yes" | "always" | "project" } | { kind: "no"; reason?: string } | { kind: "nobody" };
+
+/** How a front puts a question to its user. `nobody` means that there was no one to ask. */
+export type Approver = (request: ApprovalRequest, signal: AbortSignal) => Promise<Answer>;
+
+/** The approver of a run with no person at it. */
+export const unattended = (yes: boolean): Approver => ({ needsPerson }) =>
+  Promise.resolve({ kind: yes && !needsPerson ? "yes" : "nobody" });
+
+export const describeGrant = (grant: Grant): string =>
+  grant.setting === "network" ? "sandbox.network = true" : `sandbox.${grant.setting} = [${JSON.stringify(grant.value)}]`;

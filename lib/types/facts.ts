@@ -1,0 +1,75 @@
+import type { Actor } from "./action.ts";
+import type { ApprovalMode } from "./approval.ts";
+
+/** Why a path is off limits: `terra`, `git` and `protected` for changes, the others for reading too. */
+export type Guard = "terra" | "git" | "protected" | "store" | "terra-home" | "hidden" | "exposed" | "credentials";
+
+export interface PathFact {
+  /** Absolute, after links and `..`. */
+  real: string;
+  /** Relative to the workspace when inside it. */
+  shown: string;
+  /** `scratch` is the private /tmp and the caches; `granted` is `sandbox.writable`; `system` is /usr and its like. */
+  zone: "workspace" | "scratch" | "granted" | "system" | "device" | "outside";
+  type: "file" | "folder" | "missing" | "other";
+  guard?: Guard;
+  /** The file runs or instructs later, as CI settings do. */
+  runsLater?: boolean;
+}
+
+/** One simple command of a command line, without its wrappers. */
+export interface CommandFact {
+  words: string[];
+  /** Its program and subcommand: what "always" remembers. */
+  name: string;
+  readOnly: boolean;
+  /** A listed git subcommand, for which `.git` may be writable. */
+  writesGit: boolean;
+  needsNetwork: boolean;
+  /** What it would do that is never allowed. */
+  harm?: string;
+  reads: PathFact[];
+  writes: PathFact[];
+  removes: PathFact[];
+  /** Files whose uncommitted changes, made by the user, it would discard. */
+  discards: string[];
+  /** What it would destroy that undo cannot bring back. */
+  losses: string[];
+}
+
+export interface CommandRule {
+  match: string;
+  verdict: "allow" | "ask" | "block";
+  reason?: string;
+}
+
+export interface GoalFacts {
+  openQuestions: readonly string[];
+}
+
+export interface Facts {
+  /** Present in Goal Mode. */
+  goal?: GoalFacts;
+  actor: Actor;
+  approval: ApprovalMode;
+  sandbox: "on" | "off" | "unavailable";
+  /** Whether the sandbox already lets commands use the network. */
+  network: boolean;
+  /** The workspace is the home folder or `/`, where Terra changes nothing. */
+  unsafeWorkspace: boolean;
+  rules: readonly CommandRule[];
+  /** The user's `--allow` flags. */
+  allowed: readonly string[];
+  /** What the user answered "always" to. */
+  approved: ReadonlySet<string>;
+  /** Text that reads like an order came back from a tool in this turn. */
+  tainted: boolean;
+  path?: PathFact;
+  /** For a write over an existing file: how it compares with what this agent last saw. */
+  seen?: { state: "current" | "never" } | { state: "changed"; diff: string };
+  /** For a write: what it would destroy that undo cannot bring back. */
+  loss?: string;
+  commands?: CommandFact[];
+  /** Why the command line could not be fully read. */
+  unparsed?: string;
+}

@@ -1,0 +1,68 @@
+import type { Usage } from "./message.ts";
+
+export const EXIT_CODES = {
+  done: 0,
+  failed: 1,
+  invalid: 2,
+  needs_input: 3,
+  unverified: 4,
+  limit: 5,
+  interrupted: 130,
+} as const;
+
+export type Status = keyof typeof EXIT_CODES;
+
+export interface Refusal {
+  tool: string;
+  cage: string;
+  verdict: "block" | "ask";
+  reason: string;
+}
+
+export interface Verification {
+  command: string;
+  passed: boolean;
+  /** `null` when the baseline was skipped. */
+  baseline_passed: boolean | null;
+  tampered: string[];
+}
+
+/** How a turn ended: the object that `terra run --as-json` prints. */
+export interface Result {
+  status: Status;
+  answer: string;
+  session: string | null;
+  steps: number;
+  changed: string[];
+  refused: Refusal[];
+  questions: string[];
+  verification: Verification | null;
+  usage: Usage;
+  error: string | null;
+}
+
+export const failure = (status: Status, error: string): Result => ({
+  status,
+  answer: "",
+  session: null,
+  steps: 0,
+  changed: [],
+  refused: [],
+  questions: [],
+  verification: null,
+  usage: { input: 0, cached: 0, output: 0 },
+  error,
+});
+
+/** What Terra itself saw happen in a turn. */
+export interface Receipt {
+  changed: string[];
+  tests_changed: string[];
+  /** Changed files that run or instruct later. */
+  flagged: string[];
+  /** Changed or removed, and beyond undo. */
+  not_undoable: string[];
+  /** The last check that ran after the last change. */
+  check: { command: string; passed: boolean } | null;
+  usage: Usage;
+}

@@ -1,0 +1,57 @@
+import type { ZodType } from "zod";
+import type { Action, Actor } from "./action.ts";
+import type { PathFact } from "./facts.ts";
+
+export interface ToolOutput {
+  /** What the model reads. */
+  text: string;
+  /** The few words that the user sees. */
+  summary?: string;
+  diff?: string;
+  error?: boolean;
+  /** Ends the turn, and puts this question to the user. */
+  question?: string;
+}
+
+/** The one path that the cages judged, and the only ways to touch it. */
+export interface JudgedFile extends PathFact {
+  /** The file's bytes, or `undefined` if there is no such file. */
+  read(): Buffer | undefined;
+  /** Records that the agent has now seen this content. */
+  markSeen(content: Buffer): void;
+  /** Checkpointed and atomic. Refused unless the action was a write. */
+  write(content: Buffer): void;
+}
+
+export interface CommandOutcome {
+  /** The head and tail of both streams, masked. */
+  output: string;
+  end: { kind: "exit"; code: number } | { kind: "timeout" | "interrupted" } | { kind: "running"; artifact: string };
+  /** What Terra saw beyond the output: denials, rollbacks, stopped children. */
+  notes: string[];
+}
+
+/** A tool can do only what its action described: the executor hands it nothing else. */
+export interface ToolContext {
+  actor: Actor;
+  signal: AbortSignal;
+  /** For a `read` or `write` action. */
+  file(): JudgedFile;
+  /** For a `shell` action. */
+  runCommand(timeoutSeconds: number): Promise<CommandOutcome>;
+}
+
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  input: ZodType<Input>;
+  /** Sent to the model instead of the schema of `input`, for tools that bring their own. */
+  parameters?: Record<string, unknown>;
+  action(input: Input): Action;
+  /** The call in a few words, for the user. */
+  subject(input: Input): string;
+  /** Throw a `TerraError` to tell the model what to mend. */
+  run(input: Input, context: ToolContext): ToolOutput | Promise<ToolOutput>;
+}
+
+export const defineTool = <Input>(tool: Tool<Input>): Tool => tool;
