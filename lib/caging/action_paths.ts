@@ -2,9 +2,9 @@ import { dirname } from "node:path";
 import { ask, block, type Facts, pass, type PathFact, type Verdict } from "../types/mod.ts";
 
 /** The refusal for a path that no tool may change, whatever its zone. */
-export function unreachable({ guard, zone, shown }: PathFact): Verdict | undefined {
+export function unreachable({ guard, zone, shown, type }: PathFact): Verdict | undefined {
   if (guard === "credentials") return block(`${shown} holds credentials, which no tool may touch. Go on without it.`);
-  if (guard === "hidden" || guard === "exposed") {
+  if ((guard === "hidden" || guard === "exposed") && type !== "missing") {
     return block(`${shown} is hidden (sandbox.hidden). The user can let commands read it with sandbox.expose.`);
   }
   return zone === "device" ? block(`${shown} is a device. No setting allows using it.`) : undefined;
@@ -25,7 +25,7 @@ export function judgeWrite(path: PathFact, facts: Facts): Verdict {
   const refusal = unreachable(path);
   if (refusal) return refusal;
   // The Meta cage has the better reason for these.
-  if (path.guard) return pass;
+  if (path.guard && path.guard !== "hidden" && path.guard !== "exposed") return pass;
   if (/(^|\/)\.git\//i.test(path.shown)) return block(`${path.shown} is git's own state. Use git commands.`);
   if (path.zone === "outside" || path.zone === "system") {
     return block(`${path.shown} is outside the folders that may be changed (sandbox.root, sandbox.writable).`);

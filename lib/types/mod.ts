@@ -8,3 +8,4 @@ export * from "./message.ts";
 export * from "./outcome.ts";
 export * from "./tool.ts";
 export * from "./verdict.ts";
+export * from "./goal.ts";

@@ -1,0 +1,68 @@
+export interface Running {
+  /** `strays` is true if the shell left processes behind, which were then stopped. */
+  done: Promise<{ code: number; strays: boolean }>;
+  kill(): void;
+}
+
+const STRAYS = "\x01";
+/** How long output may stay open after the shell has exited. Only an escaped process holds it longer. */
+const DRAIN_MS = 250;
+
+/**
+ * The script that bash runs. The command comes on stdin, which has no limit on size and does not show in `ps`.
+ * Its two streams are merged, and the real stderr is kept for what the sandbox and this script have to say.
+ */
+export function shellScript(ownProcessSpace: boolean): string {
+  const onExit = ownProcessSpace
+    ? "kill -0 -1 2>/dev/null && printf \\\\1 >&9"
+    : "[[ -n $! && -n $(jobs -pr) ]] && { printf \\\\1 >&9; kill -9 $(jobs -pr); }";
+  // Stdin closes when Terra dies, however it dies.
+  const watchdog = ownProcessSpace ? "" : "exec 8<&0; ( { read -r _ <&8; kill -9 0; } >/dev/null 2>&1 & ); exec 8<&-; ";
+  return `IFS= read -r -d '' terra_command || exit; ${watchdog}exec </dev/null 9>&2 2>&1; trap '${onExit}' EXIT; ` +
+    'eval "$terra_command"';
+}
+
+/** A shell that has started, and waits to be told its command. */
+export interface Shell {
+  run(command: string, onOutput: (bytes: Uint8Array) => void): Running;
+  kill(): void;
+}
+
+export function startShell(argv: string[], cwd: string, env: Record<string, string>): Shell {
+  // Detached: its own session has no terminal to read the user's keys from, and one signal reaches its whole group.
+  const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", "pipe", "pipe"], detached: true });
+  let gone = false;
+  const kill = () => {
+    try {
+      if (!gone) process.kill(-child.pid, "SIGKILL");
+    } catch { /* It has already ended. */ }
+  };
+  async function finish(onOutput: (bytes: Uint8Array) => void) {
+    let strays = false;
+    const readers = [child.stdout.getReader(), child.stderr.getReader()];
+    const drained = Promise.all(readers.map(async (reader, stream) => {
+      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+        if (stream === 1 && Buffer.from(chunk.value).includes(STRAYS)) strays = true;
+        else onOutput(chunk.value);
+      }
+    }));
+    drained.catch(kill);
+    const code = await child.exited;
+    kill();
+    gone = true;
+    const timer = setTimeout(() => readers.forEach((reader) => reader.cancel().catch(() => {})), DRAIN_MS);
+    await drained.finally(() => clearTimeout(timer));
+    return { code, strays };
+  }
+  return {
+    kill,
+    run(command, onOutput) {
+      // If the sandbox failed to start, the write fails too; its message on stderr is the better one.
+      (async () => {
+        await child.stdin.write(`${command}\0`);
+        await child.stdin.flush();
+      })().catch(() => {});
+      return { done: finish(onOutput), kill };
+    },
+  };
+}

@@ -1,0 +1,2 @@
+export { Audit, type AuditEntry } from "./audit.ts";
+export { type AuditExport, type AuditReport, verifyExport } from "./chain.ts";

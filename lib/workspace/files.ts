@@ -1,0 +1,80 @@
+import * as fs from "node:fs";
+import { basename, dirname } from "node:path";
+import { stat, tempSibling } from "../disk/mod.ts";
+import { byteSize } from "../text/mod.ts";
+import { codeOf, TerraError } from "../types/mod.ts";
+import { nameFrom, nativePath } from "./names.ts";
+
+const READ_LIMIT = 64_000_000;
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY, O_WRONLY } = fs.constants;
+
+/**
+ * Opens a real path, and checks that the descriptor is that path. A background job
+ * could otherwise swap a folder for a link between the verdict and the access.
+ */
+function withOpen<T>(real: string, flags: number, use: (descriptor: number, pinned: string) => T): T {
+  const descriptor = fs.openSync(nativePath(real), flags | O_NOFOLLOW | O_NONBLOCK);
+  try {
+    const pinned = process.platform === "linux" ? `/proc/self/fd/${descriptor}` : undefined;
+    const opened = pinned ? fs.readlinkSync(pinned, "buffer") : fs.realpathSync(nativePath(real), "buffer");
+    if (!opened.equals(Buffer.from(nativePath(real)))) {
+      throw new TerraError(`${real} now leads to ${nameFrom(opened)}, so it was left alone.`);
+    }
+    return use(descriptor, pinned ?? real);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export function readFile(real: string): Buffer | undefined {
+  try {
+    return withOpen(real, O_RDONLY, (descriptor) => {
+      const info = fs.fstatSync(descriptor);
+      if (!info.isFile()) throw new TerraError(`${real} is ${info.isDirectory() ? "a folder. List it with glob" : "not a regular file"}.`);
+      if (info.size > READ_LIMIT) throw new TerraError(`${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`);
+      return fs.readFileSync(descriptor);
+    });
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** Runs `change` on a name for `real` that no link above it can redirect. Missing folders are made. */
+export function inFolderOf(real: string, change: (path: string) => void): void {
+  const folder = dirname(real);
+  if (!stat(nativePath(folder))) inFolderOf(folder, (path) => fs.mkdirSync(nativePath(path)));
+  withOpen(folder, O_RDONLY | O_DIRECTORY, (_, pinned) => change(`${pinned}/${basename(real)}`));
+}
+
+/** Puts in place what `make` creates under a temporary name, so that no one sees half of it. */
+export function replace(real: string, make: (temporary: string | Buffer) => void): void {
+  inFolderOf(real, (path) => {
+    const temporary = nativePath(tempSibling(path));
+    fs.rmSync(temporary, { force: true });
+    try {
+      make(temporary);
+      fs.renameSync(temporary, nativePath(path));
+    } catch (error) {
+      fs.rmSync(temporary, { force: true });
+      throw error;
+    }
+  });
+}
+
+export function writeFile(real: string, content: Uint8Array, mode: number): void {
+  const old = stat(nativePath(real));
+  // A rename would part the file from its other names.
+  if (old?.isFile() && old.nlink > 1) {
+    return withOpen(real, O_WRONLY, (descriptor) => {
+      fs.writeFileSync(descriptor, content);
+      fs.ftruncateSync(descriptor, content.length);
+      fs.fchmodSync(descriptor, mode);
+    });
+  }
+  replace(real, (temporary) => {
+    fs.writeFileSync(temporary, content, { flag: "wx", mode: 0o600 });
+    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
+    fs.chmodSync(temporary, mode);
+  });
+}

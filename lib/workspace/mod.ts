@@ -1,0 +1,11 @@
+export { Checkpoints, type CommandReport } from "./checkpoints.ts";
+export { replaceText } from "./edit.ts";
+export { ECOSYSTEMS, isTestFile } from "./ecosystems.ts";
+export { readFile } from "./files.ts";
+export { Git } from "./git.ts";
+export { Losses } from "./losses.ts";
+export { nativePath } from "./names.ts";
+export { findProject } from "./project.ts";
+export { type Change, FILE_LIMIT } from "./states.ts";
+export { Tree } from "./tree.ts";
+export { type Reversal, Undo } from "./undo.ts";

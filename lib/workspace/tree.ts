@@ -1,0 +1,207 @@
+import ignore, { type Ignore } from "ignore";
+import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { stat } from "../disk/mod.ts";
+import { isWithin, type PathPolicy } from "../paths/mod.ts";
+import type { Guarded } from "../sandbox/mod.ts";
+import { TerraError } from "../types/mod.ts";
+import { type Git, gitFoldersOf } from "./git.ts";
+import { isPlainName, nameFrom, nativePath } from "./names.ts";
+
+const MAX_FILES = 500_000;
+/** A change in the same clock tick as a look may leave the same time, so a time this fresh is not relied on. */
+export const RACY_MS = 20;
+/** Regenerated at no cost, so removing them loses nothing. */
+export const CACHE_FOLDER = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)$/;
+const DEPENDENCY_FOLDER = /(^|\/)(node_modules|\.venv|\.tox)$/;
+/** How far into an ignored folder Terra looks for hidden and protected files. */
+const IGNORED_DEPTH = 2;
+
+interface Rules {
+  base: string;
+  stamp: number;
+  matcher: Ignore;
+  parent: Rules | undefined;
+}
+
+/** One folder's entries. Paths are relative to the workspace. */
+export interface Listing {
+  files: string[];
+  ignoredFiles: string[];
+  folders: string[];
+  ignoredFolders: string[];
+}
+
+interface CachedListing extends Listing {
+  stamp: number;
+  inherited: Rules | undefined;
+  rules: Rules | undefined;
+}
+
+const below = (folder: string, name: string) => folder ? `${folder}/${name}` : name;
+
+function ignored(rules: Rules | undefined, path: string): boolean {
+  for (let level = rules; level; level = level.parent) {
+    const { ignored, unignored } = level.matcher.test(level.base ? path.slice(level.base.length + 1) : path);
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+function entriesOf(folder: string): [string, Dirent<string | Buffer>][] {
+  try {
+    const entries = readdirSync(nativePath(folder), { withFileTypes: true });
+    if (entries.every(({ name }) => isPlainName(name))) return entries.map((entry) => [entry.name, entry]);
+    return readdirSync(nativePath(folder), { withFileTypes: true, encoding: "buffer" })
+      .map((entry) => [nameFrom(Buffer.from(entry.name)), entry]);
+  } catch {
+    return [];
+  }
+}
+
+/** The workspace's names, with git's ignore rules applied. A folder is read again only when it has changed. */
+export class Tree {
+  readonly #listings = new Map<string, CachedListing>();
+  /** By folder: the entries there that the sandbox must know of. */
+  readonly #special = new Map<string, string[]>();
+  readonly #trackedFolders = new Set<string>();
+  #excludes: Rules | undefined;
+  #walked = false;
+
+  constructor(readonly policy: PathPolicy, private readonly git: Git) {}
+
+  absolute(path: string): string {
+    return below(this.policy.workspace, path);
+  }
+
+  #rules(file: string, base: string, parent: Rules | undefined): Rules | undefined {
+    const info = stat(nativePath(file));
+    if (!info?.isFile() || info.size > 1_000_000) return parent;
+    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(nativePath(file), "utf8"));
+    return { base, stamp: Date.now() - info.ctimeMs > RACY_MS ? info.ctimeMs : NaN, matcher, parent };
+  }
+
+  #list(folder: string, inherited: Rules | undefined): CachedListing {
+    const absolute = folder ? this.absolute(folder) : this.policy.workspace;
+    const changed = stat(nativePath(absolute))?.ctimeMs ?? NaN;
+    const cached = this.#listings.get(folder);
+    const ignoreFile = `${absolute}/.gitignore`;
+    const hadRules = cached?.inherited === inherited && cached?.rules !== inherited;
+    const sameRules = hadRules && cached?.rules?.stamp === stat(nativePath(ignoreFile))?.ctimeMs;
+    if (cached?.stamp === changed && cached.inherited === inherited && (sameRules || !hadRules)) return cached;
+
+    const stamp = Date.now() - changed > RACY_MS ? changed : NaN;
+    const entries = entriesOf(absolute);
+    const hasRules = entries.some(([name]) => name === ".gitignore");
+    const rules = sameRules ? cached?.rules : hasRules ? this.#rules(ignoreFile, folder, inherited) : inherited;
+    const listing: CachedListing = { stamp, inherited, rules, files: [], ignoredFiles: [], folders: [], ignoredFolders: [] };
+    const special: string[] = [];
+    const guardedAlready = folder !== "" && this.policy.guardOf(folder, true);
+    for (const [name, entry] of entries) {
+      const path = below(folder, name);
+      const isFolder = entry.isDirectory();
+      const guard = this.policy.guardOf(path, isFolder);
+      if (guard && guard !== guardedAlready && guard !== "store") special.push(path);
+      if (guard === "git" || guard === "store" || /^\.terra-\w{12}\.tmp$/.test(name)) continue;
+      if (isFolder) {
+        const skipped = CACHE_FOLDER.test(name) || DEPENDENCY_FOLDER.test(name) || ignored(rules, `${path}/`);
+        const covered = !skipped || guard === "terra" || guard === "protected" || this.#trackedFolders.has(path);
+        (covered ? listing.folders : listing.ignoredFolders).push(path);
+        if (!covered && !guard) special.push(...this.#guardedInside(path, IGNORED_DEPTH));
+      } else if (entry.isFile() || entry.isSymbolicLink()) {
+        (!this.git.tracked.has(path) && ignored(rules, path) ? listing.ignoredFiles : listing.files).push(path);
+      }
+    }
+    if (special.length > 0) this.#special.set(folder, special);
+    else this.#special.delete(folder);
+    this.#listings.set(folder, listing);
+    return listing;
+  }
+
+  #guardedInside(folder: string, depth: number): string[] {
+    if (depth === 0 || CACHE_FOLDER.test(folder) || DEPENDENCY_FOLDER.test(folder)) return [];
+    return entriesOf(this.absolute(folder)).slice(0, 2000).flatMap(([name, entry]) => {
+      const path = below(folder, name);
+      if (this.policy.guardOf(path, entry.isDirectory())) return [path];
+      return entry.isDirectory() ? this.#guardedInside(path, depth - 1) : [];
+    });
+  }
+
+  #prepare(): void {
+    if (this.#listings.size > 0) return;
+    for (const path of this.git.tracked) {
+      for (let folder = dirname(path); folder !== "." && !this.#trackedFolders.has(folder); folder = dirname(folder)) {
+        this.#trackedFolders.add(folder);
+      }
+    }
+    const common = this.git.folders.at(-1);
+    if (common && this.git.top === this.policy.workspace) this.#excludes = this.#rules(join(common, "info/exclude"), "", undefined);
+  }
+
+  #listAlong(folder: string): CachedListing {
+    this.#prepare();
+    if (!folder) return this.#list("", this.#excludes);
+    const parent = this.#listAlong(folder.includes("/") ? dirname(folder) : "");
+    // Whoever names an ignored folder wants to see into it.
+    return this.#list(folder, parent.ignoredFolders.includes(folder) ? undefined : parent.rules);
+  }
+
+  /** The listings of `start` and of every folder below it that is not ignored. */
+  walk(start = ""): Listing[] {
+    const listings = [this.#listAlong(start)];
+    let files = 0;
+    for (const listing of listings) {
+      files += listing.files.length + listing.ignoredFiles.length;
+      if (files > MAX_FILES) throw new TerraError("The workspace has more than 500,000 files. Add the generated ones to .gitignore.");
+      for (const folder of listing.folders) listings.push(this.#list(folder, listing.rules));
+    }
+    this.#walked ||= start === "";
+    return listings;
+  }
+
+  /** The files that a search should see: neither ignored nor hidden. */
+  visibleFiles(start = ""): string[] {
+    const visible = (path: string) => (this.policy.guardOf(path) ?? "protected") === "protected";
+    return this.walk(start).flatMap(({ files }) => files).filter(visible).sort();
+  }
+
+  /** The ignored folder that holds `path`, or is `path`. */
+  ignoredFolderOf(path: string): string | undefined {
+    let folder = "";
+    for (const name of path.split("/")) {
+      const { ignoredFolders, folders } = this.#listAlong(folder);
+      folder = below(folder, name);
+      if (ignoredFolders.includes(folder)) return folder;
+      if (!folders.includes(folder)) break;
+    }
+    return undefined;
+  }
+
+  /** What the kernel must guard: as of the last walk, and as of now in `cwd` and the folders above it. */
+  guarded(cwd: string): Guarded {
+    const { policy, git } = this;
+    const { workspace, settings } = policy;
+    if (!this.#walked && !isWithin(settings.home, workspace)) this.walk();
+    this.#listAlong(isWithin(cwd, workspace) ? cwd.slice(workspace.length + 1) : "");
+    const guarded: Guarded = { hidden: [], readOnly: [], gitFolders: [...git.folders], terraFolders: [] };
+    const literal = [...settings.protected, ...settings.hidden].filter((pattern) => !/[*?[!]|\.\./.test(pattern))
+      .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""));
+    for (const path of new Set([...[...this.#special.values()].flat(), ...literal])) {
+      const absolute = this.absolute(path);
+      const info = isPlainName(path) ? stat(absolute) : undefined;
+      const guard = info && policy.guardOf(path, info.isDirectory());
+      // A link cannot be mounted over, so what it points to is.
+      const target = info?.isSymbolicLink() ? policy.describe(absolute).real : absolute;
+      if (guard === "hidden") guarded.hidden.push(target);
+      else if (guard === "terra") guarded.terraFolders.push(absolute);
+      else if (guard === "git" && info?.isDirectory()) guarded.gitFolders.push(absolute);
+      else if (guard) guarded.readOnly.push(target);
+      if (guard === "git" && info?.isFile()) {
+        guarded.gitFolders.push(...gitFoldersOf(dirname(absolute)).filter((folder) => isWithin(folder, workspace)));
+      }
+    }
+    for (const [path, guard] of policy.literalGuards) (guard === "hidden" ? guarded.hidden : guarded.readOnly).push(path);
+    guarded.gitFolders = [...new Set(guarded.gitFolders)].sort();
+    return guarded;
+  }
+}
