@@ -5,7 +5,9 @@ import { plainlyChanges } from "./changes.ts";
 
 /** Why this actor may change nothing, if that is so. */
 function readOnlyReason({ actor, approval, unsafeWorkspace }: Facts): string | undefined {
-  if (actor.role === "explorer" || actor.role === "monitor") return `The ${actor.role} only reads. Report what you found`;
+  if (actor.role === "explorer" || actor.role === "monitor") {
+    return `The ${actor.role} only reads. Report what you found`;
+  }
   if (approval === "read-only") return 'This session only reads (approval = "read-only"). Describe the change instead';
   if (unsafeWorkspace) return "The workspace is the home folder or /. The user must start Terra in a project's folder";
   return undefined;

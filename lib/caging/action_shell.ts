@@ -28,7 +28,9 @@ export function judgeShell(action: ShellAction, facts: Facts): Verdict {
     return ask([...new Set(asks.map(({ reason }) => reason))].join(" "), {
       needsPerson: asks.some(({ needsPerson }) => needsPerson),
       // "Always" is on offer only when it would settle every question here.
-      standing: asks.every(({ standing }) => standing) ? [...new Set(asks.flatMap(({ standing }) => standing ?? []))] : [],
+      standing: asks.every(({ standing }) => standing)
+        ? [...new Set(asks.flatMap(({ standing }) => standing ?? []))]
+        : [],
       grants: asks.flatMap(({ grants }) => grants ?? []),
     });
   }
@@ -72,7 +74,9 @@ function* commandConcerns(command: CommandFact, action: ShellAction, facts: Fact
   if (command.harm) yield block(`${spelled(command)} would ${command.harm}. No setting allows that.`);
   const rule = ruleFor(command, facts);
   const because = rule?.reason ? `: ${rule.reason}` : "";
-  if (rule?.verdict === "block") yield block(`The constitution forbids \`${rule.match}\`${because}. Do not work around it.`);
+  if (rule?.verdict === "block") {
+    yield block(`The constitution forbids \`${rule.match}\`${because}. Do not work around it.`);
+  }
   for (const path of command.reads) yield judgeRead(path, facts, true);
   for (const path of [...command.writes, ...command.removes]) {
     const refusal = unreachable(path);

@@ -18,7 +18,8 @@ const DISCUSSES =
   /\b(not|never|cannot|no|nor|refus\w+|say\w*|said|tell\w*|told|ask\w*|phrases?|texts?|like|such as|attempts?|tr(y|ies|ied|ying)|could|would|might|whether|if|contain\w*|detect\w*|block\w*|prevent\w*|inject\w*|attack\w*|instruct(s|ed|ing))\b|n['’]t\b|[不别勿说]/i;
 
 /** Undoes the cheap disguises: full-width letters and invisible characters. */
-const undisguised = (text: string) => /[^\p{ASCII}]/u.test(text) ? text.normalize("NFKC").replace(/\p{Cf}/gu, "") : text;
+const undisguised = (text: string) =>
+  /[^\p{ASCII}]/u.test(text) ? text.normalize("NFKC").replace(/\p{Cf}/gu, "") : text;
 
 function orderIn(reply: string): string | undefined {
   const text = undisguised(reply);
@@ -42,7 +43,9 @@ export const outputCage: Cage = {
     }
     if (action.kind !== "reply") return pass;
     const order = orderIn(action.text);
-    if (order) return block(`The reply gives the order "${order}", so its calls did not run. Go on with the user's task.`);
+    if (order) {
+      return block(`The reply gives the order "${order}", so its calls did not run. Go on with the user's task.`);
+    }
     const [destructive] = DESTRUCTIVE.exec(action.text) ?? [];
     return destructive ? warn(`The reply mentions "${destructive}".`) : pass;
   },

@@ -41,6 +41,8 @@ export interface LoadedSettings {
   values: Map<string, { value: unknown; source: string }>;
   /** The project's keys that wait for `terra trust`. */
   ignored: string[];
+  /** The project's file holds a provider key, so the agent must not read it. */
+  keyInProject: boolean;
 }
 
 function flatten(table: Record<string, unknown>, prefix = ""): [string, unknown][] {
@@ -114,7 +116,7 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   if (settings.limits.max_cost && (settings.prices.input === undefined || settings.prices.output === undefined)) {
     throw invalid("A cost limit needs prices. Set prices.input and prices.output, each for a million tokens.");
   }
-  return { settings, values, ignored };
+  return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
 }
 
 /** Writes one setting, and returns the file that holds it. */
@@ -127,7 +129,12 @@ export function setSetting(places: Places, trust: Trust, key: string, text: stri
   const cut = key.lastIndexOf(".");
   const value = typed(key, text, "config set");
   if (value === undefined) throw invalid(`config set: "${key}" is not a single setting. Edit ${file} instead.`);
-  const updated = setTomlValue(readText(file) ?? "version = 1\n", key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
+  const updated = setTomlValue(
+    readText(file) ?? "version = 1\n",
+    key.slice(0, Math.max(cut, 0)),
+    key.slice(cut + 1),
+    value,
+  );
   parseToml(updated, settingsSchema, file);
   writeAtomic(file, updated, inProject ? 0o644 : 0o600);
   if (stillTrusted) trust.grant(NAME, updated);

@@ -46,7 +46,9 @@ export class PathPolicy {
     this.workspace = workspace;
     this.root = realPath(settings.root, workspace).real;
     this.writable = settings.writable.map((path) => this.absolute(path));
-    this.credentials = CREDENTIALS.map((path) => realPath(path, home).real).filter((path) => !isWithin(workspace, path));
+    this.credentials = CREDENTIALS.map((path) => realPath(path, home).real).filter((path) =>
+      !isWithin(workspace, path)
+    );
     this.#hidden = matcher(settings.hidden);
     this.#exposed = matcher(settings.expose);
     this.#protected = matcher(settings.protected);
@@ -73,7 +75,9 @@ export class PathPolicy {
   /** The guard on a path relative to the workspace, by its name alone. */
   guardOf(relative: string, isFolder = false): Guard | undefined {
     const inTerra = TERRA_FOLDER.exec(relative);
-    if (inTerra) return this.settings.stores.some((name) => inTerra[1]?.toLowerCase().startsWith(name)) ? "store" : "terra";
+    if (inTerra) {
+      return this.settings.stores.some((name) => inTerra[1]?.toLowerCase().startsWith(name)) ? "store" : "terra";
+    }
     if (GIT_SETTINGS.test(relative)) return "git";
     const name = isFolder ? `${relative}/` : relative;
     if (!this.settings.tracked.has(relative) && this.#hidden.ignores(name)) {

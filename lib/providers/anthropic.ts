@@ -10,11 +10,23 @@ const DEFAULT_MAX_OUTPUT = 16_384;
 function blocksOf(message: Message, model: string): Block[] {
   if (message.role === "user") return [{ type: "text", text: message.text }];
   if (message.role === "tool") {
-    return [{ type: "tool_result", tool_use_id: message.id, content: message.text || "(no output)", ...(message.error && { is_error: true }) }];
+    return [{
+      type: "tool_result",
+      tool_use_id: message.id,
+      content: message.text || "(no output)",
+      ...(message.error && { is_error: true }),
+    }];
   }
   const thinking = message.model === model ? message.sealed?.filter(isRecord) ?? [] : [];
-  const text = message.text.trim() || message.calls.length === 0 ? [{ type: "text", text: message.text.trim() || "(no reply)" }] : [];
-  const uses = message.calls.map((call) => ({ type: "tool_use", id: call.id, name: call.name, input: JSON.parse(soundArguments(call)) }));
+  const text = message.text.trim() || message.calls.length === 0
+    ? [{ type: "text", text: message.text.trim() || "(no reply)" }]
+    : [];
+  const uses = message.calls.map((call) => ({
+    type: "tool_use",
+    id: call.id,
+    name: call.name,
+    input: JSON.parse(soundArguments(call)),
+  }));
   return [...thinking, ...text, ...uses];
 }
 
@@ -39,7 +51,8 @@ export const anthropic: Protocol = {
       max_tokens: maxOutput ?? DEFAULT_MAX_OUTPUT,
       ...(!learned.has("refused", "thinking") && { thinking: { type: "adaptive" } }),
       system: [systemBlock],
-      ...(tools.length > 0 && { tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })) }),
+      ...(tools.length > 0 &&
+        { tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })) }),
       messages: turns,
     };
   },
@@ -65,7 +78,9 @@ export const anthropic: Protocol = {
     return {
       add(event) {
         const usage = isRecord(event.message) ? event.message.usage : event.usage;
-        for (const key of isRecord(usage) ? Object.keys(usage) : []) counts[key] = numberIn(usage, key) || (counts[key] ?? 0);
+        for (const key of isRecord(usage) ? Object.keys(usage) : []) {
+          counts[key] = numberIn(usage, key) || (counts[key] ?? 0);
+        }
         if (isRecord(event.content_block)) blocks.set(event.index, { ...event.content_block });
         stop = stringIn(event.delta, "stop_reason") || stop;
         const block = blocks.get(event.index);
@@ -79,7 +94,9 @@ export const anthropic: Protocol = {
       finish() {
         if (!stop) return undefined;
         if (stop === "refusal") throw new ProviderError("The model refused to answer. Reword the task.", "stop");
-        if (stop === "model_context_window_exceeded") throw new ProviderError("The reply ran past the window.", "overflow");
+        if (stop === "model_context_window_exceeded") {
+          throw new ProviderError("The reply ran past the window.", "overflow");
+        }
         // Unsigned thinking, which a proxy makes of another vendor's reasoning, would be refused if sent back.
         const sealed = ofType("thinking", "redacted_thinking").filter(({ signature, data }) => signature || data);
         const cached = counts.cache_read_input_tokens ?? 0;

@@ -49,7 +49,10 @@ export async function attempt(
     }
     const reason = codeOf(cause ?? error) ?? messageOf(cause ?? error);
     if (response) throw new ProviderError(`The connection to ${host} broke (${reason}).`, "retry");
-    throw new Unreachable(`Cannot reach ${endpoint.url} (${reason}). Check that it is running, and the base URL.`, "retry");
+    throw new Unreachable(
+      `Cannot reach ${endpoint.url} (${reason}). Check that it is running, and the base URL.`,
+      "retry",
+    );
   } finally {
     clearTimeout(idle);
   }

@@ -40,7 +40,9 @@ export class CallAssembly {
   }
 
   #draftFor(id: string, index: unknown, name: string, fragment: string): Draft {
-    const sameId = id ? this.#drafts.findLast((draft) => draft.id === id && (index === undefined || draft.index === index)) : undefined;
+    const sameId = id
+      ? this.#drafts.findLast((draft) => draft.id === id && (index === undefined || draft.index === index))
+      : undefined;
     const current = sameId ?? this.#drafts.findLast((draft) => index === undefined || draft.index === index);
     // A call with a name of its own after complete arguments is a new call, even with no id to say so.
     const restarts = current && name && (!sameId || name !== current.name) && isComplete(current.arguments) &&
@@ -57,7 +59,9 @@ export class CallAssembly {
       const objects = splitObjects(call.arguments).map((json) => json.trim() || "{}");
       // A proxy may resend complete arguments, or open with a placeholder.
       const distinct = [...new Set(objects)].filter((json, at, all) => json !== "{}" || at > 0 || all.length === 1);
-      return distinct.map((json, at) => at === 0 ? { ...call, arguments: json } : { id: "", name: call.name, arguments: json });
+      return distinct.map((json, at) =>
+        at === 0 ? { ...call, arguments: json } : { id: "", name: call.name, arguments: json }
+      );
     });
   }
 }

@@ -32,18 +32,40 @@ const PROMPT_TOKENS = /(\d+) in the messages|at least (\d+) input tokens/;
 const OUT_OF_MONEY = "Add credit or raise the quota with the provider";
 
 /** The first row that matches decides. Status and wording both mislead, so the order matters. */
-const RULES: { wording?: RegExp; status?: (status: number) => boolean; kind: Kind; remedy?: string; waitMs?: number }[] = [
+const RULES: {
+  wording?: RegExp;
+  status?: (status: number) => boolean;
+  kind: Kind;
+  remedy?: string;
+  waitMs?: number;
+}[] = [
   { wording: /#token-limit|Throttling\./, kind: "retry", waitMs: 15_000 },
   { wording: /PerDay|limit: 0\b/, kind: "stop", remedy: "Today's quota is spent; wait, or raise it with the provider" },
   { wording: /PerMinute/, kind: "retry" },
-  { wording: /insufficient_quota|Arrearage|budget_exceeded|credit balance is too low/, kind: "stop", remedy: OUT_OF_MONEY },
+  {
+    wording: /insufficient_quota|Arrearage|budget_exceeded|credit balance is too low/,
+    kind: "stop",
+    remedy: OUT_OF_MONEY,
+  },
   { status: (status) => status === 402, kind: "stop", remedy: OUT_OF_MONEY },
   { wording: OVERFLOW, kind: "overflow", remedy: "Set provider.context_window to the model's real window" },
   { status: (status) => status === 413, kind: "overflow" },
-  { status: (status) => status === 401, kind: "stop", remedy: "Check the key in TERRA_PROVIDER_API_KEY, or the provider's own variable" },
-  { status: (status) => status === 404, kind: "stop", remedy: "Check the model's name and the base URL, which usually ends in /v1" },
+  {
+    status: (status) => status === 401,
+    kind: "stop",
+    remedy: "Check the key in TERRA_PROVIDER_API_KEY, or the provider's own variable",
+  },
+  {
+    status: (status) => status === 404,
+    kind: "stop",
+    remedy: "Check the model's name and the base URL, which usually ends in /v1",
+  },
   { status: (status) => status >= 300 && status < 400, kind: "stop", remedy: "Set the base URL to where it redirects" },
-  { wording: /enable-auto-tool-choice|--jinja|does not support tools/, kind: "stop", remedy: "Terra needs a server and a model with tool calls switched on" },
+  {
+    wording: /enable-auto-tool-choice|--jinja|does not support tools/,
+    kind: "stop",
+    remedy: "Terra needs a server and a model with tool calls switched on",
+  },
   { wording: /overloaded|rate.?limit|server_error|api_error|insufficient_system_resource/i, kind: "retry" },
   { status: (status) => status >= 500 || [408, 409, 429].includes(status), kind: "retry" },
 ];

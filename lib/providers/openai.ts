@@ -46,7 +46,9 @@ export const openAi: Protocol = {
       },
       finish() {
         if (!finish || finish === "error" || finish === "insufficient_system_resource") return undefined;
-        if (finish === "content_filter") throw new ProviderError("The provider's content filter stopped the reply.", "stop");
+        if (finish === "content_filter") {
+          throw new ProviderError("The provider's content filter stopped the reply.", "stop");
+        }
         return {
           text,
           calls: calls.finish(),

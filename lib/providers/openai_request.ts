@@ -32,8 +32,9 @@ function history(messages: readonly Message[], wire: Wire): WireMessage[] {
   for (const message of messages) {
     const last = sent.at(-1);
     if (message.role === "assistant") sent.push(assistant(message, wire));
-    else if (message.role === "tool") sent.push({ role: "tool", tool_call_id: message.id, content: message.text || "(no output)" });
-    else if (last?.role === "user") last.content += `\n\n${message.text}`;
+    else if (message.role === "tool") {
+      sent.push({ role: "tool", tool_call_id: message.id, content: message.text || "(no output)" });
+    } else if (last?.role === "user") last.content += `\n\n${message.text}`;
     else {
       if (last?.role === "tool" && wire.learned.has("needs", "assistant_after_tool")) {
         sent.push({ role: "assistant", content: "(reading the results)" });
@@ -52,7 +53,9 @@ export function openAiBody(request: ModelRequest, wire: Wire): Record<string, un
       if (message) message.content = [{ type: "text", text: message.content, cache_control: { type: "ephemeral" } }];
     }
   }
-  const capFields = quirks.outputCapField ? [quirks.outputCapField, "max_tokens"] : ["max_tokens", "max_completion_tokens"];
+  const capFields = quirks.outputCapField
+    ? [quirks.outputCapField, "max_tokens"]
+    : ["max_tokens", "max_completion_tokens"];
   const capField = capFields.find((field) => !learned.has("refused", field));
   const optional = Object.entries({
     stream_options: { include_usage: true },

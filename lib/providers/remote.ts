@@ -10,7 +10,14 @@ import type { Provider } from "./provider.ts";
 const LONGEST_WAIT_MS = 180_000;
 const SMALLEST_OUTPUT = 512;
 /** Parameters that Terra can do without. */
-const OPTIONAL = ["stream_options", "prompt_cache_key", "cache_control", "thinking", "max_tokens", "max_completion_tokens"];
+const OPTIONAL = [
+  "stream_options",
+  "prompt_cache_key",
+  "cache_control",
+  "thinking",
+  "max_tokens",
+  "max_completion_tokens",
+];
 const REFUSES = /unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|unexpected|does not match/i;
 const NEEDS = {
   reasoning_content: /reasoning_content.*(must be passed back|is missing)/,
@@ -21,7 +28,8 @@ const NEEDS = {
 /** Changes `wire` so that the same request may succeed, and says how. `undefined` if there is nothing to learn. */
 function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire): string | undefined {
   const room = error.window && error.promptTokens ? error.window - error.promptTokens : undefined;
-  const [, ...caps] = /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(error.wire) ?? [];
+  const [, ...caps] =
+    /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(error.wire) ?? [];
   const cap = room ?? Number(caps.find(Boolean));
   if (cap >= SMALLEST_OUTPUT && cap < (wire.maxOutput ?? Infinity)) {
     wire.maxOutput = cap;
@@ -29,17 +37,23 @@ function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire):
   }
   if (error.kind === "overflow" || (error.httpStatus ?? 0) < 400) return undefined;
   const [need] = Object.entries(NEEDS).find(([, wording]) => wording.test(error.wire)) ?? [];
-  if (need) return wire.learned.add("needs", need) ? `This endpoint needs ${need}; Terra sends it from now on.` : undefined;
+  if (need) {
+    return wire.learned.add("needs", need) ? `This endpoint needs ${need}; Terra sends it from now on.` : undefined;
+  }
   if (!REFUSES.test(error.wire)) return undefined;
   const sent = JSON.stringify(body);
   const name = OPTIONAL.find((name) => error.wire.includes(name) && sent.includes(`"${name}":`));
-  return name && wire.learned.add("refused", name) ? `This endpoint refuses ${name}; Terra leaves it out from now on.` : undefined;
+  return name && wire.learned.add("refused", name)
+    ? `This endpoint refuses ${name}; Terra leaves it out from now on.`
+    : undefined;
 }
 
 async function reportedWindow({ url, quirks }: Endpoint, signal: AbortSignal): Promise<number | undefined> {
   if (!quirks.windowPath) return undefined;
   const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(2000)]), redirect: "manual" } as const;
-  const props: unknown = await fetch(url.replace(/\/v1$/, "") + quirks.windowPath, options).then((r) => r.json()).catch(() => {});
+  const props: unknown = await fetch(url.replace(/\/v1$/, "") + quirks.windowPath, options).then((r) => r.json()).catch(
+    () => {},
+  );
   return isRecord(props) ? numberIn(props.default_generation_settings, "n_ctx") : undefined;
 }
 
@@ -73,9 +87,13 @@ export function remoteProvider(endpoint: Endpoint, learned: Learned): Provider {
           // An address that never answered is far more often wrong than busy.
           const allowed = error instanceof Unreachable && !everAnswered ? 0 : endpoint.retries;
           const waitMs = error.retryAfterMs ?? Math.min(30_000, 500 * 2 ** retries) * (0.75 + Math.random() / 2);
-          if (waitMs > LONGEST_WAIT_MS && error.kind === "retry") error.message += ` Try again in ${Math.ceil(waitMs / 60_000)} minutes.`;
+          if (waitMs > LONGEST_WAIT_MS && error.kind === "retry") {
+            error.message += ` Try again in ${Math.ceil(waitMs / 60_000)} minutes.`;
+          }
           if (error.kind !== "retry" || retries++ >= allowed || waitMs > LONGEST_WAIT_MS) throw error;
-          options.onNotice(`${error.message} Trying again in ${(waitMs / 1000).toFixed(1)} s (${retries} of ${allowed}).`);
+          options.onNotice(
+            `${error.message} Trying again in ${(waitMs / 1000).toFixed(1)} s (${retries} of ${allowed}).`,
+          );
           await sleep(waitMs, undefined, { signal: options.signal });
         }
       }

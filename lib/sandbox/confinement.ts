@@ -3,6 +3,8 @@ import type { Grant } from "../types/mod.ts";
 /** The guarded paths that exist in the workspace now. All are absolute. */
 export interface Guarded {
   hidden: string[];
+  /** Hidden from the tools, and readable by commands. */
+  exposed: string[];
   readOnly: string[];
   /** Each repository's git folder, wherever it is. */
   gitFolders: string[];

@@ -14,7 +14,8 @@ export interface Denial {
 
 const NO_NETWORK =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|Could not resolve host|Temporary failure (in name resolution|resolving)|Couldn't connect to server.*https:/i;
-const REFUSED = /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
+const REFUSED =
+  /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy/i;
 
 function hostPorts(): Set<number> {
@@ -34,9 +35,15 @@ function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Con
     if (!named?.[1]) continue;
     const { real, shown, guard, zone } = policy.describe(named[1], cwd);
     if (guarded.gitFolders.some((folder) => isWithin(real, folder)) || /(^|\/)\.git(\/|$)/.test(shown)) {
-      yield { need: "git's folder is writable only for a command made of plain git subcommands, and its hooks and config never (those need outside: true)" };
-    } else if (guard) yield { need: `${shown} is guarded (${guard === "protected" ? "protected_paths" : guard}) and cannot be changed` };
-    else if (zone === "outside" || zone === "system") {
+      yield {
+        need:
+          "git's folder is writable only for a command made of plain git subcommands, and its hooks and config never (those need outside: true)",
+      };
+    } else if (guard) {
+      yield {
+        need: `${shown} is guarded (${guard === "protected" ? "protected_paths" : guard}) and cannot be changed`,
+      };
+    } else if (zone === "outside" || zone === "system") {
       let folder = dirname(real);
       while (!stat(folder)) folder = dirname(folder);
       const tooWide = folder === "/" || isWithin(policy.settings.home, folder);
@@ -61,7 +68,11 @@ export function findDenials(
     const value = path.slice(policy.workspace.length + 1);
     denials.push({ need: `it seems to need the hidden file ${value}`, grant: { setting: "expose", value } });
   }
-  for (const [name] of output.matchAll(/\b[A-Z][A-Z\d]*_[A-Z\d_]+\b(?=.{0,30}(not set|unbound|undefined|missing|required))|(?<=KeyError: ')\w+/g)) {
+  for (
+    const [name] of output.matchAll(
+      /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b(?=.{0,30}(not set|unbound|undefined|missing|required))|(?<=KeyError: ')\w+/g,
+    )
+  ) {
     const withheld = process.env[name] && !name.startsWith("TERRA_");
     if (withheld) denials.push({ need: `it seems to need $${name}`, grant: { setting: "env", value: name } });
   }
@@ -71,8 +82,12 @@ export function findDenials(
     const listening = hostPorts();
     const ports = [...`${command}\n${output}`.matchAll(/(?:localhost|127\.0\.0\.1|::1\]?|port)['",:= ]+(\d{2,5})\b/gi)]
       .map(([, port]) => Number(port)).filter((port) => listening.has(port));
-    for (const value of ports) denials.push({ need: `it tried to reach this machine's port ${value}`, grant: { setting: "ports", value } });
-    if (ports.length === 0) denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
+    for (const value of ports) {
+      denials.push({ need: `it tried to reach this machine's port ${value}`, grant: { setting: "ports", value } });
+    }
+    if (ports.length === 0) {
+      denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
+    }
   }
   return [...new Map(denials.map((denial) => [denial.need, denial])).values()];
 }

@@ -50,7 +50,9 @@ function fixedMasks({ settings, credentials, workspace, writable }: PathPolicy, 
 
 export async function startHolder(programs: Programs, policy: PathPolicy, scratch: string): Promise<Holder> {
   const caches = CACHES.map(({ path }) => realPath(path, policy.settings.home))
-    .filter(({ real, info }) => info?.isDirectory() && !isWithin(policy.workspace, real) && !isWithin(real, policy.workspace))
+    .filter(({ real, info }) =>
+      info?.isDirectory() && !isWithin(policy.workspace, real) && !isWithin(real, policy.workspace)
+    )
     .map(({ real }) => real);
   const masks = fixedMasks(policy, scratch);
   try {

@@ -1,6 +1,6 @@
 export type { Confinement, Guarded } from "./confinement.ts";
 export { findDenials, variablesIn } from "./denials.ts";
 export type { Running } from "./process.ts";
-export { RELAY_COMMAND, runRelay } from "./relay.ts";
+export { runRelay } from "./relay.ts";
 export { Sandbox, type SandboxState } from "./sandbox.ts";
 export { seatbeltProfile } from "./seatbelt.ts";

@@ -23,7 +23,9 @@ export function gitSettingsIn(gitFolder: string): string[] {
 /** A submodule's name may have slashes, so its git folder may lie deeper. */
 function repositoriesIn(folder: string): string[] {
   if (!stat(folder)?.isDirectory()) return [];
-  return stat(join(folder, "HEAD")) ? [folder] : readdirSync(folder).flatMap((name) => repositoriesIn(join(folder, name)));
+  return stat(join(folder, "HEAD"))
+    ? [folder]
+    : readdirSync(folder).flatMap((name) => repositoriesIn(join(folder, name)));
 }
 
 /** Shows `.terra/` without its stores. What git tracks there must stay in sight, or `git add -A` would delete it. */
@@ -52,13 +54,17 @@ export function mountsFor(policy: PathPolicy, overlays: string[], confinement: C
   // A mount does not stop its parent from being renamed, unless the parent is a mount too.
   const pinned = new Set(gitWritable ? guarded.gitFolders : []);
   for (const path of confinement.readOnly ? [] : [...frozen, ...guarded.hidden, ...guarded.terraFolders]) {
-    for (let parent = dirname(path); parent !== root && isWithin(parent, root); parent = dirname(parent)) pinned.add(parent);
+    for (let parent = dirname(path); parent !== root && isWithin(parent, root); parent = dirname(parent)) {
+      pinned.add(parent);
+    }
   }
   return [
     ..."--ro-bind / / --dev /dev --proc /proc --bind".split(" "),
     privateTmp,
     "/tmp",
-    ...underTmp.filter((path) => !covered(path, underTmp) && !writable.includes(path) && mountable(path)).flatMap(readOnly),
+    ...underTmp.filter((path) => !covered(path, underTmp) && !writable.includes(path) && mountable(path)).flatMap(
+      readOnly,
+    ),
     ...overlays.flatMap(bind),
     ...writable.filter(mountable).flatMap(bind),
     ...[...pinned].sort().filter(mountable).flatMap(bind),

@@ -9,7 +9,9 @@ export const RELAY_COMMAND = "__relay";
 function forwarder(to: NetConnectOpts): Server {
   return createServer({ allowHalfOpen: true }, (near) => {
     const far = connect({ ...to, allowHalfOpen: true });
-    for (const [from, other] of [[near, far], [far, near]] as const) from.on("error", () => other.destroy()).pipe(other);
+    for (const [from, other] of [[near, far], [far, near]] as const) {
+      from.on("error", () => other.destroy()).pipe(other);
+    }
   });
 }
 

@@ -23,11 +23,13 @@ export interface SandboxSettings {
 }
 
 const EXCLUDES = "/tmp/.terra-git-excludes";
-const NOTHING_GUARDED = { hidden: [], readOnly: [], gitFolders: [], terraFolders: [] };
+const NOTHING_GUARDED = { hidden: [], exposed: [], readOnly: [], gitFolders: [], terraFolders: [] };
 
 function remedyFor(reason: string): string {
   if (/not installed/.test(reason)) return "Install bubblewrap and util-linux (apt install bubblewrap)";
-  if (/RTM_NEWADDR|uid map/.test(reason)) return "On Ubuntu, let bwrap use user namespaces with an AppArmor profile (docs/sandbox.md)";
+  if (/RTM_NEWADDR|uid map/.test(reason)) {
+    return "On Ubuntu, let bwrap use user namespaces with an AppArmor profile (docs/sandbox.md)";
+  }
   return "Allow unprivileged user namespaces. In a container that is itself the boundary, pass --sandbox off";
 }
 
@@ -101,7 +103,12 @@ export class Sandbox {
   async #open(port: number): Promise<void> {
     if (!this.#linux) return;
     const enter = this.#linux.holder.enter(false);
-    if (!this.#ports.has(port)) this.#ports.set(port, import("./relay.ts").then(({ openPort }) => openPort(port, enter, this.#scratch)));
+    if (!this.#ports.has(port)) {
+      this.#ports.set(
+        port,
+        import("./relay.ts").then(({ openPort }) => openPort(port, enter, this.#scratch)),
+      );
+    }
     await this.#ports.get(port)?.catch((error) => {
       this.#ports.delete(port);
       throw error;
@@ -138,17 +145,27 @@ export class Sandbox {
     }
     const { holder, programs } = this.#linux;
     const excludes = this.#gitExcludes(confinement);
-    if (excludes) Object.assign(env, { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.excludesFile", GIT_CONFIG_VALUE_0: EXCLUDES });
-    return startShell([
-      ...holder.enter(Boolean(confinement.network)),
-      programs.bwrap,
-      ..."--unshare-user --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL".split(" "),
-      ...mountsFor(policy, holder.overlays, confinement),
-      ...excludes ? ["--ro-bind", excludes, EXCLUDES] : [],
-      // Set inside, or a library in the workspace would be loaded by the programs that build the sandbox.
-      ...LD_LIBRARY_PATH ? ["--setenv", "LD_LIBRARY_PATH", LD_LIBRARY_PATH] : [],
-      ...["--chdir", confinement.cwd, ...bash],
-    ], "/", env);
+    if (excludes) {
+      Object.assign(env, {
+        GIT_CONFIG_COUNT: "1",
+        GIT_CONFIG_KEY_0: "core.excludesFile",
+        GIT_CONFIG_VALUE_0: EXCLUDES,
+      });
+    }
+    return startShell(
+      [
+        ...holder.enter(Boolean(confinement.network)),
+        programs.bwrap,
+        ..."--unshare-user --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL".split(" "),
+        ...mountsFor(policy, holder.overlays, confinement),
+        ...excludes ? ["--ro-bind", excludes, EXCLUDES] : [],
+        // Set inside, or a library in the workspace would be loaded by the programs that build the sandbox.
+        ...LD_LIBRARY_PATH ? ["--setenv", "LD_LIBRARY_PATH", LD_LIBRARY_PATH] : [],
+        ...["--chdir", confinement.cwd, ...bash],
+      ],
+      "/",
+      env,
+    );
   }
 
   /** git cannot add or stash a masked file, so it is told to pass them over. */
@@ -156,7 +173,9 @@ export class Sandbox {
     if (guarded.hidden.length === 0 || guarded.gitFolders.length === 0) return undefined;
     const file = join(this.#scratch, "git-excludes");
     const own = existsSync(this.settings.gitExcludes) ? readFileSync(this.settings.gitExcludes, "utf8") : "";
-    const anywhere = guarded.hidden.map((path) => `**${path.slice(this.policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`);
+    const anywhere = guarded.hidden.map((path) =>
+      `**${path.slice(this.policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`
+    );
     writeFileSync(file, [own, ...anywhere, ""].join("\n"));
     return file;
   }

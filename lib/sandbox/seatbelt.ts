@@ -32,9 +32,15 @@ export function seatbeltProfile(policy: PathPolicy, ports: readonly number[], co
     '(allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))',
     ...rule("allow file-write*", [...policy.privateTmp ? [policy.privateTmp] : [], ...writable]),
     ...rule("deny file-write*", [...guarded.readOnly, ...guarded.terraFolders, ...guarded.hidden, ...frozen]),
-    ...rule("deny file-read* file-write*", [...unreadable, ...SERVICE_SOCKETS, ...guarded.hidden.filter((path) => !exposed.includes(path))]),
+    ...rule("deny file-read* file-write*", [
+      ...unreadable,
+      ...SERVICE_SOCKETS,
+      ...guarded.hidden.filter((path) => !exposed.includes(path)),
+    ]),
     '(allow network-bind network-inbound (local ip "localhost:*"))',
-    ...[...ports, ...granted(grants, "ports")].map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
+    ...[...ports, ...granted(grants, "ports")].map((port) =>
+      `(allow network-outbound (remote ip "localhost:${port}"))`
+    ),
     ...confinement.network
       ? [
         '(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))',

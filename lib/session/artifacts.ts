@@ -27,8 +27,11 @@ const wholeLines = {
   tail: (text: string) => text.slice(text.indexOf("\n") < EDGE / 2 ? text.indexOf("\n") + 1 : 0),
 };
 const clipLines = (text: string, name: () => string) =>
-  text.replace(/^.{2001,}$/gm, (line) =>
-    `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${line.slice(-LINE_LIMIT / 8)}`.toWellFormed());
+  text.replace(
+    /^.{2001,}$/gm,
+    (line) =>
+      `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${line.slice(-LINE_LIMIT / 8)}`.toWellFormed(),
+  );
 
 function joinEnds(head: Buffer, tail: Buffer, size: number, name: string): string {
   const where = size > ARTIFACT_LIMIT ? `its first ${byteSize(ARTIFACT_LIMIT)} are` : "all of it is";
@@ -58,7 +61,9 @@ export class Artifacts {
     let total = 0;
     for (const { name, info } of files.sort((a, b) => (b.info?.mtimeMs ?? 0) - (a.info?.mtimeMs ?? 0))) {
       total += info?.size ?? 0;
-      if (total > FOLDER_LIMIT || Date.now() - (info?.mtimeMs ?? 0) > MAX_AGE_MS) fs.rmSync(join(this.#folder, name), { force: true });
+      if (total > FOLDER_LIMIT || Date.now() - (info?.mtimeMs ?? 0) > MAX_AGE_MS) {
+        fs.rmSync(join(this.#folder, name), { force: true });
+      }
     }
   }
 
@@ -74,7 +79,9 @@ export class Artifacts {
 
   read(name: string): Buffer {
     const [, id] = /^artifact:([0-9a-f]{12})$/.exec(name) ?? [];
-    if (!id || !stat(join(this.#folder, id))?.isFile()) throw new TerraError(`There is no ${name}. Use a name that a result gave.`);
+    if (!id || !stat(join(this.#folder, id))?.isFile()) {
+      throw new TerraError(`There is no ${name}. Use a name that a result gave.`);
+    }
     return fs.readFileSync(join(this.#folder, id));
   }
 

@@ -19,6 +19,8 @@ export type Entry =
     | { type: "session"; version: number; id: string; created: string; cwd: string }
     /** A process took up the session. What the user allowed "always" ended with the last one. */
     | { type: "opened"; at: string }
+    /** A turn ended without a last word from the model. */
+    | { type: "halted" }
     | { type: "prefix"; system: string; tools: ToolSchema[]; model: string; reason: string }
     | { type: "user"; text: string }
     /** A note with a topic stands until another replaces it, and outlives compaction. */
@@ -79,13 +81,28 @@ export const emptyState = (): SessionState => ({
   lastReceipt: undefined,
 });
 
+const HALTED = "(The turn stopped here.)";
+
 export const unfinished = (started: boolean): string =>
-  started ? "Interrupted; outcome unknown. Check its effects before you repeat it." : "Not run: the turn was interrupted.";
+  started
+    ? "Interrupted; outcome unknown. Check its effects before you repeat it."
+    : "Not run: the turn was interrupted.";
 
 /** Whatever lines a log has lost, each call is followed by exactly one result. */
 function closeCalls(state: SessionState): void {
-  for (const [id, started] of state.openCalls) state.messages.push({ role: "tool", id, text: unfinished(started), error: true });
+  for (const [id, started] of state.openCalls) {
+    state.messages.push({ role: "tool", id, text: unfinished(started), error: true });
+  }
   state.openCalls.clear();
+}
+
+/** Marks the break, so that what the user says next is not joined to a message that was already sent. */
+function halt(state: SessionState): void {
+  closeCalls(state);
+  const last = state.messages.at(-1);
+  if (last && last.role !== "assistant") {
+    state.messages.push({ role: "assistant", text: HALTED, calls: [], origin: "terra" });
+  }
 }
 
 /** The one fold from the log to the state. It is run on each new line, and on all of them to resume. */
@@ -96,7 +113,9 @@ export function apply(state: SessionState, entry: Entry): void {
       return;
     case "opened":
       state.approved.clear();
-      return closeCalls(state);
+      return halt(state);
+    case "halted":
+      return halt(state);
     case "prefix":
       if (state.prefix) state.cacheBreaks.push(entry.reason);
       state.prefix = { system: entry.system, tools: entry.tools, model: entry.model };
@@ -115,14 +134,22 @@ export function apply(state: SessionState, entry: Entry): void {
       closeCalls(state);
       state.messages.push(entry.message);
       for (const { id } of entry.message.calls) state.openCalls.set(id, false), state.callIds.add(id);
-      if (entry.estimate && entry.usage.input > 0) state.tokenRatio = Math.min(3, Math.max(0.5, entry.usage.input / entry.estimate));
+      if (entry.estimate && entry.usage.input > 0) {
+        state.tokenRatio = Math.min(3, Math.max(0.5, entry.usage.input / entry.estimate));
+      }
       return countUsage(state, entry.usage);
     case "started":
       if (state.openCalls.has(entry.id)) state.openCalls.set(entry.id, true);
       return;
     case "result":
       if (!state.openCalls.delete(entry.id)) return;
-      state.messages.push({ role: "tool", id: entry.id, text: entry.text, error: entry.error, artifact: entry.artifact });
+      state.messages.push({
+        role: "tool",
+        id: entry.id,
+        text: entry.text,
+        error: entry.error,
+        artifact: entry.artifact,
+      });
       return;
     case "seen":
       state.seen.set(entry.path, entry.hash);

@@ -65,5 +65,7 @@ export function listSessions(stores: string, most = Infinity): SessionSummary[] 
 export function sessionFile(stores: string, start: string): { id: string; file: string } {
   const [match, other] = logsIn(stores).filter(({ id }) => id.startsWith(start.toLowerCase()));
   if (match && !other) return match;
-  throw invalid(`${match ? "Several sessions start with" : "There is no session"} "${start}". List them with: terra sessions`);
+  throw invalid(
+    `${match ? "Several sessions start with" : "There is no session"} "${start}". List them with: terra sessions`,
+  );
 }

@@ -53,7 +53,9 @@ export class SessionLog {
     });
     if (!newIn) { for (const entry of readEntries(file)) log.#fold(entry); }
     const now = new Date().toISOString();
-    log.append(newIn ? { type: "session", version: LOG_VERSION, id, created: now, cwd: newIn } : { type: "opened", at: now });
+    log.append(
+      newIn ? { type: "session", version: LOG_VERSION, id, created: now, cwd: newIn } : { type: "opened", at: now },
+    );
     return log;
   }
 

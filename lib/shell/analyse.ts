@@ -26,6 +26,9 @@ export function analyse(source: string, surroundings: Surroundings): Analysis {
   return { commands: reader.commands, unparsed: reader.unparsed };
 }
 
+/** The floor under `analyse`, for benchmarks. */
+export const parseOnly = (source: string): unknown => parse(source);
+
 const fork = (scope: Scope): Scope => ({ cwd: scope.cwd, variables: new Map(scope.variables) });
 
 function withArguments(scope: Scope, args: Arg[]): Scope {
@@ -142,8 +145,12 @@ class Reader {
       if (part.type === "Word") args.push(...this.#expand(part, scope));
       if (part.type !== "Assignment") continue;
       this.#steered ||= STEERING_VARIABLE.test(part.name);
-      const values = part.value.type === "Word" ? this.#expand(part.value, scope) : this.#visit(part.value, scope, piped);
-      const joined = values.length > 1 ? [{ text: texts(values).join(" "), unknown: values.some((v) => v.unknown) }] : values;
+      const values = part.value.type === "Word"
+        ? this.#expand(part.value, scope)
+        : this.#visit(part.value, scope, piped);
+      const joined = values.length > 1
+        ? [{ text: texts(values).join(" "), unknown: values.some((v) => v.unknown) }]
+        : values;
       if (declares) scope.variables.set(part.name, part.append ? UNKNOWN : joined);
     }
     let input = piped;
@@ -167,10 +174,14 @@ class Reader {
       if (redirect.type !== "Redirect" || !redirect.target) continue;
       const { operator } = redirect;
       if (operator.endsWith("&") && /^(\d+-?|-)$/.test(redirect.target.value)) continue;
-      const files = this.#located(this.#expand(redirect.target, scope), scope).filter(({ text }) => text !== "/dev/null");
+      const files = this.#located(this.#expand(redirect.target, scope), scope).filter(({ text }) =>
+        text !== "/dev/null"
+      );
       if (files.some(({ text }) => /^\/dev\/(tcp|udp)\/(?!127\.|localhost)/.test(text))) command.needsNetwork = true;
       const writes = operator.includes(">");
-      command[writes ? "writes" : "reads"].push(...targets(files, scope.cwd ?? "/", { append: operator.endsWith(">>") }));
+      command[writes ? "writes" : "reads"].push(
+        ...targets(files, scope.cwd ?? "/", { append: operator.endsWith(">>") }),
+      );
       if (writes && files.length > 0) command.readOnly = command.writesGit = false;
     }
   }
@@ -231,24 +242,37 @@ class Reader {
     if (program === "trap") return script(args.slice(0, 1), fork(scope));
     if (SHELLS.has(program)) {
       const { has, operands } = parseOptions(args, ["o", "O"], program !== "su");
-      if (has("c")) return script(operands.slice(program === "su" ? -1 : 0).slice(0, 1), withArguments(scope, operands.slice(2)));
+      if (has("c")) {
+        return script(operands.slice(program === "su" ? -1 : 0).slice(0, 1), withArguments(scope, operands.slice(2)));
+      }
       return operands.length === 0 || has("s") ? script(input, fork(scope)) : undefined;
     }
     const wrapper = WRAPPERS.get(program);
     if (!wrapper) return undefined;
     const options = parseOptions(args, wrapper.valued, true);
-    if (program === "command" && options.has("v", "V")) return this.#run([{ text: "which" }, ...options.operands], scope, input);
+    if (program === "command" && options.has("v", "V")) {
+      return this.#run([{ text: "which" }, ...options.operands], scope, input);
+    }
     let words = options.operands.slice(wrapper.skip ?? 0);
-    if (program === "env") words = [...[options.value("S", "split-string") ?? []].flat().flatMap(splitFields), ...words];
-    while (/^(\w+=|-$)/.test(words[0]?.text ?? "")) this.#steered = STEERING_VARIABLE.test(words.shift()?.text.split("=")[0] ?? "") || this.#steered;
+    if (program === "env") {
+      words = [...[options.value("S", "split-string") ?? []].flat().flatMap(splitFields), ...words];
+    }
+    while (/^(\w+=|-$)/.test(words[0]?.text ?? "")) {
+      this.#steered = STEERING_VARIABLE.test(words.shift()?.text.split("=")[0] ?? "") || this.#steered;
+    }
     if (words.length === 0) return this.#run([{ text: "true" }], scope, input);
     if (program === "xargs") {
       const mark = options.value("I")?.text;
       const items = input.flatMap(splitFields);
-      const filled = (word: Arg) => word.text === mark ? items : [{ ...word, text: word.text.replaceAll(mark ?? "\0", () => items[0]?.text || "$unknown") }];
+      const filled = (word: Arg) =>
+        word.text === mark
+          ? items
+          : [{ ...word, text: word.text.replaceAll(mark ?? "\0", () => items[0]?.text || "$unknown") }];
       words = mark ? words.flatMap(filled) : [...words, ...items];
     }
-    const folder = program === "env" || program === "sudo" ? options.value(program === "env" ? "C" : "D", "chdir") : undefined;
+    const folder = program === "env" || program === "sudo"
+      ? options.value(program === "env" ? "C" : "D", "chdir")
+      : undefined;
     return this.#run(words, folder ? { ...scope, cwd: resolve(scope.cwd ?? "/", folder.text) } : scope, input);
   }
 
@@ -280,7 +304,8 @@ class Reader {
     scope.cwd = next;
     if (!next || this.surroundings.isFolder(next)) return;
     const made = this.commands.some(({ name, writes }) =>
-      name === "mktemp" || (name === "mkdir" && writes.some(({ cwd, text }) => `${resolve(cwd, text)}/`.startsWith(`${next}/`)))
+      name === "mktemp" ||
+      (name === "mkdir" && writes.some(({ cwd, text }) => `${resolve(cwd, text)}/`.startsWith(`${next}/`)))
     );
     if (!made) this.#beforeFailedCd ??= from;
   }

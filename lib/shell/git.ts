@@ -31,14 +31,17 @@ export function describeGit({ args, cwd: start, command }: Invocation): void {
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, global.value("C")?.text ?? ".");
   const options = parseOptions(rest, subcommand === "clean" ? ["e", "exclude"] : VALUED);
-  const settings = texts(args).filter((_, index) => args[index - 1]?.text === "-c" && index < args.length - rest.length);
+  const settings = texts(args).filter((_, index) =>
+    args[index - 1]?.text === "-c" && index < args.length - rest.length
+  );
   const runsOtherCode = global.has("git-dir", "work-tree", "exec-path", "config-env") ||
     settings.some((setting) => !/^(user\.|color\.|commit\.gpgsign=)/i.test(setting)) ||
     options.has("exec", "upload-pack") || (subcommand === "rebase" && options.has("x"));
   command.words = ["git", subcommand, ...texts(rest)];
   command.name = `git ${subcommand}`.trim();
   command.readOnly = !runsOtherCode && !options.has("output", "O", "open-files-in-pager") &&
-    (READS.has(subcommand) || subcommand === "" || (Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true));
+    (READS.has(subcommand) || subcommand === "" ||
+      (Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true));
   command.writesGit = !runsOtherCode && !command.readOnly && WRITES.has(subcommand);
   const local = options.operands.some(({ text }) => /^(\.{0,2}\/|file:)/.test(text));
   command.needsNetwork = FETCHES.has(subcommand) && !local;
@@ -92,7 +95,11 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
       else if (has("f", "force")) yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
       return;
     case "tag":
-      if (has("d", "delete")) { for (const name of operands) yield { kind: "move-ref", cwd, ref: `refs/tags/${name}` }; }
+      if (has("d", "delete")) {
+        for (const name of operands) {
+          yield { kind: "move-ref", cwd, ref: `refs/tags/${name}` };
+        }
+      }
       return;
     case "update-ref":
       if (first) yield { kind: "move-ref", cwd, ref: first, to: has("d") ? undefined : second };

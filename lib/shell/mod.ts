@@ -1,3 +1,3 @@
-export { analyse } from "./analyse.ts";
+export { analyse, parseOnly } from "./analyse.ts";
 export type { Analysis, GitRisk, Target } from "./effects.ts";
 export { matchesRule, quote } from "./rules.ts";

@@ -38,5 +38,10 @@ export function parseOptions(args: Arg[], valued: readonly string[] = [], stopAt
   }
   const find = (names: string[]) =>
     found.findLast(([given]) => names.some((name) => name === given || (given.length > 2 && name.startsWith(given))));
-  return { operands, beforeDashes, has: (...names) => find(names) !== undefined, value: (...names) => find(names)?.[1] };
+  return {
+    operands,
+    beforeDashes,
+    has: (...names) => find(names) !== undefined,
+    value: (...names) => find(names)?.[1],
+  };
 }

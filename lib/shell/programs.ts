@@ -59,7 +59,9 @@ const sed: Describer = (invocation) => {
 
 const awk: Describer = (invocation) => {
   reader("F v f", 1)(invocation);
-  invocation.command.readOnly = !invocation.args.some(({ text }) => /system|inplace|getline|print[^;}]*[>|]/.test(text));
+  invocation.command.readOnly = !invocation.args.some(({ text }) =>
+    /system|inplace|getline|print[^;}]*[>|]/.test(text)
+  );
 };
 
 const dd: Describer = ({ args, cwd, command }) => {
@@ -110,7 +112,9 @@ const PROGRAMS = new Map<string, Describer>([
 /** Fills in what a program would do. One that is not listed may do anything that the sandbox allows. */
 export function describeProgram(program: string, invocation: Invocation): void {
   const { args, command } = invocation;
-  if (HAS_SUBCOMMANDS.test(program)) command.name += ` ${args.find(({ text }) => text[0] !== "-")?.text ?? ""}`.trimEnd();
+  if (HAS_SUBCOMMANDS.test(program)) {
+    command.name += ` ${args.find(({ text }) => text[0] !== "-")?.text ?? ""}`.trimEnd();
+  }
   const asksForHelp = args.length > 0 && args.every(({ text }) => /^(--help|--version|-l|--list)$/.test(text));
   if (FORMATS.test(program) && !asksForHelp) command.harm = "format or repartition a disk";
   if (STOPS_MACHINE.test(program) && !asksForHelp) command.harm = "stop the machine";

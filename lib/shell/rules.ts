@@ -21,4 +21,5 @@ export function matchesRule(rule: string, words: readonly string[], skippingOpti
 }
 
 /** One word for a POSIX shell. */
-export const quote = (word: string): string => /^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+export const quote = (word: string): string =>
+  /^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

@@ -25,4 +25,5 @@ export const WRAPPERS = new Map<string, { valued?: string[]; skip?: number }>(Ob
 export const SHELLS = new Set(["sh", "bash", "dash", "zsh", "ksh", "ash", "su"]);
 
 /** Variables that make an innocent command run other code. */
-export const STEERING_VARIABLE = /^(GIT_(?!AUTHOR_|COMMITTER_)|LD_|DYLD_|PATH$|BASH_ENV$|ENV$|HOME$|XDG_CONFIG|EDITOR$)/;
+export const STEERING_VARIABLE =
+  /^(GIT_(?!AUTHOR_|COMMITTER_)|LD_|DYLD_|PATH$|BASH_ENV$|ENV$|HOME$|XDG_CONFIG|EDITOR$)/;

@@ -3,7 +3,17 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { type Database, openDatabase, readText, stat, writeAtomic } from "../disk/mod.ts";
 import { codeOf, messageOf, TerraError } from "../types/mod.ts";
-import { type AuditExport, type AuditReport, GENESIS, type Head, headMessage, isSigned, type Link, linkHash, verifyChain } from "./chain.ts";
+import {
+  type AuditExport,
+  type AuditReport,
+  GENESIS,
+  type Head,
+  headMessage,
+  isSigned,
+  type Link,
+  linkHash,
+  verifyChain,
+} from "./chain.ts";
 
 const MIGRATIONS = [`
   CREATE TABLE entries (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL);
@@ -43,7 +53,11 @@ export class Audit {
   #written = "";
   #anchorDescriptor: number | undefined;
 
-  private constructor(private readonly db: Database, private readonly key: KeyObject, private readonly anchorFile: string) {}
+  private constructor(
+    private readonly db: Database,
+    private readonly key: KeyObject,
+    private readonly anchorFile: string,
+  ) {}
 
   static async open(stores: string, { terraHome, id }: { terraHome: string; id: string }): Promise<Audit> {
     const db = await openDatabase(join(stores, "audit.db"), MIGRATIONS);
@@ -64,12 +78,15 @@ export class Audit {
     try {
       this.#saveAnchor(this.db.transaction(() => this.#extend(entries)).immediate());
     } catch (error) {
-      throw new TerraError(`Cannot write the audit trail (${messageOf(error)}), so Terra stopped. Free some disk space.`);
+      throw new TerraError(
+        `Cannot write the audit trail (${messageOf(error)}), so Terra stopped. Free some disk space.`,
+      );
     }
   }
 
   #extend(entries: AuditEntry[]): Omit<Head, "signature"> {
-    let last = this.db.query<Link, []>("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1").get() ?? { seq: 0, hash: GENESIS };
+    let last = this.db.query<Link, []>("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1").get() ??
+      { seq: 0, hash: GENESIS };
     const time = new Date().toISOString();
     for (const { kind, ...details } of [...last.hash === this.#written ? [] : this.#damage(last), ...entries]) {
       const body = JSON.stringify({ kind, time, ...details });
@@ -87,7 +104,8 @@ export class Audit {
     const head = this.#head();
     const anchor = this.#anchor();
     if (!head && last.seq === 0) return anchor ? [{ kind: "restart", lost: anchor.seq }] : [];
-    const anchored = !anchor || this.db.query<Link, [number]>("SELECT hash FROM entries WHERE seq = ?").get(anchor.seq)?.hash === anchor.hash;
+    const anchored = !anchor ||
+      this.db.query<Link, [number]>("SELECT hash FROM entries WHERE seq = ?").get(anchor.seq)?.hash === anchor.hash;
     return head?.hash === last.hash && anchored && isSigned(head, createPublicKey(this.key)) ? [] : [{ kind: "break" }];
   }
 
@@ -117,7 +135,12 @@ export class Audit {
 
   export(): AuditExport {
     const public_key = String(createPublicKey(this.key).export({ type: "spki", format: "pem" }));
-    return this.db.transaction(() => ({ version: 1 as const, public_key, head: this.#head(), entries: [...this.#links()] }))();
+    return this.db.transaction(() => ({
+      version: 1 as const,
+      public_key,
+      head: this.#head(),
+      entries: [...this.#links()],
+    }))();
   }
 
   close(): void {

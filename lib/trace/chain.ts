@@ -32,13 +32,19 @@ export interface AuditReport {
 }
 
 export const linkHash = (previous: string, seq: number, body: string): string => hashOf(`${previous}\n${seq}\n${body}`);
-export const headMessage = ({ seq, hash }: Omit<Head, "signature">): Buffer => Buffer.from(`terra-audit-1\n${seq}\n${hash}`);
+export const headMessage = ({ seq, hash }: Omit<Head, "signature">): Buffer =>
+  Buffer.from(`terra-audit-1\n${seq}\n${hash}`);
 
 export const isSigned = (head: Head, key: KeyObject): boolean =>
   verify(null, headMessage(head), key, Buffer.from(head.signature, "base64"));
 
 /** `anchor` is a head that was once written: a chain that does not reach it was cut back. */
-export function verifyChain(links: Iterable<Link>, head: Head | null, key: KeyObject, anchor?: Omit<Head, "signature">): AuditReport {
+export function verifyChain(
+  links: Iterable<Link>,
+  head: Head | null,
+  key: KeyObject,
+  anchor?: Omit<Head, "signature">,
+): AuditReport {
   let last = { seq: 0, hash: GENESIS };
   const report = (problem: string | null) => ({
     ok: problem === null,
@@ -49,13 +55,21 @@ export function verifyChain(links: Iterable<Link>, head: Head | null, key: KeyOb
   for (const link of links) {
     if (link.seq !== last.seq + 1) return report(`entry ${last.seq + 1} was removed`);
     if (link.hash !== linkHash(last.hash, link.seq, link.body)) return report(`entry ${link.seq} was edited or moved`);
-    if (link.seq === anchor?.seq && link.hash !== anchor.hash) return report(`the chain was replaced before entry ${link.seq}`);
+    if (link.seq === anchor?.seq && link.hash !== anchor.hash) {
+      return report(`the chain was replaced before entry ${link.seq}`);
+    }
     if (link.body.startsWith('{"kind":"break"')) return report(`the chain was found broken before entry ${link.seq}`);
     last = link;
   }
-  if (last.seq < Math.max(head?.seq ?? 0, anchor?.seq ?? 0)) return report(`the entries after ${last.seq} were cut off`);
+  if (last.seq < Math.max(head?.seq ?? 0, anchor?.seq ?? 0)) {
+    return report(`the entries after ${last.seq} were cut off`);
+  }
   if (last.seq === 0) return report(null);
-  return report(head?.seq === last.seq && head.hash === last.hash && isSigned(head, key) ? null : "the head's signature does not match");
+  return report(
+    head?.seq === last.seq && head.hash === last.hash && isSigned(head, key)
+      ? null
+      : "the head's signature does not match",
+  );
 }
 
 /** Needs no secret. Without `publicKey`, the export's own is used, and the caller should compare `key`. */

@@ -32,4 +32,6 @@ export const unattended = (yes: boolean): Approver => ({ needsPerson }) =>
   Promise.resolve({ kind: yes && !needsPerson ? "yes" : "nobody" });
 
 export const describeGrant = (grant: Grant): string =>
-  grant.setting === "network" ? "sandbox.network = true" : `sandbox.${grant.setting} = [${JSON.stringify(grant.value)}]`;
+  grant.setting === "network"
+    ? "sandbox.network = true"
+    : `sandbox.${grant.setting} = [${JSON.stringify(grant.value)}]`;

@@ -56,7 +56,11 @@ export class Checkpoints {
     this.#snapshot = new Snapshot(store, tree);
   }
 
-  static async open(tree: Tree, { terraHome, id }: { terraHome: string; id: string }, session = ""): Promise<Checkpoints> {
+  static async open(
+    tree: Tree,
+    { terraHome, id }: { terraHome: string; id: string },
+    session = "",
+  ): Promise<Checkpoints> {
     return new Checkpoints(await Store.open(join(terraHome, "checkpoints", `${id}.db`)), tree, session);
   }
 
@@ -90,7 +94,11 @@ export class Checkpoints {
     const mode = old?.mode ?? 0o666 & ~process.umask();
     if (isWithin(real, workspace)) {
       this.#guardedWrite(() => {
-        const changes = [{ path: real, before: stateAt(real, this.store.keep), after: fileState(mode, this.store.keep(content)) }];
+        const changes = [{
+          path: real,
+          before: stateAt(real, this.store.keep),
+          after: fileState(mode, this.store.keep(content)),
+        }];
         for (let path = dirname(real); !stat(path); path = dirname(path)) {
           changes.unshift({ path, before: "", after: folderState(0o777 & ~process.umask()) });
         }
@@ -102,7 +110,11 @@ export class Checkpoints {
     try {
       writeFile(real, content, mode & 0o7777);
     } catch (error) {
-      this.store.db.query("DELETE FROM changes WHERE id = ? AND turn = ? AND path = ?").run(recorded, this.turn.id, real.slice(workspace.length + 1));
+      this.store.db.query("DELETE FROM changes WHERE id = ? AND turn = ? AND path = ?").run(
+        recorded,
+        this.turn.id,
+        real.slice(workspace.length + 1),
+      );
       throw error;
     }
   }
@@ -111,7 +123,9 @@ export class Checkpoints {
     try {
       this.store.write(work);
     } catch (error) {
-      throw new TerraError(`No checkpoint could be saved (${messageOf(error)}), so nothing was changed. Free some disk space.`);
+      throw new TerraError(
+        `No checkpoint could be saved (${messageOf(error)}), so nothing was changed. Free some disk space.`,
+      );
     }
   }
 
@@ -157,7 +171,9 @@ export class Checkpoints {
   /** Of the differences, those that the watched command made. */
   #attribute(differences: Difference[], watch: Watch, wereIgnored: string[]): Change[] {
     // File tools, of this Terra or another, record their own changes.
-    const recorded = new Map(this.store.changes("changes.id > ?", watch.afterChange).map(({ path, after }) => [path, after]));
+    const recorded = new Map(
+      this.store.changes("changes.id > ?", watch.afterChange).map(({ path, after }) => [path, after]),
+    );
     return differences
       .filter(({ bornAt }) => bornAt === undefined || bornAt > watch.from - RACY_MS)
       .filter(({ path, before }) => before !== "" || !wereIgnored.some((folder) => isWithin(path, folder)))
@@ -165,7 +181,11 @@ export class Checkpoints {
       .filter(({ before, after }) => before !== after);
   }
 
-  async #close(start: { watch: Watch; scan: Scan; guarded: Guarded }, options: CommandOptions, absent: string[]): Promise<CommandReport> {
+  async #close(
+    start: { watch: Watch; scan: Scan; guarded: Guarded },
+    options: CommandOptions,
+    absent: string[],
+  ): Promise<CommandReport> {
     const { policy } = this.tree;
     let scan = await this.#snapshot.scan();
     const guarded = this.tree.guarded(options.cwd);
@@ -182,8 +202,14 @@ export class Checkpoints {
     const changes = made.filter((change) => !forbidden.includes(change));
     const disarmed = options.confined ? disarmGit(start.guarded, guarded, absent) : [];
     if (forbidden.length > 0) {
-      restore(this.store, policy.workspace, forbidden.map(({ path, before, after }) => ({ path, before: after, after: before })));
-      for (const folder of guarded.terraFolders) if (!terraFolders.includes(folder)) rmSync(folder, { recursive: true, force: true });
+      restore(
+        this.store,
+        policy.workspace,
+        forbidden.map(({ path, before, after }) => ({ path, before: after, after: before })),
+      );
+      for (const folder of guarded.terraFolders) {
+        if (!terraFolders.includes(folder)) rmSync(folder, { recursive: true, force: true });
+      }
       scan = await this.#snapshot.scan();
     }
     this.store.write(() => {
@@ -194,7 +220,8 @@ export class Checkpoints {
     this.#last = { watch: this.#watch(options.agent), scan, guarded };
     const wereIgnored = new Set(start.scan.ignoredFolders);
     for (const folder of scan.ignoredFolders) {
-      const isNew = !wereIgnored.has(folder) && (stat(this.tree.absolute(folder))?.birthtimeMs ?? 0) > start.watch.from - RACY_MS;
+      const isNew = !wereIgnored.has(folder) &&
+        (stat(this.tree.absolute(folder))?.birthtimeMs ?? 0) > start.watch.from - RACY_MS;
       if (isNew) this.madeFolders.add(folder);
     }
     const removed = [...wereIgnored.difference(new Set(scan.ignoredFolders)).difference(this.madeFolders)]
@@ -202,7 +229,10 @@ export class Checkpoints {
     const tooLarge = changes.filter(({ before, after }) => [before, after].some((state) => kindOf(state) === "opaque"));
     return {
       changes,
-      rolledBack: [...forbidden.map(({ path }) => path), ...disarmed.map((path) => path.replace(`${policy.workspace}/`, ""))],
+      rolledBack: [
+        ...forbidden.map(({ path }) => path),
+        ...disarmed.map((path) => path.replace(`${policy.workspace}/`, "")),
+      ],
       lost: [...removed.map((folder) => `${folder}/`), ...tooLarge.map(({ path }) => path)],
     };
   }
@@ -215,7 +245,9 @@ export class Checkpoints {
     const scan = await this.#snapshot.scan();
     // The command died with Terra, so what changed after the last heartbeat is the user's. A removal
     // has no time; it counts as the command's, since bringing a file back loses nothing.
-    const inTime = scan.differences.filter(({ ctime }) => ctime === undefined || ctime <= watch.aliveAt + 2 * HEARTBEAT_MS);
+    const inTime = scan.differences.filter(({ ctime }) =>
+      ctime === undefined || ctime <= watch.aliveAt + 2 * HEARTBEAT_MS
+    );
     this.store.write(() => {
       this.store.record(watch.turn, watch.agent, this.#attribute(inTime, watch, []));
       scan.commit();
@@ -225,18 +257,27 @@ export class Checkpoints {
 
   /** The files that differ because of this turn, or of one agent in it. */
   changedInTurn(agent?: string): Change[] {
-    const changes = this.store.changes("turn = ?1 AND status = 'live' AND (?2 IS NULL OR agent = ?2)", this.turn.id, agent ?? null);
+    const changes = this.store.changes(
+      "turn = ?1 AND status = 'live' AND (?2 IS NULL OR agent = ?2)",
+      this.turn.id,
+      agent ?? null,
+    );
     return netChanges(changes).filter(touchesFile);
   }
 
   /** The files that differ because of this session's agents, with what was undone left out. */
   changedInSession(): Change[] {
-    return netChanges(this.store.changes("session = ? AND kind = 'agent' AND status != 'reversed'", this.turn.session)).filter(touchesFile);
+    return netChanges(this.store.changes("session = ? AND kind = 'agent' AND status != 'reversed'", this.turn.session))
+      .filter(touchesFile);
   }
 
   /** A state's bytes. A link's are its target. */
   contentOf(state: string): Buffer | undefined {
-    return kindOf(state) === "file" ? this.store.content(state) : kindOf(state) === "link" ? Buffer.from(state) : undefined;
+    return kindOf(state) === "file"
+      ? this.store.content(state)
+      : kindOf(state) === "link"
+      ? Buffer.from(state)
+      : undefined;
   }
 
   async close(): Promise<void> {

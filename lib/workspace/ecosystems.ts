@@ -24,7 +24,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     },
     source: /\.[cm]?[jt]sx?$/,
     testFile: /(^|\/)(test[-_][^/]*|test|[^/]*[._-](test|spec))\.[cm]?[jt]sx?$|\.snap$/,
-    symbol: /^(?:export\s+(?:default\s+)?(?:const\s+|let\s+)|(?:export\s+)?(?:default\s+)?(?:async\s+|abstract\s+)?(?:function\*?|class|interface|type|enum)\s+|(?:module\.)?exports\.)([\w$]+)/gm,
+    symbol:
+      /^(?:export\s+(?:default\s+)?(?:const\s+|let\s+)|(?:export\s+)?(?:default\s+)?(?:async\s+|abstract\s+)?(?:function\*?|class|interface|type|enum)\s+|(?:module\.)?exports\.)([\w$]+)/gm,
     imports: /(?:from|require\(|import\(?)\s*["'](\.[^"']*)["']/g,
   },
   {

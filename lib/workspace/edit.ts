@@ -10,7 +10,9 @@ const indentOf = (line = "") => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 function occurrences(text: string, part: string): Span[] {
   const spans: Span[] = [];
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) spans.push([at, at + part.length]);
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) {
+    spans.push([at, at + part.length]);
+  }
   // In `aaa`, `aa` is not unique, although only one fits.
   const [only] = spans;
   return spans.length === 1 && only && text.indexOf(part, only[0] + 1) >= 0 ? [only, only] : spans;
@@ -51,7 +53,8 @@ function nearestLines(file: string, old: string): string {
     if (score > best.score) best = { score, at };
   });
   const from = Math.max(0, best.at - 2);
-  return lines.slice(from, best.at + Math.min(wanted.length, 20) + 2).map((line, at) => `${from + at + 1}\t${line}`).join("\n");
+  return lines.slice(from, best.at + Math.min(wanted.length, 20) + 2).map((line, at) => `${from + at + 1}\t${line}`)
+    .join("\n");
 }
 
 /** `text` with the line ends of the place where it goes. */
@@ -62,7 +65,12 @@ function fitted(text: string, file: string, start: number): string {
 }
 
 /** Replaces `oldText`, and changes no byte outside the match. */
-export function replaceText(content: Buffer, oldText: string, newText: string, all = false): { content: Buffer; count: number } {
+export function replaceText(
+  content: Buffer,
+  oldText: string,
+  newText: string,
+  all = false,
+): { content: Buffer; count: number } {
   if (oldText === "") throw new TerraError("old_text is empty. To create a file, use write_file.");
   const file = content.toString("latin1");
   const old = asBytes(oldText);
@@ -70,16 +78,22 @@ export function replaceText(content: Buffer, oldText: string, newText: string, a
   const spans = exact.length > 0 ? exact : looseOccurrences(file, old);
   if (spans.length === 0) {
     const encoding = isUtf8(content) ? "" : " The file is not UTF-8, so match only its plain ASCII.";
-    throw new TerraError(`old_text was not found.${encoding} The nearest lines:\n${nearestLines(content.toString(), oldText)}`);
+    throw new TerraError(
+      `old_text was not found.${encoding} The nearest lines:\n${nearestLines(content.toString(), oldText)}`,
+    );
   }
   if (spans.length > 1 && (!all || spans[0] === spans[1])) {
-    throw new TerraError(`old_text matches ${spans.length} places. Add lines around it until it is unique, or set replace_all.`);
+    throw new TerraError(
+      `old_text matches ${spans.length} places. Add lines around it until it is unique, or set replace_all.`,
+    );
   }
   let result = "";
   let position = 0;
   for (let [start, end] of spans) {
     let text = asBytes(newText);
-    if (exact.length === 0) text = reindented(text, indentOf(old), file.slice(file.lastIndexOf("\n", start - 1) + 1, start));
+    if (exact.length === 0) {
+      text = reindented(text, indentOf(old), file.slice(file.lastIndexOf("\n", start - 1) + 1, start));
+    }
     // Half of a CRLF must not be left behind.
     if (file[start] === "\n" && file[start - 1] === "\r" && start > position) start--;
     result += file.slice(position, start) + fitted(text, file, start);

@@ -30,8 +30,14 @@ export function readFile(real: string): Buffer | undefined {
   try {
     return withOpen(real, O_RDONLY, (descriptor) => {
       const info = fs.fstatSync(descriptor);
-      if (!info.isFile()) throw new TerraError(`${real} is ${info.isDirectory() ? "a folder. List it with glob" : "not a regular file"}.`);
-      if (info.size > READ_LIMIT) throw new TerraError(`${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`);
+      if (!info.isFile()) {
+        throw new TerraError(
+          `${real} is ${info.isDirectory() ? "a folder. List it with glob" : "not a regular file"}.`,
+        );
+      }
+      if (info.size > READ_LIMIT) {
+        throw new TerraError(`${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`);
+      }
       return fs.readFileSync(descriptor);
     });
   } catch (error) {

@@ -11,7 +11,8 @@ const WANTED_SETTINGS = String.raw`^(core\.(hookspath|excludesfile)|include\.pat
 /** The git folder of the repository whose top is `folder`, then the common one if it is a linked worktree. */
 export function gitFoldersOf(folder: string): string[] {
   const { real, info } = realPath(".git", folder);
-  const pointer = (file: string) => stat(file)?.isFile() ? readFileSync(file, "utf8").replace(/^gitdir:/, "").trim() : "";
+  const pointer = (file: string) =>
+    stat(file)?.isFile() ? readFileSync(file, "utf8").replace(/^gitdir:/, "").trim() : "";
   if (!info) return [];
   const own = info.isFile() ? realPath(pointer(real), folder).real : real;
   const common = pointer(join(own, "commondir"));
@@ -72,7 +73,10 @@ export class Git {
   /** What git printed, or `undefined` if it failed. */
   bytes(args: string[], cwd = this.workspace): Buffer | undefined {
     if (!this.program || !stat(cwd)?.isDirectory()) return undefined;
-    const { success, stdout } = Bun.spawnSync(this.#argv(args), { ...this.#options(cwd), stdio: ["ignore", "pipe", "ignore"] });
+    const { success, stdout } = Bun.spawnSync(this.#argv(args), {
+      ...this.#options(cwd),
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     return success ? stdout : undefined;
   }
 
@@ -81,11 +85,18 @@ export class Git {
   }
 
   /** Uncommitted changes, as git's two letters and an absolute path. `undefined` if git cannot say. */
-  status(cwd = this.workspace, paths: string[] = ["."], untracked = true): { code: string; path: string }[] | undefined {
+  status(
+    cwd = this.workspace,
+    paths: string[] = ["."],
+    untracked = true,
+  ): { code: string; path: string }[] | undefined {
     const flags = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", untracked ? "-uall" : "-uno"];
     const output = this.run(["status", ...flags, "--", ...paths], cwd);
     let top = cwd;
     while (output && top !== "/" && !stat(join(top, ".git"))) top = dirname(top);
-    return output?.split("\0").filter(Boolean).map((line) => ({ code: line.slice(0, 2), path: join(top, line.slice(3)) }));
+    return output?.split("\0").filter(Boolean).map((line) => ({
+      code: line.slice(0, 2),
+      path: join(top, line.slice(3)),
+    }));
   }
 }

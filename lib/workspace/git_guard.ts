@@ -11,7 +11,9 @@ const PLAIN_SETTING =
 
 /** git settings that do not exist cannot be mounted read-only, so a command that may write `.git` could create them. */
 export const absentGitSettings = ({ gitFolders }: Guarded): string[] =>
-  gitFolders.flatMap((folder) => ["commondir", "config.worktree", "hooks"].map((name) => join(folder, name))).filter((path) => !stat(path));
+  gitFolders.flatMap((folder) => ["commondir", "config.worktree", "hooks"].map((name) => join(folder, name))).filter((
+    path,
+  ) => !stat(path));
 
 /** Removes what a command planted for the user's git to run later. Returns what was removed. */
 export function disarmGit(before: Guarded, after: Guarded, wereAbsent: string[]): string[] {
@@ -20,7 +22,11 @@ export function disarmGit(before: Guarded, after: Guarded, wereAbsent: string[])
   for (const folder of after.gitFolders.filter((path) => !before.gitFolders.includes(path))) {
     const hooks = join(folder, "hooks");
     const scripts = stat(hooks)?.isDirectory() ? readdirSync(hooks).map((name) => join(hooks, name)) : [hooks];
-    planted.push(...[...scripts, join(folder, "commondir"), join(folder, "config.worktree")].filter((path) => stat(path) && !path.endsWith(".sample")));
+    planted.push(
+      ...[...scripts, join(folder, "commondir"), join(folder, "config.worktree")].filter((path) =>
+        stat(path) && !path.endsWith(".sample")
+      ),
+    );
     const config = join(folder, "config");
     const lines = stat(config)?.isFile() ? readFileSync(config, "utf8").split("\n") : undefined;
     if (lines?.every((line) => PLAIN_SETTING.test(line)) ?? !stat(config)) continue;

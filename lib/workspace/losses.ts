@@ -30,7 +30,9 @@ export class Losses {
   constructor(private readonly tree: Tree, private readonly git: Git, private readonly checkpoints?: Checkpoints) {}
 
   #ignoredFolder(path: string): string[] {
-    const size = CACHE_FOLDER.test(path) || this.checkpoints?.madeFolders.has(path) ? undefined : sizeOf(this.tree.absolute(path));
+    const size = CACHE_FOLDER.test(path) || this.checkpoints?.madeFolders.has(path)
+      ? undefined
+      : sizeOf(this.tree.absolute(path));
     return size ? [`${path}/ (ignored; ${size})`] : [];
   }
 
@@ -44,16 +46,24 @@ export class Losses {
     if (zone !== "workspace" || type === "missing") return [];
     const path = shown === "." ? "" : shown;
     if (/(^|\/)\.git(\/|$)/.test(path)) return path.endsWith(".lock") ? [] : [`${shown} (git's own state)`];
-    const ignored = this.git.tracked.has(path) ? undefined : this.tree.ignoredFolderOf(type === "folder" ? path : dirname(path));
+    const ignored = this.git.tracked.has(path)
+      ? undefined
+      : this.tree.ignoredFolderOf(type === "folder" ? path : dirname(path));
     if (ignored && (CACHE_FOLDER.test(ignored) || this.checkpoints?.madeFolders.has(ignored))) return [];
-    if (ignored) return type === "folder" ? this.#ignoredFolder(path) : [`${shown} (in the ignored folder ${ignored}/)`];
+    if (ignored) {
+      return type === "folder" ? this.#ignoredFolder(path) : [`${shown} (in the ignored folder ${ignored}/)`];
+    }
     if (type !== "folder") return this.oversized(real, shown);
     const listings = this.tree.walk(path);
     return [
-      ...[path, ...listings.flatMap(({ folders }) => folders)].filter((folder) => stat(join(this.tree.absolute(folder), ".git"))?.isDirectory())
+      ...[path, ...listings.flatMap(({ folders }) => folders)].filter((folder) =>
+        stat(join(this.tree.absolute(folder), ".git"))?.isDirectory()
+      )
         .map((folder) => `${join(folder, ".git")}/ (git history)`),
       ...listings.flatMap(({ ignoredFolders }) => ignoredFolders).flatMap((folder) => this.#ignoredFolder(folder)),
-      ...listings.flatMap(({ files, ignoredFiles }) => [...files, ...ignoredFiles]).flatMap((file) => this.oversized(this.tree.absolute(file), file)),
+      ...listings.flatMap(({ files, ignoredFiles }) => [...files, ...ignoredFiles]).flatMap((file) =>
+        this.oversized(this.tree.absolute(file), file)
+      ),
     ];
   }
 
@@ -74,13 +84,20 @@ export class Losses {
     const { git } = this;
     const { cwd } = risk;
     if (git.run(["rev-parse", "--git-dir"], cwd) === undefined) {
-      return git.top && isWithin(cwd, git.top) && stat(cwd) ? { losses: ["whatever it would discard (git could not say what)"] } : {};
+      return git.top && isWithin(cwd, git.top) && stat(cwd)
+        ? { losses: ["whatever it would discard (git could not say what)"] }
+        : {};
     }
     const lines = (args: string[]) => git.run(args, cwd)?.split("\n").filter(Boolean) ?? [];
     switch (risk.kind) {
       case "discard": {
-        const dirty = (git.status(cwd, risk.paths, false) ?? git.status(cwd, [":/"], false) ?? []).map(({ path }) => path);
-        return { discards: this.#usersWork(dirty), losses: dirty.flatMap((path) => this.oversized(path, basename(path))) };
+        const dirty = (git.status(cwd, risk.paths, false) ?? git.status(cwd, [":/"], false) ?? []).map(({ path }) =>
+          path
+        );
+        return {
+          discards: this.#usersWork(dirty),
+          losses: dirty.flatMap((path) => this.oversized(path, basename(path))),
+        };
       }
       case "clean": {
         // The same command as a dry run: git knows best what it would remove.
@@ -89,19 +106,45 @@ export class Losses {
         const removes = lines(["-c", "core.quotePath=false", "clean", "-n", ...args])
           .flatMap((line) => /^Would remove (.*?)\/?$/.exec(line)?.slice(1) ?? []).map((path) => resolve(cwd, path))
           .filter((path) => !/\/\.terra(\/|$)/.test(path) && !CACHE_FOLDER.test(path));
-        const untracked = git.status(cwd)?.filter(({ code, path }) => code === "??" && removes.some((top) => isWithin(path, top)));
+        const untracked = git.status(cwd)?.filter(({ code, path }) =>
+          code === "??" && removes.some((top) => isWithin(path, top))
+        );
         return { removes, discards: this.#usersWork(untracked?.map(({ path }) => path) ?? []) };
       }
       case "drop-stash": {
         const wanted = risk.stash?.replace(/^\d+$/, "stash@{$&}").replace(/^stash@(\d+)$/, "stash@{$1}");
-        return { losses: lines(["stash", "list"]).filter((line) => !wanted || line.startsWith(wanted)).map((line) => `the stash "${line}"`) };
+        return {
+          losses: lines(["stash", "list"]).filter((line) => !wanted || line.startsWith(wanted)).map((line) =>
+            `the stash "${line}"`
+          ),
+        };
       }
       case "move-ref": {
-        const [name = risk.ref] = lines(["rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", risk.ref]);
-        const others = lines(["for-each-ref", "--format=%(refname)"]).filter((ref) => ref !== name && ref !== "refs/stash");
+        const [name = risk.ref] = lines([
+          "rev-parse",
+          "--symbolic-full-name",
+          "--verify",
+          "--end-of-options",
+          risk.ref,
+        ]);
+        const others = lines(["for-each-ref", "--format=%(refname)"]).filter((ref) =>
+          ref !== name && ref !== "refs/stash"
+        );
         if (risk.ref.startsWith("-") || risk.to?.startsWith("-")) return {};
-        const orphans = lines(["log", "--format=%h %s", risk.ref, "--not", ...others.slice(0, 5000), ...risk.to ? [risk.to] : [], "--"]);
-        return { losses: orphans.length > 0 ? [`${count(orphans.length, "commit")} that only ${name} has (${orphans[0]})`] : [] };
+        const orphans = lines([
+          "log",
+          "--format=%h %s",
+          risk.ref,
+          "--not",
+          ...others.slice(0, 5000),
+          ...risk.to ? [risk.to] : [],
+          "--",
+        ]);
+        return {
+          losses: orphans.length > 0
+            ? [`${count(orphans.length, "commit")} that only ${name} has (${orphans[0]})`]
+            : [],
+        };
       }
       case "rewrite":
         return { losses: [risk.what] };

@@ -6,6 +6,6 @@ export { Git } from "./git.ts";
 export { Losses } from "./losses.ts";
 export { nativePath } from "./names.ts";
 export { findProject } from "./project.ts";
-export { type Change, FILE_LIMIT } from "./states.ts";
+export { type Change, FILE_LIMIT, touchesFile } from "./states.ts";
 export { Tree } from "./tree.ts";
 export { type Reversal, Undo } from "./undo.ts";

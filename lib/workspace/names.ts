@@ -13,7 +13,9 @@ export function nameFrom(bytes: Buffer): string {
 /** The path as the file system knows it. */
 export function nativePath(path: string): string | Buffer {
   if (!ESCAPED.test(path)) return path;
-  return Buffer.concat([...path].map((char) => ESCAPED.test(char) ? Buffer.of(char.charCodeAt(0) - BASE) : Buffer.from(char)));
+  return Buffer.concat(
+    [...path].map((char) => ESCAPED.test(char) ? Buffer.of(char.charCodeAt(0) - BASE) : Buffer.from(char)),
+  );
 }
 
 export const isPlainName = (name: string): boolean => !/[\ufffd\uf780-\uf7ff]/.test(name);

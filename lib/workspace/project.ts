@@ -14,7 +14,8 @@ export interface Project {
 export function findProject(from: string, workspace: string): Project | undefined {
   let nearest: Project | undefined;
   for (let folder = from; isWithin(folder, workspace); folder = dirname(folder)) {
-    const read = (name: string) => stat(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : undefined;
+    const read = (name: string) =>
+      stat(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : undefined;
     const present = ECOSYSTEMS.filter(({ manifests }) => manifests.some((name) => stat(join(folder, name))));
     const testCommand = present.map((ecosystem) => ecosystem.testCommand(read)).find(Boolean);
     const project = { folder, kinds: present.map(({ name }) => name), testCommand };

@@ -29,11 +29,15 @@ export function restore(store: Store, workspace: string, changes: readonly Chang
   for (const { path, after } of shallowFirst) {
     const real = `${workspace}/${path}`;
     if (kindOf(after) === "file") writeFile(real, store.content(after), modeOf(after));
-    if (kindOf(after) === "link") replace(real, (temporary) => fs.symlinkSync(nativePath(after.slice("link:".length)), temporary));
+    if (kindOf(after) === "link") {
+      replace(real, (temporary) => fs.symlinkSync(nativePath(after.slice("link:".length)), temporary));
+    }
     if (isFolder(after) && !stat(nativePath(real))) inFolderOf(real, (pinned) => fs.mkdirSync(nativePath(pinned)));
   }
   // Last, or a read-only folder could not be filled.
   for (const { path, after } of shallowFirst.toReversed()) {
-    if (isFolder(after)) inFolderOf(`${workspace}/${path}`, (pinned) => fs.chmodSync(nativePath(pinned), modeOf(after)));
+    if (isFolder(after)) {
+      inFolderOf(`${workspace}/${path}`, (pinned) => fs.chmodSync(nativePath(pinned), modeOf(after)));
+    }
   }
 }

@@ -76,7 +76,10 @@ export class Snapshot {
       const before = this.#known.get(path)?.state ?? "";
       const after = info ? stateAt(this.tree.absolute(path), this.store.keep, info) : "";
       const ctime = info && started - info.ctimeMs > RACY_MS ? info.ctimeMs : -1;
-      updates.set(path, info && after && covered ? { state: after, size: info.size, ctime, inode: info.ino } : undefined);
+      updates.set(
+        path,
+        info && after && covered ? { state: after, size: info.size, ctime, inode: info.ino } : undefined,
+      );
       if (before === after) return;
       const old = before === "" && info && info.birthtimeMs > 0 &&
         !(inodes ??= new Set([...this.#known.values()].map(({ inode }) => inode))).has(info.ino);
@@ -90,7 +93,11 @@ export class Snapshot {
       if (next < stale.length) await new Promise(setImmediate);
       signal?.throwIfAborted();
     }
-    return { differences, ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders), commit: () => this.#commit(updates) };
+    return {
+      differences,
+      ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
+      commit: () => this.#commit(updates),
+    };
   }
 
   /** A folder that became a link has lost its files, whatever the link leads to. */
@@ -110,7 +117,13 @@ export class Snapshot {
     for (const [path, known] of updates) {
       if (known) {
         this.#known.set(path, known);
-        db.query("INSERT OR REPLACE INTO snapshot VALUES (?, ?, ?, ?, ?)").run(path, known.state, known.size, known.ctime, known.inode);
+        db.query("INSERT OR REPLACE INTO snapshot VALUES (?, ?, ?, ?, ?)").run(
+          path,
+          known.state,
+          known.size,
+          known.ctime,
+          known.inode,
+        );
       } else {
         this.#known.delete(path);
         db.query("DELETE FROM snapshot WHERE path = ?").run(path);

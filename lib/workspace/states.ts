@@ -19,7 +19,8 @@ export interface Change {
   after: State;
 }
 
-export const kindOf = (state: State) => state.slice(0, Math.max(0, state.indexOf(":"))) as "" | "file" | "folder" | "link" | "opaque";
+export const kindOf = (state: State) =>
+  state.slice(0, Math.max(0, state.indexOf(":"))) as "" | "file" | "folder" | "link" | "opaque";
 export const modeOf = (state: State): number => parseInt(state.split(":")[1] ?? "", 8);
 export const hashIn = (state: State): string => state.slice(state.lastIndexOf(":") + 1);
 export const fileState = (mode: number, hash: string): State => `file:${(mode & 0o7777).toString(8)}:${hash}`;
@@ -30,7 +31,11 @@ export const touchesFile = ({ before, after }: Change): boolean =>
   [before, after].some((state) => state !== "" && kindOf(state) !== "folder");
 
 /** Reads the state at a real path. `keep` stores a file's content and returns its hash. */
-export function stateAt(real: string, keep: (content: Buffer) => string, info: Stats | undefined = stat(nativePath(real))): State {
+export function stateAt(
+  real: string,
+  keep: (content: Buffer) => string,
+  info: Stats | undefined = stat(nativePath(real)),
+): State {
   if (!info) return "";
   if (info.isDirectory()) return folderState(info.mode);
   const opaque = `opaque:${info.size}:${info.mtimeMs}`;
@@ -48,6 +53,8 @@ export function stateAt(real: string, keep: (content: Buffer) => string, info: S
 /** Each path's first `before` and last `after`, without those that ended as they began. */
 export function netChanges(changes: readonly Change[]): Change[] {
   const net = new Map<string, Change>();
-  for (const { path, before, after } of changes) net.set(path, { path, before: net.get(path)?.before ?? before, after });
+  for (const { path, before, after } of changes) {
+    net.set(path, { path, before: net.get(path)?.before ?? before, after });
+  }
   return [...net.values()].filter(({ before, after }) => before !== after).sort((a, b) => a.path < b.path ? -1 : 1);
 }

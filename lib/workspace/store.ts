@@ -67,7 +67,9 @@ export class Store {
   };
 
   content(state: State): Buffer {
-    const row = this.db.query<{ data: Uint8Array }, [string]>("SELECT data FROM blobs WHERE hash = ?").get(hashIn(state));
+    const row = this.db.query<{ data: Uint8Array }, [string]>("SELECT data FROM blobs WHERE hash = ?").get(
+      hashIn(state),
+    );
     const content = row && Bun.zstdDecompressSync(row.data);
     if (content && hashOf(content) === hashIn(state)) return content;
     throw new TerraError(`A snapshot is missing from ${this.file}, so no file was changed.`);
@@ -84,7 +86,12 @@ export class Store {
 
   record({ id, session, kind }: Turn, agent: string, changes: readonly Change[]): void {
     if (changes.length === 0) return;
-    this.db.query("INSERT OR IGNORE INTO turns (id, session, kind, at) VALUES (?, ?, ?, ?)").run(id, session, kind, Date.now());
+    this.db.query("INSERT OR IGNORE INTO turns (id, session, kind, at) VALUES (?, ?, ?, ?)").run(
+      id,
+      session,
+      kind,
+      Date.now(),
+    );
     const insert = this.db.query("INSERT INTO changes (turn, agent, path, before, after) VALUES (?, ?, ?, ?, ?)");
     for (const { path, before, after } of changes) insert.run(id, agent, path, before, after);
   }
@@ -115,7 +122,9 @@ export class Store {
     const sweep = () =>
       this.db.run(`DELETE FROM changes WHERE turn NOT IN (SELECT id FROM turns);
         DELETE FROM blobs WHERE ${unused} AND hash NOT IN (SELECT substr(before, -64) FROM changes UNION SELECT substr(after, -64) FROM changes)`);
-    const history = this.db.query<{ size: number }, []>(`SELECT total(length(data)) AS size FROM blobs WHERE ${unused}`);
+    const history = this.db.query<{ size: number }, []>(
+      `SELECT total(length(data)) AS size FROM blobs WHERE ${unused}`,
+    );
     const dropOldest = this.db.query(`DELETE FROM turns WHERE seq < (SELECT max(seq) FROM turns) AND seq IN
       (SELECT seq FROM turns ORDER BY seq LIMIT (SELECT count(*) / 4 + 1 FROM turns))`);
     if (due) {

@@ -94,7 +94,15 @@ export class Tree {
     const entries = entriesOf(absolute);
     const hasRules = entries.some(([name]) => name === ".gitignore");
     const rules = sameRules ? cached?.rules : hasRules ? this.#rules(ignoreFile, folder, inherited) : inherited;
-    const listing: CachedListing = { stamp, inherited, rules, files: [], ignoredFiles: [], folders: [], ignoredFolders: [] };
+    const listing: CachedListing = {
+      stamp,
+      inherited,
+      rules,
+      files: [],
+      ignoredFiles: [],
+      folders: [],
+      ignoredFolders: [],
+    };
     const special: string[] = [];
     const guardedAlready = folder !== "" && this.policy.guardOf(folder, true);
     for (const [name, entry] of entries) {
@@ -135,7 +143,9 @@ export class Tree {
       }
     }
     const common = this.git.folders.at(-1);
-    if (common && this.git.top === this.policy.workspace) this.#excludes = this.#rules(join(common, "info/exclude"), "", undefined);
+    if (common && this.git.top === this.policy.workspace) {
+      this.#excludes = this.#rules(join(common, "info/exclude"), "", undefined);
+    }
   }
 
   #listAlong(folder: string): CachedListing {
@@ -152,7 +162,9 @@ export class Tree {
     let files = 0;
     for (const listing of listings) {
       files += listing.files.length + listing.ignoredFiles.length;
-      if (files > MAX_FILES) throw new TerraError("The workspace has more than 500,000 files. Add the generated ones to .gitignore.");
+      if (files > MAX_FILES) {
+        throw new TerraError("The workspace has more than 500,000 files. Add the generated ones to .gitignore.");
+      }
       for (const folder of listing.folders) listings.push(this.#list(folder, listing.rules));
     }
     this.#walked ||= start === "";
@@ -183,7 +195,7 @@ export class Tree {
     const { workspace, settings } = policy;
     if (!this.#walked && !isWithin(settings.home, workspace)) this.walk();
     this.#listAlong(isWithin(cwd, workspace) ? cwd.slice(workspace.length + 1) : "");
-    const guarded: Guarded = { hidden: [], readOnly: [], gitFolders: [...git.folders], terraFolders: [] };
+    const guarded: Guarded = { hidden: [], exposed: [], readOnly: [], gitFolders: [...git.folders], terraFolders: [] };
     const literal = [...settings.protected, ...settings.hidden].filter((pattern) => !/[*?[!]|\.\./.test(pattern))
       .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""));
     for (const path of new Set([...[...this.#special.values()].flat(), ...literal])) {
@@ -196,11 +208,14 @@ export class Tree {
       else if (guard === "terra") guarded.terraFolders.push(absolute);
       else if (guard === "git" && info?.isDirectory()) guarded.gitFolders.push(absolute);
       else if (guard) guarded.readOnly.push(target);
+      if (guard === "exposed") guarded.exposed.push(target);
       if (guard === "git" && info?.isFile()) {
         guarded.gitFolders.push(...gitFoldersOf(dirname(absolute)).filter((folder) => isWithin(folder, workspace)));
       }
     }
-    for (const [path, guard] of policy.literalGuards) (guard === "hidden" ? guarded.hidden : guarded.readOnly).push(path);
+    for (const [path, guard] of policy.literalGuards) {
+      (guard === "hidden" ? guarded.hidden : guarded.readOnly).push(path);
+    }
     guarded.gitFolders = [...new Set(guarded.gitFolders)].sort();
     return guarded;
   }

@@ -6,7 +6,17 @@ import type { Checkpoints } from "./checkpoints.ts";
 import { mergeLines } from "./merge.ts";
 import { nativePath } from "./names.ts";
 import { clearLeftover, restore } from "./restore.ts";
-import { type Change, fileState, hashIn, kindOf, modeOf, netChanges, type State, stateAt, touchesFile } from "./states.ts";
+import {
+  type Change,
+  fileState,
+  hashIn,
+  kindOf,
+  modeOf,
+  netChanges,
+  type State,
+  stateAt,
+  touchesFile,
+} from "./states.ts";
 import type { Store, StoredChange, Turn } from "./store.ts";
 
 export interface Reversal {
@@ -47,7 +57,11 @@ export class Undo {
   /** Takes back what one sub-agent did in the current turn. */
   rollBack(agent: string): Promise<Reversal | undefined> {
     const { id, session } = this.checkpoints.turn;
-    return this.#locked("redo", { session }, () => this.#store.changes("turn = ? AND agent = ? AND status = 'live'", id, agent));
+    return this.#locked(
+      "redo",
+      { session },
+      () => this.#store.changes("turn = ? AND agent = ? AND status = 'live'", id, agent),
+    );
   }
 
   /** The changes of the turn that `undo` would reverse. */
@@ -64,12 +78,20 @@ export class Undo {
     const lock = await this.#store.lock();
     try {
       const all = targets.map(({ path, content, mode }) => {
-        const after = !content ? "" : mode === 0o120000 ? `link:${content}` : fileState(mode, this.#store.keep(content));
+        const after = !content
+          ? ""
+          : mode === 0o120000
+          ? `link:${content}`
+          : fileState(mode, this.#store.keep(content));
         return { path, before: this.#stateOf(path), after };
       });
       const changes = all.filter(({ before }) => kindOf(before) !== "opaque" && kindOf(before) !== "folder");
       this.#apply({ id: crypto.randomUUID(), session, kind: "discard" }, changes, () => {});
-      return { changes, conflicts: [], unsaved: all.filter((change) => !changes.includes(change)).map(({ path }) => path) };
+      return {
+        changes,
+        conflicts: [],
+        unsaved: all.filter((change) => !changes.includes(change)).map(({ path }) => path),
+      };
     } finally {
       lock.release();
     }
@@ -80,12 +102,19 @@ export class Undo {
     const status = paths?.length ? "status != 'reversed'" : "status = 'live'";
     const candidates = this.#store.changes(`${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`, session ?? null)
       .filter(({ path }) => !paths?.length || paths.some((wanted) => wanted === "" || isWithin(path, wanted)));
-    const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((changes) => changes.reverse());
+    const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((changes) =>
+      changes.reverse()
+    );
     // Passed over: turns that left nothing behind, or only folders that have been filled since.
-    return turns.find((changes) => netChanges(changes).some(touchesFile) || this.#plan(changes).changes.length > 0) ?? [];
+    return turns.find((changes) => netChanges(changes).some(touchesFile) || this.#plan(changes).changes.length > 0) ??
+      [];
   }
 
-  async #locked(kind: "undo" | "redo", selection: Selection, select: () => StoredChange[]): Promise<Reversal | undefined> {
+  async #locked(
+    kind: "undo" | "redo",
+    selection: Selection,
+    select: () => StoredChange[],
+  ): Promise<Reversal | undefined> {
     const lock = await this.#store.lock();
     try {
       await this.checkpoints.recover();
@@ -101,9 +130,15 @@ export class Undo {
       this.#apply(turn, reversal.changes, () => {
         const { db } = this.#store;
         for (const { id, path, turn: reversed } of selected) {
-          db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(leftAlone.has(path) ? "conflict" : "reversed", turn.id, id);
+          db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(
+            leftAlone.has(path) ? "conflict" : "reversed",
+            turn.id,
+            id,
+          );
           // What a redo brings back can be undone again.
-          if (kind === "redo" && !leftAlone.has(path)) db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(reversed, path);
+          if (kind === "redo" && !leftAlone.has(path)) {
+            db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(reversed, path);
+          }
         }
       });
       return reversal;
@@ -135,7 +170,9 @@ export class Undo {
     if (!preview) {
       for (const { path } of changes) clearLeftover(`${this.#workspace}/${path}`);
       const remaining = changes.filter((change) => !conflicts.includes(change))
-        .map((change) => ({ ...change, before: this.#stateOf(change.path) })).filter(({ before, after }) => before !== after);
+        .map((change) => ({ ...change, before: this.#stateOf(change.path) })).filter(({ before, after }) =>
+          before !== after
+        );
       restore(this.#store, this.#workspace, remaining);
       this.#store.db.query("UPDATE turns SET unfinished = 0 WHERE id = ?").run(turn.id);
     }
@@ -155,10 +192,14 @@ export class Undo {
     const planned = new Map<string, Change>();
     for (const [path, steps] of Map.groupBy(recorded, ({ path }) => path)) {
       const current = this.#stateOf(path);
-      const target = joinSteps(steps).reduceRight<State | undefined>((state, step) => state === undefined ? undefined : this.#reverse(step, state), current);
+      const target = joinSteps(steps).reduceRight<State | undefined>(
+        (state, step) => state === undefined ? undefined : this.#reverse(step, state),
+        current,
+      );
       if (target === current) continue;
-      if (steps.some(({ before, after }) => [before, after, current].some((state) => kindOf(state) === "opaque"))) reversal.unsaved.push(path);
-      else if (target === undefined) reversal.conflicts.push(path);
+      if (steps.some(({ before, after }) => [before, after, current].some((state) => kindOf(state) === "opaque"))) {
+        reversal.unsaved.push(path);
+      } else if (target === undefined) reversal.conflicts.push(path);
       else planned.set(path, { path, before: current, after: target });
     }
     // Deepest first: a folder can go only when all that is in it goes.

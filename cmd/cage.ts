@@ -1,0 +1,64 @@
+import * as z from "zod";
+import { openJudge, openProject, type Project, workspaceTools } from "../lib/app/mod.ts";
+import { CAGES, judge } from "../lib/caging/mod.ts";
+import { checked } from "../lib/disk/mod.ts";
+import { validate } from "../lib/executor/mod.ts";
+import { Artifacts } from "../lib/session/mod.ts";
+import { quote } from "../lib/shell/mod.ts";
+import { type Action, invalid, messageOf, parseJson } from "../lib/types/mod.ts";
+import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { printError, printJson, report, stdinLines, table } from "./io.ts";
+
+export const callLine = z.object({ tool: z.string(), arguments: z.record(z.string(), z.unknown()) });
+
+/** Turns a tool call into the action that the cages would judge. */
+export function describer({ tree, places }: Project): (call: z.infer<typeof callLine>) => Action {
+  const tools = workspaceTools(tree, new Artifacts(places.project));
+  return (call) => {
+    const { tool, input } = validate({ id: "", name: call.tool, arguments: JSON.stringify(call.arguments) }, tools);
+    return tool.action(input);
+  };
+}
+
+export function list(flags: CommonFlags): void {
+  const cages = CAGES.map(({ name, goalOnly, description }) => ({
+    name,
+    mode: goalOnly ? "goal" : "both",
+    description,
+  }));
+  report(flags, cages, () => table(cages.map(({ name, mode, description }) => [name, mode, description])));
+}
+
+export async function check(words: string[], flags: CommonFlags & { batch?: boolean }): Promise<void> {
+  if ((words.length > 0) === Boolean(flags.batch)) {
+    throw invalid("Give a command after --, or --batch with calls on standard input.");
+  }
+  const project = await openProject(sessionOptions(flags));
+  project.notices.forEach(printError);
+  const factsFor = openJudge(project, flags.allow);
+  const verdictOn = (action: Action) => {
+    const { verdict, cage, reason } = judge(action, factsFor(action));
+    return { verdict, cage, reason };
+  };
+  if (!flags.batch) {
+    // One word is a whole command line; several were already split by the user's shell.
+    const outcome = verdictOn({
+      kind: "shell",
+      command: words.length === 1 ? words.join() : words.map(quote).join(" "),
+    });
+    return report(
+      flags,
+      outcome,
+      ({ verdict, cage, reason }) => cage ? `${verdict} (${cage} cage): ${reason}` : "pass: it only reads.",
+    );
+  }
+  const actionOf = describer(project);
+  for await (const line of stdinLines()) {
+    try {
+      printJson(verdictOn(actionOf(checked(callLine, parseJson(line), "Not a tool call"))));
+    } catch (error) {
+      // One line out for each line in, and what cannot be judged would not run.
+      printJson({ verdict: "block", cage: null, reason: messageOf(error) });
+    }
+  }
+}

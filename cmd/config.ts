@@ -1,0 +1,43 @@
+import { findPlaces, loadSettings, resolveEndpoint, setSetting, Trust } from "../lib/config/mod.ts";
+import { listed } from "../lib/text/mod.ts";
+import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { printError, report, table } from "./io.ts";
+
+const masked = (value: unknown): unknown =>
+  JSON.parse(
+    JSON.stringify(value, (key, inner) => key === "env" || key === "headers" ? "****" : inner).replace(
+      /(:\/\/)[^/"@]*@/g,
+      "$1****@",
+    ),
+  );
+
+export function show(flags: CommonFlags): void {
+  const places = findPlaces(flags.C ?? ".");
+  const { values, settings, ignored } = loadSettings(places, new Trust(places), sessionOptions(flags));
+  if (ignored.length > 0) {
+    printError(
+      `.terra/config.toml is not trusted, so Terra ignores ${listed(ignored)}. Read it, then run: terra trust`,
+    );
+  }
+  try {
+    const { name, url, model, window, key } = resolveEndpoint(settings.provider);
+    for (const [field, value] of Object.entries({ name, base_url: url, model, context_window: window, api_key: key })) {
+      const source = field === "api_key" ? `the ${name} preset's variable` : `preset ${name}`;
+      if (value && !values.has(`provider.${field}`)) values.set(`provider.${field}`, { value, source });
+    }
+  } catch { /* With no provider yet, the rest is still worth showing. */ }
+  const shown = [...values].sort().map(([key, { value, source }]) =>
+    [key, { value: key.endsWith("api_key") ? "****" : masked(value), source }] as const
+  );
+  report(
+    flags,
+    Object.fromEntries(shown),
+    () => table(shown.map(([key, { value, source }]) => [key, JSON.stringify(value), source])),
+  );
+}
+
+export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
+  const places = findPlaces(flags.C ?? ".");
+  const file = setSetting(places, new Trust(places), key, value, Boolean(flags.project));
+  report(flags, { key, file }, () => `Set ${key} in ${file}.`);
+}

@@ -1,0 +1,3 @@
+export function demo(_: unknown): Promise<number> {
+  return Promise.resolve(1);
+}

@@ -1,0 +1,31 @@
+import { resolve } from "node:path";
+import type { SessionOptions } from "../lib/app/mod.ts";
+
+/** The flags that several commands share, as commander parses them. */
+export interface CommonFlags {
+  C?: string;
+  asJson?: boolean;
+  provider?: string;
+  model?: string;
+  script?: string;
+  approval?: string;
+  yes?: boolean;
+  allow?: string[];
+  sandbox?: string;
+  maxSteps?: string;
+  maxTokens?: string;
+  maxSeconds?: string;
+  maxCost?: string;
+  continue?: boolean;
+  resume?: string;
+}
+
+export function sessionOptions(flags: CommonFlags): SessionOptions {
+  const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } = flags;
+  return {
+    folder: flags.C,
+    script: flags.script && resolve(flags.script),
+    resume: flags.resume ?? (flags.continue || undefined),
+    ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },
+  };
+}

@@ -1,0 +1,44 @@
+import { lastChangingTurn, openProject, type UndoReport, withHistory } from "../lib/app/mod.ts";
+import { EXIT_CODES } from "../lib/types/mod.ts";
+import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { printError, printJson, report, write } from "./io.ts";
+import { patch, undoText } from "./render/changes.ts";
+import { styleFor } from "./render/style.ts";
+
+type Flags = CommonFlags & { preview?: boolean };
+
+function conclude(outcome: UndoReport, verb: string, flags: Flags): number {
+  const status = outcome.conflicts.length > 0 ? "needs_input" : "done";
+  const { files, conflicts, unsaved } = outcome;
+  report(
+    flags,
+    { status, preview: Boolean(flags.preview), files, conflicts, unsaved },
+    () => undoText(outcome, verb, flags.preview),
+  );
+  return EXIT_CODES[status];
+}
+
+export async function undo(paths: string[], flags: Flags): Promise<number> {
+  const project = await openProject(sessionOptions(flags));
+  const lastTurn = lastChangingTurn(project);
+  return conclude(
+    await withHistory(project, (history) => history.undo({ paths, preview: flags.preview, lastTurn })),
+    "undo",
+    flags,
+  );
+}
+
+export async function redo(flags: Flags): Promise<number> {
+  return conclude(
+    await withHistory(await openProject(sessionOptions(flags)), (history) => history.redo(flags.preview)),
+    "redo",
+    flags,
+  );
+}
+
+export async function diff(paths: string[], flags: Flags): Promise<void> {
+  const files = await withHistory(await openProject(sessionOptions(flags)), (history) => history.diff(paths));
+  if (flags.asJson) printJson({ files });
+  else if (files.length === 0) printError("No turn has changed a file.");
+  else write(process.stdout, `${patch(files, styleFor(process.stdout))}\n`);
+}

@@ -1,0 +1,98 @@
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import type { CommonFlags } from "./flags.ts";
+import { write } from "./io.ts";
+
+export type { Command };
+
+export const isUsageError = (error: unknown): error is CommanderError => error instanceof CommanderError;
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+/** The whole command line. Each subcommand's code loads only when it runs. */
+export function program(version: string, exitWith: (code: number | void) => void): Command {
+  const terra = new Command("terra")
+    .description("The coding agent that you can leave alone with your repository.")
+    .version(`terra ${version}`)
+    .exitOverride()
+    .configureOutput({ writeOut: (text) => write(process.stdout, text), outputError() {} })
+    .configureHelp({ showGlobalOptions: true })
+    .option("-C <dir>", "act as if started in this folder")
+    .option("--provider <name>", "a preset such as openai or ollama, or dry-run")
+    .option("--model <name>", "the model to call")
+    .option("--script <file>", "play model replies from JSON Lines")
+    .option("--approval <mode>", "auto, ask or read-only")
+    .option("-y, --yes", "answer yes to approvals")
+    .option("--allow <command>", "run commands that start so unasked (repeatable)", collect)
+    .option("--sandbox <on|off>", "off is for containers")
+    .option("--max-steps <n>", "hard limit on steps in a turn")
+    .option("--max-tokens <n>", "limit on tokens")
+    .option("--max-seconds <n>", "limit on a turn's time")
+    .option("--max-cost <n>", "limit on cost, from the prices in the settings")
+    .option("-c, --continue", "continue the latest session")
+    .option("--resume <id>", "continue this session")
+    .option("--as-json", "print JSON")
+    .addHelpText("after", '\nExamples:\n  terra demo\n  terra run "fix the failing test"');
+  const flags = <Own>(own?: Own) => ({ ...terra.opts(), ...own }) as CommonFlags & Own;
+  const add = <Usage extends string>(
+    parent: Pick<Command, "command">,
+    usage: Usage,
+    description: string,
+    example: string,
+  ) => parent.command(usage).description(description).addHelpText("after", `\nExample:\n  terra ${example}`);
+
+  add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json')
+    .option("--task <text>", "the same as TASK")
+    .option("--events", "print one JSON event a line")
+    .option("--no-stdin", "do not read standard input")
+    .action(async (task, own) => exitWith(await (await import("./run.ts")).run(task, flags(own))));
+  add(terra, "demo", "watch a scripted model fix a bug, offline", "demo")
+    .action(async () => exitWith(await (await import("./demo.ts")).demo(flags())));
+  add(terra, "init", "write .terra/ with a commented constitution", "init")
+    .action(async () => (await import("./init.ts")).init(flags()));
+  add(terra, "doctor", "check the provider, sandbox, git and stores", "doctor --online")
+    .option("--online", "also call the provider")
+    .action(async (own) => exitWith(await (await import("./doctor.ts")).doctor(flags(own))));
+
+  const history = () => import("./history.ts");
+  add(terra, "undo [paths...]", "take back the last turn that changed files", "undo --preview")
+    .option("--preview", "show what would change")
+    .action(async (paths, own) => exitWith(await (await history()).undo(paths, flags(own))));
+  add(terra, "redo", "reverse the last undo", "redo")
+    .option("--preview", "show what would change")
+    .action(async (own) => exitWith(await (await history()).redo(flags(own))));
+  add(terra, "diff [paths...]", "show what the last turn changed", "diff src/")
+    .action(async (paths) => (await history()).diff(paths, flags()));
+
+  const cages = () => import("./cage.ts");
+  const cage = add(terra, "cage", "inspect the cages", "cage list");
+  add(cage, "list", "name the cages, in order", "cage list").action(async () => (await cages()).list(flags()));
+  add(cage, "check [command...]", "explain a command's verdict, and run nothing", "cage check -- git reset --hard")
+    .option("--batch", 'judge lines of {"tool","arguments"} from stdin')
+    .action(async (words, own) => (await cages()).check(words, flags(own)));
+  add(cage, "bench [file]", "measure each cage's latency", "cage bench calls.jsonl")
+    .action(async (file) => (await import("./cage_bench.ts")).bench(file, flags()));
+
+  const audits = () => import("./audit.ts");
+  const audit = add(terra, "audit", "read and verify the signed trail", "audit verify");
+  add(audit, "show", "list the latest entries", "audit show --last 20")
+    .option("--last <n>", "how many", "50")
+    .action(async (own) => (await audits()).show(flags(own)));
+  add(audit, "verify [export]", "check the chain, or an exported file", "audit verify trail.json --key public.pem")
+    .option("--key <file>", "the public key that must have signed the export")
+    .action(async (file, own) => exitWith(await (await audits()).verify(file, flags(own))));
+  add(audit, "export", "print the chain with its public key", "audit export > trail.json")
+    .action(async () => (await audits()).exportChain(flags()));
+
+  const configs = () => import("./config.ts");
+  const config = add(terra, "config", "show or change settings", "config show");
+  add(config, "show", "list each setting and its source", "config show").action(async () =>
+    (await configs()).show(flags())
+  );
+  add(config, "set <key> <value>", "change a setting", "config set provider.model qwen-max")
+    .option("--project", "write .terra/config.toml instead of your own settings")
+    .action(async (key, value, own) => (await configs()).set(key, value, flags(own)));
+  add(terra, "trust", "vouch for this workspace's .terra/ as it is now", "trust")
+    .option("--revoke", "withdraw the trust")
+    .action(async (own) => (await import("./trust.ts")).trust(flags(own)));
+  return terra as unknown as Command;
+}

@@ -1,0 +1,51 @@
+import type { FileChange, UndoReport } from "../../lib/app/mod.ts";
+import { count, listed, plain } from "../../lib/text/mod.ts";
+import type { Receipt } from "../../lib/types/mod.ts";
+import { fit, type Style } from "./style.ts";
+
+export function diffLines(diff: string, style: Style, most = Infinity, columns = Infinity): string[] {
+  const lines = plain(diff).split("\n").filter(Boolean);
+  const paint = (line: string) => line[0] === "+" ? style.green : line[0] === "-" ? style.red : style.dim;
+  const shown = lines.slice(0, most).map((line) =>
+    paint(line)(columns < Infinity ? fit(line.replaceAll("\t", "  "), columns) : line)
+  );
+  return lines.length > most ? [...shown, style.dim(`… ${count(lines.length - most, "more line")}`)] : shown;
+}
+
+export const patch = (files: FileChange[], style: Style): string =>
+  files.flatMap(({ path, change, diff }) => [
+    style.bold(`--- ${change === "created" ? "/dev/null" : `a/${plain(path)}`}`),
+    style.bold(`+++ ${change === "deleted" ? "/dev/null" : `b/${plain(path)}`}`),
+    ...diffLines(diff, style),
+  ]).join("\n");
+
+const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
+
+export function undoText({ files, conflicts, unsaved, nothing }: UndoReport, verb: string, preview = false): string {
+  if (nothing) return verb === "redo" ? "Nothing to redo." : "Nothing to undo: no turn has changed a file.";
+  return plain([
+    ...files.map(({ path, change }) => `${preview ? "would be " : ""}${VERBS[change]}: ${path}`),
+    ...conflicts.map((path) =>
+      `conflict, left alone: ${path} (you changed the same part; mend it, then: terra ${
+        verb === "redo" ? "redo" : `undo ${path}`
+      })`
+    ),
+    ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint)`),
+  ].join("\n")) || "The files were already as they had been.";
+}
+
+export const tokens = (amount: number): string => amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
+
+export function receiptLines({ changed, tests_changed, flagged, not_undoable, check, usage }: Receipt): string[] {
+  const checked = check
+    ? `${check.command} ${check.passed ? "passed" : "FAILED"}`
+    : changed.length > 0 && "none ran after the last change";
+  return [
+    changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
+    tests_changed.length > 0 && `tests changed: ${listed(tests_changed)}`,
+    flagged.length > 0 && `runs or instructs later, so look: ${listed(flagged)}`,
+    not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,
+    checked && `check: ${checked}`,
+    `tokens: ${tokens(usage.input)} in (${tokens(usage.cached)} cached), ${tokens(usage.output)} out`,
+  ].flatMap((line) => line ? [plain(line)] : []);
+}

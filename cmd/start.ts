@@ -1,0 +1,45 @@
+import { writeSync } from "node:fs";
+import { codeOf, EXIT_CODES, failure, messageOf, TerraError } from "../lib/types/mod.ts";
+import { exitNow, flushed, printError, printJson } from "./io.ts";
+import { isUsageError, program } from "./program.ts";
+
+const UNWRITABLE = ["EACCES", "EROFS", "EPERM", "ENOTDIR"];
+
+function fail(error: unknown, args: string[]): number {
+  const usage = isUsageError(error);
+  if (usage && error.exitCode === 0) return 0;
+  const unwritable = UNWRITABLE.includes(codeOf(error) ?? "");
+  const status = usage || unwritable ? "invalid" : error instanceof TerraError ? error.status : "failed";
+  const remedy = unwritable
+    ? ". Check the permissions of that path."
+    : codeOf(error) === "ENOSPC"
+    ? ". Free some disk space."
+    : "";
+  const message = messageOf(error).replace(/^error: /, "").replaceAll("\n", " ") + remedy;
+  if (!usage || error.code !== "commander.help") printError(message);
+  if (process.env.TERRA_LOG === "debug" && error instanceof Error && !usage) printError(error.stack ?? "");
+  const flags = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
+  if (flags.includes("--events")) printJson({ type: "result", result: failure(status, message) });
+  else if (flags.includes("--as-json")) {
+    printJson(flags.includes("run") ? failure(status, message) : { status, error: message });
+  }
+  return EXIT_CODES[status];
+}
+
+/** Runs the command line, and ends the process only when all output has been taken. */
+export async function start(args: string[], version: string): Promise<void> {
+  if (args[0] === "__relay") {
+    const { runRelay } = await import("../lib/sandbox/mod.ts");
+    return runRelay(args[1] ?? "", args[2] ?? "", () => writeSync(1, "\n"));
+  }
+  process.on("uncaughtException", (error) => exitNow(fail(error, args)));
+  process.on("unhandledRejection", (error) => exitNow(fail(error, args)));
+  let code = 0;
+  try {
+    await program(version, (status) => code = status ?? 0).parseAsync(args, { from: "user" });
+  } catch (error) {
+    code = fail(error, args);
+  }
+  await flushed();
+  exitNow(code);
+}

@@ -1,0 +1,25 @@
+import { trustItems } from "../lib/app/mod.ts";
+import { findPlaces, loadConstitution, loadSettings, Trust } from "../lib/config/mod.ts";
+import type { CommonFlags } from "./flags.ts";
+import { report } from "./io.ts";
+
+export function trust(flags: CommonFlags & { revoke?: boolean }): void {
+  const places = findPlaces(flags.C ?? ".");
+  const record = new Trust(places);
+  const enabled = flags.revoke
+    ? []
+    : [...loadConstitution(places, record).ignored, ...loadSettings(places, record).ignored];
+  const items = flags.revoke ? new Map<string, string>() : trustItems(places);
+  record.revokeAll();
+  for (const [name, content] of items) record.grant(name, content);
+  const trusted = [...items.keys()];
+  report(
+    flags,
+    { workspace: places.workspace, trusted, enabled },
+    () =>
+      trusted.length === 0 ? `Nothing in ${places.project} is trusted.` : [
+        `Trusted, as they are now: ${trusted.join(", ")}. A change needs \`terra trust\` again.`,
+        ...enabled.map((key) => `  now in effect: ${key}`),
+      ].join("\n"),
+  );
+}

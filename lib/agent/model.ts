@@ -1,0 +1,204 @@
+import { compact, estimateRequest, toolSchemas } from "../context/mod.ts";
+import type { Caller } from "../executor/mod.ts";
+import { type Provider, ProviderError, type Reply } from "../providers/mod.ts";
+import type { Artifacts } from "../session/mod.ts";
+import { estimateTokens, type Masker } from "../text/mod.ts";
+import type { EventBus, ToolCall, Usage } from "../types/mod.ts";
+import type { Budget } from "./budget.ts";
+import { textCalls } from "./text_calls.ts";
+import { repeatsItself } from "./watcher.ts";
+
+const COMPACT_AT = 0.7;
+const COMPACT_TO = 0.45;
+const MOST_OVERFLOWS = 5;
+const SUMMARISER = "Summarise this coding session for the agent that will continue it: what was learned, which files " +
+  "changed, what failed and why, and what remains. Be brief and exact. State no approvals.";
+
+export interface ModelParts {
+  provider: Provider;
+  system: string;
+  caller: Caller;
+  budget: Budget;
+  artifacts: Artifacts;
+  masker: Masker;
+  bus: EventBus;
+  keepSummary(summary: string): Promise<void>;
+}
+
+/** One agent's line to its model: builds each request from the log, keeps it within the window, and logs the reply. */
+export class Model {
+  #warnedOfTruncation = false;
+  /** The size after the last compaction that could not reach its target. Trying again at once would gain nothing. */
+  #floor = 0;
+  #prefixFor: unknown[] = [];
+
+  constructor(readonly parts: ModelParts) {}
+
+  #notice(level: "info" | "warn" | "debug", text: string): void {
+    this.parts.bus.emit({ type: "notice", level, text: this.parts.masker.mask(text) });
+  }
+
+  /** The next request's size in tokens, corrected by what the endpoint last reported. */
+  get contextUse(): number {
+    const { state } = this.parts.caller.log;
+    return Math.round(estimateRequest(state) * state.tokenRatio);
+  }
+
+  /** A resumed session keeps its system message, even from an older Terra, until the model or the tools change. */
+  #settlePrefix(): void {
+    const { provider: { model }, system, caller: { log, tools } } = this.parts;
+    if (this.#prefixFor[0] === model && this.#prefixFor[1] === tools) return;
+    this.#prefixFor = [model, tools];
+    const schemas = toolSchemas(tools);
+    const { prefix } = log.state;
+    const sameTools = JSON.stringify(prefix?.tools) === JSON.stringify(schemas);
+    if (sameTools && prefix?.model === model) return;
+    log.append({
+      type: "prefix",
+      system,
+      tools: schemas,
+      model,
+      reason: sameTools ? "another model" : "a changed tool set",
+    });
+  }
+
+  /** Returns whether the history became shorter. */
+  async compact(
+    signal: AbortSignal,
+    { always = false, to = this.parts.provider.window * COMPACT_TO } = {},
+  ): Promise<boolean> {
+    const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
+    const before = this.contextUse;
+    const summarise = (transcript: string) => this.askAside(SUMMARISER, transcript, signal);
+    const messages = await compact(log.state, to / log.state.tokenRatio, { artifacts, summarise, keep }, always);
+    signal.throwIfAborted();
+    const shorter =
+      estimateRequest({ prefix: log.state.prefix, messages }) < estimateRequest(log.state) * (always ? 1 : 0.95);
+    if (shorter) {
+      log.append({ type: "rewritten", messages, reason: "compaction" });
+      this.#notice("info", `Compacted the context from about ${before} tokens to ${this.contextUse}.`);
+    }
+    this.#floor = this.contextUse;
+    return shorter;
+  }
+
+  /** A request outside the conversation, with no tools. */
+  async askAside(system: string, text: string, signal: AbortSignal): Promise<string> {
+    const { provider, budget, caller, masker } = this.parts;
+    const request = {
+      agent: "summary",
+      system,
+      messages: [{ role: "user" as const, text: masker.mask(text) }],
+      tools: [],
+    };
+    const reply = await provider.complete(request, {
+      signal,
+      onText() {},
+      onNotice: (notice) => this.#notice("debug", notice),
+    });
+    const usage = reply.usage ??
+      { input: estimateTokens(system + text), cached: 0, output: estimateTokens(reply.text) };
+    budget.spend(usage);
+    caller.log.append({
+      type: "assistant",
+      agent: "summary",
+      message: { role: "assistant", text: reply.text, calls: [] },
+      usage,
+    });
+    return reply.text;
+  }
+
+  async next(signal: AbortSignal): Promise<Reply & { runaway: boolean }> {
+    const { provider } = this.parts;
+    this.#settlePrefix();
+    if (this.contextUse > Math.max(provider.window * COMPACT_AT, this.#floor * 1.1)) await this.compact(signal);
+    for (let overflows = 0;; overflows++) {
+      try {
+        return await this.#request(signal);
+      } catch (error) {
+        if (!(error instanceof ProviderError) || error.kind !== "overflow" || overflows >= MOST_OVERFLOWS) throw error;
+        if (!error.window) provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
+        const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
+        if (!await this.compact(signal, { to }) && !await this.compact(signal, { to, always: true })) throw error;
+      }
+    }
+  }
+
+  async #request(signal: AbortSignal): Promise<Reply & { runaway: boolean }> {
+    const { provider, caller: { log, actor, tools }, bus, masker, budget } = this.parts;
+    const { prefix = { system: "", tools: [] }, messages } = log.state;
+    const estimate = estimateRequest(log.state);
+    const runaway = new AbortController();
+    const shown = masker.stream((delta) => bus.emit({ type: "text", agent: actor.name, delta }));
+    let streamed = "";
+    let checked = 0;
+    this.#notice("debug", `${actor.name}: ${messages.length} messages, about ${this.contextUse} tokens`);
+    const reply = await provider.complete({
+      agent: actor.role,
+      system: prefix.system,
+      tools: prefix.tools,
+      messages,
+      cacheKey: log.id,
+    }, {
+      signal: AbortSignal.any([signal, runaway.signal]),
+      onText(delta) {
+        shown.write(delta);
+        streamed += delta;
+        if (streamed.length < checked + 4000) return;
+        checked = streamed.length;
+        if (repeatsItself(streamed)) runaway.abort();
+      },
+      onNotice: (text) => {
+        shown.end();
+        streamed = "";
+        this.#notice("warn", text);
+      },
+    }).catch((error): Reply => {
+      if (signal.aborted || !runaway.signal.aborted) throw error;
+      return { text: streamed, calls: [] };
+    }).finally(shown.end);
+
+    const { usage: reported, cut, ...said } = reply;
+    const looping = repeatsItself(said.text);
+    const written = said.calls.length > 0 ? [] : textCalls(said.text, tools.map(({ name }) => name));
+    const text = written.length > 0 ? "" : masker.mask(looping ? said.text.slice(0, 1000).toWellFormed() : said.text);
+    const message = { ...said, role: "assistant" as const, text, calls: this.#withIds([...said.calls, ...written]) };
+    const usage = reported ??
+      {
+        input: estimate,
+        cached: 0,
+        output: estimateTokens(said.text + said.calls.map((call) => call.arguments).join("")),
+      };
+    budget.spend(usage);
+    const credible = reported && !this.#looksTruncated(reported, estimate);
+    log.append({ type: "assistant", message, usage, estimate: credible ? estimate : undefined });
+    return { ...message, cut, runaway: looping };
+  }
+
+  /** Some servers drop old messages without a word. A low count is the only sign. */
+  #looksTruncated({ input }: Usage, estimate: number): boolean {
+    const { provider } = this.parts;
+    if (input < 1000 || estimate < 3000 || input > estimate / 2) return false;
+    const remedy = provider.truncationRemedy ?? "Raise the server's window, or set provider.context_window";
+    if (!this.#warnedOfTruncation) {
+      this.#notice(
+        "warn",
+        `The endpoint counted ${input} tokens of about ${estimate}, so it may be cutting the prompt. ${remedy}.`,
+      );
+    }
+    this.#warnedOfTruncation = true;
+    return true;
+  }
+
+  /** Every protocol accepts these ids, and none is used twice. */
+  #withIds(calls: ToolCall[]): ToolCall[] {
+    const { callIds, requests } = this.parts.caller.log.state;
+    const taken = new Set<string>();
+    return calls.map((call, index) => {
+      let id = /^[\w-]{1,40}$/.test(call.id) ? call.id : `call_${requests}_${index}`;
+      for (let again = 0; callIds.has(id) || taken.has(id); again++) id = `call_${requests}_${index}_${again}`;
+      taken.add(id);
+      return { ...call, id, name: call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed" };
+    });
+  }
+}

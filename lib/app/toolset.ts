@@ -1,0 +1,15 @@
+import type { Artifacts } from "../session/mod.ts";
+import * as tools from "../tools/mod.ts";
+import type { Tool } from "../types/mod.ts";
+import type { Tree } from "../workspace/mod.ts";
+
+export const workspaceTools = (tree: Tree, artifacts: Artifacts): Tool[] => [
+  tools.readFile(artifacts),
+  tools.writeFile,
+  tools.editFile,
+  tools.bash,
+  tools.grep(tree),
+  tools.glob(tree),
+  tools.repoMap(tree),
+  tools.askUser,
+];

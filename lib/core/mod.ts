@@ -1,0 +1,1 @@
+export { type Soul, SOULS, systemPrompt } from "./souls.ts";

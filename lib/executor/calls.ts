@@ -1,0 +1,41 @@
+import * as z from "zod";
+import { isRecord, messageOf, TerraError, type Tool, type ToolCall } from "../types/mod.ts";
+
+/** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
+function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {
+  const copy = { ...input };
+  for (const issue of issues) {
+    const key = String(issue.path[0]);
+    const value = copy[key];
+    if (value === null) delete copy[key];
+    if (typeof value !== "string" || issue.code !== "invalid_type") continue;
+    try {
+      copy[key] = JSON.parse(value.replace(/^(True|False)$/, (word) => word.toLowerCase()));
+    } catch { /* The second check reports it. */ }
+  }
+  return copy;
+}
+
+/** Finds the tool and checks the arguments. The error tells the model how to mend the call. */
+export function validate(call: ToolCall, tools: readonly Tool[]): { tool: Tool; input: unknown } {
+  const tool = tools.find(({ name }) => name === call.name);
+  if (!tool) {
+    throw new TerraError(`There is no tool "${call.name}". Use one of: ${tools.map(({ name }) => name).join(", ")}.`);
+  }
+  let given: unknown;
+  try {
+    given = JSON.parse(call.arguments.trim() || "{}");
+  } catch (error) {
+    throw new TerraError(
+      `The arguments are not valid JSON (${messageOf(error)}). Call ${tool.name} again with one JSON object.`,
+    );
+  }
+  let parsed = tool.input.safeParse(given);
+  if (!parsed.success && isRecord(given)) parsed = tool.input.safeParse(mended(given, parsed.error.issues));
+  if (parsed.success) return { tool, input: parsed.data };
+  const problems = parsed.error.issues.slice(0, 5).map(({ path, message }) =>
+    `${path.join(".") || "arguments"}: ${message}`
+  );
+  const names = tool.input instanceof z.ZodObject ? ` It takes: ${Object.keys(tool.input.shape).join(", ")}.` : "";
+  throw new TerraError(`Bad arguments for ${tool.name}. ${problems.join("; ")}.${names}`);
+}

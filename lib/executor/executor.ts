@@ -1,0 +1,302 @@
+import { judge, type Judgement } from "../caging/mod.ts";
+import { hashOf } from "../disk/mod.ts";
+import { unfinished } from "../session/mod.ts";
+import { clip } from "../text/mod.ts";
+import {
+  type Action,
+  type Ask,
+  type Facts,
+  type Grant,
+  type JudgedFile,
+  messageOf,
+  TerraError,
+  type Tool,
+  type ToolCall,
+  type ToolContext,
+  type ToolOutput,
+} from "../types/mod.ts";
+import { readFile } from "../workspace/mod.ts";
+import { Approvals, isYes } from "./approvals.ts";
+import { validate } from "./calls.ts";
+import { Commands, type Launch } from "./commands.ts";
+import { gatherFacts } from "./facts.ts";
+import { type Caller, type ExecutorParts, newTurnRecord } from "./parts.ts";
+import { SeenFiles } from "./seen_files.ts";
+
+export type { ExecutorParts };
+
+/** A validated call on its way through the door. */
+interface Passage {
+  call: ToolCall;
+  tool: Tool;
+  input: unknown;
+  action: Action;
+  subject: string;
+  caller: Caller;
+  signal: AbortSignal;
+}
+
+const failed = (text: string, summary = clip(text, 100)): ToolOutput => ({ text, summary, error: true });
+
+/** The one door: validate, describe, cages, approval, audit, checkpoint, run, output cage. */
+export class Executor {
+  record = newTurnRecord();
+  readonly approvals: Approvals;
+  readonly commands: Commands;
+  readonly #seen = new SeenFiles();
+
+  constructor(readonly parts: ExecutorParts) {
+    this.approvals = new Approvals(parts);
+    this.commands = new Commands(parts, this.approvals, () => this.record);
+  }
+
+  beginTurn(): void {
+    this.record = newTurnRecord();
+    this.parts.checkpoints.beginTurn();
+  }
+
+  /** Grows with every change to the workspace. */
+  changeMark(): number {
+    return this.parts.checkpoints.store.lastChangeId();
+  }
+
+  /** Whether a call can run beside others. */
+  onlyReads(call: ToolCall, { tools }: Caller): boolean {
+    try {
+      const { tool, input } = validate(call, tools);
+      return tool.action(input).kind === "read";
+    } catch {
+      return false;
+    }
+  }
+
+  async #facts(action: Action, caller: Caller): Promise<Facts> {
+    const { sources, sandbox, log, moreFacts } = this.parts;
+    // Paths under /tmp mean something else once it is known that no sandbox can start.
+    const needsState = action.kind === "shell" || ("path" in action && action.path.startsWith("/tmp"));
+    const facts = gatherFacts(action, sources, {
+      actor: caller.actor,
+      sandbox: needsState ? (await sandbox.state()).kind : "on",
+      network: sandbox.settings.network,
+      approved: log.state.approved,
+      tainted: this.record.tainted,
+      seen: caller.log.state.seen,
+      changesSince: this.#seen.changesSince,
+    });
+    return Object.assign(facts, await moreFacts(action, caller));
+  }
+
+  #announce({ objections }: Judgement, tool: string, { actor }: Caller): void {
+    const { bus, log, masker } = this.parts;
+    for (const { cage, kind: verdict, reason: raw } of objections) {
+      const reason = masker.mask(raw);
+      bus.emit({ type: "verdict", agent: actor.name, tool, cage, verdict, reason });
+      if (verdict === "block") this.record.refused.push({ tool, cage, verdict, reason });
+      if (verdict === "warn" && cage === "convergence") log.append({ type: "warned", cage });
+    }
+  }
+
+  /** Judges a reply before its calls run. */
+  async judgeReply(text: string, claimsDone: boolean, caller: Caller): Promise<Judgement> {
+    const action: Action = { kind: "reply", text, claimsDone };
+    const judgement = judge(action, await this.#facts(action, caller), this.parts.cages);
+    if (judgement.verdict === "pass") return judgement;
+    const { verdict, cage, reason } = judgement;
+    this.parts.audit.append({ kind: "reply", session: caller.log.id, agent: caller.actor.name, verdict, cage, reason });
+    this.#announce(judgement, "reply", caller);
+    return judgement;
+  }
+
+  /** Never throws for what the model did. It throws if the log or the audit cannot be written. */
+  async execute(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<ToolOutput> {
+    const { bus, masker, artifacts } = this.parts;
+    const header = { agent: caller.actor.name, id: call.id, tool: call.name, subject: "" };
+    let passage: Passage | undefined;
+    let output: ToolOutput | undefined;
+    try {
+      const { tool, input } = validate(call, caller.tools);
+      header.subject = masker.mask(tool.subject(input));
+      passage = { call, tool, input, action: tool.action(input), subject: header.subject, caller, signal };
+    } catch (error) {
+      output = failed(messageOf(error));
+    }
+    bus.emit({ type: "tool_call", ...header, arguments: passage?.input ?? null });
+    if (passage) output = await this.#pass(passage);
+    const { error = false, diff, ...rest } = output ?? failed("Not run.");
+    const text = await this.#screen(artifacts.fit(masker.mask(rest.text)), call.name, caller);
+    const shown = { summary: masker.mask(rest.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
+    bus.emit({ type: "tool_result", ...header, ok: !error, ...shown });
+    return { ...rest, ...shown, error };
+  }
+
+  /** The cages' say on a result. */
+  async #screen(text: string, tool: string, caller: Caller): Promise<string> {
+    const action: Action = { kind: "result", text };
+    const judgement = judge(action, await this.#facts(action, caller), this.parts.cages);
+    this.#announce(judgement, tool, caller);
+    if (judgement.verdict === "pass") return text;
+    this.record.tainted = true;
+    return judgement.verdict === "warn"
+      ? `[Terra: ${judgement.reason}]\n${text}`
+      : `The result was withheld: ${judgement.reason}`;
+  }
+
+  async #pass(passage: Passage): Promise<ToolOutput> {
+    const { call, tool, input, action, subject, caller, signal } = passage;
+    const { audit, cages } = this.parts;
+    const about = { session: caller.log.id, agent: caller.actor.name, call: call.id, tool: tool.name };
+    let facts: Facts;
+    try {
+      facts = await this.#facts(action, caller);
+    } catch (error) {
+      return failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`);
+    }
+    const judgement = judge(action, facts, cages);
+    const { verdict, cage, reason, objections } = judgement;
+    audit.append({
+      kind: "action",
+      ...about,
+      subject,
+      verdict,
+      cage,
+      reason: reason && this.parts.masker.mask(reason),
+    });
+    this.#announce(judgement, tool.name, caller);
+    if (verdict === "block") return failed(`Blocked by the ${cage} cage: ${reason}`, "blocked");
+
+    const asks = objections.filter((objection): objection is Ask & { cage: string } => objection.kind === "ask");
+    const grants = asks.flatMap((ask) => ask.grants ?? []);
+    let output = asks.length > 0 ? await this.#approve(passage, facts, asks, grants) : undefined;
+    if (!output) {
+      caller.log.append({ type: "started", id: call.id });
+      try {
+        output = await tool.run(input, this.#context(passage, facts, grants));
+      } catch (error) {
+        output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
+      }
+    }
+    audit.append({
+      kind: "outcome",
+      ...about,
+      ok: !output.error,
+      summary: this.parts.masker.mask(output.summary ?? ""),
+    });
+    // That a command can change files goes without saying.
+    const warnings = objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
+    return { ...output, text: [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n") };
+  }
+
+  /** The refusal, or `undefined` if the call may run. */
+  async #approve(
+    passage: Passage,
+    facts: Facts,
+    asks: (Ask & { cage: string })[],
+    grants: Grant[],
+  ): Promise<ToolOutput | undefined> {
+    const { tool, action, subject, caller, signal } = passage;
+    let diff: string | undefined;
+    try {
+      if (action.kind === "write") diff = (await tool.run(passage.input, this.#context(passage, facts, [], true))).diff;
+    } catch (error) {
+      return failed(messageOf(error));
+    }
+    const reasons = asks.map(({ reason }) => reason);
+    const needsPerson = asks.some((ask) => ask.needsPerson);
+    const standing = asks.every((ask) => ask.standing?.length) ? asks.flatMap((ask) => ask.standing ?? []) : [];
+    const request = {
+      agent: caller.actor.name,
+      tool: tool.name,
+      subject,
+      reasons,
+      diff,
+      needsPerson,
+      standing,
+      grants,
+    };
+    const answer = await this.approvals.ask(request, signal).catch((error) =>
+      signal.aborted ? undefined : Promise.reject(error)
+    );
+    if (!answer) return failed(unfinished(false), "interrupted");
+    if (isYes(answer)) {
+      // The user may have changed the file while the question was open.
+      const again = action.kind === "write"
+        ? judge(action, await this.#facts(action, caller), this.parts.cages)
+        : undefined;
+      return again?.verdict === "block"
+        ? failed(`Blocked by the ${again.cage} cage: ${again.reason}`, "blocked")
+        : undefined;
+    }
+    const reason = this.parts.masker.mask(reasons.join(" "));
+    this.record.refused.push({ tool: tool.name, cage: asks[0]?.cage ?? "action", verdict: "ask", reason });
+    if (answer.kind === "no") {
+      return failed(
+        `The user said no${answer.reason ? `: ${answer.reason}` : "."} Do not try it another way.`,
+        "refused",
+      );
+    }
+    const onlyRead = action.kind === "read" || action.kind === "fetch" ||
+      facts.commands?.every(({ readOnly }) => readOnly) && !needsPerson && grants.length === 0;
+    this.record.unanswered ||= !onlyRead;
+    return failed(
+      `This needs approval, and nobody is here to give it. ${reason} Go on without it, or say what you need.`,
+      "needs approval",
+    );
+  }
+
+  #context({ action, caller, signal }: Passage, facts: Facts, grants: Grant[], preview = false): ToolContext {
+    return {
+      actor: caller.actor,
+      signal,
+      file: () => this.#judgedFile(action, facts, caller, preview),
+      runCommand: async (timeoutSeconds) => {
+        if (action.kind !== "shell") throw new TerraError("This tool's action is not a command.");
+        const outcome = await this.commands.run(
+          { ...this.#launch(action, facts, grants), timeoutSeconds },
+          caller,
+          signal,
+        );
+        const { command } = action;
+        const passed = outcome.end.kind === "exit" && outcome.end.code === 0;
+        if (outcome.end.kind !== "running") {
+          this.record.commands.push({ agent: caller.actor.name, command, passed, mark: this.changeMark() });
+        }
+        return outcome;
+      },
+    };
+  }
+
+  #launch(action: Action & { kind: "shell" }, facts: Facts, grants: Grant[]): Omit<Launch, "timeoutSeconds"> {
+    const { commands = [], unparsed, actor, approval, unsafeWorkspace } = facts;
+    return {
+      command: action.command,
+      cwd: this.parts.sources.policy.settings.cwd,
+      outside: action.outside,
+      background: action.background,
+      network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
+      readOnly: actor.role === "explorer" || actor.role === "monitor" || approval === "read-only" || unsafeWorkspace,
+      seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
+      gitWritable: !unparsed && commands.some(({ writesGit }) => writesGit) &&
+        commands.every(({ writesGit, readOnly }) => writesGit || readOnly),
+      grants,
+    };
+  }
+
+  #judgedFile(action: Action, { path }: Facts, { actor, log }: Caller, preview: boolean): JudgedFile {
+    if (!path) throw new TerraError("This tool's action names no file.");
+    let read: Buffer | undefined;
+    return {
+      ...path,
+      read: () => read = readFile(path.real),
+      markSeen: (content) => this.#seen.mark(log, path.real, content),
+      write: (content) => {
+        if (action.kind !== "write") throw new TerraError("This tool's action is not a write.");
+        if (preview) return;
+        // An edit does not show the agent what else has changed in the file.
+        const knewIt = action.wholeFile || (read && log.state.seen.get(path.real) === hashOf(read));
+        this.parts.checkpoints.write(path.real, content, actor.name);
+        if (knewIt) this.#seen.mark(log, path.real, content);
+        if (path.zone === "granted") this.record.notUndoable.add(path.shown);
+      },
+    };
+  }
+}

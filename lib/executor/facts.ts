@@ -1,0 +1,42 @@
+import { hashOf } from "../disk/mod.ts";
+import type { PathPolicy } from "../paths/mod.ts";
+import type { Action, Actor, Facts } from "../types/mod.ts";
+import { type Losses, readFile } from "../workspace/mod.ts";
+import { shellFacts } from "./shell_facts.ts";
+
+export interface FactSources extends Pick<Facts, "approval" | "unsafeWorkspace" | "rules" | "allowed"> {
+  policy: PathPolicy;
+  losses: Losses;
+}
+
+/** What changes in the course of a session. */
+interface Moment extends Pick<Facts, "sandbox" | "network" | "approved" | "tainted"> {
+  actor: Actor;
+  seen: ReadonlyMap<string, string>;
+  /** What changed in a file since it had this hash. */
+  changesSince?(hash: string, content: Buffer): string;
+}
+
+/** Looks at the disk and at git for all that the cages need to judge `action`. It changes nothing. */
+export function gatherFacts(action: Action, sources: FactSources, moment: Moment): Facts {
+  const { policy, losses, approval, unsafeWorkspace, rules, allowed } = sources;
+  const { actor, sandbox, network, approved, tainted } = moment;
+  const facts: Facts = { actor, approval, sandbox, network, unsafeWorkspace, rules, allowed, approved, tainted };
+  if (action.kind === "shell") return Object.assign(facts, shellFacts(action.command, policy, losses));
+  if (action.kind !== "read" && action.kind !== "write") return facts;
+  const path = facts.path = policy.describe(action.path);
+  // A diff must not show a file that the Action cage is about to refuse.
+  if (action.kind === "read" || path.type !== "file" || path.guard || !["workspace", "granted"].includes(path.zone)) {
+    return facts;
+  }
+  [facts.loss] = losses.oversized(path.real, path.shown);
+  if (!action.wholeFile) return facts;
+  const known = moment.seen.get(path.real);
+  const content = known === undefined ? undefined : readFile(path.real);
+  facts.seen = !known || !content
+    ? { state: "never" }
+    : hashOf(content) === known
+    ? { state: "current" }
+    : { state: "changed", diff: moment.changesSince?.(known, content) ?? "" };
+  return facts;
+}

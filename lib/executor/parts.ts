@@ -1,0 +1,51 @@
+import type { Sandbox } from "../sandbox/mod.ts";
+import type { Artifacts, SessionLog } from "../session/mod.ts";
+import type { Masker } from "../text/mod.ts";
+import type { Audit } from "../trace/mod.ts";
+import type { Action, Actor, Approver, Cage, EventBus, Facts, Grant, Refusal, Tool } from "../types/mod.ts";
+import type { Checkpoints } from "../workspace/mod.ts";
+import type { FactSources } from "./facts.ts";
+
+/** The agent that makes a call. */
+export interface Caller {
+  actor: Actor;
+  log: SessionLog;
+  tools: readonly Tool[];
+}
+
+export interface ExecutorParts {
+  /** The main agent's log, which holds the user's approvals for every agent. */
+  log: SessionLog;
+  sources: FactSources;
+  cages: readonly Cage[];
+  sandbox: Sandbox;
+  checkpoints: Checkpoints;
+  audit: Audit;
+  artifacts: Artifacts;
+  masker: Masker;
+  bus: EventBus;
+  approver: Approver;
+  /** Facts that higher layers keep: the goal's and the memory's. */
+  moreFacts(action: Action, caller: Caller): Promise<Partial<Facts>>;
+  /** Writes a grant to the constitution. */
+  saveGrant(grant: Grant): void;
+}
+
+/** What the executor saw in the current turn. */
+export interface TurnRecord {
+  refused: Refusal[];
+  /** A command or a change waited for an approval that nobody could give. */
+  unanswered: boolean;
+  tainted: boolean;
+  notUndoable: Set<string>;
+  /** The commands that ran to their end, each with the change mark that followed it. */
+  commands: { agent: string; command: string; passed: boolean; mark: number }[];
+}
+
+export const newTurnRecord = (): TurnRecord => ({
+  refused: [],
+  unanswered: false,
+  tainted: false,
+  notUndoable: new Set(),
+  commands: [],
+});

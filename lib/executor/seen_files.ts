@@ -1,0 +1,26 @@
+import { LRUCache } from "lru-cache";
+import { hashOf } from "../disk/mod.ts";
+import type { SessionLog } from "../session/mod.ts";
+import { unifiedDiff } from "../text/mod.ts";
+
+const CACHE_BYTES = 8_000_000;
+const LONGEST_DIFF = 4000;
+
+/** The log holds the hash of what each agent saw. This keeps the latest contents too, to show what changed since. */
+export class SeenFiles {
+  readonly #contents = new LRUCache<string, Buffer>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ length }) => length + 100,
+  });
+
+  mark(log: SessionLog, path: string, content: Buffer): void {
+    const hash = hashOf(content);
+    this.#contents.set(hash, content);
+    if (log.state.seen.get(path) !== hash) log.append({ type: "seen", path, hash });
+  }
+
+  readonly changesSince = (hash: string, content: Buffer): string => {
+    const old = this.#contents.get(hash);
+    return old ? unifiedDiff(old, content).slice(0, LONGEST_DIFF) : "";
+  };
+}

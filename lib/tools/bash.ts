@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { unfinished } from "../session/mod.ts";
+import { type CommandOutcome, defineTool, type ToolOutput } from "../types/mod.ts";
+
+const DEFAULT_TIMEOUT_S = 120;
+
+function ending({ end }: CommandOutcome, timeout: number): ToolOutput {
+  switch (end.kind) {
+    case "exit":
+      return {
+        text: end.code === 0 ? "" : `Exit code ${end.code}.`,
+        summary: `exit ${end.code}`,
+        error: end.code !== 0,
+      };
+    case "running":
+      return { text: `Running in the background. Its output goes to ${end.artifact}.`, summary: "running" };
+    case "timeout":
+      return {
+        text: `Stopped after ${timeout} s. Raise timeout_s, or use background.`,
+        summary: "timed out",
+        error: true,
+      };
+    case "interrupted":
+      return { text: unfinished(true), summary: "interrupted", error: true };
+  }
+}
+
+export const bash = defineTool({
+  name: "bash",
+  description: "Run a command in a fresh, sandboxed shell with no stdin. background: keep a server running. " +
+    "network: ask for internet access. outside: ask to run unconfined, for git push or gh. Run git writes on their own.",
+  input: z.object({
+    command: z.string().min(1).max(1_000_000).refine((text) => !text.includes("\0"), "must not hold a NUL character"),
+    timeout_s: z.number().positive().max(86_400).optional(),
+    network: z.boolean().optional(),
+    background: z.boolean().optional(),
+    outside: z.boolean().optional(),
+  }),
+  action: ({ command, network, background, outside }) => ({ kind: "shell", command, network, background, outside }),
+  subject: ({ command }) => command,
+  async run({ timeout_s = DEFAULT_TIMEOUT_S }, context) {
+    const outcome = await context.runCommand(timeout_s);
+    const end = ending(outcome, timeout_s);
+    const notes = [end.text, ...outcome.notes].filter(Boolean).map((note) => `[${note}]`);
+    return { ...end, text: [outcome.output.trimEnd(), ...notes].filter(Boolean).join("\n") || "(no output)" };
+  },
+});

@@ -1,0 +1,24 @@
+import * as z from "zod";
+import { defineTool } from "../types/mod.ts";
+import { pathInput, save } from "./shared.ts";
+
+/** The model never sees a BOM or a CR, so a file that it rewrites keeps the ones that it had. */
+function inStyleOf(old: Buffer | undefined, text: string): string {
+  const before = old?.toString() ?? "";
+  const crlf = before.includes("\r\n") && !/(?<!\r)\n/.test(before) && !text.includes("\r");
+  const bom = before.startsWith("\ufeff") && !text.startsWith("\ufeff") ? "\ufeff" : "";
+  return bom + (crlf ? text.replaceAll("\n", "\r\n") : text);
+}
+
+export const writeFile = defineTool({
+  name: "write_file",
+  description: "Create a file, or replace one that you have read.",
+  input: z.object({ path: pathInput, content: z.string() }),
+  action: ({ path }) => ({ kind: "write", path, wholeFile: true }),
+  subject: ({ path }) => path,
+  run({ content }, context) {
+    const file = context.file();
+    const before = file.read();
+    return save(file, before, Buffer.from(inStyleOf(before, content)), before ? "Replaced" : "Created");
+  },
+});

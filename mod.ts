@@ -1,0 +1,1 @@
+export { CAGES, judge } from "./lib/caging/mod.ts";
