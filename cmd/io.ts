@@ -81,10 +81,10 @@ export async function readStdin(maxMegabytes: number, whenSilent?: string): Prom
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** Stdin's lines as they come, without the blank ones. */
-export async function* stdinLines(): AsyncGenerator<string> {
+/** Stdin's lines as they come. */
+export async function* stdinLines(withBlank = false): AsyncGenerator<string> {
   const { createInterface } = await import("node:readline");
   for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
-    if (line.trim()) yield line.replace(/^\ufeff/, "");
+    if (withBlank || line.trim()) yield line.replace(/^\ufeff/, "");
   }
 }

@@ -40,8 +40,15 @@ export function program(version: string, exitWith: (code: number | void) => void
     example: string,
   ) => parent.command(usage).description(description).addHelpText("after", `\nExample:\n  terra ${example}`);
 
+  add(terra, "chat", "talk with the agent (the default)", "chat --continue")
+    .action(async () => exitWith(await (await import("./chat.ts")).chat(flags())));
   add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json')
     .option("--task <text>", "the same as TASK")
+    .option("--goal", "Goal Mode: done means that Terra ran the check")
+    .option("--check <command>", "the command that proves the goal (implies --goal)")
+    .option("--no-baseline", "do not run the check at the start")
+    .option("--allow-test-changes <glob>", "accept changes to these tests (repeatable)", collect)
+    .option("--schema <file>", "a JSON Schema that the answer must satisfy")
     .option("--events", "print one JSON event a line")
     .option("--no-stdin", "do not read standard input")
     .action(async (task, own) => exitWith(await (await import("./run.ts")).run(task, flags(own))));
@@ -62,6 +69,60 @@ export function program(version: string, exitWith: (code: number | void) => void
     .action(async (own) => exitWith(await (await history()).redo(flags(own))));
   add(terra, "diff [paths...]", "show what the last turn changed", "diff src/")
     .action(async (paths) => (await history()).diff(paths, flags()));
+
+  const memories = () => import("./memory.ts");
+  const memory = add(terra, "memory", "read and change what Terra remembers", "memory query auth bug");
+  add(
+    memory,
+    "add <content...>",
+    "remember something, at L1 by default",
+    'memory add "Deploys go through CI" --key deploys',
+  )
+    .option("--key <key>", "replaces the entry of that key")
+    .option("--level <level>", "L1 to L6")
+    .option("--scope <scope>", "global, project, session or task")
+    .option("--if-version <n>", "write only over this version")
+    .action(async (words, own) => (await memories()).add(words, flags(own)));
+  add(memory, "get <key>", "print one entry", "memory get deploys").action(async (key) =>
+    (await memories()).get(key, flags())
+  );
+  add(
+    memory,
+    "query <query...>",
+    "search in words or the DSL; - reads one query a line",
+    "memory query '@search(\"auth\", 5)'",
+  )
+    .option("--explain", "show each signal of the salience")
+    .action(async (words, own) => (await memories()).query(words, flags(own)));
+  add(memory, "import <file>", "read JSON Lines, all or nothing; - is stdin", "memory import notes.jsonl")
+    .action(async (file) => (await memories()).importEntries(file, flags()));
+  add(memory, "export", "print every entry as JSON Lines", "memory export > notes.jsonl")
+    .action(async () => (await memories()).exportEntries(flags()));
+  add(memory, "review", "accept, edit or reject L6 candidates", "memory review --accept KEY")
+    .option("--accept <key>", "make it L1")
+    .option("--edit <text>", "with --accept: in these words")
+    .option("--reject <key>", "remove it")
+    .option("--rule <key>", "block the command that it forbids, in the constitution")
+    .action(async (own) => (await memories()).review(flags(own)));
+  add(memory, "forget <key>", "remove an entry", "memory forget deploys").action(async (key) =>
+    (await memories()).forget(key, flags())
+  );
+  add(memory, "gc", "collect old and unused entries of L2 to L6", "memory gc --keep 500")
+    .option("--keep <n>", "how many may stay", "10000")
+    .action(async (own) => (await memories()).gc(flags(own)));
+  add(
+    add(terra, "model", "manage the embedding model", "model pull"),
+    "pull",
+    "install the embedding model",
+    "model pull --from ./potion",
+  )
+    .option("--from <dir>", "take it from a folder instead of the hub")
+    .action(async (own) => (await import("./model.ts")).pull(flags(own)));
+
+  const sessions = add(terra, "sessions", "list this workspace's sessions", "sessions")
+    .action(async () => (await import("./sessions.ts")).list(flags()));
+  add(sessions, "script <id>", "print a session as a DryRun script", "sessions script 3fa8 > replay.jsonl")
+    .action(async (id) => (await import("./sessions.ts")).script(id, flags()));
 
   const cages = () => import("./cage.ts");
   const cage = add(terra, "cage", "inspect the cages", "cage list");
@@ -94,5 +155,7 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(terra, "trust", "vouch for this workspace's .terra/ as it is now", "trust")
     .option("--revoke", "withdraw the trust")
     .action(async (own) => (await import("./trust.ts")).trust(flags(own)));
+  add(terra, "completions <shell>", "print completions for bash, zsh or fish", "completions bash >> ~/.bashrc")
+    .action(async (shell) => (await import("./completions.ts")).completions(shell, terra as unknown as Command));
   return terra as unknown as Command;
 }

@@ -1,5 +1,6 @@
 import { Session } from "../lib/app/mod.ts";
-import { EXIT_CODES, invalid, type Result, unattended } from "../lib/types/mod.ts";
+import { readText } from "../lib/disk/mod.ts";
+import { EXIT_CODES, invalid, parseJson, type Result, unattended } from "../lib/types/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
@@ -10,6 +11,11 @@ const STDIN_MEGABYTES = 32;
 
 interface RunFlags extends CommonFlags {
   task?: string;
+  goal?: boolean;
+  check?: string;
+  baseline: boolean;
+  allowTestChanges?: string[];
+  schema?: string;
   events?: boolean;
   stdin: boolean;
 }
@@ -26,8 +32,18 @@ async function readTask(argument: string | undefined, flags: RunFlags): Promise<
   return { task, input: given === undefined ? "" : piped };
 }
 
-function explain({ status, error, refused }: Result): string | undefined {
+function readSchema(file: string): unknown {
+  const schema = parseJson(readText(file) ?? "");
+  if (schema === undefined) throw invalid(`${file} is missing, or is not JSON. Give --schema a JSON Schema file.`);
+  return schema;
+}
+
+function explain({ status, error, refused, questions, answer, verification }: Result): string | undefined {
+  if (verification?.tampered.length) return `${error} To accept such changes, pass --allow-test-changes GLOB.`;
   if (status !== "needs_input" || error) return error ?? undefined;
+  if (questions.length > 0 && questions.join("\n") !== answer) {
+    return `The goal has open questions. Run it again with the answers. ${questions.join(" ")}`;
+  }
   const waiting = refused.findLast(({ verdict }) => verdict === "ask");
   return waiting
     ? "Something needed approval. Run again with --allow COMMAND or --yes, or use `terra` to be asked."
@@ -36,6 +52,10 @@ function explain({ status, error, refused }: Result): string | undefined {
 
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
   if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
+  const { check, baseline, allowTestChanges } = flags;
+  if (check?.trim() === "") throw invalid("--check is empty, and would always pass. Give it a command.");
+  const goal = flags.goal || check ? { check, baseline, allowTestChanges } : undefined;
+  const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
   const signal = interruption();
   // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
@@ -43,10 +63,12 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   const bus = flags.events ? { emit: printJson } : renderer(progressScreen(process.stderr, streamed));
   const session = await Session.open({ ...sessionOptions(flags), bus, approver: unattended(Boolean(flags.yes)) });
   onExit(() => session.wiring.executor.parts.sandbox.close());
-  const result = await session.send(input ? `${task}\n\n<stdin>\n${input}\n</stdin>` : task, { signal });
+  const result = await session.send(task, { signal, goal, schema, attached: input && `<stdin>\n${input}\n</stdin>` });
   await session.close();
   if (flags.asJson) printJson(result);
-  else if (!flags.events && result.answer && (!streamed || result.questions.length > 0)) print(result.answer.trim());
+  else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {
+    print(result.answer.trim());
+  }
   const problem = explain(result);
   if (problem) printError(problem);
   return EXIT_CODES[result.status];

@@ -36,7 +36,10 @@ export async function start(args: string[], version: string): Promise<void> {
   process.on("unhandledRejection", (error) => exitNow(fail(error, args)));
   let code = 0;
   try {
-    await program(version, (status) => code = status ?? 0).parseAsync(args, { from: "user" });
+    const create = () => program(version, (status) => code = status ?? 0);
+    // With no subcommand it is chat. A default subcommand would take a mistyped one for its argument.
+    const { operands, unknown } = create().parseOptions(args);
+    await create().parseAsync(operands.length + unknown.length === 0 ? ["chat", ...args] : args, { from: "user" });
   } catch (error) {
     code = fail(error, args);
   }

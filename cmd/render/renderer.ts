@@ -36,7 +36,9 @@ export function renderer(screen: Screen): EventBus {
     verdicts.delete(event.agent);
     if (verdict && (!event.ok || !verdict.includes(" asks: "))) indented([style.yellow(verdict)]);
     else if (event.diff) indented(diffLines(event.diff.replace(/^@@.*\n/, ""), style, SHORT_DIFF, screen.columns - 3));
-    const notes = event.tool === "bash" ? event.text.match(/^\[(Sandbox: .*)\]$/gm) ?? [] : [];
+    const notes = event.tool === "bash" || event.tool === "check"
+      ? event.text.match(/^\[(Sandbox: .*)\]$/gm) ?? []
+      : [];
     indented(notes.map((note) => style.yellow(plain(note.slice(1, -1)))));
   }
 
@@ -44,6 +46,9 @@ export function renderer(screen: Screen): EventBus {
     emit(event) {
       switch (event.type) {
         case "request":
+          if (logLevel() === 0) {
+            screen.line(style.dim(`${event.agent}: request ${event.step}, about ${event.tokens} tokens`));
+          }
           return screen.wait?.(`${who(event.agent)}thinking`);
         case "text":
           return event.agent === "main" ? screen.stream?.(plain(event.delta)) : undefined;

@@ -45,7 +45,7 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     const limit = await watcher.objection();
     if (limit) return { status: "limit", error: limit };
     for (const supervisor of supervisors) await supervisor.beforeStep?.();
-    bus.emit({ type: "request", agent: caller.actor.name, step: ++watcher.steps });
+    bus.emit({ type: "request", agent: caller.actor.name, step: ++watcher.steps, tokens: model.contextUse });
     const { text, calls, cut, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
 

@@ -132,7 +132,6 @@ export class Model {
     const shown = masker.stream((delta) => bus.emit({ type: "text", agent: actor.name, delta }));
     let streamed = "";
     let checked = 0;
-    this.#notice("debug", `${actor.name}: ${messages.length} messages, about ${this.contextUse} tokens`);
     const reply = await provider.complete({
       agent: actor.role,
       system: prefix.system,

@@ -1,6 +1,9 @@
 import { resolveEndpoint, storeFolder } from "../config/mod.ts";
 import { createProvider } from "../providers/mod.ts";
-import { Masker } from "../text/mod.ts";
+import { stat } from "../disk/mod.ts";
+import { modelFolder } from "../memory/mod.ts";
+import { loadStaticModel, Masker } from "../text/mod.ts";
+import { openMemory } from "./memory_stores.ts";
 import { messageOf } from "../types/mod.ts";
 import { createSandbox, openProject, type Project, type ProjectOptions } from "./project.ts";
 import { inspectStores } from "./stores.ts";
@@ -77,10 +80,28 @@ const rules: Probe = ({ notices, places }) => {
 
 const stores: Probe = async (project) => ({ detail: `${storeFolder(project.places)}${await inspectStores(project)}` });
 
+const memory: Probe = async (project) => {
+  if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) return { detail: "empty" };
+  const warnings: string[] = [];
+  await using opened = openMemory(project, (text) => warnings.push(text));
+  const waiting = await opened.memory.query({ kind: "level", level: "L6" });
+  return warnings.length > 0
+    ? { status: "warning", detail: warnings.join(" ") }
+    : { detail: `readable; ${waiting.length} to review` };
+};
+
+const embedding: Probe = ({ places }) => {
+  const folder = modelFolder(places.terraHome);
+  if (!stat(folder)) {
+    return { status: "warning", detail: "not installed; memory searches by words alone", remedy: "terra model pull" };
+  }
+  return { detail: `${loadStaticModel(folder).dimensions} dimensions, in ${folder}` };
+};
+
 /** Tries each thing that Terra depends on. */
 export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
   const project = await openProject(options);
-  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores };
+  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, memory, embedding };
   const findings: Finding[] = [];
   for (const [name, probe] of Object.entries(probes)) {
     try {

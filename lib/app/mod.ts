@@ -2,8 +2,22 @@ export { openJudge } from "./judge.ts";
 export { diagnose } from "./doctor.ts";
 export { History } from "./history.ts";
 export { openProject, type Project, type ProjectOptions } from "./project.ts";
-export { Session, type SessionOptions } from "./session.ts";
+export { type SendOptions, Session, type SessionOptions } from "./session.ts";
 export { trustItems } from "./trust.ts";
 export type { FileChange, UndoReport } from "./history.ts";
 export { lastChangingTurn, openAudit, withHistory } from "./stores.ts";
 export { workspaceTools } from "./toolset.ts";
+export { age } from "./agent_memory.ts";
+export { isStale, openMemory } from "./memory_stores.ts";
+export { decide, type Decision, forbiddenCommand } from "./sleep.ts";
+export { customCommands } from "./custom_commands.ts";
+export { commit, draftCommit, planDiscard, reviewChanges } from "./git_commands.ts";
+export {
+  attachments,
+  clearHistory,
+  finishGoal,
+  rememberForUser,
+  sleepOn,
+  switchModel,
+  tellOfUndo,
+} from "./session_commands.ts";

@@ -1,33 +1,31 @@
-import { type Ending, Model, runLoop, type Supervisor, Watcher } from "../agent/mod.ts";
+import { type Ending, enforce, jsonIn, Model, runLoop, type Supervisor, type Watcher } from "../agent/mod.ts";
 import { environmentNote, instructionNotes } from "../context/mod.ts";
 import { SOULS, systemPrompt } from "../core/mod.ts";
 import type { Caller } from "../executor/mod.ts";
 import type { SessionLog } from "../session/mod.ts";
-import {
-  type Action,
-  type EventBus,
-  type Facts,
-  invalid,
-  MAIN,
-  messageOf,
-  type Result,
-  TerraError,
-  type Usage,
-} from "../types/mod.ts";
+import { delegate, guardian, Team } from "../subagents/mod.ts";
+import * as tools from "../tools/mod.ts";
+import { type Action, type EventBus, type Facts, invalid, MAIN, type Result } from "../types/mod.ts";
+import { schemaContract } from "./answer_schema.ts";
+import { GoalMode, type GoalOptions } from "./goal_mode.ts";
 import { History } from "./history.ts";
-import { receiptOf } from "./receipt.ts";
 import { workspaceTools } from "./toolset.ts";
-import { type SessionOptions, wire, type Wiring } from "./wiring.ts";
+import { runTurn } from "./turn.ts";
+import { providerFor, type SessionOptions, wire, type Wiring } from "./wiring.ts";
 
 export type { SessionOptions };
 
 const LONGEST_MESSAGE = 60_000;
 
-const usageSince = (now: Usage, then: Usage): Usage => ({
-  input: now.input - then.input,
-  cached: now.cached - then.cached,
-  output: now.output - then.output,
-});
+export interface SendOptions {
+  signal?: AbortSignal;
+  /** Makes the message a goal. */
+  goal?: GoalOptions;
+  /** A JSON Schema that the answer must satisfy. */
+  schema?: unknown;
+  /** Files or piped input. The model gets it after the message, but it is not the user's own words. */
+  attached?: string;
+}
 
 /** One conversation with the agent. Every front is a thin layer over this. */
 export class Session {
@@ -35,35 +33,67 @@ export class Session {
   readonly bus: EventBus;
   readonly model: Model;
   readonly history: History;
-  readonly #caller: Caller;
+  readonly goalMode: GoalMode;
+  readonly team: Team;
+  readonly caller: Caller;
   readonly #instructions: Map<string, string>;
   readonly #typedAhead: string[] = [];
   #busy = false;
-  #introduced = false;
+  /** The workspace's fingerprint at the end of the last turn in which a check passed. */
+  #passedOn: string | undefined;
 
   private constructor(readonly wiring: Wiring, options: SessionOptions) {
-    const { project, executor, provider, budget } = wiring;
+    const { project, executor, provider, budget, memory } = wiring;
     const { log, bus, artifacts, masker, checkpoints, audit } = executor.parts;
     this.log = log;
     this.bus = bus;
     this.history = new History(checkpoints, audit, log.id);
+    this.goalMode = new GoalMode(project, executor, () => this.caller, memory);
     this.#instructions = instructionNotes(project.policy, project.constitution.rules.principles);
-    this.#caller = { actor: MAIN, log, tools: [...workspaceTools(project.tree, artifacts), ...options.tools ?? []] };
-    const system = systemPrompt(SOULS.main);
+    this.team = new Team({
+      executor,
+      budget,
+      settings: project.settings,
+      tools: () => this.caller.tools,
+      providerFor: (model) =>
+        model && wiring.provider.model !== "dry-run" && !options.customProvider
+          ? providerFor({ ...project.settings.provider, model }, project, masker).provider
+          : wiring.provider,
+      notes: () => this.#standingNotes().map(([, text]) => text),
+      borrowMemory: (actor) => memory.borrow(actor),
+    });
+    this.caller = {
+      actor: MAIN,
+      log,
+      tools: [
+        ...workspaceTools(project.tree, artifacts),
+        tools.recall((query, actor) => memory.recall(query, actor)),
+        tools.remember((action, content, actor) => memory.remember(action, content, actor)),
+        tools.plan((changes) => this.goalMode.refine(changes)),
+        delegate(this.team),
+        ...options.tools ?? [],
+      ],
+    };
+    const keepSummary = (
+      content: string,
+    ) => (memory.forgetShown(), memory.record("summary", content, { level: "L5", scope: "session", content }));
     this.model = new Model({
       provider,
-      system,
-      caller: this.#caller,
+      system: systemPrompt(SOULS.main),
+      caller: this.caller,
       budget,
       artifacts,
       masker,
       bus,
-      keepSummary: () => Promise.resolve(),
+      keepSummary,
     });
   }
 
   static async open(options: SessionOptions = {}): Promise<Session> {
-    const wiring: Wiring = await wire(options, (action, caller) => session.#moreFacts(action, caller));
+    const wiring: Wiring = await wire(options, {
+      moreFacts: (action) => session.#moreFacts(action),
+      reviewer: (call, signal) => guardian(session.team, () => session.userWords())(call, signal),
+    });
     let session: Session;
     try {
       session = new Session(wiring, options);
@@ -71,13 +101,39 @@ export class Session {
       await wiring.resources.disposeAsync();
       throw error;
     }
-    session.bus.emit({ type: "session", id: session.log.id, model: wiring.provider.model });
-    for (const text of wiring.project.notices) session.bus.emit({ type: "notice", level: "warn", text });
+    // Not awaited: the first request does not wait for the sandbox.
+    wiring.executor.parts.sandbox.state().then((state) => {
+      if (state.kind !== "unavailable" || wiring.resources.disposed) return;
+      const text =
+        `No sandbox can start (${state.reason}). File tools, cages and undo still work; no command runs without a person's yes. ${state.remedy}.`;
+      session.bus.emit({ type: "notice", level: "warn", text });
+    });
     return session;
   }
 
-  #moreFacts(_action: Action, _caller: Caller): Promise<Partial<Facts>> {
-    return Promise.resolve({});
+  async #moreFacts(action: Action): Promise<Partial<Facts>> {
+    return {
+      goal: this.goalMode.facts(),
+      memory: action.kind === "remember" ? await this.wiring.memory.facts(action) : undefined,
+    };
+  }
+
+  /** Whether a check has passed on the files as they are now. */
+  isVerified(): boolean {
+    return this.goalMode.verified ||
+      (this.#passedOn !== undefined && this.#passedOn === this.wiring.project.tree.fingerprint());
+  }
+
+  userWords(): string {
+    return this.log.state.messages.filter(({ origin }) => origin === "user").slice(-3).map(({ text }) =>
+      text.slice(0, 2000)
+    ).join("\n");
+  }
+
+  #standingNotes(): [topic: string, text: string][] {
+    const { project: { policy, settings }, executor: { parts: { masker } } } = this.wiring;
+    const notes = [["environment", environmentNote(policy, settings.approval)] as const, ...this.#instructions];
+    return notes.map(([topic, text]) => [topic, masker.mask(text)]);
   }
 
   /** Gives the running turn a message, which the model gets at its next step. */
@@ -90,123 +146,68 @@ export class Session {
     return this.#typedAhead.splice(0);
   }
 
-  #say(text: string): void {
+  /** Text for the model, masked, and cut to an artifact if it would crowd the window. */
+  fitted(text: string): string {
     const { artifacts, masker } = this.wiring.executor.parts;
-    const masked = masker.mask(text);
-    const fits = masked.length <= Math.min(LONGEST_MESSAGE, this.model.parts.provider.window);
-    this.log.append({ type: "user", text: fits ? masked : artifacts.fit(masked) });
+    const masked = masker.mask(text.toWellFormed());
+    return masked.length <= Math.min(LONGEST_MESSAGE, this.wiring.provider.window) ? masked : artifacts.fit(masked);
   }
 
-  async #introduce(): Promise<void> {
-    const { project, executor } = this.wiring;
-    this.log.note(environmentNote(project.policy, project.settings.approval), "environment");
-    for (const [topic, text] of this.#instructions) this.log.note(executor.parts.masker.mask(text), topic);
-    if (this.#introduced) return;
-    this.#introduced = true;
-    // Not awaited: the first request does not wait for the sandbox.
-    executor.parts.sandbox.state().then((state) => {
-      if (state.kind !== "unavailable") return;
-      const text =
-        `No sandbox can start (${state.reason}). File tools, cages and undo still work; no command runs without a person's yes. ${state.remedy}.`;
-      this.bus.emit({ type: "notice", level: "warn", text });
-    });
-    await Promise.resolve();
+  async #say(text: string): Promise<void> {
+    const { memory, executor } = this.wiring;
+    const first = !this.log.state.messages.some(({ origin }) => origin === "user");
+    const recalled = await memory.optional(() => memory.noteFor(text, first));
+    if (recalled) this.log.note(executor.parts.masker.mask(recalled));
+    this.log.append({ type: "user", text: this.fitted(text) });
   }
 
-  #watcher(signal: AbortSignal): Watcher {
-    const { budget, executor } = this.wiring;
-    return new Watcher(budget, {
-      maxSteps: budget.limits.max_steps,
-      goOn: async (steps) => {
-        const request = {
-          agent: "main",
-          tool: "turn",
-          subject: `${steps} steps`,
-          reasons: ["Go on?"],
-          needsPerson: true,
-          standing: [],
-          grants: [],
-        };
-        return (await executor.approvals.ask(request, signal)).kind === "yes";
-      },
-    });
-  }
-
-  /** Runs one turn. Whatever happens in it, the result says so: this does not throw. */
-  async send(
-    text: string,
-    { signal: interrupt = new AbortController().signal }: { signal?: AbortSignal } = {},
+  /** Runs `work` as a turn of this session. */
+  async turn(
+    signal: AbortSignal | undefined,
+    work: (signal: AbortSignal, watcher: Watcher) => Promise<Ending>,
   ): Promise<Result> {
     if (this.#busy) throw invalid("A turn is already running in this session. Wait for it, or use steer().");
     this.#busy = true;
-    const { executor, budget, project } = this.wiring;
-    const { max_seconds } = budget.limits;
-    const signal = max_seconds
-      ? AbortSignal.any([interrupt, AbortSignal.timeout(Math.ceil(max_seconds * 1000))])
-      : interrupt;
-    const watcher = this.#watcher(signal);
-    const spent = budget.used;
-    const stopped = (error: unknown): Ending =>
-      interrupt.aborted
-        ? { status: "interrupted", error: "Interrupted." }
-        : signal.aborted
-        ? { status: "limit", error: `Reached the limit of ${max_seconds} seconds (--max-seconds).` }
-        : {
-          status: error instanceof TerraError ? error.status : "failed",
-          error: executor.parts.masker.mask(messageOf(error)),
-        };
-    const steering: Supervisor = { beforeStep: () => this.takeUnread().forEach((line) => this.#say(line)) };
-    let ending: Ending;
-    executor.beginTurn();
-    try {
-      await this.#introduce();
-      this.#say(text);
+    const result = await runTurn(this.wiring, this.goalMode, signal ?? new AbortController().signal, work).finally(() =>
+      this.#busy = false
+    );
+    const passed = result.verification?.passed ?? this.log.state.lastReceipt?.check?.passed;
+    if (passed) this.#passedOn = this.wiring.project.tree.fingerprint();
+    return result;
+  }
+
+  /** Gives the agent a message, and runs until it is done. Whatever happens in the turn, the result says so. */
+  async send(text: string, { signal: interrupt, goal, schema, attached }: SendOptions = {}): Promise<Result> {
+    const { executor, project } = this.wiring;
+    const contract = schema === undefined ? undefined : await schemaContract(schema);
+    const steering: Supervisor = {
+      beforeStep: async () => {
+        for (const line of this.takeUnread()) await this.#say(line);
+      },
+    };
+    return this.turn(interrupt, async (signal, watcher) => {
+      for (const [topic, note] of this.#standingNotes()) this.log.note(note, topic);
       if (!project.places.unsafe && project.settings.approval !== "read-only") executor.parts.checkpoints.warm();
-      ending = await runLoop({
-        caller: this.#caller,
+      if (goal) await this.goalMode.start(text, goal, signal);
+      this.goalMode.beforeStep();
+      if (contract) {
+        this.log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
+      }
+      await this.#say(text);
+      if (attached) this.log.append({ type: "note", text: this.fitted(attached) });
+      const supervisors = [steering, ...contract ? [enforce(contract, this.log)] : [], this.goalMode];
+      const ending = await runLoop({
+        caller: this.caller,
         model: this.model,
         executor,
         watcher,
         bus: this.bus,
-        supervisors: [steering],
+        supervisors,
       }, signal);
-    } catch (error) {
-      ending = stopped(error);
-    }
-    const usage = usageSince(budget.used, spent);
-    let changed: string[] = [];
-    try {
-      changed = await this.#closeTurn(usage);
-    } catch (error) {
-      ending = { ...ending, status: "failed", error: ending.error ?? messageOf(error) };
-    }
-    this.#busy = false;
-    const { refused, unanswered } = executor.record;
-    const waiting = ending.status === "done" && unanswered;
-    const result: Result = {
-      status: waiting ? "needs_input" : ending.status,
-      answer: ending.answer ?? "",
-      session: this.log.id,
-      steps: watcher.steps,
-      changed,
-      refused,
-      questions: ending.questions ?? [],
-      verification: null,
-      usage,
-      error: ending.error ?? null,
-    };
-    this.bus.emit({ type: "result", result });
-    return result;
-  }
-
-  async #closeTurn(usage: Usage): Promise<string[]> {
-    const { executor, project } = this.wiring;
-    await executor.commands.settle();
-    const receipt = receiptOf(executor, [project.constitution.rules.check, this.log.state.goal?.check?.command], usage);
-    this.bus.emit({ type: "receipt", receipt });
-    this.log.append({ type: "halted" });
-    this.log.append({ type: "receipt", turn: executor.parts.checkpoints.turn.id, receipt });
-    return receipt.changed;
+      return contract && ending.status === "done"
+        ? { ...ending, answer: JSON.stringify(jsonIn(ending.answer ?? "")) }
+        : ending;
+    });
   }
 
   close(): Promise<void> {

@@ -8,7 +8,9 @@ import { Masker } from "../text/mod.ts";
 import { Audit } from "../trace/mod.ts";
 import { type Approver, type Cage, type EventBus, invalid, nullBus, type Tool, unattended } from "../types/mod.ts";
 import { Checkpoints } from "../workspace/mod.ts";
+import { AgentMemory } from "./agent_memory.ts";
 import { factSources } from "./judge.ts";
+import { openMemory } from "./memory_stores.ts";
 import { createSandbox, openProject, type Project, type ProjectOptions } from "./project.ts";
 
 export interface SessionOptions extends ProjectOptions {
@@ -37,6 +39,7 @@ export interface Wiring {
   endpoint: string;
   executor: Executor;
   budget: Budget;
+  memory: AgentMemory;
   /** Releases everything, last opened first. */
   resources: AsyncDisposableStack;
 }
@@ -57,7 +60,10 @@ function sessionToResume(stores: string, resume: string | true | undefined): str
   return latest.id;
 }
 
-export async function wire(options: SessionOptions, moreFacts: ExecutorParts["moreFacts"]): Promise<Wiring> {
+export async function wire(
+  options: SessionOptions,
+  seams: Pick<ExecutorParts, "moreFacts" | "reviewer">,
+): Promise<Wiring> {
   if (options.script && options.provider && options.provider !== "dry-run") {
     throw invalid("--script plays through DryRun. Leave out --provider.");
   }
@@ -90,10 +96,24 @@ export async function wire(options: SessionOptions, moreFacts: ExecutorParts["mo
     masker,
     bus: options.bus ?? nullBus,
     approver: options.approver ?? unattended(false),
-    moreFacts,
+    ...seams,
     saveGrant: (grant) => addGrant(places, trust, grant),
   });
+  executor.parts.bus.emit({ type: "session", id: log.id, model: provider.model });
+  for (const text of project.notices) executor.parts.bus.emit({ type: "notice", level: "warn", text });
   resources.defer(() => executor.commands.stopJobs());
   const budget = new Budget(settings.limits, settings.prices, places.terraHome);
-  return { project, stores, provider, endpoint, executor, budget, resources: resources.move() };
+  const { memory } = resources.use(
+    openMemory(project, (text) => executor.parts.bus.emit({ type: "notice", level: "warn", text })),
+  );
+  return {
+    project,
+    stores,
+    provider,
+    endpoint,
+    executor,
+    budget,
+    memory: new AgentMemory(memory, project, executor),
+    resources: resources.move(),
+  };
 }

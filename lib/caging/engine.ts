@@ -1,10 +1,23 @@
 import { type Action, block, type Cage, type Facts, messageOf, type Verdict } from "../types/mod.ts";
 import { actionCage } from "./action.ts";
+import { convergenceCage } from "./convergence.ts";
 import { knowledgeCage } from "./knowledge.ts";
+import { memoryCage } from "./memory.ts";
 import { metaCage } from "./meta.ts";
 import { outputCage } from "./output.ts";
+import { specificationCage } from "./specification.ts";
+import { verificationCage } from "./verification.ts";
 
-export const CAGES: readonly Cage[] = [knowledgeCage, actionCage, metaCage, outputCage];
+export const CAGES: readonly Cage[] = Object.freeze([
+  specificationCage,
+  knowledgeCage,
+  memoryCage,
+  actionCage,
+  verificationCage,
+  convergenceCage,
+  metaCage,
+  outputCage,
+]);
 
 export type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
 

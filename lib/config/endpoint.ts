@@ -16,7 +16,7 @@ export interface Endpoint {
   maxOutput?: number;
 }
 
-const NO_PROVIDER = "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
+export const NO_PROVIDER = "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
   "TERRA_PROVIDER_MODEL), or a vendor's key such as OPENAI_API_KEY, or pass --provider ollama --model NAME, " +
   "or run `terra` for a picker. To try Terra offline: terra demo, or --provider dry-run.";
 

@@ -33,6 +33,7 @@ const ENV_KEYS = {
 const STRICTNESS: Record<string, unknown[]> = {
   approval: ["auto", "ask", "read-only"],
   sandbox: ["off", "on"],
+  guardian: ["off", "high", "all"],
 };
 
 export interface LoadedSettings {
@@ -47,16 +48,20 @@ export interface LoadedSettings {
 
 function flatten(table: Record<string, unknown>, prefix = ""): [string, unknown][] {
   return Object.entries(table).flatMap(([key, value]): [string, unknown][] =>
-    isRecord(value) && !prefix ? flatten(value, `${key}.`) : [[prefix + key, value]]
+    isRecord(value) && (!prefix || prefix === "agents.") ? flatten(value, `${prefix}${key}.`) : [[prefix + key, value]]
   );
 }
 
 function nest(entries: Iterable<[string, unknown]>): Record<string, unknown> {
   const root: Record<string, unknown> = {};
   for (const [dotted, value] of entries) {
-    const [table = "", ...rest] = dotted.split(".");
-    const siblings = root[table];
-    root[table] = rest.length === 0 ? value : { ...isRecord(siblings) && siblings, [rest.join(".")]: value };
+    const names = dotted.split(".");
+    const last = names.pop() ?? "";
+    const parent = names.reduce((table, name) => {
+      const inner = table[name];
+      return table[name] = Object.hasOwn(table, name) && isRecord(inner) ? inner : {};
+    }, root);
+    parent[last] = value;
   }
   return root;
 }

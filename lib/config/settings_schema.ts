@@ -12,10 +12,15 @@ const httpUrl = z.string().trim().refine(
   "expected a URL such as http://127.0.0.1:8080/v1",
 );
 
+const agent = z.strictObject({ model: text, token_budget: whole }).partial();
+
 export const settingsSchema = z.strictObject({
   version: z.literal(1, "this Terra reads only version 1. Upgrade Terra").default(1),
   approval: oneOf(APPROVAL_MODES).default("auto"),
   sandbox: oneOf(["on", "off"]).default("on"),
+  guardian: oneOf(["off", "high", "all"]).default("off"),
+  guardian_timeout_s: seconds.default(60),
+  agents: z.strictObject({ worker: agent, explorer: agent, monitor: agent }).partial().prefault({}),
   provider: z.strictObject({
     name: oneOf([...Object.keys(PRESETS), "dry-run"]).optional(),
     base_url: httpUrl.optional(),

@@ -151,6 +151,7 @@ export class Executor {
     } catch (error) {
       return failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`);
     }
+    if (signal.aborted) return failed(unfinished(false), "interrupted");
     const judgement = judge(action, facts, cages);
     const { verdict, cage, reason, objections } = judgement;
     audit.append({
@@ -166,7 +167,8 @@ export class Executor {
 
     const asks = objections.filter((objection): objection is Ask & { cage: string } => objection.kind === "ask");
     const grants = asks.flatMap((ask) => ask.grants ?? []);
-    let output = asks.length > 0 ? await this.#approve(passage, facts, asks, grants) : undefined;
+    let output = await this.#review(passage, facts, judgement) ??
+      (asks.length > 0 ? await this.#approve(passage, facts, asks, grants) : undefined);
     if (!output) {
       caller.log.append({ type: "started", id: call.id });
       try {
@@ -184,6 +186,21 @@ export class Executor {
     // That a command can change files goes without saying.
     const warnings = objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
     return { ...output, text: [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n") };
+  }
+
+  /** The Guardian's refusal, if it has one. It speaks after the cages, and can only tighten. */
+  async #review(
+    { tool, input, action, caller, signal }: Passage,
+    facts: Facts,
+    judgement: Judgement,
+  ): Promise<ToolOutput | undefined> {
+    const reason = await this.parts.reviewer(
+      { tool: tool.name, input, action, facts, verdict: judgement.verdict },
+      signal,
+    );
+    if (reason === undefined) return undefined;
+    this.#announce({ ...judgement, objections: [{ kind: "block", cage: "guardian", reason }] }, tool.name, caller);
+    return failed(`Refused by the Guardian: ${reason}`, "refused by the Guardian");
   }
 
   /** The refusal, or `undefined` if the call may run. */
@@ -266,14 +283,15 @@ export class Executor {
   }
 
   #launch(action: Action & { kind: "shell" }, facts: Facts, grants: Grant[]): Omit<Launch, "timeoutSeconds"> {
-    const { commands = [], unparsed, actor, approval, unsafeWorkspace } = facts;
+    const { commands = [], unparsed, actor, approval, unsafeWorkspace, goal } = facts;
     return {
       command: action.command,
       cwd: this.parts.sources.policy.settings.cwd,
       outside: action.outside,
       background: action.background,
       network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
-      readOnly: actor.role === "explorer" || actor.role === "monitor" || approval === "read-only" || unsafeWorkspace,
+      readOnly: actor.role === "explorer" || actor.role === "monitor" || approval === "read-only" || unsafeWorkspace ||
+        Boolean(goal?.requireSpec && goal.openQuestions.length > 0),
       seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
       gitWritable: !unparsed && commands.some(({ writesGit }) => writesGit) &&
         commands.every(({ writesGit, readOnly }) => writesGit || readOnly),

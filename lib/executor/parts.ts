@@ -2,7 +2,7 @@ import type { Sandbox } from "../sandbox/mod.ts";
 import type { Artifacts, SessionLog } from "../session/mod.ts";
 import type { Masker } from "../text/mod.ts";
 import type { Audit } from "../trace/mod.ts";
-import type { Action, Actor, Approver, Cage, EventBus, Facts, Grant, Refusal, Tool } from "../types/mod.ts";
+import type { Action, Actor, Approver, Cage, EventBus, Facts, Grant, Refusal, Reviewer, Tool } from "../types/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import type { FactSources } from "./facts.ts";
 
@@ -27,6 +27,7 @@ export interface ExecutorParts {
   approver: Approver;
   /** Facts that higher layers keep: the goal's and the memory's. */
   moreFacts(action: Action, caller: Caller): Promise<Partial<Facts>>;
+  reviewer: Reviewer;
   /** Writes a grant to the constitution. */
   saveGrant(grant: Grant): void;
 }

@@ -6,3 +6,6 @@ export { grep } from "./grep.ts";
 export { readFile } from "./read_file.ts";
 export { repoMap } from "./repo_map.ts";
 export { writeFile } from "./write_file.ts";
+export { plan, type PlanInput } from "./plan.ts";
+export { recall } from "./recall.ts";
+export { remember } from "./remember.ts";

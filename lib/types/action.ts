@@ -1,3 +1,5 @@
+import type { Evidence, Level } from "./memory.ts";
+
 export const ROLES = ["worker", "explorer", "monitor"] as const;
 export type Role = typeof ROLES[number];
 
@@ -25,6 +27,9 @@ export type Action =
   | ShellAction
   | { kind: "fetch"; url: string }
   | { kind: "external"; tool: string; readOnly: boolean }
+  /** `level` is set when the query names one. */
+  | { kind: "recall"; level?: Level }
+  | { kind: "remember"; level: Level; key: string; evidence?: Evidence }
   | { kind: "delegate" }
   /** Touches only the session's own state. */
   | { kind: "internal" }

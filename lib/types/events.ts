@@ -3,7 +3,7 @@ import type { Receipt, Result } from "./outcome.ts";
 /** What `--events` prints, one a line. `agent` is `main` or a sub-agent's name. */
 export type TerraEvent =
   | { type: "session"; id: string; model: string }
-  | { type: "request"; agent: string; step: number }
+  | { type: "request"; agent: string; step: number; tokens: number }
   | { type: "text"; agent: string; delta: string }
   | { type: "reply"; agent: string; text: string; final: boolean }
   | { type: "tool_call"; agent: string; id: string; tool: string; subject: string; arguments: unknown }

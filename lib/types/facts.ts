@@ -1,5 +1,6 @@
 import type { Actor } from "./action.ts";
 import type { ApprovalMode } from "./approval.ts";
+import type { MemoryFacts } from "./memory.ts";
 
 /** Why a path is off limits: `terra`, `git` and `protected` for changes, the others for reading too. */
 export type Guard = "terra" | "git" | "protected" | "store" | "terra-home" | "hidden" | "exposed" | "credentials";
@@ -45,11 +46,21 @@ export interface CommandRule {
 
 export interface GoalFacts {
   openQuestions: readonly string[];
+  check: string | undefined;
+  /** The check has passed, untampered, on the files as they are now. */
+  verified: boolean;
+  /** It has passed at some time, so a way that works is known. */
+  pathExists: boolean;
+  /** From the Convergence cage, since the user last spoke. */
+  warnings: number;
+  requireSpec: boolean;
+  requireVerification: boolean;
 }
 
 export interface Facts {
   /** Present in Goal Mode. */
   goal?: GoalFacts;
+  memory?: MemoryFacts;
   actor: Actor;
   approval: ApprovalMode;
   sandbox: "on" | "off" | "unavailable";

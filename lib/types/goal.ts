@@ -25,11 +25,11 @@ export interface Goal {
   /** The command that proves the goal, and the folder that it runs in. */
   check: { command: string; cwd: string } | null;
   baselinePassed: boolean | null;
-  failedChecks: number;
+
   /** The last run of the check, and the state of the workspace that it ran on. */
   lastCheck: { passed: boolean; tree: string; tampered: string[] } | null;
-  /** Once true, a verified path exists. */
-  everVerified: boolean;
+  /** A fingerprint of each installed test runner, from when the check was set. */
+  runners: Record<string, string>;
   /** Changed tests that the user accepted, with the content that they saw. */
   accepted: Record<string, string>;
 }

@@ -9,3 +9,4 @@ export * from "./outcome.ts";
 export * from "./tool.ts";
 export * from "./verdict.ts";
 export * from "./goal.ts";
+export * from "./memory.ts";

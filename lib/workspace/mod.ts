@@ -9,3 +9,4 @@ export { findProject } from "./project.ts";
 export { type Change, FILE_LIMIT, touchesFile } from "./states.ts";
 export { Tree } from "./tree.ts";
 export { type Reversal, Undo } from "./undo.ts";
+export { runnerFingerprints } from "./runners.ts";

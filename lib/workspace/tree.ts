@@ -1,10 +1,10 @@
 import ignore, { type Ignore } from "ignore";
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { stat } from "../disk/mod.ts";
+import { hashOf, stat } from "../disk/mod.ts";
 import { isWithin, type PathPolicy } from "../paths/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { TerraError } from "../types/mod.ts";
+import { codeOf, TerraError } from "../types/mod.ts";
 import { type Git, gitFoldersOf } from "./git.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
@@ -48,14 +48,17 @@ function ignored(rules: Rules | undefined, path: string): boolean {
   return false;
 }
 
-function entriesOf(folder: string): [string, Dirent<string | Buffer>][] {
+function entriesOf(folder: string): [string, Dirent | Stats][] {
   try {
     const entries = readdirSync(nativePath(folder), { withFileTypes: true });
     if (entries.every(({ name }) => isPlainName(name))) return entries.map((entry) => [entry.name, entry]);
-    return readdirSync(nativePath(folder), { withFileTypes: true, encoding: "buffer" })
-      .map((entry) => [nameFrom(Buffer.from(entry.name)), entry]);
-  } catch {
-    return [];
+    return readdirSync(nativePath(folder), "buffer").map((bytes) => nameFrom(Buffer.from(bytes))).flatMap((name) => {
+      const info = stat(nativePath(`${folder}/${name}`));
+      return info ? [[name, info]] : [];
+    });
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR", "EACCES", "ENAMETOOLONG"].includes(codeOf(error) ?? "")) return [];
+    throw error;
   }
 }
 
@@ -175,6 +178,12 @@ export class Tree {
   visibleFiles(start = ""): string[] {
     const visible = (path: string) => (this.policy.guardOf(path) ?? "protected") === "protected";
     return this.walk(start).flatMap(({ files }) => files).filter(visible).sort();
+  }
+
+  /** Differs whenever any file that is not ignored has changed, whoever changed it. */
+  fingerprint(): string {
+    const stamp = (path: string) => `${path} ${stat(nativePath(this.absolute(path)))?.ctimeMs}`;
+    return hashOf(this.walk().flatMap(({ files }) => files).sort().map(stamp).join("\0"));
   }
 
   /** The ignored folder that holds `path`, or is `path`. */

@@ -1,0 +1,48 @@
+import { plain } from "../../lib/text/mod.ts";
+import { type Answer, type ApprovalRequest, type Approver, describeGrant } from "../../lib/types/mod.ts";
+import { diffLines } from "../render/changes.ts";
+import type { Console } from "./input.ts";
+
+const LONGEST_DIFF = 200;
+
+function parseAnswer(
+  text: string,
+  { standing, grants }: Pick<ApprovalRequest, "standing" | "grants">,
+): Answer | undefined {
+  const word = text.trim().toLowerCase();
+  if (/^(y|yes|是|好)$/.test(word)) return { kind: "yes" };
+  if (/^(a|always|s|session)$/.test(word) && standing.length + grants.length > 0) return { kind: "always" };
+  if (/^(p|project)$/.test(word) && grants.length > 0) return { kind: "project" };
+  const [no, reason] = /^(?:no?|不)(?:$|[\s,:.，]+(.*))/is.exec(text.trim()) ?? [];
+  return no ? { kind: "no", reason } : undefined;
+}
+
+export async function confirm(console: Console, question: string, yes: boolean | undefined): Promise<boolean> {
+  if (yes) return true;
+  const plainAnswer = (text: string) => parseAnswer(text || "n", { standing: [], grants: [] });
+  return plainAnswer(await console.ask(`${question} [y/n] `, { fits: (text) => Boolean(plainAnswer(text)) }) ?? "n")
+    ?.kind === "yes";
+}
+
+export const consoleApprover = (console: Console, yes: boolean | undefined): Approver => async (request, signal) => {
+  const { agent, tool, subject, reasons, diff, needsPerson, standing, grants } = request;
+  if (yes && !needsPerson) return { kind: "yes" };
+  const { style } = console.screen;
+  const choices = [
+    grants.length > 0 ? "[y] once" : "[y]es",
+    "[n]o, or n REASON",
+    standing.length > 0
+      ? `[a]lways for ${standing.map((name) => name.replace(/^\w+:/, "")).join(", ")}`
+      : grants.length > 0 && "[s] this session",
+    grants.length > 0 && `[p] this project: ${grants.map(describeGrant).join(", ")}`,
+  ].filter(Boolean);
+  // The whole subject is shown, however long: what is cut off cannot be approved.
+  console.screen.line([
+    style.bold(plain(`? ${agent === "main" ? "" : `[${agent}] `}${tool} ${subject}`)),
+    ...diffLines(diff ?? "", style, LONGEST_DIFF).map((line) => `  ${line}`),
+    ...reasons.map((reason) => `  ${style.yellow(plain(reason))}`),
+    `  ${plain(choices.join("  "))}`,
+  ].join("\n"));
+  const text = await console.ask("allow? ", { fits: (line) => Boolean(parseAnswer(line, request)), signal });
+  return parseAnswer(text ?? "", request) ?? { kind: "nobody" };
+};

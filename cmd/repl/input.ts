@@ -1,0 +1,25 @@
+import type { Screen } from "../render/renderer.ts";
+
+export interface Line {
+  text: string;
+  /** It came as a paste of several lines, so it is a message, whatever it looks like. */
+  pasted: boolean;
+}
+
+/** What the REPL needs of a terminal or a pipe. */
+export interface Console {
+  /** For progress. */
+  screen: Screen;
+  /** For replies and the output of commands. `text` is already safe to show. */
+  say(text: string): void;
+  /** The next message or command. `undefined` at the end of input. */
+  read(prompt: string): Promise<Line | undefined>;
+  /** The answer to a question: a line that `fits`. `undefined` if there is nobody to give one. */
+  ask(
+    prompt: string,
+    options?: { fits?(text: string): boolean; signal?: AbortSignal; secret?: boolean },
+  ): Promise<string | undefined>;
+  /** Runs `work`, during which lines go to `onLine` and Ctrl-C aborts the signal. */
+  busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: Line) => void): Promise<T>;
+  close(): void;
+}

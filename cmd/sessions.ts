@@ -1,0 +1,30 @@
+import { age } from "../lib/app/mod.ts";
+import { findPlaces, storeFolder } from "../lib/config/mod.ts";
+import { listSessions, readEntries, sessionFile, type SessionSummary } from "../lib/session/mod.ts";
+import { clip } from "../lib/text/mod.ts";
+import { parseJson } from "../lib/types/mod.ts";
+import type { CommonFlags } from "./flags.ts";
+import { printJson, report, table } from "./io.ts";
+
+const stores = (flags: CommonFlags) => storeFolder(findPlaces(flags.C ?? "."));
+
+export const sessionLines = (sessions: SessionSummary[]): string =>
+  table(sessions.map(({ id, updated, title }) => [id, age(Date.parse(updated)), clip(title, 50)])) ||
+  "No sessions yet.";
+
+export const list = (flags: CommonFlags): void => report(flags, listSessions(stores(flags)), sessionLines);
+
+/** Prints a session's replies as a DryRun script. */
+export function script(id: string, flags: CommonFlags): void {
+  for (const entry of readEntries(sessionFile(stores(flags), id).file)) {
+    if (entry.type !== "assistant") continue;
+    const { text, calls } = entry.message;
+    printJson({
+      agent: entry.agent?.replace(/-\d+$/, ""),
+      text,
+      tool_calls: calls.length > 0
+        ? calls.map((call) => ({ name: call.name, arguments: parseJson(call.arguments) ?? call.arguments }))
+        : undefined,
+    });
+  }
+}

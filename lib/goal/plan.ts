@@ -1,0 +1,59 @@
+import { type Goal, type PlanStep, TerraError } from "../types/mod.ts";
+
+const MOST_STEPS = 100;
+
+function assertAcyclic(steps: Map<string, PlanStep>): void {
+  const cleared = new Set<string>();
+  const visit = (id: string, path: string[]) => {
+    if (path.includes(id)) {
+      throw new TerraError(
+        `The plan has a cycle: ${[...path.slice(path.indexOf(id)), id].join(" → ")}. It was not changed.`,
+      );
+    }
+    const step = steps.get(id);
+    if (!step) throw new TerraError(`Step ${path.at(-1)} comes after "${id}", which is not in the plan.`);
+    if (!cleared.has(id)) step.after.forEach((earlier) => visit(earlier, [...path, id]));
+    cleared.add(id);
+  };
+  for (const id of steps.keys()) visit(id, []);
+}
+
+/** The plan's next version. Steps are matched by id, and those not mentioned stay. */
+export function updatePlan(plan: Goal["plan"], updates: (Partial<PlanStep> & { id: string })[]): Goal["plan"] {
+  const steps = new Map(plan.steps.map((step) => [step.id, step]));
+  for (const { id, text, after, status } of updates) {
+    const old = steps.get(id);
+    if (!old && !text) throw new TerraError(`Step ${id} is new, so it needs a text.`);
+    steps.set(id, {
+      id,
+      text: text ?? old?.text ?? "",
+      after: after ?? old?.after ?? [],
+      status: status ?? old?.status ?? "pending",
+    });
+  }
+  if (steps.size > MOST_STEPS) throw new TerraError(`A plan has at most ${MOST_STEPS} steps.`);
+  assertAcyclic(steps);
+  return updates.length > 0 ? { version: plan.version + 1, steps: [...steps.values()] } : plan;
+}
+
+const MARKS = { pending: "[ ]", active: "[>]", done: "[x]", skipped: "[-]" };
+
+/** The spec and the plan, for the model and for the user. */
+export function describeGoal({ words, spec, plan, check }: Goal): string {
+  const { files, line, functions, component } = spec.target;
+  const target = [...files, line && `line ${line}`, ...functions, component].filter(Boolean);
+  return [
+    `Goal: ${words}`,
+    `Intent: ${spec.intent}`,
+    target.length > 0 && `Target: ${target.join(", ")}`,
+    ...spec.constraints.map((rule) => `Constraint: ${rule}`),
+    check && `Check: ${check.command}`,
+    ...spec.success.map((rule) => `Must hold: ${rule}`),
+    ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
+    ...spec.openQuestions.map((question) => `Open question: ${question}`),
+    plan.steps.length > 0 && `Plan, version ${plan.version}:`,
+    ...plan.steps.map(({ id, text, after, status }) =>
+      `  ${MARKS[status]} ${id}. ${text}${after.length > 0 ? ` (after ${after.join(", ")})` : ""}`
+    ),
+  ].filter(Boolean).join("\n");
+}

@@ -1,0 +1,2 @@
+export { type AgentFrame, channel, decodeFrame, encodeFrame, type Report } from "./agent_frames.ts";
+export type { Port } from "./agent_frames.ts";

@@ -1,0 +1,21 @@
+import type { Settings } from "../config/mod.ts";
+import { type Soul, SOULS } from "../core/mod.ts";
+import type { Role } from "../types/mod.ts";
+
+const TOKEN_BUDGETS = { worker: 1_000_000, explorer: 400_000, monitor: 200_000 };
+
+export interface Profile {
+  readonly role: Role;
+  readonly soul: Soul;
+  readonly tokenBudget: number;
+  /** The main agent's, if absent. */
+  readonly model: string | undefined;
+}
+
+export const profileOf = (role: Role, { agents }: Settings): Profile =>
+  Object.freeze({
+    role,
+    soul: SOULS[role],
+    tokenBudget: agents[role]?.token_budget ?? TOKEN_BUDGETS[role],
+    model: agents[role]?.model,
+  });

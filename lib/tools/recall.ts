@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { parseQuery, type Query } from "../memory/mod.ts";
+import { count } from "../text/mod.ts";
+import { type Actor, defineTool, type Tool } from "../types/mod.ts";
+
+export const recall = (search: (query: Query, actor: Actor) => Promise<string[]>): Tool =>
+  defineTool({
+    name: "recall",
+    description: 'Search memory, in plain words or as @mem["key"], @L1[*], @search("words", 5), @top(10).',
+    input: z.object({ query: z.string().min(1) }),
+    action({ query }) {
+      const parsed = parseQuery(query);
+      return { kind: "recall", level: parsed.kind === "level" ? parsed.level : undefined };
+    },
+    subject: ({ query }) => query,
+    async run({ query }, { actor }) {
+      const lines = await search(parseQuery(query), actor);
+      return {
+        text: lines.join("\n") || "Nothing is remembered about that.",
+        summary: count(lines.length, "entry", "entries"),
+      };
+    },
+  });

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { hashOf, oneOf } from "../disk/mod.ts";
+import { type Action, type Actor, defineTool, LEVELS, type Tool } from "../types/mod.ts";
+import { pathInput } from "./shared.ts";
+
+type Remember = Action & { kind: "remember" };
+
+const text = (most: number) =>
+  z.string().trim().min(1).max(most).refine((value) => !value.includes("\0"), "must not hold a NUL character");
+const input = z.object({
+  content: text(8000),
+  key: text(200).optional(),
+  level: oneOf(LEVELS).optional(),
+  evidence: z.object({ path: pathInput, quote: text(2000) }).optional(),
+});
+
+const actionOf = ({ content, key, level = "L2", evidence }: z.infer<typeof input>): Remember => ({
+  kind: "remember",
+  level,
+  key: key ?? `note-${hashOf(content).slice(0, 10)}`,
+  evidence,
+});
+
+export const remember = (store: (action: Remember, content: string, actor: Actor) => Promise<string>): Tool =>
+  defineTool({
+    name: "remember",
+    description: "Keep a fact for later sessions. L2: hypothesis (default), L4: failed path, L5: idea, " +
+      "L6: project knowledge for the user to review. evidence quotes a file.",
+    input,
+    action: actionOf,
+    subject: ({ content }) => content,
+    async run(given, { actor }) {
+      const stored = await store(actionOf(given), given.content, actor);
+      return { text: `Remembered as ${stored}.`, summary: stored };
+    },
+  });
