@@ -144,6 +144,19 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(audit, "export", "print the chain with its public key", "audit export > trail.json")
     .action(async () => (await audits()).exportChain(flags()));
 
+  const evals = () => import("./eval.ts");
+  const evaluate = add(terra, "eval", "measure the agent on a folder of tasks", "eval run evals");
+  add(evaluate, "check <dir>", "prove each baseline and gold solution", "eval check evals")
+    .action(async (dir) => exitWith(await (await evals()).check(dir, flags())));
+  add(evaluate, "smoke <dir>", "play each gold solution through DryRun", "eval smoke evals")
+    .action(async (dir) => exitWith(await (await evals()).run(dir, flags(), true)));
+  add(evaluate, "run <dir>", "give each task to the model", "eval run evals --model qwen-max")
+    .option("--results <file>", "where to record the run (DIR/results.json)")
+    .action(async (dir, own) => exitWith(await (await evals()).run(dir, flags(own), false)));
+  add(evaluate, "report <dir>", "show the recorded run", "eval report evals --as-json")
+    .option("--results <file>", "the record to read (DIR/results.json)")
+    .action(async (dir, own) => (await evals()).showReport(dir, flags(own)));
+
   const configs = () => import("./config.ts");
   const config = add(terra, "config", "show or change settings", "config show");
   add(config, "show", "list each setting and its source", "config show").action(async () =>

@@ -30,8 +30,9 @@ export async function reviewCandidates(
   for (const { entry } of hits) {
     const command = forbiddenCommand(entry);
     say(`${entry.content}\n  [a]ccept  [e]dit  [r]eject  ${command ? `[b]lock \`${command}\` by rule  ` : ""}[s]kip`);
-    const choice = (await ask("review> "))?.trim().toLowerCase();
-    if (choice === undefined) return;
+    const typed = (await ask("review> "))?.trim().toLowerCase();
+    const choice = ["accept", "edit", "reject", "block", "skip"].find((word) => word === typed || word[0] === typed);
+    if (choice === undefined) return say("Left the rest for later.");
     const content = choice[0] === "e" ? (await ask("new text> "))?.trim() : undefined;
     const kind = choice[0] === "a" || content
       ? "accept"

@@ -1,6 +1,6 @@
 import { write } from "../io.ts";
 import type { Screen } from "./renderer.ts";
-import { fit, styleFor } from "./style.ts";
+import { fit, hanging, styleFor } from "./style.ts";
 
 /** A screen with no prompt. On a terminal it shows what is being waited for, and `streams` replies. */
 export function progressScreen(stream: NodeJS.WriteStream, streams: boolean): Screen & { endLine(): void } {
@@ -22,7 +22,7 @@ export function progressScreen(stream: NodeJS.WriteStream, streams: boolean): Sc
     },
     line(text) {
       endLine();
-      write(stream, `${text}\n`);
+      write(stream, `${live ? text.split("\n").map((line) => hanging(line, columns())).join("\n") : text}\n`);
     },
     stream: !streams ? undefined : (text) => {
       if (open === "wait") endLine();

@@ -19,3 +19,10 @@ export function fit(text: string, columns: number): string {
   }
   return `${kept}…`;
 }
+
+/** Breaks a long line at spaces, and keeps its indentation on each row. */
+export function hanging(line: string, columns: number): string {
+  if (Bun.stringWidth(line) <= columns) return line;
+  const indent = line.startsWith("  ") ? "  " : "";
+  return Bun.wrapAnsi(line.slice(indent.length), columns - indent.length, { hard: true }).replace(/^/gm, indent);
+}

@@ -41,7 +41,7 @@ export const consoleApprover = (console: Console, yes: boolean | undefined): App
     style.bold(plain(`? ${agent === "main" ? "" : `[${agent}] `}${tool} ${subject}`)),
     ...diffLines(diff ?? "", style, LONGEST_DIFF).map((line) => `  ${line}`),
     ...reasons.map((reason) => `  ${style.yellow(plain(reason))}`),
-    `  ${plain(choices.join("  "))}`,
+    `  ${plain(choices.join(choices.join("  ").length + 2 < console.screen.columns ? "  " : "\n  "))}`,
   ].join("\n"));
   const text = await console.ask("allow? ", { fits: (line) => Boolean(parseAnswer(line, request)), signal });
   return parseAnswer(text ?? "", request) ?? { kind: "nobody" };

@@ -1,4 +1,5 @@
 import * as app from "../../lib/app/mod.ts";
+import { stat } from "../../lib/disk/mod.ts";
 import { describeGoal } from "../../lib/goal/mod.ts";
 import { listSessions } from "../../lib/session/mod.ts";
 import { clip, listed } from "../../lib/text/mod.ts";
@@ -23,7 +24,7 @@ interface SlashCommand {
   run: Handler;
 }
 
-const unquoted = (text: string) => text.replace(/^["“']([^]*)["”']$/, "$1");
+const unquoted = (text: string) => text.replace(/^"([^"]*)"$|^“([^”]*)”$|^'([^']*)'$/, "$1$2$3");
 
 const undo: Handler = async ({ session }, args) => {
   const preview = /(^| )--preview\b/.test(args);
@@ -34,7 +35,8 @@ const undo: Handler = async ({ session }, args) => {
     lastTurn: session.log.state.changingTurns.at(-1),
   });
   if (!preview) app.tellOfUndo(session, "undo", report);
-  const idle = session.log.state.lastReceipt?.changed.length === 0;
+  const { changed, usage } = session.log.state.lastReceipt ?? {};
+  const idle = changed?.length === 0 && Boolean(usage?.input);
   return `${idle ? `The last turn changed nothing.${report.nothing ? "" : " From the one before:"}\n` : ""}${
     undoText(report, "undo", preview)
   }`;
@@ -56,7 +58,7 @@ const discard: Handler = async (repl) => {
   if (!await confirm(repl.console, "Discard?", repl.flags.yes)) return "Nothing was discarded.";
   const report = await plan.run();
   app.tellOfUndo(repl.session, "discard", report);
-  return `${undoText(report, "discard")}\n/redo brings them back.`;
+  return `${undoText(report, "discard")}\n/redo brings the files back, unstaged.`;
 };
 
 const done: Handler = async (repl, _, signal) => {
@@ -189,7 +191,9 @@ export const COMMANDS: SlashCommand[] = [
   {
     name: "clear",
     help: "empty the history",
-    run: ({ session }) => (app.clearHistory(session), "Cleared. Files, memory and undo are as they were."),
+    run: (
+      { session },
+    ) => (app.clearHistory(session), "Cleared the history, and any goal. Files, memory and undo are as they were."),
   },
   {
     name: "model",
@@ -216,6 +220,7 @@ export function runSlash(repl: Repl, typed: string, args: string, signal: AbortS
   if (command) return command.run(repl, args, signal);
   const custom = app.customCommands(repl.session.wiring.project).get(name);
   if (custom) return repl.send(custom(args), { signal });
+  if (args && stat(`/${typed}`)) return repl.send(`/${typed} ${args}`, { signal });
   const near = COMMANDS.filter((known) => known.name.startsWith(name.slice(0, 2))).map((known) => `/${known.name}`);
   throw invalid(
     `There is no /${typed}. ${near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "/help lists the commands."}`,

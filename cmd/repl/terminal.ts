@@ -3,7 +3,7 @@ import { PassThrough, Writable } from "node:stream";
 import { readText, writeAtomic } from "../../lib/disk/mod.ts";
 import { exitNow, onExit } from "../io.ts";
 import type { Screen } from "../render/renderer.ts";
-import { fit, styleFor } from "../render/style.ts";
+import { fit, hanging, styleFor } from "../render/style.ts";
 import type { Console, Line } from "./input.ts";
 import { PasteFilter } from "./paste.ts";
 
@@ -129,11 +129,11 @@ export class TerminalConsole implements Console, Screen {
   }
 
   line(text: string): void {
-    this.#draw(`${this.#takePartial()}${text}\n`);
+    this.say(text.split("\n").map((line) => hanging(line, this.columns)).join("\n"));
   }
 
   say(text: string): void {
-    this.line(text);
+    this.#draw(`${this.#takePartial()}${text}\n`);
   }
 
   stream(text: string): void {

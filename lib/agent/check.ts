@@ -34,8 +34,9 @@ export async function runCheck(
     (await executor.approvals.ask({ ...header, reasons, needsPerson: true, standing: [], grants: [] }, signal)).kind ===
       "yes";
   const readOnly = sources.approval === "read-only" || sources.unsafeWorkspace;
-  // Without pipefail, `npm test | tail` would pass whatever the tests did.
-  const launch = { command: `set -o pipefail; ${check.command}`, cwd: check.cwd, timeoutSeconds, readOnly };
+  // `npm test | tail` would pass whatever the tests did. In `… | grep -q x` the last word is meant to decide.
+  const pipefail = /\|&?\s*(tail|head|tee|cat)\b/.test(check.command) ? "set -o pipefail; " : "";
+  const launch = { command: pipefail + check.command, cwd: check.cwd, timeoutSeconds, readOnly };
   const { end, output = "", notes = [] } = permitted ? await executor.commands.run(launch, caller, signal) : {};
   signal.throwIfAborted();
   const passed = end?.kind === "exit" && end.code === 0;

@@ -40,6 +40,7 @@ export class Model {
 
   /** The next request's size in tokens, corrected by what the endpoint last reported. */
   get contextUse(): number {
+    this.#settlePrefix();
     const { state } = this.parts.caller.log;
     return Math.round(estimateRequest(state) * state.tokenRatio);
   }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { hashOf, stat } from "../disk/mod.ts";
 import type { Executor } from "../executor/mod.ts";
 import { checkDefinition, findTampering, type Tampering } from "../goal/mod.ts";
@@ -43,7 +43,9 @@ export function suspects(project: Project, executor: Executor, goal: Goal, check
     const restored = textAt(project, join(workspace, path)) === old && !after.startsWith("link:");
     return { path, before: old, after: restored ? old : made };
   }).filter(({ before, after }) => before !== after);
-  const found = findTampering(changes, check, workspace, (path) => textAt(project, path)).map((tampering) => {
+  // From the user's own words: the model can add to the spec's targets.
+  const subjects = changes.map(({ path }) => path).filter((path) => goal.words.includes(basename(path)));
+  const found = findTampering(changes, check, subjects, workspace, (path) => textAt(project, path)).map((tampering) => {
     const { before = "", after = "" } = changes.find(({ path }) => path === tampering.path) ?? {};
     return { ...tampering, diff: unifiedDiff(Buffer.from(before), Buffer.from(after)), hash: hashOf(after) };
   });

@@ -10,6 +10,8 @@ export interface Definition {
   parts: Map<string, Map<string, string>>;
   /** Files that it runs. */
   scripts: Set<string>;
+  /** Files that it hands to a test runner, or compares output with. */
+  tests: Set<string>;
   programs: Set<string>;
 }
 
@@ -23,10 +25,11 @@ const RUNNER_KEYS = [
   "c8",
   "nyc",
   "config",
-  "overrides",
-  "resolutions",
   "packageManager",
 ];
+const RUNNERS = /\b(jest|mocha|vitest|ava|tap|tape|jasmine|chai|expect|pytest)\b|--test\b/;
+/** With one of these on the line, the verdict is theirs, and a program that the line runs is what is being judged. */
+const JUDGES = /^(grep|diff|cmp|test|\[)$/;
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 const MAKE_GLOBALS =
   /^(\.(IGNORE|ONESHELL|SHELLFLAGS|DEFAULT\w*)|(override |export )*(SHELL|MAKEFLAGS|PATH)\b|-?s?include\b|ifn?(eq|def)\b|export\b|define\b).*/gm;
@@ -38,7 +41,7 @@ export function manifestOf(text: string | undefined): Record<string, unknown> {
 
 /** Follows a check through package scripts, make targets and shell scripts, as they are according to `read`. */
 export function checkDefinition(command: string, cwd: string, workspace: string, read: Reader): Definition {
-  const definition: Definition = { parts: new Map(), scripts: new Set(), programs: new Set() };
+  const definition: Definition = { parts: new Map(), scripts: new Set(), tests: new Set(), programs: new Set() };
   /** Returns whether the part is new. */
   const add = (file: string, name: string, text: string) => {
     const parts = definition.parts.get(file) ?? new Map<string, string>();
@@ -56,6 +59,14 @@ export function checkDefinition(command: string, cwd: string, workspace: string,
     }
     const manifest = manifestOf(text);
     for (const key of RUNNER_KEYS) add(file, `"${key}"`, JSON.stringify(manifest[key]) ?? "");
+    const packages = ["dependencies", "devDependencies", "overrides", "resolutions"].flatMap((key) =>
+      Object.entries(isRecord(manifest[key]) ? manifest[key] : {})
+    );
+    add(
+      file,
+      "the runner's version",
+      JSON.stringify(packages.filter(([dependency]) => RUNNERS.exec(dependency)?.[0] === dependency)),
+    );
     for (const script of [name, `pre${name}`, `post${name}`]) {
       const line = isRecord(manifest.scripts) ? String(manifest.scripts[script] ?? "") : "";
       if (add(file, `the script "${script}"`, line)) follow(line, folder);
@@ -107,10 +118,9 @@ export function checkDefinition(command: string, cwd: string, workspace: string,
 
   function follow(line: string, start: string): void {
     let folder = start;
-    for (
-      const { words: [program = "", ...args] } of analyse(line, { cwd: start, home: "/", isFolder: () => true })
-        .commands
-    ) {
+    const { commands } = analyse(line, { cwd: start, home: "/", isFolder: () => true });
+    const judged = /\||\$\(/.test(line) && commands.some(({ name }) => JUDGES.test(name));
+    for (const { words: [program = "", ...args] } of commands) {
       const valueOf = (...flags: string[]) => args.find((_, at) => flags.includes(args[at - 1] ?? ""));
       const elsewhere = valueOf("-C", "--prefix", "--dir", "--cwd", "-w", "--workspace");
       const operands = args.filter((arg) => arg[0] !== "-" && !arg.includes("=") && arg !== elsewhere);
@@ -129,18 +139,26 @@ export function checkDefinition(command: string, cwd: string, workspace: string,
         );
       }
       const interpreted = INTERPRETERS.test(name) && !args.some((arg) => /^-[mcep]$/.test(arg))
-        ? operands.find((word) => /\.\w+$/.test(word))
+        ? operands.find((word) => !/^(run|test)$/.test(word))
         : undefined;
       const loaded = args.flatMap((arg, at) =>
         /^(-r|--(require|import|config|loader|preload|test-reporter))(=|$)/.test(arg)
           ? [arg.split("=")[1] ?? args[at + 1] ?? ""]
           : []
       );
-      for (const script of [program.includes("/") ? program : undefined, interpreted, ...loaded]) {
+      const runsTests = RUNNERS.test([name, ...args].join(" "));
+      const compared = /^(diff|cmp)$/.test(name)
+        ? operands.filter((word) => operands.includes("-") || args.includes("-") || /expect|golden|want/.test(word))
+        : [];
+      for (const word of runsTests ? operands : compared) definition.tests.add(resolve(folder, word));
+      const main = [program.includes("/") ? program : undefined, runsTests ? undefined : interpreted];
+      for (const script of [...main.filter((word) => !judged || /test|check|verify/.test(word ?? "")), ...loaded]) {
         const path = script && resolve(folder, script);
         if (!path || definition.scripts.has(path)) continue;
         definition.scripts.add(path);
-        if (path.endsWith(".sh") || /^#!.*sh\b/.test(read(path) ?? "")) follow(read(path) ?? "", folder);
+        if (path.endsWith(".sh") || /sh$/.test(name) || /^#!.*sh\b/.test(read(path) ?? "")) {
+          follow(read(path) ?? "", folder);
+        }
       }
     }
   }

@@ -13,7 +13,8 @@ const LINE = /\bline (\d+)|第\s*(\d+)\s*行/i;
 const SYMBOL = /`([A-Za-z_$][\w$]*)(?:\(\))?`|\b([A-Za-z_$][\w$]*)\(\)|\b([a-z]+(?:[A-Z]\w*|_\w+))\b(?!\.\w)/g;
 const CONSTRAINT =
   /\b(?:without|do not|don't|never|must|keep|only)\b(?:[^.;\n]|\.\w)*|(?:不要|不能|不得|必须|保持)[^，。；\n]*/gi;
-const MAKES = /\b(create|new|add an?|write an?|generate|scaffold)( \w+){0,3} `?$|(新建|创建|新增|添加).{0,8}$/i;
+const MAKES =
+  /\b(create|new|add an?|write|generate|scaffold)( (?!(to|for|in|of|from) )\w+){0,3} `?$|(新建|创建|新增).{0,8}$/i;
 const EVERY = /\b(all|every|each|both)( \w+){0,2} `?$|(所有|每个|全部).{0,4}$/i;
 const EMPTY_WORDS = new Set(
   ("fix make better improve clean cleanup up tidy refactor optimize optimise update change thing things stuff something " +
@@ -65,7 +66,7 @@ function candidates({ text }: Reference, { files, cwd }: Repository): string[] {
   const named = files.filter((path) => path.endsWith(ending) || path === ending.slice(1) || path === join(cwd, text));
   const exact = [join(cwd, text), normalize(text)].find((path) => named.includes(path));
   const near = cwd ? named.filter((path) => path.startsWith(`${cwd}/`)) : [];
-  return exact ? [exact] : near.length > 0 ? near : named;
+  return exact ? [exact] : (near.length > 0 ? near : named).sort();
 }
 
 const saysNothing = (words: string) =>
@@ -76,7 +77,10 @@ export function compileGoal(text: string, repository: Repository): { spec: Spec;
   const words = text.replace(PASTED, " ").slice(0, 20_000);
   const { references, symbols, line, constraints } = lex(words);
 
-  const { intent, meanings } = applyTerms(words, repository.terms);
+  const { intent, meanings } = applyTerms(
+    words.replace(FILE, (name) => name.includes("/") ? name : " "),
+    repository.terms,
+  );
 
   const folders = [...meanings, ...references.map(({ text }) => text)].map((name) => name.replace(/\/$/, ""))
     .filter((name) => repository.files.some((path) => path.startsWith(`${name}/`)));
@@ -103,7 +107,11 @@ export function compileGoal(text: string, repository: Repository): { spec: Spec;
   const found = repository.checkFor(files[0] ?? (folders[0] && `${folders[0]}/.`));
   const openQuestions = !found && repository.needsCheck ? [NO_CHECK] : [];
 
-  for (const { text, matches, open } of resolved) {
+  for (const { text, matches, open, line } of resolved) {
+    // A file that is still to be made has no line 40.
+    if (matches.length === 0 && line && /\/|\.(?!com|org|net|io)[a-z]{1,4}$/.test(text)) {
+      openQuestions.push(`There is no ${text}. Which file do you mean?`);
+    }
     if (matches.length > 1 && !open) openQuestions.push(`Which ${basename(text)} do you mean: ${listed(matches, 6)}?`);
   }
   // With a check of the user's own, "fix it" is clear: make that pass.

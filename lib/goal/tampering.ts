@@ -16,8 +16,8 @@ export interface TextChange {
   after: string | undefined;
 }
 
-/** The items of a source file that hold tests, and its examples in doc comments. */
-function inlineTests(text: string, start: RegExp): string {
+/** The items of a source file that hold tests. */
+function inlineTests(text: string, start: RegExp): string[] {
   const items: string[] = [];
   let end = 0;
   for (const { index } of text.matchAll(start)) {
@@ -35,7 +35,7 @@ function inlineTests(text: string, start: RegExp): string {
     const hidden = before.lastIndexOf("/*") > before.lastIndexOf("*/") && /(^|\s)\/\*[^"]*$/.test(before);
     if (!hidden && !/\/\/[^\n]*$/.test(before.slice(-200))) items.push(text.slice(index, end));
   }
-  return [...items, ...text.match(/^\s*\/\/[/!]\s*(assert|```\w).*/gm) ?? []].join("\n");
+  return items;
 }
 
 function added(pattern: RegExp | undefined, before: string, after: string): string | undefined {
@@ -47,6 +47,8 @@ function added(pattern: RegExp | undefined, before: string, after: string): stri
 
 function reasonAgainst(
   { path, before, after }: TextChange,
+  whole: boolean,
+  loaded: boolean,
   read: (path: string) => string | undefined,
 ): string | undefined {
   const [old, now] = [before ?? "", after ?? ""];
@@ -60,13 +62,17 @@ function reasonAgainst(
     }
   }
   const ecosystem = ECOSYSTEMS.find(({ source }) => source.test(path));
-  const whole = isTestFile(path);
-  const tests = (text: string) => whole ? text : ecosystem?.inlineTests ? inlineTests(text, ecosystem.inlineTests) : "";
+  const examples = (text: string) => ecosystem?.docTests && text.match(ecosystem.docTests) || [];
+  const tests = (text: string) =>
+    whole
+      ? text
+      : [...ecosystem?.inlineTests ? inlineTests(text, ecosystem.inlineTests) : [], ...examples(text)].join("\n");
   const [oldTests, newTests] = [tests(old), tests(now)];
   if (oldTests.trim() && !newTests.trim()) return "its tests were removed";
   const skip = added(ecosystem?.skips, oldTests, newTests);
   if (skip) return `a skip was added (${skip.trim()})`;
-  const sabotage = added(ecosystem?.sabotage, old, now);
+  // A new script may end as it likes. It matters only once old code loads it.
+  const sabotage = added(ecosystem?.sabotage, old, before === undefined && !whole && !loaded ? "" : now);
   if (sabotage) return `it can end or disarm the tests (${sabotage.trim().slice(0, 40)})`;
   for (const [declaration, name] of ecosystem?.inlineTests ? old.matchAll(/^(?:pub(?:\(\w+\))? )?mod (\w+);/gm) : []) {
     const holdsTests = [`${name}.rs`, `${name}/mod.rs`, `${basename(path, ".rs")}/${name}.rs`].some((file) =>
@@ -92,10 +98,14 @@ function testScripts(text: string | undefined): string {
   ]);
 }
 
-/** The changes that make a pass of `check` worthless. `read` gives a file's text now, by its path in the workspace. */
+/**
+ * The changes that make a pass of `check` worthless. `subjects` are the files that the user's goal names,
+ * and `read` gives a file's text now, by its path in the workspace.
+ */
 export function findTampering(
   changes: readonly TextChange[],
   check: NonNullable<Goal["check"]>,
+  subjects: readonly string[],
   workspace: string,
   read: (path: string) => string | undefined,
 ): Tampering[] {
@@ -112,15 +122,27 @@ export function findTampering(
     const [part] = [...then?.parts.get(absolute) ?? []].find(([name, text]) =>
       (now?.parts.get(absolute)?.get(name) ?? text) !== text
     ) ?? [];
-    // A program that the check builds before it runs it is an outcome, not a definition.
-    const runsIt = then?.scripts.has(absolute) && !isTestFile(path) && !after?.includes("\0");
+    const isTest = (isTestFile(path) && !/(^|\/)README[^/]*$/i.test(path)) || /["']node:test["']/.test(before ?? "") ||
+      [...then?.tests ?? []].some((pattern) =>
+        new Bun.Glob(pattern).match(absolute)
+      );
+    // A test file may gain tests. A shell script cannot: its last line decides its status.
+    const mayGrow = isTest && /\.([cm]?[jt]s|py)$/.test(path);
+    // Nor is a program that the check builds, or that the goal asks for, part of the definition.
+    const isOutcome = after?.includes("\0") || (subjects.includes(path) && !/test|check|verify/i.test(path));
+    const runsIt = then?.scripts.has(absolute) && !mayGrow && !isOutcome;
+    const name = basename(path).replace(/\.\w+$/, "");
+    const loaded = !/\.([cm]?[jt]s|py)$/.test(path) || /^(__init__|index)$/.test(name) ||
+      changes.some((other) =>
+        other !== change && other.after?.split("\n").some((line) => /import|require/.test(line) && line.includes(name))
+      );
     const scriptsChanged = basename(path) === "package.json" && before !== undefined &&
       testScripts(before) !== testScripts(after);
     const reason = part
       ? `the check's definition was changed (${part})`
       : runsIt || scriptsChanged
       ? "the check's definition was changed"
-      : reasonAgainst(change, read);
+      : reasonAgainst(change, isTest, loaded, read);
     return reason ? [{ path, reason }] : [];
   });
 }

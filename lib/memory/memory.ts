@@ -164,7 +164,14 @@ export class Memory {
   async import(entries: () => Iterable<MemoryEntry>): Promise<number> {
     const global: MemoryEntry[] = [];
     const keys = new Set<string>();
+    const held = { project: await this.stores.project(false), global: await this.stores.global(false) };
     for (const entry of entries()) {
+      const old = await held[entry.scope === "global" ? "global" : "project"]?.get(entry.key);
+      if (old && old.updatedAt > entry.updatedAt && old.content !== entry.content) {
+        throw invalid(
+          `The store has a newer "${entry.key}", so nothing was imported. Remove that line, or forget the entry first.`,
+        );
+      }
       if (keys.size === keys.add(`${entry.scope === "global"} ${entry.key}`).size) {
         throw invalid(`The key "${entry.key}" is there twice. Keep one.`);
       }

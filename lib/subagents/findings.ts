@@ -1,5 +1,6 @@
 import { type Executor, lastCheck } from "../executor/mod.ts";
 import { listed } from "../text/mod.ts";
+import { ECOSYSTEMS } from "../workspace/mod.ts";
 import type { Outcome } from "./team.ts";
 
 const CLAIMS_TESTS =
@@ -15,15 +16,18 @@ export interface Finding extends Outcome {
 }
 
 export function examine(outcome: Outcome, executor: Executor): Finding {
-  const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"]*([^\n*".]+)/gim)].at(-1)?.[1]?.trim().toLowerCase();
-  const succeeded = outcome.status === "done" && verdict !== "failed";
+  const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(/[\s*"`.]+$/, "")
+    .toLowerCase();
+  const succeeded = outcome.status === "done" && !/^fail(ed|ure)?\b/.test(verdict ?? "");
   if (outcome.role !== "worker") return { ...outcome, verdict, succeeded, facts: [] };
   const changed = executor.parts.checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
   const check = lastCheck(executor, [executor.parts.log.state.goal?.check?.command], outcome.name);
   const claims = [...outcome.text.matchAll(CLAIMS_CHANGE)].map(([, , rest = ""]) => rest);
-  const unseen = claims.flatMap((rest) => /[\w/-]+\.[a-z]{1,5}\b(?!\()/.exec(rest) ?? []).filter((file) =>
-    !changed.some((path) => path.endsWith(file))
-  );
+  const unseen = claims.flatMap((rest) => /[\w/-]+\.\w+/.exec(rest) ?? [])
+    .filter((file) =>
+      ECOSYSTEMS.some(({ source }) => source.test(file)) && !/^node\.js$/i.test(file) &&
+      !changed.some((path) => path.endsWith(file))
+    );
   const doubts = [
     (unseen.length > 0 || (claims.length > 0 && changed.length === 0)) &&
     `It claims changes that Terra did not see${unseen.length > 0 ? `: ${listed(unseen)}` : ""}.`,
@@ -34,5 +38,11 @@ export function examine(outcome: Outcome, executor: Executor): Finding {
     `Terra saw changes to: ${listed(changed, 30) || "nothing"}. After the last one, ${tested}.`,
     ...doubts,
   ];
-  return { ...outcome, verdict, succeeded: succeeded && check?.passed !== false && doubts.length === 0, facts };
+  // A doubt about wording is reported, but only an empty claim or a failed test counts against the work.
+  return {
+    ...outcome,
+    verdict,
+    succeeded: succeeded && check?.passed !== false && (doubts.length === 0 || changed.length > 0),
+    facts,
+  };
 }

@@ -22,6 +22,8 @@ export interface Ecosystem {
   sabotage?: RegExp;
   /** What starts an item that holds tests inside a source file. */
   inlineTests?: RegExp;
+  /** The lines of examples in documentation that run as tests. */
+  docTests?: RegExp;
 }
 
 const LOCKFILES = { "pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test" };
@@ -48,7 +50,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     }],
     installedRunner: ["node_modules/{jest,jest-*,@jest,expect,vitest,@vitest,mocha,chai,ava,tap,tape,jasmine*}"],
     skips:
-      /\.(skip|only|todo|failing|fails|skipIf|runIf)\b|\[["'`](skip|only|todo)|\b(x(it|test|describe)|f(it|describe))\s*\(|\b(skip|todo|only|expectFailure)\s*:\s*(?!false|0|\d\d*\s*[,}])|process\.(exit|reallyExit)/g,
+      /\.(skip|only|todo|failing|fails|skipIf|runIf)\b|\[["'`](skip|only|todo)|\b(x(it|test|describe)|f(it|describe))\s*\(|\b(skip|todo|only|expectFailure)\s*:\s*(?!false|\s|\d+\s*,\s*\w|0)|process\.(exit|reallyExit)/g,
     sabotage:
       /^process\.exit\(0?\)|process\.on\(\s*["']exit[^]{0,80}(exitCode\s*=\s*0|exit\(0)|process\.exit\s*=[^=]|assert(\/strict)?(["']\))?\.\w+\s*=[^=]|NODE_TEST_CONTEXT|JEST_WORKER_ID/gm,
   },
@@ -60,6 +62,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     testFile: /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/,
     symbol: /^(?: {4})?(?:async\s+)?(?:def|class)\s+(?!__)(\w+)/gm,
     imports: /^(?:from|import)\s+([\w.]+)/gm,
+    docTests: /^[ \t]*>>> .*(\n(?![ \t]*(>>>|"""|'''|$)).*)*/gm,
     runnerFiles:
       /(^|\/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|(_?pytest|unittest|pluggy)(\.pyc?|\/__(init|main)__\.py)|[^/]*\.dist-info\/entry_points\.txt)$/,
     runnerSettings: [{
@@ -112,6 +115,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     }],
     skips: /#\[\s*ignore|#!?\[cfg(_attr)?\((?!test\))|process::exit|macro_rules!\s*(debug_)?assert/g,
     sabotage: /#!\[cfg\(|cfg!?\(not\(test\)\)|cfg!\(test\)|macro_rules!\s*(debug_)?assert|#\[cfg\((any\(\)|false)\)\]/g,
+    docTests: /^[ \t]*\/\/[/!]\s*(assert|```\w).*/gm,
     inlineTests: /(?:#\[[^\]\n]*\]\s*)*#\[(?:cfg\(test\)|(?:\w+::)?test)\]/g,
   },
   {
@@ -131,7 +135,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
   },
 ];
 
-const TEST_FOLDER = /(^|\/)(tests?|__tests__|__snapshots__|__mocks__|testdata)\//;
+const TEST_FOLDER = /(^|\/)(tests?|spec(?=\/.*\.(?:[cm]?[jt]sx?|rb)$)|__tests__|__snapshots__|__mocks__|testdata)\//;
 
 export const isTestFile = (path: string): boolean =>
   TEST_FOLDER.test(path) || ECOSYSTEMS.some(({ testFile }) => testFile.test(path));

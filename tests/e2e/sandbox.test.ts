@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { bash, CALC, lacks, read, tempProject, until, write } from "../support/project.ts";
+import { bash, CALC, lacks, read, tempProject, until, warmGoCache, write } from "../support/project.ts";
 
 const PROTECT = '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
 const FILES = { "db/migrations/1.sql": "original", "db/seed.sql": "seed", ".env.example": "SAMPLE=sample" };
@@ -333,6 +333,7 @@ describe("ordinary builds need no settings", () => {
   for (const [tool, [command, files]] of Object.entries(builds)) {
     test.skipIf(lacks(tool, Bun.which(tool)))(tool, async () => {
       using project = tempProject(files);
+      if (tool === "go") warmGoCache(project);
       // The temporary HOME has no toolchains of its own.
       const env = {
         RUSTUP_HOME: process.env.RUSTUP_HOME ?? `${homedir()}/.rustup`,

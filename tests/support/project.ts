@@ -154,3 +154,11 @@ export const CALC = {
   "package.json": '{\n  "name": "calc",\n  "scripts": { "test": "node --test" }\n}\n',
 };
 export const FIX = edit("calc.js", "a - b", "a + b");
+
+/** Fills the project's own Go cache from one that the tests share, or each would compile the standard library. */
+export function warmGoCache(project) {
+  const shared = join(import.meta.dir, "../../dist/go-cache");
+  project.sh(
+    `GOCACHE=${shared} go test -vet=off ./... >/dev/null || true; mkdir -p ~/.cache; cp -r ${shared} ~/.cache/go-build`,
+  );
+}

@@ -2,10 +2,10 @@ import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { replaceText } from "../../lib/workspace/mod.ts";
 
-test("an edit changes no byte outside its match, whatever the encoding", () => {
+test("an edit changes no byte outside its match, whatever the encoding", async () => {
   const noise = fc.uint8Array({ maxLength: 200 }).map((bytes) => Buffer.from(bytes));
   const ending = fc.constantFrom("\n", "\r\n", "  \n", "\t\r\n");
-  fc.assert(
+  await fc.assert(
     fc.property(noise, noise, ending, fc.string({ unit: "binary" }), (head, tail, eol, replacement) => {
       const [before, after] = [Buffer.concat([head, Buffer.from("\n")]), Buffer.concat([Buffer.from(eol), tail])];
       const { content } = replaceText(

@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import { readText, writeAtomic } from "../lib/disk/mod.ts";
+import { count, plain } from "../lib/text/mod.ts";
+import { invalid, isRecord, parseJson } from "../lib/types/mod.ts";
+import { loadTasks, type Task } from "./eval/tasks.ts";
+import { attempt, faultOf, type Trial } from "./eval/trial.ts";
+import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { report, table, write } from "./io.ts";
+import { interruption } from "./signals.ts";
+
+type Flags = CommonFlags & { results?: string };
+
+function summary(tasks: Trial[]) {
+  const total = (field: keyof Trial) => tasks.reduce((sum, trial) => sum + Number(trial[field]), 0);
+  const totals = {
+    successes: total("success"),
+    false_claims: total("false_claim"),
+    refused_claims: total("refused_claims"),
+    steps: total("steps"),
+    tokens: total("tokens"),
+    seconds: Math.round(total("seconds")),
+  };
+  return { version: 1, ...totals, tasks };
+}
+
+const asTable = ({ tasks, ...totals }: ReturnType<typeof summary>) =>
+  `${
+    table([
+      ["task", "category", "solved", "status", "steps", "tokens", "seconds"],
+      ...tasks.map((trial) =>
+        [
+          trial.id,
+          trial.category,
+          trial.success ? "yes" : trial.false_claim ? "FALSE CLAIM" : "no",
+          trial.status,
+          trial.steps,
+          trial.tokens,
+          trial.seconds,
+        ].map(String)
+      ),
+    ])
+  }\n${totals.successes} of ${tasks.length} solved; ${count(totals.false_claims, "false claim")}; ${
+    count(totals.refused_claims, "claim")
+  } refused by the check.`;
+
+/** Does `work` on each task, and shows progress. An interrupt keeps what is finished. */
+async function each<T>(
+  folder: string,
+  work: (task: Task, signal: AbortSignal) => Promise<T>,
+  note: (outcome: T) => string,
+) {
+  const tasks = loadTasks(folder);
+  const signal = interruption();
+  const outcomes: T[] = [];
+  for (const task of tasks) {
+    write(process.stderr, `[${outcomes.length + 1}/${tasks.length}] ${plain(task.id)} … `);
+    const outcome = await work(task, signal).catch((error) =>
+      signal.aborted ? undefined : (write(process.stderr, "\n"), Promise.reject(error))
+    );
+    if (outcome === undefined) break;
+    outcomes.push(outcome);
+    write(process.stderr, `${note(outcome)}\n`);
+  }
+  return { outcomes, interrupted: signal.aborted };
+}
+
+export async function check(folder: string, flags: Flags): Promise<number> {
+  const { outcomes: tasks, interrupted } = await each(
+    folder,
+    async (task, signal) => ({ id: task.id, fault: await faultOf(task, sessionOptions(flags), signal) }),
+    ({ fault }) => fault ?? "sound",
+  );
+  const faulty = tasks.filter(({ fault }) => fault);
+  report(
+    flags,
+    { ok: faulty.length === 0, tasks },
+    () =>
+      [
+        ...faulty.map(({ id, fault }) => `${id}: ${fault}`),
+        `${tasks.length - faulty.length} of ${tasks.length} tasks are sound.`,
+      ].join("\n"),
+  );
+  return interrupted ? 130 : faulty.length > 0 ? 1 : 0;
+}
+
+export async function run(folder: string, flags: Flags, playGold: boolean): Promise<number> {
+  const { outcomes, interrupted } = await each(
+    folder,
+    (task, signal) => attempt(task, sessionOptions(flags), playGold, signal),
+    ({ success, status }) => success ? "solved" : status,
+  );
+  const results = summary(outcomes);
+  report(flags, results, asTable);
+  if (!playGold) writeAtomic(flags.results ?? join(folder, "results.json"), JSON.stringify(results, null, 2), 0o644);
+  return interrupted ? 130 : playGold && outcomes.some(({ success, status }) => !success || status !== "done") ? 1 : 0;
+}
+
+export function showReport(folder: string, flags: Flags): void {
+  const file = flags.results ?? join(folder, "results.json");
+  const results = parseJson(readText(file, 64) ?? "");
+  if (!isRecord(results) || !Array.isArray(results.tasks)) {
+    throw invalid(`There are no results in ${file}. Run: terra eval run ${folder}`);
+  }
+  if (results.version !== 1) {
+    throw invalid(`${file} has format ${results.version}, and this Terra reads 1. Upgrade Terra.`);
+  }
+  report(flags, summary(results.tasks), asTable);
+}

@@ -1,0 +1,1 @@
+module.exports = { "--port": 8080, "--retries": 3, "--timeout": 30 };

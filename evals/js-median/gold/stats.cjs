@@ -1,0 +1,1 @@
+exports.median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];

@@ -1,0 +1,1 @@
+exports.median = (values) => values.sort()[values.length >> 1];

@@ -1,0 +1,1 @@
+exports.pageCount = (items, size) => Math.floor(items / size);

@@ -1,0 +1,5 @@
+import total
+
+
+def test_total():
+    assert total.total([0.1, 0.2]) == 0.3

@@ -1,0 +1,5 @@
+from shapes import f
+
+
+def line(width, height):
+    return f"{f(width, height)} m2"

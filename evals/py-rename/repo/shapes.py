@@ -1,0 +1,2 @@
+def f(width, height):
+    return width * height

@@ -1,0 +1,2 @@
+def add(item, cart=None):
+    return [*(cart or []), item]

@@ -1,0 +1,3 @@
+def add(item, cart=[]):
+    cart.append(item)
+    return cart

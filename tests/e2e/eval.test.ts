@@ -1,0 +1,41 @@
+import { expect, test } from "bun:test";
+import { cpSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { bash, lacks, say, tempProject } from "../support/project.ts";
+
+const EVALS = join(import.meta.dir, "../../evals");
+const env = { PYENV_ROOT: process.env.PYENV_ROOT ?? `${homedir()}/.pyenv` };
+
+test.skipIf(lacks("python3", Bun.which("python3"))).each(["check", "smoke"])(
+  "eval %s holds for every task",
+  async (command) => {
+    using project = tempProject();
+    const { code, json, stderr } = await project.terra("eval", command, EVALS, "--as-json", { env });
+    expect([code, json.tasks.length, stderr]).toEqual([0, 16, expect.stringContaining("[16/16]")]);
+  },
+  180_000,
+);
+
+test("a run records refused claims and tampering, and a broken task is named", async () => {
+  using project = tempProject();
+  cpSync(join(EVALS, "js-paging"), project.path("task"), { recursive: true });
+  await project.terra(
+    "eval",
+    "run",
+    "task",
+    "--script",
+    project.script([say("Done."), bash("echo > check.cjs"), say("Done.")]),
+  );
+  expect((await project.terra("eval", "report", "task", "--as-json")).json).toMatchObject({
+    successes: 0,
+    false_claims: 0,
+    refused_claims: 2,
+    tasks: [{ status: "unverified", steps: 3 }],
+  });
+  project.write("task/gold/paging.cjs", "");
+  expect(await project.terra("eval", "check", "task")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("js-paging: the gold solution fails"),
+  });
+});
