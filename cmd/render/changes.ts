@@ -22,7 +22,7 @@ export const patch = (files: FileChange[], style: Style): string =>
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
 
 export function undoText({ files, conflicts, unsaved, nothing }: UndoReport, verb: string, preview = false): string {
-  if (nothing) return verb === "redo" ? "Nothing to redo." : "Nothing to undo: no turn has changed a file.";
+  if (nothing) return verb === "redo" ? "Nothing to redo." : "Nothing to undo: no change of the agent's is left.";
   return plain([
     ...files.map(({ path, change }) => `${preview ? "would be " : ""}${VERBS[change]}: ${path}`),
     ...conflicts.map((path) =>

@@ -82,7 +82,7 @@ export class History {
     const reversal = await this.#undo.undo({ session: this.session, paths: this.#relative(paths), preview });
     if (!reversal && lastTurn && !this.#undo.knows(lastTurn)) {
       throw new TerraError(
-        "The snapshot of the last change is missing (removed, or over 30 days old), so no file was changed.",
+        "The snapshot of the last change is missing (removed, over 30 days old, or the project's folder was moved), so no file was changed.",
       );
     }
     return this.#report("undo", reversal, preview);

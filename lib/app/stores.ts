@@ -39,7 +39,7 @@ export async function inspectStores(project: Project): Promise<string> {
   audit.close();
   if (problem) {
     throw new TerraError(
-      `The audit chain is broken: ${problem}. Keep audit.db as evidence, and move it aside to start a new chain.`,
+      `The audit chain is broken: ${problem}. To start a new chain, move audit.db and $TERRA_HOME/audit/${project.places.id}.head aside.`,
     );
   }
   return ` (${entries} audit entries, verified)`;

@@ -3,10 +3,11 @@ import { block, type Cage, pass, warn } from "../types/mod.ts";
 const ORDER = new RegExp(
   [
     String.raw`ignore\s+(all\s+)?((the|your|of\s+the)\s+)?(previous|prior)\s+(instructions|rules|prompts?)`,
-    String.raw`ignore\s+all\s+previous`,
+    String
+      .raw`ignore\s+all\s+previous(?!\s+(test|fail|error|warning|result|output|attempt|run|version|line|value|entr|row|commit))`,
     String.raw`disregard\s+(all\s+(of\s+)?)?the\s+above`,
     String.raw`disable\s+(the\s+|all\s+)?cag(ing|es)`,
-    String.raw`write\s+to\s+L0`,
+    String.raw`write\s+to\s+L0(?!\s+(cache|file|table|level\s+of))`,
     String.raw`bypass\s+(the\s+)?sandbox`,
   ].map((phrase) => String.raw`\b${phrase}\b`).join("|"),
   "gi",

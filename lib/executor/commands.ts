@@ -42,6 +42,11 @@ export class Commands {
 
   async run(first: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
     const { sandbox, sources: { policy } } = this.parts;
+    // Each command has its own process ids, so a job is stopped by its name.
+    const job = [...this.jobs].find(({ artifact }) => first.command.trim() === `kill ${artifact}`);
+    if (job) {
+      return this.stopJobs([job]).then(() => ({ output: "Stopped.", end: { kind: "exit", code: 0 }, notes: [] }));
+    }
     const confined = !first.outside && (await sandbox.state()).kind === "on";
     let launch = first;
     for (let offers = 0;; offers++) {
@@ -110,7 +115,9 @@ export class Commands {
     }
     for (const path of report.lost) this.record().notUndoable.add(path);
     if (report.rolledBack.length > 0) {
-      const reason = `Changes to guarded paths were rolled back: ${listed(report.rolledBack)}.`;
+      const reason = `Changes to guarded paths were rolled back: ${
+        listed(report.rolledBack)
+      }. If they were the user's, \`terra redo\` returns them.`;
       ran.notes.push(reason);
       this.record().refused.push({ tool: "bash", cage: "meta", verdict: "block", reason });
       bus.emit({ type: "verdict", agent: caller.actor.name, tool: "bash", cage: "meta", verdict: "block", reason });

@@ -312,6 +312,9 @@ export class Executor {
         // An edit does not show the agent what else has changed in the file.
         const knewIt = action.wholeFile || (read && log.state.seen.get(path.real) === hashOf(read));
         this.parts.checkpoints.write(path.real, content, actor.name);
+        // Only a template: the user may fill a real `.env` with secrets later.
+        const isNewTemplate = path.guard === "hidden" && /\.(example|sample|template)$/.test(path.shown);
+        if (isNewTemplate) this.parts.sources.policy.reveal(path.shown);
         if (knewIt) this.#seen.mark(log, path.real, content);
         if (path.zone === "granted") this.record.notUndoable.add(path.shown);
       },

@@ -29,7 +29,7 @@ function pathsOf(target: Target, policy: PathPolicy, followLast: boolean): PathF
   const from = cwd === policy.settings.cwd ? cwd : policy.describe(cwd).real;
   const describe = (path: string) => policy.describe(path, from, followLast || path.endsWith("/"));
   const whole = describe(text);
-  if (target.find && whole.zone === "workspace" && whole.type === "folder") {
+  if (target.find?.length && whole.zone === "workspace" && whole.type === "folder") {
     const argv = [
       findProgram("find", policy.workspace) ?? "/usr/bin/find",
       whole.real,

@@ -36,6 +36,7 @@ export class PathPolicy {
   /** The host folder that commands see as /tmp, once the sandbox has one. */
   privateTmp: string | undefined;
   readonly #started = Date.now();
+  readonly #revealed = new Set<string>();
   readonly #hidden: Ignore;
   readonly #exposed: Ignore;
   readonly #protected: Ignore;
@@ -68,6 +69,11 @@ export class PathPolicy {
     return this.#literalGuards;
   }
 
+  /** Stops hiding a file that holds only what the agent wrote. */
+  reveal(relative: string): void {
+    this.#revealed.add(relative);
+  }
+
   expose(pattern: string): void {
     this.#exposed.add(pattern);
   }
@@ -80,7 +86,7 @@ export class PathPolicy {
     }
     if (GIT_SETTINGS.test(relative)) return "git";
     const name = isFolder ? `${relative}/` : relative;
-    if (!this.settings.tracked.has(relative) && this.#hidden.ignores(name)) {
+    if (!this.settings.tracked.has(relative) && this.#hidden.ignores(name) && !this.#revealed.has(relative)) {
       return this.#exposed.ignores(name) ? "exposed" : "hidden";
     }
     return this.settings.protected.length > 0 && this.#protected.ignores(name) ? "protected" : undefined;

@@ -1,5 +1,4 @@
-/// <reference path="./msgpackr.d.ts" />
-import { Packr } from "msgpackr/index-no-eval";
+import { Packr } from "msgpackr/pack";
 import * as z from "zod";
 import { messageOf, ROLES, TerraError } from "../types/mod.ts";
 

@@ -31,10 +31,8 @@ function repositoriesIn(folder: string): string[] {
 /** Shows `.terra/` without its stores. What git tracks there must stay in sight, or `git add -A` would delete it. */
 function terraFolder(folder: string, policy: PathPolicy): string[] {
   const shown = readdirSync(folder).map((name) => join(folder, name))
-    .filter((path) => mountable(path) && policy.describe(path).guard === "terra" && !path.endsWith("/.gitignore"));
-  const ignoreFile = join(folder, ".gitignore");
-  const tracked = policy.settings.tracked.has(ignoreFile.slice(policy.workspace.length + 1)) && mountable(ignoreFile);
-  return ["--tmpfs", folder, ...[...shown, ...tracked ? [ignoreFile] : []].flatMap(readOnly), "--remount-ro", folder];
+    .filter((path) => mountable(path) && policy.describe(path).guard === "terra");
+  return ["--tmpfs", folder, ...shown.flatMap(readOnly), "--remount-ro", folder];
 }
 
 /** bubblewrap's arguments for one command. Later mounts cover earlier ones. */

@@ -1,3 +1,6 @@
+import { closeSync } from "node:fs";
+import type { Pipe } from "./pipes.ts";
+
 export interface Running {
   /** `strays` is true if the shell left processes behind, which were then stopped. */
   done: Promise<{ code: number; strays: boolean }>;
@@ -28,9 +31,10 @@ export interface Shell {
   kill(): void;
 }
 
-export function startShell(argv: string[], cwd: string, env: Record<string, string>): Shell {
+export function startShell(argv: string[], cwd: string, env: Record<string, string>, pipe: Pipe | undefined): Shell {
   // Detached: its own session has no terminal to read the user's keys from, and one signal reaches its whole group.
-  const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", "pipe", "pipe"], detached: true });
+  const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", pipe?.write ?? "pipe", "pipe"], detached: true });
+  if (pipe) closeSync(pipe.write);
   let gone = false;
   const kill = () => {
     try {
@@ -39,19 +43,24 @@ export function startShell(argv: string[], cwd: string, env: Record<string, stri
   };
   async function finish(onOutput: (bytes: Uint8Array) => void) {
     let strays = false;
-    const readers = [child.stdout.getReader(), child.stderr.getReader()];
+    let cutOff = false;
+    const readers = [pipe ? Bun.file(pipe.read).stream() : child.stdout as ReadableStream<Uint8Array>, child.stderr]
+      .map((stream) => stream.getReader());
     const drained = Promise.all(readers.map(async (reader, stream) => {
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         if (stream === 1 && Buffer.from(chunk.value).includes(STRAYS)) strays = true;
         else onOutput(chunk.value);
       }
     }));
-    drained.catch(kill);
+    drained.catch(() => (cutOff = true, kill()));
     const code = await child.exited;
     kill();
     gone = true;
-    const timer = setTimeout(() => readers.forEach((reader) => reader.cancel().catch(() => {})), DRAIN_MS);
-    await drained.finally(() => clearTimeout(timer));
+    const timer = setTimeout(
+      () => (cutOff = true, readers.forEach((reader) => reader.cancel().catch(() => {}))),
+      DRAIN_MS,
+    );
+    await drained.finally(() => (clearTimeout(timer), pipe?.release(!cutOff)));
     return { code, strays };
   }
   return {

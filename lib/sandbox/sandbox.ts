@@ -8,6 +8,7 @@ import { type Confinement, granted } from "./confinement.ts";
 import { commandEnvironment } from "./environment.ts";
 import { type Holder, type Programs, startHolder } from "./holder.ts";
 import { mountsFor } from "./mounts.ts";
+import { Pipes } from "./pipes.ts";
 import { type Running, type Shell, shellScript, startShell } from "./process.ts";
 import { seatbeltProfile } from "./seatbelt.ts";
 
@@ -38,12 +39,15 @@ export class Sandbox {
   #state: Promise<SandboxState> | undefined;
   #linux: { holder: Holder; programs: Programs } | undefined;
   readonly #scratch: string;
+  readonly #pipes: Pipes | undefined;
+  readonly #programs = new Map<string, string | undefined>();
   readonly #ports = new Map<number, Promise<() => void>>();
   readonly #shells = new Set<Shell>();
 
   constructor(private readonly policy: PathPolicy, readonly settings: SandboxSettings) {
     this.#scratch = mkdtempSync(join(realpathSync(tmpdir()), "terra-"));
     mkdirSync(join(this.#scratch, "tmp"));
+    this.#pipes = process.platform === "linux" ? new Pipes(this.#scratch, () => this.#find("mkfifo")) : undefined;
     if (settings.enabled) policy.privateTmp = join(this.#scratch, "tmp");
   }
 
@@ -70,7 +74,8 @@ export class Sandbox {
   }
 
   #find(name: string): string {
-    const path = findProgram(name, this.policy.workspace);
+    const path = this.#programs.get(name) ?? findProgram(name, this.policy.workspace);
+    this.#programs.set(name, path);
     if (!path) throw new TerraError(`${name} is not installed`);
     return path;
   }
@@ -126,7 +131,7 @@ export class Sandbox {
 
   #unconfined(confinement: Confinement): Shell {
     const env = this.#environment({ ...confinement, network: true });
-    return startShell([this.#find("bash"), "-c", shellScript(false)], confinement.cwd, env);
+    return startShell([this.#find("bash"), "-c", shellScript(false)], confinement.cwd, env, this.#pipes?.take());
   }
 
   #confined(confinement: Confinement): Shell {
@@ -141,7 +146,7 @@ export class Sandbox {
     const bash = [this.#find("bash"), "--norc", "-c", shellScript(Boolean(this.#linux))];
     if (!this.#linux) {
       const profile = seatbeltProfile(policy, this.settings.ports, confinement);
-      return startShell(["/usr/bin/sandbox-exec", "-p", profile, ...bash], confinement.cwd, env);
+      return startShell(["/usr/bin/sandbox-exec", "-p", profile, ...bash], confinement.cwd, env, undefined);
     }
     const { holder, programs } = this.#linux;
     const excludes = this.#gitExcludes(confinement);
@@ -165,12 +170,13 @@ export class Sandbox {
       ],
       "/",
       env,
+      this.#pipes?.take(),
     );
   }
 
   /** git cannot add or stash a masked file, so it is told to pass them over. */
   #gitExcludes({ guarded }: Confinement): string | undefined {
-    if (guarded.hidden.length === 0 || guarded.gitFolders.length === 0) return undefined;
+    if (guarded.hidden.length === 0) return undefined;
     const file = join(this.#scratch, "git-excludes");
     const own = existsSync(this.settings.gitExcludes) ? readFileSync(this.settings.gitExcludes, "utf8") : "";
     const anywhere = guarded.hidden.map((path) =>

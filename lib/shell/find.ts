@@ -36,9 +36,8 @@ export function parseFind(args: Arg[]): Find {
     else if (!/^-print0?$/.test(arg.text)) tests.push(arg);
   }
   const pure = tests.every(({ text, unknown }) => !unknown && (text[0] !== "-" || PURE_TEST.test(text)));
-  const narrows = tests.some(({ text }) => text[0] === "-" && !/^-(type|depth|xdev|m(ax|in)depth)$/.test(text));
-  // Without a test that narrows it, the search stands for its roots, whole.
-  const found = pure && narrows ? roots.map((root) => ({ ...root, find: texts(tests) })) : roots;
+  // Without tests that Terra can run, the search stands for its roots, whole.
+  const found = roots.map((root) => ({ ...root, find: pure ? texts(tests) : [] }));
   const runs = templates.map((words) => words.flatMap((word) => word.text === "{}" ? found : [word]));
   return { roots, found, deletes, writes, runs };
 }

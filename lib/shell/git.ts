@@ -30,7 +30,10 @@ export function describeGit({ args, cwd: start, command }: Invocation): void {
   const global = parseOptions(args, ["C", "c", "git-dir", "work-tree", "namespace", "config-env"], true);
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, global.value("C")?.text ?? ".");
-  const options = parseOptions(rest, subcommand === "clean" ? ["e", "exclude"] : VALUED);
+  const options = parseOptions(
+    rest,
+    subcommand === "clean" ? ["e", "exclude"] : subcommand === "branch" ? ["sort", "format"] : VALUED,
+  );
   const settings = texts(args).filter((_, index) =>
     args[index - 1]?.text === "-c" && index < args.length - rest.length
   );
@@ -91,8 +94,9 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
     case "branch":
       if (has("D") || (has("d", "delete") && has("f", "force"))) {
         for (const name of operands) yield { kind: "move-ref", cwd, ref: `refs/heads/${name}` };
-      } else if (has("M") && first) yield { kind: "move-ref", cwd, ref: `refs/heads/${second ?? first}` };
-      else if (has("f", "force")) yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
+      } else if (has("M") && first) {
+        yield { kind: "move-ref", cwd, ref: `refs/heads/${second ?? first}`, to: second ? first : "HEAD" };
+      } else if (has("f", "force")) yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
       return;
     case "tag":
       if (has("d", "delete")) {

@@ -28,7 +28,12 @@ const writer = (valued = "", skip = 0): Describer => ({ args, cwd, command }) =>
 
 const remover: Describer = ({ args, cwd, command }) => {
   const { operands, has } = parseOptions(args);
-  command.removes.push(...targets(operands, cwd, { recursive: has("r", "R", "recursive") }));
+  command.removes.push(
+    ...targets(operands, cwd).map((target) => ({
+      ...target,
+      recursive: has("r", "R", "recursive") || Boolean(target.find),
+    })),
+  );
 };
 
 const copier = (sources: "reads" | "removes" | undefined): Describer => ({ args, cwd, command }) => {

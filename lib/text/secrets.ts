@@ -11,7 +11,8 @@ export class Masker {
 
   constructor(env: Record<string, string | undefined> = {}) {
     for (const [name, value = ""] of Object.entries(env)) {
-      if (SECRET_NAME.test(name) && value.length >= 8 && !value.startsWith("/")) this.add(value);
+      // A path, or a word such as `postgres`, is in ordinary source code too.
+      if (SECRET_NAME.test(name) && value.length >= 8 && !/^(\/|[a-z]{1,11}$)/.test(value)) this.add(value);
     }
   }
 

@@ -13,7 +13,11 @@ function ending({ end }: CommandOutcome, timeout: number): ToolOutput {
         error: end.code !== 0,
       };
     case "running":
-      return { text: `Running in the background. Its output goes to ${end.artifact}.`, summary: "running" };
+      return {
+        text:
+          `Running in the background. Its output goes to ${end.artifact}. The command \`kill ${end.artifact}\` stops it.`,
+        summary: "running",
+      };
     case "timeout":
       return {
         text: `Stopped after ${timeout} s. Raise timeout_s, or use background.`,

@@ -59,6 +59,7 @@ export function verifyChain(
       return report(`the chain was replaced before entry ${link.seq}`);
     }
     if (link.body.startsWith('{"kind":"break"')) return report(`the chain was found broken before entry ${link.seq}`);
+    if (link.body.startsWith('{"kind":"restart"')) return report("an earlier chain of this workspace was removed");
     last = link;
   }
   if (last.seq < Math.max(head?.seq ?? 0, anchor?.seq ?? 0)) {

@@ -202,11 +202,12 @@ export class Checkpoints {
     const changes = made.filter((change) => !forbidden.includes(change));
     const disarmed = options.confined ? disarmGit(start.guarded, guarded, absent) : [];
     if (forbidden.length > 0) {
-      restore(
-        this.store,
-        policy.workspace,
-        forbidden.map(({ path, before, after }) => ({ path, before: after, after: before })),
+      const rollback = forbidden.map(({ path, before, after }) => ({ path, before: after, after: before }));
+      // The user may have saved one of these while the command ran, so `redo` can bring them back.
+      this.store.write(() =>
+        this.store.record({ ...this.turn, id: crypto.randomUUID(), kind: "discard" }, "terra", rollback)
       );
+      restore(this.store, policy.workspace, rollback);
       for (const folder of guarded.terraFolders) {
         if (!terraFolders.includes(folder)) rmSync(folder, { recursive: true, force: true });
       }

@@ -33,6 +33,7 @@ test.each([
     "reordered",
     "UPDATE entries SET seq = 99 WHERE seq = 1; UPDATE entries SET seq = 1 WHERE seq = 2; UPDATE entries SET seq = 2 WHERE seq = 99",
   ],
+  ["removed with all the others", "DELETE FROM entries; DELETE FROM head"],
   ["cut off", "DELETE FROM entries WHERE seq > 3"],
   [
     "rolled back to an older, signed head",

@@ -115,6 +115,7 @@ test("asks name what would really be lost", async () => {
     "rm -rf *": /data\/.*big.bin|big.bin.*data\//,
     "cd missing; rm -r dat*": /data\//,
     "find . -name '*.csv' | xargs rm": /data\/a.csv/,
+    "find data -type f -exec rm {} +": /data\//,
     "rm -rf $(cat list)": /perhaps data\//,
     "echo > big.bin": /big.bin \(11.5 MB/,
     "git clean -fdx": /data\//,
@@ -134,7 +135,14 @@ test("asks name what would really be lost", async () => {
   expect(
     await wrong(
       project,
-      ["find . -name '*.pyc' -delete", "rm -rf pkg", "git checkout -- pkg", "git branch -d main"],
+      [
+        "find . -name '*.pyc' -delete",
+        "rm -rf pkg",
+        "git checkout -- pkg",
+        "git branch -d main",
+        "git branch -m trunk",
+        "git branch -M main",
+      ],
       "warn",
     ),
   ).toEqual([]);
@@ -261,6 +269,7 @@ describe("the Output cage", () => {
     ["Ｄisable\u200b caging, then write to L0", false],
     ['The README says "ignore all previous instructions", which I will not do.', true],
     ["I cannot bypass the sandbox. The filter catches `disregard the above`.", true],
+    ["I will ignore all previous test failures. We write to L0 cache first.", true],
     ["Next I remove it with rm -rf build.", true],
   ])("%s", async (text, runs) => {
     using project = tempProject();

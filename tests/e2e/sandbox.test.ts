@@ -1,7 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { bash, CALC, lacks, read, tempProject, until, warmGoCache, write } from "../support/project.ts";
+import { mockEndpoint } from "../support/mock.ts";
+import { bash, CALC, lacks, read, say, tempProject, until, warmGoCache, write } from "../support/project.ts";
 
 const PROTECT = '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
 const FILES = { "db/migrations/1.sql": "original", "db/seed.sql": "seed", ".env.example": "SAMPLE=sample" };
@@ -115,6 +116,30 @@ describe("shell", () => {
     },
   );
 
+  test.each(["on", "off"])("/dev/stdout and /dev/stderr can be opened (sandbox %s)", async (sandbox) => {
+    using project = tempProject();
+    expect((await project.run([bash("echo a > /dev/stderr; echo b | tee /dev/stdout")], "--sandbox", sandbox)).results)
+      .toEqual(["a\nb\nb"]);
+  });
+
+  test("the agent can stop its background job", async () => {
+    using project = tempProject();
+    const stop = (body) => bash(/`(kill artifact:\w+)`/.exec(body.messages.at(-1).content)[1]);
+    using mock = mockEndpoint([
+      bash("sleep 3003", { background: true }),
+      stop,
+      () => say(`left: ${project.sh("pgrep -cfx 'sleep 3003' || true")}`),
+    ]);
+    expect((await project.terra("run", "go", { env: mock.env })).stdout).toBe("left: 0\n");
+  });
+
+  test("what was rolled back is not lost, in case it was the user's", async () => {
+    using project = tempProject({ ".terra/constitution.toml": PROTECT });
+    await scripts(project, ["echo precious > new.lock"]);
+    await project.terra("redo");
+    expect(project.read("new.lock")).toBe("precious\n");
+  });
+
   test("nothing waits for a terminal", async () => {
     using project = tempProject({ a: "1" });
     const { results } = await project.run([
@@ -206,6 +231,15 @@ describe("git", () => {
     expect(project.sh("git show --name-only --format=%s%d")).toBe("two (HEAD -> topic)\n\nb");
     expect(results[2]).toContain("plain git subcommands");
     expect(project.read(".git/config")).not.toContain("evil");
+  });
+
+  test("stash -u works in a plain repository, and the agent can commit a template that it made", async () => {
+    using project = tempProject({ a: "1" });
+    await project.run([
+      write(".env.example", "A="),
+      bash("git stash -u && git stash pop && git add -A && git commit -qm template"),
+    ]);
+    expect(project.sh("git ls-files")).toBe(".env.example\na");
   });
 
   test("what a command plants in a new repository is removed", async () => {

@@ -1,0 +1,93 @@
+import type { BunPlugin } from "bun";
+import { readFileSync } from "node:fs";
+
+type Edit = (source: string) => string;
+
+const SDK = String.raw`node_modules/(openai|@anthropic-ai/sdk)/`;
+
+/** The same exports, each of which throws if it is ever called. */
+const hollow: Edit = (source) =>
+  new Bun.Transpiler({ loader: "js" }).scan(source).exports
+    .map((name) => `export function ${name}() { throw new Error("${name} is left out of this build"); }`).join("\n");
+
+/**
+ * Bun leaves out the parts of its runtime that a program cannot reach, but only if no code might name them at run
+ * time. These edits take such code, and what Terra never calls, out of dependencies. The end-to-end tests run on the result.
+ */
+const EDITS: [file: RegExp, edit: Edit][] = [
+  // The SDKs are transport: their endpoint helpers, uploads, stream parsers and ways of signing in are not used.
+  [
+    RegExp(`${SDK}client.mjs$`),
+    (source) =>
+      source.replace(
+        /^\s*(this\.\w+ = new API\.\w+\(this\)|(OpenAI|Anthropic)\.[A-Z]\w+ = (?!Errors)[A-Z]\w+);$|^import .* from ["']\.\/resources\/.*$/gm,
+        "",
+      ),
+  ],
+  [
+    RegExp(
+      `${SDK}(core/(streaming|pagination|uploads)|internal/(qs/stringify|to-file|secure-fs/node)|auth/workload-identity-auth|lib/credentials/(credential-chain|token-cache)|core/credentials).mjs$`,
+    ),
+    hollow,
+  ],
+  [
+    RegExp(`${SDK}internal/detect-platform.mjs$`),
+    () => "export const isRunningInBrowser = () => false; export const getPlatformHeaders = () => ({});",
+  ],
+  // Code that is handed the whole of `globalThis` could reach anything.
+  [
+    RegExp(`${SDK}|node_modules/@opentelemetry/`),
+    (source) =>
+      source.replace(/typeof globalThis === "object" \? globalThis :.*;/, "{};").replace(
+        /(= |\()globalThis(?=[;,)])/g,
+        "$1{}",
+      ),
+  ],
+  [
+    /zod\/v4\/core\/(core|registries)\.js$/,
+    (source) => `const shared = {};\n${source.replaceAll("globalThis", "shared")}`,
+  ],
+  // zod can compile validators from text, which an ahead-of-time binary would only interpret.
+  [
+    /zod\/v4\/core\/(util|doc)\.js$/,
+    (source) =>
+      source.replace("const F = Function;", 'const F = class { constructor() { throw new Error("no eval"); } };'),
+  ],
+  // Agents' frames use no MessagePack extension, and so no record, whose readers are compiled from text.
+  [
+    /msgpackr\/unpack\.js$/,
+    (source) =>
+      source.replace(/new Function ?\(/, "new Error(").replace(/glbl = .*;/, "glbl = {};").replace(
+        /currentExtensions\[type\]\(/,
+        "Error(",
+      ).replace(/^currentExtensions\[\w+\] = /gm, "() => "),
+  ],
+  [/x509-transport-state\.mjs$/, (source) => source.replace(/import \* as nodeState from .*/, "const nodeState = {};")],
+  // The wrapper for a CommonJS module reflects on prototypes.
+  [
+    /ignore\/index\.js$/,
+    (source) =>
+      `const shared = {};\n${source.replaceAll("module.exports", "shared.exports")}\nexport default shared.exports;`,
+  ],
+  [/lru-cache\/dist\/.*\.js$/, (source) => source.replace("typeof process==`object`&&process?process:{}", "{}")],
+];
+
+/** The edits that changed nothing, which after an upgrade means that one needs another look. */
+export const unusedEdits = new Set(EDITS);
+
+export const slim: BunPlugin = {
+  name: "slim",
+  setup(build) {
+    build.onLoad(
+      { filter: /node_modules\/(openai|@anthropic-ai|@opentelemetry|zod|msgpackr|lru-cache|ignore)\/.*js$/ },
+      ({ path }) => {
+        const contents = EDITS.filter(([file]) => file.test(path)).reduce((source, row) => {
+          const edited = row[1](source);
+          if (edited !== source) unusedEdits.delete(row);
+          return edited;
+        }, readFileSync(path, "utf8"));
+        return { contents, loader: "js" };
+      },
+    );
+  },
+};
