@@ -144,6 +144,11 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(audit, "export", "print the chain with its public key", "audit export > trail.json")
     .action(async () => (await audits()).exportChain(flags()));
 
+  add(terra, "serve", "take tasks over HTTP, on loopback", "serve --port 0")
+    .option("--port <n>", "0 picks a free one", "7317")
+    .option("--max-queue <n>", "how many tasks may wait", "256")
+    .action(async (own) => (await import("./serve.ts")).serve(flags(own)));
+
   const evals = () => import("./eval.ts");
   const evaluate = add(terra, "eval", "measure the agent on a folder of tasks", "eval run evals");
   add(evaluate, "check <dir>", "prove each baseline and gold solution", "eval check evals")

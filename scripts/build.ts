@@ -1,7 +1,15 @@
 // Compiles dist/terra ahead of time. Arguments are passed on to `bun compile`, as a release's --target is.
+import { rmSync } from "node:fs";
 import { slim, unusedEdits } from "./slim.ts";
 
-await Bun.build({ entrypoints: ["cmd/main.ts"], outdir: "dist/bundle", target: "bun", plugins: [slim] });
+rmSync("dist/bundle", { recursive: true, force: true });
+await Bun.build({
+  entrypoints: ["cmd/main.ts"],
+  outdir: "dist/bundle",
+  target: "bun",
+  splitting: true,
+  plugins: [slim],
+});
 if (unusedEdits.size > 0) {
   throw new Error(`These edits no longer apply: ${[...unusedEdits].map(([file]) => file).join(" ")}`);
 }

@@ -36,7 +36,7 @@ const EDITS: [file: RegExp, edit: Edit][] = [
   ],
   // Code that is handed the whole of `globalThis` could reach anything.
   [
-    RegExp(`${SDK}|node_modules/@opentelemetry/`),
+    RegExp(`${SDK}|node_modules/@(opentelemetry|modelcontextprotocol)/`),
     (source) =>
       source.replace(/typeof globalThis === "object" \? globalThis :.*;/, "{};").replace(
         /(= |\()globalThis(?=[;,)])/g,
@@ -60,10 +60,36 @@ const EDITS: [file: RegExp, edit: Edit][] = [
       source.replace(/new Function ?\(/, "new Error(").replace(/glbl = .*;/, "glbl = {};").replace(
         /currentExtensions\[type\]\(/,
         "Error(",
-      ).replace(/^currentExtensions\[\w+\] = /gm, "() => "),
+      ),
   ],
   [/x509-transport-state\.mjs$/, (source) => source.replace(/import \* as nodeState from .*/, "const nodeState = {};")],
+  // The same wrapper, inlined; and a method whose name makes it look like the module loader.
+  [
+    /@modelcontextprotocol\/client\/dist\/.*\.mjs$/,
+    (source) =>
+      source.replace(/__toESM\((require_\w+\(\)), 1\)/g, "$1").replace(
+        "require(extensionId) {",
+        "requires(extensionId) {",
+      ),
+  ],
+  // Its only other job is Windows, and it loads modules at run time.
+  [
+    /@modelcontextprotocol\/client\/dist\/stdio\.mjs$/,
+    (source) => source.replace('import spawn from "cross-spawn"', 'import { spawn } from "node:child_process"'),
+  ],
+  // Node's variant brings a schema validator that compiles from text. Terra passes its own.
+  [/@modelcontextprotocol\/client\/dist\/shimsNode\.mjs$/, () => 'export * from "./shimsWorkerd.mjs";'],
   // The wrapper for a CommonJS module reflects on prototypes.
+  [
+    /ipaddr\.js$/,
+    (source) =>
+      `const shared = {};\n${
+        source.replace(/typeof module !== 'undefined' && module.exports/, "false").replace(
+          "module.exports = ipaddr;",
+          "",
+        ).replace("}(this));", "}(shared));")
+      }\nexport default shared.ipaddr;`,
+  ],
   [
     /ignore\/index\.js$/,
     (source) =>
@@ -78,8 +104,16 @@ export const unusedEdits = new Set(EDITS);
 export const slim: BunPlugin = {
   name: "slim",
   setup(build) {
+    // One copy, the ES module, also for code that would `require` the other.
+    build.onResolve(
+      { filter: /^@opentelemetry\/api$/ },
+      ({ path }) => ({ path: Bun.resolveSync(path, import.meta.dir) }),
+    );
     build.onLoad(
-      { filter: /node_modules\/(openai|@anthropic-ai|@opentelemetry|zod|msgpackr|lru-cache|ignore)\/.*js$/ },
+      {
+        filter:
+          /node_modules\/(openai|@anthropic-ai|@modelcontextprotocol|@opentelemetry|zod|msgpackr|lru-cache|ignore|ipaddr\.js)\/.*js$/,
+      },
       ({ path }) => {
         const contents = EDITS.filter(([file]) => file.test(path)).reduce((source, row) => {
           const edited = row[1](source);

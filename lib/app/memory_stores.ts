@@ -9,6 +9,7 @@ import {
   modelFolder,
   newEntry,
   Pointers,
+  PostgresBackend,
   SqliteBackend,
   type StorageBackend,
 } from "../memory/mod.ts";
@@ -70,6 +71,7 @@ export function openMemory(project: Project, warn: (text: string) => void): Open
     };
   };
   const sqlite = (file: string) => lazy(() => stat(file), () => SqliteBackend.open(file));
+  const url = process.env.TERRA_MEMORY_URL;
   let model: EmbeddingBackend | null | undefined;
   const loadModel = () => {
     try {
@@ -80,7 +82,7 @@ export function openMemory(project: Project, warn: (text: string) => void): Open
     }
   };
   const memory = new Memory({
-    project: sqlite(join(stores, "memory.db")),
+    project: url ? lazy(() => true, () => PostgresBackend.open(url)) : sqlite(join(stores, "memory.db")),
     global: sqlite(join(places.terraHome, "memory.db")),
     fixed: new InMemoryBackend(fixedEntries(project, warn)),
   }, () => (model === undefined ? model = loadModel() : model) ?? undefined);

@@ -21,3 +21,4 @@ export {
   switchModel,
   tellOfUndo,
 } from "./session_commands.ts";
+export { TaskQueue } from "./task_queue.ts";

@@ -7,6 +7,7 @@ import {
   type LoadedSettings,
   loadSettings,
   type Places,
+  programFiles,
   STORE_NAMES,
   Trust,
 } from "../config/mod.ts";
@@ -56,6 +57,7 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
       policy.guard(policy.absolute(path), "git");
     }
   }
+  for (const path of programFiles(loaded.settings, places.workspace)) policy.guard(path, "protected");
   if (loaded.keyInProject) policy.guard(join(places.project, "config.toml"), "hidden");
   const notices = Object.entries({ "constitution.toml": ignored, "config.toml": loaded.ignored })
     .filter(([, keys]) => keys.length > 0)

@@ -71,6 +71,7 @@ export class Session {
         tools.remember((action, content, actor) => memory.remember(action, content, actor)),
         tools.plan((changes) => this.goalMode.refine(changes)),
         delegate(this.team),
+        ...wiring.externalTools,
         ...options.tools ?? [],
       ],
     };
@@ -153,6 +154,11 @@ export class Session {
     return masked.length <= Math.min(LONGEST_MESSAGE, this.wiring.provider.window) ? masked : artifacts.fit(masked);
   }
 
+  async #screenPrompt(text: string, signal: AbortSignal): Promise<string | undefined> {
+    const objection = await this.wiring.executor.parts.intercept({ event: "prompt", text }, signal);
+    return objection && `A hook refused the message: ${objection}`;
+  }
+
   async #say(text: string): Promise<void> {
     const { memory, executor } = this.wiring;
     const first = !this.log.state.messages.some(({ origin }) => origin === "user");
@@ -182,10 +188,16 @@ export class Session {
     const contract = schema === undefined ? undefined : await schemaContract(schema);
     const steering: Supervisor = {
       beforeStep: async () => {
-        for (const line of this.takeUnread()) await this.#say(line);
+        for (const line of this.takeUnread()) {
+          const refusal = await this.#screenPrompt(line, interrupt ?? new AbortController().signal);
+          if (refusal) this.bus.emit({ type: "notice", level: "warn", text: refusal });
+          else await this.#say(line);
+        }
       },
     };
     return this.turn(interrupt, async (signal, watcher) => {
+      const refusal = await this.#screenPrompt(text, signal);
+      if (refusal) return { status: "failed", error: refusal };
       for (const [topic, note] of this.#standingNotes()) this.log.note(note, topic);
       if (!project.places.unsafe && project.settings.approval !== "read-only") executor.parts.checkpoints.warm();
       if (goal) await this.goalMode.start(text, goal, signal);

@@ -11,5 +11,6 @@ export const workspaceTools = (tree: Tree, artifacts: Artifacts): Tool[] => [
   tools.grep(tree),
   tools.glob(tree),
   tools.repoMap(tree),
+  tools.webFetch(),
   tools.askUser,
 ];

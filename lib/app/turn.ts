@@ -89,5 +89,6 @@ export async function runTurn(
     error: ending.error ? masker.mask(ending.error) : null,
   };
   bus.emit({ type: "result", result });
+  executor.parts.intercept({ event: "waiting", reason: "turn_end" }, new AbortController().signal).catch(() => {});
   return result;
 }

@@ -2,6 +2,7 @@ import { Budget } from "../agent/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { addGrant, prepareStores, resolveEndpoint, type Settings } from "../config/mod.ts";
 import { Executor, type ExecutorParts } from "../executor/mod.ts";
+import { hookInterceptor, McpServer } from "../extensions/mod.ts";
 import { createProvider, type Provider } from "../providers/mod.ts";
 import { Artifacts, listSessions, SessionLog } from "../session/mod.ts";
 import { Masker } from "../text/mod.ts";
@@ -40,6 +41,7 @@ export interface Wiring {
   executor: Executor;
   budget: Budget;
   memory: AgentMemory;
+  externalTools: Tool[];
   /** Releases everything, last opened first. */
   resources: AsyncDisposableStack;
 }
@@ -97,15 +99,19 @@ export async function wire(
     bus: options.bus ?? nullBus,
     approver: options.approver ?? unattended(false),
     ...seams,
+    intercept: hookInterceptor(settings.hooks, places.workspace, log.id),
     saveGrant: (grant) => addGrant(places, trust, grant),
   });
   executor.parts.bus.emit({ type: "session", id: log.id, model: provider.model });
   for (const text of project.notices) executor.parts.bus.emit({ type: "notice", level: "warn", text });
   resources.defer(() => executor.commands.stopJobs());
   const budget = new Budget(settings.limits, settings.prices, places.terraHome);
-  const { memory } = resources.use(
-    openMemory(project, (text) => executor.parts.bus.emit({ type: "notice", level: "warn", text })),
+  const warn = (text: string) => executor.parts.bus.emit({ type: "notice", level: "warn", text: masker.mask(text) });
+  const { memory } = resources.use(openMemory(project, warn));
+  const servers = Object.entries(settings.mcp).map(([name, server]) =>
+    resources.adopt(new McpServer(name, server, places, masker, warn), (opened) => opened.close())
   );
+  const externalTools = (await Promise.all(servers.map((server) => server.tools()))).flat();
   return {
     project,
     stores,
@@ -113,6 +119,7 @@ export async function wire(
     endpoint,
     executor,
     budget,
+    externalTools,
     memory: new AgentMemory(memory, project, executor),
     resources: resources.move(),
   };

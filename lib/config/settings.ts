@@ -3,6 +3,7 @@ import * as z from "zod";
 import { checked, readText, writeAtomic } from "../disk/mod.ts";
 import { invalid, isRecord, parseJson } from "../types/mod.ts";
 import type { Places } from "./places.ts";
+import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";
 import { parseToml, setTomlValue } from "./toml.ts";
 import type { Trust } from "./trust.ts";
@@ -90,6 +91,10 @@ function onlyTightens(key: string, value: unknown, current: unknown): boolean {
   return ["version", "provider.model", "provider.context_window", "provider.max_output_tokens"].includes(key);
 }
 
+/** What trust in the project's settings covers: their text, and the programs that they name. */
+export const trustedSettings = ({ project, workspace }: Places, text: string): string =>
+  text && withPrograms(text, programFiles(parseToml(text, settingsSchema, join(project, NAME)), workspace));
+
 export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, env = process.env): LoadedSettings {
   const values: LoadedSettings["values"] = new Map();
   const ignored: string[] = [];
@@ -98,9 +103,12 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) values.set(key, { value, source: userFile });
   const projectFile = join(places.project, NAME);
   const projectText = places.unsafe ? "" : readText(projectFile) ?? "";
-  const trusted = trust.covers(NAME, projectText);
+  const trusted = trust.covers(NAME, trustedSettings(places, projectText));
   for (const [key, value] of valuesIn(projectText, projectFile)) {
-    if (trusted || onlyTightens(key, value, values.get(key)?.value)) values.set(key, { value, source: projectFile });
+    const current = values.get(key)?.value;
+    // A project's hooks add to the user's own.
+    const merged = key === "hooks" ? [current, value].flat() : value;
+    if (trusted || onlyTightens(key, value, current)) values.set(key, { value: merged, source: projectFile });
     else ignored.push(key);
   }
   const configured = values.get("provider.name")?.value;
@@ -142,6 +150,6 @@ export function setSetting(places: Places, trust: Trust, key: string, text: stri
   );
   parseToml(updated, settingsSchema, file);
   writeAtomic(file, updated, inProject ? 0o644 : 0o600);
-  if (stillTrusted) trust.grant(NAME, updated);
+  if (stillTrusted) trust.grant(NAME, trustedSettings(places, updated));
   return file;
 }

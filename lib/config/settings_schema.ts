@@ -21,6 +21,24 @@ export const settingsSchema = z.strictObject({
   guardian: oneOf(["off", "high", "all"]).default("off"),
   guardian_timeout_s: seconds.default(60),
   agents: z.strictObject({ worker: agent, explorer: agent, monitor: agent }).partial().prefault({}),
+  hooks: z.array(z.strictObject({
+    event: oneOf(["before_tool", "after_tool", "prompt", "waiting"]),
+    command: text,
+    tools: z.array(text).optional(),
+    timeout_s: seconds.default(10),
+  })).default([]),
+  mcp: z.record(
+    z.string().regex(/^[a-z][\w-]{0,23}$/i),
+    z.strictObject({
+      command: text.optional(),
+      args: z.array(z.string()).default([]),
+      env: z.record(z.string(), z.string()).default({}),
+      url: httpUrl.optional(),
+      headers: z.record(z.string(), z.string()).default({}),
+      start_timeout_s: seconds.default(10),
+      timeout_s: seconds.default(60),
+    }).refine(({ command, url }) => !command !== !url, "give either command or url"),
+  ).default({}),
   provider: z.strictObject({
     name: oneOf([...Object.keys(PRESETS), "dry-run"]).optional(),
     base_url: httpUrl.optional(),

@@ -16,6 +16,7 @@ export class Approvals {
   async #ask(request: ApprovalRequest, signal: AbortSignal): Promise<Answer> {
     const { approver, audit, bus, log, masker } = this.parts;
     signal.throwIfAborted();
+    this.parts.intercept({ event: "waiting", reason: "approval" }, signal).catch(() => {});
     const answer = await approver(request, signal);
     signal.throwIfAborted();
     const { agent, tool, standing, grants } = request;

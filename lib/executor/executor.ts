@@ -86,7 +86,7 @@ export class Executor {
     return Object.assign(facts, await moreFacts(action, caller));
   }
 
-  #announce({ objections }: Judgement, tool: string, { actor }: Caller): void {
+  #announce({ objections }: Pick<Judgement, "objections">, tool: string, { actor }: Caller): void {
     const { bus, log, masker } = this.parts;
     for (const { cage, kind: verdict, reason: raw } of objections) {
       const reason = masker.mask(raw);
@@ -167,7 +167,14 @@ export class Executor {
 
     const asks = objections.filter((objection): objection is Ask & { cage: string } => objection.kind === "ask");
     const grants = asks.flatMap((ask) => ask.grants ?? []);
-    let output = await this.#review(passage, facts, judgement) ??
+    const moment = { agent: caller.actor.name, tool: tool.name, arguments: input };
+    const refusedByHook = await this.parts.intercept({ event: "before_tool", ...moment }, signal);
+    let output = this.#refusal("hook", refusedByHook, passage) ??
+      this.#refusal(
+        "guardian",
+        await this.parts.reviewer({ tool: tool.name, input, action, facts, verdict }, signal),
+        passage,
+      ) ??
       (asks.length > 0 ? await this.#approve(passage, facts, asks, grants) : undefined);
     if (!output) {
       caller.log.append({ type: "started", id: call.id });
@@ -176,6 +183,12 @@ export class Executor {
       } catch (error) {
         output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
       }
+      const result = this.parts.masker.mask(output.text);
+      const objection = signal.aborted
+        ? undefined
+        : await this.parts.intercept({ event: "after_tool", ...moment, ok: !output.error, result }, signal);
+      output = this.#refusal("hook", objection && `The call ran, but its result is withheld: ${objection}`, passage) ??
+        output;
     }
     audit.append({
       kind: "outcome",
@@ -188,19 +201,11 @@ export class Executor {
     return { ...output, text: [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n") };
   }
 
-  /** The Guardian's refusal, if it has one. It speaks after the cages, and can only tighten. */
-  async #review(
-    { tool, input, action, caller, signal }: Passage,
-    facts: Facts,
-    judgement: Judgement,
-  ): Promise<ToolOutput | undefined> {
-    const reason = await this.parts.reviewer(
-      { tool: tool.name, input, action, facts, verdict: judgement.verdict },
-      signal,
-    );
+  /** A hook or the Guardian speaks after the cages, and can only tighten. */
+  #refusal(by: string, reason: string | undefined, { tool, caller }: Passage): ToolOutput | undefined {
     if (reason === undefined) return undefined;
-    this.#announce({ ...judgement, objections: [{ kind: "block", cage: "guardian", reason }] }, tool.name, caller);
-    return failed(`Refused by the Guardian: ${reason}`, "refused by the Guardian");
+    this.#announce({ objections: [{ kind: "block", cage: by, reason }] }, tool.name, caller);
+    return failed(`Refused by the ${by}: ${reason}`, `refused by the ${by}`);
   }
 
   /** The refusal, or `undefined` if the call may run. */

@@ -2,7 +2,19 @@ import type { Sandbox } from "../sandbox/mod.ts";
 import type { Artifacts, SessionLog } from "../session/mod.ts";
 import type { Masker } from "../text/mod.ts";
 import type { Audit } from "../trace/mod.ts";
-import type { Action, Actor, Approver, Cage, EventBus, Facts, Grant, Refusal, Reviewer, Tool } from "../types/mod.ts";
+import type {
+  Action,
+  Actor,
+  Approver,
+  Cage,
+  EventBus,
+  Facts,
+  Grant,
+  Interceptor,
+  Refusal,
+  Reviewer,
+  Tool,
+} from "../types/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import type { FactSources } from "./facts.ts";
 
@@ -28,6 +40,7 @@ export interface ExecutorParts {
   /** Facts that higher layers keep: the goal's and the memory's. */
   moreFacts(action: Action, caller: Caller): Promise<Partial<Facts>>;
   reviewer: Reviewer;
+  intercept: Interceptor;
   /** Writes a grant to the constitution. */
   saveGrant(grant: Grant): void;
 }

@@ -6,3 +6,4 @@ export { modelFolder, pullModel } from "./model_download.ts";
 export { Pointers } from "./pointers.ts";
 export { fromRecord, toRecord } from "./records.ts";
 export { SqliteBackend } from "./sqlite.ts";
+export { PostgresBackend } from "./postgres.ts";

@@ -16,8 +16,8 @@ const MIGRATIONS = [`
   CREATE TABLE entries (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, content TEXT NOT NULL, level TEXT NOT NULL,
     scope TEXT NOT NULL, owner TEXT NOT NULL, version INTEGER NOT NULL, authority TEXT NOT NULL, evidence TEXT,
     createdAt INTEGER NOT NULL, updatedAt INTEGER NOT NULL, accessedAt INTEGER NOT NULL, accessCount INTEGER NOT NULL);
-  CREATE INDEX entries_recent ON entries (accessedAt);
-  CREATE INDEX entries_used ON entries (accessCount);
+  CREATE INDEX entries_recent ON entries (level, accessedAt);
+  CREATE INDEX entries_used ON entries (level, accessCount);
   CREATE VIRTUAL TABLE search USING fts5 (terms, content = '', contentless_delete = 1, tokenize = 'ascii');
   CREATE TABLE totals (entries INTEGER NOT NULL);
   INSERT INTO totals VALUES (0);
@@ -118,8 +118,14 @@ export class SqliteBackend implements StorageBackend {
 
   list(filter: Filter, order: "recent" | "used", limit = -1): Promise<MemoryEntry[]> {
     const column = order === "recent" ? "accessedAt" : "accessCount";
+    // A level at a time, so that an index serves each and a large level never hides a small one.
+    const of = (level: string) =>
+      this.#select(
+        `entries WHERE level = $level AND ($scope IS NULL OR scope = $scope) ORDER BY ${column} DESC LIMIT $limit`,
+        { level, scope: filter.scope ?? null, limit },
+      );
     return this.#try(() =>
-      this.#select(`entries WHERE ${ADMITTED} ORDER BY ${column} DESC LIMIT $limit`, { ...bound(filter), limit })
+      filter.levels.flatMap(of).sort((a, b) => b[column] - a[column]).slice(0, limit < 0 ? undefined : limit)
     );
   }
 

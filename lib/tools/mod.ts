@@ -9,3 +9,4 @@ export { writeFile } from "./write_file.ts";
 export { plan, type PlanInput } from "./plan.ts";
 export { recall } from "./recall.ts";
 export { remember } from "./remember.ts";
+export { webFetch } from "./web_fetch.ts";

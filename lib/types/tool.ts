@@ -55,3 +55,13 @@ export interface Tool<Input = unknown> {
 }
 
 export const defineTool = <Input>(tool: Tool<Input>): Tool => tool;
+
+/** What happens at a moment that a hook may look at. */
+export type Moment =
+  | { event: "before_tool"; agent: string; tool: string; arguments: unknown }
+  | { event: "after_tool"; agent: string; tool: string; arguments: unknown; ok: boolean; result: string }
+  | { event: "prompt"; text: string }
+  | { event: "waiting"; reason: "approval" | "turn_end" };
+
+/** Gives a reason to block, or nothing. It is asked after the cages, so it can never unblock. */
+export type Interceptor = (moment: Moment, signal: AbortSignal) => Promise<string | undefined>;

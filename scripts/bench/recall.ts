@@ -8,8 +8,14 @@ interface Corpus {
   questions: { query: string; relevant: string[] }[];
 }
 
-async function terra({ memories, questions }: Corpus, withModel: boolean): Promise<string[][]> {
+const postgres = process.env.TERRA_TEST_POSTGRES;
+
+async function terra({ memories, questions }: Corpus, withModel: boolean, server?: string): Promise<string[][]> {
   using place = scratch();
+  if (server) {
+    await using admin = new Bun.SQL(place.env.TERRA_MEMORY_URL = `${server}/postgres`);
+    await admin.unsafe("DROP TABLE IF EXISTS terra_memory, terra_meta");
+  }
   if (withModel) await place.run([TERRA, "model", "pull", "--from", join(datasets(), "potion-base-4m-int8")]);
   const records = memories.map(({ key, content, age_days = 0 }) => ({
     key,
@@ -40,6 +46,7 @@ const METHODS = {
   "with the model": (corpus: Corpus) => terra(corpus, true),
   "without": (corpus: Corpus) => terra(corpus, false),
   "plain FTS5": plainFts,
+  ...(postgres && { "on PostgreSQL": (corpus: Corpus) => terra(corpus, true, postgres) }),
 };
 
 for (const file of ["recall-en.jsonl", "recall-zh.jsonl"]) {

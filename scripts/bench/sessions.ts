@@ -39,9 +39,11 @@ import { mean, median, scratch, TERRA } from "./support.ts";
 
 async function explorers(count: number): Promise<number> {
   using place = scratch();
+  let asked = 0;
   const tasks = Array.from({ length: count }, () => ({ role: "explorer", task: "look" }));
   using server = endpoint(async (body): Promise<Move | undefined> => {
     const results = body.split('"role":"tool"').length - 1;
+    asked += Number(body.includes("You are an explorer"));
     if (!body.includes("You are an explorer")) {
       return results > 0 ? undefined : { name: "delegate", arguments: { tasks } };
     }
@@ -49,7 +51,9 @@ async function explorers(count: number): Promise<number> {
     return [{ name: "glob", arguments: { pattern: "*" } }, shell("ls")][results];
   });
   place.env.TERRA_PROVIDER_BASE_URL = server.url;
-  return (await place.run([TERRA, "run", "go"])).ms;
+  const { ms } = await place.run([TERRA, "run", "go"]);
+  if (asked !== 3 * count) throw new Error("The explorers did not do the work.");
+  return ms;
 }
 
 const [one = 0, four = 0] = await Array.fromAsync(

@@ -1,6 +1,15 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { DslError, InMemoryBackend, Memory, newEntry, parseQuery, SqliteBackend } from "../../lib/memory/mod.ts";
+import {
+  DslError,
+  InMemoryBackend,
+  Memory,
+  newEntry,
+  parseQuery,
+  PostgresBackend,
+  SqliteBackend,
+} from "../../lib/memory/mod.ts";
+import { freshDatabase, noPostgres } from "../support/postgres.ts";
 import { LEVELS } from "../../lib/types/mod.ts";
 import { tempProject } from "../support/project.ts";
 
@@ -18,6 +27,7 @@ const search = (memory, text, levels?) => memory.query({ kind: "search", text, l
 const BACKENDS = {
   "in memory": () => new InMemoryBackend(),
   SQLite: (project) => SqliteBackend.open(project.path("memory.db")),
+  ...(!noPostgres && { PostgreSQL: async () => PostgresBackend.open(await freshDatabase()) }),
 };
 
 describe.each(Object.keys(BACKENDS))("the %s backend", (name) => {

@@ -1,0 +1,48 @@
+import * as z from "zod";
+import type { Route } from "./routes.ts";
+
+const ERRORS = {
+  400: "A bad request",
+  401: "A missing or wrong token",
+  403: "A foreign Host or Origin",
+  404: "No such thing",
+  413: "A body over 1 MB",
+};
+
+function operation({ method, path, summary, input, status }: Route) {
+  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
+  const query = Object.entries(method === "post" ? {} : schema.properties ?? {}).map(([name, own]) => ({
+    name,
+    in: "query",
+    required: schema.required?.includes(name) ?? false,
+    schema: own,
+  }));
+  const errors = { ...ERRORS, ...(status === 202 && { 429: "The queue is full" }) };
+  return {
+    summary,
+    parameters: [
+      ...path.includes("{id}") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : [],
+      ...query,
+    ],
+    ...(method === "post" && { requestBody: { required: true, content: { "application/json": { schema } } } }),
+    responses: {
+      [status ?? 200]: {
+        description: summary,
+        content: { [path.endsWith("/events") ? "text/event-stream" : "application/json"]: {} },
+      },
+      ...Object.fromEntries(Object.entries(errors).map(([code, description]) => [code, { description }])),
+    },
+  };
+}
+
+export const openApi = (routes: Route[]): object => ({
+  openapi: "3.1.0",
+  info: { title: "Terra", version: "1" },
+  components: { securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },
+  security: [{ bearer: [] }],
+  paths: Object.fromEntries(
+    [...Map.groupBy(routes, ({ path }) => path)].map((
+      [path, group],
+    ) => [path, Object.fromEntries(group.map((route) => [route.method, operation(route)]))]),
+  ),
+});

@@ -1,0 +1,2 @@
+export { hookInterceptor } from "./hooks.ts";
+export { McpServer } from "./mcp.ts";

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs a command with a throwaway PostgreSQL on loopback, whose URL is in TERRA_TEST_POSTGRES.
+set -euo pipefail
+bin=$(find /usr/lib/postgresql -name initdb -printf '%h\n' | sort -V | tail -1)
+data=$(mktemp -d)
+port=$((20000 + RANDOM % 10000))
+owner=()
+# PostgreSQL refuses to run as root.
+[[ $EUID -ne 0 ]] || { chown postgres "$data"; owner=(runuser -u postgres --); }
+postgres() { (cd / && "${owner[@]}" "$bin/$1" -D "$data" "${@:2}" >/dev/null); }
+trap 'postgres pg_ctl -m immediate stop || true; rm -rf "$data"' EXIT
+postgres initdb -U terra -A trust -E UTF8 --no-locale --no-sync
+postgres pg_ctl -w -l "$data/log" -o "-h 127.0.0.1 -p $port -k $data -F" start
+TERRA_TEST_POSTGRES=postgres://terra@127.0.0.1:$port "$@"
