@@ -16,11 +16,15 @@ if [[ -z ${TERRA_LIVE_ISOLATED:-} ]]; then
     done
     "$live/python/bin/python" scripts/live/to_gguf.py "$live/model" "$live/model.gguf"
   fi
-  TERRA_LIVE_ISOLATED=1 exec unshare "$([[ $EUID -eq 0 ]] && echo -n || echo -rn)" bash scripts/live/run.sh "$@"
+  flags=-rn
+  [[ $EUID -ne 0 ]] || flags=-n
+  TERRA_LIVE_ISOLATED=1 exec unshare "$flags" bash scripts/live/run.sh "$@"
 fi
 
 ip link set lo up
 trap 'kill $(jobs -p)' EXIT
+LITELLM_MASTER_KEY=sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
+export LITELLM_MASTER_KEY
 "$live/llama/bin/llama-server" --model "$live/model.gguf" --host 127.0.0.1 --port 8080 --ctx-size 4096 --parallel 1 \
   --n-predict 160 --seed 1 --jinja --chat-template-file scripts/live/chatml_tools.jinja >"$live/llama.log" 2>&1 &
 LITELLM_LOCAL_MODEL_COST_MAP=True "$live/python/bin/litellm" --config scripts/live/litellm.yaml --host 127.0.0.1 --port 4000 \
