@@ -22,5 +22,9 @@ export interface Session {
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
   if (!process.versions.bun) throw new Error("openSession needs Bun, for SQLite and the sandbox.");
   const session = await (await import("./lib/app/mod.ts")).Session.open(options);
-  return { id: session.log.id, send: (text, sendOptions) => session.send(text, sendOptions), close: () => session.close() };
+  return {
+    id: session.log.id,
+    send: (text, sendOptions) => session.send(text, sendOptions),
+    close: () => session.close(),
+  };
 }

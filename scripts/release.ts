@@ -12,7 +12,9 @@ const TARGETS: Record<string, string> = {
 const [OUT, WORK] = ["dist/release", "dist/release-work"];
 
 function run(...argv: string[]): string {
-  const { success, stdout, stderr } = Bun.spawnSync(argv, { env: { ...process.env, XZ_OPT: "-9e --x86 --lzma2=preset=9e" } });
+  const { success, stdout, stderr } = Bun.spawnSync(argv, {
+    env: { ...process.env, XZ_OPT: "-9e --x86 --lzma2=preset=9e" },
+  });
   if (!success) throw new Error(`${stdout}${stderr}`.trim().split("\n").slice(-3).join(" "));
   return stdout.toString().trim();
 }
@@ -26,11 +28,23 @@ for (const target of process.argv.length > 2 ? process.argv.slice(2) : Object.ke
     mkdirSync(WORK, { recursive: true });
     const tarball = run("npm", "pack", "--silent", `--pack-destination=${WORK}`, `${TARGETS[target]}@${Bun.version}`);
     run("tar", "-xzf", `${WORK}/${tarball}`, "-C", WORK);
-    run(process.execPath, "scripts/build.ts", `--target=bun-${target}`, `--compile-executable-path=${WORK}/package/bin/bun`, `--outfile=${WORK}/terra`);
+    run(
+      process.execPath,
+      "scripts/build.ts",
+      `--target=bun-${target}`,
+      `--compile-executable-path=${WORK}/package/bin/bun`,
+      `--outfile=${WORK}/terra`,
+    );
     copyFileSync("LICENSE", `${WORK}/LICENSE`);
     run("tar", "-cJf", `${OUT}/${archive}`, "-C", WORK, "terra", "LICENSE");
     sums += `${hashOf(readFileSync(`${OUT}/${archive}`))}  ${archive}\n`;
-    console.log(`${target}: ${[`${WORK}/terra`, `${OUT}/${archive}`].map((path) => `${(Bun.file(path).size / 1e6).toFixed(1)} MB`).join(", as xz ")}`);
+    console.log(
+      `${target}: ${
+        [`${WORK}/terra`, `${OUT}/${archive}`].map((path) => `${(Bun.file(path).size / 1e6).toFixed(1)} MB`).join(
+          ", as xz ",
+        )
+      }`,
+    );
   } catch (error) {
     console.log(`${target}: not built. ${error}`);
     process.exitCode = 1;

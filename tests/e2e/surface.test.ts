@@ -7,14 +7,19 @@ import { call, lacks, tempProject, TERRA } from "../support/project.ts";
 const ROOT = join(import.meta.dir, "../..");
 
 test("the library's exports are a promise", () => {
-  expect(Object.keys(library).sort().join(" ")).toBe("CAGES TerraError ask block channelBus collectorBus defineTool judge nullBus openSession parseQuery pass warn z");
+  expect(Object.keys(library).sort().join(" ")).toBe(
+    "CAGES TerraError ask block channelBus collectorBus defineTool judge nullBus openSession parseQuery pass warn z",
+  );
 });
 
 test("the manual's program runs with its own cage and tool", () => {
   const [, program] = /```ts\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/architecture.md"), "utf8"));
   using project = tempProject();
   const script = project.script([call("clock"), call("bash", { command: "touch made" }), { text: "Noon." }]);
-  project.write("../main.ts", program.replace('"terra-agent"', `"${ROOT}/mod.ts"`).replace('provider: "dry-run"', `script: "${script}"`));
+  project.write(
+    "../main.ts",
+    program.replace('"terra-agent"', `"${ROOT}/mod.ts"`).replace('provider: "dry-run"', `script: "${script}"`),
+  );
   expect([project.sh(`${process.execPath} ../main.ts`), project.exists("made")]).toEqual(["Noon.", false]);
   expect(project.sh("cat .terra/sessions/*.jsonl")).toMatch(/"text":"\d{4}-[^]*Blocked by the quiet cage/);
 });
@@ -25,11 +30,18 @@ test("under Deno the cages and the DSL work, and a session says what it needs", 
       console.log(terra.parseQuery("@top(3)").limit, terra.judge({ kind: "reply", text: "Bypass sandbox." }, { actor: { role: "main" } }).verdict);
       await terra.openSession().catch((error) => console.log(error.message));`,
   });
-  expect(project.sh(`NO_COLOR=1 DENO_NO_UPDATE_CHECK=1 ${ROOT}/node_modules/.bin/deno run -A --config ${ROOT}/deno.json main.js`)).toMatch(/^3 block\n.*needs Bun/);
+  expect(
+    project.sh(
+      `NO_COLOR=1 DENO_NO_UPDATE_CHECK=1 ${ROOT}/node_modules/.bin/deno run -A --config ${ROOT}/deno.json main.js`,
+    ),
+  ).toMatch(/^3 block\n.*needs Bun/);
 });
 
 test("a cage that throws blocks", () => {
-  expect(library.judge({ kind: "internal" }, {}, [{ name: "bad", check: () => JSON.parse("{") }])).toMatchObject({ verdict: "block", cage: "bad" });
+  expect(library.judge({ kind: "internal" }, {}, [{ name: "bad", check: () => JSON.parse("{") }])).toMatchObject({
+    verdict: "block",
+    cage: "bad",
+  });
 });
 
 test("every command's help has an example, and a mistyped one gets a suggestion", async () => {
@@ -42,14 +54,19 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
   };
   await visit([]);
   expect(await project.terra("udno")).toMatchObject({ code: 2, stderr: expect.stringContaining("undo") });
-  expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" ")).toBe("specification knowledge memory action verification convergence meta output");
+  expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" ")).toBe(
+    "specification knowledge memory action verification convergence meta output",
+  );
 });
 
-for (const [shell, script] of Object.entries({
-  bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra memory ex); COMP_CWORD=2; _terra; echo $COMPREPLY',
-  zsh: 'compdef() {}; compadd() { print -l -- $@ | grep ^ex; }; eval "$($T completions zsh)"; words=(terra memory ex); CURRENT=3; _terra',
-  fish: '$T completions fish | source; complete -C "terra memory ex"',
-})) {
+for (
+  const [shell, script] of Object.entries({
+    bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra memory ex); COMP_CWORD=2; _terra; echo $COMPREPLY',
+    zsh:
+      'compdef() {}; compadd() { print -l -- $@ | grep ^ex; }; eval "$($T completions zsh)"; words=(terra memory ex); CURRENT=3; _terra',
+    fish: '$T completions fish | source; complete -C "terra memory ex"',
+  })
+) {
   test.skipIf(lacks(shell, Bun.which(shell)))(`${shell} completes subcommands`, () => {
     using project = tempProject({ script });
     expect(project.sh(`T=${TERRA} ${shell} script`)).toBe("export");

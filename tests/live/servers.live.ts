@@ -21,12 +21,17 @@ const relay = (target, change) =>
       return fetch(target + new URL(request.url).pathname, {
         method: request.method,
         body,
-        headers: { "content-type": "application/json", authorization: `Bearer ${process.env.LITELLM_MASTER_KEY}` } });
+        headers: { "content-type": "application/json", authorization: `Bearer ${process.env.LITELLM_MASTER_KEY}` },
+      });
     },
   });
 
 describe.each(ROUTES)("%s", (_, provider, url) => {
-  const flags = (base = url) => ["--provider", provider, "--model", "small", { env: { TERRA_PROVIDER_BASE_URL: `${base}/v1`, TERRA_PROVIDER_API_KEY: process.env.LITELLM_MASTER_KEY } }];
+  const flags = (
+    base = url,
+  ) => ["--provider", provider, "--model", "small", {
+    env: { TERRA_PROVIDER_BASE_URL: `${base}/v1`, TERRA_PROVIDER_API_KEY: process.env.LITELLM_MASTER_KEY },
+  }];
 
   test("doctor --online", async () => {
     using project = tempProject();
