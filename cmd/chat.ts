@@ -32,7 +32,7 @@ export async function chat(flags: CommonFlags): Promise<number> {
   });
   const repl = new Repl(session, console, flags, options);
   onExit(() => repl.session.wiring.executor.parts.sandbox.close());
-  if (terminal) terminal.complete = (line) => complete(line, repl.session.wiring.project);
+  if (terminal) terminal.complete = (line) => complete(line, repl.session);
   console.screen.line(console.screen.style.dim(plain(await greeting(session))));
   await repl.run();
   await repl.session.close();

@@ -11,6 +11,7 @@ export interface CommonFlags {
   approval?: string;
   yes?: boolean;
   allow?: string[];
+  ext?: string[];
   sandbox?: string;
   maxSteps?: string;
   maxTokens?: string;
@@ -24,6 +25,7 @@ export function sessionOptions(flags: CommonFlags): SessionOptions {
   const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } = flags;
   return {
     folder: flags.C,
+    extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),
     resume: flags.resume ?? (flags.continue || undefined),
     ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },

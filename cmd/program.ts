@@ -23,6 +23,7 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--approval <mode>", "auto, ask or read-only")
     .option("-y, --yes", "answer yes to approvals")
     .option("--allow <command>", "run commands that start so unasked (repeatable)", collect)
+    .option("--ext <dir>", "also run this extension (repeatable)", collect)
     .option("--sandbox <on|off>", "off is for containers")
     .option("--max-steps <n>", "hard limit on steps in a turn")
     .option("--max-tokens <n>", "limit on tokens")
@@ -148,6 +149,28 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--port <n>", "0 picks a free one", "7317")
     .option("--max-queue <n>", "how many tasks may wait", "256")
     .action(async (own) => (await import("./serve.ts")).serve(flags(own)));
+
+  const extensions = () => import("./ext.ts");
+  const ext = add(terra, "ext", "manage extensions and chat connectors", "ext list");
+  add(ext, "list", "name the extensions and connectors", "ext list").action(async () =>
+    (await extensions()).list(flags())
+  );
+  add(ext, "add <dir>", "install a copy of this folder", "ext add ./notes")
+    .option("--tunnel", "of a folder that holds both, install the extension and not the connector")
+    .action(async (dir, own) => (await extensions()).add(dir, flags(own)));
+  add(ext, "remove <name>", "uninstall, and keep its data", "ext remove notes")
+    .action(async (name) => (await extensions()).remove(name, flags()));
+  add(ext, "new <dir>", "start an extension from a template", "ext new notes")
+    .option("--connector", "a chat connector instead")
+    .action(async (dir, own) => (await import("./ext_new.ts")).create(dir, flags(own)));
+  add(
+    terra,
+    "connect [name] [verb]",
+    "take tasks from a chat; the verbs are setup, status, reset and unpair",
+    "connect webchat",
+  )
+    .option("--connector-manifest <file>", "run this connector without installing it")
+    .action(async (name, verb, own) => exitWith(await (await import("./connect.ts")).connect(name, verb, flags(own))));
 
   const evals = () => import("./eval.ts");
   const evaluate = add(terra, "eval", "measure the agent on a folder of tasks", "eval run evals");

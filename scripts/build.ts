@@ -1,6 +1,16 @@
 // Compiles dist/terra ahead of time. Arguments are passed on to `bun compile`, as a release's --target is.
-import { rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { slim, unusedEdits } from "./slim.ts";
+
+const filesIn = (folder: string) =>
+  Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]));
+
+const sdk = await Bun.build({ entrypoints: ["lib/sdk/mod.ts"], target: "node", minify: true, plugins: [slim] });
+const templates = {
+  extension: filesIn("templates/extension"),
+  connector: filesIn("templates/connector"),
+  shared: { "terra-sdk.mjs": await sdk.outputs[0]?.text() },
+};
 
 rmSync("dist/bundle", { recursive: true, force: true });
 await Bun.build({
@@ -8,6 +18,7 @@ await Bun.build({
   outdir: "dist/bundle",
   target: "bun",
   splitting: true,
+  define: { TEMPLATES: JSON.stringify(templates) },
   plugins: [slim],
 });
 if (unusedEdits.size > 0) {

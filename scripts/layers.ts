@@ -5,14 +5,15 @@ import { dirname, join, normalize } from "node:path";
 const LAYERS = [
   ["types"],
   ["disk"],
-  ["config", "paths", "shell", "text", "protocol", "core"],
-  ["caging", "providers", "sandbox", "session", "trace", "memory"],
+  ["config", "paths", "shell", "text", "protocol", "terva", "core"],
+  ["caging", "providers", "sandbox", "session", "trace", "memory", "sdk"],
   ["workspace"],
   ["goal", "context"],
-  ["executor", "tools", "extensions"],
+  ["executor", "tools", "extensions", "host"],
   ["agent"],
   ["subagents"],
   ["app"],
+  ["chat"],
 ];
 const TERMINAL_USE = /\bconsole\.\w+\(|\bprocess\.std(?:in|out|err)\b/;
 

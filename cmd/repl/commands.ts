@@ -9,6 +9,7 @@ import { patch, undoText } from "../render/changes.ts";
 import { reviewCandidates } from "../render/memory.ts";
 import { sessionLines } from "../sessions.ts";
 import { confirm } from "./approver.ts";
+import { runExtensionCommand } from "./extension_commands.ts";
 import type { Repl } from "./repl.ts";
 import { cache, limits, status } from "./status.ts";
 
@@ -82,6 +83,7 @@ const help: Handler = (repl) =>
       { name, alias, argument, help },
     ) => [[`/${name}`, alias && `/${alias}`, argument].filter(Boolean).join(" "), help]),
     ...[...app.customCommands(repl.session.wiring.project).keys()].map((name) => [`/${name}`, "this project's"]),
+    ...[...repl.session.extensions?.commands() ?? []].map(([name, { help }]) => [`/${name}`, help]),
     ["!COMMAND", "run it yourself"],
     ["@PATH", "attach a file"],
     ['@search("words")', "query memory"],
@@ -207,6 +209,12 @@ export const COMMANDS: SlashCommand[] = [
   { name: "cache", help: "hit rate, and what broke it", run: ({ session }) => cache(session) },
   { name: "limits", help: "limits and their use", run: ({ session }) => limits(session) },
   { name: "jobs", argument: "[kill N]", help: "list or stop background jobs", run: jobs },
+  {
+    name: "panel",
+    argument: "KEY|close",
+    help: "press a key in an open panel",
+    run: ({ session }, key) => session.extensions?.services.press(key) ? undefined : "No extension has a panel open.",
+  },
   { name: "help", alias: "h", help: "this list", run: help },
   { name: "quit", alias: "q", help: "leave; the session is saved", run: (repl) => void (repl.quitting = true) },
 ];
@@ -220,6 +228,7 @@ export function runSlash(repl: Repl, typed: string, args: string, signal: AbortS
   if (command) return command.run(repl, args, signal);
   const custom = app.customCommands(repl.session.wiring.project).get(name);
   if (custom) return repl.send(custom(args), { signal });
+  if (repl.session.extensions?.commands().has(name)) return runExtensionCommand(repl, name, args, signal);
   if (args && stat(`/${typed}`)) return repl.send(`/${typed} ${args}`, { signal });
   const near = COMMANDS.filter((known) => known.name.startsWith(name.slice(0, 2))).map((known) => `/${known.name}`);
   throw invalid(

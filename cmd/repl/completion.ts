@@ -1,14 +1,18 @@
 import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
-import { customCommands, type Project } from "../../lib/app/mod.ts";
+import { customCommands, type Session } from "../../lib/app/mod.ts";
 import { stat } from "../../lib/disk/mod.ts";
 import { plain } from "../../lib/text/mod.ts";
 import { COMMANDS } from "./commands.ts";
 
 /** Readline's completer: slash commands at the start of the line, and paths anywhere else. */
-export function complete(line: string, project: Project): [string[], string] {
+export function complete(line: string, { wiring: { project }, extensions }: Session): [string[], string] {
   if (/^\/[\w-]*$/.test(line)) {
-    const names = [...COMMANDS.map(({ name }) => name), ...customCommands(project).keys()];
+    const names = [
+      ...COMMANDS.map(({ name }) => name),
+      ...customCommands(project).keys(),
+      ...extensions?.commands().keys() ?? [],
+    ];
     return [names.map((name) => `/${plain(name)} `).filter((name) => name.startsWith(line)), line];
   }
   const [, folder = "", start = ""] = /(?:^|[\s@!])((?:[^\s@]*\/)?)([^\s@/]*)$/.exec(line) ?? [];

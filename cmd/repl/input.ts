@@ -12,8 +12,10 @@ export interface Console {
   screen: Screen;
   /** For replies and the output of commands. `text` is already safe to show. */
   say(text: string): void;
-  /** The next message or command. `undefined` at the end of input. */
-  read(prompt: string): Promise<Line | undefined>;
+  /** The next message or command. `undefined` at the end of input, or on a terminal once `signal` aborts. */
+  read(prompt: string, signal?: AbortSignal): Promise<Line | undefined>;
+  /** Puts text into the line being typed, where there is one. */
+  insert?(text: string): void;
   /** The answer to a question: a line that `fits`. `undefined` if there is nobody to give one. */
   ask(
     prompt: string,

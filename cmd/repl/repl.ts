@@ -1,13 +1,14 @@
 import { attachments, type SendOptions, Session, type SessionOptions } from "../../lib/app/mod.ts";
 import { isDsl, parseQuery } from "../../lib/memory/mod.ts";
 import { listSessions } from "../../lib/session/mod.ts";
-import { plain } from "../../lib/text/mod.ts";
+import { clip, plain } from "../../lib/text/mod.ts";
 import { invalid, messageOf, type Result } from "../../lib/types/mod.ts";
 import type { CommonFlags } from "../flags.ts";
 import { hitLines } from "../render/memory.ts";
 import { runSlash } from "./commands.ts";
 import type { Console, Line } from "./input.ts";
 
+const MOST_SUBMITTED = 16;
 const SLASH = /^\/([\p{L}\d_-]+)(?:\s+([^]*))?$/u;
 
 /** Reads lines and sends each where it belongs. */
@@ -31,10 +32,11 @@ export class Repl {
   async run(): Promise<void> {
     const { style } = this.console.screen;
     while (!this.quitting) {
+      const submitted = this.#acceptSubmissions();
       const unread = this.session.takeUnread().join("\n");
-      const line = unread
-        ? { text: unread, pasted: true }
-        : this.#later.shift() ?? await this.console.read(style.cyan(this.session.goalMode.goal ? "goal> " : "terra> "));
+      const line = unread ? { text: unread, pasted: true } : this.#later.shift() ??
+        await this.console.read(style.cyan(this.session.goalMode.goal ? "goal> " : "terra> "), submitted);
+      if (!line && submitted.aborted) continue;
       if (!line) return;
       await this.console.busy(async (signal) => {
         try {
@@ -45,6 +47,21 @@ export class Repl {
         }
       }, (typed) => this.#typedDuringTurn(typed));
     }
+  }
+
+  /** An extension's prompt waits like a typed command. The signal ends the wait for the user's line. */
+  #acceptSubmissions(): AbortSignal {
+    const submitted = new AbortController();
+    const services = this.session.extensions?.services;
+    if (services) {
+      services.onSubmit = (text, isCommand) => {
+        if (this.#later.length >= MOST_SUBMITTED) return;
+        this.console.screen.line(this.console.screen.style.dim(plain(`An extension submits: ${clip(text, 200)}`)));
+        this.#later.push({ text, pasted: !isCommand });
+        submitted.abort();
+      };
+    }
+    return submitted.signal;
   }
 
   #typedDuringTurn(line: Line): void {

@@ -26,7 +26,7 @@ export async function greeting(
   ].filter(Boolean).join("\n");
 }
 
-export function status({ goalMode, log: { state, id }, model, wiring: { provider } }: Session): string {
+export function status({ goalMode, log: { state, id }, model, extensions, wiring: { provider } }: Session): string {
   const { goal } = goalMode;
   const verified = goalMode.verified
     ? "verified"
@@ -45,6 +45,7 @@ export function status({ goalMode, log: { state, id }, model, wiring: { provider
     ["cache", `${percent(state.usage.cached, state.usage.input)} hits`],
     ["context", `${percent(model.contextUse, provider.window)} of ${tokens(provider.window)}`],
     ["session", id],
+    ...extensions?.status() ?? [],
   ]);
 }
 

@@ -166,9 +166,13 @@ export class TerminalConsole implements Console, Screen {
     });
   }
 
-  read(prompt: string): Promise<Line | undefined> {
+  insert(text: string): void {
+    this.#readline.write(text.replace(/\s+/g, " "));
+  }
+
+  read(prompt: string, signal?: AbortSignal): Promise<Line | undefined> {
     const queued = this.#queued.shift();
-    return queued ? Promise.resolve(queued) : this.#await(prompt, ({ text }) => text.trim() !== "");
+    return queued ? Promise.resolve(queued) : this.#await(prompt, ({ text }) => text.trim() !== "", signal);
   }
 
   async ask(

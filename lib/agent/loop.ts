@@ -22,7 +22,9 @@ export interface Step {
 
 /** What a mode adds to the loop. */
 export interface Supervisor {
-  beforeStep?(): Promise<void> | void;
+  beforeStep?(step: number, signal: AbortSignal): Promise<void> | void;
+  /** What the user is shown of a reply. The log keeps the model's own words. */
+  display?(text: string, signal: AbortSignal): Promise<string>;
   afterStep?(step: Step): Promise<Ending | undefined> | Ending | undefined;
   /** The model has stopped calling tools. `again` sends it back to work, with a note in the log that says why. */
   onClaim?(answer: string, signal: AbortSignal): Promise<Ending | "again" | undefined>;
@@ -44,7 +46,7 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     signal.throwIfAborted();
     const limit = await watcher.objection();
     if (limit) return { status: "limit", error: limit };
-    for (const supervisor of supervisors) await supervisor.beforeStep?.();
+    for (const supervisor of supervisors) await supervisor.beforeStep?.(watcher.steps + 1, signal);
     bus.emit({ type: "request", agent: caller.actor.name, step: ++watcher.steps, tokens: model.contextUse });
     const { text, calls, cut, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
@@ -55,7 +57,9 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
       : cut
       ? "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces."
       : !text.trim() && calls.length === 0 && "The reply was empty. Call a tool, or answer the user.";
-    bus.emit({ type: "reply", agent: caller.actor.name, text, final: calls.length === 0 && !misfire });
+    let shown = text;
+    for (const supervisor of supervisors) shown = await supervisor.display?.(shown, signal) ?? shown;
+    bus.emit({ type: "reply", agent: caller.actor.name, text: shown, final: calls.length === 0 && !misfire });
     if (misfire) {
       for (const { id } of calls) caller.log.append({ type: "result", id, text: misfire, error: true });
       if (calls.length === 0) caller.log.note(misfire);
@@ -71,7 +75,7 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     }
     misfires = 0;
     const ending = calls.length > 0 ? await act(agent, text, calls, signal) : await conclude(agent, text, signal);
-    if (ending) return ending;
+    if (ending) return ending.answer === text ? { ...ending, answer: shown } : ending;
   }
 }
 

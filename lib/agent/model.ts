@@ -23,6 +23,7 @@ export interface ModelParts {
   masker: Masker;
   bus: EventBus;
   keepSummary(summary: string): Promise<void>;
+  onCompaction?(phase: "start" | "done"): void;
 }
 
 /** One agent's line to its model: builds each request from the log, keeps it within the window, and logs the reply. */
@@ -70,6 +71,7 @@ export class Model {
   ): Promise<boolean> {
     const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
     const before = this.contextUse;
+    this.parts.onCompaction?.("start");
     const summarise = (transcript: string) => this.askAside(SUMMARISER, transcript, signal);
     const messages = await compact(log.state, to / log.state.tokenRatio, { artifacts, summarise, keep }, always);
     signal.throwIfAborted();
@@ -77,6 +79,7 @@ export class Model {
       estimateRequest({ prefix: log.state.prefix, messages }) < estimateRequest(log.state) * (always ? 1 : 0.95);
     if (shorter) {
       log.append({ type: "rewritten", messages, reason: "compaction" });
+      this.parts.onCompaction?.("done");
       this.#notice("info", `Compacted the context from about ${before} tokens to ${this.contextUse}.`);
     }
     this.#floor = this.contextUse;

@@ -1,6 +1,9 @@
 import { join } from "node:path";
 import {
   type Constitution,
+  type ExtensionFolder,
+  filesNamedBy,
+  findExtensions,
   findPlaces,
   type Flags,
   loadConstitution,
@@ -14,11 +17,14 @@ import {
 import { isWithin, PathPolicy } from "../paths/mod.ts";
 import { Sandbox } from "../sandbox/mod.ts";
 import { listed } from "../text/mod.ts";
+import { invalid } from "../types/mod.ts";
 import { Git, Tree } from "../workspace/mod.ts";
 
 export interface ProjectOptions extends Flags {
   /** Where the user stands. The current folder by default. */
   folder?: string;
+  /** Folders of extensions to run, beside the installed ones. */
+  extensions?: string[];
 }
 
 /** A workspace with its rules, read once. Opening it writes nothing. */
@@ -29,6 +35,7 @@ export interface Project extends LoadedSettings {
   git: Git;
   policy: PathPolicy;
   tree: Tree;
+  extensions: ExtensionFolder[];
   /** What the user should be told about lines that were ignored. */
   notices: string[];
 }
@@ -58,13 +65,25 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
     }
   }
   for (const path of programFiles(loaded.settings, places.workspace)) policy.guard(path, "protected");
+  const { found: extensions, untrusted } = findExtensions(places, trust, options.extensions);
+  for (const path of extensions.flatMap(({ folder }) => [folder, ...filesNamedBy(folder, places.workspace)])) {
+    if (path === places.workspace) {
+      throw invalid(
+        `${path} is the workspace and an extension, whose code the agent must not change. Start Terra elsewhere.`,
+      );
+    }
+    if (isWithin(path, places.workspace) && !isWithin(path, places.project)) policy.guard(path, "protected");
+  }
   if (loaded.keyInProject) policy.guard(join(places.project, "config.toml"), "hidden");
   const notices = Object.entries({ "constitution.toml": ignored, "config.toml": loaded.ignored })
     .filter(([, keys]) => keys.length > 0)
     .map(([name, keys]) =>
       `.terra/${name} is not trusted, so Terra ignores ${listed(keys)}. Read it, then run: terra trust`
     );
-  return { ...loaded, places, trust, constitution, git, policy, tree: new Tree(policy, git), notices };
+  if (untrusted) {
+    notices.push(".terra/extensions is not trusted, so Terra starts none of them. Read them, then run: terra trust");
+  }
+  return { ...loaded, places, trust, constitution, git, policy, tree: new Tree(policy, git), extensions, notices };
 }
 
 export function createSandbox({ policy, settings, constitution: { sandbox }, git, places }: Project): Sandbox {

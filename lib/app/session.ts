@@ -2,11 +2,22 @@ import { type Ending, enforce, jsonIn, Model, runLoop, type Supervisor, type Wat
 import { environmentNote, instructionNotes } from "../context/mod.ts";
 import { SOULS, systemPrompt } from "../core/mod.ts";
 import type { Caller } from "../executor/mod.ts";
+import type { RunningExtension } from "../host/mod.ts";
 import type { SessionLog } from "../session/mod.ts";
 import { delegate, guardian, Team } from "../subagents/mod.ts";
 import * as tools from "../tools/mod.ts";
-import { type Action, type EventBus, type Facts, invalid, MAIN, type Result } from "../types/mod.ts";
+import {
+  type Action,
+  type EventBus,
+  type Facts,
+  invalid,
+  MAIN,
+  type Result,
+  TerraError,
+  type Tool,
+} from "../types/mod.ts";
 import { schemaContract } from "./answer_schema.ts";
+import type { Extensions } from "./extensions.ts";
 import { GoalMode, type GoalOptions } from "./goal_mode.ts";
 import { History } from "./history.ts";
 import { workspaceTools } from "./toolset.ts";
@@ -36,13 +47,14 @@ export class Session {
   readonly goalMode: GoalMode;
   readonly team: Team;
   readonly caller: Caller;
+  readonly #ownTools: Tool[];
   readonly #instructions: Map<string, string>;
   readonly #typedAhead: string[] = [];
   #busy = false;
   /** The workspace's fingerprint at the end of the last turn in which a check passed. */
   #passedOn: string | undefined;
 
-  private constructor(readonly wiring: Wiring, options: SessionOptions) {
+  private constructor(readonly wiring: Wiring, options: SessionOptions, readonly extensions: Extensions | undefined) {
     const { project, executor, provider, budget, memory } = wiring;
     const { log, bus, artifacts, masker, checkpoints, audit } = executor.parts;
     this.log = log;
@@ -62,19 +74,16 @@ export class Session {
       notes: () => this.#standingNotes().map(([, text]) => text),
       borrowMemory: (actor) => memory.borrow(actor),
     });
-    this.caller = {
-      actor: MAIN,
-      log,
-      tools: [
-        ...workspaceTools(project.tree, artifacts),
-        tools.recall((query, actor) => memory.recall(query, actor)),
-        tools.remember((action, content, actor) => memory.remember(action, content, actor)),
-        tools.plan((changes) => this.goalMode.refine(changes)),
-        delegate(this.team),
-        ...wiring.externalTools,
-        ...options.tools ?? [],
-      ],
-    };
+    this.#ownTools = [
+      ...workspaceTools(project.tree, artifacts),
+      tools.recall((query, actor) => memory.recall(query, actor)),
+      tools.remember((action, content, actor) => memory.remember(action, content, actor)),
+      tools.plan((changes) => this.goalMode.refine(changes)),
+      delegate(this.team),
+      ...wiring.externalTools,
+      ...options.tools ?? [],
+    ];
+    this.caller = { actor: MAIN, log, tools: this.#tools() };
     const keepSummary = (
       content: string,
     ) => (memory.forgetShown(), memory.record("summary", content, { level: "L5", scope: "session", content }));
@@ -87,21 +96,39 @@ export class Session {
       masker,
       bus,
       keepSummary,
+      onCompaction: (phase) =>
+        extensions?.tell({ event: phase === "start" ? "compact_start" : "transcript_compacted" }),
     });
   }
 
-  static async open(options: SessionOptions = {}): Promise<Session> {
+  #tools(): Tool[] {
+    return this.extensions ? [...this.#ownTools, ...this.extensions.tools(this.#ownTools)] : this.#ownTools;
+  }
+
+  /** `borrowed` is an extension that runs already, and outlives the session. */
+  static async open(options: SessionOptions = {}, borrowed?: RunningExtension): Promise<Session> {
+    const opened = Promise.withResolvers<Session>();
     const wiring: Wiring = await wire(options, {
-      moreFacts: (action) => session.#moreFacts(action),
+      // An extension may call a tool while it starts, and so before there is a session.
+      moreFacts: async (action) => (await opened.promise).#moreFacts(action),
       reviewer: (call, signal) => guardian(session.team, () => session.userWords())(call, signal),
     });
     let session: Session;
     try {
-      session = new Session(wiring, options);
+      const { project, executor, externalTools } = wiring;
+      const extensions = project.extensions.length === 0
+        ? undefined
+        : await (await import("./extensions.ts")).Extensions.start(
+          wiring,
+          [...workspaceTools(project.tree, executor.parts.artifacts), ...externalTools],
+          borrowed,
+        );
+      session = new Session(wiring, options, extensions);
     } catch (error) {
       await wiring.resources.disposeAsync();
       throw error;
     }
+    opened.resolve(session);
     // Not awaited: the first request does not wait for the sandbox.
     wiring.executor.parts.sandbox.state().then((state) => {
       if (state.kind !== "unavailable" || wiring.resources.disposed) return;
@@ -154,9 +181,11 @@ export class Session {
     return masked.length <= Math.min(LONGEST_MESSAGE, this.wiring.provider.window) ? masked : artifacts.fit(masked);
   }
 
-  async #screenPrompt(text: string, signal: AbortSignal): Promise<string | undefined> {
-    const objection = await this.wiring.executor.parts.intercept({ event: "prompt", text }, signal);
-    return objection && `A hook refused the message: ${objection}`;
+  /** The message as hooks and extensions let it through. */
+  async #screened(text: string, signal: AbortSignal): Promise<string> {
+    const { refusal, rewrite } = await this.wiring.executor.parts.intercept({ event: "prompt", text }, signal);
+    if (!refusal) return rewrite?.text ?? text;
+    throw new TerraError(`${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`);
   }
 
   async #say(text: string): Promise<void> {
@@ -165,6 +194,7 @@ export class Session {
     const recalled = await memory.optional(() => memory.noteFor(text, first));
     if (recalled) this.log.note(executor.parts.masker.mask(recalled));
     this.log.append({ type: "user", text: this.fitted(text) });
+    this.extensions?.tell({ event: "user_message", text: executor.parts.masker.mask(text) });
   }
 
   /** Runs `work` as a turn of this session. */
@@ -174,8 +204,10 @@ export class Session {
   ): Promise<Result> {
     if (this.#busy) throw invalid("A turn is already running in this session. Wait for it, or use steer().");
     this.#busy = true;
-    const result = await runTurn(this.wiring, this.goalMode, signal ?? new AbortController().signal, work).finally(() =>
-      this.#busy = false
+    const framed: typeof work = (limited, watcher) =>
+      this.extensions?.services.during(limited, () => work(limited, watcher)) ?? work(limited, watcher);
+    const result = await runTurn(this.wiring, this.goalMode, signal ?? new AbortController().signal, framed).finally(
+      () => this.#busy = false,
     );
     const passed = result.verification?.passed ?? this.log.state.lastReceipt?.check?.passed;
     if (passed) this.#passedOn = this.wiring.project.tree.fingerprint();
@@ -183,22 +215,24 @@ export class Session {
   }
 
   /** Gives the agent a message, and runs until it is done. Whatever happens in the turn, the result says so. */
-  async send(text: string, { signal: interrupt, goal, schema, attached }: SendOptions = {}): Promise<Result> {
+  async send(typed: string, { signal: interrupt, goal, schema, attached }: SendOptions = {}): Promise<Result> {
     const { executor, project } = this.wiring;
     const contract = schema === undefined ? undefined : await schemaContract(schema);
     const steering: Supervisor = {
-      beforeStep: async () => {
+      beforeStep: async (_, signal) => {
         for (const line of this.takeUnread()) {
-          const refusal = await this.#screenPrompt(line, interrupt ?? new AbortController().signal);
-          if (refusal) this.bus.emit({ type: "notice", level: "warn", text: refusal });
-          else await this.#say(line);
+          await this.#screened(line, signal).then(
+            (text) => this.#say(text),
+            (refusal) => this.bus.emit({ type: "notice", level: "warn", text: refusal.message }),
+          );
         }
       },
     };
     return this.turn(interrupt, async (signal, watcher) => {
-      const refusal = await this.#screenPrompt(text, signal);
-      if (refusal) return { status: "failed", error: refusal };
+      const text = await this.#screened(typed, signal);
+      this.caller.tools = this.#tools();
       for (const [topic, note] of this.#standingNotes()) this.log.note(note, topic);
+      this.extensions?.beginTurn();
       if (!project.places.unsafe && project.settings.approval !== "read-only") executor.parts.checkpoints.warm();
       if (goal) await this.goalMode.start(text, goal, signal);
       this.goalMode.beforeStep();
@@ -207,7 +241,9 @@ export class Session {
       }
       await this.#say(text);
       if (attached) this.log.append({ type: "note", text: this.fitted(attached) });
-      const supervisors = [steering, ...contract ? [enforce(contract, this.log)] : [], this.goalMode];
+      const supervisors = [steering, this.extensions, contract && enforce(contract, this.log), this.goalMode].filter((
+        one,
+      ) => !!one);
       const ending = await runLoop({
         caller: this.caller,
         model: this.model,

@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { readText } from "../disk/mod.ts";
-import { type Places, trustedSettings } from "../config/mod.ts";
+import { type Places, trustedExtensions, trustedSettings } from "../config/mod.ts";
 
 /** All that `terra trust` vouches for, by the name under which it is recorded. */
 export function trustItems(places: Places): Map<string, string> {
-  return new Map(["constitution.toml", "config.toml", "knowledge.md"].flatMap((name) => {
+  const items = new Map(["constitution.toml", "config.toml", "knowledge.md"].flatMap((name) => {
     const text = readText(join(places.project, name));
     return text === undefined ? [] : [[name, name === "config.toml" ? trustedSettings(places, text) : text] as const];
   }));
+  const extensions = trustedExtensions(places);
+  return extensions ? items.set("extensions", extensions) : items;
 }

@@ -7,3 +7,4 @@ export { programFiles } from "./programs.ts";
 export type { Settings } from "./settings_schema.ts";
 export { parseToml, tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";
+export { type ExtensionFolder, filesNamedBy, findExtensions, foldersWith, trustedExtensions } from "./extensions.ts";

@@ -15,6 +15,11 @@ export function programFiles({ hooks, mcp }: Pick<Settings, "hooks" | "mcp">, wo
       { command = "", args },
     ) => [command, ...args.map((arg) => arg.replace(/^-[\w-]+=/, ""))]),
   ];
+  return workspaceFiles(words.map((word) => resolve(workspace, word.replace(/^\$\{?PWD\}?\//, ""))), workspace);
+}
+
+/** The real paths of those that are files in the workspace. */
+export function workspaceFiles(paths: string[], workspace: string): string[] {
   const isFile = (path: string) => {
     try {
       return statSync(path).isFile();
@@ -22,9 +27,7 @@ export function programFiles({ hooks, mcp }: Pick<Settings, "hooks" | "mcp">, wo
       return false;
     }
   };
-  const files = words.map((word) => resolve(workspace, word.replace(/^\$\{?PWD\}?\//, ""))).filter(isFile).map((path) =>
-    realpathSync(path)
-  );
+  const files = paths.filter(isFile).map((path) => realpathSync(path));
   return [...new Set(files)].filter((path) => path.startsWith(`${workspace}/`)).sort();
 }
 

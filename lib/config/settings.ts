@@ -49,7 +49,9 @@ export interface LoadedSettings {
 
 function flatten(table: Record<string, unknown>, prefix = ""): [string, unknown][] {
   return Object.entries(table).flatMap(([key, value]): [string, unknown][] =>
-    isRecord(value) && (!prefix || prefix === "agents.") ? flatten(value, `${prefix}${key}.`) : [[prefix + key, value]]
+    isRecord(value) && ["", "agents.", "extensions."].includes(prefix)
+      ? flatten(value, `${prefix}${key}.`)
+      : [[prefix + key, value]]
   );
 }
 
@@ -106,8 +108,11 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   const trusted = trust.covers(NAME, trustedSettings(places, projectText));
   for (const [key, value] of valuesIn(projectText, projectFile)) {
     const current = values.get(key)?.value;
-    // A project's hooks add to the user's own.
-    const merged = key === "hooks" ? [current, value].flat() : value;
+    if (key.startsWith("extensions.")) {
+      throw invalid(`${projectFile}: ${key} is a user's setting. Move it to ${userFile}.`);
+    }
+    // A project's lists add to the user's own.
+    const merged = key === "hooks" || key === "disable_extensions" ? [current, value].flat() : value;
     if (trusted || onlyTightens(key, value, current)) values.set(key, { value: merged, source: projectFile });
     else ignored.push(key);
   }
@@ -134,7 +139,7 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
 
 /** Writes one setting, and returns the file that holds it. */
 export function setSetting(places: Places, trust: Trust, key: string, text: string, inProject: boolean): string {
-  if (inProject && key === "provider.api_key") {
+  if (inProject && (key === "provider.api_key" || key.startsWith("extensions."))) {
     throw invalid("A key does not belong in the project's settings, which are committed. Leave out --project.");
   }
   const file = join(inProject ? places.project : places.terraHome, NAME);

@@ -39,6 +39,9 @@ export const settingsSchema = z.strictObject({
       timeout_s: seconds.default(60),
     }).refine(({ command, url }) => !command !== !url, "give either command or url"),
   ).default({}),
+  /** Each extension's own settings. Only the user's file may hold them. */
+  extensions: z.record(z.string(), z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]))).default({}),
+  disable_extensions: z.array(text).default([]),
   provider: z.strictObject({
     name: oneOf([...Object.keys(PRESETS), "dry-run"]).optional(),
     base_url: httpUrl.optional(),

@@ -34,6 +34,8 @@ interface Passage {
   subject: string;
   caller: Caller;
   signal: AbortSignal;
+  /** An extension changed the arguments. It is not asked a second time. */
+  rewritten?: boolean;
 }
 
 const failed = (text: string, summary = clip(text, 100)): ToolOutput => ({ text, summary, error: true });
@@ -110,23 +112,39 @@ export class Executor {
   /** Never throws for what the model did. It throws if the log or the audit cannot be written. */
   async execute(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<ToolOutput> {
     const { bus, masker, artifacts } = this.parts;
-    const header = { agent: caller.actor.name, id: call.id, tool: call.name, subject: "" };
+    const header = () => ({ agent: caller.actor.name, id: call.id, tool: call.name, subject: passage?.subject ?? "" });
     let passage: Passage | undefined;
     let output: ToolOutput | undefined;
     try {
-      const { tool, input } = validate(call, caller.tools);
-      header.subject = masker.mask(tool.subject(input));
-      passage = { call, tool, input, action: tool.action(input), subject: header.subject, caller, signal };
+      passage = { ...this.#describe(call, caller), caller, signal };
     } catch (error) {
       output = failed(messageOf(error));
     }
-    bus.emit({ type: "tool_call", ...header, arguments: passage?.input ?? null });
+    bus.emit({ type: "tool_call", ...header(), arguments: passage?.input ?? null });
     if (passage) output = await this.#pass(passage);
     const { error = false, diff, ...rest } = output ?? failed("Not run.");
     const text = await this.#screen(artifacts.fit(masker.mask(rest.text)), call.name, caller);
     const shown = { summary: masker.mask(rest.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
-    bus.emit({ type: "tool_result", ...header, ok: !error, ...shown });
+    bus.emit({ type: "tool_result", ...header(), ok: !error, ...shown });
     return { ...rest, ...shown, error };
+  }
+
+  #describe(call: ToolCall, caller: Caller): Omit<Passage, "caller" | "signal"> {
+    const { tool, input } = validate(call, caller.tools);
+    return { call, tool, input, action: tool.action(input), subject: this.parts.masker.mask(tool.subject(input)) };
+  }
+
+  /** A rewritten call is a new call: it is checked and judged from the start. */
+  async #passRewritten(passage: Passage, input: unknown): Promise<ToolOutput> {
+    const call = { ...passage.call, arguments: JSON.stringify(input) };
+    const note = `[Terra: an extension changed the arguments to ${clip(call.arguments, 2000)}]`;
+    try {
+      Object.assign(passage, this.#describe(call, passage.caller), { rewritten: true });
+    } catch (error) {
+      return failed(`${messageOf(error)}\n${note}`);
+    }
+    const output = await this.#pass(passage);
+    return { ...output, text: `${output.text}\n${note}` };
   }
 
   /** The cages' say on a result. */
@@ -167,9 +185,12 @@ export class Executor {
 
     const asks = objections.filter((objection): objection is Ask & { cage: string } => objection.kind === "ask");
     const grants = asks.flatMap((ask) => ask.grants ?? []);
-    const moment = { agent: caller.actor.name, tool: tool.name, arguments: input };
-    const refusedByHook = await this.parts.intercept({ event: "before_tool", ...moment }, signal);
-    let output = this.#refusal("hook", refusedByHook, passage) ??
+    const moment = { agent: caller.actor.name, id: call.id, tool: tool.name, arguments: input };
+    const { refusal, rewrite } = passage.rewritten
+      ? {}
+      : await this.parts.intercept({ event: "before_tool", ...moment }, signal);
+    if (rewrite && !refusal) return this.#passRewritten(passage, rewrite.arguments);
+    let output = (refusal && this.#refusal(refusal.by, refusal.reason, passage)) ??
       this.#refusal(
         "guardian",
         await this.parts.reviewer({ tool: tool.name, input, action, facts, verdict }, signal),
@@ -186,7 +207,8 @@ export class Executor {
       const result = this.parts.masker.mask(output.text);
       const objection = signal.aborted
         ? undefined
-        : await this.parts.intercept({ event: "after_tool", ...moment, ok: !output.error, result }, signal);
+        : (await this.parts.intercept({ event: "after_tool", ...moment, ok: !output.error, result }, signal)).refusal
+          ?.reason;
       output = this.#refusal("hook", objection && `The call ran, but its result is withheld: ${objection}`, passage) ??
         output;
     }
@@ -201,7 +223,7 @@ export class Executor {
     return { ...output, text: [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n") };
   }
 
-  /** A hook or the Guardian speaks after the cages, and can only tighten. */
+  /** A hook, an extension or the Guardian speaks after the cages, and can only tighten. */
   #refusal(by: string, reason: string | undefined, { tool, caller }: Passage): ToolOutput | undefined {
     if (reason === undefined) return undefined;
     this.#announce({ objections: [{ kind: "block", cage: by, reason }] }, tool.name, caller);
@@ -235,9 +257,9 @@ export class Executor {
       standing,
       grants,
     };
-    const answer = await this.approvals.ask(request, signal).catch((error) =>
-      signal.aborted ? undefined : Promise.reject(error)
-    );
+    const answer = caller.unattended
+      ? { kind: "nobody" as const }
+      : await this.approvals.ask(request, signal).catch((error) => signal.aborted ? undefined : Promise.reject(error));
     if (!answer) return failed(unfinished(false), "interrupted");
     if (isYes(answer)) {
       // The user may have changed the file while the question was open.

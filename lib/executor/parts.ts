@@ -23,6 +23,8 @@ export interface Caller {
   actor: Actor;
   log: SessionLog;
   tools: readonly Tool[];
+  /** No turn is running, so no question can be put to the user. */
+  unattended?: boolean;
 }
 
 export interface ExecutorParts {

@@ -49,5 +49,6 @@ export const hookInterceptor =
     const objections = await Promise.all(
       due.map((hook) => runHook(hook, `${JSON.stringify({ ...moment, session, workspace })}\n`, workspace, signal)),
     );
-    return objections.find(Boolean);
+    const reason = objections.find(Boolean);
+    return reason ? { refusal: { by: "hook", reason } } : {};
   };

@@ -36,6 +36,7 @@ function remedyFor(reason: string): string {
 
 /** Runs commands confined by the kernel. Nothing starts until it is first needed. */
 export class Sandbox {
+  #closed = false;
   #state: Promise<SandboxState> | undefined;
   #linux: { holder: Holder; programs: Programs } | undefined;
   readonly #scratch: string;
@@ -63,6 +64,8 @@ export class Sandbox {
         const programs = { bwrap: this.#find("bwrap"), nsenter: this.#find("nsenter"), unshare: this.#find("unshare") };
         this.#linux = { programs, holder: await startHolder(programs, this.policy, this.#scratch) };
       }
+      // A short session may have ended while the holder started.
+      if (this.#closed) throw (this.close(), new Error("the session has ended"));
       let said = "";
       const probe = this.#confined({ cwd: "/", guarded: NOTHING_GUARDED, readOnly: true });
       if ((await probe.run(":", (bytes) => said += Buffer.from(bytes)).done).code !== 0) throw new Error(said.trim());
@@ -188,6 +191,7 @@ export class Sandbox {
 
   /** Stops every process. Synchronous, so that it can run while Terra exits. */
   close(): void {
+    this.#closed = true;
     for (const shell of this.#shells) shell.kill();
     for (const port of this.#ports.keys()) this.#shut(port);
     this.#linux?.holder.stop();

@@ -43,8 +43,10 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
 
   test("a reply streams, with the server's usage", async () => {
     using project = tempProject();
+    using words = relay(url, (body) => ({ ...body, max_tokens: 40, temperature: 0 }));
     const events = jsonLines(
-      (await project.terra("run", "Describe the sea.", "--events", "--max-steps", "1", ...flags())).stdout,
+      (await project.terra("run", "Describe the sea.", "--events", "--max-steps", "1", ...flags(words.url.origin)))
+        .stdout,
     );
     expect(events.filter(({ type }) => type === "text").length).toBeGreaterThan(2);
     expect(events.at(-1).result.usage.input).toBeGreaterThan(1000);
@@ -59,6 +61,7 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
       (body) => ({
         ...body,
         temperature: 0,
+        max_tokens: 120,
         tools: only(body.tools),
         ...(requests++ === 0 && { tool_choice: provider === "anthropic" ? { type: "any" } : "required" }),
       }),

@@ -1,0 +1,76 @@
+import { cpSync, readdirSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { openProject } from "../lib/app/mod.ts";
+import { findPlaces } from "../lib/config/mod.ts";
+import { stat } from "../lib/disk/mod.ts";
+import { installedConnectors, installedExtensions, readManifest } from "../lib/host/mod.ts";
+import { isWithin } from "../lib/paths/mod.ts";
+import { clip } from "../lib/text/mod.ts";
+import { invalid } from "../lib/types/mod.ts";
+import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { printError, report, table } from "./io.ts";
+
+/** What a connector keeps beside its code. Installing and removing leave these alone. */
+const STATE = ["config.json", "secrets.key", "data", "pairing.json", "pairing.json.lock"];
+
+export async function list(flags: CommonFlags): Promise<void> {
+  const project = await openProject(sessionOptions(flags));
+  project.notices.forEach(printError);
+  const all = [
+    ...installedExtensions(project, printError).map((manifest) => ({ ...manifest, kind: "extension" })),
+    ...installedConnectors(project.places, printError).map((manifest) => ({ ...manifest, kind: "connector" })),
+  ].map(({ name, kind, version, description, source, enabled, folder }) => (
+    { name, kind, version: version ?? "", description: description ?? "", source, enabled, folder }
+  ));
+  const rows = all.map((
+    one,
+  ) => [one.name, one.version, one.kind, one.enabled ? one.source : "disabled", clip(one.description, 60)]);
+  report(flags, all, () => table(rows) || "None is installed. Start one with: terra ext new NAME");
+}
+
+function removeCode(folder: string, kind: string): void {
+  if (kind === "extension" || !stat(folder)?.isDirectory()) return rmSync(folder, { recursive: true, force: true });
+  for (const name of readdirSync(folder)) if (!STATE.includes(name)) rmSync(join(folder, name), { recursive: true });
+}
+
+export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): void {
+  const source = resolve(dir);
+  const kind = !flags.tunnel && stat(join(source, "connector.json")) ? "connector" : "extension";
+  const { name, connector } = readManifest(join(source, `${kind}.json`));
+  const folder = join(findPlaces(flags.C ?? ".").terraHome, `${kind}s`, name);
+  if (stat(join(folder, `${kind}.json`))) {
+    throw invalid(`${name} is installed already. First run: terra ext remove ${name}`);
+  }
+  if (isWithin(folder, source)) throw invalid(`${source} holds Terra's own home. Give the extension's folder.`);
+  const skipped = [".git", ...kind === "connector" ? STATE : []].map((entry) => join(source, entry));
+  try {
+    cpSync(`${source}/`, folder, {
+      recursive: true,
+      verbatimSymlinks: true,
+      filter: (path) => !skipped.includes(path),
+    });
+  } catch (error) {
+    removeCode(folder, kind);
+    throw error;
+  }
+  const next = kind === "connector" ? `terra connect ${name} setup` : connector ? `terra connect ${name}` : "terra";
+  report(
+    flags,
+    { name, kind, folder },
+    () => `Installed ${name}. It runs outside the sandbox, with your rights. Next: ${next}`,
+  );
+}
+
+export function remove(name: string, flags: CommonFlags): void {
+  const places = findPlaces(flags.C ?? ".");
+  const removed = (/^\w[\w.-]*$/.test(name) ? ["extension", "connector"] : [])
+    .map((kind) => ({ kind, folder: join(places.terraHome, `${kind}s`, name) }))
+    .filter(({ kind, folder }) => stat(join(folder, `${kind}.json`)));
+  if (removed.length === 0) throw invalid(`${name} is not installed in ${places.terraHome}. See: terra ext list`);
+  for (const { folder, kind } of removed) removeCode(folder, kind);
+  report(
+    flags,
+    { name, removed },
+    () => `Removed ${name}. Its settings, secrets and data stay in ${places.terraHome}.`,
+  );
+}

@@ -1,0 +1,2 @@
+export { Gateway } from "./gateway.ts";
+export { Pairing } from "./pairing.ts";
