@@ -1,6 +1,17 @@
-// Compiles dist/terra ahead of time. Arguments are passed on to `bun compile`, as a release's --target is.
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+// Compiles terra into dist/, or into the folder that is given. A release adds a target and that target's Bun.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { parseArgs } from "node:util";
 import { slim, unusedEdits } from "./slim.ts";
+
+const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
+  options: { target: { type: "string" }, bun: { type: "string" } },
+  allowPositionals: true,
+});
+
+/** Terra calls none of these, but the compiler cannot prove that of a program with a server in it. */
+const UNUSED = "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 image " +
+  "html-rewriter markdown websocket udp worker archive http3 temporal toml json5 jsonc jsonl xml cookie csrf " +
+  "password secrets fs-router url-pattern webassembly dialogs process-report";
 
 const filesIn = (folder: string) =>
   Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]));
@@ -12,31 +23,38 @@ const templates = {
   shared: { "terra-sdk.mjs": await sdk.outputs[0]?.text() },
 };
 
-rmSync("dist/bundle", { recursive: true, force: true });
-await Bun.build({
-  entrypoints: ["cmd/main.ts"],
-  outdir: "dist/bundle",
-  target: "bun",
-  splitting: true,
-  define: { TEMPLATES: JSON.stringify(templates) },
-  plugins: [slim],
-});
-if (unusedEdits.size > 0) {
-  throw new Error(`These edits no longer apply: ${[...unusedEdits].map(([file]) => file).join(" ")}`);
+// Its own folder, so that two builds at once each end with a whole binary.
+const work = `${out}/build-${process.pid}`;
+mkdirSync(work, { recursive: true });
+try {
+  const define = { TEMPLATES: JSON.stringify(templates) };
+  await Bun.build({
+    entrypoints: ["cmd/main.ts"],
+    outdir: work,
+    target: "bun",
+    splitting: true,
+    define,
+    plugins: [slim],
+  });
+  if (unusedEdits.size > 0) {
+    throw new Error(`These edits no longer apply: ${[...unusedEdits].map(([file]) => file).join(" ")}`);
+  }
+  const compile = {
+    outfile: `${work}/terra`,
+    // Otherwise Bun would load the .env and run the preload scripts of whatever repository Terra starts in.
+    autoloadDotenv: false,
+    autoloadBunfig: false,
+    // Bun compiles ahead of time only for the machine that it runs on.
+    ...target ? { target: `bun-${target}`, executablePath: bun, trim: true } : {
+      aot: true,
+      functionSource: false,
+      disallowCodeGenerationFromStrings: "strict",
+      trim: { locales: ["en"], remove: UNUSED.split(" ") },
+    },
+  } as Bun.CompileBuildOptions;
+  await Bun.build({ entrypoints: [`${work}/main.js`], target: "bun", format: "esm", splitting: true, compile });
+  renameSync(`${work}/terra`, `${out}/terra`);
+} finally {
+  rmSync(work, { recursive: true });
 }
-const { exitCode, stdout, stderr } = Bun.spawnSync([
-  process.execPath,
-  "compile",
-  "dist/bundle/main.js",
-  "--outfile=dist/terra",
-  "--trim-locales=en",
-  "--no-compile-function-source",
-  "--disallow-code-generation-from-strings=strict",
-  // Otherwise Bun would load the .env and run the preload scripts of whatever repository Terra starts in.
-  "--no-compile-autoload-dotenv",
-  "--no-compile-autoload-bunfig",
-  ...process.argv.slice(2),
-]);
-const output = `${stdout}${stderr}`;
-console.log(exitCode === 0 && !output.includes("aot: trim") ? /compile .*/.exec(output)?.[0] : output);
-process.exitCode = exitCode;
+console.error(`Built ${out}/terra, ${(Bun.file(`${out}/terra`).size / 1e6).toFixed(1)} MB.`);

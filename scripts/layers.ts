@@ -15,7 +15,7 @@ const LAYERS = [
   ["app"],
   ["chat"],
 ];
-const TERMINAL_USE = /\bconsole\.\w+\(|\bprocess\.std(?:in|out|err)\b/;
+const TERMINAL_USE = /\bconsole\.\w+\(|(?<![#\w])process\.std(?:in|out|err)\b/;
 
 const folderOf = (path: string) => path.startsWith("lib/") ? path.split("/")[1] : undefined;
 const layerOf = (folder: string) => LAYERS.findIndex((folders) => folders.includes(folder));

@@ -26,14 +26,16 @@ for (const target of process.argv.length > 2 ? process.argv.slice(2) : Object.ke
   const archive = `terra-${target}.tar.xz`;
   try {
     mkdirSync(WORK, { recursive: true });
-    const tarball = run("npm", "pack", "--silent", `--pack-destination=${WORK}`, `${TARGETS[target]}@${Bun.version}`);
-    run("tar", "-xzf", `${WORK}/${tarball}`, "-C", WORK);
+    const foreign = target !== `${process.platform}-${process.arch}`;
+    if (foreign) {
+      const tarball = run("npm", "pack", "--silent", `--pack-destination=${WORK}`, `${TARGETS[target]}@${Bun.version}`);
+      run("tar", "-xzf", `${WORK}/${tarball}`, "-C", WORK);
+    }
     run(
       process.execPath,
       "scripts/build.ts",
-      `--target=bun-${target}`,
-      `--compile-executable-path=${WORK}/package/bin/bun`,
-      `--outfile=${WORK}/terra`,
+      WORK,
+      ...foreign ? [`--target=${target}`, `--bun=${WORK}/package/bin/bun`] : [],
     );
     copyFileSync("LICENSE", `${WORK}/LICENSE`);
     run("tar", "-cJf", `${OUT}/${archive}`, "-C", WORK, "terra", "LICENSE");

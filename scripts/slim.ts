@@ -95,6 +95,18 @@ const EDITS: [file: RegExp, edit: Edit][] = [
     (source) =>
       `const shared = {};\n${source.replaceAll("module.exports", "shared.exports")}\nexport default shared.exports;`,
   ],
+  // A method that is named at run time could be any. Terra reads a request's body once, as text.
+  [
+    /hono\/dist\/request\.js$/,
+    (source) => source.replace(/\)\[key\]\(\)/, ").text()").replace("raw[key]()", "raw.text()"),
+  ],
+  [
+    /@anthropic-ai\/sdk\/internal\/utils\/log\.mjs$/,
+    (source) => source.replaceAll("filterLogger(console,", "filterLogger(noopLogger,"),
+  ],
+  // Sealing is X25519 alone: no post-quantum or hardware keys, and no passphrases.
+  [/@noble\/(post-quantum\/hybrid|curves\/nist|hashes\/scrypt)\.js$/, hollow],
+  [/@noble\/.*utils\.js$/, (source) => source.replace("const host = globalThis;", "const host = {};")],
   [/lru-cache\/dist\/.*\.js$/, (source) => source.replace("typeof process==`object`&&process?process:{}", "{}")],
 ];
 
@@ -112,7 +124,7 @@ export const slim: BunPlugin = {
     build.onLoad(
       {
         filter:
-          /node_modules\/(openai|@anthropic-ai|@modelcontextprotocol|@opentelemetry|zod|msgpackr|lru-cache|ignore|ipaddr\.js)\/.*js$/,
+          /node_modules\/(openai|@anthropic-ai|@modelcontextprotocol|@opentelemetry|zod|msgpackr|lru-cache|ignore|ipaddr\.js|hono|@noble)\/.*js$/,
       },
       ({ path }) => {
         const contents = EDITS.filter(([file]) => file.test(path)).reduce((source, row) => {

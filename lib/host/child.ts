@@ -11,6 +11,9 @@ const MOST_BYTES_A_SECOND = 16 * FRAME_LIMIT;
 const MOST_UNREAD = 2 * FRAME_LIMIT;
 const LOG_LIMIT = 5_000_000;
 
+const running = new Set<() => void>();
+process.on("exit", () => running.forEach((kill) => kill()));
+
 /** Whether `work` was done in time. */
 export function within(milliseconds: number, work: Promise<unknown>): Promise<boolean> {
   let timer: Timer;
@@ -37,8 +40,8 @@ export class Child {
     if ((stat(logFile)?.size ?? 0) > LOG_LIMIT) renameSync(logFile, `${logFile}.old`);
     const child = this.#process = spawn(program, args, { ...options, detached: true });
     const killGroup = () => this.#signal("SIGKILL");
-    process.on("exit", killGroup);
-    this.ended = this.#end.promise.finally(() => (killGroup(), process.off("exit", killGroup)));
+    running.add(killGroup);
+    this.ended = this.#end.promise.finally(() => (killGroup(), running.delete(killGroup)));
     child.stdin.on("error", () => {});
     child.stderr.on("data", (bytes) => this.log(bytes));
     const reading = this.#read(onFrame).catch((error) => child.pid && this.kill(messageOf(error)));

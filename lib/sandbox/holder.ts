@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { stat } from "../disk/mod.ts";
+import { readText, stat } from "../disk/mod.ts";
 import { CACHES, isWithin, type PathPolicy, realPath, SERVICE_SOCKETS } from "../paths/mod.ts";
 import { TerraError } from "../types/mod.ts";
 
@@ -80,7 +80,7 @@ async function launch(programs: Programs, overlays: string[], masks: string[], s
   const timer = setTimeout(() => child.kill("SIGKILL"), START_TIMEOUT_MS);
   const { done: failed } = await child.stdout.getReader().read().finally(() => clearTimeout(timer));
   if (failed) throw new TerraError((await new Response(child.stderr).text()).trim() || "bwrap did not start");
-  const pid = /"child-pid":\s*(\d+)/.exec(readFileSync(infoFile, "utf8"))?.[1] ?? "";
+  const pid = /"child-pid":\s*(\d+)/.exec(readText(infoFile) ?? "")?.[1] ?? "";
   return {
     overlays,
     enter: (hostNetwork) => [
