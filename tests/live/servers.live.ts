@@ -88,13 +88,14 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
 
   test("an overflow is recovered from", async () => {
     using project = tempProject();
+    using brief = relay(url, (body) => ({ ...body, max_tokens: 120 }));
     // Through a relay that hides /props, so that the window is learned from the error.
     using plain = Bun.serve({
       hostname: "127.0.0.1",
       port: 0,
       idleTimeout: 0,
       fetch: (request) =>
-        request.method === "GET" ? new Response() : fetch(url + new URL(request.url).pathname, request),
+        request.method === "GET" ? new Response() : fetch(brief.url.origin + new URL(request.url).pathname, request),
     });
     const args = flags(plain.url.origin);
     const stdin = Array.from({ length: 1500 }, (_, at) => `log line ${at}`).join("\n");
