@@ -1,6 +1,15 @@
 import { isRecord, parseJson, type ToolCall } from "../types/mod.ts";
 
 const LONGEST = 1_000_000;
+const DEEPEST = 100;
+
+function nestsTooDeeply(text: string): boolean {
+  let depth = 0;
+  for (const [token] of text.matchAll(/"(?:[^"\\]+|\\.)*"?|[[\]{}]/gs)) {
+    if (token[0] !== '"' && (depth += token === "[" || token === "{" ? 1 : -1) > DEEPEST) return true;
+  }
+  return false;
+}
 
 function fromJson(value: unknown): ToolCall[] | undefined {
   if (Array.isArray(value)) return allOf(value.map(fromJson));
@@ -27,7 +36,7 @@ const allOf = (parts: (ToolCall[] | undefined)[]) =>
 /** The calls that a weak model wrote as text. They count only as the whole reply: an example in prose must not run. */
 export function textCalls(reply: string, toolNames: readonly string[]): ToolCall[] {
   const text = reply.trim().replace(/^```\w*\n([^]*)\n```$/, "$1").replace(/^\[TOOL_CALLS\]/, "").trim();
-  if (text.length > LONGEST || !/^[<[{]/.test(text)) return [];
+  if (text.length > LONGEST || !/^[<[{]/.test(text) || nestsTooDeeply(text)) return [];
   const blocks = text.split(/<\/?tool_call>|(?<=<\/function>)/).map((block) => block.trim()).filter(Boolean);
   const calls = fromJson(parseJson(text)) ??
     allOf(blocks.map((block) => fromXml(block) ?? fromJson(parseJson(block)))) ?? [];

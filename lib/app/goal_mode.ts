@@ -1,5 +1,6 @@
 import ignore from "ignore";
 import { dirname, join, relative } from "node:path";
+import { isWithin } from "../paths/mod.ts";
 import { type Ending, runCheck, type Step, type Supervisor } from "../agent/mod.ts";
 import { diagnose, rulesFor } from "../core/mod.ts";
 import { type Caller, type Executor, lastCheck } from "../executor/mod.ts";
@@ -48,7 +49,14 @@ export class GoalMode implements Supervisor {
     private readonly executor: Executor,
     private readonly caller: () => Caller,
     private readonly memory: AgentMemory,
-  ) {}
+  ) {
+    const { check } = this.goal ?? {};
+    if (!check || isWithin(check.cwd, project.places.workspace)) return;
+    // The workspace was moved or copied. The check would run on other files, and the record of changes stayed there.
+    this.end();
+    const text = `The session's goal was set in another folder, ${check.cwd}, so it has ended. Set it again here.`;
+    executor.parts.bus.emit({ type: "notice", level: "warn", text });
+  }
 
   get goal(): Goal | null {
     return this.executor.parts.log.state.goal;

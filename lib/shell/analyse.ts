@@ -9,6 +9,8 @@ import { SHELLS, STEERING_VARIABLE, WRAPPERS } from "./wrappers.ts";
 
 const MAX_DEPTH = 200;
 const MAX_COMMANDS = 5000;
+/** In characters expanded, with each node and value counted as ten. A short line can double either at every step. */
+const MAX_WORK = 20_000_000;
 const SYSTEM_PROGRAM = /^(\/usr)?(\/local)?\/s?bin\/[^/]+$/;
 const DECLARES = new Set(["export", "local", "declare", "readonly", "typeset"]);
 
@@ -45,6 +47,7 @@ class Reader {
   #functions: Map<string, SyntaxNode> | undefined;
   readonly #calling: string[] = [];
   #depth = 0;
+  #work = 0;
   #steered = false;
   /** Where the shell stays if the last `cd` fails. */
   #beforeFailedCd: string | undefined;
@@ -55,11 +58,14 @@ class Reader {
     return this.#visit(parse(text), scope, UNKNOWN);
   }
 
+  #exhausted(work: number): boolean {
+    const over = (this.#work += work) > MAX_WORK || this.#depth >= MAX_DEPTH || this.commands.length >= MAX_COMMANDS;
+    if (over) this.unparsed ??= "it is too long or nested too deeply";
+    return over;
+  }
+
   #visit(node: SyntaxNode, scope: Scope, input: Arg[]): Arg[] {
-    if (this.#depth >= MAX_DEPTH || this.commands.length >= MAX_COMMANDS) {
-      this.unparsed ??= "it is too long or nested too deeply";
-      return UNKNOWN;
-    }
+    if (this.#exhausted(10)) return UNKNOWN;
     this.#depth++;
     const output = this.#step(node, scope, input);
     this.#depth--;
@@ -117,7 +123,7 @@ class Reader {
       else if (!seen.has(node)) substitute(node);
     };
     if (/[`(]/.test(word.text)) sweep(word);
-    return values;
+    return this.#exhausted(values.reduce((sum, { text }) => sum + text.length + 10, 0)) ? UNKNOWN : values;
   }
 
   #add(args: Arg[], readOnly = false): SimpleCommand {
@@ -194,10 +200,7 @@ class Reader {
   #run(words: Arg[], scope: Scope, input: Arg[]): Arg[] {
     const [head, ...args] = words;
     if (!head) return UNKNOWN;
-    if (this.#depth >= MAX_DEPTH || this.commands.length >= MAX_COMMANDS) {
-      this.unparsed ??= "it is too long or nested too deeply";
-      return UNKNOWN;
-    }
+    if (this.#exhausted(10)) return UNKNOWN;
     const program = head.text.slice(head.text.lastIndexOf("/") + 1);
     const body = this.#functions?.get(head.text);
     if (body) return this.#call(head.text, body, args, scope);

@@ -58,7 +58,7 @@ export function codec<const S extends Shapes>(shapes: S): Codec<Frame<S>> {
   return {
     decode(value) {
       if (!isRecord(value)) return "it is not a JSON object";
-      const schema = schemas.get(String(value.type));
+      const schema = typeof value.type === "string" && schemas.get(value.type);
       if (!schema) return `unknown type ${JSON.stringify(value.type)?.slice(0, 60)}`;
       const { data, error } = schema.safeParse(Object.fromEntries(Object.entries(value).filter(([, v]) => v !== null)));
       const [issue] = error?.issues ?? [];

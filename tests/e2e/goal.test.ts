@@ -172,3 +172,11 @@ test("the demo verifies, meets a block, and undoes, leaving nothing behind", asy
   });
   expect(project.sh("ls -A . ../home ../tmp | grep -v : | xargs")).toBe(".git");
 });
+
+test("a goal that is resumed in a copy of the workspace is not verified by the original's files", async () => {
+  using project = tempProject({ state: "broken" }, { under: "/var/tmp" });
+  await project.run([edit("state", "broken", "fixed")], "--check", "grep -q fixed state");
+  project.sh("cp -r . ../copy; echo broken > ../copy/state");
+  const { verification, of } = await project.run([], "-c", { cwd: "../copy" });
+  expect([verification, of("notice")[0]?.text]).toEqual([null, expect.stringContaining("another folder")]);
+});

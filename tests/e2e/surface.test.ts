@@ -12,6 +12,69 @@ test("the library's exports are a promise", () => {
   );
 });
 
+test("the reporting commands' JSON keys are a promise", async () => {
+  using project = tempProject({ a: "one" });
+  await project.run([call("edit_file", { path: "a", old_text: "one", new_text: "two" })]);
+  const shapes = {};
+  for (
+    const command of [
+      "run hello --provider dry-run",
+      "init",
+      "trust",
+      "doctor",
+      "diff",
+      "undo",
+      "redo",
+      "sessions",
+      "cage list",
+      "cage check ls",
+      "audit show",
+      "audit verify",
+      "config set approval ask",
+      "memory add words --key k",
+      "memory get k",
+      "memory query words",
+      "memory gc",
+      "memory forget k",
+      "ext new ../x",
+      "ext add ../x",
+      "ext list",
+      "ext remove x",
+      "nonsense",
+    ]
+  ) {
+    const { json } = await project.terra(...command.split(" "), "--as-json");
+    shapes[command] = Array.isArray(json) ? `[${Object.keys(json[0])}]` : `${Object.keys(json)}`;
+  }
+  expect(shapes).toMatchInlineSnapshot(`
+    {
+      "audit show": "[seq,kind,time,session,agent,call,tool,subject,verdict,cage,reason]",
+      "audit verify": "ok,entries,problem,key",
+      "cage check ls": "verdict,cage,reason",
+      "cage list": "[name,mode,description]",
+      "config set approval ask": "key,file",
+      "diff": "files",
+      "doctor": "ok,checks",
+      "ext add ../x": "name,kind,folder",
+      "ext list": "[name,kind,version,description,source,enabled,folder]",
+      "ext new ../x": "name,folder",
+      "ext remove x": "name,removed",
+      "init": "constitution,created",
+      "memory add words --key k": "key,content,level,scope,owner,version,authority,evidence,created_at,updated_at,accessed_at,access_count",
+      "memory forget k": "forgotten",
+      "memory gc": "removed",
+      "memory get k": "key,content,level,scope,owner,version,authority,evidence,created_at,updated_at,accessed_at,access_count,stale",
+      "memory query words": "[key,level,scope,summary,salience]",
+      "nonsense": "status,error",
+      "redo": "status,preview,files,conflicts,unsaved",
+      "run hello --provider dry-run": "status,answer,session,steps,changed,refused,questions,verification,usage,error",
+      "sessions": "[id,updated,title]",
+      "trust": "workspace,trusted,enabled",
+      "undo": "status,preview,files,conflicts,unsaved",
+    }
+  `);
+});
+
 test("the manual's program runs with its own cage and tool", () => {
   const [, program] = /```ts\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/architecture.md"), "utf8"));
   using project = tempProject();

@@ -1,0 +1,184 @@
+// Seeded and quick. TERRA_FUZZ_SECONDS=180 searches each parser for that long, from a new seed.
+import { expect, test } from "bun:test";
+import * as fc from "fast-check";
+import { textCalls } from "../../lib/agent/text_calls.ts";
+import { parseQuery } from "../../lib/memory/mod.ts";
+import { CallAssembly } from "../../lib/providers/call_assembly.ts";
+import { readEvents } from "../../lib/providers/stream.ts";
+import { analyse } from "../../lib/shell/mod.ts";
+import { frameLines, fromConnector, fromExtension, toConnector, toExtension } from "../../lib/terva/mod.ts";
+import { parseJson, TerraError } from "../../lib/types/mod.ts";
+
+const SECONDS = Number(process.env.TERRA_FUZZ_SECONDS ?? 0);
+
+function fuzz(name, arbitrary, holds, found = []) {
+  test(name, async () => {
+    for (const input of found) await holds(input);
+    const deadline = Date.now() + SECONDS * 1000;
+    do await fc.assert(fc.asyncProperty(arbitrary, async (input) => void await holds(input)), {
+      numRuns: 500,
+      seed: SECONDS ? undefined : 1,
+    }); while (Date.now() < deadline);
+  }, SECONDS * 1000 + 60_000);
+}
+
+/** Text made of a language's own words, which gets further into a parser than noise does. */
+const soup = (words, most = 30) =>
+  fc.array(
+    fc.oneof({ weight: 12, arbitrary: fc.constantFrom(...words) }, {
+      weight: 1,
+      arbitrary: fc.string({ unit: "binary", maxLength: 3 }),
+    }),
+    { maxLength: most, size: "max" },
+  )
+    .map((parts) => parts.join(""));
+
+const deep = (open, inner, close) => open.repeat(50_000) + inner + close.repeat(50_000);
+
+fuzz(
+  "the DSL gives a query or its own error",
+  soup([
+    "@",
+    "@mem",
+    "@search",
+    "@top",
+    "@L1",
+    "@L9",
+    "@scope",
+    ...'[]()",*\\ ',
+    '"a"',
+    '"project"',
+    "\\u",
+    "0",
+    "5",
+    "\n",
+  ], 9),
+  (text) => {
+    try {
+      expect(parseQuery(text).kind).toBeString();
+    } catch (error) {
+      expect(error).toBeInstanceOf(TerraError);
+    }
+  },
+  [`@mem["${"\\\\".repeat(200_000)}`],
+);
+
+const SHELL =
+  ("rm -rf|git|git -C|reset --hard|clean -fdx|find|-exec|xargs|sh -c|bash -c|eval|env|sudo|timeout|cd|echo|printf|cat|sed -i|tee|dd of=|cp|mv|curl|" +
+    "for x in|do|done|if|then|fi|case|esac|while|function|f()|f|x=|export|constructor|__proto__|toString|--|-|/|..|~|*|a")
+    .split("|");
+const SIGNS = [
+  ..."\"'`$(){}[];&|<>\\\n#=!,",
+  "$(",
+  "${",
+  "$x",
+  "${x:-",
+  "$((",
+  "<<E\n",
+  "\nE\n",
+  "<(",
+  "&&",
+  "2>&1",
+  "$@",
+  "{1..9}",
+  "$'",
+];
+
+fuzz("shell analysis never throws", soup([...SHELL.map((word) => `${word} `), ...SIGNS, " "]), (line) => {
+  expect(analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands).toBeArray();
+}, [
+  deep("$(", "ls", ")"),
+  deep("{ ", "ls", ";}"),
+  `echo ${"{a,b}".repeat(40)}`,
+  "f() { f; f; }; f",
+  Array.from({ length: 60 }, (_, at) => `f${at + 1}() { f${at} "$@" "$@"; f${at}; }; `).join(""),
+  Array.from({ length: 60 }, (_, at) => `f${at + 1}() { x=1; ${at ? `f${at}; f${at};` : ""} }; `).join(""),
+  `x=a; ${"x=$x$x; ".repeat(60)} rm $x`,
+  `${"env ".repeat(50_000)}ls`,
+]);
+
+fuzz(
+  "calls written as text name only known tools",
+  soup([
+    ..."[]{},: \n",
+    '{"name":"bash"',
+    '{"name":"rm"',
+    ',"arguments":',
+    '{"function":',
+    '{"tool_calls":',
+    "{}",
+    "}",
+    "null",
+    "<tool_call>",
+    "</tool_call>",
+    "<function=bash>",
+    "</function>",
+    "<parameter=a>",
+    "</parameter>",
+    "```json\n",
+    "\n```",
+  ], 10),
+  (text) => {
+    expect(textCalls(text, ["bash"]).filter((call) => call.name !== "bash" || typeof call.arguments !== "string"))
+      .toEqual([]);
+  },
+  [deep("[", "", "]"), deep('{"function":', "{}", "}"), `{"name":"bash","arguments":${deep("[", "", "]")}}`],
+);
+
+const loose = (...values) =>
+  fc.oneof({ weight: 5, arbitrary: fc.constantFrom(...values) }, {
+    weight: 1,
+    arbitrary: fc.jsonValue({ maxDepth: 1 }),
+  });
+const delta = fc.record({
+  index: loose(0, 1),
+  id: loose("a", "b", ""),
+  function: fc.record({
+    name: loose("bash", "ba", "sh"),
+    arguments: loose("{", "}", "{}", '"a":1', '"\\', '{"a":"}"}'),
+  }, { requiredKeys: [] }),
+}, { requiredKeys: [] });
+
+fuzz(
+  "stream assembly gives calls made of text, or a provider's error",
+  fc.array(
+    fc.oneof({ weight: 9, arbitrary: delta.map((one) => `data: ${JSON.stringify(one)}\n\n`) }, {
+      weight: 1,
+      arbitrary: soup(["data:", "error:", '{"error":', "[DONE]", ..."{}[]\n\r<", "null", '"x"'], 6),
+    }),
+  ),
+  async (events) => {
+    const assembly = new CallAssembly();
+    await readEvents(new Response(events.join("")), "host", () => {}, (event) => assembly.add(event))
+      .catch((error) => expect(error.kind).toBeString());
+    expect(
+      assembly.finish().flatMap((call) => [call.id, call.name, call.arguments]).filter((part) =>
+        typeof part !== "string"
+      ),
+    ).toEqual([]);
+  },
+);
+
+const FIELDS = "id name text args chat_id user_id content panel config frame tools keys capabilities protocol __proto__"
+  .split(" ");
+const TYPES =
+  "hello hello_ack tool_call tool_result message send typing event chat open_panel set_withdrawn_tools toString".split(
+    " ",
+  );
+const frame = fc.tuple(
+  loose(...TYPES, { toString: 1 }),
+  fc.dictionary(fc.constantFrom(...FIELDS), loose("a", 1, {}, [], null)),
+).map(([type, fields]) => JSON.stringify({ type, ...fields }));
+
+fuzz(
+  "a line is a frame that survives its own encoding, or is refused with a reason",
+  fc.array(fc.oneof(frame, fc.string({ unit: "binary" }))),
+  async (lines) => {
+    for await (const line of frameLines(new Response(lines.join("\n")).body)) {
+      for (const { decode, encode } of [fromExtension, toExtension, fromConnector, toConnector]) {
+        const decoded = decode(parseJson(line));
+        if (typeof decoded !== "string") expect(encode(decode(encode(decoded)))).toEqual(encode(decoded));
+      }
+    }
+  },
+);
