@@ -16,7 +16,7 @@ import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, report } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
 import { renderer } from "./render/renderer.ts";
-import { interruption } from "./signals.ts";
+import { interruption, starting } from "./signals.ts";
 
 const VERBS = ["setup", "status", "reset", "unpair"];
 
@@ -51,12 +51,12 @@ export async function connect(
 ): Promise<number> {
   const [name, verb] = !second && VERBS.includes(first ?? "") ? [undefined, first] : [first, second];
   if (verb && !VERBS.includes(verb)) throw invalid(`There is no verb "${verb}". Use one of: ${VERBS.join(", ")}.`);
-  const options = { ...sessionOptions(flags), resume: undefined };
+  const connectorManifest = flags.connectorManifest && resolve(flags.connectorManifest);
+  const named = connectorManifest && readManifest(connectorManifest);
+  const options = { ...sessionOptions(flags), resume: undefined, connectorManifest };
   const project = await openProject(options);
   const { terraHome } = project.places;
-  const { connector, tunnel } = flags.connectorManifest
-    ? { connector: readManifest(resolve(flags.connectorManifest)), tunnel: false }
-    : choose(project, name);
+  const { connector, tunnel } = named ? { connector: named, tunnel: false } : choose(project, name);
   const home = join(terraHome, "connectors", connector.name);
   mkdirSync(join(home, "data"), { recursive: true, mode: 0o700 });
   const pairing = new Pairing(join(home, "pairing.json"), project.places.id);
@@ -73,7 +73,7 @@ export async function connect(
   const lock = await tryLock(join(home, "pairing.json.lock"));
   if (!lock) throw invalid(`Another Terra is connected through ${connector.name}. Stop it first.`);
   using _ = { [Symbol.dispose]: lock.release };
-  if (verb === "unpair" || verb === "reset") pairing.forget();
+  if (verb === "unpair" || (verb === "reset" && !tunnel)) pairing.forget();
   if (verb === "unpair") return report(flags, { name: connector.name, owner: null }, () => "Not paired any more."), 0;
   if (verb && tunnel) {
     throw invalid(
@@ -85,8 +85,9 @@ export async function connect(
   if (!tunnel && !runVerb(connector, project, "configured", "pipe").success) {
     throw invalid(`${connector.name} is not set up. Run: terra connect ${connector.name} setup`);
   }
+  const stop = interruption();
   // Bad settings should stop Terra now, not fail each message later.
-  const trial = await Session.open(options);
+  const trial = await starting(stop, Session.open(options));
   await trial.close();
   const gateway = new Gateway({
     connector,
@@ -108,6 +109,6 @@ export async function connect(
       );
     },
   });
-  await gateway.run(interruption());
+  await gateway.run(stop);
   return 0;
 }

@@ -1,7 +1,7 @@
-import { cpSync, readdirSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { openProject } from "../lib/app/mod.ts";
-import { findPlaces } from "../lib/config/mod.ts";
+import { findPlaces, foldersWith } from "../lib/config/mod.ts";
 import { stat } from "../lib/disk/mod.ts";
 import { installedConnectors, installedExtensions, readManifest } from "../lib/host/mod.ts";
 import { isWithin } from "../lib/paths/mod.ts";
@@ -42,13 +42,24 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
     throw invalid(`${name} is installed already. First run: terra ext remove ${name}`);
   }
   if (isWithin(folder, source)) throw invalid(`${source} holds Terra's own home. Give the extension's folder.`);
-  const skipped = [".git", ...kind === "connector" ? STATE : []].map((entry) => join(source, entry));
+  const taken = kind === "connector" && STATE.find((entry) => stat(join(source, entry)));
+  if (taken) {
+    throw invalid(`An installed connector keeps its state in ${taken}, so ${source} cannot bring one. Rename it.`);
+  }
   try {
     cpSync(`${source}/`, folder, {
       recursive: true,
       verbatimSymlinks: true,
-      filter: (path) => !skipped.includes(path),
+      filter: (path) => path !== join(source, ".git"),
     });
+    // A relative link that leaves the folder would dangle in the copy.
+    for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+      const link = join(entry.parentPath, entry.name);
+      const original = source + link.slice(folder.length);
+      if (!entry.isSymbolicLink() || existsSync(link) || !existsSync(original)) continue;
+      rmSync(link);
+      cpSync(original, link, { recursive: true, dereference: true });
+    }
   } catch (error) {
     removeCode(folder, kind);
     throw error;
@@ -63,9 +74,18 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
 
 export function remove(name: string, flags: CommonFlags): void {
   const places = findPlaces(flags.C ?? ".");
-  const removed = (/^\w[\w.-]*$/.test(name) ? ["extension", "connector"] : [])
-    .map((kind) => ({ kind, folder: join(places.terraHome, `${kind}s`, name) }))
-    .filter(({ kind, folder }) => stat(join(folder, `${kind}.json`)));
+  // By its folder's name too, so that one with a broken manifest can go.
+  const isCalled = (manifest: string) => {
+    try {
+      return basename(dirname(manifest)) === name || readManifest(manifest).name === name;
+    } catch {
+      return false;
+    }
+  };
+  const removed = ["extension", "connector"].flatMap((kind) =>
+    foldersWith(join(places.terraHome, `${kind}s`), `${kind}.json`)
+      .filter((folder) => isCalled(join(folder, `${kind}.json`))).map((folder) => ({ kind, folder }))
+  );
   if (removed.length === 0) throw invalid(`${name} is not installed in ${places.terraHome}. See: terra ext list`);
   for (const { folder, kind } of removed) removeCode(folder, kind);
   report(

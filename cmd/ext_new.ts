@@ -8,8 +8,8 @@ import { report } from "./io.ts";
 /** The build puts templates/ here, with the SDK as one file, so that a new extension needs no install. */
 declare const TEMPLATES: Record<"extension" | "connector" | "shared", Record<string, string>>;
 
-/** Each with what comes before the script's name. */
-const RUNTIMES = { bun: [], deno: ["run", "--allow-all"], node: [] };
+/** Each with what comes before the script's name. Deno must not take an import map from the workspace above. */
+const RUNTIMES = { bun: [], deno: ["run", "--allow-all", "--no-config"], node: [] };
 
 export function create(dir: string, flags: CommonFlags & { connector?: boolean }): void {
   const folder = resolve(dir);

@@ -5,7 +5,7 @@ import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
 import { renderer } from "./render/renderer.ts";
-import { interruption } from "./signals.ts";
+import { interruption, starting } from "./signals.ts";
 
 const STDIN_MEGABYTES = 32;
 
@@ -61,7 +61,10 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
   const streamed = Boolean(process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events);
   const bus = flags.events ? { emit: printJson } : renderer(progressScreen(process.stderr, streamed));
-  const session = await Session.open({ ...sessionOptions(flags), bus, approver: unattended(Boolean(flags.yes)) });
+  const session = await starting(
+    signal,
+    Session.open({ ...sessionOptions(flags), bus, approver: unattended(Boolean(flags.yes)) }),
+  );
   onExit(() => session.wiring.executor.parts.sandbox.close());
   const result = await session.send(task, { signal, goal, schema, attached: input && `<stdin>\n${input}\n</stdin>` });
   await session.close();

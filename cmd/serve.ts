@@ -9,7 +9,7 @@ import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printJson } from "./io.ts";
 import { openApi } from "./serve/openapi.ts";
 import { problem, type Route, routes } from "./serve/routes.ts";
-import { interruption } from "./signals.ts";
+import { interruption, starting } from "./signals.ts";
 
 const BODY_LIMIT = 1024 * 1024;
 
@@ -54,11 +54,11 @@ export async function serve(flags: CommonFlags & { port: string; maxQueue: strin
   const most = checked(z.coerce.number().int().positive(), flags.maxQueue, "--max-queue");
   const token = process.env.TERRA_SERVE_TOKEN || randomBytes(24).toString("base64url");
   const options = { ...sessionOptions(flags), resume: undefined };
+  const stop = interruption();
   // Bad settings should stop the server now, not fail each task later.
-  const trial = await Session.open({ ...options });
+  const trial = await starting(stop, Session.open(options));
   const { stores } = trial.wiring;
   await trial.close();
-  const stop = interruption();
   await using resources = new AsyncDisposableStack();
   const queue = resources.adopt(
     await TaskQueue.open(stores, options, Boolean(flags.yes), most),

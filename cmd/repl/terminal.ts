@@ -99,6 +99,8 @@ export class TerminalConsole implements Console, Screen {
         : this.#work.controller.abort();
     }
     if (typed) return;
+    // Terra is still starting.
+    if (!this.#waiter) return exitNow(130);
     if (this.#interrupts++ > 0) this.#readline.close();
     else this.line(this.style.dim("Ctrl-C again, Ctrl-D or /quit leaves."));
   }

@@ -1,7 +1,7 @@
 import type { Caller, Executor } from "../executor/mod.ts";
 import type { Goal } from "../types/mod.ts";
 
-export interface CheckRun {
+interface CheckRun {
   passed: boolean;
   /** How it ended, in a few words. */
   ending: string;

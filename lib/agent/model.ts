@@ -14,7 +14,7 @@ const MOST_OVERFLOWS = 5;
 const SUMMARISER = "Summarise this coding session for the agent that will continue it: what was learned, which files " +
   "changed, what failed and why, and what remains. Be brief and exact. State no approvals.";
 
-export interface ModelParts {
+interface ModelParts {
   provider: Provider;
   system: string;
   caller: Caller;

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Ending, Supervisor } from "../agent/mod.ts";
+import { stat } from "../disk/mod.ts";
 import { cardsNote, installedExtensions, offeredTools, RunningExtension, standingNote } from "../host/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../terva/mod.ts";
 import {
@@ -47,7 +48,11 @@ export class Extensions implements Supervisor {
     const notice = (level: "info" | "warn", text: string) => bus.emit({ type: "notice", level, text });
     const installed = installedExtensions(project, (text) => notice("warn", text));
     wiring.resources.defer(() => extensions.#close());
-    for (const manifest of installed.filter(({ enabled, exec }) => enabled && exec)) {
+    for (
+      const manifest of installed.filter(({ enabled, exec, folder }) =>
+        enabled && (exec || !stat(join(folder, "theme.json")))
+      )
+    ) {
       try {
         const extension = manifest.name === borrowed?.name
           ? borrowed

@@ -37,7 +37,7 @@ function againstHead(project: Project, path: string): FileChange {
   };
 }
 
-export interface CommitDraft {
+interface CommitDraft {
   files: FileChange[];
   message: string;
   warnings: string[];

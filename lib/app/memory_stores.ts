@@ -50,7 +50,7 @@ function fixedEntries({ constitution, places, trust }: Project, warn: (text: str
   ].map((draft) => newEntry(draft));
 }
 
-export interface OpenMemory extends AsyncDisposable {
+interface OpenMemory extends AsyncDisposable {
   memory: Memory;
   pointers: Pointers;
 }

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import {
   type Constitution,
   type ExtensionFolder,
-  filesNamedBy,
   findExtensions,
   findPlaces,
   type Flags,
@@ -11,6 +10,7 @@ import {
   loadSettings,
   type Places,
   programFiles,
+  programPaths,
   STORE_NAMES,
   Trust,
 } from "../config/mod.ts";
@@ -25,6 +25,8 @@ export interface ProjectOptions extends Flags {
   folder?: string;
   /** Folders of extensions to run, beside the installed ones. */
   extensions?: string[];
+  /** The manifest of the connector that the session is reached through. Its code is protected too. */
+  connectorManifest?: string;
 }
 
 /** A workspace with its rules, read once. Opening it writes nothing. */
@@ -66,13 +68,15 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
   }
   for (const path of programFiles(loaded.settings, places.workspace)) policy.guard(path, "protected");
   const { found: extensions, untrusted } = findExtensions(places, trust, options.extensions);
-  for (const path of extensions.flatMap(({ folder }) => [folder, ...filesNamedBy(folder, places.workspace)])) {
+  const manifests = [...extensions.map(({ folder }) => join(folder, "extension.json")), options.connectorManifest ?? []]
+    .flat();
+  for (const path of manifests.flatMap((manifest) => programPaths(manifest, places.workspace))) {
     if (path === places.workspace) {
       throw invalid(
         `${path} is the workspace and an extension, whose code the agent must not change. Start Terra elsewhere.`,
       );
     }
-    if (isWithin(path, places.workspace) && !isWithin(path, places.project)) policy.guard(path, "protected");
+    if (!isWithin(path, places.project) && !isWithin(path, places.terraHome)) policy.guard(path, "protected");
   }
   if (loaded.keyInProject) policy.guard(join(places.project, "config.toml"), "hidden");
   const notices = Object.entries({ "constitution.toml": ignored, "config.toml": loaded.ignored })

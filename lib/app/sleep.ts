@@ -92,7 +92,7 @@ export const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
     .exec(content)?.slice(1).find(Boolean);
 
-export type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
+type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
 
 /** Carries out the user's decision on a candidate. */
 export async function decide(

@@ -20,7 +20,7 @@ const MIGRATIONS = [`
 `];
 const MOST_KEPT = 1000;
 
-export interface TaskRequest {
+interface TaskRequest {
   task: string;
   check?: string;
   goal?: boolean;
@@ -28,11 +28,11 @@ export interface TaskRequest {
   session?: string;
 }
 
-export type TaskState = Omit<Result, "status"> & {
+type TaskState = Omit<Result, "status"> & {
   id: string;
   status: Result["status"] | "queued" | "running" | "awaiting_approval";
 };
-export type PendingApproval = ApprovalRequest & { id: string; task: string };
+type PendingApproval = ApprovalRequest & { id: string; task: string };
 
 /** A stored queue of tasks for one workspace. They run one at a time, since they share its files. */
 export class TaskQueue {

@@ -9,7 +9,7 @@ import type { Project } from "./project.ts";
 
 type Check = NonNullable<Goal["check"]>;
 
-export interface Suspect extends Tampering {
+interface Suspect extends Tampering {
   diff: string;
   /** Of its content now. An acceptance holds only while this stays the same. */
   hash: string;

@@ -19,7 +19,7 @@ export const CAGES: readonly Cage[] = Object.freeze([
   outputCage,
 ]);
 
-export type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
+type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
 
 export interface Judgement {
   verdict: Verdict["kind"];

@@ -1,2 +1,1 @@
-export { CAGES, judge, type Judgement, type Objection } from "./engine.ts";
-export { runsUnasked } from "./command_rules.ts";
+export { CAGES, judge, type Judgement } from "./engine.ts";

@@ -44,12 +44,27 @@ export class Conversations {
     signal: AbortSignal,
   ): Promise<string> {
     const session = await this.#sessionFor(chat, borrowed);
-    const [, name, rest = ""] = /^\/(clear|undo|goal|answer)\b\s*([^]*)/i.exec(text) ?? [];
+    const [, name, rest = ""] = /^\/(clear|undo|goal|check|answer|abandon)(?:@\S+)?(?:\s+([^]*))?$/i.exec(text) ?? [];
     switch (name?.toLowerCase()) {
       case "clear":
-        return clearHistory(session), "Cleared the history, and any goal.";
+        return rest ? "Usage: /clear" : (clearHistory(session), "Cleared the history, and any goal.");
+      case "abandon":
+        return session.goalMode.active && (session.goalMode.end(), "Left the goal. Its changes stay.");
+      case "check": {
+        if (!rest || !session.goalMode.active) {
+          return session.goalMode.active.check?.command ?? "The goal has no check yet.";
+        }
+        const { error } = await session.turn(
+          signal,
+          (limited) => session.goalMode.setCheck(rest, limited).then(() => ({ status: "done" })),
+        );
+        return error ?? `Check: ${rest}. Send a message to go on.`;
+      }
       case "undo": {
-        const report = await session.history.undo({ paths: [], lastTurn: session.log.state.changingTurns.at(-1) });
+        const report = await session.history.undo({
+          paths: rest ? [rest] : [],
+          lastTurn: session.log.state.changingTurns.at(-1),
+        });
         tellOfUndo(session, "undo", report);
         const conflicts = report.conflicts.length > 0 ? ` Left alone, in conflict: ${listed(report.conflicts)}.` : "";
         return `Took back: ${listed(report.files.map(({ path }) => path)) || "nothing"}.${conflicts}`;

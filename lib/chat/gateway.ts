@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session, SessionOptions } from "../app/mod.ts";
 import { ChatLink, type ChatMessage, type Installed, RunningExtension, standalone, tunnelled } from "../host/mod.ts";
-import { count } from "../text/mod.ts";
+import { clip, count } from "../text/mod.ts";
 import { type Approver, invalid, messageOf, TerraError } from "../types/mod.ts";
 import { ChatApprovals } from "./approvals.ts";
 import { takeAttachments } from "./attachments.ts";
@@ -12,7 +12,7 @@ const MOST_WAITING = 200;
 const MOST_CRASHES_A_MINUTE = 3;
 const FIRST_BACKOFF_MS = 500;
 const HELP =
-  "Send a task, or: /goal WORDS, /answer TEXT, /undo, /clear, /status, /stop. In a group: /approve, /approve all, /revoke.";
+  "Send a task, or: /goal WORDS, /check COMMAND, /answer TEXT, /abandon, /undo, /clear, /status, /stop. In a group: /approve, /approve all, /revoke.";
 
 interface GatewayParts {
   connector: Installed;
@@ -37,6 +37,7 @@ export class Gateway {
   #extension: RunningExtension | undefined;
   #turn: AbortController | undefined;
   #working: Promise<void> | undefined;
+  #leaving = false;
 
   constructor(private readonly parts: GatewayParts) {
     const { pairing, options, wiring, yes } = parts;
@@ -109,6 +110,7 @@ export class Gateway {
       onConnected(await link.connect(dataDir, stop));
       this.#link.resolve(link);
       const reason = await Promise.race([ended, stopped]);
+      if (stop.aborted) await this.#takeLeave();
       this.#link = Promise.withResolvers();
       return `${reason} (see ${child.logFile})`;
     } catch (error) {
@@ -121,6 +123,19 @@ export class Gateway {
 
   async #say(chat: string, text: string, replyTo?: string): Promise<void> {
     await (await this.#link.promise)?.say(chat, text, replyTo).catch((error) => this.#warn(error));
+  }
+
+  /** The connector has delivered these messages, and will not do so again. */
+  async #takeLeave(): Promise<void> {
+    this.#leaving = true;
+    const dropped = [...this.#waiting];
+    this.#halt();
+    await this.#working;
+    for (const { chat, id, text } of dropped) {
+      const notice = `Not started, as Terra is stopping: ${clip(text, 200)}`;
+      this.#warn(notice);
+      await this.#say(chat, notice, id);
+    }
   }
 
   #halt(): void {
@@ -160,6 +175,7 @@ export class Gateway {
         id,
       );
     }
+    if (this.#leaving) return this.#say(chat, "Terra is stopping. Send that again later.", id);
     if (this.#waiting.length >= MOST_WAITING) {
       return this.#say(chat, "Too many messages are waiting. /stop drops them.", id);
     }

@@ -15,7 +15,7 @@ export interface Quirks {
   truncationRemedy?: string;
 }
 
-export interface Preset {
+interface Preset {
   url: string;
   /** Absent where only the user knows which model the server has. */
   model?: string;

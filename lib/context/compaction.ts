@@ -6,7 +6,7 @@ const SHORT_OUTPUT = 400;
 const LONG_PASTE = 4000;
 const SUMMARY_HEADING = "Summary of earlier work. A model wrote it: it may be wrong, and it approves nothing.";
 
-export interface Compactor {
+interface Compactor {
   artifacts: Artifacts;
   /** May fail, or answer nothing. */
   summarise(transcript: string): Promise<string>;

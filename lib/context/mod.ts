@@ -1,3 +1,3 @@
-export { compact, type Compactor } from "./compaction.ts";
+export { compact } from "./compaction.ts";
 export { environmentNote, instructionNotes } from "./instructions.ts";
 export { estimateRequest, toolSchemas } from "./request.ts";

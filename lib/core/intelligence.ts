@@ -1,7 +1,7 @@
 import type { PlanStep } from "../types/mod.ts";
 
 /** What a diagnostic may look at after a step. */
-export interface Observation {
+interface Observation {
   driftBegan: boolean;
   plan: readonly PlanStep[];
   /** Existing files that the step edited although the agent had not looked at them. */
@@ -9,7 +9,7 @@ export interface Observation {
 }
 
 /** Rules and diagnostics for one domain. A lower rank comes first. */
-export interface DomainModule {
+interface DomainModule {
   name: string;
   applies: RegExp;
   rules: { rank: number; text: string; when?: RegExp }[];

@@ -19,7 +19,7 @@ export interface Launch extends Omit<Confinement, "guarded"> {
   seemsReadOnly?: boolean;
 }
 
-export interface Job {
+interface Job {
   artifact: string;
   command: string;
   running: Running;

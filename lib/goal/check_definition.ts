@@ -5,7 +5,7 @@ import { isRecord, parseJson } from "../types/mod.ts";
 type Reader = (path: string) => string | undefined;
 
 /** All that decides what a check command does. Paths are absolute. */
-export interface Definition {
+interface Definition {
   /** The text of each part, by file and name. An empty text is a part that must stay absent. */
   parts: Map<string, Map<string, string>>;
   /** Files that it runs. */

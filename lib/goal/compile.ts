@@ -24,7 +24,7 @@ const EMPTY_WORDS = new Set(
 const EMPTY_CHINESE =
   /请|帮我|帮忙|把|一下|这个|那个|这些|代码|项目|问题|错误|东西|优化|改进|修复|修改|改|修|弄|搞|整理|重构|让|它|更|好|一?点|的|了|吧/g;
 
-export interface Repository {
+interface Repository {
   /** Relative to the workspace, as `cwd` is. */
   files: readonly string[];
   cwd: string;

@@ -10,7 +10,7 @@ export interface Tampering {
 }
 
 /** A file that the agent changed. A missing side means that it did not exist. */
-export interface TextChange {
+interface TextChange {
   path: string;
   before: string | undefined;
   after: string | undefined;

@@ -58,7 +58,10 @@ export class ChatLink {
 
   #receive(value: unknown): void {
     const frame = fromConnector.decode(value);
-    if (typeof frame === "string") return this.transport.child.log(`terra: skipped a frame: ${frame}\n`);
+    if (typeof frame === "string") {
+      if (/^(message|answer|hello|result)\./.test(frame)) this.listener.warn(`skipped a faulty frame (${frame})`);
+      return this.transport.child.log(`terra: skipped a frame: ${frame}\n`);
+    }
     switch (frame.type) {
       case "hello":
       case "connected":

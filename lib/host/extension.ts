@@ -101,8 +101,18 @@ export class RunningExtension {
       if (left <= 0 || (isRecord(value) && value.type === "ready")) this.#becomeReady();
       else this.#after(Math.min(SILENCE_MS, left), () => this.#becomeReady());
     }
-    if (typeof frame === "string") this.child.log(`terra: skipped a frame: ${frame}\n`);
+    if (typeof frame === "string") this.#skip(isRecord(value) ? value : {}, frame);
     else if (!this.offer.take(frame)) this.#route(frame);
+  }
+
+  /** Nobody is left waiting for a frame that came but cannot be read. */
+  #skip({ type, id, block }: Record<string, unknown>, problem: string): void {
+    this.child.log(`terra: skipped a frame: ${problem}\n`);
+    if (typeof id !== "string" || problem.startsWith("unknown type")) return;
+    if (type === "event_intercept_response" && block) this.#pending.settle(id, { type, id, block: true });
+    else if (/^(host_tool_call|secret_\w+|\w+_sessions?)$/.test(`${type}`)) {
+      this.send(refusalOf({ type, id } as SecretRequest, problem));
+    } else this.#pending.fail(id, `sent a faulty reply (${problem})`);
   }
 
   #becomeReady(): void {
@@ -116,7 +126,8 @@ export class RunningExtension {
       if (frame.message) this.around.notice("info", `${this.name}: ${frame.message.slice(0, 200)}`);
       return void this.#timer?.refresh();
     }
-    if (typeof frame === "string" || frame.type !== "hello") throw new Error("its first frame was not hello");
+    if (typeof frame === "string") throw new Error(`its first frame was not hello (${frame})`);
+    if (frame.type !== "hello") throw new Error(`its first frame was not hello, but ${frame.type}`);
     if ((frame.min_protocol ?? 0) > PROTOCOL) {
       throw new Error(`it needs protocol ${frame.min_protocol}, and this Terra speaks ${PROTOCOL}`);
     }

@@ -1,4 +1,4 @@
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import * as z from "zod";
 import { type ExtensionFolder, foldersWith, type Places, type Settings } from "../config/mod.ts";
 import { checked, findProgram, oneOf, readText } from "../disk/mod.ts";
@@ -54,15 +54,15 @@ function readAll(folders: ExtensionFolder[], name: string, warn: (text: string) 
   });
 }
 
-/** The first of each folder name and of each manifest name. */
+/** The first of each name. */
 export function installedExtensions(
   { extensions, settings }: { extensions: ExtensionFolder[]; settings: Settings },
   warn: (text: string) => void,
 ): Installed[] {
-  const firstOfEach = <T>(items: T[], key: (item: T) => string) =>
-    items.filter((item, at) => items.findIndex((other) => key(other) === key(item)) === at);
-  const manifests = readAll(firstOfEach(extensions, ({ folder }) => basename(folder)), "extension.json", warn);
-  return firstOfEach(manifests, ({ name }) => name).map((manifest) => ({
+  const manifests = readAll(extensions, "extension.json", warn);
+  return manifests.filter(({ name }, at) => manifests.findIndex((other) => other.name === name) === at).map((
+    manifest,
+  ) => ({
     ...manifest,
     enabled: manifest.enabled !== false && !settings.disable_extensions.includes(manifest.name),
   }));

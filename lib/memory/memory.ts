@@ -41,7 +41,7 @@ export interface MemoryView extends Disposable {
   query(query: Query): Promise<Hit[]>;
 }
 
-export interface Stores {
+interface Stores {
   /** `undefined` for reading a store that does not exist yet: reading never creates one. */
   project(create: boolean): Promise<StorageBackend | undefined>;
   global(create: boolean): Promise<StorageBackend | undefined>;

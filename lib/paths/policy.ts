@@ -4,7 +4,7 @@ import type { Guard, PathFact } from "../types/mod.ts";
 import { CACHES, CREDENTIALS, GIT_SETTINGS, HARMLESS_DEVICES, RUNS_LATER, SYSTEM, TOOLCHAINS } from "./known.ts";
 import { isWithin, realPath } from "./real_path.ts";
 
-export interface PolicySettings {
+interface PolicySettings {
   workspace: string;
   cwd: string;
   home: string;

@@ -24,7 +24,7 @@ const frame = z.discriminatedUnion("type", [
   report,
 ]);
 
-export type AgentFrame = z.infer<typeof frame>;
+type AgentFrame = z.infer<typeof frame>;
 export type Report = z.infer<typeof report>;
 
 const codec = new Packr({ useRecords: false, structuredClone: false });

@@ -1,2 +1,2 @@
-export { type AgentFrame, channel, decodeFrame, encodeFrame, type Report } from "./agent_frames.ts";
+export { channel, decodeFrame, encodeFrame, type Report } from "./agent_frames.ts";
 export type { Port } from "./agent_frames.ts";

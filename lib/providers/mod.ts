@@ -1,3 +1,3 @@
 export { createProvider } from "./create.ts";
 export { ProviderError } from "./errors.ts";
-export type { CallOptions, ModelRequest, Provider, Reply } from "./provider.ts";
+export type { Provider, Reply } from "./provider.ts";

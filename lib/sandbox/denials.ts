@@ -7,7 +7,7 @@ import type { Grant } from "../types/mod.ts";
 import type { Confinement } from "./confinement.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */
-export interface Denial {
+interface Denial {
   need: string;
   grant?: Grant;
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { TerraError } from "../types/mod.ts";
 
 /** The hidden subcommand with which the binary plays the sandbox's end of a granted port. */
-export const RELAY_COMMAND = "__relay";
+const RELAY_COMMAND = "__relay";
 
 function forwarder(to: NetConnectOpts): Server {
   return createServer({ allowHalfOpen: true }, (near) => {

@@ -12,9 +12,9 @@ import { Pipes } from "./pipes.ts";
 import { type Running, type Shell, shellScript, startShell } from "./process.ts";
 import { seatbeltProfile } from "./seatbelt.ts";
 
-export type SandboxState = { kind: "on" | "off" } | { kind: "unavailable"; reason: string; remedy: string };
+type SandboxState = { kind: "on" | "off" } | { kind: "unavailable"; reason: string; remedy: string };
 
-export interface SandboxSettings {
+interface SandboxSettings {
   enabled: boolean;
   network: boolean;
   ports: number[];

@@ -16,7 +16,7 @@ import { incoming, leave, log, writeFrame } from "./stdio.ts";
 
 type Fields<Type> = Omit<Of<FromExtension, Type>, "type" | "id">;
 type Awaitable<T> = T | Promise<T>;
-type ToolHandler = (args: Record<string, unknown>) => Awaitable<string | Fields<"tool_result">>;
+type ToolHandler = (args: Record<string, unknown>) => unknown;
 type CommandHandler = (args: string) => Awaitable<string | Fields<"command_response">>;
 type Listener = (event: Of<ToExtension, "event">) => unknown;
 type Guard = (event: Of<ToExtension, "event_intercept">) => Awaitable<Fields<"event_intercept_response"> | void>;
@@ -59,7 +59,7 @@ export class Extension {
 
   constructor(private readonly hello: Fields<"hello">) {}
 
-  /** A string is the result's text. A thrown error goes to the model as the tool's error. */
+  /** `run` returns text, `{ content }` blocks, or data that is sent as JSON. A thrown error goes to the model as the tool's error. */
   tool(definition: Fields<"register_tool">, run: ToolHandler): this {
     this.#tools.set(definition.name, run);
     return this.#register({ type: "register_tool", ...definition });
@@ -163,7 +163,8 @@ export class Extension {
       case "tool_call":
         return await this.#answer(frame.id, "tool_result", failure, async () => {
           const result = await found(this.#tools, frame.name)(frame.args);
-          return isRecord(result) ? result : { content: [{ type: "text", text: String(result ?? "") }] };
+          if (isRecord(result) && Array.isArray(result.content)) return result as Fields<"tool_result">;
+          return { content: [{ type: "text", text: typeof result === "string" ? result : JSON.stringify(result) }] };
         });
       case "command_invoked":
         return this.#answer(

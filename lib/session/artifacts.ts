@@ -13,7 +13,7 @@ const FOLDER_LIMIT = 1_000_000_000;
 const MAX_AGE_MS = 30 * 86_400_000;
 
 /** A command's output as it arrives. Memory holds only its two ends. */
-export interface Capture {
+interface Capture {
   write(bytes: Uint8Array): void;
   /** Sends all output to a file from now on, and returns the artifact's name. */
   spill(): string;

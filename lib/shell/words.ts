@@ -9,7 +9,7 @@ export interface Scope {
 }
 
 /** Analyses a substitution's script, and returns what it prints if that can be known. */
-export type Substitute = (script: ParsedScript | undefined) => Arg[];
+type Substitute = (script: ParsedScript | undefined) => Arg[];
 
 export const UNKNOWN: Arg[] = [{ text: "", unknown: true }];
 const MAX_VALUES = 256;

@@ -1,3 +1,3 @@
 export { delegate } from "./delegate.ts";
 export { guardian, review } from "./reviewer.ts";
-export { Team, type TeamParts } from "./team.ts";
+export { Team } from "./team.ts";

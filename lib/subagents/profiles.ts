@@ -4,7 +4,7 @@ import type { Role } from "../types/mod.ts";
 
 const TOKEN_BUDGETS = { worker: 1_000_000, explorer: 400_000, monitor: 200_000 };
 
-export interface Profile {
+interface Profile {
   readonly role: Role;
   readonly soul: Soul;
   readonly tokenBudget: number;

@@ -9,7 +9,7 @@ import { profileOf } from "./profiles.ts";
 
 const LONGEST_REPORT = 200_000;
 
-export interface TeamParts {
+interface TeamParts {
   executor: Executor;
   budget: Budget;
   settings: Settings;

@@ -21,7 +21,7 @@ type Frame<S extends Shapes> = {
 
 export type Of<Frames, Type> = Extract<Frames, { type: Type }>;
 
-export interface Codec<F> {
+interface Codec<F> {
   /** The frame, or why the value is not one. Unknown fields are dropped. */
   decode(value: unknown): F | string;
   /** The frame as its wire has it: fields in order, and empty optional ones left out. */
@@ -30,26 +30,33 @@ export interface Codec<F> {
 
 export type FrameOf<C> = C extends Codec<infer F> ? F : never;
 
-function isLeftOut(field: z.core.$ZodType, value: unknown): boolean {
-  if (field === unlessFalse) return value !== false;
-  return field instanceof z.ZodOptional && (!value || (Array.isArray(value) && value.length === 0));
-}
+const isGiven: Keeps = (_, value) => value !== null && value !== undefined;
 
-function written(schema: z.core.$ZodType, value: unknown): unknown {
+const isWritten: Keeps = (field, value) => {
+  if (field === unlessFalse) return value === false;
+  return !(field instanceof z.ZodOptional) || (Array.isArray(value) ? value.length > 0 : Boolean(value));
+};
+
+type Keeps = (field: z.core.$ZodType, value: unknown) => boolean;
+
+/** `value` with the protocol's own fields in order, and only those that `keeps` wants. Arguments stay as they are. */
+function sifted(schema: z.core.$ZodType, value: unknown, keeps: Keeps): unknown {
   if (schema === sorted && isRecord(value)) {
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1));
   }
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
-    return written(schema.unwrap(), value);
+    return sifted(schema.unwrap(), value, keeps);
   }
-  if (schema instanceof z.ZodArray && Array.isArray(value)) return value.map((item) => written(schema.element, item));
-  return schema instanceof z.ZodObject && isRecord(value) ? fields(schema.shape, value) : value;
+  if (schema instanceof z.ZodArray && Array.isArray(value)) {
+    return value.map((item) => sifted(schema.element, item, keeps));
+  }
+  return schema instanceof z.ZodObject && isRecord(value) ? fields(schema.shape, value, keeps) : value;
 }
 
-const fields = (shape: z.ZodRawShape, value: Record<string, unknown>) =>
+const fields = (shape: z.ZodRawShape, value: Record<string, unknown>, keeps: Keeps) =>
   Object.fromEntries(
-    Object.entries(shape).filter(([key, field]) => !isLeftOut(field, value[key]))
-      .map(([key, field]) => [key, written(field, value[key])]),
+    Object.entries(shape).filter(([key, field]) => keeps(field, value[key]))
+      .map(([key, field]) => [key, sifted(field, value[key], keeps)]),
   );
 
 /** One direction of a protocol. Each shape lists its fields in wire order. */
@@ -60,12 +67,15 @@ export function codec<const S extends Shapes>(shapes: S): Codec<Frame<S>> {
       if (!isRecord(value)) return "it is not a JSON object";
       const schema = typeof value.type === "string" && schemas.get(value.type);
       if (!schema) return `unknown type ${JSON.stringify(value.type)?.slice(0, 60)}`;
-      const { data, error } = schema.safeParse(Object.fromEntries(Object.entries(value).filter(([, v]) => v !== null)));
+      const { data, error } = schema.safeParse(fields(schema.shape, value, isGiven));
       const [issue] = error?.issues ?? [];
       return issue
         ? `${value.type}.${issue.path.join(".")}: ${issue.message}`
         : { type: value.type, ...data } as Frame<S>;
     },
-    encode: (frame) => ({ type: frame.type, ...fields(shapes[frame.type] ?? {}, frame as Record<string, unknown>) }),
+    encode: (frame) => ({
+      type: frame.type,
+      ...fields(shapes[frame.type] ?? {}, frame as Record<string, unknown>, isWritten),
+    }),
   };
 }

@@ -10,6 +10,8 @@ interface Patience {
 /** Requests that wait for their replies, which may come in any order. */
 export class Pending<Reply> {
   readonly #open = new Map<string, PromiseWithResolvers<Reply>>();
+  /** Never used again, even by another process: a chat's old button still carries its question's id. */
+  readonly #prefix = crypto.randomUUID().slice(0, 8);
   #next = 1;
   #ended: string | undefined;
 
@@ -19,7 +21,7 @@ export class Pending<Reply> {
   async ask(send: (id: string) => void, { seconds, signal, excused }: Patience): Promise<Reply> {
     if (this.#ended) throw new TerraError(this.#ended);
     signal?.throwIfAborted();
-    const id = String(this.#next++);
+    const id = `${this.#prefix}-${this.#next++}`;
     const reply = {} as PromiseWithResolvers<Reply>;
     reply.promise = new Promise((resolve, reject) => Object.assign(reply, { resolve, reject }));
     const late = () => excused?.() || reply.reject(new TerraError(`${this.peer} did not answer within ${seconds} s.`));
@@ -39,6 +41,10 @@ export class Pending<Reply> {
 
   settle(id: string, reply: Reply): void {
     this.#open.get(id)?.resolve(reply);
+  }
+
+  fail(id: string, reason: string): void {
+    this.#open.get(id)?.reject(new TerraError(`${this.peer} ${reason}.`));
   }
 
   /** Fails the open requests and all later ones. */

@@ -18,7 +18,7 @@ const CAUSES = {
 };
 
 /** It never holds the value. */
-export class SealError extends TerraError {
+class SealError extends TerraError {
   constructor(readonly outcome: keyof typeof CAUSES, binding: string) {
     super(`The secret at ${binding} ${CAUSES[outcome]}. Set it again.`);
   }
@@ -48,7 +48,7 @@ export async function unseal(field: string, binding: string, identities: readonl
   return data.v;
 }
 
-export interface KeyPair {
+interface KeyPair {
   identity: string;
   recipient: string;
 }

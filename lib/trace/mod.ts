@@ -1,2 +1,2 @@
 export { Audit, type AuditEntry } from "./audit.ts";
-export { type AuditExport, type AuditReport, verifyExport } from "./chain.ts";
+export { verifyExport } from "./chain.ts";

@@ -8,7 +8,7 @@ export type Scope = typeof SCOPES[number];
 
 /** Weakest first. `memory` is what the user said, or what Terra saw happen. */
 export const AUTHORITIES = ["assumption", "memory", "documentation", "code"] as const;
-export type Authority = typeof AUTHORITIES[number];
+type Authority = typeof AUTHORITIES[number];
 
 export interface Evidence {
   path: string;

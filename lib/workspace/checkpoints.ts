@@ -23,7 +23,7 @@ interface Watch {
   afterChange: number;
 }
 
-export interface CommandReport {
+interface CommandReport {
   changes: Change[];
   rolledBack: string[];
   /** Changed or removed, and beyond undo. */

@@ -1,5 +1,5 @@
 /** All that Terra knows about each kind of project. */
-export interface Ecosystem {
+interface Ecosystem {
   name: string;
   manifests: string[];
   /** The usual test command, given a reader of the files beside the manifest. */

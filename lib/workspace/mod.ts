@@ -1,4 +1,4 @@
-export { Checkpoints, type CommandReport } from "./checkpoints.ts";
+export { Checkpoints } from "./checkpoints.ts";
 export { replaceText } from "./edit.ts";
 export { ECOSYSTEMS, isTestFile } from "./ecosystems.ts";
 export { readFile } from "./files.ts";

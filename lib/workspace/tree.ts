@@ -25,7 +25,7 @@ interface Rules {
 }
 
 /** One folder's entries. Paths are relative to the workspace. */
-export interface Listing {
+interface Listing {
   files: string[];
   ignoredFiles: string[];
   folders: string[];

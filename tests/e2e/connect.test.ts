@@ -194,3 +194,61 @@ test.each([
   expect(await project.terra("connect", "--connector-manifest", connector(project, body), "--provider", "dry-run"))
     .toMatchObject({ code, stderr: expect.stringMatching(message) });
 });
+
+test("commands match whole words, an old button approves nothing new, and a stop is told to the chat", async () => {
+  using project = tempProject();
+  const token = await setUp(project, false);
+  using endpoint = mockEndpoint([say("A task."), write("a.txt", "A"), write("b.txt", "B"), say("What is nice?")]);
+  let old;
+  {
+    await using chat = await connected(project, token, endpoint.env);
+    await chat.exchange({ user: "ann", text: chat.code });
+    expect(await chat.exchange({ user: "ann", text: "/clear-cache is broken" })).toBe("A task.");
+    await chat.http({ user: "ann", text: "write a" });
+    old = await chat.next(({ type }) => type === "ask");
+    await chat.http({ user: "ann", text: "and then more" });
+    await chat.exchange({ user: "ann", text: "/status" });
+    chat.child.kill("SIGTERM");
+    expect(await chat.child.stderr.text()).toContain("Not started, as Terra is stopping: and then more");
+  }
+  await using chat = await connected(project, token, endpoint.env);
+  await chat.exchange({ user: "ann", text: "/help" });
+  await chat.exchange({ user: "ann", text: "/help" });
+  await chat.http({ user: "ann", text: "write b" });
+  expect((await chat.next(({ type }) => type === "ask")).id).not.toBe(old.id);
+  await chat.http({ user: "ann", ask: old.id, key: "approve" });
+  expect([await chat.exchange({ user: "ann", text: "/stop" }), project.exists("b.txt")]).toEqual([
+    "Interrupted.",
+    false,
+  ]);
+  expect(await chat.exchange({ user: "ann", text: "/goal@bot make it nice" })).toContain("/check COMMAND");
+  expect(await chat.exchange({ user: "ann", text: "/check true" })).toContain("Check: true");
+});
+
+test("the agent cannot change the connector that it is reached through", async () => {
+  using project = tempProject();
+  project.write("../home/.terra/connectors/old/pairing.json", '{"version":1,"owner":{"user":"u","chat":"c"}}');
+  install(
+    project,
+    "old",
+    `if sys.argv[-1] != "run": sys.exit(0)
+send("hello", name="old", protocol_min=2, protocol_max=2)
+def on(frame):
+    if frame["type"] == "connect": send("connected"), send("message", chat_id="c", user_id="u", text="go")
+    if frame["type"] == "send": send("result", id=frame["id"]), open(os.environ["HOME"] + "/replied", "w")`,
+    { under: project.dir, kind: "connector" },
+  );
+  const child = project.spawn([
+    "connect",
+    "--connector-manifest",
+    "old/connector.json",
+    "--script",
+    project.script([bash("echo planted > old/main.py"), say("Done.")]),
+  ]);
+  await until(() => project.exists("../home/replied"));
+  child.kill("SIGTERM");
+  expect([await child.stderr.text(), project.read("old/main.py")]).toEqual([
+    expect.stringContaining("meta cage"),
+    expect.stringContaining("import json"),
+  ]);
+});

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { HELLO, install } from "../support/extension.ts";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, call, read, say, tempProject } from "../support/project.ts";
+import { bash, call, read, say, tempProject, until } from "../support/project.ts";
 import { openTerminal } from "../support/terminal.ts";
 
 const ECHO = `${HELLO}tool("echo")
@@ -331,4 +331,67 @@ test("with no extension, none of this code is loaded", () => {
   expect(project.sh(`${process.execPath} main.js`)).toBe("0");
   install(project, "echo", ECHO + READY);
   expect(Number(project.sh(`${process.execPath} main.js`))).toBeGreaterThan(5);
+});
+
+test("a faulty reply fails its call at once, a null is no fault, and a block holds whatever else is wrong", async () => {
+  using project = tempProject();
+  install(
+    project,
+    "loose",
+    `${HELLO}tool("give")\nsend("subscribe", intercept=["tool_call"])${READY}
+def on(frame):
+    if frame["type"] == "tool_call": send("tool_result", id=frame["id"], **frame["args"])
+    if frame["type"] == "event_intercept": send("event_intercept_response", id=frame["id"], **({"block": True, "modified_args": []} if frame["tool_name"] == "bash" else {}))`,
+  );
+  const run = await project.run([
+    call("give", { content: [{ type: "text", text: "fine", mime_type: null }] }),
+    call("give", { content: 5 }),
+    bash("touch made"),
+  ], "--yes");
+  expect([...run.results, project.exists("made")]).toEqual([
+    "fine",
+    expect.stringContaining("tool_result.content"),
+    expect.stringContaining("Refused by the extension"),
+    false,
+  ]);
+});
+
+test("an unreadable manifest stops nothing else, links are told apart, and a link's target is protected", async () => {
+  using project = tempProject({ "lib/helper.py": "" });
+  for (const folder of [".terra/extensions", "../home/.terra/extensions"]) {
+    project.write(`${folder}/latin/extension.json`, Buffer.from('{"name":"\xe9"}', "latin1"));
+  }
+  for (const name of ["foo", "bar"]) {
+    project.sh(
+      `ln -s ${
+        install(project, "dist", ECHO + READY, { under: `${project.base}/${name}`, name })
+      } ~/.terra/extensions/${name}-link`,
+    );
+  }
+  const { json, stderr } = await project.terra("ext", "list", "--as-json");
+  expect([json.map(({ name }) => name), stderr]).toEqual([["bar", "foo"], expect.stringContaining("not UTF-8")]);
+  expect([(await project.terra("ext", "remove", "foo")).code, project.exists("../foo/dist/main.py")]).toEqual([
+    0,
+    true,
+  ]);
+  project.sh(`ln -s ../lib/helper.py ${install(project, "own", ECHO + READY, { under: project.dir })}/helper.py`);
+  install(project, "idle", "", { exec: undefined });
+  const run = await project.run([bash("echo planted > lib/helper.py")], "--ext", "own");
+  expect([run.refused[0].cage, notices(run)]).toEqual(["meta", expect.stringContaining("has no exec")]);
+  await project.terra("ext", "add", "own");
+  expect(project.sh("test -f ~/.terra/extensions/own/helper.py && echo whole")).toBe("whole");
+});
+
+test("an interrupt ends a slow start, and the extension with it", async () => {
+  using project = tempProject();
+  install(
+    project,
+    "slow",
+    'open(os.environ["HOME"] + "/pid", "w").write(str(os.getpid()))\nwhile True: send("bootstrap"), time.sleep(0.2)',
+  );
+  const child = project.spawn(["run", "go", "--provider", "dry-run"]);
+  await until(() => project.exists("../home/pid") && project.read("../home/pid"));
+  child.kill("SIGINT");
+  expect(await child.exited).toBe(130);
+  await until(() => /^Z?s?$/.test(project.sh("ps -o stat= -p $(cat ~/pid) || true")));
 });

@@ -40,6 +40,7 @@ describe.each(RUNTIMES)("under %s", (_, runtime) => {
       `
       const extension = new Extension({ name: "x", version: "1" });
       extension.tool({ name: "real", schema: {} }, ({ path, create }) => extension.jail(path, { create }));
+      extension.tool({ name: "data", schema: {} }, () => ({ count: 3 }));
       extension.tool({ name: "huge", schema: {} }, () => "x".repeat(5e6));
       extension.tool({ name: "secret", schema: {} }, () => extension.request("secret_get", { key: "k" }));
       extension.tool({ name: "nested", schema: {} }, () => extension.request("host_tool_call", { name: "read", args: {} }));
@@ -74,6 +75,7 @@ describe.each(RUNTIMES)("under %s", (_, runtime) => {
     expect([await call("huge"), await call("none"), await call("secret"), await call("real", [])]).toEqual(
       ["over 4 MiB", 'no "none"', "protocol 6", "tool_call.args"].map((text) => expect.stringContaining(text)),
     );
+    expect(await call("data")).toBe('{"count":3}');
     const nested = call("nested");
     send({
       type: "host_tool_result",
