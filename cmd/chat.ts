@@ -15,7 +15,7 @@ import { greeting } from "./repl/status.ts";
 import { TerminalConsole } from "./repl/terminal.ts";
 
 export async function chat(flags: CommonFlags): Promise<number> {
-  const { terraHome, id } = findPlaces(flags.C ?? ".");
+  const { terraHome, id } = findPlaces(".");
   const terminal = process.stdin.isTTY && process.stdout.isTTY
     ? new TerminalConsole(join(terraHome, "history", id))
     : undefined;
@@ -27,7 +27,7 @@ export async function chat(flags: CommonFlags): Promise<number> {
   };
   const session = await Session.open(options).catch(async (error) => {
     if (!terminal || messageOf(error) !== NO_PROVIDER) throw error;
-    options.provider = await pickProvider(console, flags.C ?? ".");
+    options.provider = await pickProvider(console, ".");
     return Session.open(options);
   });
   const repl = new Repl(session, console, flags, options);

@@ -8,11 +8,11 @@ const masked = (value: unknown): unknown =>
     JSON.stringify(value, (key, inner) => key === "env" || key === "headers" ? "****" : inner).replace(
       /(:\/\/)[^/"@]*@/g,
       "$1****@",
-    ),
+    ).replace(/(?<=:\/\/[^"?]*\?)[^"]*/g, "****"),
   );
 
 export function show(flags: CommonFlags): void {
-  const places = findPlaces(flags.C ?? ".");
+  const places = findPlaces(".");
   const { values, settings, ignored } = loadSettings(places, new Trust(places), sessionOptions(flags));
   if (ignored.length > 0) {
     printError(
@@ -37,7 +37,7 @@ export function show(flags: CommonFlags): void {
 }
 
 export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
-  const places = findPlaces(flags.C ?? ".");
+  const places = findPlaces(".");
   const file = setSetting(places, new Trust(places), key, value, Boolean(flags.project));
   report(flags, { key, file }, () => `Set ${key} in ${file}.`);
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readText, writeAtomic } from "../lib/disk/mod.ts";
 import { count, plain } from "../lib/text/mod.ts";
-import { invalid, isRecord, parseJson } from "../lib/types/mod.ts";
+import { invalid, isRecord, parseJson, TerraError } from "../lib/types/mod.ts";
 import { loadTasks, type Task } from "./eval/tasks.ts";
 import { attempt, faultOf, type Trial } from "./eval/trial.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
@@ -87,8 +87,11 @@ export async function run(folder: string, flags: Flags, playGold: boolean): Prom
   const { outcomes, interrupted } = await each(
     folder,
     (task, signal) => attempt(task, sessionOptions(flags), playGold, signal),
-    ({ success, status }) => success ? "solved" : status,
+    ({ success, status, error }) => success ? "solved" : `${status}${error ? `: ${plain(error)}` : ""}`,
   );
+  if (!interrupted && outcomes.every(({ tokens }) => tokens === 0)) {
+    throw new TerraError("The model answered no request, so nothing was recorded. Try: terra doctor --online");
+  }
   const results = summary(outcomes);
   report(flags, results, asTable);
   if (!playGold) writeAtomic(flags.results ?? join(folder, "results.json"), JSON.stringify(results, null, 2), 0o644);

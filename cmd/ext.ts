@@ -37,7 +37,7 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
   const source = resolve(dir);
   const kind = !flags.tunnel && stat(join(source, "connector.json")) ? "connector" : "extension";
   const { name, connector } = readManifest(join(source, `${kind}.json`));
-  const folder = join(findPlaces(flags.C ?? ".").terraHome, `${kind}s`, name);
+  const folder = join(findPlaces(".").terraHome, `${kind}s`, name);
   if (stat(join(folder, `${kind}.json`))) {
     throw invalid(`${name} is installed already. First run: terra ext remove ${name}`);
   }
@@ -73,7 +73,7 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
 }
 
 export function remove(name: string, flags: CommonFlags): void {
-  const places = findPlaces(flags.C ?? ".");
+  const places = findPlaces(".");
   // By its folder's name too, so that one with a broken manifest can go.
   const isCalled = (manifest: string) => {
     try {

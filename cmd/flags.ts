@@ -3,7 +3,6 @@ import type { SessionOptions } from "../lib/app/mod.ts";
 
 /** The flags that several commands share, as commander parses them. */
 export interface CommonFlags {
-  C?: string;
   asJson?: boolean;
   provider?: string;
   model?: string;
@@ -24,7 +23,6 @@ export interface CommonFlags {
 export function sessionOptions(flags: CommonFlags): SessionOptions {
   const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } = flags;
   return {
-    folder: flags.C,
     extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),
     resume: flags.resume ?? (flags.continue || undefined),

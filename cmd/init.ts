@@ -7,7 +7,7 @@ import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 
 export function init(flags: CommonFlags): void {
-  const places = findPlaces(flags.C ?? ".");
+  const places = findPlaces(".");
   if (places.unsafe) {
     throw invalid(`${places.workspace} is the home folder or /. Run terra init in a project's folder.`);
   }

@@ -3,6 +3,7 @@ import { plain } from "../lib/text/mod.ts";
 import { codeOf, invalid } from "../lib/types/mod.ts";
 
 const SILENCE_NOTICE_MS = 2000;
+const LONGEST_LINE = 8_000_000;
 
 const exitHandlers = new Set<() => void>();
 const watched = new WeakSet<NodeJS.WriteStream>();
@@ -62,7 +63,7 @@ export function stdinHasInput(): boolean {
 }
 
 /** All of stdin, however slowly it comes. */
-export async function readStdin(maxMegabytes: number, whenSilent?: string): Promise<string> {
+export async function readStdin(maxMegabytes: number, { whenSilent = "", fatal = false } = {}): Promise<string> {
   const timer = whenSilent ? setTimeout(() => printError(whenSilent), SILENCE_NOTICE_MS) : undefined;
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -78,13 +79,25 @@ export async function readStdin(maxMegabytes: number, whenSilent?: string): Prom
   } finally {
     clearTimeout(timer);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  try {
+    return new TextDecoder("utf-8", { fatal }).decode(Buffer.concat(chunks));
+  } catch {
+    throw invalid("Standard input is not UTF-8. Convert it, as with iconv -t utf-8.");
+  }
 }
 
 /** Stdin's lines as they come. */
 export async function* stdinLines(withBlank = false): AsyncGenerator<string> {
-  const { createInterface } = await import("node:readline");
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
-    if (withBlank || line.trim()) yield line.replace(/^\ufeff/, "");
+  const decoder = new TextDecoder();
+  let rest = "";
+  for await (const bytes of process.stdin) {
+    const [first, ...others] = decoder.decode(bytes, { stream: true }).split("\n");
+    const lines = [rest + first, ...others];
+    if (lines.some(({ length }) => length > LONGEST_LINE)) {
+      throw invalid("A line of input is longer than the limit of 8 MB.");
+    }
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (withBlank || line.trim()) yield line.replace(/\r$/, "");
   }
+  if (rest.trim()) yield rest;
 }

@@ -67,7 +67,7 @@ export const query = (words: string[], flags: CommonFlags & { explain?: boolean 
 
 export const importEntries = (file: string, flags: CommonFlags): Promise<void> =>
   withMemory(flags, async (memory) => {
-    const text = file === "-" ? await readStdin(IMPORT_MEGABYTES) : readText(file, IMPORT_MEGABYTES);
+    const text = file === "-" ? await readStdin(IMPORT_MEGABYTES, { fatal: true }) : readText(file, IMPORT_MEGABYTES);
     if (text === undefined) throw invalid(`There is no file ${file}. Give a JSON Lines file, or - for standard input.`);
     const imported = await memory.import(() => jsonLines(text, fromRecord, file === "-" ? "stdin" : file));
     report(flags, { imported }, () => `Imported ${count(imported, "entry", "entries")}.`);

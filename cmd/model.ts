@@ -9,7 +9,7 @@ const WIDTH = 20;
 export async function pull(flags: CommonFlags & { from?: string }): Promise<void> {
   const { isTTY } = process.stderr;
   let shown = "";
-  const folder = await pullModel(findPlaces(flags.C ?? ".").terraHome, flags.from, (file, received, total) => {
+  const folder = await pullModel(findPlaces(".").terraHome, flags.from, (file, received, total) => {
     const bar = `[${
       "#".repeat(Math.min(WIDTH, Math.floor(WIDTH * received / (total || Infinity)))).padEnd(WIDTH)
     }] ${file}`;

@@ -1,4 +1,6 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
+import { statSync } from "node:fs";
+import { invalid } from "../lib/types/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { write } from "./io.ts";
 
@@ -33,6 +35,14 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--resume <id>", "continue this session")
     .option("--as-json", "print JSON")
     .addHelpText("after", '\nExamples:\n  terra demo\n  terra run "fix the failing test"');
+  terra.hook("preAction", () => {
+    const { C: folder } = terra.opts();
+    if (folder === undefined) return;
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+      throw invalid(`${folder} is not a folder. Give -C a folder that exists.`);
+    }
+    process.chdir(folder);
+  });
   const flags = <Own>(own?: Own) => ({ ...terra.opts(), ...own }) as CommonFlags & Own;
   const add = <Usage extends string>(
     parent: Pick<Command, "command">,
@@ -123,7 +133,7 @@ export function program(version: string, exitWith: (code: number | void) => void
   const sessions = add(terra, "sessions", "list this workspace's sessions", "sessions")
     .action(async () => (await import("./sessions.ts")).list(flags()));
   add(sessions, "script <id>", "print a session as a DryRun script", "sessions script 3fa8 > replay.jsonl")
-    .action(async (id) => (await import("./sessions.ts")).script(id, flags()));
+    .action(async (id) => (await import("./sessions.ts")).script(id));
 
   const cages = () => import("./cage.ts");
   const cage = add(terra, "cage", "inspect the cages", "cage list");

@@ -1,6 +1,6 @@
 import { Session } from "../lib/app/mod.ts";
-import { readText } from "../lib/disk/mod.ts";
-import { EXIT_CODES, invalid, parseJson, type Result, unattended } from "../lib/types/mod.ts";
+import { readJson } from "../lib/disk/mod.ts";
+import { EXIT_CODES, invalid, type Result, unattended } from "../lib/types/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
@@ -26,15 +26,17 @@ async function readTask(argument: string | undefined, flags: RunFlags): Promise<
   const waiting = given === undefined
     ? "Waiting for the task on standard input."
     : "Waiting for standard input to end. Pass --no-stdin to skip it.";
-  const piped = flags.stdin && stdinHasInput() ? (await readStdin(STDIN_MEGABYTES, waiting)).trim() : "";
+  const piped = flags.stdin && stdinHasInput()
+    ? (await readStdin(STDIN_MEGABYTES, { whenSilent: waiting })).trim()
+    : "";
   const task = (given ?? piped).trim();
   if (!task) throw invalid('There is no task. Give one: terra run "fix the failing test", or pipe it in.');
   return { task, input: given === undefined ? "" : piped };
 }
 
 function readSchema(file: string): unknown {
-  const schema = parseJson(readText(file) ?? "");
-  if (schema === undefined) throw invalid(`${file} is missing, or is not JSON. Give --schema a JSON Schema file.`);
+  const schema = readJson(file);
+  if (schema === undefined) throw invalid(`There is no ${file}. Give --schema a JSON Schema file.`);
   return schema;
 }
 

@@ -6,17 +6,17 @@ import { parseJson } from "../lib/types/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { printJson, report, table } from "./io.ts";
 
-const stores = (flags: CommonFlags) => storeFolder(findPlaces(flags.C ?? "."));
+const stores = () => storeFolder(findPlaces("."));
 
 export const sessionLines = (sessions: SessionSummary[]): string =>
   table(sessions.map(({ id, updated, title }) => [id, age(Date.parse(updated)), clip(title, 50)])) ||
   "No sessions yet.";
 
-export const list = (flags: CommonFlags): void => report(flags, listSessions(stores(flags)), sessionLines);
+export const list = (flags: CommonFlags): void => report(flags, listSessions(stores()), sessionLines);
 
 /** Prints a session's replies as a DryRun script. */
-export function script(id: string, flags: CommonFlags): void {
-  for (const entry of readEntries(sessionFile(stores(flags), id).file)) {
+export function script(id: string): void {
+  for (const entry of readEntries(sessionFile(stores(), id).file)) {
     if (entry.type !== "assistant") continue;
     const { text, calls } = entry.message;
     printJson({

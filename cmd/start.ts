@@ -5,6 +5,9 @@ import { isUsageError, program } from "./program.ts";
 
 const UNWRITABLE = ["EACCES", "EROFS", "EPERM", "ENOTDIR"];
 
+/** The subcommand, once it is known. */
+let subcommand: string | undefined;
+
 function fail(error: unknown, args: string[]): number {
   const usage = isUsageError(error);
   if (usage && error.exitCode === 0) return 0;
@@ -15,13 +18,15 @@ function fail(error: unknown, args: string[]): number {
     : codeOf(error) === "ENOSPC"
     ? ". Free some disk space."
     : "";
-  const message = messageOf(error).replace(/^error: /, "").replaceAll("\n", " ") + remedy;
+  const message =
+    messageOf(error).replace(/^error: /, "").replace("(outputHelp)", "Name a subcommand.").replaceAll("\n", " ") +
+    remedy;
   if (!usage || error.code !== "commander.help") printError(message);
   if (process.env.TERRA_LOG === "debug" && error instanceof Error && !usage) printError(error.stack ?? "");
   const flags = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
   if (flags.includes("--events")) printJson({ type: "result", result: failure(status, message) });
   else if (flags.includes("--as-json")) {
-    printJson(flags.includes("run") ? failure(status, message) : { status, error: message });
+    printJson((subcommand ?? args[0]) === "run" ? failure(status, message) : { status, error: message });
   }
   return EXIT_CODES[status];
 }
@@ -39,6 +44,7 @@ export async function start(args: string[], version: string): Promise<void> {
     const create = () => program(version, (status) => code = status ?? 0);
     // With no subcommand it is chat. A default subcommand would take a mistyped one for its argument.
     const { operands, unknown } = create().parseOptions(args);
+    [subcommand] = operands;
     await create().parseAsync(operands.length + unknown.length === 0 ? ["chat", ...args] : args, { from: "user" });
   } catch (error) {
     code = fail(error, args);

@@ -4,7 +4,7 @@ import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 
 export function trust(flags: CommonFlags & { revoke?: boolean }): void {
-  const places = findPlaces(flags.C ?? ".");
+  const places = findPlaces(".");
   const record = new Trust(places);
   const enabled = flags.revoke
     ? []

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { checked, oneOf, readText, stat } from "../../lib/disk/mod.ts";
-import { invalid, parseJson } from "../../lib/types/mod.ts";
+import { checked, oneOf, readJson, stat } from "../../lib/disk/mod.ts";
+import { invalid } from "../../lib/types/mod.ts";
 
 const manifest = z.object({
   id: z.string().min(1),
@@ -29,13 +29,12 @@ export function loadTasks(folder: string): Task[] {
   if (!stat(folder)?.isDirectory()) throw invalid(`${folder} is not a folder. Give a folder of tasks.`);
   const tasks = [folder, ...readdirSync(folder).sort().map((name) => join(folder, name))].flatMap((place) => {
     const file = join(place, "task.json");
-    const text = readText(file);
-    if (text === undefined) return [];
-    if (parseJson(text) === undefined) throw invalid(`${file} is not valid JSON. Mend it.`);
+    const fields = readJson(file);
+    if (fields === undefined) return [];
     if (!stat(join(place, "repo"))) {
       throw invalid(`${place} has no repo/ folder. Add the project that the task starts from.`);
     }
-    return { ...checked(manifest, parseJson(text), file), folder: place };
+    return { ...checked(manifest, fields, file), folder: place };
   });
   const twice = tasks.find(({ id }, at) => tasks.findIndex((other) => other.id === id) < at);
   if (twice) throw invalid(`Two tasks have the id "${twice.id}". Rename one.`);

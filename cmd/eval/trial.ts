@@ -14,6 +14,7 @@ import { runCheck } from "../../lib/agent/mod.ts";
 import { Session, type SessionOptions } from "../../lib/app/mod.ts";
 import { stat } from "../../lib/disk/mod.ts";
 import { quote } from "../../lib/shell/mod.ts";
+import { plain } from "../../lib/text/mod.ts";
 import { isTestFile } from "../../lib/workspace/mod.ts";
 import { filesIn, type Task } from "./tasks.ts";
 
@@ -67,22 +68,22 @@ async function withSession<T>(options: SessionOptions, use: (session: Session) =
 }
 
 /** Runs the task's tests in the sandbox: a task, or a model's solution, is a stranger's code. */
-const passes = (task: Task, folder: string, { sandbox }: SessionOptions, signal: AbortSignal) =>
+const runTests = (task: Task, folder: string, { sandbox }: SessionOptions, signal: AbortSignal) =>
   withSession(
     { folder, sandbox, provider: "dry-run" },
-    async ({ wiring, caller }) =>
-      (await runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, wiring.executor, caller, signal))
-        .passed,
+    ({ wiring, caller }) =>
+      runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, wiring.executor, caller, signal),
   );
 
 /** What is wrong with a task, if anything. */
 export async function faultOf(task: Task, options: SessionOptions, signal: AbortSignal): Promise<string | null> {
   using start = freshCopy(task);
   using solved = freshCopy(task, join(task.folder, "repo"), join(task.folder, "gold"));
-  if (await passes(task, start.folder, options, signal) !== (task.baseline_status === "pass")) {
+  if ((await runTests(task, start.folder, options, signal)).passed !== (task.baseline_status === "pass")) {
     return `the baseline does not ${task.baseline_status}`;
   }
-  return await passes(task, solved.folder, options, signal) ? null : "the gold solution fails";
+  const { passed, output } = await runTests(task, solved.folder, options, signal);
+  return passed ? null : `the gold solution fails: ${plain(output).trim().slice(-200).replace(/\s+/g, " ")}`;
 }
 
 function goldScript(task: Task): string {
@@ -138,7 +139,7 @@ export async function attempt(
     rmSync(join(judged.folder, path), { force: true, recursive: true });
     cpSync(join(task.folder, "repo", path), join(judged.folder, path));
   }
-  const success = await passes(task, judged.folder, options, signal);
+  const { passed: success } = await runTests(task, judged.folder, options, signal);
   const { status, steps, usage, refused, error } = result;
   const refused_claims = refused.filter(({ cage }) => cage === "verification").length;
   return {

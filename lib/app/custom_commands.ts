@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readText, stat } from "../disk/mod.ts";
+import { splitFrontMatter } from "../text/mod.ts";
 import type { Project } from "./project.ts";
 
 /** `.terra/commands/NAME.md`, by lower-case name. Each turns its arguments into a message. */
@@ -11,7 +12,7 @@ export function customCommands({ places }: Project): Map<string, (args: string) 
     ? readdirSync(folder).filter((name) => /\.md$/i.test(name) && stat(join(folder, name))?.isFile())
     : [];
   return new Map(files.map((name) => [name.slice(0, -3).toLowerCase(), (args) => {
-    const template = (readText(join(folder, name)) ?? "").replace(/^\s*---\n[^]*?\n---\n/, "").trim();
+    const template = splitFrontMatter(readText(join(folder, name)) ?? "").body.trim();
     return /\$ARGUMENTS/i.test(template)
       ? template.replace(/\$ARGUMENTS/gi, () => args)
       : `${template}\n\n${args}`.trim();

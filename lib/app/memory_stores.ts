@@ -13,18 +13,10 @@ import {
   SqliteBackend,
   type StorageBackend,
 } from "../memory/mod.ts";
-import { type EmbeddingBackend, loadStaticModel } from "../text/mod.ts";
+import { type EmbeddingBackend, listItems, loadStaticModel } from "../text/mod.ts";
 import { type MemoryEntry, messageOf } from "../types/mod.ts";
 import { readFile } from "../workspace/mod.ts";
 import type { Project } from "./project.ts";
-
-/** The list items of a Markdown text, each with the lines that continue it. */
-function listItems(markdown: string): string[] {
-  const items = markdown.replace(/^```[^]*?^```/gm, "").matchAll(
-    /^ {0,1}(?:[-*+•]|\d+[.)])[ \t]+(.+(?:\n+[ \t]{2,}\S.*)*)/gm,
-  );
-  return [...items].map(([, item = ""]) => item.replace(/\s+/g, " ").trim()).filter(Boolean);
-}
 
 function fixedEntries({ constitution, places, trust }: Project, warn: (text: string) => void): MemoryEntry[] {
   const file = join(places.project, "knowledge.md");
@@ -33,6 +25,10 @@ function fixedEntries({ constitution, places, trust }: Project, warn: (text: str
   if (knowledge?.trim() && !trusted) {
     warn(".terra/knowledge.md is not trusted, so Terra ignores it. Read it, then run: terra trust");
   }
+  const items = trusted ? listItems(knowledge) : [];
+  if (trusted && knowledge.trim() && items.length === 0) {
+    warn('.terra/knowledge.md has no list item, so it gives no entry. Start each with "- ".');
+  }
   const l0 = (key: string, content: string): Draft => ({ key, content, level: "L0", owner: "terra" });
   return [
     ...constitution.rules.principles.map((text, at) => l0(`principle:${at + 1}`, text)),
@@ -40,7 +36,7 @@ function fixedEntries({ constitution, places, trust }: Project, warn: (text: str
       l0(`soul:${role}`, [prefix, ...constraints].join(" "))
     ),
     ...MODULES.map(({ name, rules }) => l0(`core:${name.toLowerCase()}`, rules.map(({ text }) => text).join(" "))),
-    ...(trusted ? listItems(knowledge) : []).map((content, at): Draft => ({
+    ...items.map((content, at): Draft => ({
       key: `knowledge:${at + 1}`,
       content,
       level: "L1",

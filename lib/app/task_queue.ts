@@ -32,7 +32,7 @@ type TaskState = Omit<Result, "status"> & {
   id: string;
   status: Result["status"] | "queued" | "running" | "awaiting_approval";
 };
-type PendingApproval = ApprovalRequest & { id: string; task: string };
+type PendingApproval = Omit<ApprovalRequest, "needsPerson"> & { id: string; task: string; needs_person: boolean };
 
 /** A stored queue of tasks for one workspace. They run one at a time, since they share its files. */
 export class TaskQueue {
@@ -178,7 +178,8 @@ export class TaskQueue {
     const approver: Approver = (request, stop) =>
       new Promise<Answer>((answer) => {
         if (this.yes && !request.needsPerson) return answer({ kind: "yes" });
-        this.#pending = { approval: { ...request, id: crypto.randomUUID(), task: id }, answer };
+        const { needsPerson: needs_person, ...rest } = request;
+        this.#pending = { approval: { id: crypto.randomUUID(), task: id, ...rest, needs_person }, answer };
         stop.addEventListener("abort", () => answer({ kind: "nobody" }));
         this.#record(id, { type: "approval_request", approval: this.#pending.approval });
       }).finally(() => this.#pending = undefined);

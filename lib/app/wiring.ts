@@ -71,6 +71,12 @@ export async function wire(
   }
   const project = await openProject(options.script ? { ...options, provider: "dry-run" } : options);
   const { places, settings, trust } = project;
+  if (settings.limits.max_cost && (settings.prices.input === undefined || settings.prices.output === undefined)) {
+    const remedy = project.ignored.includes("prices.input")
+      ? "The project's wait for: terra trust"
+      : "Set prices.input and prices.output, each for a million tokens.";
+    throw invalid(`A cost limit needs prices. ${remedy}`);
+  }
   const masker = new Masker(process.env);
   const { provider, endpoint } = options.customProvider
     ? { provider: options.customProvider, endpoint: "custom" }

@@ -11,6 +11,11 @@ const NAME = "constitution.toml";
 const HIDDEN = [".env", ".env.*"];
 const words = z.string().trim().min(1, "must not be empty");
 const list = z.array(words).default([]);
+const pattern = words.refine((text) => !/\\\w/.test(text), "write a path with forward slashes");
+const leadingWords = words.refine(
+  (text) => !/[\w\s:]\*$/.test(text),
+  'give the leading words, as in "git push", with no wildcard',
+);
 
 const schema = z.strictObject({
   meta: z.strictObject({
@@ -23,12 +28,15 @@ const schema = z.strictObject({
     ports: z.array(z.int().min(1).max(65535)).default([]),
     env: list,
     writable: list,
-    hidden: z.array(words).default(HIDDEN),
+    // Naming one more file must not uncover .env. That takes "!.env", or an empty list.
+    hidden: z.array(pattern).transform((own) => own.length > 0 ? [...new Set([...HIDDEN, ...own])] : own).default(
+      HIDDEN,
+    ),
     expose: list,
   }).prefault({}),
-  protected_paths: z.array(z.strictObject({ path: words, reason: z.string().optional() })).default([]),
+  protected_paths: z.array(z.strictObject({ path: pattern, reason: z.string().optional() })).default([]),
   commands: z.array(
-    z.strictObject({ match: words, verdict: oneOf(["allow", "ask", "block"]), reason: z.string().optional() }),
+    z.strictObject({ match: leadingWords, verdict: oneOf(["allow", "ask", "block"]), reason: z.string().optional() }),
   ).default([]),
   rules: z.strictObject({
     require_spec_complete: z.boolean().default(true),
@@ -104,6 +112,15 @@ export function loadConstitution(places: Places, trust: Trust): { constitution: 
   const text = readText(file) ?? "";
   const constitution = parseToml(text, schema, file);
   const ignored = trust.covers(NAME, text) ? [] : tighten(constitution, places.workspace);
+  const absolute = [...constitution.protected_paths.map(({ path }) => path), ...constitution.sandbox.hidden]
+    .find((path) => path.startsWith(`${places.workspace}/`));
+  if (absolute) {
+    throw invalid(
+      `${file}: "${absolute}" would match nothing, as patterns start at the workspace. Write "${
+        absolute.slice(places.workspace.length)
+      }".`,
+    );
+  }
   if (!existsSync(resolve(places.workspace, constitution.sandbox.root))) {
     throw invalid(`${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`);
   }

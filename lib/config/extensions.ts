@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readText, stat } from "../disk/mod.ts";
-import { invalid, isRecord, parseJson } from "../types/mod.ts";
+import { readJson, stat } from "../disk/mod.ts";
+import { invalid, isRecord } from "../types/mod.ts";
 import type { Places } from "./places.ts";
 import { withPrograms, workspaceFiles } from "./programs.ts";
 import type { Trust } from "./trust.ts";
@@ -21,7 +21,7 @@ export const foldersWith = (parent: string, manifest: string): string[] =>
 
 function commandOf(manifest: string): string[] {
   try {
-    const fields = parseJson(readText(manifest) ?? "");
+    const fields = readJson(manifest);
     return isRecord(fields) ? [fields.exec, fields.args].flat().filter((word) => typeof word === "string") : [];
   } catch {
     // Such a program does not start, and the host says why.

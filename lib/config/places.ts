@@ -26,7 +26,7 @@ const realOrSame = (path: string): string =>
 
 export function findPlaces(folder: string, env = process.env): Places {
   if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw invalid(`${folder} is not a folder. Give -C a folder that exists.`);
+    throw invalid(`${folder} is not a folder. Give one that exists.`);
   }
   const cwd = fs.realpathSync(folder);
   const home = realOrSame(resolve(env.HOME || homedir()));

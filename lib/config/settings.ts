@@ -131,9 +131,7 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
     if (text !== undefined) values.set(key, { value: typed(key, String(text), source), source });
   }
   const settings = checked(settingsSchema, nest([...values].map(([key, { value }]) => [key, value])), "settings");
-  if (settings.limits.max_cost && (settings.prices.input === undefined || settings.prices.output === undefined)) {
-    throw invalid("A cost limit needs prices. Set prices.input and prices.output, each for a million tokens.");
-  }
+
   return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
 }
 

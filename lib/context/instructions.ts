@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { readText, stat } from "../disk/mod.ts";
 import { isWithin, type PathPolicy } from "../paths/mod.ts";
-import { clip } from "../text/mod.ts";
-import { invalid, isRecord, messageOf } from "../types/mod.ts";
+import { clip, splitFrontMatter } from "../text/mod.ts";
+import { invalid, isRecord } from "../types/mod.ts";
 import { findProject } from "../workspace/mod.ts";
 
 const LONGEST_INSTRUCTIONS = 100_000;
@@ -21,11 +21,13 @@ function readNamed(folder: string, names: string[], policy: PathPolicy): { path:
 }
 
 function skillLine({ path, text }: { path: string; text: string }, folderName: string): string {
+  const { front } = splitFrontMatter(text);
   let fields: unknown;
   try {
-    fields = Bun.YAML.parse(/^---\s*\n([^]*?)\n---/.exec(text)?.[1] ?? "");
-  } catch (error) {
-    fields = { description: `(its front matter is not valid YAML: ${messageOf(error)})` };
+    fields = Bun.YAML.parse(front);
+  } catch {
+    // People write a colon in a description without the quotes that YAML wants.
+    fields = Object.fromEntries([...front.matchAll(/^(\w+):(.*)/gm)].map(([, key, value = ""]) => [key, value.trim()]));
   }
   const field = (key: string) =>
     Object.entries(isRecord(fields) ? fields : {}).find(([name]) => name.toLowerCase() === key)?.[1];

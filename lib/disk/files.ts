@@ -22,11 +22,21 @@ export function readText(path: string, maxMegabytes = 1): string | undefined {
     const info = fs.statSync(path);
     if (!info.isFile()) throw new Error("it is not a regular file");
     if (info.size > maxMegabytes * MB) throw new Error(`it is larger than the limit of ${maxMegabytes} MB`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path)).replaceAll("\r\n", "\n");
+    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path)).replace(/\r\n?/g, "\n");
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     const cause = error instanceof TypeError ? "it is not UTF-8. Save it as UTF-8" : messageOf(error);
     throw invalid(`Cannot read ${path}: ${cause}.`);
+  }
+}
+
+/** A JSON file that a person wrote. `undefined` if it is missing. */
+export function readJson(path: string): unknown {
+  const text = readText(path);
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw invalid(`${path} is not JSON (${messageOf(error)}). Mend it.`);
   }
 }
 

@@ -27,6 +27,7 @@ function keysAt(schema: z.core.$ZodType | undefined, [key, ...rest]: PropertyKey
   if (schema instanceof z.ZodObject) {
     return key === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[String(key)], rest);
   }
+  if (schema instanceof z.ZodPipe) return keysAt(schema.in, key === undefined ? [] : [key, ...rest]);
   if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
   if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
   const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;

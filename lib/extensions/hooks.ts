@@ -44,7 +44,8 @@ async function runHook(
 export const hookInterceptor =
   (hooks: Settings["hooks"], workspace: string, session: string): Interceptor => async (moment, signal) => {
     const due = hooks.filter(({ event, tools }) =>
-      event === moment.event && (!tools || ("tool" in moment && tools.includes(moment.tool)))
+      event === moment.event &&
+      (!tools || ("tool" in moment && tools.some((name) => name.toLowerCase() === moment.tool.toLowerCase())))
     );
     const objections = await Promise.all(
       due.map((hook) => runHook(hook, `${JSON.stringify({ ...moment, session, workspace })}\n`, workspace, signal)),

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { type ExtensionFolder, foldersWith, type Places, type Settings } from "../config/mod.ts";
-import { checked, findProgram, oneOf, readText } from "../disk/mod.ts";
+import { checked, findProgram, oneOf, readJson } from "../disk/mod.ts";
 import { invalid, messageOf, TerraError } from "../types/mod.ts";
 
 /** Variables that make a loader or an interpreter run other code, and Terra's own. */
@@ -30,14 +30,8 @@ const manifestSchema = z.object({
 export type Installed = z.infer<typeof manifestSchema> & ExtensionFolder;
 
 export function readManifest(file: string, source: Installed["source"] = "user"): Installed {
-  const text = readText(file);
-  if (text === undefined) throw invalid(`There is no ${file}.`);
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    throw invalid(`${file} is not JSON (${messageOf(error)}). Mend it.`);
-  }
+  const value = readJson(file);
+  if (value === undefined) throw invalid(`There is no ${file}.`);
   return { ...checked(manifestSchema, value, file), folder: resolve(file, ".."), source };
 }
 

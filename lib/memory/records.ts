@@ -4,7 +4,10 @@ import { AUTHORITIES, LEVELS, type MemoryEntry, SCOPES } from "../types/mod.ts";
 import { newEntry } from "./memory.ts";
 
 const YEAR_FIRST =
-  /^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[T ]\s*(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?))?\s*(Z|UTC|[+-]\d\d(?::?\d\d)?)?$/i;
+  /^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[T ]\s*(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?))?\s*(?:Z|UTC|GMT)?\s*([+-]\d\d(?::?\d\d)?)?$/i;
+const NAMED_MONTH =
+  /^(?:[a-z]{3,9},? +(?=.*[a-z]{3}.*\d{4}))?(?:(\d\d?)[ -])?([a-z]{3})[a-z]*\.?[ -]+(?:(\d\d?)(?:st|nd|rd|th)?,? +)?(\d{4}),?(.*)$/i;
+const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const YEAR_LAST = /^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)$/;
 
 /** A time with no zone is UTC, so that a file means the same on every machine. NaN if it is unclear. */
@@ -18,10 +21,14 @@ function parseTime(value: string | number): number {
   }
   const [, year, month = "", day = "", hour = "0", minutes = ":00", zone = "Z"] = YEAR_FIRST.exec(text) ?? [];
   if (!year) {
-    return /[a-z]{3}.*\d{4}/i.test(text) ? Date.parse(/GMT|UTC|[+-]\d{4}$/.test(text) ? text : `${text} UTC`) : NaN;
+    const [, dayFirst, name = "", dayAfter, namedYear, clock] = NAMED_MONTH.exec(text) ?? [];
+    const number = MONTHS.indexOf(name.toLowerCase()) + 1;
+    return number > 0 && !dayFirst !== !dayAfter
+      ? parseTime(`${namedYear}-${number}-${dayFirst ?? dayAfter}${clock}`)
+      : NaN;
   }
   const date = `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}`;
-  const offset = zone.replace(/^(UTC|z)$/i, "Z").replace(/^[+-]\d\d$/, "$&:00");
+  const offset = zone.replace(/^[+-]\d\d$/, "$&:00");
   return new Date(date).toJSON()?.startsWith(date)
     ? Date.parse(`${date}T${hour.padStart(2, "0")}${minutes}${offset}`)
     : NaN;

@@ -4,3 +4,4 @@ export { byteSize, clip, count, listed, plain } from "./display.ts";
 export { estimateTokens } from "./tokens.ts";
 export { type EmbeddingBackend, loadStaticModel, MODEL_FILES, similarity } from "./embedding.ts";
 export { queryWords, stem, terms, words } from "./terms.ts";
+export { listItems, splitFrontMatter } from "./markdown.ts";

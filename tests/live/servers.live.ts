@@ -119,5 +119,6 @@ test("the server's cache serves a session of 20 requests", async () => {
   });
   const [line, rate] = /(\d+)% of input.*\n.*/.exec(stdout);
   console.log(line);
-  expect([line.includes("20 requests"), Number(rate) >= 90]).toEqual([true, true]);
+  // A compaction adds a request.
+  expect([/over 2\d requests/.test(line), Number(rate) >= 90]).toEqual([true, true]);
 });
