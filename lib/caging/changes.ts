@@ -3,12 +3,16 @@ import type { Action, Facts, PathFact } from "../types/mod.ts";
 /** The paths that an action is known to change. A script may change more; the sandbox bounds that. */
 export function changedPaths(action: Action, { path, commands }: Facts): PathFact[] {
   if (action.kind === "write") return path ? [path] : [];
-  return commands?.flatMap(({ writes, removes }) => removes.length > 0 ? [...writes, ...removes] : writes) ?? [];
+  const paths: PathFact[] = [];
+  for (const { writes, removes } of commands ?? []) paths.push(...writes, ...removes);
+  return paths;
 }
 
 export function readPaths(action: Action, { path, commands }: Facts): PathFact[] {
   if (action.kind === "read") return path ? [path] : [];
-  return commands?.flatMap(({ reads }) => reads) ?? [];
+  const paths: PathFact[] = [];
+  for (const { reads } of commands ?? []) paths.push(...reads);
+  return paths;
 }
 
 /** Whether the action plainly sets out to change something, as opposed to running a program that might. */

@@ -22,7 +22,9 @@ export function gatherFacts(action: Action, sources: FactSources, moment: Moment
   const { policy, losses, approval, unsafeWorkspace, rules, allowed } = sources;
   const { actor, sandbox, network, approved, tainted } = moment;
   const facts: Facts = { actor, approval, sandbox, network, unsafeWorkspace, rules, allowed, approved, tainted };
-  if (action.kind === "shell") return Object.assign(facts, shellFacts(action.command, policy, losses));
+  if (action.kind === "shell") {
+    ({ commands: facts.commands, unparsed: facts.unparsed } = shellFacts(action.command, policy, losses));
+  }
   if (action.kind !== "read" && action.kind !== "write") return facts;
   const path = facts.path = policy.describe(action.path);
   // A diff must not show a file that the Action cage is about to refuse.

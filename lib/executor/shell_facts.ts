@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram } from "../disk/mod.ts";
 import { isWithin, type PathPolicy } from "../paths/mod.ts";
@@ -82,9 +81,8 @@ function factsOf(command: Analysis["commands"][number], policy: PathPolicy, loss
     if (folder) fact.harm = `change everything in ${folder}`;
     const paths = pathsOf(target, policy, true) ?? [];
     fact.writes.push(...paths);
-    if (!target.append) {
-      fact.losses.push(...paths.filter(({ type }) => type === "file").flatMap((path) => losses.ofPath(path)));
-    }
+    if (target.append) continue;
+    for (const path of paths) if (path.type === "file") fact.losses.push(...losses.ofPath(path));
   }
   for (const target of command.removes) {
     const folder = wiped(target, policy);
@@ -116,7 +114,7 @@ export function shellFacts(line: string, policy: PathPolicy, losses: Losses): Pi
   const { cwd, home } = policy.settings;
   const isFolder = (path: string) => {
     try {
-      return statSync(policy.describe(path).real).isDirectory();
+      return policy.describe(path).type === "folder";
     } catch {
       return false;
     }

@@ -3,6 +3,8 @@ import { stat } from "../disk/mod.ts";
 import { TerraError } from "../types/mod.ts";
 
 const MAX_LINKS = 40;
+/** Links here, such as /dev/stdout, mean something else in each process. */
+const PER_PROCESS = /^\/(dev|proc)\//;
 
 export const isWithin = (path: string, folder: string): boolean =>
   path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
@@ -28,9 +30,7 @@ export function realPath(path: string, from: string, followLast = true): { real:
     const next = `${real}/${name}`;
     info = known && !info ? undefined : stat(next);
     known = true;
-    // Links under /dev and /proc, such as /dev/stdout, mean something else in each process.
-    const perProcess = next.startsWith("/dev/") || next.startsWith("/proc/");
-    if (!info?.isSymbolicLink() || perProcess || (!followLast && pending.length === 0)) {
+    if (!info?.isSymbolicLink() || PER_PROCESS.test(next) || (!followLast && pending.length === 0)) {
       real = next;
       continue;
     }

@@ -12,6 +12,10 @@ const MAX_COMMANDS = 5000;
 /** In characters expanded, with each node and value counted as ten. A short line can double either at every step. */
 const MAX_WORK = 20_000_000;
 const SYSTEM_PROGRAM = /^(\/usr)?(\/local)?\/s?bin\/[^/]+$/;
+// Most words are one of these two, and asking for their parts would read them a second time.
+const PLAIN = /^[\w./=:,+-]+$/;
+const WHOLLY_QUOTED = /^(?:'[^']*'|"[^"$`\\]*")$/;
+const TMPDIR: Arg[] = [{ text: "/tmp" }];
 const DECLARES = new Set(["export", "local", "declare", "readonly", "typeset"]);
 
 export interface Surroundings {
@@ -23,7 +27,7 @@ export interface Surroundings {
 /** What a command line would do, part by part. Nothing is run. */
 export function analyse(source: string, surroundings: Surroundings): Analysis {
   const reader = new Reader(surroundings);
-  const variables = new Map([["HOME", [{ text: surroundings.home }]], ["TMPDIR", [{ text: "/tmp" }]]]);
+  const variables = new Map<string, Arg[]>().set("HOME", [{ text: surroundings.home }]).set("TMPDIR", TMPDIR);
   reader.source(source, { cwd: surroundings.cwd, variables });
   return { commands: reader.commands, unparsed: reader.unparsed };
 }
@@ -110,6 +114,9 @@ class Reader {
   }
 
   #expand(word: Parameters<typeof expand>[0], scope: Scope): Arg[] {
+    const { text } = word;
+    if (PLAIN.test(text)) return [{ text }];
+    if (WHOLLY_QUOTED.test(text)) return this.#exhausted(text.length) ? UNKNOWN : [{ text: text.slice(1, -1) }];
     if (!word.parts) return expand(word, scope, () => UNKNOWN);
     const seen = new Set<ParsedScript>();
     const substitute = (script: ParsedScript | undefined) => {
@@ -147,8 +154,8 @@ class Reader {
   #simple(node: Command, scope: Scope, piped: Arg[]): Arg[] {
     const args = node.name ? this.#expand(node.name, scope) : [];
     const declares = !node.name || DECLARES.has(node.name.value);
-    for (const part of [...node.prefix, ...node.suffix]) {
-      if (part.type === "Word") args.push(...this.#expand(part, scope));
+    for (const part of node.prefix.length > 0 ? [...node.prefix, ...node.suffix] : node.suffix) {
+      if (part.type === "Word") { for (const arg of this.#expand(part, scope)) args.push(arg); }
       if (part.type !== "Assignment") continue;
       this.#steered ||= STEERING_VARIABLE.test(part.name);
       const values = part.value.type === "Word"
@@ -169,7 +176,7 @@ class Reader {
     const output = declares ? UNKNOWN : this.#run(args, scope, input);
     if (node.redirects.length > 0) {
       const owner = this.commands[first] ?? this.#add([{ text: ":" }], true);
-      this.#redirect(node.redirects, owner, { ...scope, cwd: before });
+      this.#redirect(node.redirects, owner, { cwd: before, variables: scope.variables });
     }
     return output;
   }
@@ -198,7 +205,8 @@ class Reader {
   }
 
   #run(words: Arg[], scope: Scope, input: Arg[]): Arg[] {
-    const [head, ...args] = words;
+    const head = words[0];
+    const args = words.slice(1);
     if (!head) return UNKNOWN;
     if (this.#exhausted(10)) return UNKNOWN;
     const program = head.text.slice(head.text.lastIndexOf("/") + 1);

@@ -56,7 +56,14 @@ export interface Invocation {
   command: SimpleCommand;
 }
 
-export const targets = (args: Arg[], cwd: string, how?: Partial<Target>): Target[] =>
-  args.filter((arg) => arg.unknown || (arg.text !== "-" && arg.text !== "")).map((arg) => ({ ...arg, cwd, ...how }));
+export function targets(args: Arg[], cwd: string, how?: Pick<Target, "recursive" | "append" | "names">): Target[] {
+  const found: Target[] = [];
+  for (const { text, glob, unknown, find } of args) {
+    if (!unknown && (text === "-" || text === "")) continue;
+    // Spelled out: in code compiled ahead of time, a spread costs more than the rest of this.
+    found.push({ text, glob, unknown, find, cwd, recursive: how?.recursive, append: how?.append, names: how?.names });
+  }
+  return found;
+}
 
 export const texts = (args: Arg[]): string[] => args.map((arg) => arg.text);

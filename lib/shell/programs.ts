@@ -14,12 +14,15 @@ const STOPS_MACHINE = /^(shutdown|reboot|halt|poweroff)$/;
 const inert: Describer = ({ command }) => void (command.readOnly = true);
 
 /** Reads its operands, after `skip` that are a pattern or a program. */
-const reader = (valued = "", skip = 0): Describer => ({ args, cwd, command }) => {
-  const options = parseOptions(args, valued.split(" "));
-  const patternGiven = skip > 0 && options.has("e", "f", "regexp", "expression", "file");
-  command.readOnly = true;
-  command.reads.push(...targets(options.operands.slice(patternGiven ? 0 : skip), cwd));
-};
+function reader(valued = "", skip = 0): Describer {
+  const valuedNames = valued.split(" ");
+  return ({ args, cwd, command }) => {
+    const options = parseOptions(args, valuedNames);
+    const patternGiven = skip > 0 && options.has("e", "f", "regexp", "expression", "file");
+    command.readOnly = true;
+    command.reads.push(...targets(options.operands.slice(patternGiven ? 0 : skip), cwd));
+  };
+}
 
 const writer = (valued = "", skip = 0): Describer => ({ args, cwd, command }) => {
   const { operands, has } = parseOptions(args, valued.split(" "));
@@ -54,8 +57,9 @@ const outputOption = (describe: Describer, ...names: string[]): Describer => (in
   invocation.command.writes.push(...targets([output], invocation.cwd));
 };
 
+const sedOperands = reader("e f l expression file", 1);
 const sed: Describer = (invocation) => {
-  reader("e f l expression file", 1)(invocation);
+  sedOperands(invocation);
   const { args, command } = invocation;
   if (!args.some(({ text }) => /^(-[nErsuz]*i|--in-place)/.test(text))) return;
   command.readOnly = false;

@@ -20,7 +20,8 @@ export const splitFields = (arg: Arg): Arg[] =>
     : arg.text.split(/\s+/).filter(Boolean).map((text) => ({ text, glob: /[*?[]/.test(text) }));
 
 export function expand(word: Word, scope: Scope, substitute: Substitute): Arg[] {
-  const values = word.parts ? product(word.parts, scope, substitute, false) : [{ text: word.value }];
+  const { parts } = word;
+  const values = parts ? product(parts, scope, substitute, false) : [{ text: word.value }];
   if (word.text[0] !== "~" && !word.text.startsWith("{")) return values;
   const home = scope.variables.get("HOME")?.[0]?.text ?? "";
   const homeOf = (_: string, user: string) => user === "" ? home : user === "root" ? "/root" : `/home/${user}`;
