@@ -1,4 +1,4 @@
-import { type EmbeddingBackend, similarity, stem, words } from "../text/mod.ts";
+import { addScaled, type EmbeddingBackend, similarity, stem, words } from "../text/mod.ts";
 import type { MemoryEntry } from "../types/mod.ts";
 import { type Matches, searchedText } from "./backend.ts";
 
@@ -96,9 +96,7 @@ function semanticScorer(query: QueryTerm[], model: EmbeddingBackend): (entryWord
   };
   const sumOf = (list: (QueryTerm["meaning"])[]) => {
     const total = new Float32Array(model.dimensions);
-    for (const { vector, length } of list.filter((meaning) => meaning !== undefined)) {
-      for (let at = 0; at < total.length; at++) total[at] = (total[at] as number) + (vector[at] as number) * length;
-    }
+    for (const meaning of list) if (meaning) addScaled(total, meaning.vector, meaning.length);
     return total;
   };
   const whole = sumOf(query.map(({ meaning }) => meaning));

@@ -17,7 +17,12 @@ export function similarity(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
-function readRows(file: string): { rows: ArrayLike<number>; count: number; dimensions: number } {
+/** A function of its own, because the ahead-of-time compiler makes fast code only of loops this plain. */
+export function addScaled(total: Float32Array, vector: ArrayLike<number>, scale: number): void {
+  for (let at = 0; at < total.length; at++) total[at] = (total[at] as number) + (vector[at] as number) * scale;
+}
+
+function readRows(file: string): { rows: Int8Array | Float16Array | Float32Array; count: number; dimensions: number } {
   const bytes = readFileSync(file);
   const start = 8 + Number(bytes.readBigUInt64LE(0));
   const { dtype, shape: [count, dimensions], data_offsets: [from, to] } =
@@ -36,13 +41,13 @@ export function loadStaticModel(folder: string): EmbeddingBackend {
     const vocabulary: unknown = JSON.parse(readFileSync(join(folder, "tokenizer.json"), "utf8")).model.vocab;
     if (!isRecord(vocabulary) || vocabulary["[UNK]"] === undefined) throw new Error("its tokenizer is not WordPiece");
     const compute = (word: string) => {
+      // The vocabulary is English: what it makes of other scripts is noise.
+      if (!/^[a-z\d]+$/.test(word)) return false;
       const vector = new Float32Array(dimensions);
       for (let start = 0, end = word.length; start < word.length;) {
         const id = vocabulary[(start > 0 ? "##" : "") + word.slice(start, end)];
         if (typeof id === "number" && id < count) {
-          for (let at = 0; at < dimensions; at++) {
-            vector[at] = (vector[at] as number) + (rows[id * dimensions + at] as number);
-          }
+          addScaled(vector, rows.subarray(id * dimensions, (id + 1) * dimensions), 1);
           [start, end] = [end, word.length];
         } else if (--end === start) return false;
       }
@@ -50,8 +55,7 @@ export function loadStaticModel(folder: string): EmbeddingBackend {
       return length > 0 && { vector: vector.map((value) => value / length), length };
     };
     const cache = new LRUCache<string, ReturnType<typeof compute>>({ max: 20_000, memoMethod: compute });
-    // The vocabulary is English: what it makes of other scripts is noise.
-    return { dimensions, embed: (word) => /^[a-z\d]+$/.test(word) && cache.memo(word) || undefined };
+    return { dimensions, embed: (word) => (cache.get(word) ?? cache.memo(word)) || undefined };
   } catch (error) {
     throw new TerraError(`${folder} holds no usable Model2Vec model (${messageOf(error)}). Run: terra model pull`);
   }
