@@ -2,22 +2,15 @@ import ignore from "ignore";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../paths/mod.ts";
 import { type Ending, runCheck, type Step, type Supervisor } from "../agent/mod.ts";
-import { diagnose, rulesFor } from "../core/mod.ts";
+import { rulesFor } from "../core/mod.ts";
 import { type Caller, type Executor, lastCheck } from "../executor/mod.ts";
-import { compileGoal, describeGoal, DriftDetector, NO_CHECK, updatePlan } from "../goal/mod.ts";
+import { compileGoal, describeGoal, NO_CHECK, updatePlan } from "../goal/mod.ts";
 import { clip, listed } from "../text/mod.ts";
 import type { PlanInput } from "../tools/mod.ts";
-import {
-  type Goal,
-  type GoalFacts,
-  invalid,
-  isRecord,
-  parseJson,
-  TerraError,
-  type Verification,
-} from "../types/mod.ts";
+import { type Goal, type GoalFacts, invalid, TerraError, type Verification } from "../types/mod.ts";
 import { findProject } from "../workspace/mod.ts";
 import type { AgentMemory } from "./agent_memory.ts";
+import { Coach } from "./coach.ts";
 import type { Project } from "./project.ts";
 import { runnersOf, suspects } from "./verifier.ts";
 
@@ -35,14 +28,11 @@ export interface GoalOptions {
 /** Compiles a goal, watches the work, and decides by its own run of the check whether it is done. */
 export class GoalMode implements Supervisor {
   #options: GoalOptions = {};
-  #drift: DriftDetector | undefined;
+  readonly #coach: Coach;
   #failures = 0;
   /** The change mark at which the check was seen to pass in this turn. */
   #passedAt: number | undefined;
   #verified = false;
-  /** The text of the calls and results so far, in which a path shows that the agent has looked at it. */
-  #lookedAt = "";
-  readonly #said = new Set<string>();
 
   constructor(
     private readonly project: Project,
@@ -50,6 +40,7 @@ export class GoalMode implements Supervisor {
     private readonly caller: () => Caller,
     private readonly memory: AgentMemory,
   ) {
+    this.#coach = new Coach(project, executor);
     const { check } = this.goal ?? {};
     if (!check || isWithin(check.cwd, project.places.workspace)) return;
     // The workspace was moved or copied. The check would run on other files, and the record of changes stayed there.
@@ -68,7 +59,7 @@ export class GoalMode implements Supervisor {
   }
 
   get drifting(): boolean {
-    return this.#drift?.drifting ?? false;
+    return this.#coach.drifting;
   }
 
   /** Whether the check has passed, untampered, on the files as they are now. */
@@ -111,8 +102,7 @@ export class GoalMode implements Supervisor {
       },
     });
     this.#options = options;
-    this.#drift = undefined;
-    this.#said.clear();
+    this.#coach.reset();
     const goal = {
       words: clip(words, 2000),
       spec,
@@ -224,42 +214,11 @@ export class GoalMode implements Supervisor {
     this.executor.parts.log.note([preface, describeGoal(goal), ...rules].join("\n"), "goal");
   }
 
-  afterStep({ text, calls, outputs }: Step): undefined {
+  afterStep(step: Step): undefined {
     const { goal } = this;
     if (!goal) return;
-    const { log, bus, checkpoints } = this.executor.parts;
-    const edited = calls.filter(({ name }, at) => name === "edit_file" && outputs[at]?.diff).map((call) =>
-      parseJson(call.arguments)
-    )
-      .flatMap((input) => isRecord(input) ? [this.project.policy.describe(String(input.path))] : []);
-    const editedUnread = edited.filter(({ real, shown }) =>
-      !log.state.seen.has(real) && !this.#lookedAt.includes(shown)
-    ).map(({ shown }) => shown);
-    this.#lookedAt = [
-      this.#lookedAt,
-      ...calls.flatMap(({ name, arguments: json }, at) =>
-        name === "bash" ? json : name === "grep" ? outputs[at]?.text : []
-      ),
-    ].join("\n").slice(-100_000);
-    this.#drift ??= new DriftDetector([goal.words, ...goal.spec.target.files].join(" "));
-    const driftBegan = this.#drift.observe(
-      [
-        text,
-        ...calls.map((call) => JSON.stringify(Object.values(parseJson(call.arguments) ?? {})).replaceAll("\\n", " ")),
-      ].join("\n"),
-    );
-    for (
-      const finding of diagnose(`${goal.spec.intent} ${goal.words}`, {
-        driftBegan,
-        plan: goal.plan.steps,
-        editedUnread,
-      })
-    ) {
-      if (this.#said.has(finding) && !driftBegan) continue;
-      this.#said.add(finding);
-      log.note(driftBegan ? `${finding}\nThe goal: ${goal.words}` : finding);
-      bus.emit({ type: "notice", level: "info", text: `Reminded the model: ${finding}` });
-    }
+    const { checkpoints } = this.executor.parts;
+    this.#coach.observe(goal, step);
     // A check that was green from the start shows no path.
     const ran = goal.check && !goal.baselinePassed && this.#passedAt !== this.executor.changeMark()
       ? lastCheck(this.executor, [goal.check.command])
