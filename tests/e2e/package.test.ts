@@ -53,6 +53,13 @@ test("the npm package gives a terra that ignores the project's Bun files, and a 
     .toStartWith(`${shared}openSession needs Bun`);
 }, 180_000);
 
+test("npm installs the package globally from a git URL, and again over that", () => {
+  const { dependencies: _, devDependencies: __, ...manifest } = JSON.parse(text("package.json"));
+  using project = tempProject({ "package.json": JSON.stringify(manifest), "bin/terra": "#!/bin/sh\necho installed" });
+  const install = `npm install -g --offline --silent --prefix ~/global git+file://$PWD; ~/global/bin/terra`;
+  expect([project.sh(install), project.sh(install)]).toEqual(["installed", "installed"]);
+}, 60_000);
+
 test("every link between the documents leads somewhere", () => {
   const pages = ["README.md", "README.zh.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
   const links = pages.flatMap((page) =>
