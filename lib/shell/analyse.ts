@@ -9,6 +9,7 @@ import { SHELLS, STEERING_VARIABLE, WRAPPERS } from "./wrappers.ts";
 
 const MAX_DEPTH = 200;
 const MAX_COMMANDS = 5000;
+const MAX_WORDS = 50_000;
 /** In characters expanded, with each node and value counted as ten. A short line can double either at every step. */
 const MAX_WORK = 20_000_000;
 const SYSTEM_PROGRAM = /^(\/usr)?(\/local)?\/s?bin\/[^/]+$/;
@@ -66,6 +67,10 @@ class Reader {
     const over = (this.#work += work) > MAX_WORK || this.#depth >= MAX_DEPTH || this.commands.length >= MAX_COMMANDS;
     if (over) this.unparsed ??= "it is too long or nested too deeply";
     return over;
+  }
+
+  #tooMany(words: Arg[]): boolean {
+    return this.#exhausted(words.length > MAX_WORDS ? Infinity : 10);
   }
 
   #visit(node: SyntaxNode, scope: Scope, input: Arg[]): Arg[] {
@@ -152,7 +157,8 @@ class Reader {
   }
 
   #simple(node: Command, scope: Scope, piped: Arg[]): Arg[] {
-    const args = node.name ? this.#expand(node.name, scope) : [];
+    // A copy, since an expansion may give a variable's own values.
+    const args = node.name ? [...this.#expand(node.name, scope)] : [];
     const declares = !node.name || DECLARES.has(node.name.value);
     for (const part of node.prefix.length > 0 ? [...node.prefix, ...node.suffix] : node.suffix) {
       if (part.type === "Word") { for (const arg of this.#expand(part, scope)) args.push(arg); }
@@ -190,6 +196,7 @@ class Reader {
       const files = this.#located(this.#expand(redirect.target, scope), scope).filter(({ text }) =>
         text !== "/dev/null"
       );
+      if (this.#tooMany(files)) continue;
       if (files.some(({ text }) => /^\/dev\/(tcp|udp)\/(?!127\.|localhost)/.test(text))) command.needsNetwork = true;
       const writes = operator.includes(">");
       command[writes ? "writes" : "reads"].push(
@@ -207,8 +214,7 @@ class Reader {
   #run(words: Arg[], scope: Scope, input: Arg[]): Arg[] {
     const head = words[0];
     const args = words.slice(1);
-    if (!head) return UNKNOWN;
-    if (this.#exhausted(10)) return UNKNOWN;
+    if (!head || this.#tooMany(words)) return UNKNOWN;
     const program = head.text.slice(head.text.lastIndexOf("/") + 1);
     const body = this.#functions?.get(head.text);
     if (body) return this.#call(head.text, body, args, scope);

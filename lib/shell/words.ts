@@ -11,7 +11,8 @@ export interface Scope {
 /** Analyses a substitution's script, and returns what it prints if that can be known. */
 type Substitute = (script: ParsedScript | undefined) => Arg[];
 
-export const UNKNOWN: Arg[] = [{ text: "", unknown: true }];
+/** Frozen, since every line's analysis shares it. */
+export const UNKNOWN = Object.freeze([{ text: "", unknown: true }]) as Arg[];
 const MAX_VALUES = 256;
 
 export const splitFields = (arg: Arg): Arg[] =>

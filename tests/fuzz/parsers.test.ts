@@ -95,7 +95,18 @@ fuzz("shell analysis never throws", soup([...SHELL.map((word) => `${word} `), ..
   Array.from({ length: 60 }, (_, at) => `f${at + 1}() { x=1; ${at ? `f${at}; f${at};` : ""} }; `).join(""),
   `x=a; ${"x=$x$x; ".repeat(60)} rm $x`,
   `${"env ".repeat(50_000)}ls`,
+  `x="${"a ".repeat(300_000)}"; rm $x $x $x $x $x`,
+  `x="${"a ".repeat(300_000)}"; y="$x $x $x $x"; echo > $y`,
 ]);
+
+test("a program named by a variable leaves its arguments neither in that variable nor in later lines", () => {
+  const wordsOf = (line) =>
+    analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands.map(({ words }) => words);
+  expect(wordsOf('x=ls; "$x" a; "$x" b')).toEqual([["ls", "a"], ["ls", "b"]]);
+  const alone = wordsOf('rm "$file"');
+  wordsOf('"$PYTHON" important.py');
+  expect(wordsOf('rm "$file"')).toEqual(alone);
+});
 
 fuzz(
   "calls written as text name only known tools",
