@@ -38,7 +38,9 @@ export function completions(shell: string, program: Command): void {
     bash: `${
       posix('"${COMP_WORDS[@]:1:COMP_CWORD-1}"')
     }\n  COMPREPLY=($(compgen -W "$choices" -- "\${COMP_WORDS[COMP_CWORD]}"))\n}\ncomplete -o default -F _terra terra`,
-    zsh: `${posix('"${(@)words[2,CURRENT-1]}"')}\n  compadd -- \${=choices} || _files\n}\ncompdef _terra terra`,
+    zsh: `${
+      posix('"${(@)words[2,CURRENT-1]}"')
+    }\n  compadd -- \${=choices} || _files\n}\n(( $+functions[compdef] )) || { autoload -Uz compinit && compinit -i }\ncompdef _terra terra`,
     fish: fish.join("\n"),
   };
   const script = Object.entries(scripts).find(([name]) => name === shell.toLowerCase())?.[1];

@@ -36,8 +36,9 @@ export function show(flags: CommonFlags): void {
   );
 }
 
-export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
+/** With no value, it removes the setting. */
+export function set(key: string, value: string | undefined, flags: CommonFlags & { project?: boolean }): void {
   const places = findPlaces(".");
   const file = setSetting(places, new Trust(places), key, value, Boolean(flags.project));
-  report(flags, { key, file }, () => `Set ${key} in ${file}.`);
+  report(flags, { key, file }, () => value === undefined ? `Removed ${key} from ${file}.` : `Set ${key} in ${file}.`);
 }

@@ -39,6 +39,6 @@ export async function redo(flags: Flags): Promise<number> {
 export async function diff(paths: string[], flags: Flags): Promise<void> {
   const files = await withHistory(await openProject(sessionOptions(flags)), (history) => history.diff(paths));
   if (flags.asJson) printJson({ files });
-  else if (files.length === 0) printError("No turn has changed a file.");
+  else if (files.length === 0) printError(`There is no change to show${paths.length > 0 ? " in those paths" : ""}.`);
   else write(process.stdout, `${patch(files, styleFor(process.stdout))}\n`);
 }

@@ -149,8 +149,8 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(audit, "show", "list the latest entries", "audit show --last 20")
     .option("--last <n>", "how many", "50")
     .action(async (own) => (await audits()).show(flags(own)));
-  add(audit, "verify [export]", "check the chain, or an exported file", "audit verify trail.json --key public.pem")
-    .option("--key <file>", "the public key that must have signed the export")
+  add(audit, "verify [export]", "check the chain, or an exported file", "audit verify trail.json")
+    .option("--key <file>", "the key that must have signed it: an earlier export's public_key")
     .action(async (file, own) => exitWith(await (await audits()).verify(file, flags(own))));
   add(audit, "export", "print the chain with its public key", "audit export > trail.json")
     .action(async () => (await audits()).exportChain(flags()));
@@ -203,6 +203,9 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(config, "set <key> <value>", "change a setting", "config set provider.model qwen-max")
     .option("--project", "write .terra/config.toml instead of your own settings")
     .action(async (key, value, own) => (await configs()).set(key, value, flags(own)));
+  add(config, "unset <key>", "remove a setting from the file", "config unset limits.daily_requests")
+    .option("--project", "from .terra/config.toml instead of your own settings")
+    .action(async (key, own) => (await configs()).set(key, undefined, flags(own)));
   add(terra, "trust", "vouch for this workspace's .terra/ as it is now", "trust")
     .option("--revoke", "withdraw the trust")
     .action(async (own) => (await import("./trust.ts")).trust(flags(own)));

@@ -1,6 +1,6 @@
 import { Session } from "../lib/app/mod.ts";
 import { readJson } from "../lib/disk/mod.ts";
-import { EXIT_CODES, invalid, type Result, unattended } from "../lib/types/mod.ts";
+import { type Approver, EXIT_CODES, invalid, type Result, unattended } from "../lib/types/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
@@ -40,16 +40,21 @@ function readSchema(file: string): unknown {
   return schema;
 }
 
-function explain({ status, error, refused, questions, answer, verification }: Result): string | undefined {
+const CONTINUE = 'Answer with: terra run --continue "…"';
+
+function explain(
+  { status, error, refused, questions, answer, verification }: Result,
+  { answerable, neededPerson }: { answerable: boolean; neededPerson: boolean },
+): string | undefined {
   if (verification?.tampered.length) return `${error} To accept such changes, pass --allow-test-changes GLOB.`;
   if (status !== "needs_input" || error) return error ?? undefined;
   if (questions.length > 0 && questions.join("\n") !== answer) {
-    return `The goal has open questions. Run it again with the answers. ${questions.join(" ")}`;
+    return `The goal has open questions. ${questions.join(" ")}${answerable ? ` ${CONTINUE}` : ""}`;
   }
-  const waiting = refused.findLast(({ verdict }) => verdict === "ask");
-  return waiting
-    ? "Something needed approval. Run again with --allow COMMAND or --yes, or use `terra` to be asked."
-    : 'Answer with: terra run --continue "…"';
+  if (!refused.some(({ verdict }) => verdict === "ask")) return CONTINUE;
+  return neededPerson
+    ? "Something needed a person's yes, which --yes cannot give. Use `terra` to be asked. Unattended, only --allow COMMAND or the constitution can permit it."
+    : "Something needed approval. Run again with --allow COMMAND or --yes, or use `terra` to be asked.";
 }
 
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
@@ -63,10 +68,14 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
   const streamed = Boolean(process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events);
   const bus = flags.events ? { emit: printJson } : renderer(progressScreen(process.stderr, streamed));
-  const session = await starting(
-    signal,
-    Session.open({ ...sessionOptions(flags), bus, approver: unattended(Boolean(flags.yes)) }),
-  );
+  let neededPerson = false;
+  const approver: Approver = (request, stop) => {
+    neededPerson ||= request.needsPerson;
+    return unattended(Boolean(flags.yes))(request, stop);
+  };
+  const session = await starting(signal, Session.open({ ...sessionOptions(flags), bus, approver }));
+  // A continued goal showed all its questions at once, so one reply answers them.
+  while (!goal && session.goalMode.question) session.goalMode.answer(task);
   onExit(() => session.wiring.executor.parts.sandbox.close());
   const result = await session.send(task, { signal, goal, schema, attached: input && `<stdin>\n${input}\n</stdin>` });
   await session.close();
@@ -74,7 +83,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {
     print(result.answer.trim());
   }
-  const problem = explain(result);
+  const problem = explain(result, { answerable: Boolean(session.goalMode.question), neededPerson });
   if (problem) printError(problem);
   return EXIT_CODES[result.status];
 }

@@ -17,6 +17,8 @@ function fail(error: unknown, args: string[]): number {
     ? ". Check the permissions of that path."
     : codeOf(error) === "ENOSPC"
     ? ". Free some disk space."
+    : usage && error.code === "commander.unknownCommand" && messageOf(error).includes(`'${subcommand}'`)
+    ? '. To give Terra a task: terra run "TASK"'
     : "";
   const message =
     messageOf(error).replace(/^error: /, "").replace("(outputHelp)", "Name a subcommand.").replaceAll("\n", " ") +

@@ -21,23 +21,28 @@ export const patch = (files: FileChange[], style: Style): string =>
 
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
 
-export function undoText({ files, conflicts, unsaved, nothing }: UndoReport, verb: string, preview = false): string {
-  if (nothing) return verb === "redo" ? "Nothing to redo." : "Nothing to undo: no change of the agent's is left.";
+export function undoText(report: UndoReport, verb: string, preview = false): string {
+  const { files, conflicts, unsaved, nothing, waiting = [] } = report;
+  if (nothing && waiting.length === 0) return `Nothing to ${verb}.`;
+  const verbs = verb === "redo" ? { ...VERBS, modified: "changed again" } : VERBS;
   return plain([
-    ...files.map(({ path, change }) => `${preview ? "would be " : ""}${VERBS[change]}: ${path}`),
+    ...files.map(({ path, change }) => `${preview ? "would be " : ""}${verbs[change]}: ${path}`),
     ...conflicts.map((path) =>
       `conflict, left alone: ${path} (you changed the same part; mend it, then: terra ${
         verb === "redo" ? "redo" : `undo ${path}`
       })`
     ),
     ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint)`),
+    ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: terra undo ${path})`),
   ].join("\n")) || "The files were already as they had been.";
 }
 
 export const tokens = (amount: number): string => amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
 
 export function receiptLines({ changed, tests_changed, flagged, not_undoable, check, usage }: Receipt): string[] {
-  const checked = check
+  const checked = check?.tampered
+    ? `${check.command} does not count, because of changes to ${listed(check.tampered)}`
+    : check
     ? `${check.command} ${check.passed ? "passed" : "FAILED"}`
     : changed.length > 0 && "none ran after the last change";
   return [

@@ -45,7 +45,16 @@ export class Repl {
         } catch (error) {
           this.console.screen.line(style.red(signal.aborted ? "Interrupted." : plain(messageOf(error))));
         }
+        if (signal.aborted) this.#dropWaiting();
       }, (typed) => this.#typedDuringTurn(typed));
+    }
+  }
+
+  /** Ctrl-C means stop, so nothing that was waiting starts a turn. What the user typed is still in the history. */
+  #dropWaiting(): void {
+    const { screen } = this.console;
+    for (const text of [...this.session.takeUnread(), ...this.#later.splice(0).map((line) => line.text)]) {
+      screen.line(screen.style.dim(plain(`Not sent: ${clip(text, 200)}`)));
     }
   }
 

@@ -43,7 +43,7 @@ export class Budget {
     }
     if (max_cost && this.cost >= max_cost) return `Reached the cost limit of ${max_cost} (--max-cost).`;
     if (daily_requests && this.requestsToday >= daily_requests) {
-      return `Reached today's ${daily_requests} requests (limits.daily_requests).`;
+      return `Reached today's request limit of ${daily_requests} (limits.daily_requests).`;
     }
     return undefined;
   }

@@ -48,7 +48,7 @@ export class Coach {
     const { seen } = this.executor.parts.log.state;
     const unread = calls.filter(({ name }, at) => name === "edit_file" && outputs[at]?.diff)
       .map((call) => parseJson(call.arguments))
-      .flatMap((input) => isRecord(input) ? [this.project.policy.describe(String(input.path))] : [])
+      .flatMap((input) => isRecord(input) ? [this.project.policy.describeTyped(String(input.path))] : [])
       .filter(({ real, shown }) => !seen.has(real) && !this.#lookedAt.includes(shown));
     const looked = calls.flatMap(({ name, arguments: json }, at) =>
       name === "bash" ? json : name === "grep" ? outputs[at]?.text : []

@@ -125,8 +125,8 @@ export async function reviewChanges(session: Session, signal: AbortSignal): Prom
     : uncommitted(project).map((path) => againstHead(project, path));
   if (files.length === 0) throw invalid("There are no changes to review.");
   const question = `The user asked:\n${session.userWords()}\n\nTry to find this change wrong:\n${asText(files)}`;
-  const { approve, reason } = await review(session.team, executor.parts.masker.mask(question), signal);
-  const verdict = `${approve ? "The review found no fault" : "The review objects"}: ${reason}`;
+  const { approve, reason, unfinished } = await review(session.team, executor.parts.masker.mask(question), signal);
+  const verdict = `The review ${approve ? "found no fault" : unfinished ? "did not finish" : "objects"}: ${reason}`;
   session.log.note(verdict);
   return verdict;
 }

@@ -156,10 +156,14 @@ export class GoalMode implements Supervisor {
     return runCheck(check, this.project.constitution.rules.check_timeout_s, this.executor, this.caller(), signal);
   }
 
+  /** The next open question that words can answer. */
+  get question(): string | undefined {
+    return this.goal?.spec.openQuestions.find((open) => open !== NO_CHECK);
+  }
+
   /** Only the user answers a question. */
   answer(answer: string): void {
-    const { spec } = this.active;
-    const question = spec.openQuestions.find((open) => open !== NO_CHECK);
+    const { active: { spec }, question } = this;
     if (!question) {
       throw invalid(
         spec.openQuestions.length > 0

@@ -17,6 +17,8 @@ export interface UndoReport {
   unsaved: string[];
   /** There was no turn to reverse. */
   nothing: boolean;
+  /** Conflicts that an earlier undo left, and that this one passed over. */
+  waiting?: string[];
 }
 
 /** Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns. */
@@ -79,13 +81,15 @@ export class History {
   async undo(
     { paths = [], preview = false, lastTurn }: { paths?: string[]; preview?: boolean; lastTurn?: string },
   ): Promise<UndoReport> {
-    const reversal = await this.#undo.undo({ session: this.session, paths: this.#relative(paths), preview });
+    const selection = { session: this.session, paths: this.#relative(paths), preview };
+    const waiting = this.#undo.waitingConflicts(selection);
+    const reversal = await this.#undo.undo(selection);
     if (!reversal && lastTurn && !this.#undo.knows(lastTurn)) {
       throw new TerraError(
         "The snapshot of the last change is missing (removed, over 30 days old, or the project's folder was moved), so no file was changed.",
       );
     }
-    return this.#report("undo", reversal, preview);
+    return { ...this.#report("undo", reversal, preview), waiting };
   }
 
   async redo(preview = false): Promise<UndoReport> {

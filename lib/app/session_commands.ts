@@ -83,10 +83,17 @@ export function attachments(
   for (const [, quoted, bare = ""] of message.matchAll(/(?<![\w@])@(?:"([^"]+)"|([^\s，。；]+))/g)) {
     try {
       const places = [quoted ?? bare, bare.replace(/[.,;:!?)]+$/, "")].filter(Boolean).map((path) =>
-        project.policy.describe(path)
+        project.policy.describeTyped(path)
       );
       const { real, shown, guard } = places.find(({ type }) => type === "file") ?? {};
-      if (!real) continue;
+      if (!real) {
+        // Pasted code is full of decorators, and a package's scope has no extension.
+        const missing = places.findLast(({ type, shown }) => type === "missing" && /\.\w+$/.test(shown));
+        if (missing && !message.includes("\n")) {
+          problems.push(`There is no file ${missing.shown}, so it was not attached.`);
+        }
+        continue;
+      }
       if (guard && !["protected", "terra", "git"].includes(guard)) {
         throw invalid(`${shown} is hidden from the model, so it was not attached.`);
       }

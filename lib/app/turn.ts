@@ -48,7 +48,7 @@ export async function runTurn(
   let ending = await work(signal, watcher).catch((error): Ending => {
     if (interrupt.aborted) return { status: "interrupted", error: "Interrupted." };
     if (signal.aborted) {
-      return { status: "limit", error: `Reached the limit of ${max_seconds} seconds (--max-seconds).` };
+      return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
     }
     return { status: error instanceof TerraError ? error.status : "failed", error: messageOf(error) };
   });
@@ -60,6 +60,9 @@ export async function runTurn(
     const receipt = receiptOf(executor, [project.constitution.rules.check, goalMode.goal?.check?.command], usage);
     changed = receipt.changed;
     verification = goalMode.verification();
+    if (receipt.check?.passed && verification?.tampered.length) {
+      receipt.check = { ...receipt.check, passed: false, tampered: verification.tampered };
+    }
     bus.emit({ type: "receipt", receipt });
     log.append({ type: "halted" });
     log.append({ type: "receipt", turn: checkpoints.turn.id, receipt });

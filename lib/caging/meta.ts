@@ -8,6 +8,8 @@ const UNCHANGEABLE: Partial<Record<Guard, string>> = {
   "git": "is git's own hooks or settings. Ask the user, or run git with outside: true",
   "protected": "is protected (protected_paths in the constitution). Leave it as it is, or ask the user",
 };
+const TRUSTED_PROGRAM =
+  "is protected, as part of a hook, an MCP server or an extension, which run outside the sandbox. Ask the user to change it";
 
 export const metaCage: Cage = {
   name: "meta",
@@ -15,8 +17,8 @@ export const metaCage: Cage = {
   check(action, facts) {
     const changed = changedPaths(action, facts);
     const unreadable = readPaths(action, facts).filter(({ guard }) => guard === "store" || guard === "terra-home");
-    for (const { guard, shown } of [...changed, ...unreadable]) {
-      const reason = guard && UNCHANGEABLE[guard];
+    for (const { guard, shown, trustedProgram } of [...changed, ...unreadable]) {
+      const reason = trustedProgram ? TRUSTED_PROGRAM : guard && UNCHANGEABLE[guard];
       if (reason) return block(`${shown} ${reason}.`);
     }
     const later = changed.find(({ runsLater }) => runsLater);

@@ -76,7 +76,10 @@ export function prepareStores(places: Places, tracked: Iterable<string>): string
   const isStore = (name: string) => STORE_NAMES.some((store) => name.toLowerCase().startsWith(store));
   for (const path of tracked) {
     if (path.slice(0, 7).toLowerCase() !== ".terra/" || !isStore(path.slice(7))) continue;
-    throw invalid(`git tracks ${path}, and Terra accepts no memory or history from a clone. Run: git rm -r ${path}`);
+    throw invalid(
+      `git tracks ${path}, and Terra accepts no memory or history from a clone. ` +
+        `If it is your own, keep it with: git rm --cached ${path} (without --cached, git deletes it, which suits a clone's)`,
+    );
   }
   const folder = storeFolder(places);
   for (const path of [places.terraHome, folder]) {

@@ -46,19 +46,21 @@ const parses = (text: string) => {
   }
 };
 
-/** Sets one key, and keeps every other line and comment. `table` is empty for the top level. */
+/** Sets one key, or removes it for `undefined`, and keeps every other line and comment. `table` is empty for the top level. */
 export function setTomlValue(text: string, table: string, key: string, value: unknown): string {
   const lines = text.split("\n");
   const assignment = stringify({ [key]: value }).trim();
   const start = table ? lines.findIndex((line) => HEADER.exec(line)?.[2] === table) + 1 : 0;
-  if (table && start === 0) return `${text.trimEnd()}\n\n[${table}]\n${assignment}\n`.trimStart();
+  if (table && start === 0) {
+    return value === undefined ? text : `${text.trimEnd()}\n\n[${table}]\n${assignment}\n`.trimStart();
+  }
   const next = lines.findIndex((line, index) => index >= start && HEADER.test(line));
   const at = lines.findIndex((line, index) => index >= start && (next < 0 || index < next) && keyOf(line) === key);
-  if (at < 0) return lines.toSpliced(start, 0, assignment).join("\n");
+  if (at < 0) return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
   let length = 1;
   while (at + length < lines.length && !parses(lines.slice(at, at + length).join("\n"))) length++;
   const comment = /\s+#[^"']*$/.exec(lines[at + length - 1] ?? "")?.[0] ?? "";
-  return lines.toSpliced(at, length, assignment + comment).join("\n");
+  return lines.toSpliced(at, length, ...value === undefined ? [] : [assignment + comment]).join("\n");
 }
 
 export const tomlText = (value: Record<string, unknown>): string => stringify(value);

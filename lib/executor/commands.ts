@@ -55,9 +55,11 @@ export class Commands {
       const failed = ran.end.code !== 0;
       const confinement = { ...launch, guarded: ran.guarded, network: launch.network || sandbox.settings.network };
       const held = new Set(
-        [...launch.grants ?? [], ...sandbox.settings.env.map((value): Grant => ({ setting: "env", value }))].map(
-          describeGrant,
-        ),
+        [
+          ...launch.grants ?? [],
+          ...sandbox.settings.env.map((value): Grant => ({ setting: "env", value })),
+          ...sandbox.settings.ports.map((value): Grant => ({ setting: "ports", value })),
+        ].map(describeGrant),
       );
       const denials = findDenials({ command: launch.command, output: ran.output, failed }, policy, confinement)
         .filter(({ grant }) => !grant || !held.has(describeGrant(grant)));

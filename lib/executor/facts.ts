@@ -26,7 +26,7 @@ export function gatherFacts(action: Action, sources: FactSources, moment: Moment
     ({ commands: facts.commands, unparsed: facts.unparsed } = shellFacts(action.command, policy, losses));
   }
   if (action.kind !== "read" && action.kind !== "write") return facts;
-  const path = facts.path = policy.describe(action.path);
+  const path = facts.path = policy.describeTyped(action.path);
   // A diff must not show a file that the Action cage is about to refuse.
   if (action.kind === "read" || path.type !== "file" || path.guard || !["workspace", "granted"].includes(path.zone)) {
     return facts;

@@ -57,7 +57,16 @@ export class PathPolicy {
 
   /** The real path of a folder as the constitution spells it. */
   absolute(path: string): string {
-    return realPath(path.replace(/^~(?=\/|$)/, () => this.settings.home), this.workspace).real;
+    return realPath(this.#withHome(path), this.workspace).real;
+  }
+
+  #withHome(path: string): string {
+    return path.replace(/^~(?=\/|$)/, () => this.settings.home);
+  }
+
+  /** Describes a path that no shell has expanded, as in a tool's arguments. */
+  describeTyped(path: string): PathFact {
+    return this.describe(this.#withHome(path));
   }
 
   /** Guards one more path, such as the folder that `core.hooksPath` names. */
@@ -99,11 +108,13 @@ export class PathPolicy {
     const inside = isWithin(real, this.workspace);
     const relative = inside ? real.slice(this.workspace.length).replace(/^\//, "") : "";
     const zone = this.#zoneOf(real);
-    const guard = this.#fixedGuard(real) ?? (relative ? this.guardOf(relative, type === "folder") : undefined) ??
+    const fixed = this.#fixedGuard(real);
+    const guard = fixed ?? (relative ? this.guardOf(relative, type === "folder") : undefined) ??
       this.#guardOfName(given, from, real);
     const private_ = this.privateTmp !== undefined && isWithin(real, this.privateTmp);
     const shown = inside ? relative || "." : private_ ? `/tmp${real.slice(this.privateTmp?.length)}` : real;
-    return { real, shown, zone, type, guard, runsLater: inside && RUNS_LATER.test(relative) };
+    const runsLater = inside && RUNS_LATER.test(relative);
+    return { real, shown, zone, type, guard, runsLater, trustedProgram: fixed === "protected" };
   }
 
   /** A hidden name stays hidden when it is a link to somewhere else. */

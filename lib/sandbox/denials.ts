@@ -31,10 +31,11 @@ export function variablesIn(path: string): Record<string, string | undefined> {
 
 function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Confinement): Generator<Denial> {
   for (const line of output.split("\n").filter((text) => READ_ONLY.test(text)).slice(0, 10)) {
-    const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ?? /([^\s:]+): [Rr]ead-only/.exec(line);
+    const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ?? /([^\s:]+): (?:[Rr]ead-only|Device or)/.exec(line);
     if (!named?.[1]) continue;
     const { real, shown, guard, zone } = policy.describe(named[1], cwd);
-    if (guarded.gitFolders.some((folder) => isWithin(real, folder)) || /(^|\/)\.git(\/|$)/.test(shown)) {
+    // git names a branch's log from inside its own folder.
+    if (guarded.gitFolders.some((folder) => isWithin(real, folder)) || /(^|\/)(\.git|logs\/refs)(\/|$)/.test(shown)) {
       yield {
         need:
           "git's folder is writable only for a command made of plain git subcommands, and its hooks and config never (those need outside: true)",
@@ -78,14 +79,16 @@ export function findDenials(
   }
   if (confinement.network) return denials;
   if (NO_NETWORK.test(output)) denials.push({ need: "it tried to use the network", grant: { setting: "network" } });
-  if (REFUSED.test(output)) {
-    const listening = hostPorts();
+  const refused = REFUSED.test(output);
+  // `curl -s` fails without a word.
+  if (refused || output.trim() === "") {
+    let listening: Set<number> | undefined;
     const ports = [...`${command}\n${output}`.matchAll(/(?:localhost|127\.0\.0\.1|::1\]?|port)['",:= ]+(\d{2,5})\b/gi)]
-      .map(([, port]) => Number(port)).filter((port) => listening.has(port));
+      .map(([, port]) => Number(port)).filter((port) => (listening ??= hostPorts()).has(port));
     for (const value of ports) {
       denials.push({ need: `it tried to reach this machine's port ${value}`, grant: { setting: "ports", value } });
     }
-    if (ports.length === 0) {
+    if (refused && ports.length === 0) {
       denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
     }
   }

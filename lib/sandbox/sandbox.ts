@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../disk/mod.ts";
@@ -59,6 +60,8 @@ export class Sandbox {
 
   async #probe(): Promise<SandboxState> {
     if (!this.settings.enabled) return { kind: "off" };
+    // Only what exists can be mounted. If one cannot be made, the command that needs it will say so.
+    await Promise.allSettled(this.policy.writable.map((folder) => mkdir(folder, { recursive: true })));
     try {
       if (process.platform === "linux") {
         const programs = { bwrap: this.#find("bwrap"), nsenter: this.#find("nsenter"), unshare: this.#find("unshare") };

@@ -69,10 +69,6 @@ class Reader {
     return over;
   }
 
-  #tooMany(words: Arg[]): boolean {
-    return this.#exhausted(words.length > MAX_WORDS ? Infinity : 10);
-  }
-
   #visit(node: SyntaxNode, scope: Scope, input: Arg[]): Arg[] {
     if (this.#exhausted(10)) return UNKNOWN;
     this.#depth++;
@@ -196,7 +192,6 @@ class Reader {
       const files = this.#located(this.#expand(redirect.target, scope), scope).filter(({ text }) =>
         text !== "/dev/null"
       );
-      if (this.#tooMany(files)) continue;
       if (files.some(({ text }) => /^\/dev\/(tcp|udp)\/(?!127\.|localhost)/.test(text))) command.needsNetwork = true;
       const writes = operator.includes(">");
       command[writes ? "writes" : "reads"].push(
@@ -214,7 +209,7 @@ class Reader {
   #run(words: Arg[], scope: Scope, input: Arg[]): Arg[] {
     const head = words[0];
     const args = words.slice(1);
-    if (!head || this.#tooMany(words)) return UNKNOWN;
+    if (!head || this.#exhausted(words.length > MAX_WORDS ? Infinity : 10)) return UNKNOWN;
     const program = head.text.slice(head.text.lastIndexOf("/") + 1);
     const body = this.#functions?.get(head.text);
     if (body) return this.#call(head.text, body, args, scope);

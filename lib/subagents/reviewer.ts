@@ -8,13 +8,21 @@ const ANSWER = 'Answer with JSON alone: {"approve": true or false, "reason": "wh
 const HIGH_RISK = 2;
 
 /** Puts something before a fresh monitor. Anything but a sound yes is a no. */
-export async function review(team: Team, question: string, signal: AbortSignal): Promise<z.infer<typeof judgement>> {
+export async function review(
+  team: Team,
+  question: string,
+  signal: AbortSignal,
+): Promise<z.infer<typeof judgement> & { unfinished?: true }> {
   const contract = (value: unknown) =>
     judgement.safeParse(value).success ? undefined : 'it needs "approve" and "reason"';
   const { status, text, error } = await team.run("monitor", `${question}\n\n${ANSWER}`, signal, contract);
   const given = status === "done" ? judgement.safeParse(jsonIn(text)).data : undefined;
   return given ??
-    { approve: false, reason: `The monitor gave no judgement: ${error ?? "it was stopped, or ran out of time."}` };
+    {
+      approve: false,
+      unfinished: true,
+      reason: `The monitor gave no judgement: ${error ?? "it was stopped, or ran out of time."}`,
+    };
 }
 
 /** 0 only reads, 1 is an ordinary change, and 2 reaches further than undo or the sandbox. */

@@ -16,6 +16,8 @@ export interface PathFact {
   guard?: Guard;
   /** The file runs or instructs later, as CI settings do. */
   runsLater?: boolean;
+  /** It is protected because Terra runs it outside the sandbox. */
+  trustedProgram?: boolean;
 }
 
 /** One simple command of a command line, without its wrappers. */

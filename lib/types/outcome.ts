@@ -63,6 +63,6 @@ export interface Receipt {
   /** Changed or removed, and beyond undo. */
   not_undoable: string[];
   /** The last check that ran after the last change. */
-  check: { command: string; passed: boolean } | null;
+  check: { command: string; passed: boolean; tampered?: string[] } | null;
   usage: Usage;
 }

@@ -259,3 +259,16 @@ test("/model switches the endpoint, and the old key stays behind", async () => {
     undefined,
   ]);
 });
+
+test("a mistyped @file gets a notice, and a review with no judgement is no objection", async () => {
+  using project = tempProject();
+  const prose = { agent: "monitor", text: "Looks fine." };
+  const { stdout, stderr } = await project.chat(["see @nope.js and @types/node", "/review"], [
+    write("a", "1"),
+    say("Done."),
+    prose,
+    prose,
+  ]);
+  expect(stderr.match(/There is no file .*/g)).toEqual(["There is no file nope.js, so it was not attached."]);
+  expect(stdout).toContain("The review did not finish");
+});

@@ -180,3 +180,18 @@ test("a goal that is resumed in a copy of the workspace is not verified by the o
   const { verification, of } = await project.run([], "-c", { cwd: "../copy" });
   expect([verification, of("notice")[0]?.text]).toEqual([null, expect.stringContaining("another folder")]);
 });
+
+test("run --continue answers a goal's open question", async () => {
+  using project = tempProject({ "a/u.js": "old", "b/u.js": "old" });
+  const asked = await project.run([], "--task", "fix u.js", "--check", "grep -q new a/u.js");
+  expect(asked).toMatchObject({ code: 3, stderr: expect.stringContaining("terra run --continue") });
+  const answered = await project.run([edit("a/u.js", "old", "new")], "--continue", "--task", "a/u.js");
+  expect(answered).toMatchObject({ code: 0, verification: { passed: true } });
+});
+
+test("the receipt does not call a tampered check passed", async () => {
+  using project = tempProject(CALC);
+  const script = project.script([edit("calc.test.js", "5)", "-1)"), ...CLAIMS]);
+  const { code, stderr } = await project.terra("run", "fix calc.js", "--check", "npm test", "--script", script);
+  expect([code, stderr]).toEqual([4, expect.stringContaining("check: npm test does not count")]);
+});

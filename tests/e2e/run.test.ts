@@ -217,3 +217,12 @@ test("with home as its workspace, Terra changes nothing", async () => {
   expect(refused[0].reason).toContain("home folder");
   expect([project.exists("a"), project.exists("b")]).toEqual([false, false]);
 });
+
+test("--yes is recommended only where it would help, and a task typed as a command points to run", async () => {
+  using project = tempProject();
+  expect((await project.run([bash("true", { network: true })])).stderr).toContain("or --yes");
+  expect((await project.run([bash("true", { outside: true })])).stderr).toContain("--yes cannot give");
+  for (const words of [["fix the test"], ["exec", "hi"]]) {
+    expect(await project.terra(...words)).toMatchObject({ code: 2, stderr: expect.stringContaining('terra run "') });
+  }
+});

@@ -378,3 +378,29 @@ describe("ordinary builds need no settings", () => {
     }, 180_000);
   }
 });
+
+test("a writable folder that does not exist yet is made", async () => {
+  using project = tempProject();
+  await project.constitution('[sandbox]\nwritable = ["~/out/reports"]\n');
+  await project.run([bash("mkdir -p ~/out/reports && echo made > ~/out/reports/f")]);
+  expect(project.sh("cat ~/out/reports/f")).toBe("made");
+});
+
+test("a command that fails in silence is told of the port that it names, unless that is granted", async () => {
+  using project = tempProject();
+  using server = hostServer();
+  const quiet = bash(`curl -s http://127.0.0.1:${server.port}/ | grep -q absent`);
+  expect((await project.run([quiet])).results[0]).toContain(`sandbox.ports = [${server.port}]`);
+  await project.constitution(`[sandbox]\nports = [${server.port}]\n`);
+  expect((await project.run([quiet])).results[0]).not.toContain("Sandbox");
+});
+
+test.each(["git branch -m trunk", "git branch -c copy", "git branch -u other"])(
+  "%s, which needs git's config, changes nothing and names the way",
+  async (command) => {
+    using project = tempProject();
+    project.sh("git branch other");
+    expect((await project.run([bash(command)])).results[0]).toContain("outside: true");
+    expect(project.sh("git branch")).toBe("* main\n  other");
+  },
+);

@@ -107,3 +107,29 @@ test("doctor --online calls the provider", async () => {
     stdout: expect.stringMatching(/problem +provider +Cannot reach/),
   });
 });
+
+test("config unset removes one setting, and keeps the rest of the file", async () => {
+  using project = tempProject();
+  project.write("../home/.terra/config.toml", "# mine\n[limits]\ndaily_requests = 5\nmax_steps = 9\n");
+  expect((await project.terra("config", "unset", "limits.daily_requests")).code).toBe(0);
+  expect(project.read("../home/.terra/config.toml")).toBe("# mine\n[limits]\nmax_steps = 9\n");
+  expect(await project.terra("config", "unset", "limits.daily_requests")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("does not set"),
+  });
+});
+
+test("the remedy for one's own committed store keeps it", async () => {
+  using project = tempProject();
+  await project.terra("memory", "add", "my own note", "--key", "n");
+  project.sh("git add -f .terra/memory.db; git commit -qm oops");
+  project.sh(/git rm[^.]*\.terra\/memory\.db/.exec((await project.terra("memory", "get", "n")).stderr)[0]);
+  expect((await project.terra("memory", "get", "n")).stdout).toBe("my own note\n");
+});
+
+test("a hook's program is said to be protected by the hook, and not by the constitution", async () => {
+  using project = tempProject({ ".terra/config.toml": '[[hooks]]\nevent = "prompt"\ncommand = "./guard.sh"\n' });
+  project.write("guard.sh", "#!/bin/sh\n", 0o755);
+  await project.terra("trust");
+  expect((await project.run([write("guard.sh", "")])).results[0]).toContain("a hook, an MCP server or an extension");
+});

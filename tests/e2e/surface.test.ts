@@ -126,7 +126,7 @@ for (
   const [shell, script] of Object.entries({
     bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra memory ex); COMP_CWORD=2; _terra; echo $COMPREPLY',
     zsh:
-      'compdef() {}; compadd() { print -l -- $@ | grep ^ex; }; eval "$($T completions zsh)"; words=(terra memory ex); CURRENT=3; _terra',
+      'compadd() { print -l -- $@ | grep ^ex; }; eval "$($T completions zsh)" || exit; words=(terra memory ex); CURRENT=3; _terra',
     fish: '$T completions fish | source; complete -C "terra memory ex"',
   })
 ) {

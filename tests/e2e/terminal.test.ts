@@ -169,3 +169,18 @@ test("with no provider, chat offers a picker, and never shows or keeps the key i
   expect([mock.headers[0].authorization, mock.requests[0].model]).toEqual(["Bearer my-private-key", "small"]);
   expect(terminal.text() + project.sh("cat ~/.terra/history/*")).not.toContain("private-key");
 });
+
+test("Ctrl-C also holds back what was typed during the turn", async () => {
+  using project = tempProject();
+  using mock = mockEndpoint([waitFor("never"), say("Still here.")]);
+  using terminal = openTerminal(project, [], { env: mock.env });
+  await terminal.answer("terra> ", "go");
+  await until(() => project.exists("started"));
+  await terminal.answer("+ ", "also the docs");
+  await terminal.answer("+ ", "!touch late");
+  terminal.keys("\x03");
+  await terminal.see("Not sent: also the docs");
+  await terminal.answer("terra> ", "again");
+  await terminal.see("Still here.");
+  expect([JSON.stringify(mock.requests).includes("also the docs"), project.exists("late")]).toEqual([false, false]);
+});

@@ -120,3 +120,14 @@ test("repo_map names the kind, symbols, importers and tests", async () => {
     /JavaScript. Tests: npm test[^]*calc.js: add\n {2}imported by app.js\n {2}tests: calc.test.js\napp.js: main/,
   );
 });
+
+test("~ is the home folder for file tools, as it is for commands", async () => {
+  using project = tempProject();
+  project.sh("echo theirs > ~/notes; mkdir ~/.ssh; echo key > ~/.ssh/id");
+  expect((await project.run([write("~/new.md", "x")])).refused[0].reason).toContain(`${project.home}/new.md`);
+  expect(project.exists("~")).toBe(false);
+  expect((await project.run([read("~/notes"), read("~/.ssh/id")], "--yes")).results).toEqual([
+    expect.stringContaining("theirs"),
+    expect.stringContaining("Blocked"),
+  ]);
+});

@@ -173,3 +173,17 @@ test("kill -9 at 200 moments of a run and an undo loses nothing and breaks no re
     expect((await project.run([], "--continue")).code).toBe(0);
   }));
 }, 240_000);
+
+test("a conflict that still waits is named when undo moves past it", async () => {
+  using project = tempProject({ a: LINES });
+  await project.run([write("first", "1")]);
+  await project.run([edit("a", "two", "agent")]);
+  project.sh("sed -i s/agent/user/ a");
+  expect((await project.terra("undo")).code).toBe(3);
+  expect((await project.terra("undo")).stdout).toMatch(/removed: first\nstill not undone.*terra undo a/);
+  expect((await project.terra("undo")).stdout).toMatch(/still not undone.*terra undo a/);
+  project.sh("sed -i s/user/agent/ a");
+  await project.terra("undo", "a");
+  expect((await project.terra("undo")).stdout).toBe("Nothing to undo.\n");
+  expect((await project.terra("redo")).stdout).toBe("changed again: a\n");
+});

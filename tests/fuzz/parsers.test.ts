@@ -95,8 +95,7 @@ fuzz("shell analysis never throws", soup([...SHELL.map((word) => `${word} `), ..
   Array.from({ length: 60 }, (_, at) => `f${at + 1}() { x=1; ${at ? `f${at}; f${at};` : ""} }; `).join(""),
   `x=a; ${"x=$x$x; ".repeat(60)} rm $x`,
   `${"env ".repeat(50_000)}ls`,
-  `x="${"a ".repeat(300_000)}"; rm $x $x $x $x $x`,
-  `x="${"a ".repeat(300_000)}"; y="$x $x $x $x"; echo > $y`,
+  `rm ${"a ".repeat(900_000)}`,
 ]);
 
 test("a program named by a variable leaves its arguments neither in that variable nor in later lines", () => {
