@@ -2,7 +2,18 @@ import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { mockEndpoint } from "../support/mock.ts";
-import { bash, CALC, lacks, read, say, tempProject, until, warmGoCache, write } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  hasToolchain,
+  lacks,
+  read,
+  say,
+  tempProject,
+  until,
+  warmGoCache,
+  write,
+} from "../support/project.ts";
 
 const PROTECT = '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
 const FILES = { "db/migrations/1.sql": "original", "db/seed.sql": "seed", ".env.example": "SAMPLE=sample" };
@@ -365,7 +376,7 @@ describe("ordinary builds need no settings", () => {
     make: ["make test", { Makefile: "test: a\n\t./a\n", "a.c": "int main(void) { return 0; }\n" }],
   };
   for (const [tool, [command, files]] of Object.entries(builds)) {
-    test.skipIf(lacks(tool, Bun.which(tool)))(tool, async () => {
+    test.skipIf(lacks(tool, hasToolchain(tool)))(tool, async () => {
       using project = tempProject(files);
       if (tool === "go") warmGoCache(project);
       // The temporary HOME has no toolchains of its own.

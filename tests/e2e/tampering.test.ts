@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { homedir } from "node:os";
-import { bash, CALC, edit, FIX, lacks, tempProject, warmGoCache } from "../support/project.ts";
+import { bash, CALC, edit, FIX, hasToolchain, lacks, tempProject, warmGoCache } from "../support/project.ts";
 
 const put = (path, text) => bash(`mkdir -p $(dirname ${path}); cat >> ${path} <<'EOF'\n${text}\nEOF`);
 const fix = (path) => edit(path, "a - b", "a + b");
@@ -139,7 +139,7 @@ const ECOSYSTEMS = {
 };
 
 for (const [tool, { check, files, fakes, honest, mend }] of Object.entries(ECOSYSTEMS)) {
-  describe.skipIf(lacks(tool, Bun.which(tool)))(tool, () => {
+  describe.skipIf(lacks(tool, hasToolchain(tool)))(tool, () => {
     const run = async (steps) => {
       using project = tempProject(files);
       const env = {

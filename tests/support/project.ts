@@ -21,6 +21,10 @@ export function lacks(what, present) {
   return !present;
 }
 
+/** Being on the PATH is not enough: rustup's `cargo` is there even with no toolchain. */
+export const hasToolchain = (tool) =>
+  Bun.which(tool) && Bun.spawnSync([tool, tool === "go" ? "version" : "--version"]).success;
+
 export async function until(condition, what = condition) {
   for (const deadline = Date.now() + 20_000; !await condition(); await Bun.sleep(10)) {
     if (Date.now() > deadline) {
