@@ -321,7 +321,7 @@ export class Executor {
         Boolean(goal?.requireSpec && goal.openQuestions.length > 0),
       seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
       gitWritable: !unparsed && commands.some(({ writesGit }) => writesGit) &&
-        commands.every(({ writesGit, readOnly }) => writesGit || readOnly),
+        commands.every(({ writesGit, needsGitConfig, readOnly }) => (writesGit && !needsGitConfig) || readOnly),
       grants,
     };
   }

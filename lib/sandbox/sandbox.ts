@@ -39,6 +39,7 @@ function remedyFor(reason: string): string {
 export class Sandbox {
   #closed = false;
   #state: Promise<SandboxState> | undefined;
+  #writableMade: Promise<unknown> | undefined;
   #linux: { holder: Holder; programs: Programs } | undefined;
   readonly #scratch: string;
   readonly #pipes: Pipes | undefined;
@@ -60,8 +61,6 @@ export class Sandbox {
 
   async #probe(): Promise<SandboxState> {
     if (!this.settings.enabled) return { kind: "off" };
-    // Only what exists can be mounted. If one cannot be made, the command that needs it will say so.
-    await Promise.allSettled(this.policy.writable.map((folder) => mkdir(folder, { recursive: true })));
     try {
       if (process.platform === "linux") {
         const programs = { bwrap: this.#find("bwrap"), nsenter: this.#find("nsenter"), unshare: this.#find("unshare") };
@@ -101,6 +100,7 @@ export class Sandbox {
     const network = confinement.network || this.settings.network;
     const once = granted(confinement.grants, "ports").map(Number).filter((port) => !this.#ports.has(port));
     if (confined && !network) await Promise.all([...this.settings.ports, ...once].map((port) => this.#open(port)));
+    if (confined && !confinement.readOnly) await this.#makeWritable();
     const shell = confined ? this.#confined({ ...confinement, network }) : this.#unconfined(confinement);
     this.#shells.add(shell);
     const running = shell.run(command, onOutput);
@@ -109,6 +109,13 @@ export class Sandbox {
       for (const port of once) this.#shut(port);
     });
     return { ...running, done };
+  }
+
+  /** Only what exists can be mounted. Done once, before any command could have put a link in the way. */
+  #makeWritable(): Promise<unknown> {
+    return this.#writableMade ??= Promise.allSettled(
+      this.policy.writable.map((folder) => mkdir(folder, { recursive: true })),
+    );
   }
 
   async #open(port: number): Promise<void> {

@@ -35,6 +35,7 @@ export interface SimpleCommand {
   name: string;
   readOnly: boolean;
   writesGit: boolean;
+  needsGitConfig?: boolean;
   needsNetwork: boolean;
   harm?: string;
   reads: Target[];

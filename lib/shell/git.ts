@@ -45,9 +45,8 @@ export function describeGit({ args, cwd: start, command }: Invocation): void {
   command.readOnly = !runsOtherCode && !options.has("output", "O", "open-files-in-pager") &&
     (READS.has(subcommand) || subcommand === "" ||
       (Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true));
-  // These change the refs and then the config, which is never writable, so they would be left half done.
-  const needsConfig = subcommand === "branch" && options.has("m", "M", "move", "c", "C", "copy");
-  command.writesGit = !runsOtherCode && !needsConfig && !command.readOnly && WRITES.has(subcommand);
+  command.writesGit = !runsOtherCode && !command.readOnly && WRITES.has(subcommand);
+  command.needsGitConfig = subcommand === "branch" && options.has("m", "M", "move", "c", "C", "copy");
   const local = options.operands.some(({ text }) => /^(\.{0,2}\/|file:)/.test(text));
   command.needsNetwork = FETCHES.has(subcommand) && !local;
   if (subcommand === "rm" && !options.has("cached")) {

@@ -28,6 +28,8 @@ export interface CommandFact {
   readOnly: boolean;
   /** A listed git subcommand, for which `.git` may be writable. */
   writesGit: boolean;
+  /** It changes refs and then the config, which is never writable, so it would be left half done. */
+  needsGitConfig?: boolean;
   needsNetwork: boolean;
   /** What it would do that is never allowed. */
   harm?: string;

@@ -415,3 +415,10 @@ test.each(["git branch -m trunk", "git branch -c copy", "git branch -u other"])(
     expect(project.sh("git branch")).toBe("* main\n  other");
   },
 );
+
+test("a read-only session blocks renaming a branch, and makes no writable folder", async () => {
+  using project = tempProject();
+  await project.constitution('[sandbox]\nwritable = ["~/out"]\n');
+  const { refused } = await project.run([bash("git branch -m trunk"), bash("ls")], "--approval", "read-only");
+  expect([refused.map(({ verdict }) => verdict), project.exists("../home/out")]).toEqual([["block"], false]);
+});
