@@ -1,5 +1,4 @@
 import { judge, type Judgement } from "../caging/mod.ts";
-import { hashOf } from "../disk/mod.ts";
 import { unfinished } from "../session/mod.ts";
 import { clip } from "../text/mod.ts";
 import {
@@ -7,21 +6,18 @@ import {
   type Ask,
   type Facts,
   type Grant,
-  type JudgedFile,
   messageOf,
-  TerraError,
   type Tool,
   type ToolCall,
-  type ToolContext,
   type ToolOutput,
 } from "../types/mod.ts";
-import { readFile } from "../workspace/mod.ts";
 import { Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
-import { Commands, type Launch } from "./commands.ts";
+import { Commands } from "./commands.ts";
 import { gatherFacts } from "./facts.ts";
 import { type Caller, type ExecutorParts, newTurnRecord } from "./parts.ts";
 import { SeenFiles } from "./seen_files.ts";
+import { toolContext } from "./tool_context.ts";
 
 export type { ExecutorParts };
 
@@ -45,7 +41,7 @@ export class Executor {
   record = newTurnRecord();
   readonly approvals: Approvals;
   readonly commands: Commands;
-  readonly #seen = new SeenFiles();
+  readonly seen = new SeenFiles();
 
   constructor(readonly parts: ExecutorParts) {
     this.approvals = new Approvals(parts);
@@ -83,7 +79,7 @@ export class Executor {
       approved: log.state.approved,
       tainted: this.record.tainted,
       seen: caller.log.state.seen,
-      changesSince: this.#seen.changesSince,
+      changesSince: this.seen.changesSince,
     });
     return Object.assign(facts, await moreFacts(action, caller));
   }
@@ -200,7 +196,7 @@ export class Executor {
     if (!output) {
       caller.log.append({ type: "started", id: call.id });
       try {
-        output = await tool.run(input, this.#context(passage, facts, grants));
+        output = await tool.run(input, toolContext(this, { ...passage, facts, grants }));
       } catch (error) {
         output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
       }
@@ -240,7 +236,10 @@ export class Executor {
     const { tool, action, subject, caller, signal } = passage;
     let diff: string | undefined;
     try {
-      if (action.kind === "write") diff = (await tool.run(passage.input, this.#context(passage, facts, [], true))).diff;
+      if (action.kind === "write") {
+        diff =
+          (await tool.run(passage.input, toolContext(this, { ...passage, facts, grants: [], preview: true }))).diff;
+      }
     } catch (error) {
       return failed(messageOf(error));
     }
@@ -285,66 +284,5 @@ export class Executor {
       `This needs approval, and nobody is here to give it. ${reason} Go on without it, or say what you need.`,
       "needs approval",
     );
-  }
-
-  #context({ action, caller, signal }: Passage, facts: Facts, grants: Grant[], preview = false): ToolContext {
-    return {
-      actor: caller.actor,
-      signal,
-      file: () => this.#judgedFile(action, facts, caller, preview),
-      runCommand: async (timeoutSeconds) => {
-        if (action.kind !== "shell") throw new TerraError("This tool's action is not a command.");
-        const outcome = await this.commands.run(
-          { ...this.#launch(action, facts, grants), timeoutSeconds },
-          caller,
-          signal,
-        );
-        const { command } = action;
-        const passed = outcome.end.kind === "exit" && outcome.end.code === 0;
-        if (outcome.end.kind !== "running") {
-          this.record.commands.push({ agent: caller.actor.name, command, passed, mark: this.changeMark() });
-        }
-        return outcome;
-      },
-    };
-  }
-
-  #launch(action: Action & { kind: "shell" }, facts: Facts, grants: Grant[]): Omit<Launch, "timeoutSeconds"> {
-    const { commands = [], unparsed, actor, approval, unsafeWorkspace, goal } = facts;
-    return {
-      command: action.command,
-      cwd: this.parts.sources.policy.settings.cwd,
-      outside: action.outside,
-      background: action.background,
-      network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
-      readOnly: actor.role === "explorer" || actor.role === "monitor" || approval === "read-only" || unsafeWorkspace ||
-        Boolean(goal?.requireSpec && goal.openQuestions.length > 0),
-      seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
-      gitWritable: !unparsed && commands.some(({ writesGit }) => writesGit) &&
-        commands.every(({ writesGit, needsGitConfig, readOnly }) => (writesGit && !needsGitConfig) || readOnly),
-      grants,
-    };
-  }
-
-  #judgedFile(action: Action, { path }: Facts, { actor, log }: Caller, preview: boolean): JudgedFile {
-    if (!path) throw new TerraError("This tool's action names no file.");
-    let read: Buffer | undefined;
-    return {
-      ...path,
-      read: () => read = readFile(path.real),
-      markSeen: (content) => this.#seen.mark(log, path.real, content),
-      write: (content) => {
-        if (action.kind !== "write") throw new TerraError("This tool's action is not a write.");
-        if (preview) return;
-        // An edit does not show the agent what else has changed in the file.
-        const knewIt = action.wholeFile || (read && log.state.seen.get(path.real) === hashOf(read));
-        this.parts.checkpoints.write(path.real, content, actor.name);
-        // Only a template: the user may fill a real `.env` with secrets later.
-        const isNewTemplate = path.guard === "hidden" && /\.(example|sample|template)$/.test(path.shown);
-        if (isNewTemplate) this.parts.sources.policy.reveal(path.shown);
-        if (knewIt) this.#seen.mark(log, path.real, content);
-        if (path.zone === "granted") this.record.notUndoable.add(path.shown);
-      },
-    };
   }
 }
