@@ -1,4 +1,4 @@
-import { findPlaces, loadSettings, resolveEndpoint, setSetting, Trust } from "../lib/config/mod.ts";
+import { findPlaces, loadSettings, resolveEndpoint, setSetting, Trust, unsetSetting } from "../lib/config/mod.ts";
 import { listed } from "../lib/text/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
@@ -36,9 +36,14 @@ export function show(flags: CommonFlags): void {
   );
 }
 
-/** With no value, it removes the setting. */
-export function set(key: string, value: string | undefined, flags: CommonFlags & { project?: boolean }): void {
+export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
   const places = findPlaces(".");
   const file = setSetting(places, new Trust(places), key, value, Boolean(flags.project));
-  report(flags, { key, file }, () => value === undefined ? `Removed ${key} from ${file}.` : `Set ${key} in ${file}.`);
+  report(flags, { key, file }, () => `Set ${key} in ${file}.`);
+}
+
+export function unset(key: string, flags: CommonFlags & { project?: boolean }): void {
+  const places = findPlaces(".");
+  const file = unsetSetting(places, new Trust(places), key, Boolean(flags.project));
+  report(flags, { key, file }, () => `Removed ${key} from ${file}.`);
 }

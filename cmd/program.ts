@@ -205,7 +205,7 @@ export function program(version: string, exitWith: (code: number | void) => void
     .action(async (key, value, own) => (await configs()).set(key, value, flags(own)));
   add(config, "unset <key>", "remove a setting from the file", "config unset limits.daily_requests")
     .option("--project", "from .terra/config.toml instead of your own settings")
-    .action(async (key, own) => (await configs()).set(key, undefined, flags(own)));
+    .action(async (key, own) => (await configs()).unset(key, flags(own)));
   add(terra, "trust", "vouch for this workspace's .terra/ as it is now", "trust")
     .option("--revoke", "withdraw the trust")
     .action(async (own) => (await import("./trust.ts")).trust(flags(own)));

@@ -57,12 +57,10 @@ export async function runTurn(
   let verification: Result["verification"] = null;
   try {
     await executor.commands.settle();
-    const receipt = receiptOf(executor, [project.constitution.rules.check, goalMode.goal?.check?.command], usage);
+    const checks = [project.constitution.rules.check, goalMode.goal?.check?.command];
+    const receipt = receiptOf(executor, checks, usage, goalMode.goal?.lastCheck?.tampered);
     changed = receipt.changed;
     verification = goalMode.verification();
-    if (receipt.check?.passed && verification?.tampered.length) {
-      receipt.check = { ...receipt.check, passed: false, tampered: verification.tampered };
-    }
     bus.emit({ type: "receipt", receipt });
     log.append({ type: "halted" });
     log.append({ type: "receipt", turn: checkpoints.turn.id, receipt });

@@ -135,27 +135,31 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
 }
 
-/** Writes one setting, or with no text removes it, and returns the file that holds it. */
-export function setSetting(
-  places: Places,
-  trust: Trust,
-  key: string,
-  text: string | undefined,
-  inProject: boolean,
-): string {
-  if (inProject && text !== undefined && (key === "provider.api_key" || key.startsWith("extensions."))) {
+const settingsFile = (places: Places, inProject: boolean) => join(inProject ? places.project : places.terraHome, NAME);
+
+/** Writes one setting, and returns the file that holds it. */
+export function setSetting(places: Places, trust: Trust, key: string, text: string, inProject: boolean): string {
+  if (inProject && (key === "provider.api_key" || key.startsWith("extensions."))) {
     throw invalid("A key does not belong in the project's settings, which are committed. Leave out --project.");
   }
-  const file = join(inProject ? places.project : places.terraHome, NAME);
+  const value = typed(key, text, "config set");
+  if (value === undefined) {
+    throw invalid(`config set: "${key}" is not a single setting. Edit ${settingsFile(places, inProject)} instead.`);
+  }
+  return store(places, trust, key, value, inProject);
+}
+
+/** Removes one setting, and returns the file that held it. */
+export const unsetSetting = (places: Places, trust: Trust, key: string, inProject: boolean): string =>
+  store(places, trust, key, undefined, inProject);
+
+function store(places: Places, trust: Trust, key: string, value: unknown, inProject: boolean): string {
+  const file = settingsFile(places, inProject);
   const stillTrusted = inProject && loadSettings(places, trust, {}, {}).ignored.length === 0;
   const cut = key.lastIndexOf(".");
-  const value = text === undefined ? undefined : typed(key, text, "config set");
-  if (text !== undefined && value === undefined) {
-    throw invalid(`config set: "${key}" is not a single setting. Edit ${file} instead.`);
-  }
   const before = readText(file) ?? "version = 1\n";
   const updated = setTomlValue(before, key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
-  if (text === undefined && updated === before) {
+  if (value === undefined && updated === before) {
     throw invalid(`${file} does not set ${key} on a line of its own. See where it comes from: terra config show`);
   }
   parseToml(updated, settingsSchema, file);

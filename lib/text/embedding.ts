@@ -55,7 +55,7 @@ export function loadStaticModel(folder: string): EmbeddingBackend {
       return length > 0 && { vector: vector.map((value) => value / length), length };
     };
     const cache = new LRUCache<string, ReturnType<typeof compute>>({ max: 20_000, memoMethod: compute });
-    return { dimensions, embed: (word) => (cache.get(word) ?? cache.memo(word)) || undefined };
+    return { dimensions, embed: (word) => cache.memo(word) || undefined };
   } catch (error) {
     throw new TerraError(`${folder} holds no usable Model2Vec model (${messageOf(error)}). Run: terra model pull`);
   }

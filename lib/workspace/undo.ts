@@ -71,11 +71,12 @@ export class Undo {
 
   /** Files with a conflict that is newer than the turn that `undo` would reverse. */
   waitingConflicts(selection: Selection): string[] {
+    if (selection.paths?.length) return [];
     const conflicts = this.#store.changes(
       "kind = 'agent' AND status = 'conflict' AND (?1 IS NULL OR session = ?1)",
       selection.session ?? null,
     ).filter(({ before, after }) => kindOf(before) !== "opaque" && kindOf(after) !== "opaque");
-    if (conflicts.length === 0 || selection.paths?.length) return [];
+    if (conflicts.length === 0) return [];
     const newest = this.#newest("kind = 'agent'", selection).at(-1)?.id ?? 0;
     return [...new Set(conflicts.filter(({ id }) => id > newest).map(({ path }) => path))];
   }
