@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-export const TERRA = join(import.meta.dir, "../../dist/terra");
+export const TERRA = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
 export const DATASETS = process.env.TERRA_DATASETS;
 export const isRoot = process.getuid() === 0;
 

@@ -1,31 +1,17 @@
-// A fixture is what one release stored, with keys made for it alone. It is never edited: a new format adds another.
-import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Pairing } from "../../lib/chat/mod.ts";
-import { hashOf } from "../../lib/disk/mod.ts";
 import { Secrets } from "../../lib/host/mod.ts";
 import { Learned } from "../../lib/providers/learned.ts";
 import { SealedState } from "../../lib/sdk/mod.ts";
 import { frameLines } from "../../lib/terva/mod.ts";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { jsonLines, say, tempProject } from "../support/project.ts";
+import { jsonLines, say } from "../support/project.ts";
+import { unpacked } from "./unpack.ts";
 
-const FIXTURES = join(import.meta.dir, "../fixtures");
-
-test.each(readdirSync(FIXTURES))("all that %s holds opens", async (fixture) => {
-  using project = tempProject({}, { git: false });
+test("each store of 0.1.0 opens", async () => {
+  using project = unpacked("0.1.0/stores.tar.gz");
   const terraHome = join(project.home, ".terra");
-  // Files are named after the workspace's path, and checkpoints expire.
-  const [old, id] = ["/tmp/terra-sample/work", project.dir].map((path) => hashOf(path).slice(0, 16));
-  project.sh(
-    `tar -xzf ${FIXTURES}/${fixture} --no-same-owner -C ..; for file in ~/.terra/*/${old}.*; do mv $file \${file/${old}/${id}}; done`,
-  );
-  {
-    using checkpoints = new Database(`${terraHome}/checkpoints/${id}.db`);
-    checkpoints.run(`UPDATE turns SET at = ${Date.now()}`);
-  }
   const json = async (...args) => (await project.terra(...args, "--as-json")).json;
 
   expect((await json("config", "show"))["limits.max_steps"].value).toBe(40);
