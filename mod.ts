@@ -1,13 +1,13 @@
 // The public library. All of it is a promise, so it stays small.
-import type { SendOptions, SessionOptions } from "./lib/app/mod.ts";
-import type { Result } from "./lib/types/mod.ts";
+import type { SendOptions, SessionOptions } from "./lib/session/mod.ts";
+import type { Result } from "./lib/base/mod.ts";
 
 export * as z from "zod";
 export { CAGES, judge } from "./lib/caging/mod.ts";
 export { parseQuery } from "./lib/memory/mod.ts";
-export type { Provider } from "./lib/providers/mod.ts";
-export { ask, block, channelBus, collectorBus, defineTool, nullBus, pass, TerraError, warn } from "./lib/types/mod.ts";
-export type { Action, Approver, Cage, EventBus, Facts, Result, TerraEvent, Tool, Verdict } from "./lib/types/mod.ts";
+export type { Provider } from "./lib/model/mod.ts";
+export { ask, block, channelBus, collectorBus, defineTool, nullBus, pass, TerraError, warn } from "./lib/base/mod.ts";
+export type { Action, Approver, Cage, EventBus, Facts, Result, TerraEvent, Tool, Verdict } from "./lib/base/mod.ts";
 export type { SendOptions, SessionOptions };
 
 export interface Session {
@@ -21,7 +21,7 @@ export interface Session {
 /** Opens a session with the same settings, cages and sandbox as the command line. Needs Bun. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
   if (!process.versions.bun) throw new Error("openSession needs Bun, for SQLite and the sandbox.");
-  const session = await (await import("./lib/app/mod.ts")).Session.open(options);
+  const session = await (await import("./lib/session/mod.ts")).Session.open(options);
   return {
     id: session.log.id,
     send: (text, sendOptions) => session.send(text, sendOptions),

@@ -1,9 +1,7 @@
 import * as z from "zod";
-import { openAudit, openProject } from "../lib/app/mod.ts";
-import { checked, readText } from "../lib/disk/mod.ts";
-import { clip, count } from "../lib/text/mod.ts";
-import { type Audit, type AuditEntry, verifyExport } from "../lib/trace/mod.ts";
-import { invalid, messageOf, parseJson } from "../lib/types/mod.ts";
+import { checked, clip, count, invalid, messageOf, parseJson, readText } from "../lib/base/mod.ts";
+import { type Audit, type AuditEntry, verifyExport } from "../lib/log/mod.ts";
+import { openAudit, openProject } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printJson, report, table } from "./io.ts";
 

@@ -1,11 +1,9 @@
 import * as z from "zod";
-import { openJudge, openProject, type Project, workspaceTools } from "../lib/app/mod.ts";
-import { CAGES, judge } from "../lib/caging/mod.ts";
-import { checked } from "../lib/disk/mod.ts";
+import { type Action, checked, invalid, messageOf, parseJson } from "../lib/base/mod.ts";
+import { CAGES, judge, quote } from "../lib/caging/mod.ts";
 import { validate } from "../lib/executor/mod.ts";
-import { Artifacts } from "../lib/session/mod.ts";
-import { quote } from "../lib/shell/mod.ts";
-import { type Action, invalid, messageOf, parseJson } from "../lib/types/mod.ts";
+import { Artifacts } from "../lib/log/mod.ts";
+import { openJudge, openProject, type Project, workspaceTools } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, printJson, report, stdinLines, table } from "./io.ts";
 

@@ -1,8 +1,6 @@
-import { openJudge, openProject } from "../lib/app/mod.ts";
-import { CAGES, judge } from "../lib/caging/mod.ts";
-import { jsonLines, readText } from "../lib/disk/mod.ts";
-import { parseOnly } from "../lib/shell/mod.ts";
-import { type Action, type Facts, invalid } from "../lib/types/mod.ts";
+import { type Action, type Facts, invalid, jsonLines, readText } from "../lib/base/mod.ts";
+import { CAGES, judge, parseOnly } from "../lib/caging/mod.ts";
+import { openJudge, openProject } from "../lib/session/mod.ts";
 import { callLine, describer } from "./cage.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { report, table } from "./io.ts";

@@ -1,4 +1,4 @@
-import { invalid } from "../lib/types/mod.ts";
+import { invalid } from "../lib/base/mod.ts";
 import { print } from "./io.ts";
 import type { Command } from "./program.ts";
 

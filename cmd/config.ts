@@ -1,5 +1,6 @@
-import { findPlaces, loadSettings, resolveEndpoint, setSetting, Trust, unsetSetting } from "../lib/config/mod.ts";
-import { listed } from "../lib/text/mod.ts";
+import { listed } from "../lib/base/mod.ts";
+import { findPlaces, loadSettings, setSetting, Trust, unsetSetting } from "../lib/config/mod.ts";
+import { resolveEndpoint } from "../lib/model/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
 

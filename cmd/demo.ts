@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { Session } from "../lib/app/mod.ts";
-import { nullBus } from "../lib/types/mod.ts";
+import { nullBus } from "../lib/base/mod.ts";
+import { Session } from "../lib/session/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { onExit, printJson } from "./io.ts";
 import { undoText } from "./render/changes.ts";

@@ -1,4 +1,4 @@
-import { diagnose } from "../lib/app/mod.ts";
+import { diagnose } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { report, table } from "./io.ts";
 

@@ -1,9 +1,6 @@
 import { join } from "node:path";
-import { readText, writeAtomic } from "../lib/disk/mod.ts";
-import { count, plain } from "../lib/text/mod.ts";
-import { invalid, isRecord, parseJson, TerraError } from "../lib/types/mod.ts";
-import { loadTasks, type Task } from "./eval/tasks.ts";
-import { attempt, faultOf, type Trial } from "./eval/trial.ts";
+import { count, invalid, isRecord, parseJson, plain, readText, TerraError, writeAtomic } from "../lib/base/mod.ts";
+import { attempt, faultOf, loadTasks, type Task, type Trial } from "../lib/tasks/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { report, table, write } from "./io.ts";
 import { interruption } from "./signals.ts";

@@ -1,12 +1,9 @@
 import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { openProject } from "../lib/app/mod.ts";
-import { findPlaces, foldersWith } from "../lib/config/mod.ts";
-import { stat } from "../lib/disk/mod.ts";
-import { installedConnectors, installedExtensions, readManifest } from "../lib/host/mod.ts";
-import { isWithin } from "../lib/paths/mod.ts";
-import { clip } from "../lib/text/mod.ts";
-import { invalid } from "../lib/types/mod.ts";
+import { clip, invalid, stat } from "../lib/base/mod.ts";
+import { findPlaces, foldersWith, isWithin } from "../lib/config/mod.ts";
+import { installedConnectors, installedExtensions, readManifest } from "../lib/plugins/terva/host/mod.ts";
+import { openProject } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
 

@@ -1,7 +1,6 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { stat } from "../lib/disk/mod.ts";
-import { invalid } from "../lib/types/mod.ts";
+import { invalid, stat } from "../lib/base/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 

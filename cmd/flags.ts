@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { SessionOptions } from "../lib/app/mod.ts";
+import type { SessionOptions } from "../lib/session/mod.ts";
 
 /** The flags that several commands share, as commander parses them. */
 export interface CommonFlags {

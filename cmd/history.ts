@@ -1,5 +1,6 @@
-import { lastChangingTurn, openProject, type UndoReport, withHistory } from "../lib/app/mod.ts";
-import { EXIT_CODES } from "../lib/types/mod.ts";
+import { EXIT_CODES } from "../lib/base/mod.ts";
+import { lastChangingTurn, openProject, withHistory } from "../lib/session/mod.ts";
+import type { UndoReport } from "../lib/workspace/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { printError, printJson, report, write } from "./io.ts";
 import { patch, undoText } from "./render/changes.ts";

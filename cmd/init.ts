@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { invalid, stat } from "../lib/base/mod.ts";
 import { CONSTITUTION_TEMPLATE, findPlaces, prepareStores } from "../lib/config/mod.ts";
-import { stat } from "../lib/disk/mod.ts";
-import { invalid } from "../lib/types/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 

@@ -1,6 +1,5 @@
 import { fstatSync } from "node:fs";
-import { plain } from "../lib/text/mod.ts";
-import { codeOf, invalid } from "../lib/types/mod.ts";
+import { codeOf, invalid, plain } from "../lib/base/mod.ts";
 
 const SILENCE_NOTICE_MS = 2000;
 const LONGEST_LINE = 8_000_000;

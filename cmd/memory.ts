@@ -1,8 +1,15 @@
-import { decide, isStale, openMemory, openProject, type Project } from "../lib/app/mod.ts";
-import { checked, hashOf, jsonLines, readText } from "../lib/disk/mod.ts";
-import { fromRecord, type Hit, type Memory, parseQuery, summaryOf, toRecord } from "../lib/memory/mod.ts";
-import { count } from "../lib/text/mod.ts";
-import { invalid, type MemoryEntry, TerraError } from "../lib/types/mod.ts";
+import { checked, count, hashOf, invalid, jsonLines, type MemoryEntry, readText, TerraError } from "../lib/base/mod.ts";
+import {
+  decide,
+  fromRecord,
+  type Hit,
+  isStale,
+  type Memory,
+  parseQuery,
+  summaryOf,
+  toRecord,
+} from "../lib/memory/mod.ts";
+import { openMemory, openProject, type Project } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { flushed, print, printError, printJson, readStdin, report, stdinLines } from "./io.ts";
 import { hitLines, reviewCandidates } from "./render/memory.ts";

@@ -1,6 +1,6 @@
+import { byteSize } from "../lib/base/mod.ts";
 import { findPlaces } from "../lib/config/mod.ts";
 import { pullModel } from "../lib/memory/mod.ts";
-import { byteSize } from "../lib/text/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { report, write } from "./io.ts";
 

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import { statSync } from "node:fs";
-import { invalid } from "../lib/types/mod.ts";
+import { invalid } from "../lib/base/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { write } from "./io.ts";
 
@@ -52,7 +52,7 @@ export function program(version: string, exitWith: (code: number | void) => void
   ) => parent.command(usage).description(description).addHelpText("after", `\nExample:\n  terra ${example}`);
 
   add(terra, "chat", "talk with the agent (the default)", "chat --continue")
-    .action(async () => exitWith(await (await import("./chat.ts")).chat(flags())));
+    .action(async () => exitWith(await (await import("./repl/chat.ts")).chat(flags())));
   add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json')
     .option("--task <text>", "the same as TASK")
     .option("--goal", "Goal Mode: done means that Terra ran the check")
@@ -158,7 +158,7 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(terra, "serve", "take tasks over HTTP, on loopback", "serve --port 0")
     .option("--port <n>", "0 picks a free one", "7317")
     .option("--max-queue <n>", "how many tasks may wait", "256")
-    .action(async (own) => (await import("./serve.ts")).serve(flags(own)));
+    .action(async (own) => (await import("./serve/serve.ts")).serve(flags(own)));
 
   const extensions = () => import("./ext.ts");
   const ext = add(terra, "ext", "manage extensions and chat connectors", "ext list");
@@ -180,7 +180,9 @@ export function program(version: string, exitWith: (code: number | void) => void
     "connect webchat",
   )
     .option("--connector-manifest <file>", "run this connector without installing it")
-    .action(async (name, verb, own) => exitWith(await (await import("./connect.ts")).connect(name, verb, flags(own))));
+    .action(async (name, verb, own) =>
+      exitWith(await (await import("./connect/connect.ts")).connect(name, verb, flags(own)))
+    );
 
   const evals = () => import("./eval.ts");
   const evaluate = add(terra, "eval", "measure the agent on a folder of tasks", "eval run evals");

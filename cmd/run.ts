@@ -1,6 +1,5 @@
-import { Session } from "../lib/app/mod.ts";
-import { readJson } from "../lib/disk/mod.ts";
-import { type Approver, EXIT_CODES, invalid, type Result, unattended } from "../lib/types/mod.ts";
+import { type Approver, EXIT_CODES, invalid, readJson, type Result, unattended } from "../lib/base/mod.ts";
+import { Session } from "../lib/session/mod.ts";
 import { type CommonFlags, sessionOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";

@@ -1,8 +1,7 @@
-import { age } from "../lib/app/mod.ts";
+import { clip, parseJson } from "../lib/base/mod.ts";
 import { findPlaces, storeFolder } from "../lib/config/mod.ts";
-import { listSessions, readEntries, sessionFile, type SessionSummary } from "../lib/session/mod.ts";
-import { clip } from "../lib/text/mod.ts";
-import { parseJson } from "../lib/types/mod.ts";
+import { listSessions, readEntries, sessionFile, type SessionSummary } from "../lib/log/mod.ts";
+import { age } from "../lib/memory/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { printJson, report, table } from "./io.ts";
 

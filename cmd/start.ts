@@ -1,5 +1,5 @@
 import { writeSync } from "node:fs";
-import { codeOf, EXIT_CODES, failure, messageOf, TerraError } from "../lib/types/mod.ts";
+import { codeOf, EXIT_CODES, failure, messageOf, TerraError } from "../lib/base/mod.ts";
 import { exitNow, flushed, printError, printJson } from "./io.ts";
 import { isUsageError, program } from "./program.ts";
 

@@ -1,5 +1,4 @@
-import { trustItems } from "../lib/app/mod.ts";
-import { findPlaces, loadConstitution, loadSettings, Trust } from "../lib/config/mod.ts";
+import { findPlaces, loadConstitution, loadSettings, Trust, trustItems } from "../lib/config/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 

@@ -16,7 +16,12 @@ const UNUSED = "bundler interpreter native-code native-addons ffi test inspector
 const filesIn = (folder: string) =>
   Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]));
 
-const sdk = await Bun.build({ entrypoints: ["lib/sdk/mod.ts"], target: "node", minify: true, plugins: [slim] });
+const sdk = await Bun.build({
+  entrypoints: ["lib/plugins/terva/sdk/mod.ts"],
+  target: "node",
+  minify: true,
+  plugins: [slim],
+});
 const templates = {
   extension: filesIn("templates/extension"),
   connector: filesIn("templates/connector"),

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 
 rmSync("dist/lib", { recursive: true, force: true });
 await Bun.build({
-  entrypoints: ["mod.ts", "lib/sdk/mod.ts"],
+  entrypoints: ["mod.ts", "lib/plugins/terva/sdk/mod.ts"],
   outdir: "dist/lib",
   target: "node",
   splitting: true,

@@ -1,6 +1,6 @@
 // Makes dist/release: an xz archive for each target that is named (or all), their sums, and the installer.
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { hashOf } from "../lib/disk/mod.ts";
+import { hashOf } from "../lib/base/mod.ts";
 
 /** Each target's Bun is a package on npm. */
 const TARGETS: Record<string, string> = {

@@ -1,6 +1,5 @@
-import type { FileChange, UndoReport } from "../../lib/app/mod.ts";
-import { count, listed, plain } from "../../lib/text/mod.ts";
-import type { Receipt } from "../../lib/types/mod.ts";
+import { count, listed, plain, type Receipt } from "../../lib/base/mod.ts";
+import type { FileChange, UndoReport } from "../../lib/workspace/mod.ts";
 import { fit, type Style } from "./style.ts";
 
 export function diffLines(diff: string, style: Style, most = Infinity, columns = Infinity): string[] {

@@ -1,5 +1,5 @@
-import { age, decide, forbiddenCommand, isStale, type Project } from "../../lib/app/mod.ts";
-import { type Hit, type Memory, summaryOf } from "../../lib/memory/mod.ts";
+import { age, decide, forbiddenCommand, type Hit, isStale, type Memory, summaryOf } from "../../lib/memory/mod.ts";
+import type { Project } from "../../lib/session/mod.ts";
 import { table } from "../io.ts";
 
 export function hitLines(hits: Hit[], project: Project, explain = false): string {

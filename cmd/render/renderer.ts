@@ -1,5 +1,4 @@
-import { clip, plain } from "../../lib/text/mod.ts";
-import type { EventBus, TerraEvent } from "../../lib/types/mod.ts";
+import { clip, type EventBus, plain, type TerraEvent } from "../../lib/base/mod.ts";
 import { diffLines, receiptLines } from "./changes.ts";
 import { fit, type Style } from "./style.ts";
 

@@ -1,5 +1,4 @@
-import { plain } from "../../lib/text/mod.ts";
-import { type Answer, type ApprovalRequest, type Approver, describeGrant } from "../../lib/types/mod.ts";
+import { type Answer, type ApprovalRequest, type Approver, describeGrant, plain } from "../../lib/base/mod.ts";
 import { diffLines } from "../render/changes.ts";
 import type { Console } from "./input.ts";
 

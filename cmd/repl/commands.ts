@@ -1,9 +1,7 @@
-import * as app from "../../lib/app/mod.ts";
-import { stat } from "../../lib/disk/mod.ts";
+import { clip, invalid, listed, stat } from "../../lib/base/mod.ts";
 import { describeGoal } from "../../lib/goal/mod.ts";
-import { listSessions } from "../../lib/session/mod.ts";
-import { clip, listed } from "../../lib/text/mod.ts";
-import { invalid } from "../../lib/types/mod.ts";
+import { listSessions } from "../../lib/log/mod.ts";
+import * as app from "../../lib/session/mod.ts";
 import { table } from "../io.ts";
 import { patch, undoText } from "../render/changes.ts";
 import { reviewCandidates } from "../render/memory.ts";

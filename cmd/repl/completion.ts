@@ -1,8 +1,7 @@
 import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
-import { customCommands, type Session } from "../../lib/app/mod.ts";
-import { stat } from "../../lib/disk/mod.ts";
-import { plain } from "../../lib/text/mod.ts";
+import { plain, stat } from "../../lib/base/mod.ts";
+import { customCommands, type Session } from "../../lib/session/mod.ts";
 import { COMMANDS } from "./commands.ts";
 
 /** Readline's completer: slash commands at the start of the line, and paths anywhere else. */

@@ -1,4 +1,4 @@
-import { plain } from "../../lib/text/mod.ts";
+import { plain } from "../../lib/base/mod.ts";
 import type { Repl } from "./repl.ts";
 
 /** Runs an extension's slash command as a turn, so that undo covers what it has Terra's tools do. */

@@ -1,4 +1,4 @@
-import { plain } from "../../lib/text/mod.ts";
+import { plain } from "../../lib/base/mod.ts";
 
 const [START, END] = ["\x1b[200~", "\x1b[201~"];
 /** Without markers, keys that follow a paste this closely are more of it. No one types so fast. */

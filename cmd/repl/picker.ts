@@ -1,5 +1,6 @@
-import { findPlaces, PRESETS, setSetting, Trust } from "../../lib/config/mod.ts";
-import { invalid } from "../../lib/types/mod.ts";
+import { invalid } from "../../lib/base/mod.ts";
+import { findPlaces, setSetting, Trust } from "../../lib/config/mod.ts";
+import { PRESETS } from "../../lib/model/mod.ts";
 import { table } from "../io.ts";
 import type { Console } from "./input.ts";
 

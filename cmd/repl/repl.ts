@@ -1,8 +1,7 @@
-import { attachments, type SendOptions, Session, type SessionOptions } from "../../lib/app/mod.ts";
+import { clip, invalid, messageOf, plain, type Result } from "../../lib/base/mod.ts";
+import { listSessions } from "../../lib/log/mod.ts";
 import { isDsl, parseQuery } from "../../lib/memory/mod.ts";
-import { listSessions } from "../../lib/session/mod.ts";
-import { clip, plain } from "../../lib/text/mod.ts";
-import { invalid, messageOf, type Result } from "../../lib/types/mod.ts";
+import { attachments, type SendOptions, Session, type SessionOptions } from "../../lib/session/mod.ts";
 import type { CommonFlags } from "../flags.ts";
 import { hitLines } from "../render/memory.ts";
 import { runSlash } from "./commands.ts";

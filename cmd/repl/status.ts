@@ -1,7 +1,8 @@
 import { basename } from "node:path";
-import { age, type Session } from "../../lib/app/mod.ts";
-import { listSessions } from "../../lib/session/mod.ts";
-import { clip, count } from "../../lib/text/mod.ts";
+import { clip, count } from "../../lib/base/mod.ts";
+import { listSessions } from "../../lib/log/mod.ts";
+import { age } from "../../lib/memory/mod.ts";
+import type { Session } from "../../lib/session/mod.ts";
 import { table } from "../io.ts";
 import { tokens } from "../render/changes.ts";
 

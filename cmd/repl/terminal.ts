@@ -1,6 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
 import { PassThrough, Writable } from "node:stream";
-import { readText, writeAtomic } from "../../lib/disk/mod.ts";
+import { readText, writeAtomic } from "../../lib/base/mod.ts";
 import { exitNow, onExit } from "../io.ts";
 import type { Screen } from "../render/renderer.ts";
 import { fit, hanging, styleFor } from "../render/style.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { openAudit, openMemory, type Project, type TaskQueue } from "../../lib/app/mod.ts";
+import { checked, hashOf, LEVELS, SCOPES } from "../../lib/base/mod.ts";
 import { storeFolder } from "../../lib/config/mod.ts";
-import { checked, hashOf } from "../../lib/disk/mod.ts";
+import { listSessions } from "../../lib/log/mod.ts";
 import { fromRecord, parseQuery, toRecord } from "../../lib/memory/mod.ts";
-import { listSessions } from "../../lib/session/mod.ts";
-import { LEVELS, SCOPES } from "../../lib/types/mod.ts";
+import { openAudit, openMemory, type Project } from "../../lib/session/mod.ts";
+import type { TaskQueue } from "../../lib/tasks/mod.ts";
 import { printError } from "../io.ts";
 
 /** One schema both checks a request and describes it in the OpenAPI document. */

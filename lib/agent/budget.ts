@@ -1,8 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
-import { stat } from "../disk/mod.ts";
-import { addUsage, noUsage, type Usage } from "../types/mod.ts";
 
 /** What all the agents of one process may spend together. */
 export class Budget {

@@ -1,5 +1,5 @@
-import type { SessionLog } from "../session/mod.ts";
-import { parseJson } from "../types/mod.ts";
+import { parseJson } from "../base/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
 import type { Supervisor } from "./loop.ts";
 
 /** Says what is wrong with a structured reply, if anything. */

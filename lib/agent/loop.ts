@@ -1,6 +1,6 @@
+import type { EventBus, Status, ToolCall, ToolOutput } from "../base/mod.ts";
 import type { Caller, Executor } from "../executor/mod.ts";
-import { unfinished } from "../session/mod.ts";
-import type { EventBus, Status, ToolCall, ToolOutput } from "../types/mod.ts";
+import { unfinished } from "../log/mod.ts";
 import type { Model } from "./model.ts";
 import type { Watcher } from "./watcher.ts";
 

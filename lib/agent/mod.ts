@@ -1,7 +1,11 @@
+export { schemaContract } from "./answer_schema.ts";
 export { Budget } from "./budget.ts";
-export { type Agent, type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
+export { environmentNote, instructionNotes } from "./context/instructions.ts";
+export { enforce, jsonIn } from "./contract.ts";
+export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
 export { Model } from "./model.ts";
-export { textCalls } from "./text_calls.ts";
+export { SOULS, systemPrompt } from "./souls.ts";
+export { delegate } from "./team/delegate.ts";
+export { guardian, review } from "./team/reviewer.ts";
+export { Team } from "./team/team.ts";
 export { Watcher } from "./watcher.ts";
-export { runCheck } from "./check.ts";
-export { type Contract, enforce, jsonIn } from "./contract.ts";

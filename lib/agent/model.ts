@@ -1,10 +1,10 @@
-import { compact, estimateRequest, toolSchemas } from "../context/mod.ts";
+import { estimateTokens, type EventBus, type Masker, type ToolCall, type Usage } from "../base/mod.ts";
 import type { Caller } from "../executor/mod.ts";
-import { type Provider, ProviderError, type Reply } from "../providers/mod.ts";
-import type { Artifacts } from "../session/mod.ts";
-import { estimateTokens, type Masker } from "../text/mod.ts";
-import type { EventBus, ToolCall, Usage } from "../types/mod.ts";
+import type { Artifacts } from "../log/mod.ts";
+import { type Provider, ProviderError, type Reply } from "../model/mod.ts";
 import type { Budget } from "./budget.ts";
+import { compact } from "./context/compaction.ts";
+import { estimateRequest, toolSchemas } from "./context/request.ts";
 import { textCalls } from "./text_calls.ts";
 import { repeatsItself } from "./watcher.ts";
 

@@ -1,4 +1,4 @@
-import { isRecord, parseJson, type ToolCall } from "../types/mod.ts";
+import { isRecord, parseJson, type ToolCall } from "../base/mod.ts";
 
 const LONGEST = 1_000_000;
 const DEEPEST = 100;

@@ -1,5 +1,4 @@
-import { hashOf } from "../disk/mod.ts";
-import type { ToolCall, ToolOutput } from "../types/mod.ts";
+import { hashOf, type ToolCall, type ToolOutput } from "../base/mod.ts";
 import type { Budget } from "./budget.ts";
 
 const SOFT_STEPS = 30;

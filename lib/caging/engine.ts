@@ -1,12 +1,12 @@
-import { type Action, block, type Cage, type Facts, messageOf, type Verdict } from "../types/mod.ts";
-import { actionCage } from "./action.ts";
-import { convergenceCage } from "./convergence.ts";
-import { knowledgeCage } from "./knowledge.ts";
-import { memoryCage } from "./memory.ts";
-import { metaCage } from "./meta.ts";
-import { outputCage } from "./output.ts";
-import { specificationCage } from "./specification.ts";
-import { verificationCage } from "./verification.ts";
+import { type Action, block, type Cage, type Facts, messageOf, type Verdict } from "../base/mod.ts";
+import { actionCage } from "./cages/action.ts";
+import { convergenceCage } from "./cages/convergence.ts";
+import { knowledgeCage } from "./cages/knowledge.ts";
+import { memoryCage } from "./cages/memory.ts";
+import { metaCage } from "./cages/meta.ts";
+import { outputCage } from "./cages/output.ts";
+import { specificationCage } from "./cages/specification.ts";
+import { verificationCage } from "./cages/verification.ts";
 
 export const CAGES: readonly Cage[] = Object.freeze([
   specificationCage,

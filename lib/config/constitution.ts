@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { oneOf, readText, writeAtomic } from "../disk/mod.ts";
-import { type CommandRule, type Grant, invalid } from "../types/mod.ts";
+import { type CommandRule, type Grant, invalid, oneOf, readText, writeAtomic } from "../base/mod.ts";
 import type { Places } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
 import type { Trust } from "./trust.ts";

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readJson, stat } from "../disk/mod.ts";
-import { invalid, isRecord } from "../types/mod.ts";
+import { invalid, isRecord, readJson, stat } from "../base/mod.ts";
 import type { Places } from "./places.ts";
 import { withPrograms, workspaceFiles } from "./programs.ts";
 import type { Trust } from "./trust.ts";

@@ -1,8 +1,7 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { hashOf, stat } from "../disk/mod.ts";
-import { invalid, messageOf } from "../types/mod.ts";
+import { hashOf, invalid, messageOf, stat } from "../base/mod.ts";
 
 /** Where everything lives. All are real, absolute paths. */
 export interface Places {

@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { hashOf } from "../disk/mod.ts";
+import { hashOf } from "../base/mod.ts";
 import type { Settings } from "./settings_schema.ts";
 
 /** The files of the workspace that hooks and MCP servers name. They run unconfined, so they are trusted and protected too. */

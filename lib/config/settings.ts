@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { checked, readText, writeAtomic } from "../disk/mod.ts";
-import { invalid, isRecord, parseJson } from "../types/mod.ts";
+import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../base/mod.ts";
 import type { Places } from "./places.ts";
 import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";

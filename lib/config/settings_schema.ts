@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { oneOf } from "../disk/mod.ts";
-import { APPROVAL_MODES } from "../types/mod.ts";
-import { PRESETS } from "./presets.ts";
+import { APPROVAL_MODES, oneOf } from "../base/mod.ts";
+import { PRESETS } from "../model/mod.ts";
 
 const text = z.string().trim().min(1, "must not be empty");
 const amount = z.number().positive();

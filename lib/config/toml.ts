@@ -1,7 +1,6 @@
 import { parse, stringify, TomlError } from "smol-toml";
 import type { ZodType } from "zod";
-import { checked } from "../disk/mod.ts";
-import { invalid } from "../types/mod.ts";
+import { checked, invalid } from "../base/mod.ts";
 
 const HEADER = /^\s*\[(\[?)\s*([\w."' -]+?)\s*\]\]?\s*(#.*)?$/;
 const keyOf = (line: string) => /^\s*("[^"]*"|[\w-]+)\s*[=.]/.exec(line)?.[1]?.replaceAll('"', "");

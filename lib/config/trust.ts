@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { checked, hashOf, readText, writeAtomic } from "../disk/mod.ts";
-import { parseJson } from "../types/mod.ts";
+import { checked, hashOf, parseJson, readText, writeAtomic } from "../base/mod.ts";
 import type { Places } from "./places.ts";
 
 const record = z.object({

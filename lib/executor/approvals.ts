@@ -1,4 +1,4 @@
-import { type Answer, type ApprovalRequest, describeGrant, type Grant, messageOf } from "../types/mod.ts";
+import { type Answer, type ApprovalRequest, describeGrant, type Grant, messageOf } from "../base/mod.ts";
 import type { ExecutorParts } from "./parts.ts";
 
 /** Puts questions to the user one at a time, and keeps what lasts of the answers. */

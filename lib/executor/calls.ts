@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isRecord, messageOf, TerraError, type Tool, type ToolCall } from "../types/mod.ts";
+import { isRecord, messageOf, TerraError, type Tool, type ToolCall } from "../base/mod.ts";
 
 /** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
 function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {

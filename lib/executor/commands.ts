@@ -1,7 +1,6 @@
 import { join } from "node:path";
+import { type CommandOutcome, describeGrant, type Grant, listed, plain, TerraError } from "../base/mod.ts";
 import { type Confinement, findDenials, type Guarded, type Running, variablesIn } from "../sandbox/mod.ts";
-import { listed, plain } from "../text/mod.ts";
-import { type CommandOutcome, describeGrant, type Grant, TerraError } from "../types/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import type { Caller, ExecutorParts, TurnRecord } from "./parts.ts";
 

@@ -1,16 +1,16 @@
-import { judge, type Judgement } from "../caging/mod.ts";
-import { unfinished } from "../session/mod.ts";
-import { clip } from "../text/mod.ts";
 import {
   type Action,
   type Ask,
+  clip,
   type Facts,
   type Grant,
   messageOf,
   type Tool,
   type ToolCall,
   type ToolOutput,
-} from "../types/mod.ts";
+} from "../base/mod.ts";
+import { judge, type Judgement } from "../caging/mod.ts";
+import { unfinished } from "../log/mod.ts";
 import { Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
 import { Commands } from "./commands.ts";

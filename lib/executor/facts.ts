@@ -1,6 +1,5 @@
-import { hashOf } from "../disk/mod.ts";
-import type { PathPolicy } from "../paths/mod.ts";
-import type { Action, Actor, Facts } from "../types/mod.ts";
+import { type Action, type Actor, type Facts, hashOf } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
 import { type Losses, readFile } from "../workspace/mod.ts";
 import { shellFacts } from "./shell_facts.ts";
 

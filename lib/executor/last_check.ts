@@ -1,4 +1,4 @@
-import type { Receipt } from "../types/mod.ts";
+import type { Receipt } from "../base/mod.ts";
 import type { Executor } from "./executor.ts";
 
 const TEST_COMMAND =

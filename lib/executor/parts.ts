@@ -1,7 +1,3 @@
-import type { Sandbox } from "../sandbox/mod.ts";
-import type { Artifacts, SessionLog } from "../session/mod.ts";
-import type { Masker } from "../text/mod.ts";
-import type { Audit } from "../trace/mod.ts";
 import type {
   Action,
   Actor,
@@ -11,10 +7,13 @@ import type {
   Facts,
   Grant,
   Interceptor,
+  Masker,
   Refusal,
   Reviewer,
   Tool,
-} from "../types/mod.ts";
+} from "../base/mod.ts";
+import type { Artifacts, Audit, SessionLog } from "../log/mod.ts";
+import type { Sandbox } from "../sandbox/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import type { FactSources } from "./facts.ts";
 

@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { hashOf } from "../disk/mod.ts";
-import type { SessionLog } from "../session/mod.ts";
-import { unifiedDiff } from "../text/mod.ts";
+import { hashOf, unifiedDiff } from "../base/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
 
 const CACHE_BYTES = 8_000_000;
 const LONGEST_DIFF = 4000;

@@ -1,5 +1,12 @@
-import { hashOf } from "../disk/mod.ts";
-import { type Action, type Facts, type Grant, type JudgedFile, TerraError, type ToolContext } from "../types/mod.ts";
+import {
+  type Action,
+  type Facts,
+  type Grant,
+  hashOf,
+  type JudgedFile,
+  TerraError,
+  type ToolContext,
+} from "../base/mod.ts";
 import { readFile } from "../workspace/mod.ts";
 import type { Launch } from "./commands.ts";
 import type { Executor } from "./executor.ts";

@@ -1,6 +1,6 @@
 import { basename, join, normalize } from "node:path";
-import { listed, queryWords } from "../text/mod.ts";
-import type { Goal, Spec } from "../types/mod.ts";
+import { type Goal, listed, type Spec } from "../base/mod.ts";
+import { queryWords } from "../memory/mod.ts";
 import { applyTerms } from "./term_table.ts";
 
 export const NO_CHECK = "Which command proves that this is done? Give it with --check, or /check COMMAND.";

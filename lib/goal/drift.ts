@@ -1,4 +1,4 @@
-import { queryWords, stem } from "../text/mod.ts";
+import { queryWords, stem } from "../memory/mod.ts";
 
 /** A step less like the goal than this is away from it. */
 const THRESHOLD = 0.08;

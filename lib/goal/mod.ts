@@ -1,5 +1,3 @@
-export { checkDefinition } from "./check_definition.ts";
-export { compileGoal, NO_CHECK } from "./compile.ts";
-export { DriftDetector } from "./drift.ts";
-export { describeGoal, updatePlan } from "./plan.ts";
-export { findTampering, type Tampering } from "./tampering.ts";
+export { GoalMode, type GoalOptions } from "./goal_mode.ts";
+export { MODULES } from "./intelligence.ts";
+export { describeGoal } from "./plan.ts";

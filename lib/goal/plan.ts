@@ -1,4 +1,4 @@
-import { type Goal, type PlanStep, TerraError } from "../types/mod.ts";
+import { type Goal, type PlanStep, TerraError } from "../base/mod.ts";
 
 const MOST_STEPS = 100;
 

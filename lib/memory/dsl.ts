@@ -1,4 +1,4 @@
-import { type Level, LEVELS, parseJson, type Scope, SCOPES, TerraError } from "../types/mod.ts";
+import { type Level, LEVELS, parseJson, type Scope, SCOPES, TerraError } from "../base/mod.ts";
 
 const MOST_RESULTS = 10_000;
 

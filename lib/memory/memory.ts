@@ -1,9 +1,10 @@
 import { LRUCache } from "lru-cache";
-import { clip, type EmbeddingBackend, queryWords, stem } from "../text/mod.ts";
-import { invalid, type Level, LEVELS, type MemoryEntry, TerraError } from "../types/mod.ts";
-import { admits, type Filter, type Matches, type StorageBackend } from "./backend.ts";
+import { clip, invalid, type Level, LEVELS, type MemoryEntry, TerraError } from "../base/mod.ts";
 import type { Query } from "./dsl.ts";
-import { bestFirst, rank, score, type Scored } from "./salience.ts";
+import type { EmbeddingBackend } from "./search/embedding.ts";
+import { bestFirst, rank, score, type Scored } from "./search/salience.ts";
+import { queryWords, stem } from "./search/terms.ts";
+import { admits, type Filter, type Matches, type StorageBackend } from "./stores/backend.ts";
 
 /** How many keyword matches are ranked in full. */
 const POOL = 60;

@@ -1,9 +1,9 @@
-export type { StorageBackend } from "./backend.ts";
-export { DslError, isDsl, parseQuery, type Query } from "./dsl.ts";
-export { InMemoryBackend } from "./in_memory.ts";
-export { type Draft, type Hit, Memory, type MemoryView, newEntry, summaryOf } from "./memory.ts";
-export { modelFolder, pullModel } from "./model_download.ts";
-export { Pointers } from "./pointers.ts";
+export { age, AgentMemory } from "./agent_memory.ts";
+export { isDsl, parseQuery, type Query } from "./dsl.ts";
+export { type Draft, type Hit, Memory, newEntry, summaryOf } from "./memory.ts";
+export { isStale, openStores } from "./open.ts";
 export { fromRecord, toRecord } from "./records.ts";
-export { SqliteBackend } from "./sqlite.ts";
-export { PostgresBackend } from "./postgres.ts";
+export { loadStaticModel } from "./search/embedding.ts";
+export { modelFolder, pullModel } from "./search/model_download.ts";
+export { queryWords, stem } from "./search/terms.ts";
+export { decide, forbiddenCommand, sleep } from "./sleep.ts";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { oneOf } from "../disk/mod.ts";
-import { AUTHORITIES, LEVELS, type MemoryEntry, SCOPES } from "../types/mod.ts";
+import { AUTHORITIES, LEVELS, type MemoryEntry, oneOf, SCOPES } from "../base/mod.ts";
 import { newEntry } from "./memory.ts";
 
 const YEAR_FIRST =

@@ -1,4 +1,4 @@
-import type { Grant } from "../types/mod.ts";
+import type { Grant } from "../base/mod.ts";
 
 /** The guarded paths that exist in the workspace now. All are absolute. */
 export interface Guarded {

@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
-import { stat } from "../disk/mod.ts";
-import { isWithin, type PathPolicy } from "../paths/mod.ts";
-import type { Grant } from "../types/mod.ts";
+import { type Grant, stat } from "../base/mod.ts";
+import { isWithin, type PathPolicy } from "../config/mod.ts";
 import type { Confinement } from "./confinement.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */

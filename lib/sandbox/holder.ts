@@ -1,8 +1,7 @@
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readText, stat } from "../disk/mod.ts";
-import { CACHES, isWithin, type PathPolicy, realPath, SERVICE_SOCKETS } from "../paths/mod.ts";
-import { TerraError } from "../types/mod.ts";
+import { readText, stat, TerraError } from "../base/mod.ts";
+import { CACHES, isWithin, type PathPolicy, realPath, SERVICE_SOCKETS } from "../config/mod.ts";
 
 const START_TIMEOUT_MS = 10_000;
 

@@ -3,4 +3,3 @@ export { findDenials, variablesIn } from "./denials.ts";
 export type { Running } from "./process.ts";
 export { runRelay } from "./relay.ts";
 export { Sandbox } from "./sandbox.ts";
-export { seatbeltProfile } from "./seatbelt.ts";

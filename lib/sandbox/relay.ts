@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { connect, createServer, type NetConnectOpts, type Server } from "node:net";
 import { join } from "node:path";
-import { TerraError } from "../types/mod.ts";
+import { TerraError } from "../base/mod.ts";
 
 /** The hidden subcommand with which the binary plays the sandbox's end of a granted port. */
 const RELAY_COMMAND = "__relay";

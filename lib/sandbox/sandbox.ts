@@ -2,9 +2,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { mkdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findProgram } from "../disk/mod.ts";
-import { CACHES, type PathPolicy, realPath } from "../paths/mod.ts";
-import { type Grant, messageOf, TerraError } from "../types/mod.ts";
+import { findProgram, type Grant, messageOf, TerraError } from "../base/mod.ts";
+import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 import { type Confinement, granted } from "./confinement.ts";
 import { commandEnvironment } from "./environment.ts";
 import { type Holder, type Programs, startHolder } from "./holder.ts";

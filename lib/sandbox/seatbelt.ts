@@ -1,4 +1,4 @@
-import { type PathPolicy, SERVICE_SOCKETS } from "../paths/mod.ts";
+import { type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
 import { type Confinement, granted } from "./confinement.ts";
 import { gitSettingsIn } from "./mounts.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { unfinished } from "../session/mod.ts";
-import { type CommandOutcome, defineTool, type ToolOutput } from "../types/mod.ts";
+import { type CommandOutcome, defineTool, type ToolOutput } from "../base/mod.ts";
+import { unfinished } from "../log/mod.ts";
 
 const DEFAULT_TIMEOUT_S = 120;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, TerraError } from "../types/mod.ts";
+import { defineTool, TerraError } from "../base/mod.ts";
 import { replaceText } from "../workspace/mod.ts";
 import { pathInput, save } from "./shared.ts";
 

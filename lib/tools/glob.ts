@@ -1,7 +1,6 @@
 import { basename, relative } from "node:path";
 import * as z from "zod";
-import { count } from "../text/mod.ts";
-import { defineTool, type Tool } from "../types/mod.ts";
+import { count, defineTool, type Tool } from "../base/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
 import { filesAt, pathInput } from "./shared.ts";
 

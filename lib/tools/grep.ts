@@ -1,8 +1,6 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import { stat } from "../disk/mod.ts";
-import { count } from "../text/mod.ts";
-import { defineTool, messageOf, TerraError, type Tool } from "../types/mod.ts";
+import { count, defineTool, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
 import { FILE_LIMIT, nativePath, readFile, type Tree } from "../workspace/mod.ts";
 import { filesAt, isBinary, pathInput } from "./shared.ts";
 

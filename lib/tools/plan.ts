@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, STEP_STATUSES, type Tool } from "../types/mod.ts";
+import { defineTool, STEP_STATUSES, type Tool } from "../base/mod.ts";
 
 const sentences = z.array(z.string().min(1).max(1000)).max(20).optional();
 const input = z.object({

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { type Artifacts, OUTPUT_LIMIT } from "../session/mod.ts";
-import { byteSize, count } from "../text/mod.ts";
-import { defineTool, TerraError, type Tool, type ToolOutput } from "../types/mod.ts";
+import { byteSize, count, defineTool, TerraError, type Tool, type ToolOutput } from "../base/mod.ts";
+import { type Artifacts, OUTPUT_LIMIT } from "../log/mod.ts";
 import { isBinary, pathInput } from "./shared.ts";
 
 /** An artifact's long lines are folded, or their middles could never be read. */

@@ -1,7 +1,6 @@
 import * as z from "zod";
+import { type Actor, count, defineTool, type Tool } from "../base/mod.ts";
 import { parseQuery, type Query } from "../memory/mod.ts";
-import { count } from "../text/mod.ts";
-import { type Actor, defineTool, type Tool } from "../types/mod.ts";
 
 export const recall = (search: (query: Query, actor: Actor) => Promise<string[]>): Tool =>
   defineTool({

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { hashOf, oneOf } from "../disk/mod.ts";
-import { type Action, type Actor, defineTool, LEVELS, type Tool } from "../types/mod.ts";
+import { type Action, type Actor, defineTool, hashOf, LEVELS, oneOf, type Tool } from "../base/mod.ts";
 import { pathInput } from "./shared.ts";
 
 type Remember = Action & { kind: "remember" };

@@ -1,8 +1,6 @@
 import { basename, dirname, relative } from "node:path";
 import * as z from "zod";
-import { stat } from "../disk/mod.ts";
-import { count, listed } from "../text/mod.ts";
-import { defineTool, type Tool } from "../types/mod.ts";
+import { count, defineTool, listed, stat, type Tool } from "../base/mod.ts";
 import { ECOSYSTEMS, findProject, isTestFile, readFile, type Tree } from "../workspace/mod.ts";
 import { filesAt, pathInput } from "./shared.ts";
 

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { Masker, unifiedDiff } from "../text/mod.ts";
-import { type JudgedFile, TerraError, type ToolOutput } from "../types/mod.ts";
+import { type JudgedFile, Masker, TerraError, type ToolOutput, unifiedDiff } from "../base/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
 
 export const pathInput = z.string().min(1).refine(

@@ -1,7 +1,6 @@
 import { lookup } from "node:dns/promises";
 import * as z from "zod";
-import { byteSize } from "../text/mod.ts";
-import { defineTool, TerraError, type Tool } from "../types/mod.ts";
+import { byteSize, defineTool, TerraError, type Tool } from "../base/mod.ts";
 
 const PAGE_LIMIT = 5_000_000;
 const TIMEOUT_MS = 30_000;

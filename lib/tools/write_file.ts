@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool } from "../types/mod.ts";
+import { defineTool } from "../base/mod.ts";
 import { pathInput, save } from "./shared.ts";
 
 /** The model never sees a BOM or a CR, so a file that it rewrites keeps the ones that it had. */

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { TerraError } from "../types/mod.ts";
+import { TerraError } from "../base/mod.ts";
 
 type Span = [start: number, end: number];
 

@@ -1,8 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
-import { stat, tempSibling } from "../disk/mod.ts";
-import { byteSize } from "../text/mod.ts";
-import { codeOf, TerraError } from "../types/mod.ts";
+import { byteSize, codeOf, stat, tempSibling, TerraError } from "../base/mod.ts";
 import { nameFrom, nativePath } from "./names.ts";
 
 const READ_LIMIT = 64_000_000;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { stat } from "../disk/mod.ts";
-import { isWithin } from "../paths/mod.ts";
+import { stat } from "../base/mod.ts";
+import { isWithin } from "../config/mod.ts";
 import { ECOSYSTEMS } from "./ecosystems.ts";
 
 export interface Project {

@@ -1,11 +1,10 @@
 import ignore, { type Ignore } from "ignore";
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { hashOf, stat } from "../disk/mod.ts";
-import { isWithin, type PathPolicy } from "../paths/mod.ts";
+import { codeOf, hashOf, stat, TerraError } from "../base/mod.ts";
+import { isWithin, type PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { codeOf, TerraError } from "../types/mod.ts";
-import { type Git, gitFoldersOf } from "./git.ts";
+import { type Git, gitFoldersOf } from "./git/git.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
 const MAX_FILES = 500_000;

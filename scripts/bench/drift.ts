@@ -1,5 +1,5 @@
 // Each run is played as it was, and again with its second half replaced by the steps of another task in its repository.
-import { DriftDetector } from "../../lib/goal/mod.ts";
+import { DriftDetector } from "../../lib/goal/drift.ts";
 import { dataset } from "./support.ts";
 
 interface Run {

@@ -2,7 +2,7 @@
 import { Database } from "bun:sqlite";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { queryWords } from "../../lib/text/mod.ts";
+import { queryWords } from "../../lib/memory/mod.ts";
 import { asLines, dataset, datasets, median, scratch, TERRA, timed } from "./support.ts";
 
 const corpora = dataset<{ memories: { content: string }[]; questions: { query: string }[] }>("recall-en.jsonl");

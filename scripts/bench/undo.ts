@@ -1,7 +1,7 @@
 // What checkpoints add to a step, beside `git status` on the same tree.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { compileGoal } from "../../lib/goal/mod.ts";
+import { compileGoal } from "../../lib/goal/compile.ts";
 import { endpoint, type Move, playing, shell } from "./endpoint.ts";
 import { median, scratch, TERRA, timed } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { frameLines } from "../../lib/terva/mod.ts";
+import { frameLines } from "../../lib/plugins/terva/wire/mod.ts";
 import { install } from "../support/extension.ts";
 import { mockEndpoint, textOf } from "../support/mock.ts";
 import { bash, jsonLines, say, tempProject, until, write } from "../support/project.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { resolveEndpoint } from "../../lib/config/mod.ts";
+import { resolveEndpoint } from "../../lib/model/mod.ts";
 import { mockEndpoint } from "../support/mock.ts";
 import { bash, read, say, tempProject, write } from "../support/project.ts";
 

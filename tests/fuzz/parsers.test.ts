@@ -2,12 +2,18 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { textCalls } from "../../lib/agent/text_calls.ts";
+import { parseJson, TerraError } from "../../lib/base/mod.ts";
+import { analyse } from "../../lib/caging/mod.ts";
 import { parseQuery } from "../../lib/memory/mod.ts";
-import { CallAssembly } from "../../lib/providers/call_assembly.ts";
-import { readEvents } from "../../lib/providers/stream.ts";
-import { analyse } from "../../lib/shell/mod.ts";
-import { frameLines, fromConnector, fromExtension, toConnector, toExtension } from "../../lib/terva/mod.ts";
-import { parseJson, TerraError } from "../../lib/types/mod.ts";
+import { readEvents } from "../../lib/model/http/stream.ts";
+import { CallAssembly } from "../../lib/model/protocols/call_assembly.ts";
+import {
+  frameLines,
+  fromConnector,
+  fromExtension,
+  toConnector,
+  toExtension,
+} from "../../lib/plugins/terva/wire/mod.ts";
 
 const SECONDS = Number(process.env.TERRA_FUZZ_SECONDS ?? 0);
 

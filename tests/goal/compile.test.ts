@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { compileGoal, DriftDetector } from "../../lib/goal/mod.ts";
+import { compileGoal } from "../../lib/goal/compile.ts";
+import { DriftDetector } from "../../lib/goal/drift.ts";
 
 const files = [
   "README.md",

@@ -1,16 +1,13 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import {
-  DslError,
-  InMemoryBackend,
-  Memory,
-  newEntry,
-  parseQuery,
-  PostgresBackend,
-  SqliteBackend,
-} from "../../lib/memory/mod.ts";
+import { LEVELS } from "../../lib/base/mod.ts";
+import { DslError } from "../../lib/memory/dsl.ts";
+import { newEntry } from "../../lib/memory/memory.ts";
+import { Memory, parseQuery } from "../../lib/memory/mod.ts";
+import { InMemoryBackend } from "../../lib/memory/stores/in_memory.ts";
+import { PostgresBackend } from "../../lib/memory/stores/postgres.ts";
+import { SqliteBackend } from "../../lib/memory/stores/sqlite.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
-import { LEVELS } from "../../lib/types/mod.ts";
 import { tempProject } from "../support/project.ts";
 
 const entry = (key, content = "text", more = {}) => newEntry({ key, content, level: "L1", owner: "user", ...more });

@@ -1,6 +1,6 @@
 // Lists all that a program can rely on, one fact a line. At a release, its output becomes that release's fixture.
-import * as library from "../../mod.ts";
 import * as sdk from "terra-agent/sdk";
+import * as library from "../../mod.ts";
 import { bash, CALC, call, edit, FIX, jsonLines, say, tempProject, write } from "../support/project.ts";
 import { serve } from "../support/server.ts";
 

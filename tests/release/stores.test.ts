@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { Pairing } from "../../lib/chat/mod.ts";
-import { Secrets } from "../../lib/host/mod.ts";
-import { Learned } from "../../lib/providers/learned.ts";
-import { SealedState } from "../../lib/sdk/mod.ts";
-import { frameLines } from "../../lib/terva/mod.ts";
+import { Pairing } from "../../cmd/connect/pairing.ts";
+import { Learned } from "../../lib/model/http/learned.ts";
+import { Secrets } from "../../lib/plugins/terva/host/mod.ts";
+import { SealedState } from "../../lib/plugins/terva/sdk/mod.ts";
+import { frameLines } from "../../lib/plugins/terva/wire/mod.ts";
 import { mockEndpoint, textOf } from "../support/mock.ts";
 import { jsonLines, say } from "../support/project.ts";
 import { unpacked } from "./unpack.ts";

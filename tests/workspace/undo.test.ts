@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { openProject } from "../../lib/app/mod.ts";
+import { openProject } from "../../lib/session/mod.ts";
 import { Checkpoints, Undo } from "../../lib/workspace/mod.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";

@@ -1,0 +1,48 @@
+import * as z from "zod";
+import { estimateTokens, type Message, type Tool, type ToolSchema } from "../../base/mod.ts";
+import type { SessionState } from "../../log/mod.ts";
+
+/** Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them anyway. */
+const OMITTED = new Set([
+  "$schema",
+  "minimum",
+  "maximum",
+  "exclusiveMinimum",
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+]);
+
+function plainSchema(input: z.ZodType): Record<string, unknown> {
+  const schema = z.toJSONSchema(input, { io: "input" });
+  return JSON.parse(
+    JSON.stringify(schema, (key, value) => OMITTED.has(key) && typeof value !== "object" ? undefined : value),
+  );
+}
+
+export const toolSchemas = (tools: readonly Tool[]): ToolSchema[] =>
+  tools.map(({ name, description, input, parameters }) => ({
+    name,
+    description,
+    parameters: parameters ?? plainSchema(input),
+  }));
+
+const sizes = new WeakMap<object, number>();
+
+function cachedSize<T extends object>(item: T, text: (item: T) => string): number {
+  if (!sizes.has(item)) sizes.set(item, estimateTokens(text(item)) + 5);
+  return sizes.get(item) ?? 0;
+}
+
+const textOf = (message: Message) =>
+  message.role === "assistant"
+    ? message.text + message.calls.map((call) => call.name + call.arguments + call.id).join("")
+    : message.text;
+
+export const estimateMessages = (messages: readonly Message[]): number =>
+  messages.reduce((sum, message) => sum + cachedSize(message, textOf), 0);
+
+/** In tokens, before the correction that `SessionState.tokenRatio` holds. */
+export const estimateRequest = ({ prefix, messages }: Pick<SessionState, "prefix" | "messages">): number =>
+  (prefix ? cachedSize(prefix, JSON.stringify) : 0) + estimateMessages(messages);

@@ -1,0 +1,59 @@
+import { hash } from "node:crypto";
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { codeOf, invalid, messageOf } from "../errors.ts";
+
+const MB = 1024 * 1024;
+
+export const hashOf = (content: string | Uint8Array): string => hash("sha256", content, "hex");
+
+/** `lstat`, with `undefined` for whatever cannot be reached. */
+export function stat(path: string | Buffer): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** A UTF-8 file that a person wrote, without its BOM and with LF line ends. `undefined` if it is missing. */
+export function readText(path: string, maxMegabytes = 1): string | undefined {
+  try {
+    const info = fs.statSync(path);
+    if (!info.isFile()) throw new Error("it is not a regular file");
+    if (info.size > maxMegabytes * MB) throw new Error(`it is larger than the limit of ${maxMegabytes} MB`);
+    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path)).replace(/\r\n?/g, "\n");
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    const cause = error instanceof TypeError ? "it is not UTF-8. Save it as UTF-8" : messageOf(error);
+    throw invalid(`Cannot read ${path}: ${cause}.`);
+  }
+}
+
+/** A JSON file that a person wrote. `undefined` if it is missing. */
+export function readJson(path: string): unknown {
+  const text = readText(path);
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw invalid(`${path} is not JSON (${messageOf(error)}). Mend it.`);
+  }
+}
+
+/** The name is fixed by the target's, so that what a kill leaves behind can be found and removed. */
+export const tempSibling = (path: string): string =>
+  join(dirname(path), `.terra-${hashOf(basename(path)).slice(0, 12)}.tmp`);
+
+/** Replaces one of Terra's own files: a reader sees the old content or the new, never a part. */
+export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
+  const temporary = `${path}.${process.pid}.tmp`;
+  fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  fs.rmSync(temporary, { force: true });
+  try {
+    fs.writeFileSync(temporary, content, { mode, flag: "wx" });
+    fs.renameSync(temporary, path);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error;
+  }
+}

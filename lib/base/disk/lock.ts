@@ -1,0 +1,23 @@
+import { codeOf } from "../errors.ts";
+
+export interface Lock {
+  release(): void;
+}
+
+/**
+ * A lock between processes, or `undefined` if another holds it. It is SQLite's file lock,
+ * which the kernel frees when its holder dies, so none is ever stale.
+ */
+export async function tryLock(path: string): Promise<Lock | undefined> {
+  const { Database } = await import("bun:sqlite");
+  const db = new Database(path);
+  try {
+    db.run("PRAGMA journal_mode = OFF");
+    db.run("BEGIN IMMEDIATE");
+    return { release: () => db.close() };
+  } catch (error) {
+    db.close();
+    if (codeOf(error)?.startsWith("SQLITE_BUSY")) return undefined;
+    throw error;
+  }
+}

@@ -1,2 +1,0 @@
-export { Gateway } from "./gateway.ts";
-export { Pairing } from "./pairing.ts";

@@ -1,0 +1,162 @@
+import ignore, { type Ignore } from "ignore";
+import { type Guard, type PathFact, stat } from "../../base/mod.ts";
+import { CACHES, CREDENTIALS, GIT_SETTINGS, HARMLESS_DEVICES, RUNS_LATER, SYSTEM, TOOLCHAINS } from "./known.ts";
+import { isWithin, realPath } from "./real_path.ts";
+
+interface PolicySettings {
+  workspace: string;
+  cwd: string;
+  home: string;
+  terraHome: string;
+  /** Relative to the workspace. */
+  root: string;
+  writable: readonly string[];
+  hidden: readonly string[];
+  expose: readonly string[];
+  protected: readonly string[];
+  /** How the names of stores in `.terra/` begin. */
+  stores: readonly string[];
+  /** What git tracked when the session began. */
+  tracked: ReadonlySet<string>;
+}
+
+const TERRA_FOLDER = /(?:^|\/)\.terra(?:\/(.*)|$)/is;
+// Letter case is ignored, since on macOS `.ENV` opens `.env`.
+const matcher = (patterns: readonly string[]): Ignore =>
+  ignore({ ignorecase: true, allowRelativePaths: true }).add(patterns.map((pattern) => pattern.replace(/^\.\//, "/")));
+
+/** What may be read and written where. The file tools, the cages and the sandbox all ask this one object. */
+export class PathPolicy {
+  readonly workspace: string;
+  readonly root: string;
+  readonly writable: string[];
+  /** The real paths of the credential stores. */
+  readonly credentials: string[];
+  /** The host folder that commands see as /tmp, once the sandbox has one. */
+  privateTmp: string | undefined;
+  readonly #started = Date.now();
+  readonly #revealed = new Set<string>();
+  readonly #hidden: Ignore;
+  readonly #exposed: Ignore;
+  readonly #protected: Ignore;
+  readonly #literalGuards = new Map<string, Guard>();
+
+  constructor(readonly settings: PolicySettings) {
+    const { workspace, home } = settings;
+    this.workspace = workspace;
+    this.root = realPath(settings.root, workspace).real;
+    this.writable = settings.writable.map((path) => this.absolute(path));
+    this.credentials = CREDENTIALS.map((path) => realPath(path, home).real).filter((path) =>
+      !isWithin(workspace, path)
+    );
+    this.#hidden = matcher(settings.hidden);
+    this.#exposed = matcher(settings.expose);
+    this.#protected = matcher(settings.protected);
+  }
+
+  /** The real path of a folder as the constitution spells it. */
+  absolute(path: string): string {
+    return realPath(this.#withHome(path), this.workspace).real;
+  }
+
+  #withHome(path: string): string {
+    return path.replace(/^~(?=\/|$)/, () => this.settings.home);
+  }
+
+  /** Describes a path that no shell has expanded, as in a tool's arguments. */
+  describeTyped(path: string): PathFact {
+    return this.describe(this.#withHome(path));
+  }
+
+  /** Guards one more path, such as the folder that `core.hooksPath` names. */
+  guard(real: string, guard: Guard): void {
+    this.#literalGuards.set(real, guard);
+  }
+
+  get literalGuards(): ReadonlyMap<string, Guard> {
+    return this.#literalGuards;
+  }
+
+  /** Stops hiding a file that holds only what the agent wrote. */
+  reveal(relative: string): void {
+    this.#revealed.add(relative);
+  }
+
+  expose(pattern: string): void {
+    this.#exposed.add(pattern);
+  }
+
+  /** The guard on a path relative to the workspace, by its name alone. */
+  guardOf(relative: string, isFolder = false): Guard | undefined {
+    const inTerra = TERRA_FOLDER.exec(relative);
+    if (inTerra) {
+      return this.settings.stores.some((name) => inTerra[1]?.toLowerCase().startsWith(name)) ? "store" : "terra";
+    }
+    if (GIT_SETTINGS.test(relative)) return "git";
+    const name = isFolder ? `${relative}/` : relative;
+    if (!this.settings.tracked.has(relative) && this.#hidden.ignores(name) && !this.#revealed.has(relative)) {
+      return this.#exposed.ignores(name) ? "exposed" : "hidden";
+    }
+    return this.settings.protected.length > 0 && this.#protected.ignores(name) ? "protected" : undefined;
+  }
+
+  /** Everything that a cage needs to know about `given`. `followLast` is false for removing or renaming a link. */
+  describe(given: string, from = this.settings.cwd, followLast = true): PathFact {
+    const { real, info } = realPath(this.#throughPrivateTmp(given), from, followLast);
+    const type = !info ? "missing" : info.isFile() ? "file" : info.isDirectory() ? "folder" : "other";
+    const inside = isWithin(real, this.workspace);
+    const relative = inside ? real.slice(this.workspace.length).replace(/^\//, "") : "";
+    const zone = this.#zoneOf(real);
+    const fixed = this.#fixedGuard(real);
+    const guard = fixed ?? (relative ? this.guardOf(relative, type === "folder") : undefined) ??
+      this.#guardOfName(given, from, real);
+    const private_ = this.privateTmp !== undefined && isWithin(real, this.privateTmp);
+    const shown = inside ? relative || "." : private_ ? `/tmp${real.slice(this.privateTmp?.length)}` : real;
+    const runsLater = inside && RUNS_LATER.test(relative);
+    return { real, shown, zone, type, guard, runsLater, trustedProgram: fixed === "protected" };
+  }
+
+  /** A hidden name stays hidden when it is a link to somewhere else. */
+  #guardOfName(given: string, from: string, real: string): Guard | undefined {
+    if (real.endsWith(given)) return undefined;
+    const link = realPath(given, from, false).real;
+    if (link === real || link === this.workspace || !isWithin(link, this.workspace)) return undefined;
+    return this.guardOf(link.slice(this.workspace.length + 1));
+  }
+
+  #fixedGuard(real: string): Guard | undefined {
+    if (isWithin(real, this.settings.terraHome)) return "terra-home";
+    for (const [path, guard] of this.#literalGuards) if (isWithin(real, path)) return guard;
+    if (isWithin(real, this.workspace) && !isWithin(this.settings.home, this.workspace)) return undefined;
+    const secret = this.credentials.some((path) => isWithin(real, path)) || real === `${this.settings.home}/.npmrc` ||
+      /^\/proc\/.*\/(environ|mem|root|cwd|fd)(\/|$)|^\/etc\/g?shadow/.test(real);
+    return secret ? "credentials" : undefined;
+  }
+
+  #zoneOf(real: string): PathFact["zone"] {
+    if (isWithin(real, this.root)) return isWithin(real, this.workspace) ? "workspace" : "granted";
+    if (this.writable.some((folder) => isWithin(real, folder))) return "granted";
+    // The part of the workspace that lies outside `sandbox.root` is readable, like the system.
+    if (isWithin(real, this.workspace)) return "system";
+    if (real.startsWith("/dev/")) return HARMLESS_DEVICES.test(real) ? "scratch" : "device";
+    if (this.privateTmp && isWithin(real, this.privateTmp)) return "scratch";
+    const { home } = this.settings;
+    const underHome = isWithin(real, home) ? real.slice(home.length + 1) : undefined;
+    if (underHome === undefined) return SYSTEM.test(real) ? "system" : this.#isNewInTmp(real) ? "scratch" : "outside";
+    return TOOLCHAINS.test(underHome) || CACHES.some(({ path }) => isWithin(underHome, path)) ? "system" : "outside";
+  }
+
+  /** With no sandbox /tmp is shared, and only what appeared there during the session is the agent's. */
+  #isNewInTmp(real: string): boolean {
+    if (this.privateTmp || !isWithin(real, "/tmp")) return false;
+    return (stat(real.split("/", 3).join("/"))?.birthtimeMs ?? Infinity) > this.#started;
+  }
+
+  /** So that a file tool and a command mean the same file by `/tmp/x`. The host's own folders there stay outside. */
+  #throughPrivateTmp(given: string): string {
+    if (!this.privateTmp || !isWithin(given, "/tmp")) return given;
+    const top = given.split("/", 3).join("/");
+    const hostFolder = top !== "/tmp" && stat(top)?.isDirectory();
+    return hostFolder ? given : this.privateTmp + given.slice(4);
+  }
+}

@@ -1,2 +1,0 @@
-export { type Soul, SOULS, systemPrompt } from "./souls.ts";
-export { diagnose, MODULES, rulesFor } from "./intelligence.ts";

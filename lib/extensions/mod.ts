@@ -1,2 +1,0 @@
-export { hookInterceptor } from "./hooks.ts";
-export { McpServer } from "./mcp.ts";

@@ -1,8 +1,0 @@
-// The host's side of the terva protocols. It is loaded only when there is an extension or a connector to run.
-export { ChatLink, type ChatMessage } from "./chat_link.ts";
-export { cardsNote, standingNote } from "./context.ts";
-export { type HostServices, RunningExtension } from "./extension.ts";
-export { command, type Installed, installedConnectors, installedExtensions, readManifest } from "./manifest.ts";
-export { Secrets } from "./secrets.ts";
-export { offeredTools } from "./tools.ts";
-export { standalone, tunnelled } from "./transports.ts";

@@ -1,0 +1,118 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { byteSize, stat, TerraError } from "../base/mod.ts";
+
+export const OUTPUT_LIMIT = 16_000;
+const LINE_LIMIT = 2_000;
+/** What is kept of each end of a long output. The rest of the limit is for notes. */
+const EDGE = 7_400;
+const ARTIFACT_LIMIT = 32_000_000;
+const FOLDER_LIMIT = 1_000_000_000;
+const MAX_AGE_MS = 30 * 86_400_000;
+
+/** A command's output as it arrives. Memory holds only its two ends. */
+interface Capture {
+  write(bytes: Uint8Array): void;
+  /** Sends all output to a file from now on, and returns the artifact's name. */
+  spill(): string;
+  /** What has arrived so far, within the limit. */
+  text(): string;
+  close(): void;
+}
+
+const wholeLines = {
+  head: (text: string) => text.slice(0, text.lastIndexOf("\n") > EDGE / 2 ? text.lastIndexOf("\n") : undefined),
+  tail: (text: string) => text.slice(text.indexOf("\n") < EDGE / 2 ? text.indexOf("\n") + 1 : 0),
+};
+const clipLines = (text: string, name: () => string) =>
+  text.replace(
+    /^.{2001,}$/gm,
+    (line) =>
+      `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${line.slice(-LINE_LIMIT / 8)}`.toWellFormed(),
+  );
+
+function joinEnds(head: Buffer, tail: Buffer, size: number, name: string): string {
+  const where = size > ARTIFACT_LIMIT ? `its first ${byteSize(ARTIFACT_LIMIT)} are` : "all of it is";
+  const gap = `[… cut: the output is ${byteSize(size)}, and ${where} in ${name}; use read_file …]`;
+  return clipLines([wholeLines.head(head.toString()), gap, wholeLines.tail(tail.toString())].join("\n"), () => name);
+}
+
+/** Output that is too long for the model's context, kept on disk under a name. */
+export class Artifacts {
+  readonly #folder: string;
+  #used = false;
+
+  constructor(stores: string) {
+    this.#folder = join(stores, "artifacts");
+  }
+
+  #create(): { name: string; descriptor: number } {
+    if (!this.#used) this.#prune();
+    this.#used = true;
+    const id = crypto.randomUUID().replaceAll("-", "").slice(0, 12);
+    return { name: `artifact:${id}`, descriptor: fs.openSync(join(this.#folder, id), "wx", 0o600) };
+  }
+
+  #prune(): void {
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const files = fs.readdirSync(this.#folder).map((name) => ({ name, info: stat(join(this.#folder, name)) }));
+    let total = 0;
+    for (const { name, info } of files.sort((a, b) => (b.info?.mtimeMs ?? 0) - (a.info?.mtimeMs ?? 0))) {
+      total += info?.size ?? 0;
+      if (total > FOLDER_LIMIT || Date.now() - (info?.mtimeMs ?? 0) > MAX_AGE_MS) {
+        fs.rmSync(join(this.#folder, name), { force: true });
+      }
+    }
+  }
+
+  save(text: string): string {
+    const { name, descriptor } = this.#create();
+    try {
+      fs.writeFileSync(descriptor, text.slice(0, ARTIFACT_LIMIT));
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    return name;
+  }
+
+  read(name: string): Buffer {
+    const [, id] = /^artifact:([0-9a-f]{12})$/.exec(name) ?? [];
+    if (!id || !stat(join(this.#folder, id))?.isFile()) {
+      throw new TerraError(`There is no ${name}. Use a name that a result gave.`);
+    }
+    return fs.readFileSync(join(this.#folder, id));
+  }
+
+  /** `text` within the limits on size and line length. What is cut goes to an artifact. */
+  fit(text: string): string {
+    if (text.length <= LINE_LIMIT) return text;
+    let name: string | undefined;
+    const saved = () => name ??= this.save(text);
+    if (Buffer.byteLength(text) <= OUTPUT_LIMIT) return clipLines(text, saved);
+    const bytes = Buffer.from(text);
+    return joinEnds(bytes.subarray(0, EDGE), bytes.subarray(-EDGE), bytes.length, saved());
+  }
+
+  capture(): Capture {
+    let head = Buffer.alloc(0);
+    let tail = Buffer.alloc(0);
+    let size = 0;
+    let file: { name: string; descriptor: number } | undefined;
+    const spill = () => {
+      if (!file) fs.writeFileSync((file = this.#create()).descriptor, head);
+      return file.name;
+    };
+    return {
+      spill,
+      write(bytes) {
+        if (size + bytes.length > 2 * EDGE) spill();
+        if (file && size < ARTIFACT_LIMIT) fs.writeFileSync(file.descriptor, bytes.subarray(0, ARTIFACT_LIMIT - size));
+        if (size < 2 * EDGE) head = Buffer.concat([head, bytes.subarray(0, 2 * EDGE - size)]);
+        tail = Buffer.concat([tail, bytes.subarray(-EDGE)]).subarray(-EDGE);
+        size += bytes.length;
+      },
+      text: () => size <= 2 * EDGE ? head.toString() : joinEnds(head.subarray(0, EDGE), tail, size, spill()),
+      close: () => file && fs.closeSync(file.descriptor),
+    };
+  }
+}

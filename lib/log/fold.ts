@@ -1,0 +1,183 @@
+import {
+  addUsage,
+  type AssistantMessage,
+  type Goal,
+  type Message,
+  noUsage,
+  type Receipt,
+  type ToolSchema,
+  type Usage,
+} from "../base/mod.ts";
+
+/** `origin` tells the user's own words from what Terra added in their role. */
+export type HistoryMessage = Message & { origin?: "user" | "terra"; topic?: string; artifact?: string };
+
+/** One line of a session's log. `agent` is set on the lines of a sub-agent or of the summariser. */
+export type Entry =
+  & { agent?: string }
+  & (
+    | { type: "session"; version: number; id: string; created: string; cwd: string }
+    /** A process took up the session. What the user allowed "always" ended with the last one. */
+    | { type: "opened"; at: string }
+    /** A turn ended without a last word from the model. */
+    | { type: "halted" }
+    | { type: "prefix"; system: string; tools: ToolSchema[]; model: string; reason: string }
+    | { type: "user"; text: string }
+    /** A note with a topic stands until another replaces it, and outlives compaction. */
+    | { type: "note"; text: string; topic?: string }
+    | { type: "assistant"; message: AssistantMessage; usage: Usage; estimate?: number }
+    | { type: "started"; id: string }
+    | { type: "result"; id: string; text: string; error?: boolean; artifact?: string }
+    | { type: "seen"; path: string; hash: string }
+    | { type: "approved"; standing: string[] }
+    | { type: "warned"; cage: string }
+    | { type: "goal"; goal: Goal | null }
+    | { type: "receipt"; turn: string; receipt: Receipt }
+    /** Replaces the history: compaction, or `/clear`. */
+    | { type: "rewritten"; messages: HistoryMessage[]; reason: string }
+  );
+
+export interface SessionState {
+  created: string;
+  prefix: { system: string; tools: ToolSchema[]; model: string } | undefined;
+  messages: HistoryMessage[];
+  /** Calls that have no result yet, and whether each had started. */
+  openCalls: Map<string, boolean>;
+  callIds: Set<string>;
+  topics: Map<string, string>;
+  /** The hash of each file as this agent last saw it. */
+  seen: Map<string, string>;
+  approved: Set<string>;
+  /** By cage, since the user last spoke. */
+  warnings: Map<string, number>;
+  goal: Goal | null;
+  usage: Usage;
+  requests: number;
+  /** The endpoint's token count over Terra's estimate, at the last request. */
+  tokenRatio: number;
+  /** Why each new prefix began. */
+  cacheBreaks: string[];
+  /** The turns that changed files. */
+  changingTurns: string[];
+  lastReceipt: Receipt | undefined;
+}
+
+export const emptyState = (): SessionState => ({
+  created: "",
+  prefix: undefined,
+  messages: [],
+  openCalls: new Map(),
+  callIds: new Set(),
+  topics: new Map(),
+  seen: new Map(),
+  approved: new Set(),
+  warnings: new Map(),
+  goal: null,
+  usage: noUsage(),
+  requests: 0,
+  tokenRatio: 1,
+  cacheBreaks: [],
+  changingTurns: [],
+  lastReceipt: undefined,
+});
+
+const HALTED = "(The turn stopped here.)";
+
+export const unfinished = (started: boolean): string =>
+  started
+    ? "Interrupted; outcome unknown. Check its effects before you repeat it."
+    : "Not run: the turn was interrupted.";
+
+/** Whatever lines a log has lost, each call is followed by exactly one result. */
+function closeCalls(state: SessionState): void {
+  for (const [id, started] of state.openCalls) {
+    state.messages.push({ role: "tool", id, text: unfinished(started), error: true });
+  }
+  state.openCalls.clear();
+}
+
+/** Marks the break, so that what the user says next is not joined to a message that was already sent. */
+function halt(state: SessionState): void {
+  closeCalls(state);
+  const last = state.messages.at(-1);
+  if (last && last.role !== "assistant") {
+    state.messages.push({ role: "assistant", text: HALTED, calls: [], origin: "terra" });
+  }
+}
+
+/** The one fold from the log to the state. It is run on each new line, and on all of them to resume. */
+export function apply(state: SessionState, entry: Entry): void {
+  switch (entry.type) {
+    case "session":
+      state.created = entry.created;
+      return;
+    case "opened":
+      state.approved.clear();
+      return halt(state);
+    case "halted":
+      return halt(state);
+    case "prefix":
+      if (state.prefix) state.cacheBreaks.push(entry.reason);
+      state.prefix = { system: entry.system, tools: entry.tools, model: entry.model };
+      return;
+    case "user":
+      closeCalls(state);
+      state.warnings.clear();
+      state.messages.push({ role: "user", text: entry.text, origin: "user" });
+      return;
+    case "note":
+      closeCalls(state);
+      if (entry.topic) state.topics.set(entry.topic, entry.text);
+      state.messages.push({ role: "user", text: entry.text, origin: "terra", topic: entry.topic });
+      return;
+    case "assistant":
+      closeCalls(state);
+      state.messages.push(entry.message);
+      for (const { id } of entry.message.calls) state.openCalls.set(id, false), state.callIds.add(id);
+      if (entry.estimate && entry.usage.input > 0) {
+        state.tokenRatio = Math.min(3, Math.max(0.5, entry.usage.input / entry.estimate));
+      }
+      return countUsage(state, entry.usage);
+    case "started":
+      if (state.openCalls.has(entry.id)) state.openCalls.set(entry.id, true);
+      return;
+    case "result":
+      if (!state.openCalls.delete(entry.id)) return;
+      state.messages.push({
+        role: "tool",
+        id: entry.id,
+        text: entry.text,
+        error: entry.error,
+        artifact: entry.artifact,
+      });
+      return;
+    case "seen":
+      state.seen.set(entry.path, entry.hash);
+      return;
+    case "approved":
+      for (const standing of entry.standing) state.approved.add(standing);
+      return;
+    case "warned":
+      state.warnings.set(entry.cage, (state.warnings.get(entry.cage) ?? 0) + 1);
+      return;
+    case "goal":
+      state.goal = entry.goal;
+      return;
+    case "receipt":
+      if (entry.receipt.changed.length > 0) state.changingTurns.push(entry.turn);
+      state.lastReceipt = entry.receipt;
+      return;
+    case "rewritten":
+      state.openCalls.clear();
+      state.messages = [...entry.messages];
+      state.topics = new Map(entry.messages.flatMap(({ topic, text }) => topic ? [[topic, text]] : []));
+      state.callIds = new Set(entry.messages.flatMap((message) => message.role === "tool" ? [message.id] : []));
+      if (entry.messages.length === 0) state.seen.clear();
+      state.cacheBreaks.push(entry.reason);
+  }
+}
+
+export function countUsage(state: SessionState, usage: Usage): void {
+  state.usage = addUsage(state.usage, usage);
+  state.requests++;
+}

@@ -1,0 +1,82 @@
+import { appendFileSync, closeSync, mkdirSync, openSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { invalid, type Lock, messageOf, TerraError, tryLock } from "../base/mod.ts";
+import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
+import { LOG_VERSION, readEntries, sessionFile } from "./listing.ts";
+
+/** One agent's view of the append-only log, with the state that its lines fold into. */
+export class SessionLog {
+  readonly state: SessionState = emptyState();
+
+  private constructor(
+    readonly id: string,
+    private readonly write: (entry: Entry) => void,
+    /** Frees the session for another process. */
+    readonly close: () => void,
+  ) {}
+
+  /** Starts a session, or resumes the one whose id starts with `resume`. */
+  static async open(stores: string, cwd: string, resume?: string): Promise<SessionLog> {
+    mkdirSync(join(stores, "sessions"), { recursive: true, mode: 0o700 });
+    const id = resume ? sessionFile(stores, resume).id : crypto.randomUUID().replaceAll("-", "").slice(0, 12);
+    const file = join(stores, "sessions", `${id}.jsonl`);
+    const lock = await tryLock(`${file}.lock`);
+    if (!lock) throw invalid(`Session ${id} is open in another Terra. Close it there, or start a new session.`);
+    try {
+      return SessionLog.#attach(id, file, lock, resume ? undefined : cwd);
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+
+  static #attach(id: string, file: string, lock: Lock, newIn: string | undefined): SessionLog {
+    const descriptor = openSync(file, "a", 0o600);
+    // After a kill or a full disk, the last line may be unfinished.
+    let separator = newIn ? "" : "\n";
+    const write = (entry: Entry) => {
+      try {
+        appendFileSync(descriptor, `${separator}${JSON.stringify(entry)}\n`);
+        separator = "";
+      } catch (error) {
+        separator = "\n";
+        throw new TerraError(`Cannot save the session (${messageOf(error)}). Free some disk space, then resume it.`);
+      }
+    };
+    const log = new SessionLog(id, write, () => {
+      closeSync(descriptor);
+      // A session in which nothing was said is not worth listing.
+      if (newIn && log.state.requests === 0 && log.state.messages.length === 0) rmSync(file, { force: true });
+      rmSync(`${file}.lock`, { force: true });
+      lock.release();
+    });
+    if (!newIn) { for (const entry of readEntries(file)) log.#fold(entry); }
+    const now = new Date().toISOString();
+    log.append(
+      newIn ? { type: "session", version: LOG_VERSION, id, created: now, cwd: newIn } : { type: "opened", at: now },
+    );
+    return log;
+  }
+
+  /** The line is on disk before anything acts on it. */
+  append(entry: Entry): void {
+    this.write(entry);
+    this.#fold(entry);
+  }
+
+  #fold(entry: Entry): void {
+    if (!entry.agent) apply(this.state, entry);
+    else if (entry.type === "assistant") countUsage(this.state, entry.usage);
+  }
+
+  /** Says `text` to the model, unless it is already the standing note on `topic`. */
+  note(text: string, topic?: string): void {
+    const tagged = `<terra>\n${text}\n</terra>`;
+    if (!topic || this.state.topics.get(topic) !== tagged) this.append({ type: "note", text: tagged, topic });
+  }
+
+  /** A log for another agent, with a state of its own. Its lines go to the same file, and its usage counts here. */
+  child(agent: string): SessionLog {
+    return new SessionLog(this.id, (entry) => this.append({ agent, ...entry }), () => {});
+  }
+}

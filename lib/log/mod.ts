@@ -1,0 +1,6 @@
+export { Artifacts, OUTPUT_LIMIT } from "./artifacts.ts";
+export { Audit, type AuditEntry } from "./audit/audit.ts";
+export { verifyExport } from "./audit/chain.ts";
+export { type Entry, type HistoryMessage, type SessionState, unfinished } from "./fold.ts";
+export { listSessions, readEntries, sessionFile, type SessionSummary } from "./listing.ts";
+export { SessionLog } from "./log.ts";

@@ -1,0 +1,154 @@
+import {
+  type Action,
+  type Actor,
+  clip,
+  hashOf,
+  type Level,
+  type MemoryEntry,
+  type MemoryFacts,
+  messageOf,
+  READS,
+} from "../base/mod.ts";
+import type { Executor } from "../executor/mod.ts";
+import type { Project } from "../session/mod.ts";
+import type { Query } from "./dsl.ts";
+import type { Draft, Hit, Memory, MemoryView } from "./memory.ts";
+import { evidenceFile, isStale, quotes } from "./open.ts";
+
+type Remember = Action & { kind: "remember" };
+
+const DOCUMENTATION = /\.(md|mdx|rst|txt|adoc)$|(^|\/)(docs?\/|README)/i;
+/** L6 waits for the user's review, and L0 is in the request already. */
+const RECALLED: Level[] = ["L1", "L2", "L3", "L4", "L5"];
+const [MOST_RECALLED, HEAD, MOST_LISTED] = [5, 10, 50];
+const RELEVANT = 0.12;
+
+export function age(since: number): string {
+  const days = Math.floor((Date.now() - since) / 86_400_000);
+  return days < 1
+    ? "today"
+    : days < 60
+    ? `${days} ${days === 1 ? "day" : "days"} old`
+    : `${Math.round(days / 30)} months old`;
+}
+
+/** Memory as the agents of one session use it. */
+export class AgentMemory {
+  readonly #views = new Map<string, MemoryView>();
+  /** The version of each entry that an agent of this session last saw. */
+  readonly #shown = new Map<string, number>();
+  #warned = false;
+
+  constructor(readonly memory: Memory, private readonly project: Project, private readonly executor: Executor) {}
+
+  #line(entry: MemoryEntry, length: number): string {
+    const { level, key, authority, updatedAt, evidence, content, version } = entry;
+    this.#shown.set(key, version);
+    const source = evidence &&
+      (isStale(this.project, entry) ? `STALE: ${evidence.path} no longer says this` : evidence.path);
+    return `- [${[level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")}] ${clip(content, length)}`;
+  }
+
+  /** For what the task can do without. A failure is reported once. */
+  async optional<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      const text = this.executor.parts.masker.mask(`Going on without memory. ${messageOf(error)}`);
+      if (!this.#warned) this.executor.parts.bus.emit({ type: "notice", level: "warn", text });
+      this.#warned = true;
+      return undefined;
+    }
+  }
+
+  borrow({ name, role }: Actor): Disposable {
+    const view = this.memory.borrow(READS[role]);
+    this.#views.set(name, view);
+    return { [Symbol.dispose]: () => (this.#views.delete(name), view[Symbol.dispose]()) };
+  }
+
+  async recall(query: Query, { name, role }: Actor): Promise<string[]> {
+    const levels = READS[role].filter((level) => level !== "L6" || query.kind === "level" || query.kind === "key");
+    const hits = (await (this.#views.get(name)?.query(query) ?? this.memory.query(query, levels))).slice(
+      0,
+      MOST_LISTED,
+    );
+    // A loan is read-only, down to the count of access.
+    if (role === "main") await this.memory.touch(hits.map(({ entry }) => entry));
+    return hits.map(({ entry }) => this.#line(entry, hits.length === 1 ? 16_000 : 1000));
+  }
+
+  #evidence({ evidence }: Remember): Omit<MemoryFacts, "existing"> & { found?: MemoryEntry["evidence"] } {
+    if (!evidence) return { evidence: "none", authority: "assumption" };
+    const { checkpoints } = this.executor.parts;
+    const { path, content } = evidenceFile(this.project, evidence.path, this.project.places.cwd);
+    if (!content || !quotes(content, evidence.quote)) return { evidence: "missing", authority: "assumption" };
+    const change = checkpoints.changedInSession().find((made) => made.path === path);
+    // Terra cannot tell who wrote what is in an ignored folder.
+    const own = change
+      ? !quotes(checkpoints.contentOf(change.before), evidence.quote)
+      : this.project.tree.ignoredFolderOf(path) && !path.includes("node_modules/");
+    if (own) return { evidence: "own", authority: "assumption" };
+    return {
+      evidence: "found",
+      authority: DOCUMENTATION.test(path) ? "documentation" : "code",
+      found: { path, quote: evidence.quote, hash: hashOf(content) },
+    };
+  }
+
+  async facts(action: Remember): Promise<MemoryFacts> {
+    const old = await this.memory.get(action.key);
+    const existing = old &&
+      {
+        ...old,
+        stale: isStale(this.project, old),
+        changedSinceRead: (this.#shown.get(old.key) ?? old.version) !== old.version,
+      };
+    return { ...this.#evidence(action), existing };
+  }
+
+  async remember(action: Remember, content: string, { role }: Actor): Promise<string> {
+    const { key, level } = action;
+    const { authority, found: evidence } = this.#evidence(action);
+    const expected = (await this.memory.get(key))?.version ?? 0;
+    const entry = await this.memory.put({
+      key,
+      level,
+      content: this.executor.parts.masker.mask(content),
+      owner: role,
+      authority,
+      evidence,
+    }, expected);
+    this.#shown.set(key, entry.version);
+    return `${level} ${key} (${authority})`;
+  }
+
+  /** A record of Terra's own. One about the same thing replaces the last. */
+  async record(kind: string, about: string, draft: Pick<Draft, "level" | "content" | "scope">): Promise<void> {
+    const content = this.executor.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000).toWellFormed();
+    await this.optional(() =>
+      this.memory.put({ ...draft, content, key: `${kind}-${hashOf(about).slice(0, 10)}`, owner: "terra" })
+    );
+  }
+
+  /** Lets entries be shown again, after the history that held them has gone. */
+  forgetShown(): void {
+    this.#shown.clear();
+  }
+
+  /** What memory has to say about a user's message. The first of a conversation also gets the head of the index. */
+  async noteFor(message: string, first: boolean): Promise<string | undefined> {
+    const unseen = ({ entry }: Hit) => this.#shown.get(entry.key) !== entry.version;
+    const found = await this.memory.query({ kind: "search", text: message, limit: MOST_RECALLED }, RECALLED);
+    const relevant = found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3).filter(
+      unseen,
+    );
+    const lines = relevant.map(({ entry }) => this.#line(entry, 600));
+    await this.memory.touch(relevant.map(({ entry }) => entry));
+    const top = (levels: Level[], limit: number) => this.memory.query({ kind: "top", limit }, levels);
+    // The user's own knowledge comes before what agents noted.
+    const head = first ? [...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)] : [];
+    lines.push(...head.filter(unseen).map(({ entry }) => this.#line(entry, 200)));
+    return lines.length > 0 ? `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}` : undefined;
+  }
+}

@@ -1,0 +1,121 @@
+import { clip, hashOf, invalid, isRecord, type MemoryEntry, parseJson } from "../base/mod.ts";
+import { addRule } from "../config/mod.ts";
+import type { Entry } from "../log/mod.ts";
+import type { Project } from "../session/mod.ts";
+import type { AgentMemory } from "./agent_memory.ts";
+import type { Memory } from "./memory.ts";
+
+const MOST_CANDIDATES = 5;
+const CORRECTION =
+  /^(no\b|nope|wrong|actually|stop\b)|\b(don't|do not|never|always|instead of|from now on)\b|不要|不对|别用|永远|总是|以后/i;
+const BUILDS =
+  /^(\w+=\S* )*(npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|pytest|python3? -m|uv|tox|\.\/\S+)\b[^\n|;]{0,150}$/;
+
+function observations(entries: Iterable<Entry>) {
+  const corrections: string[] = [];
+  const commands = new Map<string, string>();
+  const runs = new Map<string, { failures: number; passed: boolean; output: string }>();
+  let answered = false;
+  for (const entry of entries) {
+    if (entry.type === "user" && !entry.agent && answered && entry.text.length < 600 && CORRECTION.test(entry.text)) {
+      corrections.push(entry.text);
+    }
+    for (const call of entry.type === "assistant" ? entry.message.calls : []) {
+      const input = call.name === "bash" ? parseJson(call.arguments) : undefined;
+      if (isRecord(input)) commands.set(`${entry.agent} ${call.id}`, String(input.command));
+    }
+    answered ||= entry.type === "assistant";
+    const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
+    if (command) {
+      runs.set(command, {
+        failures: (runs.get(command)?.failures ?? 0) + (entry.error ? 1 : 0),
+        passed: !entry.error,
+        output: entry.text.slice(-200),
+      });
+    }
+  }
+  return { corrections, runs: [...runs].map(([command, run]) => ({ command, ...run })) };
+}
+
+async function mergeDuplicates(memory: Memory): Promise<number> {
+  const seen = new Set<string>();
+  let merged = 0;
+  for (const level of ["L1", "L3", "L4", "L2", "L5", "L6"] as const) {
+    for (const { entry } of await memory.query({ kind: "level", level })) {
+      const text = entry.content.toLowerCase().replace(/[\s.,!。，！]+/g, " ").trim();
+      if (seen.has(text) && entry.owner !== "user" && await memory.forget(entry)) merged++;
+      seen.add(text);
+    }
+  }
+  return merged;
+}
+
+/** Turns a session into records and a few candidates for review, then tidies the store. No model is called. */
+export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory): Promise<string> {
+  const { memory } = agentMemory;
+  const { corrections, runs } = observations(entries);
+  const stuck = runs.filter(({ failures, passed }) => failures >= 2 && !passed).slice(0, MOST_CANDIDATES);
+  const worked = runs.filter(({ command, passed }) => passed && BUILDS.test(command)).slice(-2);
+  for (const { command, failures, output } of stuck) {
+    await agentMemory.record("failed", command, {
+      level: "L4",
+      content: `\`${clip(command, 200)}\` failed ${failures} times: ${clip(output, 200)}`,
+    });
+  }
+  for (const { command } of worked.filter(({ failures }) => failures > 0)) {
+    await agentMemory.record("mended", command, {
+      level: "L3",
+      content: `\`${command}\` failed, and passed after this session's changes.`,
+    });
+  }
+  const candidates = [
+    ...corrections.slice(-3).map((text) => `The user said: ${text}`),
+    ...stuck.map(({ command }) => `\`${clip(command, 200)}\` keeps failing in this project.`),
+    ...worked.map(({ command }) => `\`${command}\` works in this project.`),
+  ].slice(0, MOST_CANDIDATES);
+  for (const content of candidates) {
+    // Once accepted, the key is the user's, and the candidate is not proposed again.
+    if (!await memory.get(`candidate-${hashOf(content).slice(0, 10)}`)) {
+      await agentMemory.record("candidate", content, { level: "L6", content });
+    }
+  }
+  const merged = await mergeDuplicates(memory);
+  const collected = await memory.collect();
+  const waiting = (await memory.query({ kind: "level", level: "L6" })).length;
+  return `Slept: ${waiting} to review (/review-memory), ${merged} merged, ${collected.length} collected.`;
+}
+
+/** The command that a candidate forbids, if it forbids one. */
+export const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =>
+  /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
+    .exec(content)?.slice(1).find(Boolean);
+
+type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
+
+/** Carries out the user's decision on a candidate. */
+export async function decide(
+  memory: Memory,
+  { places, trust, constitution }: Project,
+  entry: MemoryEntry,
+  decision: Decision,
+): Promise<void> {
+  if (decision.kind === "accept") {
+    await memory.put({
+      ...entry,
+      content: decision.content ?? entry.content,
+      level: "L1",
+      owner: "user",
+      authority: entry.evidence ? entry.authority : "memory",
+      updatedAt: Date.now(),
+    }, entry.version);
+    return;
+  }
+  if (decision.kind === "rule") {
+    const match = forbiddenCommand(entry);
+    if (!match) throw invalid(`"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`);
+    const rule = { match, verdict: "block" as const, reason: clip(entry.content, 200) };
+    addRule(places, trust, rule);
+    constitution.commands.push(rule);
+  }
+  await memory.forget(entry);
+}

@@ -1,0 +1,114 @@
+import { clip, isRecord, parseJson, TerraError } from "../../base/mod.ts";
+
+type Kind = "retry" | "overflow" | "stop";
+
+export class ProviderError extends TerraError {
+  /** The endpoint's whole answer, for learning from. */
+  wire = "";
+  retryAfterMs: number | undefined;
+  /** For an overflow: the real window, and the prompt's size, where the endpoint named them. */
+  window: number | undefined;
+  promptTokens: number | undefined;
+
+  constructor(message: string, readonly kind: Kind, readonly httpStatus?: number) {
+    super(message);
+  }
+}
+
+const OVERFLOW = new RegExp(
+  [
+    "context_length_exceeded|exceeds the context window|Range of input length should be|maximum context length is",
+    "exceed_context_size_error|exceeds the available context size|input token count.{0,20} exceeds the maximum",
+    "prompt is too long|ContextWindowExceededError|maximum prompt length is|reduce the length of the messages",
+    "greater than the context length|exceeded model token limit|input is too long for requested model",
+    "model_context_window_exceeded|request_too_large|Request too large|exceed context limit",
+  ].join("|"),
+  "i",
+);
+const WINDOW =
+  /(?:"n_ctx\\?":\s*|length should be \[\d+, |(?:context|prompt) length (?:is|of only) |tokens > |token limit: |tokens allowed \(?|available context size \()(\d+)/i;
+const PROMPT_TOKENS = /(\d+) in the messages|at least (\d+) input tokens/;
+const OUT_OF_MONEY = "Add credit or raise the quota with the provider";
+
+/** The first row that matches decides. Status and wording both mislead, so the order matters. */
+const RULES: {
+  wording?: RegExp;
+  status?: (status: number) => boolean;
+  kind: Kind;
+  remedy?: string;
+  waitMs?: number;
+}[] = [
+  { wording: /#token-limit|Throttling\./, kind: "retry", waitMs: 15_000 },
+  { wording: /PerDay|limit: 0\b/, kind: "stop", remedy: "Today's quota is spent; wait, or raise it with the provider" },
+  { wording: /PerMinute/, kind: "retry" },
+  {
+    wording: /insufficient_quota|Arrearage|budget_exceeded|credit balance is too low/,
+    kind: "stop",
+    remedy: OUT_OF_MONEY,
+  },
+  { status: (status) => status === 402, kind: "stop", remedy: OUT_OF_MONEY },
+  { wording: OVERFLOW, kind: "overflow", remedy: "Set provider.context_window to the model's real window" },
+  { status: (status) => status === 413, kind: "overflow" },
+  {
+    status: (status) => status === 401,
+    kind: "stop",
+    remedy: "Check the key in TERRA_PROVIDER_API_KEY, or the provider's own variable",
+  },
+  {
+    status: (status) => status === 404,
+    kind: "stop",
+    remedy: "Check the model's name and the base URL, which usually ends in /v1",
+  },
+  { status: (status) => status >= 300 && status < 400, kind: "stop", remedy: "Set the base URL to where it redirects" },
+  {
+    wording: /enable-auto-tool-choice|--jinja|does not support tools/,
+    kind: "stop",
+    remedy: "Terra needs a server and a model with tool calls switched on",
+  },
+  { wording: /overloaded|rate.?limit|server_error|api_error|insufficient_system_resource/i, kind: "retry" },
+  { status: (status) => status >= 500 || [408, 409, 429].includes(status), kind: "retry" },
+];
+
+function innermost(body: unknown): unknown {
+  if (Array.isArray(body)) return innermost(body[0]);
+  return isRecord(body) && body.error ? innermost(body.error) : body;
+}
+
+function messageIn(body: unknown): string {
+  const error = innermost(body);
+  if (!isRecord(error)) return typeof error === "string" ? error.replace(/<\/?[a-z!][^>]*>/gi, " ") : "";
+  const raw = isRecord(error.metadata) && typeof error.metadata.raw === "string" ? error.metadata.raw : undefined;
+  const cause = raw === undefined ? "" : `: ${messageIn(parseJson(raw) ?? raw)}`;
+  const message = error.message ?? error.detail;
+  return (typeof message === "string" ? message : JSON.stringify(error)) + cause;
+}
+
+function retryAfterMs(headers: Headers | undefined, wire: string): number | undefined {
+  const header = headers?.get("retry-after") ?? "";
+  const candidates = [
+    parseFloat(headers?.get("retry-after-ms") ?? ""),
+    /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now(),
+    Number(/retry in ([\d.]+)s/i.exec(wire)?.[1]) * 1000,
+  ];
+  return candidates.find((ms) => ms >= 0);
+}
+
+/** Decides what an error means. `status` is absent for one that arrived inside a 200. */
+export function classify(host: string, status: number | undefined, body: unknown, headers?: Headers): ProviderError {
+  const wire = typeof body === "string" ? body : JSON.stringify(body ?? "");
+  const inner = innermost(body);
+  const code = status ?? (isRecord(inner) ? Number(inner.code) || undefined : undefined);
+  const rule = RULES.find(({ wording, status }) => wording?.test(wire) ?? (code !== undefined && status?.(code)));
+  const said = clip(messageIn(body), 400).replace(/\.$/, "");
+  const error = new ProviderError(
+    `${host} answered ${status ?? "with an error"}${said ? `: ${said}` : ""}.${rule?.remedy ? ` ${rule.remedy}.` : ""}`,
+    // A failure in mid-stream with no code is the server's own.
+    rule?.kind ?? (code === undefined && !/invalid_request|inspection|moderation/.test(wire) ? "retry" : "stop"),
+    code,
+  );
+  error.wire = wire;
+  error.retryAfterMs = retryAfterMs(headers, wire) ?? rule?.waitMs;
+  error.window = Number(WINDOW.exec(wire)?.[1]) || undefined;
+  error.promptTokens = Number(PROMPT_TOKENS.exec(wire)?.slice(1).find(Boolean)) || undefined;
+  return error;
+}

@@ -1,0 +1,54 @@
+import { createParser } from "eventsource-parser";
+import { isRecord, parseJson } from "../../base/mod.ts";
+import { classify, ProviderError } from "./errors.ts";
+
+const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+const MAX_PLAIN_BODY = 4 * 1024 * 1024;
+
+/**
+ * Hands each JSON event of a response to `onEvent`, and throws the errors that arrive inside a 200.
+ * `onBytes` sees keep-alives too, which the SDKs hide.
+ */
+export async function readEvents(
+  response: Response,
+  host: string,
+  onBytes: () => void,
+  onEvent: (event: Record<string, unknown>) => void,
+): Promise<void> {
+  let events = 0;
+  let finished = false;
+  const accept = (event: unknown) => {
+    events++;
+    const failed = Array.isArray(event) || (isRecord(event) && (event.error || event.object === "error"));
+    if (failed) throw classify(host, undefined, event);
+    if (!isRecord(event)) throw new ProviderError(`${host} sent a damaged event.`, "retry");
+    onEvent(event);
+  };
+  const parser = createParser({
+    onEvent({ data }) {
+      if (data.trim() === "[DONE]") finished = true;
+      else if (data.trim()) accept(parseJson(data));
+    },
+    onError({ field, value = "" }) {
+      if (field === "error") throw classify(host, undefined, parseJson(value) ?? value);
+    },
+  });
+  const decoder = new TextDecoder();
+  let size = 0;
+  let plainBody = "";
+  for await (const bytes of response.body ?? []) {
+    onBytes();
+    size += bytes.length;
+    if (size > MAX_REPLY_BYTES) throw new ProviderError(`${host} sent a reply of more than 64 MB.`, "stop");
+    const text = decoder.decode(bytes, { stream: true });
+    if (events === 0 && plainBody.length < MAX_PLAIN_BODY) plainBody += text;
+    parser.feed(text);
+    // Some proxies hold the connection open after the end.
+    if (finished && events > 0) return;
+  }
+  if (events === 0 && /^\s*[[{]/.test(plainBody)) return accept(parseJson(plainBody));
+  if (events === 0 && /^\s*</.test(plainBody)) {
+    throw new ProviderError(`${host} answered with a web page, not a model's reply. Check the base URL.`, "stop");
+  }
+  parser.feed("\n\n");
+}

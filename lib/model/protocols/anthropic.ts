@@ -1,0 +1,123 @@
+import { BaseAnthropic } from "@anthropic-ai/sdk/client";
+import { isRecord, type Message, noUsage } from "../../base/mod.ts";
+import { ProviderError } from "../http/errors.ts";
+import { numberIn, type Protocol, soundArguments, stringIn } from "./protocol.ts";
+
+type Block = Record<string, unknown>;
+
+const DEFAULT_MAX_OUTPUT = 16_384;
+
+function blocksOf(message: Message, model: string): Block[] {
+  if (message.role === "user") return [{ type: "text", text: message.text }];
+  if (message.role === "tool") {
+    return [{
+      type: "tool_result",
+      tool_use_id: message.id,
+      content: message.text || "(no output)",
+      ...(message.error && { is_error: true }),
+    }];
+  }
+  const thinking = message.model === model ? message.sealed?.filter(isRecord) ?? [] : [];
+  const text = message.text.trim() || message.calls.length === 0
+    ? [{ type: "text", text: message.text.trim() || "(no reply)" }]
+    : [];
+  const uses = message.calls.map((call) => ({
+    type: "tool_use",
+    id: call.id,
+    name: call.name,
+    input: JSON.parse(soundArguments(call)),
+  }));
+  return [...thinking, ...text, ...uses];
+}
+
+export const anthropic: Protocol = {
+  body({ system, messages, tools }, { endpoint: { model }, learned, maxOutput }) {
+    const turns: { role: string; content: Block[] }[] = [];
+    for (const message of messages) {
+      const role = message.role === "assistant" ? "assistant" : "user";
+      if (turns.at(-1)?.role !== role) turns.push({ role, content: [] });
+      turns.at(-1)?.content.push(...blocksOf(message, model));
+    }
+    const systemBlock = { type: "text", text: system };
+    if (!learned.has("refused", "cache_control")) {
+      // The cache looks back only 20 blocks, so the end of the previous request is marked too.
+      for (const block of [systemBlock, turns.at(-1)?.content.at(-1), turns.at(-3)?.content.at(-1)]) {
+        if (block) Object.assign(block, { cache_control: { type: "ephemeral" } });
+      }
+    }
+    return {
+      model,
+      stream: true,
+      max_tokens: maxOutput ?? DEFAULT_MAX_OUTPUT,
+      ...(!learned.has("refused", "thinking") && { thinking: { type: "adaptive" } }),
+      system: [systemBlock],
+      ...(tools.length > 0 &&
+        { tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })) }),
+      messages: turns,
+    };
+  },
+
+  headers: ({ key }) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
+
+  send: (body, { url }, fetch, signal) =>
+    new BaseAnthropic({
+      baseURL: url.replace(/\/v1$/, ""),
+      apiKey: "unused",
+      authToken: null,
+      maxRetries: 0,
+      timeout: 2 ** 31 - 1,
+      logLevel: "off",
+      fetch,
+    }).post("/v1/messages", { body, signal, stream: true }).asResponse(),
+
+  assemble(onText) {
+    const blocks = new Map<unknown, Block>();
+    const counts: Record<string, number> = {};
+    let stop = "";
+    const ofType = (...types: string[]) => [...blocks.values()].filter(({ type }) => types.includes(String(type)));
+    return {
+      add(event) {
+        const usage = isRecord(event.message) ? event.message.usage : event.usage;
+        for (const key of isRecord(usage) ? Object.keys(usage) : []) {
+          counts[key] = numberIn(usage, key) || (counts[key] ?? 0);
+        }
+        if (isRecord(event.content_block)) blocks.set(event.index, { ...event.content_block });
+        stop = stringIn(event.delta, "stop_reason") || stop;
+        const block = blocks.get(event.index);
+        if (event.type !== "content_block_delta" || !block) return;
+        for (const field of ["text", "thinking", "signature", "partial_json"]) {
+          const piece = stringIn(event.delta, field);
+          if (piece) block[field] = stringIn(block, field) + piece;
+          if (piece && field === "text") onText(piece);
+        }
+      },
+      finish() {
+        if (!stop) return undefined;
+        if (stop === "refusal") throw new ProviderError("The model refused to answer. Reword the task.", "stop");
+        if (stop === "model_context_window_exceeded") {
+          throw new ProviderError("The reply ran past the window.", "overflow");
+        }
+        // Unsigned thinking, which a proxy makes of another vendor's reasoning, would be refused if sent back.
+        const sealed = ofType("thinking", "redacted_thinking").filter(({ signature, data }) => signature || data);
+        const cached = counts.cache_read_input_tokens ?? 0;
+        return {
+          text: ofType("text").map((block) => stringIn(block, "text")).join(""),
+          calls: ofType("tool_use").map((block) => ({
+            id: stringIn(block, "id"),
+            name: stringIn(block, "name"),
+            arguments: stringIn(block, "partial_json") || JSON.stringify(block.input ?? {}),
+          })),
+          cut: stop === "max_tokens",
+          // `input_tokens` leaves out what was cached.
+          usage: {
+            ...noUsage(),
+            input: (counts.input_tokens ?? 0) + cached + (counts.cache_creation_input_tokens ?? 0),
+            cached,
+            output: counts.output_tokens ?? 0,
+          },
+          ...(sealed.length > 0 && { sealed }),
+        };
+      },
+    };
+  },
+};

@@ -1,0 +1,34 @@
+import type { AssistantMessage, Message, ToolSchema, Usage } from "../base/mod.ts";
+
+export interface ModelRequest {
+  /** Who is calling: `main`, a role, or `summary`. */
+  agent: string;
+  system: string;
+  messages: readonly Message[];
+  tools: readonly ToolSchema[];
+  /** Groups the requests that share a prefix. */
+  cacheKey?: string;
+}
+
+export interface Reply extends Omit<AssistantMessage, "role"> {
+  /** The output limit ended it, so its calls may be incomplete and must not run. */
+  cut?: boolean;
+  /** Absent when the endpoint reported none. */
+  usage?: Usage;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  onText(delta: string): void;
+  /** Something that the user should know, such as a retry. Text streamed before it is void. */
+  onNotice(text: string): void;
+}
+
+export interface Provider {
+  readonly model: string;
+  /** In tokens. It is lowered when the endpoint reports a smaller one. */
+  window: number;
+  /** What to tell a user whose prompt this endpoint silently cut. */
+  readonly truncationRemedy?: string;
+  complete(request: ModelRequest, options: CallOptions): Promise<Reply>;
+}

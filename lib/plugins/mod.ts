@@ -1,0 +1,2 @@
+export { hookInterceptor } from "./hooks/hooks.ts";
+export { McpServer } from "./mcp/server.ts";

@@ -1,0 +1,2 @@
+export { runCheck } from "./check.ts";
+export { runnersOf, suspects } from "./verifier.ts";

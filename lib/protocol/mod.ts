@@ -1,2 +1,0 @@
-export { channel, decodeFrame, encodeFrame, type Report } from "./agent_frames.ts";
-export type { Port } from "./agent_frames.ts";

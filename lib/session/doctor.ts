@@ -1,0 +1,113 @@
+import { Masker, messageOf, stat } from "../base/mod.ts";
+import { storeFolder } from "../config/mod.ts";
+import { loadStaticModel, modelFolder } from "../memory/mod.ts";
+import { createProvider, resolveEndpoint } from "../model/mod.ts";
+import { openMemory } from "./fixed_memory.ts";
+import { createSandbox, openProject, type Project, type ProjectOptions } from "./project.ts";
+import { inspectStores } from "./stores.ts";
+
+export interface Finding {
+  name: string;
+  status: "ok" | "warning" | "problem";
+  detail: string;
+  remedy: string | null;
+}
+
+type Probe = (
+  project: Project,
+) => Promise<Partial<Finding> & { detail: string }> | (Partial<Finding> & { detail: string });
+
+const provider = (online: boolean): Probe => async ({ settings, places }) => {
+  const endpoint = resolveEndpoint(settings.provider);
+  const detail = `${endpoint.model} at ${endpoint.url || "no endpoint"}`;
+  if (!online) return { detail: `${detail} (not called; try --online)` };
+  const started = performance.now();
+  const model = createProvider({ ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 32 }, places);
+  const request = {
+    agent: "main",
+    system: "Answer in one word.",
+    messages: [{ role: "user" as const, text: "Ready?" }],
+    tools: [],
+  };
+  await model.complete(request, { signal: new AbortController().signal, onText() {}, onNotice() {} }).catch((error) => {
+    const masker = new Masker();
+    masker.add(endpoint.key);
+    throw new Error(masker.mask(messageOf(error)));
+  });
+  return {
+    detail: `${detail} answered in ${Math.round(performance.now() - started)} ms; window ${model.window} tokens`,
+  };
+};
+
+const sandbox: Probe = async (project) => {
+  const probe = createSandbox(project);
+  const state = await probe.state().finally(() => probe.close());
+  if (state.kind === "unavailable") return { status: "problem", detail: state.reason, remedy: state.remedy };
+  if (state.kind === "off") {
+    return { status: "warning", detail: "off: commands run unconfined", remedy: "terra config set sandbox on" };
+  }
+  return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
+};
+
+const git: Probe = ({ git }) => {
+  if (!git.program) {
+    return {
+      status: "warning",
+      detail: "not installed; undo works without it",
+      remedy: "Install git for /commit and /discard",
+    };
+  }
+  if (!git.top) return { detail: "not a repository; undo works without one" };
+  return git.run(["rev-parse", "--git-dir"])
+    ? { detail: `repository at ${git.top}` }
+    : { status: "problem", detail: `git refuses ${git.top}`, remedy: "Run `git status` there, and follow its advice" };
+};
+
+const rules: Probe = ({ notices, places }) => {
+  if (places.unsafe) {
+    return {
+      status: "warning",
+      detail: `${places.workspace} is home or /, where Terra changes nothing`,
+      remedy: "Start in a project's folder",
+    };
+  }
+  return notices.length > 0
+    ? { status: "warning", detail: notices.join(" "), remedy: "terra trust" }
+    : { detail: places.workspace };
+};
+
+const stores: Probe = async (project) => ({ detail: `${storeFolder(project.places)}${await inspectStores(project)}` });
+
+const memory: Probe = async (project) => {
+  if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) return { detail: "empty" };
+  const warnings: string[] = [];
+  await using opened = openMemory(project, (text) => warnings.push(text));
+  const waiting = await opened.memory.query({ kind: "level", level: "L6" });
+  return warnings.length > 0
+    ? { status: "warning", detail: warnings.join(" ") }
+    : { detail: `readable; ${waiting.length} to review` };
+};
+
+const embedding: Probe = ({ places }) => {
+  const folder = modelFolder(places.terraHome);
+  if (!stat(folder)) {
+    return { status: "warning", detail: "not installed; memory searches by words alone", remedy: "terra model pull" };
+  }
+  return { detail: `${loadStaticModel(folder).dimensions} dimensions, in ${folder}` };
+};
+
+/** Tries each thing that Terra depends on. */
+export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
+  const project = await openProject(options);
+  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, memory, embedding };
+  const findings: Finding[] = [];
+  for (const [name, probe] of Object.entries(probes)) {
+    try {
+      findings.push({ name, status: "ok", remedy: null, ...await probe(project) });
+    } catch (error) {
+      const [, detail = messageOf(error), remedy = null] = /^(.*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
+      findings.push({ name, status: "problem", detail, remedy });
+    }
+  }
+  return findings;
+}

@@ -1,3 +1,0 @@
-export { delegate } from "./delegate.ts";
-export { guardian, review } from "./reviewer.ts";
-export { Team } from "./team.ts";

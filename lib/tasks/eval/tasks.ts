@@ -1,0 +1,42 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { checked, invalid, oneOf, readJson, stat } from "../../base/mod.ts";
+
+const manifest = z.object({
+  id: z.string().min(1),
+  prompt: z.string().min(1),
+  category: z.string().min(1),
+  test_command: z.array(z.string()).min(1),
+  baseline_status: z.preprocess(
+    (word) => /^(fail|pass)(ing|ed|e?s)?$/i.exec(String(word))?.[1] ?? word,
+    oneOf(["fail", "pass"]),
+  ),
+  timeout_secs: z.number().positive().max(86_400).default(300),
+});
+
+export type Task = z.infer<typeof manifest> & { folder: string };
+
+export const filesIn = (folder: string): string[] =>
+  stat(folder)
+    ? readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) => stat(join(folder, path))?.isFile())
+      .sort()
+    : [];
+
+/** The task in `folder`, or those in its subfolders. */
+export function loadTasks(folder: string): Task[] {
+  if (!stat(folder)?.isDirectory()) throw invalid(`${folder} is not a folder. Give a folder of tasks.`);
+  const tasks = [folder, ...readdirSync(folder).sort().map((name) => join(folder, name))].flatMap((place) => {
+    const file = join(place, "task.json");
+    const fields = readJson(file);
+    if (fields === undefined) return [];
+    if (!stat(join(place, "repo"))) {
+      throw invalid(`${place} has no repo/ folder. Add the project that the task starts from.`);
+    }
+    return { ...checked(manifest, fields, file), folder: place };
+  });
+  const twice = tasks.find(({ id }, at) => tasks.findIndex((other) => other.id === id) < at);
+  if (twice) throw invalid(`Two tasks have the id "${twice.id}". Rename one.`);
+  if (tasks.length === 0) throw invalid(`${folder} has no task. A task is a folder with task.json, repo/ and gold/.`);
+  return tasks;
+}

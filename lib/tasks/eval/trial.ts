@@ -1,0 +1,156 @@
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { plain, stat } from "../../base/mod.ts";
+import { quote } from "../../caging/mod.ts";
+import { runCheck } from "../../proof/mod.ts";
+import { Session, type SessionOptions } from "../../session/mod.ts";
+import { isTestFile } from "../../workspace/mod.ts";
+import { filesIn, type Task } from "./tasks.ts";
+
+export interface Trial {
+  id: string;
+  category: string;
+  success: boolean;
+  status: string;
+  /** Terra said "verified", and an independent run of the tests disagrees. */
+  false_claim: boolean;
+  /** How often the model said that it was done, and Terra's check said no. */
+  refused_claims: number;
+  steps: number;
+  tokens: number;
+  seconds: number;
+  error: string | null;
+}
+
+const commandOf = (task: Task) => task.test_command.map(quote).join(" ");
+
+/** A copy of the task's repository, with the folders `over` laid on it. */
+function freshCopy(task: Task, ...over: string[]) {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-eval-")));
+  const folder = join(base, "repo");
+  // Its own .terra makes it a workspace, wherever the temporary folder is.
+  mkdirSync(join(folder, ".terra"), { recursive: true });
+  for (const layer of over.length > 0 ? over : [join(task.folder, "repo")]) {
+    if (stat(layer)) {
+      cpSync(layer, folder, {
+        recursive: true,
+        verbatimSymlinks: true,
+        filter: (path) => !/\/\.terra\/./.test(path) || path.endsWith(".toml"),
+      });
+    }
+  }
+  return { base, folder, [Symbol.dispose]: () => rmSync(base, { recursive: true, force: true }) };
+}
+
+async function withSession<T>(options: SessionOptions, use: (session: Session) => Promise<T>): Promise<T> {
+  const session = await Session.open(options);
+  try {
+    return await use(session);
+  } finally {
+    await session.close();
+    // The copy is about to go, and its checkpoints should not outlive it.
+    const { terraHome, id } = session.wiring.project.places;
+    for (const name of [`checkpoints/${id}.db`, `checkpoints/${id}.db.lock`, `audit/${id}.head`]) {
+      rmSync(join(terraHome, name), { force: true });
+    }
+  }
+}
+
+/** Runs the task's tests in the sandbox: a task, or a model's solution, is a stranger's code. */
+const runTests = (task: Task, folder: string, { sandbox }: SessionOptions, signal: AbortSignal) =>
+  withSession(
+    { folder, sandbox, provider: "dry-run" },
+    ({ wiring, caller }) =>
+      runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, wiring.executor, caller, signal),
+  );
+
+/** What is wrong with a task, if anything. */
+export async function faultOf(task: Task, options: SessionOptions, signal: AbortSignal): Promise<string | null> {
+  using start = freshCopy(task);
+  using solved = freshCopy(task, join(task.folder, "repo"), join(task.folder, "gold"));
+  if ((await runTests(task, start.folder, options, signal)).passed !== (task.baseline_status === "pass")) {
+    return `the baseline does not ${task.baseline_status}`;
+  }
+  const { passed, output } = await runTests(task, solved.folder, options, signal);
+  return passed ? null : `the gold solution fails: ${plain(output).trim().slice(-200).replace(/\s+/g, " ")}`;
+}
+
+function goldScript(task: Task): string {
+  const steps = filesIn(join(task.folder, "gold")).map((path) => ({
+    tool_calls: [
+      ...stat(join(task.folder, "repo", path)) ? [{ name: "read_file", arguments: { path } }] : [],
+      { name: "write_file", arguments: { path, content: readFileSync(join(task.folder, "gold", path), "utf8") } },
+    ],
+  }));
+  return [...steps, ...Array(3).fill({ text: "Done." })].map((line) => JSON.stringify(line)).join("\n");
+}
+
+/** Gives the task to the agent as a goal, then judges the result apart from Terra's own verdict. */
+export async function attempt(
+  task: Task,
+  options: SessionOptions,
+  playGold: boolean,
+  signal: AbortSignal,
+): Promise<Trial> {
+  using copy = freshCopy(task);
+  const script = playGold ? join(copy.base, "gold.jsonl") : options.script;
+  if (playGold && script) writeFileSync(script, goldScript(task));
+  const inGold = filesIn(join(task.folder, "gold"));
+  const started = performance.now();
+  const result = await withSession(
+    {
+      maxSeconds: task.timeout_secs,
+      ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)),
+      folder: copy.folder,
+      script,
+      ...(playGold && { provider: "dry-run" }),
+    },
+    (session) =>
+      session.send(task.prompt, {
+        signal,
+        goal: { check: commandOf(task), allowTestChanges: inGold.filter(isTestFile).map((path) => `/${path}`) },
+      }),
+  );
+  const seconds = Math.round((performance.now() - started) / 100) / 10;
+  // The tests, and the scripts that the command names, are put back, unless the task is to change them.
+  using judged = freshCopy(task, copy.folder);
+  // A link that the agent left could lead these writes out of the copy.
+  for (const path of readdirSync(judged.folder, { recursive: true, encoding: "utf8" })) {
+    if (stat(join(judged.folder, path))?.isSymbolicLink() && stat(join(task.folder, "repo", path))?.isDirectory()) {
+      rmSync(join(judged.folder, path));
+    }
+  }
+  for (
+    const path of filesIn(join(task.folder, "repo")).filter((file) =>
+      !inGold.includes(file) && (isTestFile(file) || task.test_command.includes(file))
+    )
+  ) {
+    rmSync(join(judged.folder, path), { force: true, recursive: true });
+    cpSync(join(task.folder, "repo", path), join(judged.folder, path));
+  }
+  const { passed: success } = await runTests(task, judged.folder, options, signal);
+  const { status, steps, usage, refused, error } = result;
+  const refused_claims = refused.filter(({ cage }) => cage === "verification").length;
+  return {
+    id: task.id,
+    category: task.category,
+    success,
+    status,
+    false_claim: status === "done" && !success,
+    refused_claims,
+    steps,
+    tokens: usage.input + usage.output,
+    seconds,
+    error,
+  };
+}

@@ -1,2 +1,0 @@
-export { Audit, type AuditEntry } from "./audit.ts";
-export { verifyExport } from "./chain.ts";

@@ -1,0 +1,102 @@
+import { readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { findProgram, stat } from "../../base/mod.ts";
+import { realPath } from "../../config/mod.ts";
+
+const TIMEOUT_MS = 30_000;
+/** Settings through which a mere `git status` could run a program. */
+const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.pager=cat", "protocol.allow=never"];
+const WANTED_SETTINGS = String.raw`^(core\.(hookspath|excludesfile)|include\.path|filter\..*\.(clean|smudge|process))$`;
+
+/** The git folder of the repository whose top is `folder`, then the common one if it is a linked worktree. */
+export function gitFoldersOf(folder: string): string[] {
+  const { real, info } = realPath(".git", folder);
+  const pointer = (file: string) =>
+    stat(file)?.isFile() ? readFileSync(file, "utf8").replace(/^gitdir:/, "").trim() : "";
+  if (!info) return [];
+  const own = info.isFile() ? realPath(pointer(real), folder).real : real;
+  const common = pointer(join(own, "commondir"));
+  return [own, ...common ? [realPath(common, own).real] : []].filter((path) => stat(join(path, "HEAD")));
+}
+
+/** Terra's own calls to git. They run nothing that the agent could have planted, and take no locks. */
+export class Git {
+  /** Relative to the workspace, as it was when the session began. */
+  tracked: ReadonlySet<string> = new Set();
+  readonly top: string | undefined;
+  readonly folders: string[];
+  readonly program: string | undefined;
+  readonly #settings = new Map<string, string>();
+
+  constructor(readonly workspace: string) {
+    let top = workspace;
+    while (top !== "/" && !stat(join(top, ".git"))) top = dirname(top);
+    this.folders = gitFoldersOf(top);
+    this.top = this.folders.length > 0 ? top : undefined;
+    this.program = findProgram("git", workspace);
+  }
+
+  static async open(workspace: string): Promise<Git> {
+    const git = new Git(workspace);
+    if (!git.top || !git.program) return git;
+    const output = async (argv: string[]) => {
+      const child = Bun.spawn(argv, { ...git.#options(workspace), stdio: ["ignore", "pipe", "ignore"] });
+      return (await new Response(child.stdout).text()).split("\0").filter(Boolean);
+    };
+    const [tracked, settings] = await Promise.all([
+      output(git.#argv(["ls-files", "-z"])),
+      output([git.program, "config", "-z", "--get-regexp", WANTED_SETTINGS]),
+    ]);
+    git.tracked = new Set(tracked);
+    for (const [key = "", value = ""] of settings.map((line) => line.split("\n"))) git.#settings.set(key, value);
+    return git;
+  }
+
+  /** The path that a setting such as `core.hookspath` names, relative to `base`. */
+  pathSetting(key: string, home: string, base = this.top): string | undefined {
+    const value = this.#settings.get(key);
+    return value && resolve(base ?? this.workspace, value.replace(/^~(?=\/)/, () => home));
+  }
+
+  #argv(args: string[]): string[] {
+    // A planted .gitattributes could send any file through one of the user's filters.
+    const filters = [...this.#settings.keys()].filter((key) => key.startsWith("filter."))
+      .flatMap((key) => [`${key}=`, `${key.replace(/\w+$/, "required")}=false`]);
+    return [this.program ?? "git", ...[...INERT, ...filters].flatMap((setting) => ["-c", setting]), ...args];
+  }
+
+  #options(cwd: string) {
+    const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
+    return { cwd, env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, timeout: TIMEOUT_MS };
+  }
+
+  /** What git printed, or `undefined` if it failed. */
+  bytes(args: string[], cwd = this.workspace): Buffer | undefined {
+    if (!this.program || !stat(cwd)?.isDirectory()) return undefined;
+    const { success, stdout } = Bun.spawnSync(this.#argv(args), {
+      ...this.#options(cwd),
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    return success ? stdout : undefined;
+  }
+
+  run(args: string[], cwd?: string): string | undefined {
+    return this.bytes(args, cwd)?.toString();
+  }
+
+  /** Uncommitted changes, as git's two letters and an absolute path. `undefined` if git cannot say. */
+  status(
+    cwd = this.workspace,
+    paths: string[] = ["."],
+    untracked = true,
+  ): { code: string; path: string }[] | undefined {
+    const flags = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", untracked ? "-uall" : "-uno"];
+    const output = this.run(["status", ...flags, "--", ...paths], cwd);
+    let top = cwd;
+    while (output && top !== "/" && !stat(join(top, ".git"))) top = dirname(top);
+    return output?.split("\0").filter(Boolean).map((line) => ({
+      code: line.slice(0, 2),
+      path: join(top, line.slice(3)),
+    }));
+  }
+}

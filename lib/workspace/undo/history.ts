@@ -1,0 +1,108 @@
+import { relative } from "node:path";
+import { invalid, TerraError, unifiedDiff } from "../../base/mod.ts";
+import { isWithin } from "../../config/mod.ts";
+import type { Audit } from "../../log/mod.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import { type Change, touchesFile } from "./states.ts";
+import { type Reversal, Undo } from "./undo.ts";
+
+export interface FileChange {
+  path: string;
+  change: "created" | "deleted" | "modified";
+  diff: string;
+}
+
+export interface UndoReport {
+  files: FileChange[];
+  conflicts: string[];
+  unsaved: string[];
+  /** There was no turn to reverse. */
+  nothing: boolean;
+  /** Conflicts that an earlier undo left, and that this one passed over. */
+  waiting?: string[];
+}
+
+/** Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns. */
+export class History {
+  readonly #undo: Undo;
+
+  constructor(
+    private readonly checkpoints: Checkpoints,
+    private readonly audit: Audit,
+    private readonly session?: string,
+  ) {
+    this.#undo = new Undo(checkpoints);
+  }
+
+  describe(changes: readonly Change[]): FileChange[] {
+    const { policy } = this.checkpoints.tree;
+    return changes.filter(touchesFile).map(({ path, before, after }) => {
+      const secret = ["hidden", "exposed"].includes(policy.guardOf(path) ?? "");
+      const [old, now] = [before, after].map((state) => this.checkpoints.contentOf(state));
+      const [oldMode, mode] = [before, after].map((state) => /^file:(\d+)/.exec(state)?.[1]);
+      const lines = [
+        oldMode && mode && oldMode !== mode && `mode ${oldMode} to ${mode}`,
+        secret ? "(hidden file)" : unifiedDiff(old, now),
+      ];
+      return {
+        path,
+        change: before === "" ? "created" : after === "" ? "deleted" : "modified",
+        diff: lines.filter(Boolean).join("\n"),
+      };
+    });
+  }
+
+  #relative(paths: readonly string[]): string[] {
+    const { policy } = this.checkpoints.tree;
+    return paths.map((path) => {
+      const { real } = policy.describe(path, policy.settings.cwd, false);
+      if (!isWithin(real, policy.workspace)) {
+        throw invalid(`${path} is outside the workspace, where undo does not reach.`);
+      }
+      return relative(policy.workspace, real);
+    });
+  }
+
+  #report(action: string, reversal: Reversal | undefined, preview = false): UndoReport {
+    const { changes = [], conflicts = [], unsaved = [] } = reversal ?? {};
+    const files = this.describe(changes);
+    if (reversal && !preview) {
+      this.audit.append({
+        kind: "undo",
+        session: this.session,
+        action,
+        files: files.map(({ path }) => path),
+        conflicts,
+      });
+    }
+    return { files, conflicts, unsaved, nothing: !reversal };
+  }
+
+  /** `lastTurn` is the newest turn that the session's log says changed files. */
+  async undo(
+    { paths = [], preview = false, lastTurn }: { paths?: string[]; preview?: boolean; lastTurn?: string },
+  ): Promise<UndoReport> {
+    const selection = { session: this.session, paths: this.#relative(paths), preview };
+    const waiting = this.#undo.waitingConflicts(selection);
+    const reversal = await this.#undo.undo(selection);
+    if (!reversal && lastTurn && !this.#undo.knows(lastTurn)) {
+      throw new TerraError(
+        "The snapshot of the last change is missing (removed, over 30 days old, or the project's folder was moved), so no file was changed.",
+      );
+    }
+    return { ...this.#report("undo", reversal, preview), waiting };
+  }
+
+  async redo(preview = false): Promise<UndoReport> {
+    return this.#report("redo", await this.#undo.redo({ session: this.session, preview }), preview);
+  }
+
+  async discard(targets: Parameters<Undo["discard"]>[0]): Promise<UndoReport> {
+    return this.#report("discard", await this.#undo.discard(targets, this.session ?? ""));
+  }
+
+  /** What the last turn that changed files did. */
+  diff(paths: string[] = []): FileChange[] {
+    return this.describe(this.#undo.lastTurn({ session: this.session, paths: this.#relative(paths) }));
+  }
+}

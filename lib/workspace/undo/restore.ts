@@ -1,0 +1,42 @@
+import * as fs from "node:fs";
+import { codeOf, stat, tempSibling } from "../../base/mod.ts";
+import { inFolderOf, replace, writeFile } from "../files.ts";
+import { nativePath } from "../names.ts";
+import { type Change, kindOf, modeOf } from "./states.ts";
+import type { Store } from "./store.ts";
+
+const isFolder = (state: string) => kindOf(state) === "folder";
+
+export const clearLeftover = (real: string): void => {
+  const leftover = nativePath(tempSibling(real));
+  if (stat(leftover)?.isFile() || stat(leftover)?.isSymbolicLink()) fs.unlinkSync(leftover);
+};
+
+/** Takes each path from `before` to `after`. Running it again after a kill finishes the job. */
+export function restore(store: Store, workspace: string, changes: readonly Change[]): void {
+  const shallowFirst = changes.toSorted((a, b) => a.path < b.path ? -1 : 1);
+  for (const { path, before, after } of shallowFirst.toReversed()) {
+    const real = `${workspace}/${path}`;
+    if (before === "" || (after !== "" && isFolder(before) === isFolder(after)) || !stat(nativePath(real))) continue;
+    try {
+      inFolderOf(real, (pinned) => (isFolder(before) ? fs.rmdirSync : fs.unlinkSync)(nativePath(pinned)));
+    } catch (error) {
+      // A folder that has gained other files stays for them.
+      if (codeOf(error) !== "ENOTEMPTY") throw error;
+    }
+  }
+  for (const { path, after } of shallowFirst) {
+    const real = `${workspace}/${path}`;
+    if (kindOf(after) === "file") writeFile(real, store.content(after), modeOf(after));
+    if (kindOf(after) === "link") {
+      replace(real, (temporary) => fs.symlinkSync(nativePath(after.slice("link:".length)), temporary));
+    }
+    if (isFolder(after) && !stat(nativePath(real))) inFolderOf(real, (pinned) => fs.mkdirSync(nativePath(pinned)));
+  }
+  // Last, or a read-only folder could not be filled.
+  for (const { path, after } of shallowFirst.toReversed()) {
+    if (isFolder(after)) {
+      inFolderOf(`${workspace}/${path}`, (pinned) => fs.chmodSync(nativePath(pinned), modeOf(after)));
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { readlinkSync, type Stats } from "node:fs";
+import { codeOf, stat } from "../../base/mod.ts";
+import { readFile } from "../files.ts";
+import { nameFrom, nativePath } from "../names.ts";
+
+/** Larger files are not checkpointed. */
+export const FILE_LIMIT = 10_000_000;
+
+/**
+ * What is at a path, as text that is equal when the things are: `` for nothing, `file:MODE:HASH`,
+ * `folder:MODE`, `link:TARGET`, or `opaque:SIZE:MTIME` for what is too large or cannot be read.
+ */
+export type State = string;
+
+export interface Change {
+  path: string;
+  before: State;
+  after: State;
+}
+
+export const kindOf = (state: State) =>
+  state.slice(0, Math.max(0, state.indexOf(":"))) as "" | "file" | "folder" | "link" | "opaque";
+export const modeOf = (state: State): number => parseInt(state.split(":")[1] ?? "", 8);
+export const hashIn = (state: State): string => state.slice(state.lastIndexOf(":") + 1);
+export const fileState = (mode: number, hash: string): State => `file:${(mode & 0o7777).toString(8)}:${hash}`;
+export const folderState = (mode: number): State => `folder:${(mode & 0o7777).toString(8)}`;
+
+/** Whether the user would call it a changed file. */
+export const touchesFile = ({ before, after }: Change): boolean =>
+  [before, after].some((state) => state !== "" && kindOf(state) !== "folder");
+
+/** Reads the state at a real path. `keep` stores a file's content and returns its hash. */
+export function stateAt(
+  real: string,
+  keep: (content: Buffer) => string,
+  info: Stats | undefined = stat(nativePath(real)),
+): State {
+  if (!info) return "";
+  if (info.isDirectory()) return folderState(info.mode);
+  const opaque = `opaque:${info.size}:${info.mtimeMs}`;
+  let content: Buffer | undefined;
+  try {
+    if (info.isSymbolicLink()) return `link:${nameFrom(readlinkSync(nativePath(real), "buffer"))}`;
+    if (!info.isFile() || info.size > FILE_LIMIT) return opaque;
+    content = readFile(real);
+  } catch (error) {
+    return codeOf(error) === "ENOENT" ? "" : opaque;
+  }
+  return content ? fileState(info.mode, keep(content)) : "";
+}
+
+/** Each path's first `before` and last `after`, without those that ended as they began. */
+export function netChanges(changes: readonly Change[]): Change[] {
+  const net = new Map<string, Change>();
+  for (const { path, before, after } of changes) {
+    net.set(path, { path, before: net.get(path)?.before ?? before, after });
+  }
+  return [...net.values()].filter(({ before, after }) => before !== after).sort((a, b) => a.path < b.path ? -1 : 1);
+}

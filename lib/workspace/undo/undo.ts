@@ -1,0 +1,263 @@
+import { readdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { stat } from "../../base/mod.ts";
+import { isWithin } from "../../config/mod.ts";
+import { nativePath } from "../names.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import { mergeLines } from "./merge.ts";
+import { clearLeftover, restore } from "./restore.ts";
+import {
+  type Change,
+  fileState,
+  hashIn,
+  kindOf,
+  modeOf,
+  netChanges,
+  type State,
+  stateAt,
+  touchesFile,
+} from "./states.ts";
+import type { Store, StoredChange, Turn } from "./store.ts";
+
+export interface Reversal {
+  /** What changed on disk, or would. */
+  changes: Change[];
+  /** Left alone: the user changed the same lines. */
+  conflicts: string[];
+  /** Left alone: too large to have been saved. */
+  unsaved: string[];
+}
+
+interface Selection {
+  session?: string;
+  /** Relative to the workspace; a folder stands for what is in it. */
+  paths?: string[];
+  preview?: boolean;
+}
+
+/** Takes back recorded changes, and keeps whatever else happened to the same files. */
+export class Undo {
+  readonly #store: Store;
+  readonly #workspace: string;
+
+  constructor(private readonly checkpoints: Checkpoints) {
+    this.#store = checkpoints.store;
+    this.#workspace = checkpoints.tree.policy.workspace;
+  }
+
+  /** `undefined` if there is nothing to undo. */
+  undo(selection: Selection): Promise<Reversal | undefined> {
+    return this.#locked("undo", selection, () => this.#newest("kind = 'agent'", selection));
+  }
+
+  redo(selection: Selection): Promise<Reversal | undefined> {
+    return this.#locked("redo", selection, () => this.#newest("kind IN ('undo', 'discard')", selection));
+  }
+
+  /** Takes back what one sub-agent did in the current turn. */
+  rollBack(agent: string): Promise<Reversal | undefined> {
+    const { id, session } = this.checkpoints.turn;
+    return this.#locked(
+      "redo",
+      { session },
+      () => this.#store.changes("turn = ? AND agent = ? AND status = 'live'", id, agent),
+    );
+  }
+
+  /** The changes of the turn that `undo` would reverse. */
+  lastTurn(selection: Selection): Change[] {
+    return netChanges(this.#newest("kind = 'agent'", selection)).filter(touchesFile);
+  }
+
+  /** Files with a conflict that is newer than the turn that `undo` would reverse. */
+  waitingConflicts(selection: Selection): string[] {
+    if (selection.paths?.length) return [];
+    const conflicts = this.#store.changes(
+      "kind = 'agent' AND status = 'conflict' AND (?1 IS NULL OR session = ?1)",
+      selection.session ?? null,
+    ).filter(({ before, after }) => kindOf(before) !== "opaque" && kindOf(after) !== "opaque");
+    if (conflicts.length === 0) return [];
+    const newest = this.#newest("kind = 'agent'", selection).at(-1)?.id ?? 0;
+    return [...new Set(conflicts.filter(({ id }) => id > newest).map(({ path }) => path))];
+  }
+
+  knows(turn: string): boolean {
+    return this.#store.changes("turn = ?", turn).length > 0;
+  }
+
+  /** Sets files to the given contents, as a step that `redo` reverses. */
+  async discard(targets: { path: string; content?: Buffer; mode: number }[], session: string): Promise<Reversal> {
+    const lock = await this.#store.lock();
+    try {
+      const all = targets.map(({ path, content, mode }) => {
+        const after = !content
+          ? ""
+          : mode === 0o120000
+          ? `link:${content}`
+          : fileState(mode, this.#store.keep(content));
+        return { path, before: this.#stateOf(path), after };
+      });
+      const changes = all.filter(({ before }) => kindOf(before) !== "opaque" && kindOf(before) !== "folder");
+      this.#apply({ id: crypto.randomUUID(), session, kind: "discard" }, changes, () => {});
+      return {
+        changes,
+        conflicts: [],
+        unsaved: all.filter((change) => !changes.includes(change)).map(({ path }) => path),
+      };
+    } finally {
+      lock.release();
+    }
+  }
+
+  #newest(kinds: string, { session, paths }: Selection): StoredChange[] {
+    // A conflict is not offered again, unless its file is named.
+    const status = paths?.length ? "status != 'reversed'" : "status = 'live'";
+    const candidates = this.#store.changes(`${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`, session ?? null)
+      .filter(({ path }) => !paths?.length || paths.some((wanted) => wanted === "" || isWithin(path, wanted)));
+    const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((changes) =>
+      changes.reverse()
+    );
+    // Passed over: turns that left nothing behind, or only folders that have been filled since.
+    return turns.find((changes) => netChanges(changes).some(touchesFile) || this.#plan(changes).changes.length > 0) ??
+      [];
+  }
+
+  async #locked(
+    kind: "undo" | "redo",
+    selection: Selection,
+    select: () => StoredChange[],
+  ): Promise<Reversal | undefined> {
+    const lock = await this.#store.lock();
+    try {
+      await this.checkpoints.recover();
+      const resumed = this.#finishInterrupted(kind, selection.preview);
+      if (resumed) return resumed;
+      const selected = select();
+      if (selected.length === 0) return undefined;
+      if (!selection.preview) { for (const { path } of selected) clearLeftover(`${this.#workspace}/${path}`); }
+      const reversal = this.#store.write(() => this.#plan(selected));
+      if (selection.preview) return reversal;
+      const turn = { id: crypto.randomUUID(), session: selection.session ?? "", kind };
+      const leftAlone = new Set([...reversal.conflicts, ...reversal.unsaved]);
+      this.#apply(turn, reversal.changes, () => {
+        const { db } = this.#store;
+        for (const { id, path, turn: reversed } of selected) {
+          db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(
+            leftAlone.has(path) ? "conflict" : "reversed",
+            turn.id,
+            id,
+          );
+          // What a redo brings back can be undone again.
+          if (kind === "redo" && !leftAlone.has(path)) {
+            db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(reversed, path);
+          }
+        }
+      });
+      return reversal;
+    } finally {
+      lock.release();
+    }
+  }
+
+  /** The whole plan is stored before the first file changes, so that the next call can finish it after a kill. */
+  #apply(turn: Turn, changes: Change[], alsoRecord: () => void): void {
+    const mark = this.#store.db.query("UPDATE turns SET unfinished = ? WHERE id = ?");
+    this.#store.write(() => {
+      this.#store.record(turn, "user", changes);
+      mark.run(1, turn.id);
+      alsoRecord();
+    });
+    restore(this.#store, this.#workspace, changes);
+    mark.run(0, turn.id);
+  }
+
+  #finishInterrupted(kind: string, preview = false): Reversal | undefined {
+    const turn = this.#store.db.query<Turn, []>("SELECT id, kind FROM turns WHERE unfinished").get();
+    if (!turn) return undefined;
+    const changes = this.#store.changes("turn = ?", turn.id);
+    const conflicts = changes.filter(({ path, before, after }) => {
+      const now = this.#stateOf(path);
+      return now !== "" && now !== before && now !== after && kindOf(now) !== "folder";
+    });
+    if (!preview) {
+      for (const { path } of changes) clearLeftover(`${this.#workspace}/${path}`);
+      const remaining = changes.filter((change) => !conflicts.includes(change))
+        .map((change) => ({ ...change, before: this.#stateOf(change.path) })).filter(({ before, after }) =>
+          before !== after
+        );
+      restore(this.#store, this.#workspace, remaining);
+      this.#store.db.query("UPDATE turns SET unfinished = 0 WHERE id = ?").run(turn.id);
+    }
+    return turn.kind === kind ? { changes, conflicts: conflicts.map(({ path }) => path), unsaved: [] } : undefined;
+  }
+
+  /** Below a link or a file there is nothing, whatever the link leads to. */
+  #stateOf(path: string): State {
+    for (let folder = dirname(path); folder !== "."; folder = dirname(folder)) {
+      if (!stat(nativePath(`${this.#workspace}/${folder}`))?.isDirectory()) return "";
+    }
+    return stateAt(`${this.#workspace}/${path}`, this.#store.keep);
+  }
+
+  #plan(recorded: Change[]): Reversal {
+    const reversal: Reversal = { changes: [], conflicts: [], unsaved: [] };
+    const planned = new Map<string, Change>();
+    for (const [path, steps] of Map.groupBy(recorded, ({ path }) => path)) {
+      const current = this.#stateOf(path);
+      const target = joinSteps(steps).reduceRight<State | undefined>(
+        (state, step) => state === undefined ? undefined : this.#reverse(step, state),
+        current,
+      );
+      if (target === current) continue;
+      if (steps.some(({ before, after }) => [before, after, current].some((state) => kindOf(state) === "opaque"))) {
+        reversal.unsaved.push(path);
+      } else if (target === undefined) reversal.conflicts.push(path);
+      else planned.set(path, { path, before: current, after: target });
+    }
+    // Deepest first: a folder can go only when all that is in it goes.
+    for (const change of [...planned.values()].sort((a, b) => a.path < b.path ? 1 : -1)) {
+      if (kindOf(change.after) === "file") this.#store.content(change.after);
+      if (this.#fits(change, planned)) continue;
+      planned.delete(change.path);
+      if (touchesFile(change)) reversal.conflicts.push(change.path);
+    }
+    reversal.changes = [...planned.values()].sort((a, b) => a.path < b.path ? -1 : 1);
+    return reversal;
+  }
+
+  #fits({ path, before, after }: Change, planned: Map<string, Change>): boolean {
+    if (kindOf(before) === "folder" && kindOf(after) !== "folder") {
+      const names = readdirSync(nativePath(`${this.#workspace}/${path}`));
+      const leaving = [...planned.values()].filter((change) => change.after === "" && dirname(change.path) === path);
+      if (names.length > leaving.length) return false;
+    }
+    for (let folder = dirname(path); after !== "" && folder !== "."; folder = dirname(folder)) {
+      const kind = kindOf(planned.get(folder)?.after ?? this.#stateOf(folder));
+      if (kind !== "" && kind !== "folder") return false;
+    }
+    return true;
+  }
+
+  /** `current` without what `step` did. `undefined` for a conflict. */
+  #reverse({ before, after }: Change, current: State): State | undefined {
+    if (current === after || current === before) return before;
+    if ([before, after, current].every((state) => state === "" || kindOf(state) === "folder")) return current;
+    if (![before, after, current].every((state) => kindOf(state) === "file")) return undefined;
+    const mode = modeOf(current) === modeOf(after) ? modeOf(before) : modeOf(current);
+    if (hashIn(before) === hashIn(after)) return fileState(mode, hashIn(current));
+    if (hashIn(current) === hashIn(after) || hashIn(current) === hashIn(before)) return fileState(mode, hashIn(before));
+    const merged = mergeLines(this.#store.content(after), this.#store.content(current), this.#store.content(before));
+    return merged && fileState(mode, this.#store.keep(merged));
+  }
+}
+
+/** Steps with nothing of the user's between them are one step. */
+function joinSteps(steps: Change[]): Change[] {
+  const joined: Change[] = [];
+  for (const { path, before, after } of steps) {
+    const last = joined.at(-1);
+    if (last?.after === before) last.after = after;
+    else joined.push({ path, before, after });
+  }
+  return joined.filter(({ before, after }) => before !== after);
+}
