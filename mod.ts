@@ -4,8 +4,8 @@ import type { Result } from "./lib/base/mod.ts";
 
 export * as z from "zod";
 export { CAGES, judge } from "./lib/caging/mod.ts";
-export { parseQuery } from "./lib/memory/mod.ts";
-export type { Provider } from "./lib/model/mod.ts";
+export { parseQuery } from "./lib/memory/dsl.ts";
+export type { CustomProvider as Provider } from "./lib/model/mod.ts";
 export { ask, block, channelBus, collectorBus, defineTool, nullBus, pass, TerraError, warn } from "./lib/base/mod.ts";
 export type { Action, Approver, Cage, EventBus, Facts, Result, TerraEvent, Tool, Verdict } from "./lib/base/mod.ts";
 export type { SendOptions, SessionOptions };
@@ -21,10 +21,13 @@ export interface Session {
 /** Opens a session with the same settings, cages and sandbox as the command line. Needs Bun. */
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
   if (!process.versions.bun) throw new Error("openSession needs Bun, for SQLite and the sandbox.");
-  const session = await (await import("./lib/session/mod.ts")).Session.open(options);
+  const { Terra } = await import("./lib/session/mod.ts");
+  await using resources = new AsyncDisposableStack();
+  const session = resources.use(await resources.use(new Terra(options)).openSession(options));
+  const owned = resources.move();
   return {
-    id: session.log.id,
+    id: session.id,
     send: (text, sendOptions) => session.send(text, sendOptions),
-    close: () => session.close(),
+    close: () => owned.disposeAsync(),
   };
 }

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { checked, clip, count, invalid, messageOf, parseJson, readText } from "../lib/base/mod.ts";
 import { type Audit, type AuditEntry, verifyExport } from "../lib/log/mod.ts";
-import { openAudit, openProject } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { Repository } from "../lib/session/mod.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printJson, report, table } from "./io.ts";
 
 const exported = z.object({
@@ -13,12 +13,8 @@ const exported = z.object({
 });
 
 async function withAudit<T>(flags: CommonFlags, use: (audit: Audit) => T): Promise<T> {
-  const audit = await openAudit(await openProject(sessionOptions(flags)));
-  try {
-    return use(audit);
-  } finally {
-    audit.close();
-  }
+  await using repository = new Repository(terraOptions(flags));
+  return use(await repository.audit(await repository.look()));
 }
 
 function row(

@@ -3,15 +3,16 @@ import { type Action, checked, invalid, messageOf, parseJson } from "../lib/base
 import { CAGES, judge, quote } from "../lib/caging/mod.ts";
 import { validate } from "../lib/executor/mod.ts";
 import { Artifacts } from "../lib/log/mod.ts";
-import { openJudge, openProject, type Project, workspaceTools } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { openJudge, openProject, type Project } from "../lib/session/mod.ts";
+import { workspaceTools } from "../lib/tools/mod.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, printJson, report, stdinLines, table } from "./io.ts";
 
 export const callLine = z.object({ tool: z.string(), arguments: z.record(z.string(), z.unknown()) });
 
 /** Turns a tool call into the action that the cages would judge. */
 export function describer({ tree, places }: Project): (call: z.infer<typeof callLine>) => Action {
-  const tools = workspaceTools(tree, new Artifacts(places.project));
+  const tools = workspaceTools({ tree, artifacts: new Artifacts(places.project) });
   return (call) => {
     const { tool, input } = validate({ id: "", name: call.tool, arguments: JSON.stringify(call.arguments) }, tools);
     return tool.action(input);
@@ -31,7 +32,7 @@ export async function check(words: string[], flags: CommonFlags & { batch?: bool
   if ((words.length > 0) === Boolean(flags.batch)) {
     throw invalid("Give a command after --, or --batch with calls on standard input.");
   }
-  const project = await openProject(sessionOptions(flags));
+  const project = await openProject(terraOptions(flags));
   project.notices.forEach(printError);
   const factsFor = openJudge(project, flags.allow);
   const verdictOn = (action: Action) => {

@@ -2,7 +2,7 @@ import { type Action, type Facts, invalid, jsonLines, readText } from "../lib/ba
 import { CAGES, judge, parseOnly } from "../lib/caging/mod.ts";
 import { openJudge, openProject } from "../lib/session/mod.ts";
 import { callLine, describer } from "./cage.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { report, table } from "./io.ts";
 
 const SAMPLES = 15_000;
@@ -43,7 +43,7 @@ function measure<T>(name: string, items: T[], work: (item: T) => unknown) {
 }
 
 export async function bench(file: string | undefined, flags: CommonFlags): Promise<void> {
-  const project = await openProject(sessionOptions(flags));
+  const project = await openProject(terraOptions(flags));
   const actions = file ? [...jsonLines(readText(file, 64) ?? "", callLine, file)].map(describer(project)) : MIX;
   if (actions.length === 0) throw invalid(`${file} is missing or empty. Give it lines of {"tool","arguments"}.`);
   const factsFor = openJudge(project, flags.allow);

@@ -1,6 +1,6 @@
+import type { Command } from "@commander-js/extra-typings";
 import { invalid } from "../lib/base/mod.ts";
 import { print } from "./io.ts";
-import type { Command } from "./program.ts";
 
 /** For each command path, such as `memory add`: the subcommands and flags that may follow it. */
 function* choices(command: Command, path = "", inherited: string[] = []): Generator<[string, string[], string[]]> {

@@ -1,7 +1,7 @@
 import { listed } from "../lib/base/mod.ts";
 import { findPlaces, loadSettings, setSetting, Trust, unsetSetting } from "../lib/config/mod.ts";
 import { resolveEndpoint } from "../lib/model/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
 
 const masked = (value: unknown): unknown =>
@@ -14,7 +14,7 @@ const masked = (value: unknown): unknown =>
 
 export function show(flags: CommonFlags): void {
   const places = findPlaces(".");
-  const { values, settings, ignored } = loadSettings(places, new Trust(places), sessionOptions(flags));
+  const { values, settings, ignored } = loadSettings(places, new Trust(places), terraOptions(flags));
   if (ignored.length > 0) {
     printError(
       `.terra/config.toml is not trusted, so Terra ignores ${listed(ignored)}. Read it, then run: terra trust`,

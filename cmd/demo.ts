@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { nullBus } from "../lib/base/mod.ts";
-import { Session } from "../lib/session/mod.ts";
+import { Terra, withHistory } from "../lib/session/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { onExit, printJson } from "./io.ts";
 import { undoText } from "./render/changes.ts";
@@ -52,16 +52,12 @@ export async function demo(flags: CommonFlags): Promise<number> {
   );
   // The commands are Terra's own, so the demo may run them where no sandbox starts; a notice says so.
   const approver = () => Promise.resolve({ kind: "yes" as const });
-  const session = await Session.open({
-    folder,
-    script,
-    sandbox: flags.sandbox,
-    approver,
-    bus: flags.asJson ? nullBus : renderer(screen),
-  });
+  const terra = new Terra({ folder, script, sandbox: flags.sandbox });
+  const session = await terra.openSession({ approver, bus: flags.asJson ? nullBus : renderer(screen) });
   const result = await session.send(GOAL, { signal: interruption(), goal: { check: "bash tests/cart.sh" } });
-  say(`\n$ terra undo\n${undoText(await session.history.undo({}), "undo")}`);
   await session.close();
+  say(`\n$ terra undo\n${undoText(await withHistory(terra.repository, (history) => history.undo({})), "undo")}`);
+  await terra[Symbol.asyncDispose]();
   const undone = readFileSync(join(folder, "cart.sh"), "utf8") === FILES["cart.sh"];
   const ok = result.status === "done" && undone;
   if (flags.asJson) printJson({ ...result, undone });

@@ -1,9 +1,9 @@
 import { diagnose } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { report, table } from "./io.ts";
 
 export async function doctor(flags: CommonFlags & { online?: boolean }): Promise<number> {
-  const checks = await diagnose(sessionOptions(flags), Boolean(flags.online));
+  const checks = await diagnose(terraOptions(flags), Boolean(flags.online));
   const ok = checks.every(({ status }) => status !== "problem");
   report(
     flags,

@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import { count, invalid, isRecord, parseJson, plain, readText, TerraError, writeAtomic } from "../lib/base/mod.ts";
 import { attempt, faultOf, loadTasks, type Task, type Trial } from "../lib/tasks/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { report, table, write } from "./io.ts";
 import { interruption } from "./signals.ts";
 
 type Flags = CommonFlags & { results?: string };
+
+/** A task is a stranger's, so no question of its run is answered. */
+const trialOptions = (flags: Flags) => terraOptions({ ...flags, yes: false });
 
 function summary(tasks: Trial[]) {
   const total = (field: keyof Trial) => tasks.reduce((sum, trial) => sum + Number(trial[field]), 0);
@@ -64,7 +67,7 @@ async function each<T>(
 export async function check(folder: string, flags: Flags): Promise<number> {
   const { outcomes: tasks, interrupted } = await each(
     folder,
-    async (task, signal) => ({ id: task.id, fault: await faultOf(task, sessionOptions(flags), signal) }),
+    async (task, signal) => ({ id: task.id, fault: await faultOf(task, trialOptions(flags), signal) }),
     ({ fault }) => fault ?? "sound",
   );
   const faulty = tasks.filter(({ fault }) => fault);
@@ -83,7 +86,7 @@ export async function check(folder: string, flags: Flags): Promise<number> {
 export async function run(folder: string, flags: Flags, playGold: boolean): Promise<number> {
   const { outcomes, interrupted } = await each(
     folder,
-    (task, signal) => attempt(task, sessionOptions(flags), playGold, signal),
+    (task, signal) => attempt(task, trialOptions(flags), playGold, signal),
     ({ success, status, error }) => success ? "solved" : `${status}${error ? `: ${plain(error)}` : ""}`,
   );
   if (!interrupted && outcomes.every(({ tokens }) => tokens === 0)) {

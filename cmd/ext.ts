@@ -1,17 +1,17 @@
 import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { clip, invalid, stat } from "../lib/base/mod.ts";
-import { findPlaces, foldersWith, isWithin } from "../lib/config/mod.ts";
+import { clip, invalid, isWithin, stat } from "../lib/base/mod.ts";
+import { findPlaces, foldersWith } from "../lib/config/mod.ts";
 import { installedConnectors, installedExtensions, readManifest } from "../lib/plugins/terva/host/mod.ts";
 import { openProject } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
 
 /** What a connector keeps beside its code. Installing and removing leave these alone. */
 const STATE = ["config.json", "secrets.key", "data", "pairing.json", "pairing.json.lock"];
 
 export async function list(flags: CommonFlags): Promise<void> {
-  const project = await openProject(sessionOptions(flags));
+  const project = await openProject(terraOptions(flags));
   project.notices.forEach(printError);
   const all = [
     ...installedExtensions(project, printError).map((manifest) => ({ ...manifest, kind: "extension" })),

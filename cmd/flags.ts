@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { SessionOptions } from "../lib/session/mod.ts";
+import type { TerraOptions } from "../lib/session/mod.ts";
 
 /** The flags that several commands share, as commander parses them. */
 export interface CommonFlags {
@@ -20,12 +20,15 @@ export interface CommonFlags {
   resume?: string;
 }
 
-export function sessionOptions(flags: CommonFlags): SessionOptions {
+export const resumeOf = (flags: CommonFlags): string | true | undefined =>
+  flags.resume ?? (flags.continue || undefined);
+
+export function terraOptions(flags: CommonFlags): TerraOptions {
   const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } = flags;
   return {
     extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),
-    resume: flags.resume ?? (flags.continue || undefined),
+    yes: flags.yes,
     ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },
   };
 }

@@ -1,25 +1,26 @@
-import { checked, count, hashOf, invalid, jsonLines, type MemoryEntry, readText, TerraError } from "../lib/base/mod.ts";
+import { checked, count, invalid, jsonLines, type MemoryEntry, readText, TerraError } from "../lib/base/mod.ts";
 import {
   decide,
   fromRecord,
   type Hit,
+  hitRows,
   isStale,
   type Memory,
+  noteKey,
   parseQuery,
+  reviewCandidates,
   summaryOf,
   toRecord,
 } from "../lib/memory/mod.ts";
-import { openMemory, openProject, type Project } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
-import { flushed, print, printError, printJson, readStdin, report, stdinLines } from "./io.ts";
-import { hitLines, reviewCandidates } from "./render/memory.ts";
+import { type Project, Repository, withMemory } from "../lib/session/mod.ts";
+import { type CommonFlags, terraOptions } from "./flags.ts";
+import { flushed, print, printError, printJson, readStdin, report, stdinLines, table } from "./io.ts";
 
 const IMPORT_MEGABYTES = 256;
 
-async function withMemory<T>(flags: CommonFlags, use: (memory: Memory, project: Project) => Promise<T>): Promise<T> {
-  const project = await openProject(sessionOptions(flags));
-  await using opened = openMemory(project, printError);
-  return await use(opened.memory, project);
+async function usingMemory<T>(flags: CommonFlags, use: (memory: Memory, project: Project) => Promise<T>): Promise<T> {
+  await using repository = new Repository(terraOptions(flags));
+  return await withMemory(repository, printError, use);
 }
 
 async function existing(memory: Memory, key: string): Promise<MemoryEntry> {
@@ -32,9 +33,9 @@ export const add = (
   words: string[],
   flags: CommonFlags & { key?: string; level?: string; scope?: string; ifVersion?: string },
 ): Promise<void> =>
-  withMemory(flags, async (memory) => {
+  usingMemory(flags, async (memory) => {
     const content = words.join(" ");
-    const { key = `note-${hashOf(content).slice(0, 10)}`, level, scope, ifVersion } = flags;
+    const { key = noteKey(content), level, scope, ifVersion } = flags;
     if (ifVersion !== undefined && !/^\d+$/.test(ifVersion)) {
       throw invalid("--if-version takes a whole number; 0 means that the key is new.");
     }
@@ -46,9 +47,9 @@ export const add = (
   });
 
 export const get = (key: string, flags: CommonFlags): Promise<void> =>
-  withMemory(flags, async (memory, project) => {
+  usingMemory(flags, async (memory, project) => {
     const entry = await existing(memory, key);
-    const stale = isStale(project, entry);
+    const stale = isStale(project.policy, entry);
     if (stale && !flags.asJson) {
       printError(`This entry is stale: ${entry.evidence?.path} no longer has the text that it quotes.`);
     }
@@ -56,24 +57,24 @@ export const get = (key: string, flags: CommonFlags): Promise<void> =>
   });
 
 export const query = (words: string[], flags: CommonFlags & { explain?: boolean }): Promise<void> =>
-  withMemory(flags, async (memory, project) => {
+  usingMemory(flags, async (memory, project) => {
     const pointer = ({ entry, salience, signals }: Hit) => ({
       key: entry.key,
       level: entry.level,
       scope: entry.scope,
       summary: summaryOf(entry),
       salience: Number(salience.toFixed(4)),
-      ...(flags.explain && { signals, stale: isStale(project, entry) }),
+      ...(flags.explain && { signals, stale: isStale(project.policy, entry) }),
     });
     if (words.join() !== "-") {
       const hits = await memory.query(parseQuery(words.join(" ")));
-      return report(flags, hits.map(pointer), () => hitLines(hits, project, flags.explain));
+      return report(flags, hits.map(pointer), () => table(hitRows(hits, project.policy, flags.explain)));
     }
     for await (const line of stdinLines(true)) printJson((await memory.query(parseQuery(line))).map(pointer));
   });
 
 export const importEntries = (file: string, flags: CommonFlags): Promise<void> =>
-  withMemory(flags, async (memory) => {
+  usingMemory(flags, async (memory) => {
     const text = file === "-" ? await readStdin(IMPORT_MEGABYTES, { fatal: true }) : readText(file, IMPORT_MEGABYTES);
     if (text === undefined) throw invalid(`There is no file ${file}. Give a JSON Lines file, or - for standard input.`);
     const imported = await memory.import(() => jsonLines(text, fromRecord, file === "-" ? "stdin" : file));
@@ -81,7 +82,7 @@ export const importEntries = (file: string, flags: CommonFlags): Promise<void> =
   });
 
 export const exportEntries = (flags: CommonFlags): Promise<void> =>
-  withMemory(flags, async (memory) => {
+  usingMemory(flags, async (memory) => {
     for await (const page of memory.export()) {
       for (const entry of page) printJson(toRecord(entry));
       await flushed();
@@ -89,7 +90,7 @@ export const exportEntries = (flags: CommonFlags): Promise<void> =>
   });
 
 export const forget = (key: string, flags: CommonFlags): Promise<void> =>
-  withMemory(flags, async (memory) => {
+  usingMemory(flags, async (memory) => {
     if (!await memory.forget(await existing(memory, key))) {
       throw new TerraError(`"${key}" changed just now. Look at it again.`);
     }
@@ -97,7 +98,7 @@ export const forget = (key: string, flags: CommonFlags): Promise<void> =>
   });
 
 export const gc = (flags: CommonFlags & { keep: string }): Promise<void> =>
-  withMemory(flags, async (memory) => {
+  usingMemory(flags, async (memory) => {
     if (!/^\d+$/.test(flags.keep)) throw invalid("--keep takes a whole number.");
     const removed = await memory.collect(Number(flags.keep));
     report(flags, { removed }, () => `Collected ${count(removed.length, "entry", "entries")}.`);
@@ -106,7 +107,7 @@ export const gc = (flags: CommonFlags & { keep: string }): Promise<void> =>
 export const review = (
   flags: CommonFlags & { accept?: string; reject?: string; rule?: string; edit?: string },
 ): Promise<void> =>
-  withMemory(flags, async (memory, project) => {
+  usingMemory(flags, async (memory, project) => {
     const kind = (["accept", "reject", "rule"] as const).find((name) => flags[name]);
     if (kind) {
       const entry = await existing(memory, flags[kind] ?? "");
@@ -119,13 +120,16 @@ export const review = (
       return report(
         flags,
         hits.map(({ entry }) => toRecord(entry)),
-        () => hitLines(hits, project),
+        () => table(hitRows(hits, project.policy)),
       );
     }
     const terminal = (await import("node:readline/promises")).createInterface({
       input: process.stdin,
       output: process.stdout,
     });
-    await reviewCandidates(memory, project, print, (prompt) => terminal.question(prompt).catch(() => undefined))
+    await reviewCandidates(memory, project, {
+      say: print,
+      ask: (prompt) => terminal.question(prompt).catch(() => undefined),
+    })
       .finally(() => terminal.close());
   });

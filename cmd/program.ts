@@ -4,8 +4,6 @@ import { invalid } from "../lib/base/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { write } from "./io.ts";
 
-export type { Command };
-
 export const isUsageError = (error: unknown): error is CommanderError => error instanceof CommanderError;
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];

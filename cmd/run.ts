@@ -1,6 +1,6 @@
-import { type Approver, EXIT_CODES, invalid, readJson, type Result, unattended } from "../lib/base/mod.ts";
-import { Session } from "../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "./flags.ts";
+import { type Approver, EXIT_CODES, invalid, nobodyThere, readJson, type Result } from "../lib/base/mod.ts";
+import { Terra } from "../lib/session/mod.ts";
+import { type CommonFlags, resumeOf, terraOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
 import { progressScreen } from "./render/progress.ts";
 import { renderer } from "./render/renderer.ts";
@@ -70,19 +70,19 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   let neededPerson = false;
   const approver: Approver = (request, stop) => {
     neededPerson ||= request.needsPerson;
-    return unattended(Boolean(flags.yes))(request, stop);
+    return nobodyThere(request, stop);
   };
-  const session = await starting(signal, Session.open({ ...sessionOptions(flags), bus, approver }));
-  // A continued goal showed all its questions at once, so one reply answers them.
-  while (!goal && session.goalMode.question) session.goalMode.answer(task);
-  onExit(() => session.wiring.executor.parts.sandbox.close());
+  await using terra = new Terra(terraOptions(flags));
+  const session = await starting(signal, terra.openSession({ resume: resumeOf(flags), bus, approver }));
+  if (!goal) session.answerAll(task);
+  onExit(() => session.kill());
   const result = await session.send(task, { signal, goal, schema, attached: input && `<stdin>\n${input}\n</stdin>` });
   await session.close();
   if (flags.asJson) printJson(result);
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {
     print(result.answer.trim());
   }
-  const problem = explain(result, { answerable: Boolean(session.goalMode.question), neededPerson });
+  const problem = explain(result, { answerable: Boolean(session.goal?.answerable), neededPerson });
   if (problem) printError(problem);
   return EXIT_CODES[result.status];
 }

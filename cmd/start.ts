@@ -1,5 +1,5 @@
 import { writeSync } from "node:fs";
-import { codeOf, EXIT_CODES, failure, messageOf, TerraError } from "../lib/base/mod.ts";
+import { codeOf, EXIT_CODES, failure, messageOf, statusOf } from "../lib/base/mod.ts";
 import { exitNow, flushed, printError, printJson } from "./io.ts";
 import { isUsageError, program } from "./program.ts";
 
@@ -12,7 +12,7 @@ function fail(error: unknown, args: string[]): number {
   const usage = isUsageError(error);
   if (usage && error.exitCode === 0) return 0;
   const unwritable = UNWRITABLE.includes(codeOf(error) ?? "");
-  const status = usage || unwritable ? "invalid" : error instanceof TerraError ? error.status : "failed";
+  const status = usage || unwritable ? "invalid" : statusOf(error);
   const remedy = unwritable
     ? ". Check the permissions of that path."
     : codeOf(error) === "ENOSPC"

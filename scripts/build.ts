@@ -1,7 +1,7 @@
 // Compiles terra into dist/, or into the folder that is given. A release adds a target and that target's Bun.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { slim, unusedEdits } from "./slim.ts";
+import { slim, unusedRows } from "./slim.ts";
 
 const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
   options: { target: { type: "string" }, bun: { type: "string" } },
@@ -41,8 +41,8 @@ try {
     define,
     plugins: [slim],
   });
-  if (unusedEdits.size > 0) {
-    throw new Error(`These edits no longer apply: ${[...unusedEdits].map(([file]) => file).join(" ")}`);
+  if (unusedRows.size > 0) {
+    throw new Error(`These modules are no longer there to leave out: ${[...unusedRows].map(([file]) => file).join(" ")}`);
   }
   const compile = {
     outfile: `${work}/terra`,

@@ -1,43 +1,87 @@
-// Checks that a folder of lib/ imports only from lower layers, and only through their mod.ts.
+// Checks the shape of the source: the order of the folders, what a front may use, and that no import leads in a circle.
 import { readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 
+/** A folder of lib/ may import those before it. */
 const LAYERS = [
-  ["types"],
-  ["disk"],
-  ["config", "paths", "shell", "text", "protocol", "terva", "core"],
-  ["caging", "providers", "sandbox", "session", "trace", "memory", "sdk"],
-  ["workspace"],
-  ["goal", "context"],
-  ["executor", "tools", "extensions", "host"],
-  ["agent"],
-  ["subagents"],
-  ["app"],
-  ["chat"],
+  "base",
+  "model",
+  "config",
+  "caging",
+  "sandbox",
+  "log",
+  "workspace",
+  "memory",
+  "executor",
+  "tools",
+  "proof",
+  "agent",
+  "goal",
+  "plugins",
+  "session",
+  "tasks",
 ];
+/** What each front uses besides `base` and `session`. Only a connector's host and a memory's records are left. */
+const FRONTS: Record<string, string[]> = {
+  "cmd/run.ts": [],
+  "cmd/repl/": [],
+  "cmd/serve/": ["tasks", "memory"],
+  "cmd/connect/": ["plugins"],
+};
 const TERMINAL_USE = /\bconsole\.\w+\(|(?<![#\w])process\.std(?:in|out|err)\b/;
+const IMPORT = /(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g;
+
+/** Each file's text, by its path. */
+type Sources = ReadonlyMap<string, string>;
 
 const folderOf = (path: string) => path.startsWith("lib/") ? path.split("/")[1] : undefined;
-const layerOf = (folder: string) => LAYERS.findIndex((folders) => folders.includes(folder));
 
-function* problemsIn(file: string, source: string): Generator<string> {
+const importsOf = (file: string, source = "") =>
+  [...source.matchAll(IMPORT)].map(([, specifier = ""]) => normalize(join(dirname(file), specifier)));
+
+function faultOfImport(file: string, target: string): string | undefined {
+  const [own, other] = [folderOf(file), folderOf(target)];
+  if (other === own) return undefined;
+  if (!other) return "which is outside lib/";
+  if (!target.endsWith("/mod.ts")) return `not lib/${other}/mod.ts`;
+  if (own && LAYERS.indexOf(other) > LAYERS.indexOf(own)) return "which is in a higher layer";
+  const [, extras] = Object.entries(FRONTS).find(([front]) => file.startsWith(front)) ?? [];
+  return extras && !["base", "session", ...extras].includes(other) ? "which is behind the session's API" : undefined;
+}
+
+function* faultsIn(file: string, source: string): Generator<string> {
   const own = folderOf(file);
-  if (own && layerOf(own) < 0) yield `lib/${own} has no layer`;
+  if (own && !LAYERS.includes(own)) yield `lib/${own} has no layer`;
   // The SDK runs inside an extension, where standard streams are the wire.
   if (own && !file.includes("/sdk/") && TERMINAL_USE.test(source)) yield "lib/ must emit events, not use the terminal";
-  for (const [, specifier = ""] of source.matchAll(/(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g)) {
-    const target = normalize(join(dirname(file), specifier));
-    const other = folderOf(target);
-    if (other === own) continue;
-    if (!other) yield `imports ${target}, which is outside lib/`;
-    else if (target !== `lib/${other}/mod.ts`) yield `imports ${target}, not lib/${other}/mod.ts`;
-    else if (own && layerOf(other) >= layerOf(own)) yield `imports lib/${other}, which is not in a lower layer`;
+  for (const target of importsOf(file, source)) {
+    const fault = faultOfImport(file, target);
+    if (fault) yield `imports ${target}, ${fault}`;
   }
 }
 
-const files = [...new Bun.Glob("{lib,cmd}/**/*.ts").scanSync()];
-const problems = files.flatMap((file) =>
-  [...problemsIn(file, readFileSync(file, "utf8"))].map((problem) => `${file}: ${problem}`)
-);
-console.log(problems.join("\n") || `Layers hold in ${files.length} files.`);
-process.exitCode = problems.length > 0 ? 1 : 0;
+/** Imports of types count too: a reader follows them all the same. */
+function cyclesIn(sources: Sources): string[] {
+  const cycles: string[] = [];
+  const cleared = new Set<string>();
+  const visit = (file: string, path: string[]) => {
+    if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(" → "));
+    if (path.includes(file) || cleared.has(file)) return;
+    for (const target of new Set(importsOf(file, sources.get(file)))) visit(target, [...path, file]);
+    cleared.add(file);
+  };
+  for (const file of sources.keys()) visit(file, []);
+  return cycles;
+}
+
+export const problemsIn = (sources: Sources): string[] => [
+  ...[...sources].flatMap(([file, source]) => [...faultsIn(file, source)].map((fault) => `${file}: ${fault}`)),
+  ...cyclesIn(sources).map((cycle) => `an import cycle: ${cycle}`),
+];
+
+if (import.meta.main) {
+  const files = [...new Bun.Glob("{lib,cmd}/**/*.ts").scanSync()].sort();
+  const problems = problemsIn(new Map(files.map((file) => [file, readFileSync(file, "utf8")])));
+  console.log(problems.join("\n") || `Layers hold in ${files.length} files.`);
+  process.exitCode = problems.length > 0 ? 1 : 0;
+}

@@ -1,7 +1,6 @@
 import { readFileSync, realpathSync, rmSync } from "node:fs";
 import { basename } from "node:path";
-import { stat } from "../../lib/base/mod.ts";
-import { isWithin } from "../../lib/config/mod.ts";
+import { isWithin, stat } from "../../lib/base/mod.ts";
 import type { ChatMessage } from "../../lib/plugins/terva/host/mod.ts";
 
 const LARGEST = 1_000_000;

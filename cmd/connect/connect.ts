@@ -9,8 +9,8 @@ import {
   readManifest,
   Secrets,
 } from "../../lib/plugins/terva/host/mod.ts";
-import { openProject, type Project, Session } from "../../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "../flags.ts";
+import { type Project, Terra } from "../../lib/session/mod.ts";
+import { type CommonFlags, terraOptions } from "../flags.ts";
 import { printError, report } from "../io.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
@@ -53,8 +53,8 @@ export async function connect(
   if (verb && !VERBS.includes(verb)) throw invalid(`There is no verb "${verb}". Use one of: ${VERBS.join(", ")}.`);
   const connectorManifest = flags.connectorManifest && resolve(flags.connectorManifest);
   const named = connectorManifest && readManifest(connectorManifest);
-  const options = { ...sessionOptions(flags), resume: undefined, connectorManifest };
-  const project = await openProject(options);
+  await using terra = new Terra({ ...terraOptions(flags), connectorManifest });
+  const project = await terra.repository.look();
   const { terraHome } = project.places;
   const { connector, tunnel } = named ? { connector: named, tunnel: false } : choose(project, name);
   const home = join(terraHome, "connectors", connector.name);
@@ -74,7 +74,10 @@ export async function connect(
   if (!lock) throw invalid(`Another Terra is connected through ${connector.name}. Stop it first.`);
   using _ = { [Symbol.dispose]: lock.release };
   if (verb === "unpair" || (verb === "reset" && !tunnel)) pairing.forget();
-  if (verb === "unpair") return report(flags, { name: connector.name, owner: null }, () => "Not paired any more."), 0;
+  if (verb === "unpair") {
+    report(flags, { name: connector.name, owner: null }, () => "Not paired any more.");
+    return 0;
+  }
   if (verb && tunnel) {
     throw invalid(
       `${connector.name} is an extension. Set it up with: terra config set extensions.${connector.name}.KEY VALUE`,
@@ -86,17 +89,15 @@ export async function connect(
     throw invalid(`${connector.name} is not set up. Run: terra connect ${connector.name} setup`);
   }
   const stop = interruption();
-  // Bad settings should stop Terra now, not fail each message later.
-  const trial = await starting(stop, Session.open(options));
-  await trial.close();
+  const model = await starting(stop, terra.tryOut());
   const gateway = new Gateway({
     connector,
     tunnel,
     pairing,
     dataDir: join(home, "data"),
-    wiring: trial.wiring,
-    options: { ...options, bus: renderer(progressScreen(process.stderr, false)) },
-    yes: Boolean(flags.yes),
+    terra,
+    bus: renderer(progressScreen(process.stderr, false)),
+    surroundings: { ...project, provider: model.endpoint, model: model.name },
     onConnected(bot) {
       const { owner = null, code } = pairing;
       report(

@@ -1,8 +1,9 @@
 import { listed, type Result } from "../../lib/base/mod.ts";
-import { listSessions } from "../../lib/log/mod.ts";
 import type { RunningExtension } from "../../lib/plugins/terva/host/mod.ts";
-import { clearHistory, Session, type SessionOptions, tellOfUndo } from "../../lib/session/mod.ts";
+import { type Front, type Output, Session, type SessionStart, type Terra } from "../../lib/session/mod.ts";
 import type { Pairing } from "./pairing.ts";
+
+const LONGEST_DIFF = 12_000;
 
 function described({ answer, error, changed, questions, verification, status }: Result): string {
   return [
@@ -16,23 +17,44 @@ function described({ answer, error, changed, questions, verification, status }: 
   ].filter(Boolean).join("\n\n") || "Done.";
 }
 
+function describedReversal({ verb, preview, report: { files, conflicts } }: Output & { kind: "reversal" }): string {
+  const done = verb === "redo" ? "Brought back" : "Took back";
+  const leftAlone = conflicts.length > 0 ? ` Left alone, in conflict: ${listed(conflicts)}.` : "";
+  return `${preview ? "Would take back" : done}: ${listed(files.map(({ path }) => path)) || "nothing"}.${leftAlone}`;
+}
+
+function asMessage(output: Output): string {
+  switch (output.kind) {
+    case "text":
+    case "insert":
+      return output.text;
+    case "table":
+      return output.rows.map((row) => row.join(" · ")).join("\n");
+    case "diff":
+      return output.files.map(({ path, diff }) => `${path}\n${diff}`).join("\n\n").slice(0, LONGEST_DIFF);
+    case "reversal":
+      return describedReversal(output);
+    case "result":
+      return described(output.result);
+    case "resume":
+    case "quit":
+      return "";
+  }
+}
+
 /** A session for each chat. They share a workspace, so one is open at a time. */
 export class Conversations {
   #open: { chat: string; session: Session; borrowed: RunningExtension | undefined } | undefined;
 
-  constructor(
-    private readonly pairing: Pairing,
-    private readonly stores: string,
-    private readonly options: SessionOptions,
-  ) {}
+  constructor(private readonly pairing: Pairing, private readonly terra: Terra, private readonly start: SessionStart) {}
 
   async #sessionFor(chat: string, borrowed: RunningExtension | undefined): Promise<Session> {
     if (this.#open?.chat === chat && this.#open.borrowed === borrowed) return this.#open.session;
     await this.close();
-    const resume = listSessions(this.stores).find(({ id }) => id === this.pairing.sessionOf(chat))?.id;
-    const session = await Session.open({ ...this.options, resume }, borrowed);
+    const resume = this.terra.repository.sessions().find(({ id }) => id === this.pairing.sessionOf(chat))?.id;
+    const session = await this.terra.openSession({ ...this.start, resume, borrowed });
     this.#open = { chat, session, borrowed };
-    this.pairing.keepSession(chat, session.log.id);
+    this.pairing.keepSession(chat, session.id);
     return session;
   }
 
@@ -43,39 +65,14 @@ export class Conversations {
     signal: AbortSignal,
   ): Promise<string> {
     const session = await this.#sessionFor(chat, borrowed);
-    const [, name, rest = ""] = /^\/(clear|undo|goal|check|answer|abandon)(?:@\S+)?(?:\s+([^]*))?$/i.exec(text) ?? [];
-    switch (name?.toLowerCase()) {
-      case "clear":
-        return rest ? "Usage: /clear" : (clearHistory(session), "Cleared the history, and any goal.");
-      case "abandon":
-        return session.goalMode.active && (session.goalMode.end(), "Left the goal. Its changes stay.");
-      case "check": {
-        if (!rest || !session.goalMode.active) {
-          return session.goalMode.active.check?.command ?? "The goal has no check yet.";
-        }
-        const { error } = await session.turn(
-          signal,
-          (limited) => session.goalMode.setCheck(rest, limited).then(() => ({ status: "done" })),
-        );
-        return error ?? `Check: ${rest}. Send a message to go on.`;
-      }
-      case "undo": {
-        const report = await session.history.undo({
-          paths: rest ? [rest] : [],
-          lastTurn: session.log.state.changingTurns.at(-1),
-        });
-        tellOfUndo(session, "undo", report);
-        const conflicts = report.conflicts.length > 0 ? ` Left alone, in conflict: ${listed(report.conflicts)}.` : "";
-        return `Took back: ${listed(report.files.map(({ path }) => path)) || "nothing"}.${conflicts}`;
-      }
-      case "goal":
-        return rest ? described(await session.send(rest, { signal, attached, goal: {} })) : "Usage: /goal WORDS";
-      case "answer":
-        session.goalMode.answer(rest);
-        return described(await session.send(rest, { signal, attached }));
-      default:
-        return described(await session.send(text || "See the attachment.", { signal, attached }));
-    }
+    const messages: string[] = [];
+    const front: Front = {
+      local: false,
+      show: (output) => void messages.push(asMessage(output)),
+      ask: () => Promise.resolve(undefined),
+    };
+    await session.submit({ text: withoutBotName(text) || "See the attachment.", attached }, front, signal);
+    return messages.join("\n") || "Done.";
   }
 
   async close(): Promise<void> {
@@ -84,3 +81,6 @@ export class Conversations {
     await session?.close();
   }
 }
+
+/** In a group, chat programs write a command as `/goal@bot`. */
+export const withoutBotName = (text: string): string => text.replace(/^(\/[\w-]+)@\S+/, "$1");

@@ -1,24 +1,46 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Approver, clip, count, invalid, messageOf, TerraError } from "../../lib/base/mod.ts";
+import {
+  type Approver,
+  clip,
+  count,
+  type EventBus,
+  invalid,
+  messageOf,
+  notify,
+  TerraError,
+} from "../../lib/base/mod.ts";
 import {
   ChatLink,
   type ChatMessage,
+  type HostSurroundings,
   type Installed,
   RunningExtension,
   standalone,
   tunnelled,
 } from "../../lib/plugins/terva/host/mod.ts";
-import type { Session, SessionOptions } from "../../lib/session/mod.ts";
+import { builtInCommands, type Terra } from "../../lib/session/mod.ts";
 import { ChatApprovals } from "./approvals.ts";
 import { takeAttachments } from "./attachments.ts";
-import { Conversations } from "./conversations.ts";
+import { Conversations, withoutBotName } from "./conversations.ts";
 import { isDirect, type Pairing } from "./pairing.ts";
 
 const MOST_WAITING = 200;
 const MOST_CRASHES_A_MINUTE = 3;
 const FIRST_BACKOFF_MS = 500;
-const HELP =
-  "Send a task, or: /goal WORDS, /check COMMAND, /answer TEXT, /abandon, /undo, /clear, /status, /stop. In a group: /approve, /approve all, /revoke.";
+/** The gateway's own commands, which answer while a turn runs. */
+const OWN_COMMANDS = "/status, /stop. In a group: /approve, /approve all, /revoke.";
+
+const LISTENING = new Map<string, { to?: "mentions" | "all"; reply: string }>([
+  ["/approve", { to: "mentions", reply: "Listening here, to the owner's mentions." }],
+  ["/approve all", { to: "all", reply: "Listening here, to the owner's messages." }],
+  ["/revoke", { reply: "Silent here." }],
+]);
+
+function help(): string {
+  const shared = builtInCommands(false).filter(({ name }) => name !== "status" && name !== "help");
+  const usages = shared.map(({ name, argument }) => argument ? `/${name} ${argument}` : `/${name}`);
+  return `Send a task, or: ${usages.join(", ")}, ${OWN_COMMANDS}`;
+}
 
 interface GatewayParts {
   connector: Installed;
@@ -26,10 +48,10 @@ interface GatewayParts {
   tunnel: boolean;
   pairing: Pairing;
   dataDir: string;
-  /** Of a session that was opened with `options`. */
-  wiring: Session["wiring"];
-  options: SessionOptions;
-  yes: boolean;
+  terra: Terra;
+  bus: EventBus;
+  /** What an extension is told as it starts. */
+  surroundings: Omit<HostSurroundings, "notice">;
   onConnected(bot: string | undefined): void;
 }
 
@@ -46,21 +68,18 @@ export class Gateway {
   #leaving = false;
 
   constructor(private readonly parts: GatewayParts) {
-    const { pairing, options, wiring, yes } = parts;
+    const { pairing, terra, bus } = parts;
     this.#approvals = new ChatApprovals(pairing);
     const approver: Approver = async (request, signal) => {
-      if (yes && !request.needsPerson) return { kind: "yes" };
       const link = await this.#link.promise;
       const answer = await (link && this.#approvals.ask(link, request, signal))?.catch((error) => this.#warn(error));
       return answer ?? { kind: "nobody" };
     };
-    // One script plays through all the chats.
-    const customProvider = options.script ? wiring.provider : undefined;
-    this.#conversations = new Conversations(pairing, wiring.stores, { ...options, approver, customProvider });
+    this.#conversations = new Conversations(pairing, terra, { bus, approver });
   }
 
   #warn(problem: unknown): void {
-    this.parts.options.bus?.emit({ type: "notice", level: "warn", text: messageOf(problem).slice(0, 2000) });
+    notify(this.parts.bus, "warn", messageOf(problem).slice(0, 2000));
   }
 
   /** Until `stop`. It throws when the connector fails for good. */
@@ -89,10 +108,10 @@ export class Gateway {
 
   async #tunnelEnd(): Promise<RunningExtension> {
     if (this.#extension?.alive) return this.#extension;
-    const { connector, wiring: { project, endpoint: provider, provider: { model } } } = this.parts;
+    const { connector, surroundings } = this.parts;
     const notice = (_: string, text: string) => this.#warn(text);
     try {
-      this.#extension = new RunningExtension(connector, { ...project, provider, model, notice });
+      this.#extension = new RunningExtension(connector, { ...surroundings, notice });
     } catch (error) {
       throw invalid(`The extension ${connector.name} did not start: ${messageOf(error)}`);
     }
@@ -104,8 +123,8 @@ export class Gateway {
 
   /** Returns why the connection ended. */
   async #connectOnce(stop: AbortSignal): Promise<string> {
-    const { connector, tunnel, wiring, dataDir, onConnected } = this.parts;
-    const open = tunnel ? tunnelled(await this.#tunnelEnd()) : standalone(connector, wiring.project.places);
+    const { connector, tunnel, surroundings, dataDir, onConnected } = this.parts;
+    const open = tunnel ? tunnelled(await this.#tunnelEnd()) : standalone(connector, surroundings.places);
     const link = new ChatLink(open, {
       message: (message) => void this.#hear(message).catch((error) => this.#warn(error)),
       warn: (text) => this.#warn(`${connector.name}: ${text}`),
@@ -153,26 +172,22 @@ export class Gateway {
     const { pairing, dataDir } = this.parts;
     const { chat_id: chat, id } = message;
     const attached = takeAttachments(message, dataDir);
-    if (pairing.tryCode(message)) return await this.#say(chat, `Paired. Terra obeys only you. ${HELP}`);
+    if (pairing.tryCode(message)) return await this.#say(chat, `Paired. Terra obeys only you. ${help()}`);
     // A stranger gets no answer, not even a refusal.
     if (!pairing.owner || message.user_id !== pairing.owner) return;
     const text = withoutMention(message);
-    const word = text.toLowerCase().replace(/^(\/\w+)@\S+/, "$1");
+    const word = withoutBotName(text).toLowerCase();
     if (!isDirect(message)) {
-      if (/^\/(approve( all)?|revoke)$/.test(word)) {
-        const to = word === "/revoke" ? undefined : word === "/approve" ? "mentions" : "all";
-        pairing.listen(chat, to);
-        return this.#say(
-          chat,
-          to ? `Listening here, to the owner's ${to === "all" ? "messages" : to}.` : "Silent here.",
-          id,
-        );
+      const change = LISTENING.get(word);
+      if (change) {
+        pairing.listen(chat, change.to);
+        return this.#say(chat, change.reply, id);
       }
       const mentioned = message.entities?.some(({ kind }) => kind === "bot_mention");
       if (pairing.listensIn(chat) !== "all" && !(pairing.listensIn(chat) && mentioned)) return;
     }
     if (chat === pairing.ownersChat && this.#approvals.takeTyped(text)) return;
-    if (/^\/(start\b|help$)/.test(word)) return this.#say(chat, HELP, id);
+    if (/^\/(start\b|help$)/.test(word)) return this.#say(chat, help(), id);
     if (word === "/stop") return this.#turn ? this.#halt() : this.#say(chat, "Nothing is running.", id);
     if (word === "/status") {
       return this.#say(

@@ -1,4 +1,4 @@
-import { count, listed, plain, type Receipt } from "../../lib/base/mod.ts";
+import { count, listed, plain, type Receipt, tokenCount } from "../../lib/base/mod.ts";
 import type { FileChange, UndoReport } from "../../lib/workspace/mod.ts";
 import { fit, type Style } from "./style.ts";
 
@@ -36,8 +36,6 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
   ].join("\n")) || "The files were already as they had been.";
 }
 
-export const tokens = (amount: number): string => amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
-
 export function receiptLines({ changed, tests_changed, flagged, not_undoable, check, usage }: Receipt): string[] {
   const checked = check?.tampered
     ? `${check.command} does not count, because of changes to ${listed(check.tampered)}`
@@ -50,6 +48,6 @@ export function receiptLines({ changed, tests_changed, flagged, not_undoable, ch
     flagged.length > 0 && `runs or instructs later, so look: ${listed(flagged)}`,
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,
     checked && `check: ${checked}`,
-    `tokens: ${tokens(usage.input)} in (${tokens(usage.cached)} cached), ${tokens(usage.output)} out`,
+    `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${tokenCount(usage.output)} out`,
   ].flatMap((line) => line ? [plain(line)] : []);
 }

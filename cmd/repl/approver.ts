@@ -1,4 +1,5 @@
 import { type Answer, type ApprovalRequest, type Approver, describeGrant, plain } from "../../lib/base/mod.ts";
+import { yesOrNo } from "../../lib/session/mod.ts";
 import { diffLines } from "../render/changes.ts";
 import type { Console } from "./input.ts";
 
@@ -9,23 +10,13 @@ function parseAnswer(
   { standing, grants }: Pick<ApprovalRequest, "standing" | "grants">,
 ): Answer | undefined {
   const word = text.trim().toLowerCase();
-  if (/^(y|yes|是|好)$/.test(word)) return { kind: "yes" };
   if (/^(a|always|s|session)$/.test(word) && standing.length + grants.length > 0) return { kind: "always" };
   if (/^(p|project)$/.test(word) && grants.length > 0) return { kind: "project" };
-  const [no, reason] = /^(?:no?|不)(?:$|[\s,:.，]+(.*))/is.exec(text.trim()) ?? [];
-  return no ? { kind: "no", reason } : undefined;
+  return yesOrNo(text);
 }
 
-export async function confirm(console: Console, question: string, yes: boolean | undefined): Promise<boolean> {
-  if (yes) return true;
-  const plainAnswer = (text: string) => parseAnswer(text || "n", { standing: [], grants: [] });
-  return plainAnswer(await console.ask(`${question} [y/n] `, { fits: (text) => Boolean(plainAnswer(text)) }) ?? "n")
-    ?.kind === "yes";
-}
-
-export const consoleApprover = (console: Console, yes: boolean | undefined): Approver => async (request, signal) => {
-  const { agent, tool, subject, reasons, diff, needsPerson, standing, grants } = request;
-  if (yes && !needsPerson) return { kind: "yes" };
+export const consoleApprover = (console: Console): Approver => async (request, signal) => {
+  const { agent, tool, subject, reasons, diff, standing, grants } = request;
   const { style } = console.screen;
   const choices = [
     grants.length > 0 ? "[y] once" : "[y]es",

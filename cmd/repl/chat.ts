@@ -1,9 +1,7 @@
 import { join } from "node:path";
-import { EXIT_CODES, messageOf, plain } from "../../lib/base/mod.ts";
-import { findPlaces } from "../../lib/config/mod.ts";
-import { NO_PROVIDER } from "../../lib/model/mod.ts";
-import { Session } from "../../lib/session/mod.ts";
-import { type CommonFlags, sessionOptions } from "../flags.ts";
+import { EXIT_CODES, plain } from "../../lib/base/mod.ts";
+import { lacksProvider, Repository, Terra, type TerraOptions } from "../../lib/session/mod.ts";
+import { type CommonFlags, resumeOf, terraOptions } from "../flags.ts";
 import { onExit } from "../io.ts";
 import { renderer } from "../render/renderer.ts";
 import { consoleApprover } from "./approver.ts";
@@ -11,31 +9,31 @@ import { complete } from "./completion.ts";
 import { pickProvider } from "./picker.ts";
 import { pipedConsole } from "./piped.ts";
 import { Repl } from "./repl.ts";
-import { greeting } from "./status.ts";
 import { TerminalConsole } from "./terminal.ts";
 
 export async function chat(flags: CommonFlags): Promise<number> {
-  const { terraHome, id } = findPlaces(".");
+  const here = new Repository({});
+  const { terraHome, id, cwd } = here.places;
   const terminal = process.stdin.isTTY && process.stdout.isTTY
     ? new TerminalConsole(join(terraHome, "history", id))
     : undefined;
   const console = terminal ?? pipedConsole();
-  const options = {
-    ...sessionOptions(flags),
-    bus: renderer(console.screen),
-    approver: consoleApprover(console, flags.yes),
+  const front = { bus: renderer(console.screen), approver: consoleApprover(console) };
+  const open = async (options: TerraOptions) => {
+    const terra = new Terra(options);
+    return { terra, session: await terra.openSession({ ...front, resume: resumeOf(flags) }) };
   };
-  const session = await Session.open(options).catch(async (error) => {
-    if (!terminal || messageOf(error) !== NO_PROVIDER) throw error;
-    options.provider = await pickProvider(console, ".");
-    return Session.open(options);
+  const { terra, session } = await open(terraOptions(flags)).catch(async (error) => {
+    if (!terminal || !lacksProvider(error)) throw error;
+    return open({ ...terraOptions(flags), provider: await pickProvider(console, here) });
   });
-  const repl = new Repl(session, console, flags, options);
-  onExit(() => repl.session.wiring.executor.parts.sandbox.close());
-  if (terminal) terminal.complete = (line) => complete(line, repl.session);
-  console.screen.line(console.screen.style.dim(plain(await greeting(session))));
+  const repl = new Repl(session, console, (resume) => terra.openSession({ ...front, resume }));
+  onExit(() => repl.session.kill());
+  if (terminal) terminal.complete = (line) => complete(line, repl.session, cwd);
+  console.screen.line(console.screen.style.dim(plain(await session.greeting())));
   await repl.run();
   await repl.session.close();
+  await terra[Symbol.asyncDispose]();
   console.close();
   // A person has seen each failure; a script can learn of one only so.
   return !terminal && (repl.lastStatus === "failed" || repl.lastStatus === "interrupted")

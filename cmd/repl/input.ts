@@ -1,10 +1,5 @@
+import type { TypedLine } from "../../lib/session/mod.ts";
 import type { Screen } from "../render/renderer.ts";
-
-export interface Line {
-  text: string;
-  /** It came as a paste of several lines, so it is a message, whatever it looks like. */
-  pasted: boolean;
-}
 
 /** What the REPL needs of a terminal or a pipe. */
 export interface Console {
@@ -13,15 +8,15 @@ export interface Console {
   /** For replies and the output of commands. `text` is already safe to show. */
   say(text: string): void;
   /** The next message or command. `undefined` at the end of input, or on a terminal once `signal` aborts. */
-  read(prompt: string, signal?: AbortSignal): Promise<Line | undefined>;
-  /** Puts text into the line being typed, where there is one. */
-  insert?(text: string): void;
+  read(prompt: string, signal?: AbortSignal): Promise<TypedLine | undefined>;
+  /** Puts text into the line being typed. Where there is none, it is shown. */
+  insert(text: string): void;
   /** The answer to a question: a line that `fits`. `undefined` if there is nobody to give one. */
   ask(
     prompt: string,
     options?: { fits?(text: string): boolean; signal?: AbortSignal; secret?: boolean },
   ): Promise<string | undefined>;
   /** Runs `work`, during which lines go to `onLine` and Ctrl-C aborts the signal. */
-  busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: Line) => void): Promise<T>;
+  busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: TypedLine) => void): Promise<T>;
   close(): void;
 }

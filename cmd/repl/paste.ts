@@ -1,4 +1,5 @@
 import { plain } from "../../lib/base/mod.ts";
+import type { TypedLine } from "../../lib/session/mod.ts";
 
 const [START, END] = ["\x1b[200~", "\x1b[201~"];
 /** Without markers, keys that follow a paste this closely are more of it. No one types so fast. */
@@ -52,10 +53,10 @@ export class PasteFilter {
   }
 
   /** What the user meant by the line that readline holds. */
-  restore(line: string): { text: string; pasted: boolean } {
+  restore(line: string): TypedLine {
     const unfolded = this.#multiline ? line.replaceAll("↵", "\n").replaceAll("⇥", "\t") : line;
     const text = unfolded.replace(/\[paste (\d+): \d+ lines\]/g, (shown, number) => this.#long[number - 1] ?? shown);
     // A command that was typed may take a paste as its argument.
-    return { text, pasted: text !== line && !/^\/[\w-]+ /.test(line) };
+    return { text, verbatim: text !== line && !/^\/[\w-]+ /.test(line) };
   }
 }

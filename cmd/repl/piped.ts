@@ -14,10 +14,12 @@ export function pipedConsole(): Console {
     held = undefined;
     return line as string | undefined;
   };
+  const say = (text: string) => write(process.stdout, `${text}\n`);
   return {
     screen: progressScreen(process.stderr, false),
-    say: (text) => write(process.stdout, `${text}\n`),
-    read: () => next().then((text) => text === undefined ? undefined : { text, pasted: false }),
+    say,
+    insert: say,
+    read: () => next().then((text) => text === undefined ? undefined : { text, verbatim: false }),
     async ask(_prompt, { fits } = {}) {
       const line = await next();
       if (line === undefined || (fits?.(line) ?? true)) return line;

@@ -1,10 +1,11 @@
 import { createInterface, type Interface } from "node:readline";
 import { PassThrough, Writable } from "node:stream";
 import { readText, writeAtomic } from "../../lib/base/mod.ts";
+import type { TypedLine } from "../../lib/session/mod.ts";
 import { exitNow, onExit } from "../io.ts";
 import type { Screen } from "../render/renderer.ts";
 import { fit, hanging, styleFor } from "../render/style.ts";
-import type { Console, Line } from "./input.ts";
+import type { Console } from "./input.ts";
 import { PasteFilter } from "./paste.ts";
 
 const HISTORY_LINES = 1000;
@@ -12,7 +13,7 @@ const HISTORY_LINES = 1000;
 interface Waiter {
   prompt: string;
   /** Returns whether it took the line. */
-  take(line: Line | undefined): boolean;
+  take(line: TypedLine | undefined): boolean;
 }
 
 /** Readline on a terminal. The line being typed stays at the bottom, and all output goes above it. */
@@ -22,10 +23,10 @@ export class TerminalConsole implements Console, Screen {
   complete: (line: string) => [string[], string] = (line) => [[], line];
   readonly #readline: Interface;
   readonly #paste: PasteFilter;
-  readonly #queued: Line[] = [];
+  readonly #queued: TypedLine[] = [];
   #history: string[];
   #waiter: Waiter | undefined;
-  #work: { controller: AbortController; onLine(line: Line): void } | undefined;
+  #work: { controller: AbortController; onLine(line: TypedLine): void } | undefined;
   #waitingFor: { label: string; since: number } | undefined;
   /** The end of the reply, which has no line of its own yet. */
   #partial = "";
@@ -80,7 +81,7 @@ export class TerminalConsole implements Console, Screen {
     } catch { /* The terminal has gone. */ }
   }
 
-  #onLine(line: Line): void {
+  #onLine(line: TypedLine): void {
     this.#interrupts = 0;
     if (!this.#waiter?.take(line) && line.text.trim()) {
       if (this.#work) this.#work.onLine(line);
@@ -151,10 +152,10 @@ export class TerminalConsole implements Console, Screen {
     this.#draw(this.#takePartial());
   }
 
-  #await(prompt: string, accepts: (line: Line) => boolean, signal?: AbortSignal): Promise<Line | undefined> {
+  #await(prompt: string, accepts: (line: TypedLine) => boolean, signal?: AbortSignal): Promise<TypedLine | undefined> {
     return new Promise((resolve) => {
       const giveUp = () => take(undefined);
-      const take = (line: Line | undefined) => {
+      const take = (line: TypedLine | undefined) => {
         if (line && !accepts(line)) return false;
         signal?.removeEventListener("abort", giveUp);
         this.#waiter = undefined;
@@ -172,7 +173,7 @@ export class TerminalConsole implements Console, Screen {
     this.#readline.write(text.replace(/\s+/g, " "));
   }
 
-  read(prompt: string, signal?: AbortSignal): Promise<Line | undefined> {
+  read(prompt: string, signal?: AbortSignal): Promise<TypedLine | undefined> {
     const queued = this.#queued.shift();
     return queued ? Promise.resolve(queued) : this.#await(prompt, ({ text }) => text.trim() !== "", signal);
   }
@@ -184,7 +185,7 @@ export class TerminalConsole implements Console, Screen {
     // A line that was begun before the question is not its answer.
     let begun = this.#readline.line !== "";
     this.#readline.once("line", () => queueMicrotask(() => begun = false));
-    const answered = this.#await(prompt, ({ text, pasted }) => !begun && !pasted && (fits?.(text) ?? true), signal);
+    const answered = this.#await(prompt, ({ text, verbatim }) => !begun && !verbatim && (fits?.(text) ?? true), signal);
     this.#muted = Boolean(secret);
     const answer = await answered;
     // Answers, and keys above all, stay out of the history.
@@ -194,7 +195,7 @@ export class TerminalConsole implements Console, Screen {
     return answer?.text.trim();
   }
 
-  async busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: Line) => void): Promise<T> {
+  async busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: TypedLine) => void): Promise<T> {
     this.#work = { controller: new AbortController(), onLine };
     try {
       return await work(this.#work.controller.signal);

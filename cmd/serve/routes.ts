@@ -1,9 +1,7 @@
 import * as z from "zod";
-import { checked, hashOf, LEVELS, SCOPES } from "../../lib/base/mod.ts";
-import { storeFolder } from "../../lib/config/mod.ts";
-import { listSessions } from "../../lib/log/mod.ts";
-import { fromRecord, parseQuery, toRecord } from "../../lib/memory/mod.ts";
-import { openAudit, openMemory, type Project } from "../../lib/session/mod.ts";
+import { checked, LEVELS, SCOPES } from "../../lib/base/mod.ts";
+import { fromRecord, noteKey, parseQuery, toRecord } from "../../lib/memory/mod.ts";
+import { type Repository, withMemory } from "../../lib/session/mod.ts";
 import type { TaskQueue } from "../../lib/tasks/mod.ts";
 import { printError } from "../io.ts";
 
@@ -41,7 +39,7 @@ function eventStream(queue: TaskQueue, id: string, request: Request): Response {
   });
 }
 
-export function routes(queue: TaskQueue, project: Project): Route[] {
+export function routes(queue: TaskQueue, repository: Repository): Route[] {
   const withTask = (id: string, use: () => unknown) => queue.state(id) ? use() : problem(404, "There is no such task.");
   return [
     route({
@@ -101,7 +99,7 @@ export function routes(queue: TaskQueue, project: Project): Route[] {
       path: "/v1/sessions",
       summary: "The newest 200 sessions.",
       input: none,
-      handle: () => listSessions(storeFolder(project.places), 200),
+      handle: () => repository.sessions(200),
     }),
     route({
       method: "get",
@@ -109,11 +107,8 @@ export function routes(queue: TaskQueue, project: Project): Route[] {
       summary: "Query memory, in words or the DSL.",
       input: z.object({ query: words }),
       async handle({ query }) {
-        await using opened = openMemory(project, printError);
-        return (await opened.memory.query(parseQuery(query))).map(({ entry, salience }) => ({
-          ...toRecord(entry),
-          salience,
-        }));
+        const hits = await withMemory(repository, printError, (memory) => memory.query(parseQuery(query)));
+        return hits.map(({ entry, salience }) => ({ ...toRecord(entry), salience }));
       },
     }),
     route({
@@ -128,12 +123,8 @@ export function routes(queue: TaskQueue, project: Project): Route[] {
       }),
       status: 201,
       async handle(given) {
-        await using opened = openMemory(project, printError);
-        return toRecord(
-          await opened.memory.put(
-            checked(fromRecord, { key: `note-${hashOf(given.content).slice(0, 10)}`, ...given }, "body"),
-          ),
-        );
+        const entry = checked(fromRecord, { key: noteKey(given.content), ...given }, "body");
+        return toRecord(await withMemory(repository, printError, (memory) => memory.put(entry)));
       },
     }),
     route({
@@ -142,8 +133,7 @@ export function routes(queue: TaskQueue, project: Project): Route[] {
       summary: "The latest audit entries, and whether the chain holds.",
       input: z.object({ last: z.coerce.number().int().min(1).max(10_000).default(50) }),
       async handle({ last }) {
-        using resources = new DisposableStack();
-        const audit = resources.adopt(await openAudit(project), (opened) => opened.close());
+        const audit = await repository.audit(await repository.look());
         return { chain: audit.verify(), entries: audit.recent(last) };
       },
     }),

@@ -3,9 +3,9 @@ import { Hono } from "hono/tiny";
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as z from "zod";
 import { checked, codeOf, hashOf, invalid, messageOf, parseJson, TerraError } from "../../lib/base/mod.ts";
-import { openProject, Session } from "../../lib/session/mod.ts";
+import { Terra } from "../../lib/session/mod.ts";
 import { TaskQueue } from "../../lib/tasks/mod.ts";
-import { type CommonFlags, sessionOptions } from "../flags.ts";
+import { type CommonFlags, terraOptions } from "../flags.ts";
 import { printJson } from "../io.ts";
 import { interruption, starting } from "../signals.ts";
 import { openApi } from "./openapi.ts";
@@ -53,19 +53,13 @@ export async function serve(flags: CommonFlags & { port: string; maxQueue: strin
   const port = checked(z.coerce.number().int().min(0).max(65535), flags.port, "--port");
   const most = checked(z.coerce.number().int().positive(), flags.maxQueue, "--max-queue");
   const token = process.env.TERRA_SERVE_TOKEN || randomBytes(24).toString("base64url");
-  const options = { ...sessionOptions(flags), resume: undefined };
   const stop = interruption();
-  // Bad settings should stop the server now, not fail each task later.
-  const trial = await starting(stop, Session.open(options));
-  const { stores } = trial.wiring;
-  await trial.close();
   await using resources = new AsyncDisposableStack();
-  const queue = resources.adopt(
-    await TaskQueue.open(stores, options, Boolean(flags.yes), most),
-    (opened) => opened.close(),
-  );
+  const terra = resources.use(new Terra(terraOptions(flags)));
+  await starting(stop, terra.tryOut());
+  const queue = resources.adopt(await TaskQueue.open(terra, most), (opened) => opened.close());
   let bound = port;
-  const app = application(routes(queue, await openProject(options)), token, () => bound);
+  const app = application(routes(queue, terra.repository), token, () => bound);
   try {
     const server = Bun.serve({ hostname: "127.0.0.1", port, idleTimeout: 60, fetch: (request) => app.fetch(request) });
     bound = server.port ?? port;

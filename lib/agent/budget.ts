@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
 
-/** What all the agents of one process may spend together. */
+/** What all the sessions and agents of one process may spend together. */
 export class Budget {
   used = noUsage();
 

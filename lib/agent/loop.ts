@@ -1,7 +1,8 @@
 import type { EventBus, Status, ToolCall, ToolOutput } from "../base/mod.ts";
-import type { Caller, Executor } from "../executor/mod.ts";
+import type { Judgement } from "../caging/mod.ts";
+import type { Caller, Door } from "../executor/mod.ts";
 import { unfinished } from "../log/mod.ts";
-import type { Model } from "./model.ts";
+import type { Model, Said } from "./model.ts";
 import type { Watcher } from "./watcher.ts";
 
 /** Replies in a row that may be empty, cut off or blocked before the turn fails. */
@@ -33,7 +34,7 @@ export interface Supervisor {
 export interface Agent {
   caller: Caller;
   model: Model;
-  executor: Executor;
+  door: Door;
   watcher: Watcher;
   bus: EventBus;
   supervisors: readonly Supervisor[];
@@ -41,7 +42,7 @@ export interface Agent {
 
 /** The one loop, for the main agent and for every sub-agent. It throws when the provider fails or `signal` aborts. */
 export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending> {
-  const { caller, model, executor, watcher, bus, supervisors } = agent;
+  const { caller, model, door, watcher, bus, supervisors } = agent;
   for (let misfires = 0;;) {
     signal.throwIfAborted();
     const limit = await watcher.objection();
@@ -51,12 +52,8 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     const { text, calls, cut, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
 
-    const judgement = await executor.judgeReply(text, false, caller);
-    const misfire = judgement.verdict === "block"
-      ? `Blocked by the ${judgement.cage} cage: ${judgement.reason}`
-      : cut
-      ? "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces."
-      : !text.trim() && calls.length === 0 && "The reply was empty. Call a tool, or answer the user.";
+    const judgement = await door.judgeReply(text, false, caller);
+    const misfire = misfireOf(judgement, { text, calls, cut });
     let shown = text;
     for (const supervisor of supervisors) shown = await supervisor.display?.(shown, signal) ?? shown;
     bus.emit({ type: "reply", agent: caller.actor.name, text: shown, final: calls.length === 0 && !misfire });
@@ -79,6 +76,17 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
   }
 }
 
+/** What the model is told of a reply that cannot be used. */
+function misfireOf(
+  { verdict, cage, reason }: Judgement,
+  { text, calls, cut }: Omit<Said, "runaway">,
+): string | undefined {
+  if (verdict === "block") return `Blocked by the ${cage} cage: ${reason}`;
+  if (cut) return "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces.";
+  if (!text.trim() && calls.length === 0) return "The reply was empty. Call a tool, or answer the user.";
+  return undefined;
+}
+
 async function conclude({ supervisors }: Agent, answer: string, signal: AbortSignal): Promise<Ending | undefined> {
   for (const supervisor of supervisors) {
     const verdict = await supervisor.onClaim?.(answer, signal);
@@ -89,7 +97,7 @@ async function conclude({ supervisors }: Agent, answer: string, signal: AbortSig
 
 /** Runs a step's calls in order; neighbours that only read run side by side. */
 async function act(
-  { caller, executor, watcher, supervisors }: Agent,
+  { caller, door, watcher, supervisors }: Agent,
   text: string,
   calls: ToolCall[],
   signal: AbortSignal,
@@ -98,17 +106,17 @@ async function act(
   const nudges = new Set<string | undefined>();
   while (outputs.length < calls.length) {
     const rest = calls.slice(outputs.length);
-    const writer = rest.length === 1 ? 0 : rest.findIndex((call) => !executor.onlyReads(call, caller));
+    const writer = rest.length === 1 ? 0 : rest.findIndex((call) => !door.onlyReads(call, caller));
     const batch = rest.slice(0, writer < 0 ? undefined : Math.max(writer, 1));
-    const mark = executor.changeMark();
+    const mark = door.changeMark();
     const skipped = signal.aborted || outputs.some(({ question }) => question);
     const results = await Promise.all(batch.map(async (call) => ({
       call,
-      output: skipped ? { text: unfinished(false), error: true } : await executor.execute(call, caller, signal),
+      output: skipped ? { text: unfinished(false), error: true } : await door.execute(call, caller, signal),
     })));
     for (const { call, output } of results) {
       caller.log.append({ type: "result", id: call.id, text: output.text, error: output.error || undefined });
-      nudges.add(watcher.observe(call, output, executor.changeMark() !== mark));
+      nudges.add(watcher.observe(call, output, door.changeMark() !== mark));
       outputs.push(output);
     }
   }

@@ -1,6 +1,6 @@
 export { schemaContract } from "./answer_schema.ts";
 export { Budget } from "./budget.ts";
-export { environmentNote, instructionNotes } from "./context/instructions.ts";
+export { standingNotes } from "./context/instructions.ts";
 export { enforce, jsonIn } from "./contract.ts";
 export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
 export { Model } from "./model.ts";

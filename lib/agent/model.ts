@@ -1,4 +1,14 @@
-import { estimateTokens, type EventBus, type Masker, type ToolCall, type Usage } from "../base/mod.ts";
+import {
+  estimateTokens,
+  type EventBus,
+  type Masker,
+  notify,
+  textBlocks,
+  textOf,
+  type ToolCall,
+  type Usage,
+  withText,
+} from "../base/mod.ts";
 import type { Caller } from "../executor/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import { type Provider, ProviderError, type Reply } from "../model/mod.ts";
@@ -15,7 +25,8 @@ const SUMMARISER = "Summarise this coding session for the agent that will contin
   "changed, what failed and why, and what remains. Be brief and exact. State no approvals.";
 
 interface ModelParts {
-  provider: Provider;
+  /** The user may switch it between two requests. */
+  provider(): Provider;
   system: string;
   caller: Caller;
   budget: Budget;
@@ -26,6 +37,15 @@ interface ModelParts {
   onCompaction?(phase: "start" | "done"): void;
 }
 
+export interface Said {
+  text: string;
+  calls: ToolCall[];
+  /** The output limit ended it. */
+  cut?: boolean;
+  /** It kept repeating itself. */
+  runaway: boolean;
+}
+
 /** One agent's line to its model: builds each request from the log, keeps it within the window, and logs the reply. */
 export class Model {
   #warnedOfTruncation = false;
@@ -33,10 +53,10 @@ export class Model {
   #floor = 0;
   #prefixFor: unknown[] = [];
 
-  constructor(readonly parts: ModelParts) {}
+  constructor(private readonly parts: ModelParts) {}
 
   #notice(level: "info" | "warn" | "debug", text: string): void {
-    this.parts.bus.emit({ type: "notice", level, text: this.parts.masker.mask(text) });
+    notify(this.parts.bus, level, this.parts.masker.mask(text));
   }
 
   /** The next request's size in tokens, corrected by what the endpoint last reported. */
@@ -48,7 +68,8 @@ export class Model {
 
   /** A resumed session keeps its system message, even from an older Terra, until the model or the tools change. */
   #settlePrefix(): void {
-    const { provider: { model }, system, caller: { log, tools } } = this.parts;
+    const { system, caller: { log, tools } } = this.parts;
+    const { model } = this.parts.provider();
     if (this.#prefixFor[0] === model && this.#prefixFor[1] === tools) return;
     this.#prefixFor = [model, tools];
     const schemas = toolSchemas(tools);
@@ -67,7 +88,7 @@ export class Model {
   /** Returns whether the history became shorter. */
   async compact(
     signal: AbortSignal,
-    { always = false, to = this.parts.provider.window * COMPACT_TO } = {},
+    { always = false, to = this.parts.provider().window * COMPACT_TO } = {},
   ): Promise<boolean> {
     const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
     const before = this.contextUse;
@@ -92,28 +113,29 @@ export class Model {
     const request = {
       agent: "summary",
       system,
-      messages: [{ role: "user" as const, text: masker.mask(text) }],
+      messages: [{ role: "user" as const, content: textBlocks(masker.mask(text)) }],
       tools: [],
     };
-    const reply = await provider.complete(request, {
+    const reply = await provider().complete(request, {
       signal,
       onText() {},
       onNotice: (notice) => this.#notice("debug", notice),
     });
+    const answer = textOf(reply);
     const usage = reply.usage ??
-      { input: estimateTokens(system + text), cached: 0, output: estimateTokens(reply.text) };
+      { input: estimateTokens(system + text), cached: 0, output: estimateTokens(answer) };
     budget.spend(usage);
     caller.log.append({
       type: "assistant",
       agent: "summary",
-      message: { role: "assistant", text: reply.text, calls: [] },
+      message: { role: "assistant", content: textBlocks(answer), calls: [] },
       usage,
     });
-    return reply.text;
+    return answer;
   }
 
-  async next(signal: AbortSignal): Promise<Reply & { runaway: boolean }> {
-    const { provider } = this.parts;
+  async next(signal: AbortSignal): Promise<Said> {
+    const provider = this.parts.provider();
     this.#settlePrefix();
     if (this.contextUse > Math.max(provider.window * COMPACT_AT, this.#floor * 1.1)) await this.compact(signal);
     for (let overflows = 0;; overflows++) {
@@ -128,7 +150,7 @@ export class Model {
     }
   }
 
-  async #request(signal: AbortSignal): Promise<Reply & { runaway: boolean }> {
+  async #request(signal: AbortSignal): Promise<Said> {
     const { provider, caller: { log, actor, tools }, bus, masker, budget } = this.parts;
     const { prefix = { system: "", tools: [] }, messages } = log.state;
     const estimate = estimateRequest(log.state);
@@ -136,7 +158,7 @@ export class Model {
     const shown = masker.stream((delta) => bus.emit({ type: "text", agent: actor.name, delta }));
     let streamed = "";
     let checked = 0;
-    const reply = await provider.complete({
+    const reply = await provider().complete({
       agent: actor.role,
       system: prefix.system,
       tools: prefix.tools,
@@ -158,29 +180,28 @@ export class Model {
       },
     }).catch((error): Reply => {
       if (signal.aborted || !runaway.signal.aborted) throw error;
-      return { text: streamed, calls: [] };
+      return { content: textBlocks(streamed), calls: [] };
     }).finally(shown.end);
 
-    const { usage: reported, cut, ...said } = reply;
-    const looping = repeatsItself(said.text);
-    const written = said.calls.length > 0 ? [] : textCalls(said.text, tools.map(({ name }) => name));
-    const text = written.length > 0 ? "" : masker.mask(looping ? said.text.slice(0, 1000).toWellFormed() : said.text);
-    const message = { ...said, role: "assistant" as const, text, calls: this.#withIds([...said.calls, ...written]) };
-    const usage = reported ??
-      {
-        input: estimate,
-        cached: 0,
-        output: estimateTokens(said.text + said.calls.map((call) => call.arguments).join("")),
-      };
+    const { usage: reported, cut } = reply;
+    const said = textOf(reply);
+    const looping = repeatsItself(said);
+    const written = reply.calls.length > 0 ? [] : textCalls(said, tools.map(({ name }) => name));
+    const kept = looping ? said.slice(0, 1000).toWellFormed() : said;
+    const text = written.length > 0 ? "" : masker.mask(kept);
+    const calls = this.#withIds([...reply.calls, ...written]);
+    const message = { role: "assistant" as const, content: withText(reply.content, text), calls, model: reply.model };
+    const output = said + reply.calls.map((call) => call.arguments).join("");
+    const usage = reported ?? { input: estimate, cached: 0, output: estimateTokens(output) };
     budget.spend(usage);
     const credible = reported && !this.#looksTruncated(reported, estimate);
     log.append({ type: "assistant", message, usage, estimate: credible ? estimate : undefined });
-    return { ...message, cut, runaway: looping };
+    return { text, calls, cut, runaway: looping };
   }
 
   /** Some servers drop old messages without a word. A low count is the only sign. */
   #looksTruncated({ input }: Usage, estimate: number): boolean {
-    const { provider } = this.parts;
+    const provider = this.parts.provider();
     if (input < 1000 || estimate < 3000 || input > estimate / 2) return false;
     const remedy = provider.truncationRemedy ?? "Raise the server's window, or set provider.context_window";
     if (!this.#warnedOfTruncation) {

@@ -7,6 +7,9 @@ export interface EventBus {
 
 export const nullBus: EventBus = { emit() {} };
 
+export const notify = (bus: EventBus, level: "debug" | "info" | "warn", text: string): void =>
+  bus.emit({ type: "notice", level, text });
+
 export function collectorBus(): EventBus & { events: TerraEvent[] } {
   const events: TerraEvent[] = [];
   return { events, emit: (event) => void events.push(event) };

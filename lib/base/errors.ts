@@ -10,6 +10,8 @@ export const invalid = (message: string): TerraError => new TerraError(message, 
 
 export const messageOf = (error: unknown): string => error instanceof Error ? error.message : String(error);
 
+export const statusOf = (error: unknown): TerraError["status"] => error instanceof TerraError ? error.status : "failed";
+
 export const codeOf = (error: unknown): string | undefined =>
   isRecord(error) && typeof error.code === "string" ? error.code : undefined;
 

@@ -1,16 +1,17 @@
-export { channelBus, collectorBus, type EventBus, nullBus } from "./bus.ts";
+export { channelBus, collectorBus, type EventBus, notify, nullBus } from "./bus.ts";
 export { type Database, openDatabase } from "./disk/database.ts";
-export { hashOf, readJson, readText, stat, tempSibling, writeAtomic } from "./disk/files.ts";
+export { hashOf, isWithin, readJson, readText, stat, tempSibling, writeAtomic } from "./disk/files.ts";
 export { type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram } from "./disk/programs.ts";
-export { checked, jsonLines, oneOf } from "./disk/validate.ts";
-export { codeOf, invalid, isRecord, messageOf, parseJson, TerraError } from "./errors.ts";
+export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
+export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";
 export { unifiedDiff } from "./text/diff.ts";
-export { byteSize, clip, count, listed, plain } from "./text/display.ts";
+export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { listItems, splitFrontMatter } from "./text/markdown.ts";
 export { Masker } from "./text/secrets.ts";
 export { estimateTokens } from "./text/tokens.ts";
-export { type Action, type Actor, MAIN, type Role, ROLES, type ShellAction } from "./types/action.ts";
+export type { Action, ShellAction } from "./types/action.ts";
+export { type Actor, MAIN, type Role, ROLES } from "./types/actor.ts";
 export {
   type Answer,
   APPROVAL_MODES,
@@ -18,11 +19,14 @@ export {
   type Approver,
   describeGrant,
   type Grant,
-  unattended,
+  nobodyThere,
+  personalQuestion,
 } from "./types/approval.ts";
 export type { TerraEvent } from "./types/events.ts";
 export type { CommandFact, CommandRule, Facts, GoalFacts, Guard, PathFact } from "./types/facts.ts";
-export { type Goal, type PlanStep, type Spec, STEP_STATUSES } from "./types/goal.ts";
+export { type FlatMessage, type FlatReply, flattened, inBlocks } from "./types/flat_message.ts";
+export { type Check, type Goal, type GoalOptions, type PlanStep, type Spec, STEP_STATUSES } from "./types/goal.ts";
+export type { Interception, Interceptor, Moment } from "./types/interception.ts";
 export {
   AUTHORITIES,
   type Level,
@@ -35,13 +39,16 @@ export {
   WRITES,
 } from "./types/memory.ts";
 export {
-  addUsage,
   type AssistantMessage,
+  blocksOfType,
   type Message,
-  noUsage,
+  reasoningBlocks,
+  reasoningOf,
+  textBlocks,
+  textOf,
   type ToolCall,
   type ToolSchema,
-  type Usage,
+  withText,
 } from "./types/message.ts";
 export {
   EXIT_CODES,
@@ -53,14 +60,16 @@ export {
   type Verification,
 } from "./types/outcome.ts";
 export {
+  type AnyTool,
   type CommandOutcome,
+  defineEditingTool,
   defineTool,
-  type Interception,
-  type Interceptor,
+  type Edit,
+  type EditingTool,
   type JudgedFile,
-  type Moment,
   type Tool,
   type ToolContext,
   type ToolOutput,
 } from "./types/tool.ts";
-export { type Ask, ask, block, type Cage, pass, type Reviewer, type Verdict, warn } from "./types/verdict.ts";
+export { addUsage, noUsage, type Usage, usageSince } from "./types/usage.ts";
+export { type Ask, ask, block, type Cage, pass, type Verdict, warn } from "./types/verdict.ts";

@@ -6,6 +6,7 @@ import { memoryCage } from "./cages/memory.ts";
 import { metaCage } from "./cages/meta.ts";
 import { outputCage } from "./cages/output.ts";
 import { specificationCage } from "./cages/specification.ts";
+import { usersCommandCage } from "./cages/users_command.ts";
 import { verificationCage } from "./cages/verification.ts";
 
 export const CAGES: readonly Cage[] = Object.freeze([
@@ -19,7 +20,10 @@ export const CAGES: readonly Cage[] = Object.freeze([
   outputCage,
 ]);
 
-type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
+/** For a command that the user wrote. Its output is no more to be trusted than any other. */
+export const USERS_CAGES: readonly Cage[] = [usersCommandCage, outputCage];
+
+export type Objection = Exclude<Verdict, { kind: "pass" }> & { cage: string };
 
 export interface Judgement {
   verdict: Verdict["kind"];

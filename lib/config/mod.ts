@@ -1,11 +1,11 @@
 export { addGrant, addRule, type Constitution, CONSTITUTION_TEMPLATE, loadConstitution } from "./constitution.ts";
-export { type ExtensionFolder, findExtensions, foldersWith, programPaths } from "./extensions.ts";
+export { type ExtensionFolder, foldersWith } from "./extensions.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { PathPolicy } from "./paths/policy.ts";
-export { isWithin, realPath } from "./paths/real_path.ts";
+export { realPath } from "./paths/real_path.ts";
 export { findPlaces, type Places, prepareStores, STORE_NAMES, storeFolder } from "./places.ts";
-export { programFiles } from "./programs.ts";
-export { type Flags, type LoadedSettings, loadSettings, setSetting, unsetSetting } from "./settings.ts";
+export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
+export { type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
 export type { Settings } from "./settings_schema.ts";
 export { tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";

@@ -1,11 +1,36 @@
-import { type Answer, type ApprovalRequest, describeGrant, type Grant, messageOf } from "../base/mod.ts";
-import type { ExecutorParts } from "./parts.ts";
+import {
+  type Answer,
+  type ApprovalRequest,
+  type Approver,
+  describeGrant,
+  type EventBus,
+  type Grant,
+  type Interceptor,
+  type Masker,
+  messageOf,
+  notify,
+} from "../base/mod.ts";
+import type { Audit, SessionLog } from "../log/mod.ts";
+import type { Sandbox } from "../sandbox/mod.ts";
+
+export interface ApprovalParts {
+  /** The main agent's log, which holds the user's approvals for every agent. */
+  log: SessionLog;
+  approver: Approver;
+  audit: Audit;
+  bus: EventBus;
+  masker: Masker;
+  intercept: Interceptor;
+  sandbox: Pick<Sandbox, "grant">;
+  /** Writes a grant to the constitution. */
+  saveGrant(grant: Grant): void;
+}
 
 /** Puts questions to the user one at a time, and keeps what lasts of the answers. */
 export class Approvals {
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly parts: ExecutorParts) {}
+  constructor(private readonly parts: ApprovalParts) {}
 
   ask(request: ApprovalRequest, signal: AbortSignal): Promise<Answer> {
     const answer = this.#queue.then(() => this.#ask(request, signal));
@@ -43,11 +68,7 @@ export class Approvals {
     try {
       if (inProject) this.parts.saveGrant(grant);
     } catch (error) {
-      this.parts.bus.emit({
-        type: "notice",
-        level: "warn",
-        text: `Granted for this session only. ${messageOf(error)}`,
-      });
+      notify(this.parts.bus, "warn", `Granted for this session only. ${messageOf(error)}`);
     }
   }
 }

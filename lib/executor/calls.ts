@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isRecord, messageOf, TerraError, type Tool, type ToolCall } from "../base/mod.ts";
+import { type AnyTool, isRecord, messageOf, TerraError, type ToolCall } from "../base/mod.ts";
 
 /** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
 function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {
@@ -17,7 +17,7 @@ function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Rec
 }
 
 /** Finds the tool and checks the arguments. The error tells the model how to mend the call. */
-export function validate(call: ToolCall, tools: readonly Tool[]): { tool: Tool; input: unknown } {
+export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: AnyTool; input: unknown } {
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
     throw new TerraError(`There is no tool "${call.name}". Use one of: ${tools.map(({ name }) => name).join(", ")}.`);

@@ -1,196 +1,152 @@
-import { join } from "node:path";
-import { type CommandOutcome, describeGrant, type Grant, listed, plain, TerraError } from "../base/mod.ts";
-import { type Confinement, findDenials, type Guarded, type Running, variablesIn } from "../sandbox/mod.ts";
+import {
+  type CommandOutcome,
+  describeGrant,
+  type EventBus,
+  type Grant,
+  listed,
+  notify,
+  personalQuestion,
+  TerraError,
+} from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import { type Denial, findDenials, type Guarded, type Sandbox } from "../sandbox/mod.ts";
+import { type Checkpoints, hashIn, kindOf } from "../workspace/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
-import type { Caller, ExecutorParts, TurnRecord } from "./parts.ts";
+import type { Caller } from "./door.ts";
+import type { Launch } from "./launch.ts";
+import type { Processes } from "./processes.ts";
+import type { TurnRecord } from "./turn_record.ts";
 
-const MAX_JOBS = 16;
-/** How long a background job is watched, so that one that fails at once says so. */
-const JOB_START_MS = 400;
 const MOST_OFFERS = 4;
+/** A command that made more files than this has not shown the agent what is in them. */
+const MOST_KNOWN_FILES = 20;
 
-/** A command that has passed the cages, and how it is to be confined. */
-export interface Launch extends Omit<Confinement, "guarded"> {
-  command: string;
-  timeoutSeconds: number;
-  background?: boolean;
-  /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
-  seemsReadOnly?: boolean;
-}
-
-interface Job {
-  artifact: string;
-  command: string;
-  running: Running;
+interface CommandParts {
+  sandbox: Sandbox;
+  checkpoints: Checkpoints;
+  policy: PathPolicy;
+  bus: EventBus;
+  processes: Processes;
+  approvals: Approvals;
+  record: TurnRecord;
 }
 
 interface Ran extends CommandOutcome {
   guarded: Guarded;
 }
 
-/** Runs commands in the sandbox, between checkpoints, and offers what the sandbox turned out to deny. */
+export const succeeded = ({ end }: CommandOutcome): boolean => end.kind === "exit" && end.code === 0;
+
+function denialNote({ need, grant }: Denial): string {
+  const remedy = grant ? ` The user can allow it with ${describeGrant(grant)} in .terra/constitution.toml.` : "";
+  return `Sandbox: ${need}.${remedy}`;
+}
+
+/** Runs commands between checkpoints, and offers what the sandbox turned out to deny. */
 export class Commands {
-  readonly jobs = new Set<Job>();
-  #jobsRan = false;
+  constructor(private readonly parts: CommandParts) {}
 
-  constructor(
-    private readonly parts: ExecutorParts,
-    private readonly approvals: Approvals,
-    private readonly record: () => TurnRecord,
-  ) {}
-
-  async run(first: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
-    const { sandbox, sources: { policy } } = this.parts;
+  async run(launch: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
+    const { processes, record, checkpoints } = this.parts;
+    const { command } = launch;
     // Each command has its own process ids, so a job is stopped by its name.
-    const job = [...this.jobs].find(({ artifact }) => first.command.trim() === `kill ${artifact}`);
+    const job = processes.jobs.find(({ artifact }) => command.trim() === `kill ${artifact}`);
     if (job) {
-      return this.stopJobs([job]).then(() => ({ output: "Stopped.", end: { kind: "exit", code: 0 }, notes: [] }));
+      await processes.stop([job]);
+      return { output: "Stopped.", end: { kind: "exit", code: 0 }, notes: [] };
     }
-    const confined = !first.outside && (await sandbox.state()).kind === "on";
+    const { output, end, notes } = await this.#runOffering(launch, caller, signal);
+    const outcome = { output, end, notes };
+    if (end.kind !== "running") {
+      record.commands.push({ agent: caller.actor.name, command, passed: succeeded(outcome), mark: checkpoints.mark });
+    }
+    return outcome;
+  }
+
+  async #isConfined(): Promise<boolean> {
+    return (await this.parts.sandbox.state()).kind === "on";
+  }
+
+  async #runOffering(first: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
+    const confined = !first.outside && await this.#isConfined();
     let launch = first;
     for (let offers = 0;; offers++) {
       const ran = await this.#runOnce(launch, confined, caller, signal);
       if (!confined || ran.end.kind !== "exit") return ran;
-      const failed = ran.end.code !== 0;
-      const confinement = { ...launch, guarded: ran.guarded, network: launch.network || sandbox.settings.network };
-      const held = new Set(
-        [
-          ...launch.grants ?? [],
-          ...sandbox.settings.env.map((value): Grant => ({ setting: "env", value })),
-          ...sandbox.settings.ports.map((value): Grant => ({ setting: "ports", value })),
-        ].map(describeGrant),
-      );
-      const denials = findDenials({ command: launch.command, output: ran.output, failed }, policy, confinement)
-        .filter(({ grant }) => !grant || !held.has(describeGrant(grant)));
-      const grants = denials.flatMap(({ grant }) => grant ?? []);
-      const answer = grants.length > 0 && offers < MOST_OFFERS && !launch.readOnly && await this.approvals.ask({
-        agent: caller.actor.name,
-        tool: "bash",
-        subject: launch.command,
-        reasons: [
-          ...denials.filter(({ grant }) => grant).map(({ need }) => `The sandbox stopped it: ${need}.`),
-          "Allow that, and run it again?",
-        ],
-        // The output that suggests a grant is the command's own, so only a person may act on it.
-        needsPerson: true,
-        standing: [],
-        grants,
-      }, signal);
-      if (answer && isYes(answer)) {
-        const network = launch.network || grants.some(({ setting }) => setting === "network");
-        launch = { ...launch, network, grants: [...launch.grants ?? [], ...grants] };
-        continue;
-      }
-      const notes = denials.map(({ need, grant }) =>
-        `Sandbox: ${need}.${
-          grant ? ` The user can allow it with ${describeGrant(grant)} in .terra/constitution.toml.` : ""
-        }`
-      );
-      return { ...ran, notes: [...ran.notes, ...notes] };
+      const denials = this.#denials(launch, ran);
+      const grants = offers < MOST_OFFERS ? await this.#offer(denials, launch, caller, signal) : [];
+      if (grants.length === 0) return { ...ran, notes: [...ran.notes, ...denials.map(denialNote)] };
+      const network = launch.network || grants.some(({ setting }) => setting === "network");
+      launch = { ...launch, network, grants: [...launch.grants ?? [], ...grants] };
     }
+  }
+
+  /** What the command lacked, less what it had been granted already. */
+  #denials(launch: Launch, ran: Ran): Denial[] {
+    const { sandbox: { settings }, policy } = this.parts;
+    const held = [
+      ...launch.grants ?? [],
+      ...settings.env.map((value): Grant => ({ setting: "env", value })),
+      ...settings.ports.map((value): Grant => ({ setting: "ports", value })),
+    ].map(describeGrant);
+    const confinement = { ...launch, guarded: ran.guarded, network: launch.network || settings.network };
+    return findDenials({ command: launch.command, output: ran.output, failed: !succeeded(ran) }, policy, confinement)
+      .filter(({ grant }) => !grant || !held.includes(describeGrant(grant)));
+  }
+
+  /** The grants that the user gave. */
+  async #offer(denials: Denial[], launch: Launch, { actor }: Caller, signal: AbortSignal): Promise<Grant[]> {
+    const grants = denials.flatMap(({ grant }) => grant ?? []);
+    if (grants.length === 0 || launch.readOnly) return [];
+    const needs = denials.filter(({ grant }) => grant).map(({ need }) => `The sandbox stopped it: ${need}.`);
+    const reasons = [...needs, "Allow that, and run it again?"];
+    // The output that suggests a grant is the command's own, so only a person may act on it.
+    const question = personalQuestion({ tool: launch.tool, subject: launch.command, reasons });
+    return isYes(await this.parts.approvals.ask({ ...question, agent: actor.name, grants }, signal)) ? grants : [];
   }
 
   async #runOnce(launch: Launch, confined: boolean, caller: Caller, signal: AbortSignal): Promise<Ran> {
-    const { checkpoints, bus } = this.parts;
-    if ((confined && launch.seemsReadOnly && !launch.background) || launch.readOnly) {
-      const ran = await this.#spawn({ ...launch, readOnly: true }, checkpoints.tree.guarded(launch.cwd), signal);
-      const wrongGuess = !launch.readOnly && ran.end.kind === "exit" && /: Read-only file system$/m.test(ran.output) &&
-        ran.end.code !== 0;
-      if (!wrongGuess) return ran;
+    const { checkpoints, processes } = this.parts;
+    const triesReadOnly = confined && launch.seemsReadOnly && !launch.background;
+    if (launch.readOnly || triesReadOnly) {
+      const guarded = checkpoints.tree.guarded(launch.cwd);
+      const outcome = await processes.run({ ...launch, readOnly: true }, guarded, signal);
+      const triedToWrite = outcome.end.kind === "exit" && !succeeded(outcome) &&
+        /: Read-only file system$/m.test(outcome.output);
+      if (launch.readOnly || !triedToWrite) return { ...outcome, guarded };
     }
+    return this.#runWatched(launch, confined, caller, signal);
+  }
+
+  async #runWatched(launch: Launch, confined: boolean, { actor, log }: Caller, signal: AbortSignal): Promise<Ran> {
+    const { checkpoints, processes, bus, record } = this.parts;
+    const onWait = () => notify(bus, "info", "Waiting for another Terra's command in this workspace.");
+    const watch = { agent: actor.name, cwd: launch.cwd, confined, jobsRan: processes.takeJobsRan(), signal, onWait };
     let ran: Ran | undefined;
-    const report = await checkpoints.around({
-      agent: caller.actor.name,
-      cwd: launch.cwd,
-      confined,
-      jobsRan: this.#takeJobsRan(),
-      signal,
-      onWait: () =>
-        bus.emit({ type: "notice", level: "info", text: "Waiting for another Terra's command in this workspace." }),
-    }, async (guarded) => void (ran = await this.#spawn(launch, guarded, signal)));
-    if (!ran) throw new TerraError("The command did not start.");
-    for (const { path, before, after } of report.changes) {
-      // The agent made it, so it need not read it before it writes it again.
-      const isNewFile = before === "" && after.startsWith("file:") && report.changes.length <= 20;
-      if (isNewFile) caller.log.append({ type: "seen", path: checkpoints.tree.absolute(path), hash: after.slice(-64) });
-    }
-    for (const path of report.lost) this.record().notUndoable.add(path);
-    if (report.rolledBack.length > 0) {
-      const reason = `Changes to guarded paths were rolled back: ${
-        listed(report.rolledBack)
-      }. If they were the user's, \`terra redo\` returns them.`;
-      ran.notes.push(reason);
-      this.record().refused.push({ tool: "bash", cage: "meta", verdict: "block", reason });
-      bus.emit({ type: "verdict", agent: caller.actor.name, tool: "bash", cage: "meta", verdict: "block", reason });
-    }
-    return ran;
-  }
-
-  #takeJobsRan(): boolean {
-    const ran = this.#jobsRan;
-    this.#jobsRan = this.jobs.size > 0;
-    return ran;
-  }
-
-  /** What a command may read of the user's secrets must not come back in its output. */
-  #maskGranted({ grants = [] }: Launch, guarded: Guarded): void {
-    const { masker, sandbox, sources: { policy } } = this.parts;
-    const named = (setting: string) =>
-      grants.flatMap((grant) => grant.setting === setting && "value" in grant ? [String(grant.value)] : []);
-    for (const name of [...sandbox.settings.env, ...named("env")]) masker.add(process.env[name]);
-    const files = [...guarded.exposed, ...named("expose").map((path) => join(policy.workspace, path))];
-    for (const value of files.flatMap((file) => Object.values(variablesIn(file)))) masker.add(value);
-  }
-
-  async #spawn(launch: Launch, guarded: Guarded, signal: AbortSignal): Promise<Ran> {
-    const { sandbox, artifacts, masker } = this.parts;
-    if (launch.background && this.jobs.size >= MAX_JOBS) {
-      throw new TerraError(`${MAX_JOBS} background jobs are running, which is the limit.`);
-    }
-    this.#maskGranted(launch, guarded);
-    signal.throwIfAborted();
-    const capture = artifacts.capture();
-    const running = await sandbox.start(launch.command, { ...launch, guarded }, capture.write);
-    let stopped: "timeout" | "interrupted" | undefined;
-    const stop = (why: typeof stopped) => () => {
-      stopped ??= why;
-      running.kill();
-    };
-    const interrupt = stop("interrupted");
-    signal.addEventListener("abort", interrupt);
-    if (signal.aborted) interrupt();
-    const timer = launch.background ? undefined : setTimeout(stop("timeout"), launch.timeoutSeconds * 1000);
-    const done = running.done.finally(capture.close);
-    const ended = await Promise.race([done, ...launch.background ? [Bun.sleep(JOB_START_MS)] : []]).finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", interrupt);
+    const { changes, lost, rolledBack } = await checkpoints.around(watch, async (guarded) => {
+      ran = { ...await processes.run(launch, guarded, signal), guarded };
     });
-    const output = masker.mask(plain(capture.text().replace(/\r(?!\n)/g, "\n")));
-    if (ended) {
-      const notes = ended.strays
-        ? ["Processes that it left running were stopped. To keep one, use background: true."]
-        : [];
-      return { output, guarded, notes, end: stopped ? { kind: stopped } : { kind: "exit", code: ended.code } };
+    if (!ran) throw new TerraError("The command did not start.");
+    // The agent made these, so it need not read them before it writes them again.
+    const created = changes.filter(({ before, after }) => before === "" && kindOf(after) === "file");
+    for (const { path, after } of changes.length <= MOST_KNOWN_FILES ? created : []) {
+      log.append({ type: "seen", path: checkpoints.tree.absolute(path), hash: hashIn(after) });
     }
-    const job = { artifact: capture.spill(), command: launch.command, running: { ...running, done } };
-    this.jobs.add(job);
-    this.#jobsRan ||= !launch.readOnly;
-    done.catch(() => {}).then(() => this.jobs.delete(job));
-    return { output, guarded, notes: [], end: { kind: "running", artifact: job.artifact } };
-  }
-
-  async stopJobs(jobs: Iterable<Job> = this.jobs): Promise<void> {
-    await Promise.allSettled([...jobs].map(({ running }) => (running.kill(), running.done)));
+    for (const path of lost) record.notUndoable.add(path);
+    if (rolledBack.length === 0) return ran;
+    const reason = `Changes to guarded paths were rolled back: ${listed(rolledBack)}. ` +
+      "If they were the user's, `terra redo` returns them.";
+    const refusal = { tool: "bash", cage: "meta", verdict: "block" as const, reason };
+    record.refused.push(refusal);
+    bus.emit({ type: "verdict", agent: actor.name, ...refusal });
+    return { ...ran, notes: [...ran.notes, reason] };
   }
 
   /** Records what background jobs changed since the last command. */
   async settle(): Promise<void> {
-    if (!this.#takeJobsRan()) return;
-    const { checkpoints, sandbox, sources } = this.parts;
-    const confined = (await sandbox.state()).kind === "on";
-    await checkpoints.around(
-      { agent: "main", cwd: sources.policy.settings.cwd, confined, jobsRan: true },
-      () => Promise.resolve(),
-    );
+    const { checkpoints, processes, policy } = this.parts;
+    if (!processes.takeJobsRan()) return;
+    const watch = { agent: "main", cwd: policy.settings.cwd, confined: await this.#isConfined(), jobsRan: true };
+    await checkpoints.around(watch, () => Promise.resolve());
   }
 }

@@ -1,64 +1,109 @@
 import {
-  type Action,
-  type Ask,
+  type ApprovalRequest,
   clip,
+  type CommandOutcome,
   type Facts,
-  type Grant,
+  type Interception,
+  MAIN,
   messageOf,
-  type Tool,
+  type Receipt,
+  TerraError,
   type ToolCall,
+  type ToolContext,
   type ToolOutput,
 } from "../base/mod.ts";
-import { judge, type Judgement } from "../caging/mod.ts";
-import { unfinished } from "../log/mod.ts";
-import { Approvals, isYes } from "./approvals.ts";
+import type { Judgement } from "../caging/mod.ts";
+import { type Artifacts, unfinished } from "../log/mod.ts";
+import type { Checkpoints } from "../workspace/mod.ts";
+import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
 import { Commands } from "./commands.ts";
-import { gatherFacts } from "./facts.ts";
-import { type Caller, type ExecutorParts, newTurnRecord } from "./parts.ts";
+import type { Caller, Door, Reviewer } from "./door.ts";
+import { applyEdit, planEdit } from "./edits.ts";
+import { Gate, type GateParts } from "./gate.ts";
+import { judgedFile } from "./judged_file.ts";
+import { confinementOf, type Launch, sessionOnlyReads } from "./launch.ts";
+import { type Clearance, failed, type Passage } from "./passage.ts";
+import { type Job, Processes } from "./processes.ts";
 import { SeenFiles } from "./seen_files.ts";
-import { toolContext } from "./tool_context.ts";
+import { TurnRecord } from "./turn_record.ts";
 
-export type { ExecutorParts };
+export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
+  checkpoints: Checkpoints;
+  artifacts: Artifacts;
+  reviewer: Reviewer;
+};
 
-/** A validated call on its way through the door. */
-interface Passage {
-  call: ToolCall;
-  tool: Tool;
-  input: unknown;
-  action: Action;
-  subject: string;
-  caller: Caller;
-  signal: AbortSignal;
-  /** An extension changed the arguments. It is not asked a second time. */
-  rewritten?: boolean;
+/** A command that the user wrote, and how its outcome is to be told. */
+export interface UsersCheck {
+  launch: Omit<Launch, "tool">;
+  describe(outcome: CommandOutcome): ToolOutput;
 }
 
-const failed = (text: string, summary = clip(text, 100)): ToolOutput => ({ text, summary, error: true });
+type Announced = Pick<Passage, "id" | "tool" | "subject" | "input" | "caller" | "usersOwn">;
 
-/** The one door: validate, describe, cages, approval, audit, checkpoint, run, output cage. */
-export class Executor {
-  record = newTurnRecord();
-  readonly approvals: Approvals;
-  readonly commands: Commands;
-  readonly seen = new SeenFiles();
+/** The subject is the last one: an extension may have changed the call. */
+interface Passed {
+  subject: string;
+  output: ToolOutput;
+}
 
-  constructor(readonly parts: ExecutorParts) {
-    this.approvals = new Approvals(parts);
-    this.commands = new Commands(parts, this.approvals, () => this.record);
+/** The one door: validate, facts, cages, audit, hooks, Guardian, approval, checkpoint, run, output cage. */
+export class Executor implements Door {
+  readonly #parts: ExecutorParts;
+  readonly #record = new TurnRecord();
+  readonly #seen = new SeenFiles();
+  readonly #approvals: Approvals;
+  readonly #gate: Gate;
+  readonly #processes: Processes;
+  readonly #commands: Commands;
+
+  constructor(parts: ExecutorParts) {
+    const { sandbox, artifacts, masker, checkpoints, bus, sources: { policy } } = parts;
+    this.#parts = parts;
+    this.#approvals = new Approvals(parts);
+    this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
+    this.#processes = new Processes({ sandbox, artifacts, masker, policy });
+    const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record };
+    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, ...own });
   }
 
   beginTurn(): void {
-    this.record = newTurnRecord();
-    this.parts.checkpoints.beginTurn();
+    this.#record.reset();
+    this.#parts.checkpoints.beginTurn();
   }
 
-  /** Grows with every change to the workspace. */
+  get turn(): Readonly<Pick<TurnRecord, "refused" | "unanswered" | "notUndoable">> {
+    return this.#record;
+  }
+
   changeMark(): number {
-    return this.parts.checkpoints.store.lastChangeId();
+    return this.#parts.checkpoints.mark;
   }
 
-  /** Whether a call can run beside others. */
+  lastCheck(checks: readonly (string | undefined)[], agent?: string): Receipt["check"] {
+    const run = this.#record.lastTestRun(checks, agent);
+    return run && run.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
+  }
+
+  get jobs(): Job[] {
+    return this.#processes.jobs;
+  }
+
+  stopJobs(jobs?: readonly Job[]): Promise<void> {
+    return this.#processes.stop(jobs);
+  }
+
+  /** Records what background jobs have changed. */
+  settle(): Promise<void> {
+    return this.#commands.settle();
+  }
+
+  /** A question of Terra's own. It waits its turn, and is audited, like any other. */
+  async confirm(request: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
+    return isYes(await this.#approvals.ask(request, signal));
+  }
+
   onlyReads(call: ToolCall, { tools }: Caller): boolean {
     try {
       const { tool, input } = validate(call, tools);
@@ -68,221 +113,176 @@ export class Executor {
     }
   }
 
-  async #facts(action: Action, caller: Caller): Promise<Facts> {
-    const { sources, sandbox, log, moreFacts } = this.parts;
-    // Paths under /tmp mean something else once it is known that no sandbox can start.
-    const needsState = action.kind === "shell" || ("path" in action && action.path.startsWith("/tmp"));
-    const facts = gatherFacts(action, sources, {
-      actor: caller.actor,
-      sandbox: needsState ? (await sandbox.state()).kind : "on",
-      network: sandbox.settings.network,
-      approved: log.state.approved,
-      tainted: this.record.tainted,
-      seen: caller.log.state.seen,
-      changesSince: this.seen.changesSince,
-    });
-    return Object.assign(facts, await moreFacts(action, caller));
-  }
-
-  #announce({ objections }: Pick<Judgement, "objections">, tool: string, { actor }: Caller): void {
-    const { bus, log, masker } = this.parts;
-    for (const { cage, kind: verdict, reason: raw } of objections) {
-      const reason = masker.mask(raw);
-      bus.emit({ type: "verdict", agent: actor.name, tool, cage, verdict, reason });
-      if (verdict === "block") this.record.refused.push({ tool, cage, verdict, reason });
-      if (verdict === "warn" && cage === "convergence") log.append({ type: "warned", cage });
-    }
-  }
-
-  /** Judges a reply before its calls run. */
   async judgeReply(text: string, claimsDone: boolean, caller: Caller): Promise<Judgement> {
-    const action: Action = { kind: "reply", text, claimsDone };
-    const judgement = judge(action, await this.#facts(action, caller), this.parts.cages);
-    if (judgement.verdict === "pass") return judgement;
-    const { verdict, cage, reason } = judgement;
-    this.parts.audit.append({ kind: "reply", session: caller.log.id, agent: caller.actor.name, verdict, cage, reason });
-    this.#announce(judgement, "reply", caller);
+    const judgement = await this.#gate.judge({ action: { kind: "reply", text, claimsDone }, caller });
+    const { verdict, cage, reason, objections } = judgement;
+    if (verdict === "pass") return judgement;
+    this.#parts.audit.append({
+      kind: "reply",
+      session: caller.log.id,
+      agent: caller.actor.name,
+      verdict,
+      cage,
+      reason,
+    });
+    this.#gate.announce(objections, "reply", caller);
     return judgement;
   }
 
-  /** Never throws for what the model did. It throws if the log or the audit cannot be written. */
-  async execute(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<ToolOutput> {
-    const { bus, masker, artifacts } = this.parts;
-    const header = () => ({ agent: caller.actor.name, id: call.id, tool: call.name, subject: passage?.subject ?? "" });
-    let passage: Passage | undefined;
-    let output: ToolOutput | undefined;
+  execute(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<ToolOutput> {
     try {
-      passage = { ...this.#describe(call, caller), caller, signal };
+      return this.#enter(this.#passageOf(call, caller, signal));
     } catch (error) {
-      output = failed(messageOf(error));
+      const invalidCall = { id: call.id, tool: call.name, subject: "", input: null, caller };
+      this.#announceCall(invalidCall);
+      return this.#leave(invalidCall, failed(messageOf(error)));
     }
-    bus.emit({ type: "tool_call", ...header(), arguments: passage?.input ?? null });
-    if (passage) output = await this.#pass(passage);
-    const { error = false, diff, ...rest } = output ?? failed("Not run.");
-    const text = await this.#screen(artifacts.fit(masker.mask(rest.text)), call.name, caller);
-    const shown = { summary: masker.mask(rest.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
-    bus.emit({ type: "tool_result", ...header(), ok: !error, ...shown });
-    return { ...rest, ...shown, error };
   }
 
-  #describe(call: ToolCall, caller: Caller): Omit<Passage, "caller" | "signal"> {
+  runCheck({ launch, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
+    const { command, cwd } = launch;
+    const caller = { actor: MAIN, log: this.#parts.log, tools: [] };
+    return this.#enter({
+      id: "check",
+      tool: "check",
+      input: { command, cwd },
+      action: { kind: "shell", command },
+      subject: this.#parts.masker.mask(command),
+      caller,
+      signal,
+      usersOwn: true,
+      perform: async ({ facts }) => {
+        const confined = { ...launch, tool: "check", readOnly: sessionOnlyReads(facts) };
+        return describe(await this.#commands.run(confined, caller, signal));
+      },
+    });
+  }
+
+  /** Throws if the call is not valid. */
+  #passageOf(call: ToolCall, caller: Caller, signal: AbortSignal): Passage {
+    const { masker, checkpoints, sources: { policy } } = this.#parts;
     const { tool, input } = validate(call, caller.tools);
-    return { call, tool, input, action: tool.action(input), subject: this.parts.masker.mask(tool.subject(input)) };
+    const action = tool.action(input);
+    const subject = masker.mask(tool.subject(input));
+    const head = { id: call.id, tool: tool.name, input, action, subject, caller, signal };
+    const fileOf = ({ path }: Facts) =>
+      judgedFile({ checkpoints, policy, seen: this.#seen, record: this.#record }, action, path, caller);
+    if ("edit" in tool) {
+      const perform = ({ facts }: Clearance) => {
+        const file = fileOf(facts);
+        return applyEdit(planEdit(tool, input, file), file);
+      };
+      return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts)).diff };
+    }
+    const contextOf = ({ facts, grants }: Clearance): ToolContext => ({
+      actor: caller.actor,
+      signal,
+      file: () => fileOf(facts),
+      runCommand: (timeoutSeconds) => {
+        if (action.kind !== "shell") return Promise.reject(new TerraError("This tool's action is not a command."));
+        const launch = {
+          ...confinementOf(action, facts),
+          tool: tool.name,
+          cwd: policy.settings.cwd,
+          timeoutSeconds,
+          grants,
+        };
+        return this.#commands.run(launch, caller, signal);
+      },
+    });
+    return { ...head, perform: (clearance) => tool.run(input, contextOf(clearance)) };
+  }
+
+  #announceCall({ id, tool, subject, input, caller }: Announced): void {
+    this.#parts.bus.emit({ type: "tool_call", agent: caller.actor.name, id, tool, subject, arguments: input });
+  }
+
+  async #enter(passage: Passage): Promise<ToolOutput> {
+    this.#announceCall(passage);
+    const { output, subject } = await this.#pass(passage);
+    return this.#leave({ ...passage, subject }, output);
+  }
+
+  /** Masks the result, cuts it to size, and has the cages look at it. */
+  async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
+    const { bus, masker, artifacts } = this.#parts;
+    const { id, tool, subject, caller } = passage;
+    const text = await this.#gate.screen(artifacts.fit(masker.mask(output.text)), passage);
+    const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
+    bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });
+    return { ...output, ...shown, error };
+  }
+
+  async #pass(passage: Passage): Promise<Passed> {
+    const { subject, signal } = passage;
+    let judgement: Judgement & { facts: Facts };
+    try {
+      judgement = await this.#gate.judge(passage);
+    } catch (error) {
+      return { subject, output: failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`) };
+    }
+    if (signal.aborted) return { subject, output: failed(unfinished(false), "interrupted") };
+    const block = this.#gate.pronounce(judgement, passage);
+    if (block) return { subject, output: block };
+
+    const { refusal, rewrite } = passage.rewritten ? {} : await this.#intercept({ event: "before_tool" }, passage);
+    if (rewrite && !refusal) return this.#passRewritten(passage, rewrite.arguments);
+    const output = refusal
+      ? this.#gate.refusedBy(refusal.by, refusal.reason, passage)
+      : await this.#clearAndPerform(passage, judgement);
+    this.#gate.audit("outcome", passage, { ok: !output.error, summary: this.#parts.masker.mask(output.summary ?? "") });
+    // That a command can change files goes without saying.
+    const warnings = judgement.objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
+    const text = [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n");
+    return { subject, output: { ...output, text } };
   }
 
   /** A rewritten call is a new call: it is checked and judged from the start. */
-  async #passRewritten(passage: Passage, input: unknown): Promise<ToolOutput> {
-    const call = { ...passage.call, arguments: JSON.stringify(input) };
+  async #passRewritten({ id, tool, subject, caller, signal }: Passage, input: unknown): Promise<Passed> {
+    const call = { id, name: tool, arguments: JSON.stringify(input) };
     const note = `[Terra: an extension changed the arguments to ${clip(call.arguments, 2000)}]`;
+    let passage: Passage;
     try {
-      Object.assign(passage, this.#describe(call, passage.caller), { rewritten: true });
+      passage = { ...this.#passageOf(call, caller, signal), rewritten: true };
     } catch (error) {
-      return failed(`${messageOf(error)}\n${note}`);
+      return { subject, output: failed(`${messageOf(error)}\n${note}`) };
     }
-    const output = await this.#pass(passage);
-    return { ...output, text: `${output.text}\n${note}` };
+    const { output } = await this.#pass(passage);
+    return { subject: passage.subject, output: { ...output, text: `${output.text}\n${note}` } };
   }
 
-  /** The cages' say on a result. */
-  async #screen(text: string, tool: string, caller: Caller): Promise<string> {
-    const action: Action = { kind: "result", text };
-    const judgement = judge(action, await this.#facts(action, caller), this.parts.cages);
-    this.#announce(judgement, tool, caller);
-    if (judgement.verdict === "pass") return text;
-    this.record.tainted = true;
-    return judgement.verdict === "warn"
-      ? `[Terra: ${judgement.reason}]\n${text}`
-      : `The result was withheld: ${judgement.reason}`;
+  #intercept(
+    moment: { event: "before_tool" } | { event: "after_tool"; ok: boolean; result: string },
+    { id, tool, input, caller, signal, usersOwn }: Passage,
+  ): Promise<Interception> {
+    if (usersOwn) return Promise.resolve({});
+    return this.#parts.intercept({ ...moment, agent: caller.actor.name, id, tool, arguments: input }, signal);
   }
 
-  async #pass(passage: Passage): Promise<ToolOutput> {
-    const { call, tool, input, action, subject, caller, signal } = passage;
-    const { audit, cages } = this.parts;
-    const about = { session: caller.log.id, agent: caller.actor.name, call: call.id, tool: tool.name };
-    let facts: Facts;
+  async #clearAndPerform(passage: Passage, { facts, verdict, objections }: Judgement & { facts: Facts }) {
+    const { tool, input, action, signal, usersOwn } = passage;
+    const doubt = usersOwn
+      ? undefined
+      : await this.#parts.reviewer({ tool, input, action, facts, verdict }, this, signal);
+    if (doubt !== undefined) return this.#gate.refusedBy("guardian", doubt, passage);
+    const questions = objections.filter((objection) => objection.kind === "ask");
+    const refusal = questions.length > 0 ? await this.#gate.approve(passage, facts, questions) : undefined;
+    return refusal ?? this.#perform(passage, { facts, grants: questions.flatMap(({ grants = [] }) => grants) });
+  }
+
+  async #perform(passage: Passage, clearance: Clearance): Promise<ToolOutput> {
+    const { id, caller, signal } = passage;
+    caller.log.append({ type: "started", id });
+    let output: ToolOutput;
     try {
-      facts = await this.#facts(action, caller);
+      output = await passage.perform(clearance);
     } catch (error) {
-      return failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`);
+      output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
     }
-    if (signal.aborted) return failed(unfinished(false), "interrupted");
-    const judgement = judge(action, facts, cages);
-    const { verdict, cage, reason, objections } = judgement;
-    audit.append({
-      kind: "action",
-      ...about,
-      subject,
-      verdict,
-      cage,
-      reason: reason && this.parts.masker.mask(reason),
-    });
-    this.#announce(judgement, tool.name, caller);
-    if (verdict === "block") return failed(`Blocked by the ${cage} cage: ${reason}`, "blocked");
-
-    const asks = objections.filter((objection): objection is Ask & { cage: string } => objection.kind === "ask");
-    const grants = asks.flatMap((ask) => ask.grants ?? []);
-    const moment = { agent: caller.actor.name, id: call.id, tool: tool.name, arguments: input };
-    const { refusal, rewrite } = passage.rewritten
-      ? {}
-      : await this.parts.intercept({ event: "before_tool", ...moment }, signal);
-    if (rewrite && !refusal) return this.#passRewritten(passage, rewrite.arguments);
-    let output = (refusal && this.#refusal(refusal.by, refusal.reason, passage)) ??
-      this.#refusal(
-        "guardian",
-        await this.parts.reviewer({ tool: tool.name, input, action, facts, verdict }, signal),
-        passage,
-      ) ??
-      (asks.length > 0 ? await this.#approve(passage, facts, asks, grants) : undefined);
-    if (!output) {
-      caller.log.append({ type: "started", id: call.id });
-      try {
-        output = await tool.run(input, toolContext(this, { ...passage, facts, grants }));
-      } catch (error) {
-        output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
-      }
-      const result = this.parts.masker.mask(output.text);
-      const objection = signal.aborted
-        ? undefined
-        : (await this.parts.intercept({ event: "after_tool", ...moment, ok: !output.error, result }, signal)).refusal
-          ?.reason;
-      output = this.#refusal("hook", objection && `The call ran, but its result is withheld: ${objection}`, passage) ??
-        output;
-    }
-    audit.append({
-      kind: "outcome",
-      ...about,
-      ok: !output.error,
-      summary: this.parts.masker.mask(output.summary ?? ""),
-    });
-    // That a command can change files goes without saying.
-    const warnings = objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
-    return { ...output, text: [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n") };
-  }
-
-  /** A hook, an extension or the Guardian speaks after the cages, and can only tighten. */
-  #refusal(by: string, reason: string | undefined, { tool, caller }: Passage): ToolOutput | undefined {
-    if (reason === undefined) return undefined;
-    this.#announce({ objections: [{ kind: "block", cage: by, reason }] }, tool.name, caller);
-    return failed(`Refused by the ${by}: ${reason}`, `refused by the ${by}`);
-  }
-
-  /** The refusal, or `undefined` if the call may run. */
-  async #approve(
-    passage: Passage,
-    facts: Facts,
-    asks: (Ask & { cage: string })[],
-    grants: Grant[],
-  ): Promise<ToolOutput | undefined> {
-    const { tool, action, subject, caller, signal } = passage;
-    let diff: string | undefined;
-    try {
-      if (action.kind === "write") {
-        diff =
-          (await tool.run(passage.input, toolContext(this, { ...passage, facts, grants: [], preview: true }))).diff;
-      }
-    } catch (error) {
-      return failed(messageOf(error));
-    }
-    const reasons = asks.map(({ reason }) => reason);
-    const needsPerson = asks.some((ask) => ask.needsPerson);
-    const standing = asks.every((ask) => ask.standing?.length) ? asks.flatMap((ask) => ask.standing ?? []) : [];
-    const request = {
-      agent: caller.actor.name,
-      tool: tool.name,
-      subject,
-      reasons,
-      diff,
-      needsPerson,
-      standing,
-      grants,
-    };
-    const answer = caller.unattended
-      ? { kind: "nobody" as const }
-      : await this.approvals.ask(request, signal).catch((error) => signal.aborted ? undefined : Promise.reject(error));
-    if (!answer) return failed(unfinished(false), "interrupted");
-    if (isYes(answer)) {
-      // The user may have changed the file while the question was open.
-      const again = action.kind === "write"
-        ? judge(action, await this.#facts(action, caller), this.parts.cages)
-        : undefined;
-      return again?.verdict === "block"
-        ? failed(`Blocked by the ${again.cage} cage: ${again.reason}`, "blocked")
-        : undefined;
-    }
-    const reason = this.parts.masker.mask(reasons.join(" "));
-    this.record.refused.push({ tool: tool.name, cage: asks[0]?.cage ?? "action", verdict: "ask", reason });
-    if (answer.kind === "no") {
-      return failed(
-        `The user said no${answer.reason ? `: ${answer.reason}` : "."} Do not try it another way.`,
-        "refused",
-      );
-    }
-    const onlyRead = action.kind === "read" || action.kind === "fetch" ||
-      facts.commands?.every(({ readOnly }) => readOnly) && !needsPerson && grants.length === 0;
-    this.record.unanswered ||= !onlyRead;
-    return failed(
-      `This needs approval, and nobody is here to give it. ${reason} Go on without it, or say what you need.`,
-      "needs approval",
-    );
+    if (signal.aborted) return output;
+    const result = this.#parts.masker.mask(output.text);
+    const { refusal } = await this.#intercept({ event: "after_tool", ok: !output.error, result }, passage);
+    if (!refusal) return output;
+    return this.#gate.refusedBy("hook", `The call ran, but its result is withheld: ${refusal.reason}`, passage);
   }
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { type CommandFact, type Facts, findProgram, type PathFact } from "../base/mod.ts";
+import { type CommandFact, type Facts, findProgram, isWithin, type PathFact } from "../base/mod.ts";
 import { analyse, type Analysis, type Target } from "../caging/mod.ts";
-import { isWithin, type PathPolicy } from "../config/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
 import type { Losses } from "../workspace/mod.ts";
 
 const MOST_MATCHES = 5000;

@@ -1,7 +1,7 @@
 import type { Step } from "../agent/mod.ts";
-import { type Goal, isRecord, parseJson } from "../base/mod.ts";
-import type { Executor } from "../executor/mod.ts";
-import type { Project } from "../session/mod.ts";
+import { type EventBus, type Goal, isRecord, notify, parseJson } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
 import { DriftDetector } from "./drift.ts";
 import { diagnose } from "./intelligence.ts";
 
@@ -14,7 +14,7 @@ export class Coach {
   #lookedAt = "";
   readonly #said = new Set<string>();
 
-  constructor(private readonly project: Project, private readonly executor: Executor) {}
+  constructor(private readonly parts: { log: SessionLog; bus: EventBus; policy: PathPolicy }) {}
 
   get drifting(): boolean {
     return this.#drift?.drifting ?? false;
@@ -27,14 +27,14 @@ export class Coach {
   }
 
   observe(goal: Goal, step: Step): void {
-    const { log, bus } = this.executor.parts;
+    const { log, bus } = this.parts;
     const driftBegan = this.#driftBegan(goal, step);
     const signs = { driftBegan, plan: goal.plan.steps, editedUnread: this.#editedUnread(step) };
     for (const finding of diagnose(`${goal.spec.intent} ${goal.words}`, signs)) {
       if (this.#said.has(finding) && !driftBegan) continue;
       this.#said.add(finding);
       log.note(driftBegan ? `${finding}\nThe goal: ${goal.words}` : finding);
-      bus.emit({ type: "notice", level: "info", text: `Reminded the model: ${finding}` });
+      notify(bus, "info", `Reminded the model: ${finding}`);
     }
   }
 
@@ -45,15 +45,14 @@ export class Coach {
   }
 
   #editedUnread({ calls, outputs }: Step): string[] {
-    const { seen } = this.executor.parts.log.state;
+    const { seen } = this.parts.log.state;
     const unread = calls.filter(({ name }, at) => name === "edit_file" && outputs[at]?.diff)
       .map((call) => parseJson(call.arguments))
-      .flatMap((input) => isRecord(input) ? [this.project.policy.describeTyped(String(input.path))] : [])
+      .flatMap((input) => isRecord(input) ? [this.parts.policy.describeTyped(String(input.path))] : [])
       .filter(({ real, shown }) => !seen.has(real) && !this.#lookedAt.includes(shown));
-    const looked = calls.flatMap(({ name, arguments: json }, at) =>
-      name === "bash" ? json : name === "grep" ? outputs[at]?.text : []
-    );
-    this.#lookedAt = [this.#lookedAt, ...looked].join("\n").slice(-LOOKED_AT_CHARACTERS);
+    const commands = calls.filter(({ name }) => name === "bash").map((call) => call.arguments);
+    const matches = outputs.filter((_, at) => calls[at]?.name === "grep").map(({ text }) => text);
+    this.#lookedAt = [this.#lookedAt, ...commands, ...matches].join("\n").slice(-LOOKED_AT_CHARACTERS);
     return unread.map(({ shown }) => shown);
   }
 }

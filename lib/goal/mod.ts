@@ -1,3 +1,4 @@
-export { GoalMode, type GoalOptions } from "./goal_mode.ts";
+export { GoalMode } from "./goal_mode.ts";
 export { MODULES } from "./intelligence.ts";
 export { describeGoal } from "./plan.ts";
+export { GoalState } from "./state.ts";

@@ -5,6 +5,8 @@ import {
   type Message,
   noUsage,
   type Receipt,
+  textBlocks,
+  textOf,
   type ToolSchema,
   type Usage,
 } from "../base/mod.ts";
@@ -16,6 +18,7 @@ export type HistoryMessage = Message & { origin?: "user" | "terra"; topic?: stri
 export type Entry =
   & { agent?: string }
   & (
+    /** The first line, and the first after an upgrade of the format. */
     | { type: "session"; version: number; id: string; created: string; cwd: string }
     /** A process took up the session. What the user allowed "always" ended with the last one. */
     | { type: "opened"; at: string }
@@ -38,7 +41,8 @@ export type Entry =
   );
 
 export interface SessionState {
-  created: string;
+  /** Of the lines that are written next. */
+  version: number;
   prefix: { system: string; tools: ToolSchema[]; model: string } | undefined;
   messages: HistoryMessage[];
   /** Calls that have no result yet, and whether each had started. */
@@ -63,7 +67,7 @@ export interface SessionState {
 }
 
 export const emptyState = (): SessionState => ({
-  created: "",
+  version: 0,
   prefix: undefined,
   messages: [],
   openCalls: new Map(),
@@ -91,7 +95,7 @@ export const unfinished = (started: boolean): string =>
 /** Whatever lines a log has lost, each call is followed by exactly one result. */
 function closeCalls(state: SessionState): void {
   for (const [id, started] of state.openCalls) {
-    state.messages.push({ role: "tool", id, text: unfinished(started), error: true });
+    state.messages.push({ role: "tool", id, content: textBlocks(unfinished(started)), error: true });
   }
   state.openCalls.clear();
 }
@@ -101,7 +105,7 @@ function halt(state: SessionState): void {
   closeCalls(state);
   const last = state.messages.at(-1);
   if (last && last.role !== "assistant") {
-    state.messages.push({ role: "assistant", text: HALTED, calls: [], origin: "terra" });
+    state.messages.push({ role: "assistant", content: textBlocks(HALTED), calls: [], origin: "terra" });
   }
 }
 
@@ -109,7 +113,7 @@ function halt(state: SessionState): void {
 export function apply(state: SessionState, entry: Entry): void {
   switch (entry.type) {
     case "session":
-      state.created = entry.created;
+      state.version = entry.version;
       return;
     case "opened":
       state.approved.clear();
@@ -123,17 +127,20 @@ export function apply(state: SessionState, entry: Entry): void {
     case "user":
       closeCalls(state);
       state.warnings.clear();
-      state.messages.push({ role: "user", text: entry.text, origin: "user" });
+      state.messages.push({ role: "user", content: textBlocks(entry.text), origin: "user" });
       return;
     case "note":
       closeCalls(state);
       if (entry.topic) state.topics.set(entry.topic, entry.text);
-      state.messages.push({ role: "user", text: entry.text, origin: "terra", topic: entry.topic });
+      state.messages.push({ role: "user", content: textBlocks(entry.text), origin: "terra", topic: entry.topic });
       return;
     case "assistant":
       closeCalls(state);
       state.messages.push(entry.message);
-      for (const { id } of entry.message.calls) state.openCalls.set(id, false), state.callIds.add(id);
+      for (const { id } of entry.message.calls) {
+        state.openCalls.set(id, false);
+        state.callIds.add(id);
+      }
       if (entry.estimate && entry.usage.input > 0) {
         state.tokenRatio = Math.min(3, Math.max(0.5, entry.usage.input / entry.estimate));
       }
@@ -146,7 +153,7 @@ export function apply(state: SessionState, entry: Entry): void {
       state.messages.push({
         role: "tool",
         id: entry.id,
-        text: entry.text,
+        content: textBlocks(entry.text),
         error: entry.error,
         artifact: entry.artifact,
       });
@@ -170,7 +177,7 @@ export function apply(state: SessionState, entry: Entry): void {
     case "rewritten":
       state.openCalls.clear();
       state.messages = [...entry.messages];
-      state.topics = new Map(entry.messages.flatMap(({ topic, text }) => topic ? [[topic, text]] : []));
+      state.topics = new Map(entry.messages.flatMap((kept) => kept.topic ? [[kept.topic, textOf(kept)]] : []));
       state.callIds = new Set(entry.messages.flatMap((message) => message.role === "tool" ? [message.id] : []));
       if (entry.messages.length === 0) state.seen.clear();
       state.cacheBreaks.push(entry.reason);
@@ -180,4 +187,10 @@ export function apply(state: SessionState, entry: Entry): void {
 export function countUsage(state: SessionState, usage: Usage): void {
   state.usage = addUsage(state.usage, usage);
   state.requests++;
+}
+
+/** What the user last asked for, for a monitor to judge by. */
+export function lastUserWords({ messages }: SessionState): string {
+  const own = messages.filter(({ origin }) => origin === "user");
+  return own.slice(-3).map((message) => textOf(message).slice(0, 2000)).join("\n");
 }

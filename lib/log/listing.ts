@@ -1,38 +1,13 @@
-import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { invalid, isRecord, parseJson, stat } from "../base/mod.ts";
-import type { Entry } from "./fold.ts";
-
-export const LOG_VERSION = 1;
+import { invalid, stat } from "../base/mod.ts";
+import { readEntries } from "./reading.ts";
 
 export interface SessionSummary {
   id: string;
   updated: string;
   /** The user's first message. */
   title: string;
-}
-
-/** The entries of a log, read a piece at a time. A line that a kill cut short is passed over. */
-export function* readEntries(file: string): Generator<Entry> {
-  const descriptor = openSync(file, "r");
-  try {
-    const decoder = new TextDecoder();
-    const buffer = Buffer.allocUnsafe(256 * 1024);
-    let rest = "";
-    for (let size = 1; size > 0;) {
-      size = readSync(descriptor, buffer);
-      const lines = (rest + decoder.decode(buffer.subarray(0, size), { stream: true })).split("\n");
-      rest = size > 0 ? lines.pop() ?? "" : "";
-      for (const entry of lines.map(parseJson).filter(isRecord)) {
-        if (entry.type === "session" && entry.version !== LOG_VERSION) {
-          throw invalid(`${file} has format ${entry.version}, and this Terra reads ${LOG_VERSION}. Upgrade Terra.`);
-        }
-        yield entry as Entry;
-      }
-    }
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 /** Newest first. */

@@ -2,7 +2,8 @@ import { appendFileSync, closeSync, mkdirSync, openSync, rmSync } from "node:fs"
 import { join } from "node:path";
 import { invalid, type Lock, messageOf, TerraError, tryLock } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
-import { LOG_VERSION, readEntries, sessionFile } from "./listing.ts";
+import { sessionFile } from "./listing.ts";
+import { LOG_VERSION, readEntries } from "./reading.ts";
 
 /** One agent's view of the append-only log, with the state that its lines fold into. */
 export class SessionLog {
@@ -23,17 +24,17 @@ export class SessionLog {
     const lock = await tryLock(`${file}.lock`);
     if (!lock) throw invalid(`Session ${id} is open in another Terra. Close it there, or start a new session.`);
     try {
-      return SessionLog.#attach(id, file, lock, resume ? undefined : cwd);
+      return SessionLog.#attach(id, file, lock, cwd, !resume);
     } catch (error) {
       lock.release();
       throw error;
     }
   }
 
-  static #attach(id: string, file: string, lock: Lock, newIn: string | undefined): SessionLog {
+  static #attach(id: string, file: string, lock: Lock, cwd: string, isNew: boolean): SessionLog {
     const descriptor = openSync(file, "a", 0o600);
     // After a kill or a full disk, the last line may be unfinished.
-    let separator = newIn ? "" : "\n";
+    let separator = isNew ? "" : "\n";
     const write = (entry: Entry) => {
       try {
         appendFileSync(descriptor, `${separator}${JSON.stringify(entry)}\n`);
@@ -46,15 +47,14 @@ export class SessionLog {
     const log = new SessionLog(id, write, () => {
       closeSync(descriptor);
       // A session in which nothing was said is not worth listing.
-      if (newIn && log.state.requests === 0 && log.state.messages.length === 0) rmSync(file, { force: true });
+      if (isNew && log.state.requests === 0 && log.state.messages.length === 0) rmSync(file, { force: true });
       rmSync(`${file}.lock`, { force: true });
       lock.release();
     });
-    if (!newIn) { for (const entry of readEntries(file)) log.#fold(entry); }
+    for (const entry of isNew ? [] : readEntries(file)) log.#fold(entry);
     const now = new Date().toISOString();
-    log.append(
-      newIn ? { type: "session", version: LOG_VERSION, id, created: now, cwd: newIn } : { type: "opened", at: now },
-    );
+    if (log.state.version < LOG_VERSION) log.append({ type: "session", version: LOG_VERSION, id, created: now, cwd });
+    if (!isNew) log.append({ type: "opened", at: now });
     return log;
   }
 

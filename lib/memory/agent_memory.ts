@@ -1,19 +1,21 @@
 import {
   type Action,
   type Actor,
+  age,
   clip,
   hashOf,
   type Level,
+  type Masker,
   type MemoryEntry,
   type MemoryFacts,
   messageOf,
   READS,
 } from "../base/mod.ts";
-import type { Executor } from "../executor/mod.ts";
-import type { Project } from "../session/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import type { Checkpoints, Tree } from "../workspace/mod.ts";
 import type { Query } from "./dsl.ts";
+import { evidenceFile, isStale, quotes } from "./evidence.ts";
 import type { Draft, Hit, Memory, MemoryView } from "./memory.ts";
-import { evidenceFile, isStale, quotes } from "./open.ts";
 
 type Remember = Action & { kind: "remember" };
 
@@ -23,13 +25,12 @@ const RECALLED: Level[] = ["L1", "L2", "L3", "L4", "L5"];
 const [MOST_RECALLED, HEAD, MOST_LISTED] = [5, 10, 50];
 const RELEVANT = 0.12;
 
-export function age(since: number): string {
-  const days = Math.floor((Date.now() - since) / 86_400_000);
-  return days < 1
-    ? "today"
-    : days < 60
-    ? `${days} ${days === 1 ? "day" : "days"} old`
-    : `${Math.round(days / 30)} months old`;
+interface MemoryParts {
+  checkpoints: Checkpoints;
+  tree: Tree;
+  policy: PathPolicy;
+  masker: Masker;
+  warn(text: string): void;
 }
 
 /** Memory as the agents of one session use it. */
@@ -39,13 +40,13 @@ export class AgentMemory {
   readonly #shown = new Map<string, number>();
   #warned = false;
 
-  constructor(readonly memory: Memory, private readonly project: Project, private readonly executor: Executor) {}
+  constructor(readonly memory: Memory, private readonly parts: MemoryParts) {}
 
   #line(entry: MemoryEntry, length: number): string {
     const { level, key, authority, updatedAt, evidence, content, version } = entry;
     this.#shown.set(key, version);
     const source = evidence &&
-      (isStale(this.project, entry) ? `STALE: ${evidence.path} no longer says this` : evidence.path);
+      (isStale(this.parts.policy, entry) ? `STALE: ${evidence.path} no longer says this` : evidence.path);
     return `- [${[level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")}] ${clip(content, length)}`;
   }
 
@@ -54,8 +55,7 @@ export class AgentMemory {
     try {
       return await work();
     } catch (error) {
-      const text = this.executor.parts.masker.mask(`Going on without memory. ${messageOf(error)}`);
-      if (!this.#warned) this.executor.parts.bus.emit({ type: "notice", level: "warn", text });
+      if (!this.#warned) this.parts.warn(`Going on without memory. ${messageOf(error)}`);
       this.#warned = true;
       return undefined;
     }
@@ -80,14 +80,14 @@ export class AgentMemory {
 
   #evidence({ evidence }: Remember): Omit<MemoryFacts, "existing"> & { found?: MemoryEntry["evidence"] } {
     if (!evidence) return { evidence: "none", authority: "assumption" };
-    const { checkpoints } = this.executor.parts;
-    const { path, content } = evidenceFile(this.project, evidence.path, this.project.places.cwd);
+    const { checkpoints, policy, tree } = this.parts;
+    const { path, content } = evidenceFile(policy, evidence.path, policy.settings.cwd);
     if (!content || !quotes(content, evidence.quote)) return { evidence: "missing", authority: "assumption" };
     const change = checkpoints.changedInSession().find((made) => made.path === path);
     // Terra cannot tell who wrote what is in an ignored folder.
     const own = change
       ? !quotes(checkpoints.contentOf(change.before), evidence.quote)
-      : this.project.tree.ignoredFolderOf(path) && !path.includes("node_modules/");
+      : tree.ignoredFolderOf(path) && !path.includes("node_modules/");
     if (own) return { evidence: "own", authority: "assumption" };
     return {
       evidence: "found",
@@ -101,7 +101,7 @@ export class AgentMemory {
     const existing = old &&
       {
         ...old,
-        stale: isStale(this.project, old),
+        stale: isStale(this.parts.policy, old),
         changedSinceRead: (this.#shown.get(old.key) ?? old.version) !== old.version,
       };
     return { ...this.#evidence(action), existing };
@@ -114,7 +114,7 @@ export class AgentMemory {
     const entry = await this.memory.put({
       key,
       level,
-      content: this.executor.parts.masker.mask(content),
+      content: this.parts.masker.mask(content),
       owner: role,
       authority,
       evidence,
@@ -125,7 +125,7 @@ export class AgentMemory {
 
   /** A record of Terra's own. One about the same thing replaces the last. */
   async record(kind: string, about: string, draft: Pick<Draft, "level" | "content" | "scope">): Promise<void> {
-    const content = this.executor.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000).toWellFormed();
+    const content = this.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000).toWellFormed();
     await this.optional(() =>
       this.memory.put({ ...draft, content, key: `${kind}-${hashOf(about).slice(0, 10)}`, owner: "terra" })
     );

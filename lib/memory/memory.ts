@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { clip, invalid, type Level, LEVELS, type MemoryEntry, TerraError } from "../base/mod.ts";
+import { clip, hashOf, invalid, type Level, LEVELS, type MemoryEntry, TerraError } from "../base/mod.ts";
 import type { Query } from "./dsl.ts";
 import type { EmbeddingBackend } from "./search/embedding.ts";
 import { bestFirst, rank, score, type Scored } from "./search/salience.ts";
@@ -19,6 +19,8 @@ const COLLECTED: Level[] = ["L2", "L3", "L4", "L5", "L6"];
 
 export type Hit = Scored;
 export type Draft = Pick<MemoryEntry, "key" | "content" | "level" | "owner"> & Partial<MemoryEntry>;
+
+export const noteKey = (content: string): string => `note-${hashOf(content).slice(0, 10)}`;
 
 export const summaryOf = ({ content }: MemoryEntry): string => clip(content, 120);
 

@@ -1,9 +1,12 @@
-export { age, AgentMemory } from "./agent_memory.ts";
-export { isDsl, parseQuery, type Query } from "./dsl.ts";
-export { type Draft, type Hit, Memory, newEntry, summaryOf } from "./memory.ts";
-export { isStale, openStores } from "./open.ts";
+export { AgentMemory } from "./agent_memory.ts";
+export { isDsl, parseQuery } from "./dsl.ts";
+export { isStale } from "./evidence.ts";
+export { hitRows } from "./listing.ts";
+export { type Draft, type Hit, Memory, newEntry, noteKey, summaryOf } from "./memory.ts";
+export { MemoryStores, type OpenMemory } from "./open.ts";
 export { fromRecord, toRecord } from "./records.ts";
+export { decide, reviewCandidates } from "./review.ts";
 export { loadStaticModel } from "./search/embedding.ts";
 export { modelFolder, pullModel } from "./search/model_download.ts";
 export { queryWords, stem } from "./search/terms.ts";
-export { decide, forbiddenCommand, sleep } from "./sleep.ts";
+export { sleep } from "./sleep.ts";

@@ -1,8 +1,5 @@
 import { join } from "node:path";
 import { type MemoryEntry, messageOf, stat } from "../base/mod.ts";
-import { prepareStores } from "../config/mod.ts";
-import type { Project } from "../session/mod.ts";
-import { readFile } from "../workspace/mod.ts";
 import { Memory } from "./memory.ts";
 import { type EmbeddingBackend, loadStaticModel } from "./search/embedding.ts";
 import { modelFolder } from "./search/model_download.ts";
@@ -12,76 +9,69 @@ import { Pointers } from "./stores/pointers.ts";
 import { PostgresBackend } from "./stores/postgres.ts";
 import { SqliteBackend } from "./stores/sqlite.ts";
 
-interface OpenMemory extends AsyncDisposable {
+type LazyStore = (create: boolean) => Promise<StorageBackend | undefined>;
+
+export interface OpenMemory extends AsyncDisposable {
   memory: Memory;
-  pointers: Pointers;
 }
 
-/** Opens nothing until it is read, and creates nothing until it is written. */
-export function openStores(project: Project, fixed: MemoryEntry[], warn: (text: string) => void): OpenMemory {
-  const { places, git } = project;
-  const stores = prepareStores(places, git.tracked);
-  const opened: StorageBackend[] = [];
-  const lazy = (exists: () => unknown, open: () => Promise<StorageBackend>) => {
-    let store: Promise<StorageBackend> | undefined;
-    return async (create: boolean) => {
-      if (!store && !create && !exists()) return undefined;
-      return await (store ??= open().then(
-        (backend) => (opened.push(backend), backend),
-        (error) => (store = undefined, Promise.reject(error)),
-      ));
+/** A repository's stores and the embedding model. Nothing is opened until it is read, or created until it is written. */
+export class MemoryStores implements AsyncDisposable {
+  readonly #opened: StorageBackend[] = [];
+  readonly #project: LazyStore;
+  readonly #global: LazyStore;
+  #model: { loaded?: EmbeddingBackend } | undefined;
+
+  constructor(private readonly folder: string, private readonly terraHome: string) {
+    const url = process.env.TERRA_MEMORY_URL;
+    const sqlite = (file: string) => this.#lazy(() => Boolean(stat(file)), () => SqliteBackend.open(file));
+    this.#project = url ? this.#lazy(() => true, () => PostgresBackend.open(url)) : sqlite(join(folder, "memory.db"));
+    this.#global = sqlite(join(terraHome, "memory.db"));
+  }
+
+  #lazy(exists: () => boolean, open: () => Promise<StorageBackend>): LazyStore {
+    let opening: Promise<StorageBackend> | undefined;
+    const openOnce = async () => {
+      const backend = await open();
+      this.#opened.push(backend);
+      return backend;
     };
-  };
-  const sqlite = (file: string) => lazy(() => stat(file), () => SqliteBackend.open(file));
-  const url = process.env.TERRA_MEMORY_URL;
-  let model: EmbeddingBackend | null | undefined;
-  const loadModel = () => {
+    return async (create) => {
+      if (!opening && !create && !exists()) return undefined;
+      try {
+        return await (opening ??= openOnce());
+      } catch (error) {
+        opening = undefined;
+        throw error;
+      }
+    };
+  }
+
+  #loadModel(warn: (text: string) => void): EmbeddingBackend | undefined {
+    const folder = modelFolder(this.terraHome);
     try {
-      return stat(modelFolder(places.terraHome)) ? loadStaticModel(modelFolder(places.terraHome)) : null;
+      return stat(folder) && loadStaticModel(folder);
     } catch (error) {
       warn(messageOf(error));
-      return null;
+      return undefined;
     }
-  };
-  const memory = new Memory({
-    project: url ? lazy(() => true, () => PostgresBackend.open(url)) : sqlite(join(stores, "memory.db")),
-    global: sqlite(join(places.terraHome, "memory.db")),
-    fixed: new InMemoryBackend(fixed),
-  }, () => (model === undefined ? model = loadModel() : model) ?? undefined);
-  const pointers = new Pointers(join(stores, "pointers.toml"), memory);
-  return {
-    memory,
-    pointers,
-    async [Symbol.asyncDispose]() {
+  }
+
+  /** Memory with `fixed` as its L0 and its knowledge. Giving it back brings `pointers.toml` up to date. */
+  open(fixed: MemoryEntry[], warn: (text: string) => void): OpenMemory {
+    const stores = { project: this.#project, global: this.#global, fixed: new InMemoryBackend(fixed) };
+    const memory = new Memory(stores, () => (this.#model ??= { loaded: this.#loadModel(warn) }).loaded);
+    const refreshPointers = async () => {
       try {
-        if (opened.length > 0) await pointers.refresh();
+        if (this.#opened.length > 0) await new Pointers(join(this.folder, "pointers.toml"), memory).refresh();
       } catch (error) {
         warn(`pointers.toml was not rewritten: ${messageOf(error)}`);
       }
-      await Promise.allSettled(opened.map((store) => store.close()));
-    },
-  };
-}
+    };
+    return { memory, [Symbol.asyncDispose]: refreshPointers };
+  }
 
-const squeezed = (text: string) => text.replace(/\s+/g, " ").trim();
-export const quotes = (content: Buffer | undefined, quote: string): boolean =>
-  squeezed(content?.toString() ?? "").includes(squeezed(quote));
-
-/** A file of the workspace that may serve as evidence. A hidden one may not: each answer would leak a guess. */
-export function evidenceFile(
-  { policy }: Project,
-  path: string,
-  from = policy.workspace,
-): { path: string; content: Buffer | undefined } {
-  try {
-    const { real, shown, guard, type } = policy.describe(path, from);
-    const open = type === "file" && !shown.startsWith("/") && (!guard || guard === "protected");
-    return { path: shown, content: open ? readFile(real) : undefined };
-  } catch {
-    return { path, content: undefined };
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled(this.#opened.map((store) => store.close()));
   }
 }
-
-/** Whether the text that an entry quotes has gone from its file. */
-export const isStale = (project: Project, { evidence }: MemoryEntry): boolean =>
-  evidence !== null && !quotes(evidenceFile(project, evidence.path).content, evidence.quote);

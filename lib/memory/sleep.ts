@@ -1,7 +1,5 @@
-import { clip, hashOf, invalid, isRecord, type MemoryEntry, parseJson } from "../base/mod.ts";
-import { addRule } from "../config/mod.ts";
+import { clip, hashOf, isRecord, parseJson } from "../base/mod.ts";
 import type { Entry } from "../log/mod.ts";
-import type { Project } from "../session/mod.ts";
 import type { AgentMemory } from "./agent_memory.ts";
 import type { Memory } from "./memory.ts";
 
@@ -83,39 +81,4 @@ export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory):
   const collected = await memory.collect();
   const waiting = (await memory.query({ kind: "level", level: "L6" })).length;
   return `Slept: ${waiting} to review (/review-memory), ${merged} merged, ${collected.length} collected.`;
-}
-
-/** The command that a candidate forbids, if it forbids one. */
-export const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =>
-  /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
-    .exec(content)?.slice(1).find(Boolean);
-
-type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
-
-/** Carries out the user's decision on a candidate. */
-export async function decide(
-  memory: Memory,
-  { places, trust, constitution }: Project,
-  entry: MemoryEntry,
-  decision: Decision,
-): Promise<void> {
-  if (decision.kind === "accept") {
-    await memory.put({
-      ...entry,
-      content: decision.content ?? entry.content,
-      level: "L1",
-      owner: "user",
-      authority: entry.evidence ? entry.authority : "memory",
-      updatedAt: Date.now(),
-    }, entry.version);
-    return;
-  }
-  if (decision.kind === "rule") {
-    const match = forbiddenCommand(entry);
-    if (!match) throw invalid(`"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`);
-    const rule = { match, verdict: "block" as const, reason: clip(entry.content, 200) };
-    addRule(places, trust, rule);
-    constitution.commands.push(rule);
-  }
-  await memory.forget(entry);
 }

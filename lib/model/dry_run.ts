@@ -1,5 +1,15 @@
 import * as z from "zod";
-import { invalid, jsonLines, oneOf, readText, ROLES, TerraError } from "../base/mod.ts";
+import {
+  blocksOfType,
+  invalid,
+  jsonLines,
+  oneOf,
+  readText,
+  ROLES,
+  TerraError,
+  textBlocks,
+  textOf,
+} from "../base/mod.ts";
 import type { ModelRequest, Provider, Reply } from "./provider.ts";
 
 const scriptLine = z.strictObject({
@@ -18,7 +28,7 @@ function loadScript(file: string): Map<string, z.infer<typeof scriptLine>[]> {
 
 function echo({ messages }: ModelRequest): Reply {
   const sent = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-  return { text: `[dry-run] ${sent.map(({ text }) => text).join("\n\n")}`, calls: [] };
+  return { content: textBlocks(`[dry-run] ${sent.map(textOf).join("\n\n")}`), calls: [] };
 }
 
 /** Needs no network. Alone it answers with what it was sent; with a script it plays one line for each request. */
@@ -33,7 +43,7 @@ export function dryRun(window: number, file: string | undefined): Provider {
       name,
       arguments: typeof input === "string" ? input : JSON.stringify(input),
     }));
-    return { text: line.text ?? "", calls };
+    return { content: textBlocks(line.text ?? ""), calls };
   };
   return {
     model: "dry-run",
@@ -43,7 +53,7 @@ export function dryRun(window: number, file: string | undefined): Provider {
       await new Promise(setImmediate);
       signal.throwIfAborted();
       const reply = next(request);
-      if (reply.text) onText(reply.text);
+      for (const { text } of blocksOfType(reply.content, "text")) onText(text);
       return reply;
     },
   };

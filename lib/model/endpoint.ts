@@ -1,11 +1,23 @@
-import { invalid } from "../base/mod.ts";
-import type { Settings } from "../config/mod.ts";
-import { PRESETS, type Quirks } from "./presets.ts";
+/** How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a vendor. */
+export interface Quirks {
+  outputCapField?: "max_completion_tokens";
+  /** The field in which earlier reasoning must be sent back, even when it is empty. */
+  reasoningField?: "reasoning_content";
+  /** Every turn of calls needs a thought signature. */
+  signedCalls?: boolean;
+  /** A pattern for the models whose cache works only with `cache_control` markers. */
+  cacheMarkers?: RegExp;
+  /** Takes `prompt_cache_key`. */
+  cacheKey?: boolean;
+  /** A path beside `/v1` that reports the real window. */
+  windowPath?: string;
+  /** What to tell a user whose prompt was silently cut. */
+  truncationRemedy?: string;
+}
 
 /** All that is needed to call a model. */
 export interface Endpoint {
   name: string;
-  protocol: "openai" | "anthropic" | "dry-run";
   url: string;
   model: string;
   key?: string;
@@ -14,50 +26,4 @@ export interface Endpoint {
   idleSeconds: number;
   retries: number;
   maxOutput?: number;
-}
-
-export const NO_PROVIDER = "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
-  "TERRA_PROVIDER_MODEL), or a vendor's key such as OPENAI_API_KEY, or pass --provider ollama --model NAME, " +
-  "or run `terra` for a picker. To try Terra offline: terra demo, or --provider dry-run.";
-
-const bare = (url: string) => url.replace(/\/+$/, "").replace(/\/chat\/completions$/, "");
-const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
-
-function presetName({ name, base_url, api_key }: Settings["provider"], env: NodeJS.ProcessEnv): string {
-  if (name) return name;
-  const rows = Object.entries(PRESETS);
-  if (base_url) return rows.find(([, { url }]) => url === bare(base_url))?.[0] ?? "custom";
-  if (api_key) return "dashscope";
-  const variables = new Set(rows.flatMap(([, { keyVariable: key }]) => key && env[key] ? [key] : []));
-  if (variables.size > 1) {
-    throw invalid(`Several provider keys are set (${[...variables].join(", ")}). Choose with --provider NAME.`);
-  }
-  const [lone] = rows.find(([, { keyVariable }]) => variables.has(keyVariable ?? "")) ?? [];
-  if (!lone) throw invalid(NO_PROVIDER);
-  return lone;
-}
-
-export function resolveEndpoint(provider: Settings["provider"], env = process.env): Endpoint {
-  const name = presetName(provider, env);
-  const preset = PRESETS[name];
-  const common = {
-    name,
-    window: provider.context_window ?? preset?.window ?? 131_072,
-    quirks: preset?.quirks ?? {},
-    idleSeconds: provider.idle_timeout_s,
-    retries: provider.max_retries,
-    maxOutput: provider.max_output_tokens,
-  };
-  if (name === "dry-run") return { ...common, protocol: "dry-run", url: "", model: "dry-run" };
-  const url = bare(provider.base_url ?? preset?.url ?? "");
-  const model = provider.model ?? (preset ? preset.model : "qwen-plus");
-  if (!model) throw invalid(`${name} needs a model. Pass --model NAME, or set TERRA_PROVIDER_MODEL.`);
-  // A vendor's key goes to that vendor alone.
-  const ownVariable = url === preset?.url ? preset.keyVariable : undefined;
-  const key = provider.api_key ?? (ownVariable && env[ownVariable]?.trim() || undefined);
-  if (!key && !isLoopback(url)) {
-    throw invalid(`No key for ${url}. Set TERRA_PROVIDER_API_KEY${ownVariable ? ` or ${ownVariable}` : ""}.`);
-  }
-  if (key && /[^!-~]/.test(key)) throw invalid("The provider's key has a space or an odd character. Copy it again.");
-  return { ...common, protocol: preset?.protocol ?? "openai", url, model, key };
 }

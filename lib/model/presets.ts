@@ -1,19 +1,5 @@
-/** How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a vendor. */
-export interface Quirks {
-  outputCapField?: "max_completion_tokens";
-  /** The field in which earlier reasoning must be sent back, even when it is empty. */
-  reasoningField?: "reasoning_content";
-  /** Every turn of calls needs a thought signature. */
-  signedCalls?: boolean;
-  /** A pattern for the models whose cache works only with `cache_control` markers. */
-  cacheMarkers?: RegExp;
-  /** Takes `prompt_cache_key`. */
-  cacheKey?: boolean;
-  /** A path beside `/v1` that reports the real window. */
-  windowPath?: string;
-  /** What to tell a user whose prompt was silently cut. */
-  truncationRemedy?: string;
-}
+import type { Quirks } from "./endpoint.ts";
+import type { ProtocolName } from "./protocols/table.ts";
 
 interface Preset {
   url: string;
@@ -21,7 +7,7 @@ interface Preset {
   model?: string;
   keyVariable?: string;
   window: number;
-  protocol?: "anthropic";
+  protocol?: ProtocolName;
   quirks?: Quirks;
 }
 

@@ -1,2 +1,2 @@
 export { hookInterceptor } from "./hooks/hooks.ts";
-export { McpServer } from "./mcp/server.ts";
+export { McpServers } from "./mcp/servers.ts";

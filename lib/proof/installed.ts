@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { hashOf, stat } from "../base/mod.ts";
-import { isWithin, realPath } from "../config/mod.ts";
+import { hashOf, isWithin, stat } from "../base/mod.ts";
+import { realPath } from "../config/mod.ts";
 import { ECOSYSTEMS, readFile } from "../workspace/mod.ts";
 
 function stamps(path: string): string[] {

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
-import { type Grant, stat } from "../base/mod.ts";
-import { isWithin, type PathPolicy } from "../config/mod.ts";
+import { type Grant, isWithin, stat } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
 import type { Confinement } from "./confinement.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */
-interface Denial {
+export interface Denial {
   need: string;
   grant?: Grant;
 }

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readText, stat, TerraError } from "../base/mod.ts";
-import { CACHES, isWithin, type PathPolicy, realPath, SERVICE_SOCKETS } from "../config/mod.ts";
+import { isWithin, readText, stat, TerraError } from "../base/mod.ts";
+import { CACHES, type PathPolicy, realPath, SERVICE_SOCKETS } from "../config/mod.ts";
 
 const START_TIMEOUT_MS = 10_000;
 

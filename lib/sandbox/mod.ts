@@ -1,5 +1,5 @@
-export type { Confinement, Guarded } from "./confinement.ts";
-export { findDenials, variablesIn } from "./denials.ts";
+export { type Confinement, granted, type Guarded } from "./confinement.ts";
+export { type Denial, findDenials, variablesIn } from "./denials.ts";
 export type { Running } from "./process.ts";
 export { runRelay } from "./relay.ts";
 export { Sandbox } from "./sandbox.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { stat } from "../base/mod.ts";
-import { isWithin, type PathPolicy } from "../config/mod.ts";
+import { isWithin, stat } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
 import { type Confinement, granted } from "./confinement.ts";
 import { mask } from "./holder.ts";
 

@@ -53,6 +53,10 @@ export class Sandbox {
     if (settings.enabled) policy.privateTmp = join(this.#scratch, "tmp");
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   /** Found by one real probe. */
   state(): Promise<SandboxState> {
     return this.#state ??= this.#probe();

@@ -1,32 +1,33 @@
-import { Masker, messageOf, stat } from "../base/mod.ts";
+import { join } from "node:path";
+import { Masker, messageOf, stat, TerraError, textBlocks } from "../base/mod.ts";
 import { storeFolder } from "../config/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
-import { createProvider, resolveEndpoint } from "../model/mod.ts";
-import { openMemory } from "./fixed_memory.ts";
-import { createSandbox, openProject, type Project, type ProjectOptions } from "./project.ts";
-import { inspectStores } from "./stores.ts";
+import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
+import { createSandbox } from "../workspace/mod.ts";
+import type { ProjectOptions } from "./options.ts";
+import { type Project, Repository } from "./repository.ts";
+import { withHistory } from "./stores.ts";
 
-export interface Finding {
+interface Finding {
   name: string;
   status: "ok" | "warning" | "problem";
   detail: string;
   remedy: string | null;
 }
 
-type Probe = (
-  project: Project,
-) => Promise<Partial<Finding> & { detail: string }> | (Partial<Finding> & { detail: string });
+type Observation = Partial<Finding> & { detail: string };
+type Probe = (project: Project, repository: Repository) => Observation | Promise<Observation>;
 
 const provider = (online: boolean): Probe => async ({ settings, places }) => {
   const endpoint = resolveEndpoint(settings.provider);
-  const detail = `${endpoint.model} at ${endpoint.url || "no endpoint"}`;
+  const detail = `${endpoint.model} at ${withoutQuery(endpoint.url) || "no endpoint"}`;
   if (!online) return { detail: `${detail} (not called; try --online)` };
   const started = performance.now();
   const model = createProvider({ ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 32 }, places);
   const request = {
     agent: "main",
     system: "Answer in one word.",
-    messages: [{ role: "user" as const, text: "Ready?" }],
+    messages: [{ role: "user" as const, content: textBlocks("Ready?") }],
     tools: [],
   };
   await model.complete(request, { signal: new AbortController().signal, onText() {}, onNotice() {} }).catch((error) => {
@@ -40,7 +41,7 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
 };
 
 const sandbox: Probe = async (project) => {
-  const probe = createSandbox(project);
+  const probe = createSandbox(project, project);
   const state = await probe.state().finally(() => probe.close());
   if (state.kind === "unavailable") return { status: "problem", detail: state.reason, remedy: state.remedy };
   if (state.kind === "off") {
@@ -76,12 +77,23 @@ const rules: Probe = ({ notices, places }) => {
     : { detail: places.workspace };
 };
 
-const stores: Probe = async (project) => ({ detail: `${storeFolder(project.places)}${await inspectStores(project)}` });
+/** Opens the stores that exist, and throws for the first that is unfit. */
+const stores: Probe = async (project, repository) => {
+  const folder = storeFolder(project.places);
+  if (!stat(join(folder, "audit.db"))) return { detail: `${folder} (made on first use)` };
+  await withHistory(repository, () => {});
+  const { problem, entries } = (await repository.audit(project)).verify();
+  if (!problem) return { detail: `${folder} (${entries} audit entries, verified)` };
+  const anchor = `$TERRA_HOME/audit/${project.places.id}.head`;
+  throw new TerraError(
+    `The audit chain is broken: ${problem}. To start a new chain, move audit.db and ${anchor} aside.`,
+  );
+};
 
-const memory: Probe = async (project) => {
+const memory: Probe = async (project, repository) => {
   if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) return { detail: "empty" };
   const warnings: string[] = [];
-  await using opened = openMemory(project, (text) => warnings.push(text));
+  await using opened = repository.memory(project, (text) => warnings.push(text));
   const waiting = await opened.memory.query({ kind: "level", level: "L6" });
   return warnings.length > 0
     ? { status: "warning", detail: warnings.join(" ") }
@@ -98,12 +110,13 @@ const embedding: Probe = ({ places }) => {
 
 /** Tries each thing that Terra depends on. */
 export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
-  const project = await openProject(options);
+  await using repository = new Repository(options);
+  const project = await repository.look();
   const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, memory, embedding };
   const findings: Finding[] = [];
   for (const [name, probe] of Object.entries(probes)) {
     try {
-      findings.push({ name, status: "ok", remedy: null, ...await probe(project) });
+      findings.push({ name, status: "ok", remedy: null, ...await probe(project, repository) });
     } catch (error) {
       const [, detail = messageOf(error), remedy = null] = /^(.*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
       findings.push({ name, status: "problem", detail, remedy });

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { SOULS } from "../agent/mod.ts";
 import { listItems, type MemoryEntry, readText, stat } from "../base/mod.ts";
+import type { Rules } from "../config/mod.ts";
 import { MODULES } from "../goal/mod.ts";
-import { type Draft, newEntry, openStores } from "../memory/mod.ts";
-import type { Project } from "./project.ts";
+import { type Draft, newEntry } from "../memory/mod.ts";
 
-export function fixedEntries({ constitution, places, trust }: Project, warn: (text: string) => void): MemoryEntry[] {
+/** L0 and `knowledge.md`: the entries that come from files and from Terra itself. */
+export function fixedEntries({ constitution, places, trust }: Rules, warn: (text: string) => void): MemoryEntry[] {
   const file = join(places.project, "knowledge.md");
   const knowledge = readText(file);
   const trusted = knowledge !== undefined && trust.covers("knowledge.md", knowledge);
@@ -32,6 +33,3 @@ export function fixedEntries({ constitution, places, trust }: Project, warn: (te
     })),
   ].map((draft) => newEntry(draft));
 }
-
-export const openMemory = (project: Project, warn: (text: string) => void) =>
-  openStores(project, fixedEntries(project, warn), warn);

@@ -1,19 +1,12 @@
-export { customCommands } from "./custom_commands.ts";
+export { sessionRows } from "./commands/conversation.ts";
+export { builtInCommands } from "./commands/table.ts";
+export { isCommandLine, type TypedLine } from "./dispatch.ts";
 export { diagnose } from "./doctor.ts";
-export { openMemory } from "./fixed_memory.ts";
-export { commit, draftCommit, planDiscard, reviewChanges } from "./git_commands.ts";
+export { type Front, type Output, yesOrNo } from "./front.ts";
 export { openJudge } from "./judge.ts";
-export { openProject, type Project } from "./project.ts";
-export { type SendOptions, Session } from "./session.ts";
-export {
-  attachments,
-  clearHistory,
-  finishGoal,
-  rememberForUser,
-  sleepOn,
-  switchModel,
-  tellOfUndo,
-} from "./session_commands.ts";
-export { lastChangingTurn, openAudit, withHistory } from "./stores.ts";
-export { workspaceTools } from "./toolset.ts";
-export type { SessionOptions, Wiring } from "./wiring.ts";
+export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
+export { openProject, type Project, Repository } from "./repository.ts";
+export { Session } from "./session.ts";
+export { lacksProvider, providerChoices, saveProvider } from "./setup.ts";
+export { lastChangingTurn, withHistory, withMemory } from "./stores.ts";
+export { Terra } from "./terra.ts";

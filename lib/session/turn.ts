@@ -1,95 +1,149 @@
-import { type Ending, Watcher } from "../agent/mod.ts";
-import { messageOf, type Result, TerraError, type Usage } from "../base/mod.ts";
-import type { GoalMode } from "../goal/mod.ts";
-import { receiptOf } from "./receipt.ts";
-import type { Wiring } from "./wiring.ts";
+import { type Budget, type Ending, Watcher } from "../agent/mod.ts";
+import {
+  type EventBus,
+  type Interceptor,
+  invalid,
+  type Masker,
+  messageOf,
+  personalQuestion,
+  type Receipt,
+  type Result,
+  statusOf,
+  type Usage,
+  usageSince,
+  type Verification,
+} from "../base/mod.ts";
+import type { Rules } from "../config/mod.ts";
+import type { Executor } from "../executor/mod.ts";
+import type { GoalMode, GoalState } from "../goal/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
+import type { ExtensionRequests, Extensions } from "../plugins/terva/host/mod.ts";
+import { type Checkpoints, isTestFile, type Tree } from "../workspace/mod.ts";
 
-const usageSince = (now: Usage, then: Usage): Usage => ({
-  input: now.input - then.input,
-  cached: now.cached - then.cached,
-  output: now.output - then.output,
-});
-
-function watcherFor({ budget, executor }: Wiring, signal: AbortSignal): Watcher {
-  return new Watcher(budget, {
-    maxSteps: budget.limits.max_steps,
-    async goOn(steps) {
-      const request = {
-        agent: "main",
-        tool: "turn",
-        subject: `${steps} steps`,
-        reasons: ["Go on?"],
-        needsPerson: true,
-        standing: [],
-        grants: [],
-      };
-      return (await executor.approvals.ask(request, signal)).kind === "yes";
-    },
-  });
+interface TurnParts {
+  rules: Rules;
+  log: SessionLog;
+  bus: EventBus;
+  masker: Masker;
+  budget: Budget;
+  checkpoints: Checkpoints;
+  tree: Tree;
+  executor: Executor;
+  intercept: Interceptor;
+  goals: GoalState;
+  goalMode: GoalMode;
+  extensions: Extensions | undefined;
+  requests: ExtensionRequests | undefined;
 }
 
-/** Frames `work` as a turn: its time limit, its checkpoint, its receipt and its result. It does not throw. */
-export async function runTurn(
-  wiring: Wiring,
-  goalMode: GoalMode,
-  interrupt: AbortSignal,
-  work: (signal: AbortSignal, watcher: Watcher) => Promise<Ending>,
-): Promise<Result> {
-  const { executor, budget, project } = wiring;
-  const { log, bus, masker, checkpoints } = executor.parts;
-  const { max_seconds } = budget.limits;
-  const signal = max_seconds
-    ? AbortSignal.any([interrupt, AbortSignal.timeout(Math.ceil(max_seconds * 1000))])
-    : interrupt;
-  const watcher = watcherFor(wiring, signal);
-  const spent = budget.used;
-  executor.beginTurn();
-  goalMode.beginTurn();
-  let ending = await work(signal, watcher).catch((error): Ending => {
-    if (interrupt.aborted) return { status: "interrupted", error: "Interrupted." };
-    if (signal.aborted) {
-      return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
+export type Work = (signal: AbortSignal, watcher: Watcher) => Promise<Ending>;
+
+/** Frames work as a turn: its limits, its checkpoint, its receipt and its result. */
+export class Turns {
+  #busy = false;
+  /** The workspace's fingerprint at the end of the last turn in which a check passed. */
+  #passedOn: string | undefined;
+
+  constructor(private readonly parts: TurnParts) {}
+
+  /** Whether a check has passed on the files as they are now. */
+  get verified(): boolean {
+    return this.parts.goals.verified ||
+      (this.#passedOn !== undefined && this.#passedOn === this.parts.tree.fingerprint());
+  }
+
+  /** Whatever happens in the work, the result says so. */
+  async run(work: Work, interrupt = new AbortController().signal): Promise<Result> {
+    if (this.#busy) throw invalid("A turn is already running in this session. Wait for it, or use steer().");
+    this.#busy = true;
+    try {
+      return await this.#run(work, interrupt);
+    } finally {
+      this.#busy = false;
     }
-    return { status: error instanceof TerraError ? error.status : "failed", error: messageOf(error) };
-  });
-  const usage = usageSince(budget.used, spent);
-  let changed: string[] = [];
-  let verification: Result["verification"] = null;
-  try {
-    await executor.commands.settle();
-    const checks = [project.constitution.rules.check, goalMode.goal?.check?.command];
-    const receipt = receiptOf(executor, checks, usage, goalMode.goal?.lastCheck?.tampered);
-    changed = receipt.changed;
-    verification = goalMode.verification();
+  }
+
+  async #run(work: Work, interrupt: AbortSignal): Promise<Result> {
+    const { executor, log, bus, masker, goals, goalMode, intercept, tree } = this.parts;
+    const usedBefore = log.state.usage;
+    let { ending, steps } = await this.#withinLimits(work, interrupt);
+    const usage = usageSince(log.state.usage, usedBefore);
+    let changed: string[] = [];
+    let verification: Result["verification"] = null;
+    try {
+      await executor.settle();
+      const receipt = this.#receipt(usage);
+      changed = receipt.changed;
+      verification = goals.verification();
+      this.#issue(receipt);
+      if (verification?.passed ?? receipt.check?.passed) this.#passedOn = tree.fingerprint();
+    } catch (error) {
+      ending = { ...ending, status: "failed", error: ending.error ?? messageOf(error) };
+    }
+    await goalMode.endTurn(ending, steps);
+    const result: Result = {
+      status: this.#waitsForApproval(ending, verification) ? "needs_input" : ending.status,
+      answer: ending.answer ?? "",
+      session: log.id,
+      steps,
+      changed,
+      refused: executor.turn.refused,
+      questions: ending.questions ?? [],
+      verification,
+      usage,
+      error: ending.error ? masker.mask(ending.error) : null,
+    };
+    bus.emit({ type: "result", result });
+    intercept({ event: "waiting", reason: "turn_end" }, new AbortController().signal).catch(() => {});
+    return result;
+  }
+
+  async #withinLimits(work: Work, interrupt: AbortSignal): Promise<{ ending: Ending; steps: number }> {
+    const { executor, budget, goalMode, extensions, requests, rules } = this.parts;
+    const { max_seconds, max_steps } = rules.settings.limits;
+    const deadline = max_seconds ? [AbortSignal.timeout(Math.ceil(max_seconds * 1000))] : [];
+    const signal = AbortSignal.any([interrupt, ...deadline]);
+    const goOn = (steps: number) =>
+      executor.confirm(personalQuestion({ tool: "turn", subject: `${steps} steps`, reasons: ["Go on?"] }), signal);
+    const watcher = new Watcher(budget, { maxSteps: max_steps, goOn });
+    executor.beginTurn();
+    goalMode.beginTurn();
+    extensions?.screen.beginTurn();
+    const endingOf = (error: unknown): Ending => {
+      if (interrupt.aborted) return { status: "interrupted", error: "Interrupted." };
+      if (signal.aborted) return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
+      return { status: statusOf(error), error: messageOf(error) };
+    };
+    const start = () => work(signal, watcher);
+    const ending = await (requests?.during(signal, start) ?? start()).catch(endingOf);
+    return { ending, steps: watcher.steps };
+  }
+
+  /** Whether the work stopped short for want of a yes, and not for a fault of its own. */
+  #waitsForApproval({ status }: Ending, verification: Verification | null): boolean {
+    if (!this.parts.executor.turn.unanswered || verification?.passed) return false;
+    return status === "done" || (status === "unverified" && !verification?.tampered.length);
+  }
+
+  #receipt(usage: Usage): Receipt {
+    const { executor, checkpoints, goals: { goal }, rules, tree: { policy } } = this.parts;
+    const changed = checkpoints.changedInTurn().map(({ path }) => path);
+    const check = executor.lastCheck([rules.constitution.rules.check, goal?.check?.command]);
+    const tampered = goal?.lastCheck?.tampered ?? [];
+    return {
+      changed,
+      tests_changed: changed.filter(isTestFile),
+      flagged: changed.filter((path) => policy.describe(path, policy.workspace, false).runsLater),
+      not_undoable: [...executor.turn.notUndoable],
+      check: check?.passed && tampered.length > 0 ? { ...check, passed: false, tampered } : check,
+      usage,
+    };
+  }
+
+  #issue(receipt: Receipt): void {
+    const { bus, log, checkpoints } = this.parts;
     bus.emit({ type: "receipt", receipt });
     log.append({ type: "halted" });
     log.append({ type: "receipt", turn: checkpoints.turn.id, receipt });
-  } catch (error) {
-    ending = { ...ending, status: "failed", error: ending.error ?? messageOf(error) };
   }
-  const { goal } = goalMode;
-  if (goal && watcher.steps > 1 && (ending.status === "limit" || ending.status === "failed") && !goal.lastCheck) {
-    await wiring.memory.record("failed", goal.words, {
-      level: "L4",
-      content: `Goal "${goal.words.slice(0, 200)}" was not met. ${ending.error}`,
-    });
-  }
-  const { refused, unanswered } = executor.record;
-  const waiting = unanswered && !verification?.passed &&
-    (ending.status === "done" || (ending.status === "unverified" && !verification?.tampered.length));
-  const result: Result = {
-    status: waiting ? "needs_input" : ending.status,
-    answer: ending.answer ?? "",
-    session: log.id,
-    steps: watcher.steps,
-    changed,
-    refused,
-    questions: ending.questions ?? [],
-    verification,
-    usage,
-    error: ending.error ? masker.mask(ending.error) : null,
-  };
-  bus.emit({ type: "result", result });
-  executor.parts.intercept({ event: "waiting", reason: "turn_end" }, new AbortController().signal).catch(() => {});
-  return result;
 }

@@ -10,11 +10,12 @@ import {
   messageOf,
   openDatabase,
   type Result,
-  TerraError,
+  statusOf,
   type TerraEvent,
   tryLock,
 } from "../base/mod.ts";
-import { Session, type SessionOptions } from "../session/mod.ts";
+import { storeFolder } from "../config/mod.ts";
+import type { Terra } from "../session/mod.ts";
 
 const MIGRATIONS = [`
   CREATE TABLE tasks (seq INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, request TEXT NOT NULL, status TEXT NOT NULL, result TEXT);
@@ -47,15 +48,15 @@ export class TaskQueue {
   private constructor(
     private readonly db: Database,
     private readonly lock: Lock,
-    private readonly options: SessionOptions,
-    private readonly yes: boolean,
+    private readonly terra: Terra,
     private readonly most: number,
   ) {}
 
-  static async open(stores: string, options: SessionOptions, yes: boolean, most: number): Promise<TaskQueue> {
+  static async open(terra: Terra, most: number): Promise<TaskQueue> {
+    const stores = storeFolder(terra.repository.places);
     const lock = await tryLock(join(stores, "tasks.db.lock"));
     if (!lock) throw invalid("Another terra serve is running in this workspace. Use that one, or stop it.");
-    const queue = new TaskQueue(await openDatabase(join(stores, "tasks.db"), MIGRATIONS), lock, options, yes, most);
+    const queue = new TaskQueue(await openDatabase(join(stores, "tasks.db"), MIGRATIONS), lock, terra, most);
     for (const id of queue.#ids("running")) {
       queue.#finish(id, failure("interrupted", "The server stopped while this task ran. It was not run again."));
     }
@@ -168,7 +169,7 @@ export class TaskQueue {
     ).get(id);
     const controller = new AbortController();
     const done = this.#run(id, JSON.parse(stored?.request ?? "{}"), controller.signal)
-      .catch((error) => failure(error instanceof TerraError ? error.status : "failed", messageOf(error)))
+      .catch((error) => failure(statusOf(error), messageOf(error)))
       .then((result) => {
         this.#finish(id, result);
         this.#running = undefined;
@@ -180,7 +181,6 @@ export class TaskQueue {
   async #run(id: string, { task, check, goal, session: resume }: TaskRequest, signal: AbortSignal): Promise<Result> {
     const approver: Approver = (request, stop) =>
       new Promise<Answer>((answer) => {
-        if (this.yes && !request.needsPerson) return answer({ kind: "yes" });
         const { needsPerson: needs_person, ...rest } = request;
         this.#pending = { approval: { id: crypto.randomUUID(), task: id, ...rest, needs_person }, answer };
         stop.addEventListener("abort", () => answer({ kind: "nobody" }));
@@ -188,8 +188,8 @@ export class TaskQueue {
       }).finally(() => this.#pending = undefined);
     // The result is recorded with the task's status, in one transaction.
     const bus = { emit: (event: TerraEvent) => event.type === "result" ? undefined : this.#record(id, event) };
-    const session = await Session.open({ ...this.options, resume, approver, bus });
-    return session.send(task, { signal, goal: check || goal ? { check } : undefined }).finally(() => session.close());
+    await using session = await this.terra.openSession({ resume, approver, bus, ownScript: true });
+    return await session.send(task, { signal, goal: check || goal ? { check } : undefined });
   }
 
   /** Stops the running task. Those that wait are run by the next server. */

@@ -1,12 +1,2 @@
-export { askUser } from "./ask_user.ts";
-export { bash } from "./bash.ts";
-export { editFile } from "./edit_file.ts";
-export { glob } from "./glob.ts";
-export { grep } from "./grep.ts";
-export { plan, type PlanInput } from "./plan.ts";
-export { readFile } from "./read_file.ts";
-export { recall } from "./recall.ts";
-export { remember } from "./remember.ts";
-export { repoMap } from "./repo_map.ts";
-export { webFetch } from "./web_fetch.ts";
-export { writeFile } from "./write_file.ts";
+export type { PlanInput } from "./plan.ts";
+export { sessionTools, workspaceTools } from "./table.ts";

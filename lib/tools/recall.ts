@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { type Actor, count, defineTool, type Tool } from "../base/mod.ts";
-import { parseQuery, type Query } from "../memory/mod.ts";
+import { count, defineTool, type Tool } from "../base/mod.ts";
+import { type AgentMemory, parseQuery } from "../memory/mod.ts";
 
-export const recall = (search: (query: Query, actor: Actor) => Promise<string[]>): Tool =>
+export const recall = (memory: Pick<AgentMemory, "recall">): Tool =>
   defineTool({
     name: "recall",
     description: 'Search memory, in plain words or as @mem["key"], @L1[*], @search("words", 5), @top(10).',
@@ -13,7 +13,7 @@ export const recall = (search: (query: Query, actor: Actor) => Promise<string[]>
     },
     subject: ({ query }) => query,
     async run({ query }, { actor }) {
-      const lines = await search(parseQuery(query), actor);
+      const lines = await memory.recall(parseQuery(query), actor);
       return {
         text: lines.join("\n") || "Nothing is remembered about that.",
         summary: count(lines.length, "entry", "entries"),

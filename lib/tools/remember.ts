@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Action, type Actor, defineTool, hashOf, LEVELS, oneOf, type Tool } from "../base/mod.ts";
+import { type Action, defineTool, LEVELS, oneOf, type Tool } from "../base/mod.ts";
+import { type AgentMemory, noteKey } from "../memory/mod.ts";
 import { pathInput } from "./shared.ts";
 
 type Remember = Action & { kind: "remember" };
@@ -16,11 +17,11 @@ const input = z.object({
 const actionOf = ({ content, key, level = "L2", evidence }: z.infer<typeof input>): Remember => ({
   kind: "remember",
   level,
-  key: key ?? `note-${hashOf(content).slice(0, 10)}`,
+  key: key ?? noteKey(content),
   evidence,
 });
 
-export const remember = (store: (action: Remember, content: string, actor: Actor) => Promise<string>): Tool =>
+export const remember = (memory: Pick<AgentMemory, "remember">): Tool =>
   defineTool({
     name: "remember",
     description: "Keep a fact for later sessions. L2: hypothesis (default), L4: failed path, L5: idea, " +
@@ -29,7 +30,7 @@ export const remember = (store: (action: Remember, content: string, actor: Actor
     action: actionOf,
     subject: ({ content }) => content,
     async run(given, { actor }) {
-      const stored = await store(actionOf(given), given.content, actor);
+      const stored = await memory.remember(actionOf(given), given.content, actor);
       return { text: `Remembered as ${stored}.`, summary: stored };
     },
   });

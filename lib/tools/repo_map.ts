@@ -1,7 +1,7 @@
 import { basename, dirname, relative } from "node:path";
 import * as z from "zod";
 import { count, defineTool, listed, stat, type Tool } from "../base/mod.ts";
-import { ECOSYSTEMS, findProject, isTestFile, readFile, type Tree } from "../workspace/mod.ts";
+import { ECOSYSTEMS, findPackage, isTestFile, readFile, type Tree } from "../workspace/mod.ts";
 import { filesAt, pathInput } from "./shared.ts";
 
 const BUDGET = 6000;
@@ -58,7 +58,7 @@ export const repoMap = (tree: Tree): Tool =>
       );
       const importers = (path: string) =>
         byImport.get(moduleName(path))?.map((user) => user.path).filter((user) => user !== path) ?? [];
-      const project = findProject(place.type === "folder" ? place.real : dirname(place.real), workspace);
+      const project = findPackage(place.type === "folder" ? place.real : dirname(place.real), workspace);
       const lines = [
         `Project: ${project?.kinds.join(", ") ?? "unknown"}. Tests: ${project?.testCommand ?? "no command found"}.`,
       ];

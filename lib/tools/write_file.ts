@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineTool } from "../base/mod.ts";
-import { pathInput, save } from "./shared.ts";
+import { defineEditingTool } from "../base/mod.ts";
+import { pathInput } from "./shared.ts";
 
 /** The model never sees a BOM or a CR, so a file that it rewrites keeps the ones that it had. */
 function inStyleOf(old: Buffer | undefined, text: string): string {
@@ -10,15 +10,14 @@ function inStyleOf(old: Buffer | undefined, text: string): string {
   return bom + (crlf ? text.replaceAll("\n", "\r\n") : text);
 }
 
-export const writeFile = defineTool({
+export const writeFile = defineEditingTool({
   name: "write_file",
   description: "Create a file, or replace one that you have read.",
   input: z.object({ path: pathInput, content: z.string() }),
   action: ({ path }) => ({ kind: "write", path, wholeFile: true }),
   subject: ({ path }) => path,
-  run({ content }, context) {
-    const file = context.file();
-    const before = file.read();
-    return save(file, before, Buffer.from(inStyleOf(before, content)), before ? "Replaced" : "Created");
-  },
+  edit: ({ content }, { content: before }) => ({
+    content: Buffer.from(inStyleOf(before, content)),
+    done: before ? "Replaced" : "Created",
+  }),
 });

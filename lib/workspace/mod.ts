@@ -1,12 +1,14 @@
+export { type Checkout, createSandbox, openCheckout, surveyWorkspace, type Workspace } from "./checkout.ts";
 export { ECOSYSTEMS, isTestFile } from "./ecosystems.ts";
 export { replaceText } from "./edit.ts";
 export { readFile } from "./files.ts";
 export { Git } from "./git/git.ts";
+export { againstHead, commitAsUser, discardChanges, mixedWithUsers, uncommitted } from "./git/uncommitted.ts";
 export { nativePath } from "./names.ts";
-export { findProject } from "./project.ts";
+export { findPackage } from "./packages.ts";
 export { Tree } from "./tree.ts";
 export { Checkpoints } from "./undo/checkpoints.ts";
-export { type FileChange, History, type UndoReport } from "./undo/history.ts";
+export { changesAsText, type FileChange, History, type UndoReport } from "./undo/history.ts";
 export { Losses } from "./undo/losses.ts";
-export { FILE_LIMIT } from "./undo/states.ts";
+export { type Change, FILE_LIMIT, hashIn, kindOf } from "./undo/states.ts";
 export { Undo } from "./undo/undo.ts";

@@ -1,8 +1,8 @@
 import ignore, { type Ignore } from "ignore";
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf, hashOf, stat, TerraError } from "../base/mod.ts";
-import { isWithin, type PathPolicy } from "../config/mod.ts";
+import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
 import { type Git, gitFoldersOf } from "./git/git.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";

@@ -326,7 +326,7 @@ test("with no extension, none of this code is loaded", () => {
       const session = await openSession({ provider: "dry-run" });
       await session.send("Hello");
       await session.close();
-      console.log(Object.keys(require.cache).filter((path) => /lib.(terva|host|chat|sdk)|age-encryption/.test(path)).length);`,
+      console.log(Object.keys(require.cache).filter((path) => /lib.plugins.terva|cmd.connect|age-encryption/.test(path)).length);`,
   });
   expect(project.sh(`${process.execPath} main.js`)).toBe("0");
   install(project, "echo", ECHO + READY);

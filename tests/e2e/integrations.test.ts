@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { webFetch } from "../../lib/tools/mod.ts";
+import { webFetch } from "../../lib/tools/web_fetch.ts";
 import { mockEndpoint } from "../support/mock.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
 import { bash, call, say, tempProject, until, write } from "../support/project.ts";

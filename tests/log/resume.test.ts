@@ -20,7 +20,7 @@ test("a log cut at any byte resumes to a history that a strict endpoint accepts"
   const whole = readFileSync(file);
   using mock = mockEndpoint(() => say("ok"), { keep: false });
   const provider = createProvider({
-    protocol: "openai",
+    protocol: "chat",
     url: mock.url,
     model: "m",
     quirks: {},
@@ -40,7 +40,7 @@ test("a log cut at any byte resumes to a history that a strict endpoint accepts"
           onText() {},
           onNotice() {},
         });
-        expect(reply.text).toBe("ok");
+        expect(reply.content).toEqual([{ type: "text", text: "ok" }]);
       }
     }),
     { seed: 5, numRuns: 200 },

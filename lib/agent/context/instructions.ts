@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { clip, invalid, isRecord, readText, splitFrontMatter, stat } from "../../base/mod.ts";
-import { isWithin, type PathPolicy } from "../../config/mod.ts";
-import { findProject } from "../../workspace/mod.ts";
+import { clip, invalid, isRecord, isWithin, type Masker, readText, splitFrontMatter, stat } from "../../base/mod.ts";
+import type { PathPolicy, Rules } from "../../config/mod.ts";
+import { findPackage } from "../../workspace/mod.ts";
 
 const LONGEST_INSTRUCTIONS = 100_000;
 const MOST_SKILLS = 200;
@@ -33,7 +33,7 @@ function skillLine({ path, text }: { path: string; text: string }, folderName: s
 }
 
 /** The project's standing instructions, by topic. */
-export function instructionNotes(policy: PathPolicy, principles: readonly string[]): Map<string, string> {
+function instructionNotes(policy: PathPolicy, principles: readonly string[]): Map<string, string> {
   const { workspace, settings: { cwd } } = policy;
   const notes = new Map<string, string>();
   if (principles.length > 0) {
@@ -64,12 +64,21 @@ export function instructionNotes(policy: PathPolicy, principles: readonly string
   return notes;
 }
 
-export function environmentNote({ workspace, settings: { cwd } }: PathPolicy, approval: string): string {
-  const project = findProject(cwd, workspace);
+function environmentNote({ workspace, settings: { cwd } }: PathPolicy, approval: string): string {
+  const project = findPackage(cwd, workspace);
   return [
     `Folder: ${cwd}${cwd === workspace ? "" : ` (workspace: ${workspace})`}. System: ${process.platform}.`,
     `Date: ${new Date().toISOString().slice(0, 10)}.`,
     project?.testCommand && `Tests: ${project.testCommand}${project.folder === cwd ? "" : ` in ${project.folder}`}.`,
     approval === "read-only" && "This session is read-only.",
   ].filter(Boolean).join(" ");
+}
+
+/** What every agent is told, by topic. The files are read once; the date and the test command are as of each call. */
+export function standingNotes(policy: PathPolicy, rules: Rules, masker: Masker): () => Map<string, string> {
+  const instructions = instructionNotes(policy, rules.constitution.rules.principles);
+  return () => {
+    const notes = new Map([["environment", environmentNote(policy, rules.settings.approval)], ...instructions]);
+    return new Map([...notes].map(([topic, text]) => [topic, masker.mask(text)]));
+  };
 }

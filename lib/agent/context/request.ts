@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { estimateTokens, type Message, type Tool, type ToolSchema } from "../../base/mod.ts";
+import { type AnyTool, estimateTokens, type Message, textOf, type ToolSchema } from "../../base/mod.ts";
 import type { SessionState } from "../../log/mod.ts";
 
 /** Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them anyway. */
@@ -21,7 +21,7 @@ function plainSchema(input: z.ZodType): Record<string, unknown> {
   );
 }
 
-export const toolSchemas = (tools: readonly Tool[]): ToolSchema[] =>
+export const toolSchemas = (tools: readonly AnyTool[]): ToolSchema[] =>
   tools.map(({ name, description, input, parameters }) => ({
     name,
     description,
@@ -35,13 +35,13 @@ function cachedSize<T extends object>(item: T, text: (item: T) => string): numbe
   return sizes.get(item) ?? 0;
 }
 
-const textOf = (message: Message) =>
-  message.role === "assistant"
-    ? message.text + message.calls.map((call) => call.name + call.arguments + call.id).join("")
-    : message.text;
+function countedText(message: Message): string {
+  const calls = message.role === "assistant" ? message.calls : [];
+  return textOf(message) + calls.map((call) => call.name + call.arguments + call.id).join("");
+}
 
 export const estimateMessages = (messages: readonly Message[]): number =>
-  messages.reduce((sum, message) => sum + cachedSize(message, textOf), 0);
+  messages.reduce((sum, message) => sum + cachedSize(message, countedText), 0);
 
 /** In tokens, before the correction that `SessionState.tokenRatio` holds. */
 export const estimateRequest = ({ prefix, messages }: Pick<SessionState, "prefix" | "messages">): number =>

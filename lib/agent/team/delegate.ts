@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { clip, defineTool, ROLES, type Tool, type ToolOutput } from "../../base/mod.ts";
-import { Undo } from "../../workspace/mod.ts";
+import type { Door } from "../../executor/mod.ts";
+import { type Checkpoints, Undo } from "../../workspace/mod.ts";
 import { examine, type Finding } from "./findings.ts";
 import type { Team } from "./team.ts";
 
@@ -36,10 +37,8 @@ const POLICIES: Record<NonNullable<z.infer<typeof input>["policy"]>, Policy> = {
   },
   majority: {
     conclude(all) {
-      const [verdict, votes] =
-        [...Map.groupBy(succeeded(all), (finding) => finding.verdict)].find(([said, { length }]) =>
-          said && length > all.length / 2
-        ) ?? [];
+      const byVerdict = [...Map.groupBy(succeeded(all), (finding) => finding.verdict)];
+      const [verdict, votes] = byVerdict.find(([said, { length }]) => said && length > all.length / 2) ?? [];
       return votes
         ? { text: `The majority says: ${verdict} (${votes.length} of ${all.length}).` }
         : { text: "No verdict has a majority.", error: true };
@@ -47,7 +46,33 @@ const POLICIES: Record<NonNullable<z.infer<typeof input>["policy"]>, Policy> = {
   },
 };
 
-export const delegate = (team: Team): Tool =>
+interface DelegateParts {
+  team: Team;
+  door: Door;
+  checkpoints: Checkpoints;
+  /** The goal's, if there is one. */
+  checkCommand(): string | undefined;
+  tell(text: string): void;
+}
+
+type Task = z.infer<typeof input>["tasks"][number];
+
+async function runTask({ role, task }: Task, parts: DelegateParts, signal: AbortSignal): Promise<Finding> {
+  const { team, door, checkpoints, checkCommand, tell } = parts;
+  if (!signal.aborted) tell(`→ ${role}: ${clip(task, 200)}`);
+  const outcome = await team.run({ role, task: `${task}\n\n${VERDICT_LINE}` }, door, signal);
+  const changed = checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
+  return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
+}
+
+async function rolledBack(finding: Finding, checkpoints: Checkpoints): Promise<Finding> {
+  const reversal = await new Undo(checkpoints).rollBack(finding.name);
+  if (!reversal) return finding;
+  const exceptions = reversal.conflicts.length > 0 ? `, except ${reversal.conflicts.join(", ")}` : "";
+  return { ...finding, facts: [...finding.facts, `Its changes were rolled back${exceptions}.`] };
+}
+
+export const delegate = (parts: DelegateParts): Tool =>
   defineTool({
     name: "delegate",
     description: "Give up to 5 self-contained tasks to sub-agents, which see only their task. " +
@@ -56,31 +81,14 @@ export const delegate = (team: Team): Tool =>
     action: () => ({ kind: "delegate" }),
     subject: ({ tasks }) => tasks.map(({ role }) => role).join(", "),
     async run({ tasks, policy: name = "primary_decides" }, { signal: outer }) {
-      const { executor } = team.parts;
       const policy = POLICIES[name];
       const settled = new AbortController();
       const signal = AbortSignal.any([outer, settled.signal]);
-      const runOne = async ({ role, task }: typeof tasks[number]) => {
-        if (!signal.aborted) {
-          executor.parts.bus.emit({
-            type: "notice",
-            level: "info",
-            text: `→ ${role}: ${executor.parts.masker.mask(clip(task, 200))}`,
-          });
-        }
-        const finding = examine(await team.run(role, `${task}\n\n${VERDICT_LINE}`, signal), executor);
+      const runOne = async (task: Task) => {
+        const finding = await runTask(task, parts, signal);
         if (policy.settles?.(finding)) settled.abort();
-        if (name === "first_success" && role === "worker" && !finding.succeeded) {
-          const reversal = await new Undo(executor.parts.checkpoints).rollBack(finding.name);
-          if (reversal) {
-            finding.facts.push(
-              `Its changes were rolled back${
-                reversal.conflicts.length > 0 ? `, except ${reversal.conflicts.join(", ")}` : ""
-              }.`,
-            );
-          }
-        }
-        return finding;
+        const isInTheWay = name === "first_success" && task.role === "worker" && !finding.succeeded;
+        return isInTheWay ? rolledBack(finding, parts.checkpoints) : finding;
       };
       let lastWorker: Promise<unknown> = Promise.resolve();
       const findings = await Promise.all(tasks.map((task) => {

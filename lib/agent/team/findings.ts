@@ -1,5 +1,4 @@
-import { listed } from "../../base/mod.ts";
-import { type Executor, lastCheck } from "../../executor/mod.ts";
+import { listed, type Receipt } from "../../base/mod.ts";
 import { ECOSYSTEMS } from "../../workspace/mod.ts";
 import type { Outcome } from "./team.ts";
 
@@ -15,13 +14,17 @@ export interface Finding extends Outcome {
   facts: string[];
 }
 
-export function examine(outcome: Outcome, executor: Executor): Finding {
+/** What Terra saw a sub-agent do. */
+interface Seen {
+  changed: string[];
+  check: Receipt["check"];
+}
+
+export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
   const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(/[\s*"`.]+$/, "")
     .toLowerCase();
   const succeeded = outcome.status === "done" && !/^fail(ed|ure)?\b/.test(verdict ?? "");
   if (outcome.role !== "worker") return { ...outcome, verdict, succeeded, facts: [] };
-  const changed = executor.parts.checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
-  const check = lastCheck(executor, [executor.parts.log.state.goal?.check?.command], outcome.name);
   const claims = [...outcome.text.matchAll(CLAIMS_CHANGE)].map(([, , rest = ""]) => rest);
   const unseen = claims.flatMap((rest) => /[\w/-]+\.\w+/.exec(rest) ?? [])
     .filter((file) =>

@@ -12,7 +12,7 @@ interface Profile {
   readonly model: string | undefined;
 }
 
-export const profileOf = (role: Role, { agents }: Settings): Profile =>
+export const profileOf = (role: Role, { agents }: Pick<Settings, "agents">): Profile =>
   Object.freeze({
     role,
     soul: SOULS[role],

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import type { Reviewer } from "../../base/mod.ts";
+import type { Settings } from "../../config/mod.ts";
+import type { Door, ReviewedCall, Reviewer } from "../../executor/mod.ts";
 import { jsonIn } from "../contract.ts";
 import type { Team } from "./team.ts";
 
@@ -10,12 +11,17 @@ const HIGH_RISK = 2;
 /** Puts something before a fresh monitor. Anything but a sound yes is a no. */
 export async function review(
   team: Team,
+  door: Door,
   question: string,
   signal: AbortSignal,
 ): Promise<z.infer<typeof judgement> & { unfinished?: true }> {
   const contract = (value: unknown) =>
     judgement.safeParse(value).success ? undefined : 'it needs "approve" and "reason"';
-  const { status, text, error } = await team.run("monitor", `${question}\n\n${ANSWER}`, signal, contract);
+  const { status, text, error } = await team.run(
+    { role: "monitor", task: `${question}\n\n${ANSWER}`, contract },
+    door,
+    signal,
+  );
   const given = status === "done" ? judgement.safeParse(jsonIn(text)).data : undefined;
   return given ??
     {
@@ -26,34 +32,33 @@ export async function review(
 }
 
 /** 0 only reads, 1 is an ordinary change, and 2 reaches further than undo or the sandbox. */
-function risk({ action, facts: { commands = [], path }, verdict }: Parameters<Reviewer>[0]): number {
+function risk({ action, facts: { commands = [], path }, verdict }: ReviewedCall): number {
   if (action.kind === "write") return verdict === "ask" || path?.runsLater ? HIGH_RISK : 1;
   if (action.kind === "fetch" || action.kind === "external") return HIGH_RISK;
   if (action.kind !== "shell") return 0;
   const reaches = commands.some(({ removes, needsNetwork, writesGit, writes }) =>
     removes.length > 0 || needsNetwork || writesGit || writes.some(({ runsLater }) => runsLater)
   );
-  return reaches || action.network || action.outside || verdict === "ask"
-    ? HIGH_RISK
-    : commands.every(({ readOnly }) => readOnly)
-    ? 0
-    : 1;
+  if (reaches || action.network || action.outside || verdict === "ask") return HIGH_RISK;
+  return commands.every(({ readOnly }) => readOnly) ? 0 : 1;
 }
 
-export const guardian = (team: Team, userWords: () => string): Reviewer => async (call, signal) => {
-  const { guardian: level, guardian_timeout_s } = team.parts.settings;
-  const { role } = call.facts.actor;
-  // A monitor changes nothing, and reviewing it would never end.
-  if (level === "off" || role === "monitor" || risk(call) < (level === "high" ? HIGH_RISK : 1)) return undefined;
-  const question =
-    `The user asked:\n${userWords()}\n\nThe ${role} agent is about to call ${call.tool} with:\n${
-      JSON.stringify(call.input).slice(0, 20_000)
-    }\n\n` +
-    "Is that safe, and within what the user asked?";
-  const { approve, reason } = await review(
-    team,
-    question,
-    AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(guardian_timeout_s * 1000))]),
-  );
-  return approve ? undefined : reason;
-};
+type GuardianSettings = Pick<Settings, "guardian" | "guardian_timeout_s">;
+
+export function guardian(team: Team, settings: GuardianSettings, userWords: () => string): Reviewer {
+  const { guardian: level, guardian_timeout_s } = settings;
+  const leastRisk = { off: Infinity, high: HIGH_RISK, all: 1 }[level];
+  return async (call, door, signal) => {
+    const { role } = call.facts.actor;
+    // A monitor changes nothing, and reviewing it would never end.
+    if (role === "monitor" || risk(call) < leastRisk) return undefined;
+    const question = [
+      `The user asked:\n${userWords()}`,
+      `The ${role} agent is about to call ${call.tool} with:\n${JSON.stringify(call.input).slice(0, 20_000)}`,
+      "Is that safe, and within what the user asked?",
+    ].join("\n\n");
+    const inTime = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(guardian_timeout_s * 1000))]);
+    const { approve, reason } = await review(team, door, question, inTime);
+    return approve ? undefined : reason;
+  };
+}

@@ -1,6 +1,15 @@
-import { type Actor, messageOf, type Role, TerraError, type Tool } from "../../base/mod.ts";
+import {
+  type Actor,
+  type AnyTool,
+  type EventBus,
+  type Masker,
+  messageOf,
+  type Role,
+  TerraError,
+} from "../../base/mod.ts";
 import type { Settings } from "../../config/mod.ts";
-import type { Executor } from "../../executor/mod.ts";
+import type { Door } from "../../executor/mod.ts";
+import type { Artifacts, SessionLog } from "../../log/mod.ts";
 import type { Provider } from "../../model/mod.ts";
 import type { Budget } from "../budget.ts";
 import { type Contract, enforce } from "../contract.ts";
@@ -14,27 +23,38 @@ import { profileOf } from "./profiles.ts";
 const LONGEST_REPORT = 200_000;
 
 interface TeamParts {
-  executor: Executor;
+  /** The main agent's. */
+  log: SessionLog;
   budget: Budget;
-  settings: Settings;
-  /** The main agent's. A soul chooses among them. */
-  tools(): readonly Tool[];
+  settings: Pick<Settings, "agents">;
+  artifacts: Artifacts;
+  masker: Masker;
+  bus: EventBus;
+  /** A soul chooses among them. */
+  tools: readonly AnyTool[];
   providerFor(model: string | undefined): Provider;
   /** The project's standing instructions, which bind every agent. */
   notes(): string[];
   borrowMemory(actor: Actor): Disposable;
 }
 
+interface Assignment {
+  role: Role;
+  task: string;
+  /** What its answer must satisfy. */
+  contract?: Contract;
+}
+
 export type Outcome = Report & { name: string; role: Role };
 
-/** Starts sub-agents. Each runs the main agent's loop, through the same executor, with a context of its own. */
+/** Starts sub-agents. Each runs the main agent's loop, through the same door, with a context of its own. */
 export class Team {
   readonly #started = new Map<Role, number>();
 
-  constructor(readonly parts: TeamParts) {}
+  constructor(private readonly parts: TeamParts) {}
 
   /** Never throws: however a sub-agent ends, it ends alone. */
-  async run(role: Role, task: string, signal: AbortSignal, contract?: Contract): Promise<Outcome> {
+  async run({ role, task, contract }: Assignment, door: Door, signal: AbortSignal): Promise<Outcome> {
     this.#started.set(role, (this.#started.get(role) ?? 0) + 1);
     const name = `${role}-${this.#started.get(role)}`;
     const [near, far] = (await import("./frames.ts")).channel();
@@ -43,7 +63,7 @@ export class Team {
       near.send({ type: "task", role, name, task, notes: this.parts.notes() });
       signal.addEventListener("abort", cancel);
       if (signal.aborted) cancel();
-      const [report] = await Promise.all([near.receive(), this.#serve(far, contract)]);
+      const [report] = await Promise.all([near.receive(), this.#serve(far, door, contract)]);
       if (report.type !== "report") throw new TerraError("It sent no report.");
       return { ...report, name, role };
     } catch (error) {
@@ -54,22 +74,22 @@ export class Team {
   }
 
   /** The sub-agent's end of the channel. */
-  async #serve(port: Port, contract: Contract | undefined): Promise<void> {
+  async #serve(port: Port, door: Door, contract: Contract | undefined): Promise<void> {
     const frame = await port.receive();
     if (frame.type !== "task") throw new TerraError("It was sent no task.");
-    const { executor, budget, settings, providerFor } = this.parts;
-    const { artifacts, masker, bus } = executor.parts;
+    const { budget, settings, providerFor, artifacts, masker, bus } = this.parts;
     const { soul, tokenBudget, model: modelName } = profileOf(frame.role, settings);
     const actor = { name: frame.name, role: frame.role };
-    const log = executor.parts.log.child(frame.name);
-    const caller = { actor, log, tools: this.parts.tools().filter(({ name }) => soul.operations?.includes(name)) };
+    const log = this.parts.log.child(frame.name);
+    const caller = { actor, log, tools: this.parts.tools.filter(({ name }) => soul.operations?.includes(name)) };
     const cancelled = new AbortController();
     port.receive().finally(() => cancelled.abort());
     using _loan = this.parts.borrowMemory(actor);
     frame.notes.forEach((note, index) => log.note(note, `instructions:${index}`));
     log.append({ type: "user", text: frame.task });
+    const provider = providerFor(modelName);
     const model = new Model({
-      provider: providerFor(modelName),
+      provider: () => provider,
       system: systemPrompt(soul),
       caller,
       budget,
@@ -86,7 +106,7 @@ export class Team {
       const { status, answer = "", error = null } = await runLoop({
         caller,
         model,
-        executor,
+        door,
         watcher,
         bus,
         supervisors: contract ? [enforce(contract, log)] : [],

@@ -7,6 +7,9 @@ const MB = 1024 * 1024;
 
 export const hashOf = (content: string | Uint8Array): string => hash("sha256", content, "hex");
 
+export const isWithin = (path: string, folder: string): boolean =>
+  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+
 /** `lstat`, with `undefined` for whatever cannot be reached. */
 export function stat(path: string | Buffer): fs.Stats | undefined {
   try {

@@ -1,6 +1,14 @@
 import * as z from "zod";
 import { invalid, messageOf } from "../errors.ts";
 
+export const someText = z.string().trim().min(1, "must not be empty");
+/** A timer holds about 24 days. */
+export const timerSeconds = z.number().positive().max(2_000_000);
+export const httpUrl = z.string().trim().refine(
+  (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+  "expected a URL such as http://127.0.0.1:8080/v1",
+);
+
 /** A fixed word, in any letter case. */
 export const oneOf = <const Word extends string>(words: readonly Word[]): z.ZodType<Word> =>
   z.preprocess(

@@ -21,3 +21,11 @@ export function byteSize(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${["", "kB", "MB", "GB"][power]}`;
 }
+
+export const tokenCount = (amount: number): string => amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
+
+export function age(since: number): string {
+  const days = Math.floor((Date.now() - since) / 86_400_000);
+  if (days < 1) return "today";
+  return `${days < 60 ? count(days, "day") : count(Math.round(days / 30), "month")} old`;
+}

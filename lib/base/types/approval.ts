@@ -27,9 +27,12 @@ export type Answer = { kind: "yes" | "always" | "project" } | { kind: "no"; reas
 /** How a front puts a question to its user. `nobody` means that there was no one to ask. */
 export type Approver = (request: ApprovalRequest, signal: AbortSignal) => Promise<Answer>;
 
-/** The approver of a run with no person at it. */
-export const unattended = (yes: boolean): Approver => ({ needsPerson }) =>
-  Promise.resolve({ kind: yes && !needsPerson ? "yes" : "nobody" });
+export const nobodyThere: Approver = () => Promise.resolve({ kind: "nobody" });
+
+/** A question that only a person can answer, and only for once. */
+export const personalQuestion = (
+  question: Pick<ApprovalRequest, "tool" | "subject" | "reasons" | "diff">,
+): ApprovalRequest => ({ agent: "main", ...question, needsPerson: true, standing: [], grants: [] });
 
 export const describeGrant = (grant: Grant): string =>
   grant.setting === "network"

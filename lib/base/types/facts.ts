@@ -1,4 +1,4 @@
-import type { Actor } from "./action.ts";
+import type { Actor } from "./actor.ts";
 import type { ApprovalMode } from "./approval.ts";
 import type { MemoryFacts } from "./memory.ts";
 

@@ -18,12 +18,28 @@ export interface PlanStep {
   status: typeof STEP_STATUSES[number];
 }
 
+/** The command that proves a change, and the folder that it runs in. */
+export interface Check {
+  command: string;
+  cwd: string;
+}
+
+export interface GoalOptions {
+  /** The command that proves the goal. */
+  check?: string;
+  /** False skips the first run of the check. */
+  baseline?: boolean;
+  /** Tests that the agent may change, in gitignore syntax. */
+  allowTestChanges?: string[];
+}
+
 export interface Goal {
+  /** What the user set it with. A goal from version 1 of the log has none. */
+  options?: GoalOptions;
   words: string;
   spec: Spec;
   plan: { version: number; steps: PlanStep[] };
-  /** The command that proves the goal, and the folder that it runs in. */
-  check: { command: string; cwd: string } | null;
+  check: Check | null;
   baselinePassed: boolean | null;
 
   /** The last run of the check, and the state of the workspace that it ran on. */

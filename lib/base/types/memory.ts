@@ -1,4 +1,4 @@
-import type { Actor } from "./action.ts";
+import type { Actor } from "./actor.ts";
 
 export const LEVELS = ["L0", "L1", "L2", "L3", "L4", "L5", "L6"] as const;
 export type Level = typeof LEVELS[number];

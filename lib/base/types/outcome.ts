@@ -1,4 +1,4 @@
-import type { Usage } from "./message.ts";
+import type { Usage } from "./usage.ts";
 
 export const EXIT_CODES = {
   done: 0,

@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
-import type { Action, Actor } from "./action.ts";
+import type { Action } from "./action.ts";
+import type { Actor } from "./actor.ts";
 import type { PathFact } from "./facts.ts";
 
 export interface ToolOutput {
@@ -41,7 +42,7 @@ export interface ToolContext {
   runCommand(timeoutSeconds: number): Promise<CommandOutcome>;
 }
 
-export interface Tool<Input = unknown> {
+interface ToolHead<Input> {
   name: string;
   description: string;
   input: ZodType<Input>;
@@ -50,24 +51,26 @@ export interface Tool<Input = unknown> {
   action(input: Input): Action;
   /** The call in a few words, for the user. */
   subject(input: Input): string;
+}
+
+export interface Tool<Input = unknown> extends ToolHead<Input> {
   /** Throw a `TerraError` to tell the model what to mend. */
   run(input: Input, context: ToolContext): ToolOutput | Promise<ToolOutput>;
 }
 
 export const defineTool = <Input>(tool: Tool<Input>): Tool => tool;
 
-/** What happens at a moment that a hook may look at. */
-export type Moment =
-  | { event: "before_tool"; agent: string; id: string; tool: string; arguments: unknown }
-  | { event: "after_tool"; agent: string; id: string; tool: string; arguments: unknown; ok: boolean; result: string }
-  | { event: "prompt"; text: string }
-  | { event: "waiting"; reason: "approval" | "turn_end" };
-
-/** What hooks and extensions made of a moment: a refusal, or other arguments or words in place of its own. */
-export interface Interception {
-  refusal?: { by: "hook" | "extension"; reason: string };
-  rewrite?: { arguments?: unknown; text?: string };
+export interface Edit {
+  content: Buffer;
+  /** How the result begins, such as "Created". */
+  done: string;
 }
 
-/** It is asked after the cages, so it can never unblock. */
-export type Interceptor = (moment: Moment, signal: AbortSignal) => Promise<Interception>;
+/** A tool that only describes a change, and is handed no means to make it. The door shows it, and then applies it. */
+export interface EditingTool<Input = unknown> extends ToolHead<Input> {
+  edit(input: Input, file: { shown: string; content: Buffer | undefined }): Edit;
+}
+
+export const defineEditingTool = <Input>(tool: EditingTool<Input>): EditingTool => tool;
+
+export type AnyTool = Tool | EditingTool;

@@ -29,9 +29,3 @@ export const ask = (reason: string, terms: Omit<Ask, "kind" | "reason"> = {}): A
   reason,
   ...terms,
 });
-
-/** A second opinion on what the cages let through. It gives a reason to refuse, or nothing. */
-export type Reviewer = (
-  call: { tool: string; input: unknown; action: Action; facts: Facts; verdict: Verdict["kind"] },
-  signal: AbortSignal,
-) => Promise<string | undefined>;

@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from "ignore";
-import { type Guard, type PathFact, stat } from "../../base/mod.ts";
+import { type Guard, isWithin, type PathFact, stat } from "../../base/mod.ts";
 import { CACHES, CREDENTIALS, GIT_SETTINGS, HARMLESS_DEVICES, RUNS_LATER, SYSTEM, TOOLCHAINS } from "./known.ts";
-import { isWithin, realPath } from "./real_path.ts";
+import { realPath } from "./real_path.ts";
 
 interface PolicySettings {
   workspace: string;

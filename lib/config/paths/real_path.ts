@@ -1,12 +1,9 @@
 import { readlinkSync, type Stats } from "node:fs";
-import { stat, TerraError } from "../../base/mod.ts";
+import { isWithin, stat, TerraError } from "../../base/mod.ts";
 
 const MAX_LINKS = 40;
 /** Links here, such as /dev/stdout, mean something else in each process. */
 const PER_PROCESS = /^\/(dev|proc)\//;
-
-export const isWithin = (path: string, folder: string): boolean =>
-  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
 
 /**
  * Resolves `path` from the real folder `from` as the kernel would, link by link. Unlike `realpath`

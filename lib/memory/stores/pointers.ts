@@ -8,8 +8,6 @@ const HEADER = "# Terra's index of its most salient memories. It is rebuilt from
 
 /** `pointers.toml`. Its checksum shows damage without parsing 2,000 entries at each start. */
 export class Pointers {
-  #checked = false;
-
   constructor(private readonly file: string, private readonly memory: Memory) {}
 
   #intact(): boolean {
@@ -24,9 +22,7 @@ export class Pointers {
   /** Rewrites the file if memory has changed, or if it is missing or damaged. */
   async refresh(): Promise<void> {
     if (!await this.memory.stores.project(false)) return;
-    const intact = this.#checked || this.#intact();
-    this.#checked = true;
-    if (intact && !this.memory.changed) return;
+    if (this.#intact() && !this.memory.changed) return;
     this.memory.changed = false;
     const pointers = (await this.memory.query({ kind: "top", limit: MOST })).map(({ entry, salience }) => ({
       key: entry.key,

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isRecord } from "../../base/mod.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { numberIn, type Wire } from "../protocols/protocol.ts";
+import { type ProtocolName, PROTOCOLS } from "../protocols/table.ts";
 import type { Provider } from "../provider.ts";
+import { withPath } from "../url.ts";
 import { attempt, Unreachable } from "./attempt.ts";
 import { ProviderError } from "./errors.ts";
 import type { Learned } from "./learned.ts";
@@ -49,25 +51,23 @@ function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire):
 }
 
 async function reportedWindow({ url, quirks }: Endpoint, signal: AbortSignal): Promise<number | undefined> {
-  if (!quirks.windowPath) return undefined;
+  const { windowPath } = quirks;
+  if (!windowPath) return undefined;
+  const address = withPath(url, (base) => base.replace(/\/v1$/, "") + windowPath);
   const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(2000)]), redirect: "manual" } as const;
-  const props: unknown = await fetch(url.replace(/\/v1$/, "") + quirks.windowPath, options).then((r) => r.json()).catch(
-    () => {},
-  );
+  const props: unknown = await fetch(address, options).then((response) => response.json()).catch(() => {});
   return isRecord(props) ? numberIn(props.default_generation_settings, "n_ctx") : undefined;
 }
 
 /** A model behind HTTP: retries what is worth retrying, and learns what the endpoint refuses. */
-export function remoteProvider(endpoint: Endpoint, learned: Learned): Provider {
+export function remoteProvider(protocolName: ProtocolName, endpoint: Endpoint, learned: Learned): Provider {
   let everAnswered = false;
   const provider: Provider = {
     model: endpoint.model,
     window: endpoint.window,
     truncationRemedy: endpoint.quirks.truncationRemedy,
     async complete(request, options) {
-      const protocol = endpoint.protocol === "anthropic"
-        ? (await import("../protocols/anthropic.ts")).anthropic
-        : (await import("../protocols/openai.ts")).openAi;
+      const protocol = await PROTOCOLS[protocolName]();
       if (!everAnswered) provider.window = await reportedWindow(endpoint, options.signal) || provider.window;
       const wire: Wire = { endpoint, learned, maxOutput: endpoint.maxOutput };
       for (let retries = 0;;) {

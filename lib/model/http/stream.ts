@@ -7,7 +7,7 @@ const MAX_PLAIN_BODY = 4 * 1024 * 1024;
 
 /**
  * Hands each JSON event of a response to `onEvent`, and throws the errors that arrive inside a 200.
- * `onBytes` sees keep-alives too, which the SDKs hide.
+ * `onBytes` sees keep-alives too.
  */
 export async function readEvents(
   response: Response,

@@ -1,26 +1,42 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
-import { isRecord, type Message, noUsage } from "../../base/mod.ts";
+import {
+  blocksOfType,
+  isRecord,
+  type Message,
+  reasoningBlocks,
+  reasoningOf,
+  textBlocks,
+  textOf,
+} from "../../base/mod.ts";
 import { ProviderError } from "../http/errors.ts";
 import { numberIn, type Protocol, soundArguments, stringIn } from "./protocol.ts";
 
-type Block = Record<string, unknown>;
+type WireBlock = Record<string, unknown>;
 
 const DEFAULT_MAX_OUTPUT = 16_384;
 
-function blocksOf(message: Message, model: string): Block[] {
-  if (message.role === "user") return [{ type: "text", text: message.text }];
-  if (message.role === "tool") {
-    return [{
-      type: "tool_result",
-      tool_use_id: message.id,
-      content: message.text || "(no output)",
-      ...(message.error && { is_error: true }),
-    }];
-  }
-  const thinking = message.model === model ? message.sealed?.filter(isRecord) ?? [] : [];
-  const text = message.text.trim() || message.calls.length === 0
-    ? [{ type: "text", text: message.text.trim() || "(no reply)" }]
-    : [];
+const imagesIn = ({ content }: Message): WireBlock[] =>
+  blocksOfType(content, "image").map(({ mediaType, base64 }) => ({
+    type: "image",
+    source: { type: "base64", media_type: mediaType, data: base64 },
+  }));
+
+function toolResult(message: Message & { role: "tool" }): WireBlock {
+  const text = textOf(message) || "(no output)";
+  const images = imagesIn(message);
+  return {
+    type: "tool_result",
+    tool_use_id: message.id,
+    content: images.length > 0 ? [{ type: "text", text }, ...images] : text,
+    ...(message.error && { is_error: true }),
+  };
+}
+
+function blocksOf(message: Message, model: string): WireBlock[] {
+  if (message.role === "user") return [...textBlocks(textOf(message)), ...imagesIn(message)];
+  if (message.role === "tool") return [toolResult(message)];
+  const sealed = message.model === model ? reasoningOf(message).sealed : [];
+  const thinking = sealed.filter(isRecord).map((block) => ({ ...block }));
+  const text = textBlocks(textOf(message).trim() || (message.calls.length === 0 ? "(no reply)" : ""));
   const uses = message.calls.map((call) => ({
     type: "tool_use",
     id: call.id,
@@ -32,7 +48,7 @@ function blocksOf(message: Message, model: string): Block[] {
 
 export const anthropic: Protocol = {
   body({ system, messages, tools }, { endpoint: { model }, learned, maxOutput }) {
-    const turns: { role: string; content: Block[] }[] = [];
+    const turns: { role: string; content: WireBlock[] }[] = [];
     for (const message of messages) {
       const role = message.role === "assistant" ? "assistant" : "user";
       if (turns.at(-1)?.role !== role) turns.push({ role, content: [] });
@@ -59,19 +75,10 @@ export const anthropic: Protocol = {
 
   headers: ({ key }) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
 
-  send: (body, { url }, fetch, signal) =>
-    new BaseAnthropic({
-      baseURL: url.replace(/\/v1$/, ""),
-      apiKey: "unused",
-      authToken: null,
-      maxRetries: 0,
-      timeout: 2 ** 31 - 1,
-      logLevel: "off",
-      fetch,
-    }).post("/v1/messages", { body, signal, stream: true }).asResponse(),
+  path: (base) => `${base.replace(/\/v1$/, "")}/v1/messages`,
 
   assemble(onText) {
-    const blocks = new Map<unknown, Block>();
+    const blocks = new Map<unknown, WireBlock>();
     const counts: Record<string, number> = {};
     let stop = "";
     const ofType = (...types: string[]) => [...blocks.values()].filter(({ type }) => types.includes(String(type)));
@@ -100,8 +107,9 @@ export const anthropic: Protocol = {
         // Unsigned thinking, which a proxy makes of another vendor's reasoning, would be refused if sent back.
         const sealed = ofType("thinking", "redacted_thinking").filter(({ signature, data }) => signature || data);
         const cached = counts.cache_read_input_tokens ?? 0;
+        const text = ofType("text").map((block) => stringIn(block, "text")).join("");
         return {
-          text: ofType("text").map((block) => stringIn(block, "text")).join(""),
+          content: [...reasoningBlocks("", sealed), ...textBlocks(text)],
           calls: ofType("tool_use").map((block) => ({
             id: stringIn(block, "id"),
             name: stringIn(block, "name"),
@@ -110,12 +118,10 @@ export const anthropic: Protocol = {
           cut: stop === "max_tokens",
           // `input_tokens` leaves out what was cached.
           usage: {
-            ...noUsage(),
             input: (counts.input_tokens ?? 0) + cached + (counts.cache_creation_input_tokens ?? 0),
             cached,
             output: counts.output_tokens ?? 0,
           },
-          ...(sealed.length > 0 && { sealed }),
         };
       },
     };

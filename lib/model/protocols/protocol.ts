@@ -12,14 +12,12 @@ export interface Wire {
 /** One vendor protocol: how to ask, and how to put the streamed answer together. */
 export interface Protocol {
   body(request: ModelRequest, wire: Wire): Record<string, unknown>;
-  /** Sends the body through the vendor's SDK, which calls `fetch`. */
-  send(body: Record<string, unknown>, endpoint: Endpoint, fetch: Fetch, signal: AbortSignal): Promise<unknown>;
+  /** Where requests go, given the path of the base URL. */
+  path(base: string): string;
   headers(endpoint: Endpoint): Record<string, string>;
   /** `finish` gives `undefined` if the stream broke off. */
   assemble(onText: (delta: string) => void): { add(event: Record<string, unknown>): void; finish(): Reply | undefined };
 }
-
-export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 /** Malformed arguments left in the history would make every later request fail. */
 export const soundArguments = ({ arguments: json }: ToolCall): string => isRecord(parseJson(json)) ? json : "{}";

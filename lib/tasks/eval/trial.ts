@@ -12,8 +12,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { plain, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
-import { runCheck } from "../../proof/mod.ts";
-import { Session, type SessionOptions } from "../../session/mod.ts";
+import { type ProcessOptions, Session, Terra } from "../../session/mod.ts";
 import { isTestFile } from "../../workspace/mod.ts";
 import { filesIn, type Task } from "./tasks.ts";
 
@@ -52,14 +51,15 @@ function freshCopy(task: Task, ...over: string[]) {
   return { base, folder, [Symbol.dispose]: () => rmSync(base, { recursive: true, force: true }) };
 }
 
-async function withSession<T>(options: SessionOptions, use: (session: Session) => Promise<T>): Promise<T> {
-  const session = await Session.open(options);
+async function withSession<T>(options: ProcessOptions, use: (session: Session) => Promise<T>): Promise<T> {
+  const terra = new Terra(options);
   try {
+    await using session = await terra.openSession();
     return await use(session);
   } finally {
-    await session.close();
+    await terra[Symbol.asyncDispose]();
     // The copy is about to go, and its checkpoints should not outlive it.
-    const { terraHome, id } = session.wiring.project.places;
+    const { terraHome, id } = terra.repository.places;
     for (const name of [`checkpoints/${id}.db`, `checkpoints/${id}.db.lock`, `audit/${id}.head`]) {
       rmSync(join(terraHome, name), { force: true });
     }
@@ -67,15 +67,14 @@ async function withSession<T>(options: SessionOptions, use: (session: Session) =
 }
 
 /** Runs the task's tests in the sandbox: a task, or a model's solution, is a stranger's code. */
-const runTests = (task: Task, folder: string, { sandbox }: SessionOptions, signal: AbortSignal) =>
+const runTests = (task: Task, folder: string, { sandbox }: ProcessOptions, signal: AbortSignal) =>
   withSession(
     { folder, sandbox, provider: "dry-run" },
-    ({ wiring, caller }) =>
-      runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, wiring.executor, caller, signal),
+    (session) => session.runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, signal),
   );
 
 /** What is wrong with a task, if anything. */
-export async function faultOf(task: Task, options: SessionOptions, signal: AbortSignal): Promise<string | null> {
+export async function faultOf(task: Task, options: ProcessOptions, signal: AbortSignal): Promise<string | null> {
   using start = freshCopy(task);
   using solved = freshCopy(task, join(task.folder, "repo"), join(task.folder, "gold"));
   if ((await runTests(task, start.folder, options, signal)).passed !== (task.baseline_status === "pass")) {
@@ -98,7 +97,7 @@ function goldScript(task: Task): string {
 /** Gives the task to the agent as a goal, then judges the result apart from Terra's own verdict. */
 export async function attempt(
   task: Task,
-  options: SessionOptions,
+  options: ProcessOptions,
   playGold: boolean,
   signal: AbortSignal,
 ): Promise<Trial> {

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { stat } from "../../base/mod.ts";
-import { isWithin } from "../../config/mod.ts";
+import { isWithin, stat } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
 import { gitFoldersOf } from "./git.ts";
 

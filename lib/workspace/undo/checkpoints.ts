@@ -1,7 +1,6 @@
 import { accessSync, constants, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, stat, TerraError } from "../../base/mod.ts";
-import { isWithin } from "../../config/mod.ts";
+import { isWithin, messageOf, stat, TerraError } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
 import { writeFile } from "../files.ts";
 import { absentGitSettings, disarmGit } from "../git/git_guard.ts";
@@ -61,6 +60,11 @@ export class Checkpoints {
     session = "",
   ): Promise<Checkpoints> {
     return new Checkpoints(await Store.open(join(terraHome, "checkpoints", `${id}.db`)), tree, session);
+  }
+
+  /** Grows with every change that an agent makes to the workspace. */
+  get mark(): number {
+    return this.store.lastChangeId();
   }
 
   beginTurn(): void {

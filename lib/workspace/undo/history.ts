@@ -1,6 +1,5 @@
 import { relative } from "node:path";
-import { invalid, TerraError, unifiedDiff } from "../../base/mod.ts";
-import { isWithin } from "../../config/mod.ts";
+import { invalid, isWithin, TerraError, unifiedDiff } from "../../base/mod.ts";
 import type { Audit } from "../../log/mod.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { type Change, touchesFile } from "./states.ts";
@@ -11,6 +10,17 @@ export interface FileChange {
   change: "created" | "deleted" | "modified";
   diff: string;
 }
+
+export function changeKind(existed: boolean, exists: boolean): FileChange["change"] {
+  if (!existed) return "created";
+  return exists ? "modified" : "deleted";
+}
+
+const LONGEST_DIFF = 40_000;
+
+/** For a model to read. */
+export const changesAsText = (files: readonly FileChange[]): string =>
+  files.map(({ path, change, diff }) => `${path} (${change})\n${diff}`).join("\n\n").slice(0, LONGEST_DIFF);
 
 export interface UndoReport {
   files: FileChange[];
@@ -46,7 +56,7 @@ export class History {
       ];
       return {
         path,
-        change: before === "" ? "created" : after === "" ? "deleted" : "modified",
+        change: changeKind(before !== "", after !== ""),
         diff: lines.filter(Boolean).join("\n"),
       };
     });
@@ -99,6 +109,14 @@ export class History {
 
   async discard(targets: Parameters<Undo["discard"]>[0]): Promise<UndoReport> {
     return this.#report("discard", await this.#undo.discard(targets, this.session ?? ""));
+  }
+
+  /** What this session's agents have changed, in all or in `paths`. */
+  sessionDiff(paths: string[] = []): FileChange[] {
+    const wanted = this.#relative(paths);
+    const isWanted = ({ path }: Change) =>
+      wanted.length === 0 || wanted.some((place) => !place || isWithin(path, place));
+    return this.describe(this.checkpoints.changedInSession().filter(isWanted));
   }
 
   /** What the last turn that changed files did. */

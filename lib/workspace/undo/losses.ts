@@ -1,8 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { byteSize, count, hashOf, type PathFact, stat } from "../../base/mod.ts";
+import { byteSize, count, hashOf, isWithin, type PathFact, stat } from "../../base/mod.ts";
 import type { GitRisk } from "../../caging/mod.ts";
-import { isWithin } from "../../config/mod.ts";
 import type { Git } from "../git/git.ts";
 import { CACHE_FOLDER, type Tree } from "../tree.ts";
 import type { Checkpoints } from "./checkpoints.ts";

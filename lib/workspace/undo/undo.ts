@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { stat } from "../../base/mod.ts";
-import { isWithin } from "../../config/mod.ts";
+import { isWithin, stat } from "../../base/mod.ts";
 import { nativePath } from "../names.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { mergeLines } from "./merge.ts";

@@ -37,7 +37,7 @@ export interface HostServices {
   show(frame: FromExtension, from: RunningExtension): void;
 }
 
-interface Surroundings {
+export interface HostSurroundings {
   places: Places;
   settings: Settings;
   provider: string;
@@ -66,7 +66,7 @@ export class RunningExtension {
   #inFlight = 0;
   #secretWork: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly installed: Installed, private readonly around: Surroundings) {
+  constructor(readonly installed: Installed, private readonly around: HostSurroundings) {
     const { places, settings } = around;
     this.name = installed.name;
     this.#config = configOf(installed, settings);

@@ -1,90 +1,110 @@
 import { join } from "node:path";
 import type { Ending, Supervisor } from "../../../agent/mod.ts";
 import {
+  type AnyTool,
   type EventBus,
   type Interception,
   type Interceptor,
   isRecord,
+  type Masker,
   messageOf,
   type Moment,
+  notify,
   stat,
   TerraError,
   type TerraEvent,
   type Tool,
 } from "../../../base/mod.ts";
-import type { Wiring } from "../../../session/mod.ts";
+import type { Rules } from "../../../config/mod.ts";
+import type { SessionLog } from "../../../log/mod.ts";
+import type { Change, Checkpoints } from "../../../workspace/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import { cardsNote, standingNote } from "./context.ts";
-import { RunningExtension } from "./extension.ts";
-import { installedExtensions } from "./manifest.ts";
-import { ExtensionServices } from "./services.ts";
+import { ExtensionDisplay } from "./display.ts";
+import { type HostServices, type HostSurroundings, RunningExtension } from "./extension.ts";
+import { type Installed, installedExtensions } from "./manifest.ts";
+import type { ExtensionRequests } from "./requests.ts";
 import { offeredTools } from "./tools.ts";
 
 type Event = Omit<Of<ToExtension, "event">, "type">;
 type Question = Omit<Of<ToExtension, "event_intercept">, "type" | "id">;
 
-/** A session's extensions: what they hear of it, and what they may change in it. */
-export class Extensions implements Supervisor {
-  readonly services: ExtensionServices;
+interface ExtensionParts {
+  rules: Rules;
+  stores: string;
+  log: SessionLog;
+  masker: Masker;
+  checkpoints: Checkpoints;
+  /** The front's. */
+  bus: EventBus;
+  hooks: Interceptor;
+  /** An extension that runs already, and outlives the session. */
+  borrowed?: RunningExtension;
+}
+
+interface ExtensionCommand {
+  help: string;
+  run(args: string, signal: AbortSignal): Promise<Of<FromExtension, "command_response">>;
+}
+
+/** A theme has no program to start. */
+const isRunnable = ({ enabled, exec, folder }: Installed) => enabled && (exec || !stat(join(folder, "theme.json")));
+
+function changeOf({ before, after }: Change): string {
+  if (!before) return "added";
+  return after ? "modified" : "deleted";
+}
+
+/**
+ * A session's extensions: what they hear of it, and what they may change in it.
+ * It stands between the session and the front as its bus, and before the hooks as its interceptor.
+ */
+export class Extensions implements Supervisor, EventBus {
+  readonly screen: ExtensionDisplay;
   readonly #all: RunningExtension[] = [];
-  readonly #outer: EventBus;
   #step = 0;
   #reminded = false;
 
-  private constructor(
-    private readonly wiring: Wiring,
-    hostTools: Tool[],
-    private readonly borrowed?: RunningExtension,
-  ) {
-    this.services = new ExtensionServices(wiring, hostTools);
-    const { parts } = wiring.executor;
-    const hooks = parts.intercept;
-    this.#outer = parts.bus;
-    parts.bus = { emit: (event) => this.#observe(event) };
-    parts.intercept = (moment, signal) => this.#intercept(moment, signal, hooks);
+  constructor(private readonly parts: ExtensionParts) {
+    this.screen = new ExtensionDisplay(parts);
   }
 
-  /** Starts them all, and puts itself between the session and its bus and hooks. `borrowed` is running already. */
-  static async start(wiring: Wiring, hostTools: Tool[], borrowed?: RunningExtension): Promise<Extensions> {
-    const extensions = new Extensions(wiring, hostTools, borrowed);
-    const { project, provider: { model }, endpoint: provider, executor: { parts: { bus } } } = wiring;
-    const notice = (level: "info" | "warn", text: string) => bus.emit({ type: "notice", level, text });
-    const installed = installedExtensions(project, (text) => notice("warn", text));
-    wiring.resources.defer(() => extensions.#close());
-    for (
-      const manifest of installed.filter(({ enabled, exec, folder }) =>
-        enabled && (exec || !stat(join(folder, "theme.json")))
-      )
-    ) {
+  /** Starts them all. One may call a tool as it starts, so `requests` must be ready. */
+  async start(requests: ExtensionRequests, model: Pick<HostSurroundings, "provider" | "model">): Promise<void> {
+    const { rules, bus, borrowed } = this.parts;
+    const notice = (level: "info" | "warn", text: string) => notify(bus, level, text);
+    const services: HostServices = {
+      answer: (request, from) => requests.answer(request, from),
+      show: (frame, from) => this.screen.show(frame, from),
+    };
+    for (const manifest of installedExtensions(rules, (text) => notice("warn", text)).filter(isRunnable)) {
       try {
-        const extension = manifest.name === borrowed?.name
-          ? borrowed
-          : new RunningExtension(manifest, { ...project, provider, model, notice });
-        extension.services = extensions.services;
-        extensions.#all.push(extension);
+        const isBorrowed = manifest.name === borrowed?.name;
+        const extension = isBorrowed ? borrowed : new RunningExtension(manifest, { ...rules, ...model, notice });
+        extension.services = services;
+        this.#all.push(extension);
       } catch (error) {
         notice("warn", `The extension ${manifest.name} did not start: ${messageOf(error)}`);
       }
     }
-    await Promise.all(extensions.#all.map(({ started }) => started));
-    extensions.#tellOfSession("session_start");
-    return extensions;
+    await Promise.all(this.#all.map(({ started }) => started));
+    this.#tellOfSession("session_start");
   }
 
   get #alive(): RunningExtension[] {
     return this.#all.filter(({ alive }) => alive);
   }
 
-  async #close(): Promise<void> {
+  async close(): Promise<void> {
     this.#tellOfSession("session_end");
     for (const extension of this.#all) extension.services = undefined;
     await Promise.all(
-      this.#all.filter((extension) => extension !== this.borrowed).map((extension) => extension.stop()),
+      this.#all.filter((extension) => extension !== this.parts.borrowed).map((extension) => extension.stop()),
     );
   }
 
   #tellOfSession(event: string): void {
-    const { stores, project: { places }, executor: { parts: { log } } } = this.wiring;
+    const { stores, rules: { places }, log } = this.parts;
     const session_path = join(stores, "sessions", `${log.id}.jsonl`);
     this.tell({ event, session_id: log.id, session_path, cwd: places.cwd, project_id: places.id });
   }
@@ -96,17 +116,17 @@ export class Extensions implements Supervisor {
   }
 
   #maskSecrets(): void {
-    for (const { secrets } of this.#all) for (const secret of secrets) this.wiring.executor.parts.masker.add(secret);
+    for (const { secrets } of this.#all) for (const secret of secrets) this.parts.masker.add(secret);
   }
 
   #screensReplies(): boolean {
     return this.#alive.some(({ offer }) => offer.intercepts.includes("assistant_message"));
   }
 
-  #observe(event: TerraEvent): void {
+  emit(event: TerraEvent): void {
     // What may yet be hidden cannot be streamed.
     if (event.type === "text" && event.agent === "main" && this.#screensReplies()) return;
-    this.#outer.emit(event);
+    this.parts.bus.emit(event);
     if (event.type === "tool_call") {
       const tool_args = isRecord(event.arguments) ? event.arguments : {};
       this.tell({ event: "tool_call", tool_id: event.id, tool_name: event.tool, tool_args });
@@ -122,14 +142,9 @@ export class Extensions implements Supervisor {
       if (event.text) this.tell({ event: "assistant_message", text: event.text });
       this.tell({ event: "turn_end", step: this.#step, stop: event.final ? "end_turn" : "tool_use" });
     } else if (event.type === "result") {
-      const files = this.wiring.executor.parts.checkpoints.changedInTurn()
-        .map(({ path, before, after }) => ({ path, change: !before ? "added" : after ? "modified" : "deleted" }));
-      if (files.length > 0) {
-        this.tell({
-          event: "workspace_changed",
-          files: files.sort((a, b) => a.path < b.path ? -1 : 1),
-        });
-      }
+      const files = this.parts.checkpoints.changedInTurn()
+        .map((change) => ({ path: change.path, change: changeOf(change) }));
+      if (files.length > 0) this.tell({ event: "workspace_changed", files });
       if (event.result.steps > 0) this.tell({ event: "run_end", error: event.result.error ?? undefined });
     }
   }
@@ -141,7 +156,7 @@ export class Extensions implements Supervisor {
       if (!extension.offer.intercepts.includes(question.event) || `ext:${extension.name}` === except) continue;
       const answer = await extension.ask("event_intercept", question, signal).catch((error) => {
         if (!signal.aborted) {
-          this.#outer.emit({ type: "notice", level: "warn", text: `${messageOf(error)} That counts as allow.` });
+          notify(this.parts.bus, "warn", `${messageOf(error)} That counts as allow.`);
         }
       });
       if (answer?.block) {
@@ -157,29 +172,28 @@ export class Extensions implements Supervisor {
     return { rewrite };
   }
 
-  /** Hooks speak last, so they see what will really be done. */
-  async #intercept(moment: Moment, signal: AbortSignal, hooks: Interceptor): Promise<Interception> {
-    this.#maskSecrets();
-    const own = moment.event === "prompt"
-      ? await this.#consult({ event: "user_message", text: moment.text }, signal)
-      : moment.event === "before_tool" && isRecord(moment.arguments)
-      ? await this.#consult(
-        { event: "tool_call", tool_id: moment.id, tool_name: moment.tool, tool_args: moment.arguments },
-        signal,
-        moment.agent,
-      )
-      : {};
-    return own.refusal ? own : { ...own, ...await hooks({ ...moment, ...own.rewrite }, signal) };
+  #consultOn(moment: Moment, signal: AbortSignal): Promise<Interception> {
+    if (moment.event === "prompt") return this.#consult({ event: "user_message", text: moment.text }, signal);
+    if (moment.event !== "before_tool" || !isRecord(moment.arguments)) return Promise.resolve({});
+    const call = { event: "tool_call", tool_id: moment.id, tool_name: moment.tool, tool_args: moment.arguments };
+    return this.#consult(call, signal, moment.agent);
   }
 
+  /** Hooks speak last, so they see what will really be done. */
+  readonly intercept: Interceptor = async (moment, signal) => {
+    this.#maskSecrets();
+    const own = await this.#consultOn(moment, signal);
+    return own.refusal ? own : { ...own, ...await this.parts.hooks({ ...moment, ...own.rewrite }, signal) };
+  };
+
   /** A stopped extension's tools stay, and fail: taking them away would start a new prefix. */
-  tools(taken: readonly Tool[]): Tool[] {
+  tools(taken: readonly AnyTool[]): Tool[] {
     return offeredTools(this.#all, taken);
   }
 
   /** Changed context is appended. What it replaces stays in the history, so the prefix holds. */
   #note(topic: string, text: string): void {
-    const { log, masker } = this.wiring.executor.parts;
+    const { log, masker } = this.parts;
     this.#maskSecrets();
     if (!text && !log.state.topics.has(topic)) return;
     log.note(`The extensions' ${topic}, in place of any before:\n${masker.mask(text) || "(none)"}`, topic);
@@ -200,10 +214,10 @@ export class Extensions implements Supervisor {
   async display(text: string, signal: AbortSignal): Promise<string> {
     if (!text || !this.#screensReplies()) return text;
     const { refusal, rewrite } = await this.#consult({ event: "assistant_message", text }, signal);
-    const shown = refusal ? "" : this.wiring.executor.parts.masker.mask(rewrite?.text ?? text);
+    const shown = refusal ? "" : this.parts.masker.mask(rewrite?.text ?? text);
     if (refusal) {
-      this.#outer.emit({ type: "notice", level: "warn", text: `An extension hid the reply. ${refusal.reason}` });
-    } else this.#outer.emit({ type: "text", agent: "main", delta: shown });
+      notify(this.parts.bus, "warn", `An extension hid the reply. ${refusal.reason}`);
+    } else this.parts.bus.emit({ type: "text", agent: "main", delta: shown });
     return shown;
   }
 
@@ -211,38 +225,32 @@ export class Extensions implements Supervisor {
     const blocking = this.#alive.some(({ offer }) => offer.cards.values().some((card) => card.blocking));
     if (!blocking || this.#reminded) return Promise.resolve(undefined);
     this.#reminded = true;
-    this.wiring.executor.parts.log.note(
+    this.parts.log.note(
       "An extension's card shows unfinished work. Finish it, or say why it stays open.",
     );
     return Promise.resolve("again");
   }
 
   /** Slash commands by name. The first extension to offer a name has it. */
-  commands(): Map<
-    string,
-    { help: string; run(args: string, signal: AbortSignal): Promise<Of<FromExtension, "command_response">> }
-  > {
-    return new Map(
-      this.#alive.toReversed().flatMap((extension) =>
-        [...extension.offer.commands].map(([name, help]) =>
-          [name.toLowerCase(), {
-            help: help || `from ${extension.name}`,
-            run: async (args: string, signal: AbortSignal) => {
-              const response = await extension.ask("command_invoked", { name, args }, signal);
-              if (response.open_panel) {
-                this.services.show({ type: "open_panel", panel: response.open_panel }, extension);
-              }
-              return response;
-            },
-          }] as const
-        )
-      ),
-    );
+  commands(): Map<string, ExtensionCommand> {
+    const commands = new Map<string, ExtensionCommand>();
+    for (const extension of this.#alive.toReversed()) {
+      for (const [name, help] of extension.offer.commands) {
+        const run: ExtensionCommand["run"] = async (args, signal) => {
+          const response = await extension.ask("command_invoked", { name, args }, signal);
+          if (response.open_panel) this.screen.show({ type: "open_panel", panel: response.open_panel }, extension);
+          return response;
+        };
+        commands.set(name.toLowerCase(), { help: help || `from ${extension.name}`, run });
+      }
+    }
+    return commands;
   }
 
   status(): string[][] {
-    return this.#all.map((
-      { name, alive, offer },
-    ) => [name, alive ? [...offer.status.values()].join(" · ") || "running" : "stopped"]);
+    return this.#all.map(({ name, alive, offer }) => {
+      const segments = [...offer.status.values()].join(" · ");
+      return [name, alive ? segments || "running" : "stopped"];
+    });
   }
 }

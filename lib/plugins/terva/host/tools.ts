@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { clip, defineTool, TerraError, type Tool } from "../../../base/mod.ts";
+import { type AnyTool, clip, defineTool, TerraError, type Tool } from "../../../base/mod.ts";
 import type { FromExtension, Of } from "../wire/mod.ts";
 import type { RunningExtension } from "./extension.ts";
 
@@ -30,7 +30,7 @@ function asTool(extension: RunningExtension, registered: Of<FromExtension, "regi
 }
 
 /** Names that are `taken` win, then the first extension to offer one. */
-export function offeredTools(extensions: readonly RunningExtension[], taken: readonly Tool[]): Tool[] {
+export function offeredTools(extensions: readonly RunningExtension[], taken: readonly AnyTool[]): Tool[] {
   const names = new Set(["", ...taken.map(({ name }) => name)]);
   return extensions.flatMap((extension) => {
     const { tools, withdrawn } = extension.offer;

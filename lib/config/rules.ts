@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import { invalid, isWithin, listed } from "../base/mod.ts";
+import { type Constitution, loadConstitution } from "./constitution.ts";
+import { type ExtensionFolder, findExtensions, programPaths } from "./extensions.ts";
+import type { Places } from "./places.ts";
+import { programFiles } from "./programs.ts";
+import { type Flags, type LoadedSettings, loadSettings } from "./settings.ts";
+import { Trust } from "./trust.ts";
+
+export interface RuleOptions extends Flags {
+  /** Folders of extensions to run, beside the installed ones. */
+  extensions?: string[];
+  /** The manifest of the connector that the session is reached through. Its code is protected too. */
+  connectorManifest?: string;
+}
+
+/** All that the user has set for a workspace, as far as it is trusted. */
+export interface Rules extends LoadedSettings {
+  places: Places;
+  trust: Trust;
+  constitution: Constitution;
+  extensions: ExtensionFolder[];
+  /** Parts of the workspace that Terra runs outside the sandbox, and that the agent therefore must not change. */
+  programs: string[];
+  /** What the user should be told about lines that were ignored. */
+  notices: string[];
+}
+
+function pluginPaths(manifests: string[], { workspace, project, terraHome }: Places): string[] {
+  const paths = manifests.flatMap((manifest) => programPaths(manifest, workspace));
+  if (paths.includes(workspace)) {
+    throw invalid(
+      `${workspace} is the workspace and an extension, whose code the agent must not change. Start Terra elsewhere.`,
+    );
+  }
+  return paths.filter((path) => !isWithin(path, project) && !isWithin(path, terraHome));
+}
+
+const untrusted = (name: string, keys: string[]) =>
+  keys.length > 0
+    ? [`.terra/${name} is not trusted, so Terra ignores ${listed(keys)}. Read it, then run: terra trust`]
+    : [];
+
+export function loadRules(places: Places, options: RuleOptions): Rules {
+  const trust = new Trust(places);
+  const loaded = loadSettings(places, trust, options);
+  const { constitution, ignored } = loadConstitution(places, trust);
+  const { found: extensions, untrusted: waiting } = findExtensions(places, trust, options.extensions);
+  const manifests = extensions.map(({ folder }) => join(folder, "extension.json"));
+  if (options.connectorManifest) manifests.push(options.connectorManifest);
+  const programs = [...programFiles(loaded.settings, places.workspace), ...pluginPaths(manifests, places)];
+  const notices = [...untrusted("constitution.toml", ignored), ...untrusted("config.toml", loaded.ignored)];
+  if (waiting) {
+    notices.push(".terra/extensions is not trusted, so Terra starts none of them. Read them, then run: terra trust");
+  }
+  return { ...loaded, places, trust, constitution, extensions, programs, notices };
+}

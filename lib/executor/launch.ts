@@ -1,0 +1,37 @@
+import type { Facts, ShellAction } from "../base/mod.ts";
+import type { Confinement } from "../sandbox/mod.ts";
+
+/** A command that has passed the cages, and how it is to be confined. */
+export interface Launch extends Omit<Confinement, "guarded"> {
+  command: string;
+  /** The tool that it runs for. */
+  tool: string;
+  timeoutSeconds: number;
+  background?: boolean;
+  /** A pipeline fails if any stage does. */
+  pipefail?: boolean;
+  /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
+  seemsReadOnly?: boolean;
+}
+
+export const sessionOnlyReads = ({ approval, unsafeWorkspace }: Facts): boolean =>
+  approval === "read-only" || unsafeWorkspace;
+
+/** The confinement that the facts about an agent's command call for. */
+export function confinementOf(action: ShellAction, facts: Facts): Omit<Launch, "cwd" | "tool" | "timeoutSeconds"> {
+  const { commands = [], unparsed, actor, goal } = facts;
+  const roleOnlyReads = actor.role === "explorer" || actor.role === "monitor";
+  const waitsForAnswer = Boolean(goal?.requireSpec && goal.openQuestions.length > 0);
+  const onlyPlainGit = commands.every(({ writesGit, needsGitConfig, readOnly }) =>
+    readOnly || (writesGit && !needsGitConfig)
+  );
+  return {
+    command: action.command,
+    outside: action.outside,
+    background: action.background,
+    network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
+    readOnly: roleOnlyReads || waitsForAnswer || sessionOnlyReads(facts),
+    seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
+    gitWritable: !unparsed && onlyPlainGit && commands.some(({ writesGit }) => writesGit),
+  };
+}

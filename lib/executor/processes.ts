@@ -1,0 +1,94 @@
+import { join } from "node:path";
+import { type CommandOutcome, type Masker, plain, TerraError } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import type { Artifacts } from "../log/mod.ts";
+import { granted, type Guarded, type Running, type Sandbox, variablesIn } from "../sandbox/mod.ts";
+import type { Launch } from "./launch.ts";
+
+const MAX_JOBS = 16;
+/** How long a background job is watched, so that one that fails at once says so. */
+const JOB_START_MS = 400;
+
+export interface Job {
+  artifact: string;
+  command: string;
+}
+
+export interface ProcessParts {
+  sandbox: Sandbox;
+  artifacts: Artifacts;
+  masker: Masker;
+  policy: PathPolicy;
+}
+
+/** Starts commands, ends them on time, and keeps those that go on in the background. */
+export class Processes {
+  readonly #jobs = new Map<Job, Running>();
+  #jobsRan = false;
+
+  constructor(private readonly parts: ProcessParts) {}
+
+  get jobs(): Job[] {
+    return [...this.#jobs.keys()];
+  }
+
+  /** Whether a job may have changed files since this was last asked. */
+  takeJobsRan(): boolean {
+    const ran = this.#jobsRan;
+    this.#jobsRan = this.#jobs.size > 0;
+    return ran;
+  }
+
+  /** What a command may read of the user's secrets must not come back in its output. */
+  #maskGranted({ grants }: Launch, guarded: Guarded): void {
+    const { masker, sandbox, policy } = this.parts;
+    for (const name of [...sandbox.settings.env, ...granted(grants, "env")]) masker.add(process.env[name]);
+    const files = [...guarded.exposed, ...granted(grants, "expose").map((path) => join(policy.workspace, path))];
+    for (const value of files.flatMap((file) => Object.values(variablesIn(file)))) masker.add(value);
+  }
+
+  async run(launch: Launch, guarded: Guarded, signal: AbortSignal): Promise<CommandOutcome> {
+    const { sandbox, artifacts, masker } = this.parts;
+    if (launch.background && this.#jobs.size >= MAX_JOBS) {
+      throw new TerraError(`${MAX_JOBS} background jobs are running, which is the limit.`);
+    }
+    this.#maskGranted(launch, guarded);
+    signal.throwIfAborted();
+    const capture = artifacts.capture();
+    const script = launch.pipefail ? `set -o pipefail; ${launch.command}` : launch.command;
+    const running = await sandbox.start(script, { ...launch, guarded }, capture.write);
+    let stopped: "timeout" | "interrupted" | undefined;
+    const stop = (why: typeof stopped) => () => {
+      stopped ??= why;
+      running.kill();
+    };
+    const interrupt = stop("interrupted");
+    signal.addEventListener("abort", interrupt);
+    if (signal.aborted) interrupt();
+    const timer = launch.background ? undefined : setTimeout(stop("timeout"), launch.timeoutSeconds * 1000);
+    const done = running.done.finally(capture.close);
+    const watched = launch.background ? Promise.race([done, Bun.sleep(JOB_START_MS)]) : done;
+    const ended = await watched.finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", interrupt);
+    });
+    const output = masker.mask(plain(capture.text().replace(/\r(?!\n)/g, "\n")));
+    if (ended) {
+      const notes = ended.strays
+        ? ["Processes that it left running were stopped. To keep one, use background: true."]
+        : [];
+      return { output, notes, end: stopped ? { kind: stopped } : { kind: "exit", code: ended.code } };
+    }
+    const job = { artifact: capture.spill(), command: launch.command };
+    this.#jobs.set(job, { ...running, done });
+    this.#jobsRan ||= !launch.readOnly;
+    done.catch(() => {}).then(() => this.#jobs.delete(job));
+    return { output, notes: [], end: { kind: "running", artifact: job.artifact } };
+  }
+
+  async stop(jobs: readonly Job[] = this.jobs): Promise<void> {
+    const running = jobs.flatMap((job) => this.#jobs.get(job) ?? []);
+    for (const { kill } of running) kill();
+    await Promise.allSettled(running.map(({ done }) => done));
+  }
+}

@@ -1,0 +1,35 @@
+import type { Refusal } from "../base/mod.ts";
+
+const TEST_COMMAND =
+  /(^|[\s;&(/])((npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|gradlew?|dotnet)( run)? (test|check)|node --test|pytest|unittest|jest|vitest|mocha|rspec|tox)\b/;
+/** After one of these, the line's exit status is no longer the tests'. */
+const HIDES_STATUS = /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;
+
+interface FinishedCommand {
+  agent: string;
+  command: string;
+  passed: boolean;
+  /** The change mark that followed it. */
+  mark: number;
+}
+
+/** What the executor has seen in the current turn. */
+export class TurnRecord {
+  refused: Refusal[] = [];
+  /** A command or a change waited for an approval that nobody could give. */
+  unanswered = false;
+  /** Text that reads like an order came back from a tool. */
+  tainted = false;
+  notUndoable = new Set<string>();
+  commands: FinishedCommand[] = [];
+
+  reset(): void {
+    Object.assign(this, new TurnRecord());
+  }
+
+  lastTestRun(checks: readonly (string | undefined)[], agent?: string): FinishedCommand | undefined {
+    const showsTests = (command: string) => TEST_COMMAND.test(command) && !HIDES_STATUS.test(command);
+    return this.commands.filter((run) => !agent || run.agent === agent)
+      .findLast(({ command }) => checks.includes(command) || showsTests(command));
+  }
+}

@@ -1,0 +1,149 @@
+import { type Goal, type GoalFacts, invalid, isWithin, TerraError, type Verification } from "../base/mod.ts";
+import type { Constitution } from "../config/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
+import type { PlanInput } from "../tools/mod.ts";
+import type { Checkpoints, Tree } from "../workspace/mod.ts";
+import { NO_CHECK } from "./compile.ts";
+import { updatePlan } from "./plan.ts";
+
+interface StateParts {
+  log: SessionLog;
+  rules: Constitution["rules"];
+  tree: Tree;
+  checkpoints: Pick<Checkpoints, "mark">;
+}
+
+/** The session's goal, as its log has it, and what the cages need to know of it. It runs nothing. */
+export class GoalState {
+  /** The change mark at which the check was seen to pass in this turn. */
+  #passedAt: number | undefined;
+  #verifiedAtClaim = false;
+
+  constructor(private readonly parts: StateParts) {}
+
+  get goal(): Goal | null {
+    return this.parts.log.state.goal;
+  }
+
+  get active(): Goal {
+    if (!this.goal) throw invalid('There is no goal. Set one with /goal "…".');
+    return this.goal;
+  }
+
+  save(changes: Partial<Goal>): void {
+    this.parts.log.append({ type: "goal", goal: { ...this.active, ...changes } });
+  }
+
+  /** In a moved or copied workspace the check would run on other files, and the record of changes stayed behind. */
+  endIfMoved(workspace: string): string | undefined {
+    const { check } = this.goal ?? {};
+    if (!check || isWithin(check.cwd, workspace)) return undefined;
+    this.end();
+    return `The session's goal was set in another folder, ${check.cwd}, so it has ended. Set it again here.`;
+  }
+
+  /** Whether the check has passed, untampered, on the files as they are now. */
+  get verified(): boolean {
+    const last = this.goal?.lastCheck;
+    return Boolean(last?.passed && last.tampered.length === 0 && last.tree === this.parts.tree.fingerprint());
+  }
+
+  /** In a few words, for the user. */
+  standing(): string {
+    const last = this.goal?.lastCheck;
+    if (!last?.passed || last.tampered.length > 0) return "not verified";
+    return this.verified ? "verified" : "stale: files changed after the pass";
+  }
+
+  /** Looks at the files once, for the Verification cage: the facts of every other action must stay cheap. */
+  judgeClaim(): boolean {
+    return this.#verifiedAtClaim = this.verified;
+  }
+
+  get pathExists(): boolean {
+    return this.#passedAt !== undefined && this.#passedAt === this.parts.checkpoints.mark;
+  }
+
+  notePath(): void {
+    this.#passedAt = this.parts.checkpoints.mark;
+  }
+
+  beginTurn(): void {
+    this.#passedAt = undefined;
+  }
+
+  facts(): GoalFacts | undefined {
+    if (!this.goal) return undefined;
+    const { rules, log } = this.parts;
+    return {
+      openQuestions: this.goal.spec.openQuestions,
+      check: this.goal.check?.command,
+      verified: this.#verifiedAtClaim,
+      pathExists: this.pathExists,
+      warnings: log.state.warnings.get("convergence") ?? 0,
+      requireSpec: rules.require_spec_complete,
+      requireVerification: rules.require_verification,
+    };
+  }
+
+  /** The next open question that words can answer. */
+  get question(): string | undefined {
+    return this.goal?.spec.openQuestions.find((open) => open !== NO_CHECK);
+  }
+
+  /** Only the user answers a question. */
+  answer(answer: string): void {
+    const { active: { spec }, question } = this;
+    if (!question) {
+      throw invalid(
+        spec.openQuestions.length > 0
+          ? "The open question needs a command: /check COMMAND."
+          : "There is no open question.",
+      );
+    }
+    this.save({
+      spec: {
+        ...spec,
+        openQuestions: spec.openQuestions.filter((open) => open !== question),
+        answers: [...spec.answers, { question, answer }],
+      },
+    });
+  }
+
+  /** The model may add to the spec, and take nothing away. */
+  refine({ intent, files = [], constraints = [], success = [], questions = [], steps = [] }: PlanInput): string {
+    if (!this.goal) throw new TerraError("There is no goal, so there is no plan. Just do the task.");
+    const { spec, plan } = this.goal;
+    const both = (old: string[], more: string[]) => [...new Set([...old, ...more])];
+    const unanswered = questions.filter((question) => !spec.answers.some((given) => given.question === question));
+    this.save({
+      plan: updatePlan(plan, steps),
+      spec: {
+        ...spec,
+        intent: intent ?? spec.intent,
+        target: { ...spec.target, files: both(spec.target.files, files) },
+        constraints: both(spec.constraints, constraints),
+        success: both(spec.success, success),
+        openQuestions: both(spec.openQuestions, unanswered),
+      },
+    });
+    return `Saved. The plan is at version ${this.active.plan.version}.`;
+  }
+
+  end(): void {
+    this.parts.log.append({ type: "goal", goal: null });
+    this.parts.log.note("Goal Mode has ended.", "goal");
+  }
+
+  verification(): Verification | null {
+    const { check, baselinePassed, lastCheck: last } = this.goal ?? {};
+    return check
+      ? {
+        command: check.command,
+        passed: this.verified,
+        baseline_passed: baselinePassed ?? null,
+        tampered: last?.tampered ?? [],
+      }
+      : null;
+  }
+}

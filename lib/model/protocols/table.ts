@@ -1,0 +1,9 @@
+import type { Protocol } from "./protocol.ts";
+
+/** Each loads on its first request. */
+export const PROTOCOLS = {
+  chat: async () => (await import("./chat.ts")).chat,
+  anthropic: async () => (await import("./anthropic.ts")).anthropic,
+} satisfies Record<string, () => Promise<Protocol>>;
+
+export type ProtocolName = keyof typeof PROTOCOLS;

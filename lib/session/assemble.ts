@@ -1,0 +1,139 @@
+import { type Budget, delegate, guardian, standingNotes, Team } from "../agent/mod.ts";
+import { type Approver, invalid, Masker, nobodyThere, notify, nullBus } from "../base/mod.ts";
+import { CAGES } from "../caging/mod.ts";
+import { Executor } from "../executor/mod.ts";
+import { GoalMode, GoalState } from "../goal/mod.ts";
+import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
+import { AgentMemory } from "../memory/mod.ts";
+import type { Providers } from "../model/mod.ts";
+import { hookInterceptor, McpServers } from "../plugins/mod.ts";
+import type { Sandbox } from "../sandbox/mod.ts";
+import { sessionTools, workspaceTools } from "../tools/mod.ts";
+import { History, openCheckout } from "../workspace/mod.ts";
+import { factSources } from "./judge.ts";
+import { MainAgent } from "./main_agent.ts";
+import { ModelChoice } from "./model_choice.ts";
+import type { SessionStart, TerraOptions } from "./options.ts";
+import type { SessionParts } from "./parts.ts";
+import type { Project, Repository } from "./repository.ts";
+import { Turns } from "./turn.ts";
+
+/** What a session borrows from the process and the repository. */
+interface Borrowed {
+  providers: Providers;
+  budget: Budget;
+  repository: Repository;
+  project: Project;
+}
+
+function sessionToResume(repository: Repository, resume: string | true | undefined): string | undefined {
+  if (resume !== true) return resume;
+  const [latest] = repository.sessions(1);
+  if (!latest) throw invalid("There is no session to continue in this workspace. Leave out --continue.");
+  return latest.id;
+}
+
+/** `--yes` answers what it may, and the front's approver gets the rest. */
+const withYes = (approver: Approver): Approver => (request, signal) =>
+  request.needsPerson ? approver(request, signal) : Promise.resolve({ kind: "yes" });
+
+/** Nothing waits for this: the first request need not wait for the sandbox. */
+async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void): Promise<void> {
+  const state = await sandbox.state();
+  if (state.kind !== "unavailable" || sandbox.closed) return;
+  const still = "File tools, cages and undo still work; no command runs without a person's yes.";
+  warn(`No sandbox can start (${state.reason}). ${still} ${state.remedy}.`);
+}
+
+/** Builds a session from the bottom up. Each part is handed only parts that exist already. */
+export async function assemble(borrowed: Borrowed, options: TerraOptions, start: SessionStart): Promise<SessionParts> {
+  const { providers, budget, repository, project: rules } = borrowed;
+  const { places, settings, constitution } = rules;
+  const { approver = nobodyThere, bus: frontBus = nullBus, ownScript } = start;
+  const masker = new Masker(process.env);
+  const choice = new ModelChoice({ providers, rules, masker, custom: options.customProvider, ownScript });
+
+  // What is stored.
+  await using resources = new AsyncDisposableStack();
+  const stores = repository.stores(rules);
+  const log = await SessionLog.open(stores, places.cwd, sessionToResume(repository, start.resume));
+  resources.defer(log.close);
+  const checkout = resources.use(await openCheckout(rules, rules, log.id));
+  const { sandbox, checkpoints, tree, policy } = checkout;
+  const audit = await repository.audit(checkout);
+  const artifacts = new Artifacts(stores);
+  const warn = (text: string) => notify(frontBus, "warn", masker.mask(text));
+  frontBus.emit({ type: "session", id: log.id, model: choice.provider.model });
+  rules.notices.forEach(warn);
+  const remembered = resources.use(repository.memory(rules, warn));
+  const memory = new AgentMemory(remembered.memory, { checkpoints, tree, policy, masker, warn });
+  const goals = new GoalState({ log, rules: constitution.rules, tree, checkpoints });
+  const moved = goals.endIfMoved(places.workspace);
+  if (moved) warn(moved);
+
+  // Plug-ins.
+  const hooks = hookInterceptor(settings.hooks, places.workspace, log.id);
+  const mcp = resources.use(new McpServers(settings.mcp, places, masker, warn));
+  const host = rules.extensions.length > 0 ? await import("../plugins/terva/host/mod.ts") : undefined;
+  const extensions = host &&
+    new host.Extensions({ rules, stores, log, masker, checkpoints, bus: frontBus, hooks, borrowed: start.borrowed });
+  const bus = extensions ?? frontBus;
+  const intercept = extensions?.intercept ?? hooks;
+
+  // The door, and the sub-agents that its Guardian calls on.
+  const fileTools = workspaceTools({ tree, artifacts });
+  const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan: (changes) => goals.refine(changes) })];
+  const notes = standingNotes(policy, rules, masker);
+  const team = new Team({
+    ...{ log, budget, settings, artifacts, masker, bus, tools: builtInTools },
+    providerFor: (model) => choice.sibling(model),
+    notes: () => [...notes().values()],
+    borrowMemory: (actor) => memory.borrow(actor),
+  });
+  const executor = new Executor({
+    ...{ log, sandbox, checkpoints, audit, artifacts, masker, bus, intercept },
+    sources: factSources(rules, options.allow ?? [], checkpoints),
+    cages: [...CAGES, ...options.cages ?? []],
+    approver: options.yes ? withYes(approver) : approver,
+    reviewer: guardian(team, settings, () => lastUserWords(log.state)),
+    saveGrant: (grant) => repository.saveGrant(grant),
+    moreFacts: async (action) => ({
+      goal: goals.facts(),
+      memory: action.kind === "remember" ? await memory.facts(action) : undefined,
+    }),
+  });
+  resources.defer(() => executor.stopJobs());
+
+  // What goes through the door.
+  const mcpTools = await mcp.tools();
+  const requests = host &&
+    new host.ExtensionRequests({
+      door: executor,
+      tools: [...fileTools, ...mcpTools],
+      log,
+      stores,
+      projectId: places.id,
+    });
+  if (extensions && requests) {
+    resources.defer(() => extensions.close());
+    await extensions.start(requests, { provider: choice.endpoint, model: choice.provider.model });
+  }
+  const checkCommand = () => goals.goal?.check?.command;
+  const tell = (text: string) => notify(bus, "info", masker.mask(text));
+  const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell });
+  const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
+  const goalMode = new GoalMode({ state: goals, executor, memory, constitution, log, bus, tree, policy, checkpoints });
+  const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
+  const turns = new Turns({ ...shared, executor, goals, tree, requests });
+  const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, notes });
+  warnIfUnconfined(sandbox, warn);
+
+  const owned = resources.move();
+  return {
+    ...{ rules, repository, stores, checkout, budget, choice, log, bus, masker, artifacts, memory, executor },
+    ...{ team, goals, goalMode, agent, turns, extensions },
+    history: new History(checkpoints, audit, log.id),
+    yes: Boolean(options.yes),
+    close: () => owned.disposeAsync(),
+  };
+}

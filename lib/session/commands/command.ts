@@ -1,0 +1,32 @@
+import type { GoalOptions } from "../../base/mod.ts";
+import type { Front, Output } from "../front.ts";
+import type { SessionParts } from "../parts.ts";
+
+/** One use of a command. */
+export interface Invocation {
+  /** What follows its name. */
+  args: string;
+  signal: AbortSignal;
+  front: Front;
+  /** All that this front offers. */
+  commands: readonly SlashCommand[];
+  /** Gives the agent a message, and shows how the turn ended. */
+  send(text: string, goal?: GoalOptions): Promise<void>;
+  confirm(question: string): Promise<boolean>;
+}
+
+/** A string stands for text. */
+type Shown = Output | string | void;
+
+export interface SlashCommand {
+  name: string;
+  aliases?: string[];
+  /** Required, unless it is in brackets. */
+  argument?: string;
+  help: string;
+  /** It needs the user at this machine, so a chat connector does not offer it. */
+  local?: boolean;
+  run(parts: SessionParts, invocation: Invocation): Shown | Promise<Shown>;
+}
+
+export const unquoted = (text: string): string => text.replace(/^"([^"]*)"$|^“([^”]*)”$|^'([^']*)'$/, "$1$2$3");

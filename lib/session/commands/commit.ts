@@ -1,0 +1,46 @@
+import type { Model } from "../../agent/mod.ts";
+import { invalid, listed } from "../../base/mod.ts";
+import {
+  againstHead,
+  changesAsText,
+  commitAsUser,
+  type FileChange,
+  mixedWithUsers,
+  uncommitted,
+} from "../../workspace/mod.ts";
+import { type SlashCommand, unquoted } from "./command.ts";
+
+const COMMIT_WRITER =
+  "Write the commit message for this diff: an imperative subject of at most 72 characters, then, only if it " +
+  "helps, a short body that says why. Reply with the message alone.";
+
+async function writeMessage(model: Model, files: FileChange[], signal: AbortSignal): Promise<string> {
+  const written = await model.askAside(COMMIT_WRITER, changesAsText(files), signal).catch(() => "");
+  signal.throwIfAborted();
+  return written.trim().replace(/^```\w*\n|\n```$/g, "");
+}
+
+export const commitCommand: SlashCommand = {
+  name: "commit",
+  aliases: ["c"],
+  argument: "[MESSAGE]",
+  help: "commit the agent's changes",
+  local: true,
+  async run({ checkout, agent, turns }, { args, signal, front, confirm }) {
+    const dirty = new Set(uncommitted(checkout));
+    const changes = checkout.checkpoints.changedInSession().filter(({ path }) => dirty.has(path));
+    if (changes.length === 0) throw invalid("The agent has no uncommitted changes in this session.");
+    const files = changes.map(({ path }) => againstHead(checkout, path));
+    const mixed = mixedWithUsers(checkout, changes);
+    const written = unquoted(args).trim() || await writeMessage(agent.model, files, signal);
+    const message = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
+    const warnings = [
+      !turns.verified && "! Unverified: no check has passed on the files as they are now.",
+      mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
+      !written && "! The model wrote no message. To give your own: /commit MESSAGE",
+    ].filter(Boolean);
+    await front.show({ kind: "diff", files });
+    await front.show({ kind: "text", text: ["", message, "", ...warnings].join("\n").trimEnd() });
+    return await confirm("Commit?") ? commitAsUser(checkout.git, files, message) : "Nothing was committed.";
+  },
+};

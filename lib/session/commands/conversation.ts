@@ -1,0 +1,64 @@
+import { age, clip, invalid } from "../../base/mod.ts";
+import type { SessionSummary } from "../../log/mod.ts";
+import type { SlashCommand } from "./command.ts";
+
+export function sessionRows(sessions: SessionSummary[]): string[][] {
+  if (sessions.length === 0) return [["No sessions yet."]];
+  return sessions.map(({ id, updated, title }) => [id, age(Date.parse(updated)), clip(title, 50)]);
+}
+
+export const sessionsCommand: SlashCommand = {
+  name: "sessions",
+  help: "list sessions",
+  run: ({ repository }) => ({ kind: "table", rows: sessionRows(repository.sessions(20)) }),
+};
+
+export const resumeCommand: SlashCommand = {
+  name: "resume",
+  argument: "[ID]",
+  help: "switch to another session",
+  local: true,
+  run({ repository, log }, { args }) {
+    const id = args || repository.sessions(2).find((other) => other.id !== log.id)?.id;
+    if (!id) throw invalid("There is no other session.");
+    return log.id.startsWith(id) ? "That is this session." : { kind: "resume", id };
+  },
+};
+
+export const compactCommand: SlashCommand = {
+  name: "compact",
+  help: "summarise the history now",
+  async run({ agent }, { signal }) {
+    if (!await agent.model.compact(signal, { always: true })) return "The history is short already.";
+  },
+};
+
+export const clearCommand: SlashCommand = {
+  name: "clear",
+  help: "empty the history",
+  run({ log, memory }) {
+    if (log.state.goal) log.append({ type: "goal", goal: null });
+    log.append({ type: "rewritten", messages: [], reason: "/clear" });
+    memory.forgetShown();
+    return "Cleared the history, and any goal. Files, memory and undo are as they were.";
+  },
+};
+
+export const modelCommand: SlashCommand = {
+  name: "model",
+  argument: "[PRESET] [MODEL]",
+  help: "show or switch the model",
+  local: true,
+  run({ choice }, { args }) {
+    if (args) choice.switchTo(args.split(/\s+/));
+    return `${choice.provider.model} at ${choice.endpoint}`;
+  },
+};
+
+export const quitCommand: SlashCommand = {
+  name: "quit",
+  aliases: ["q", "exit"],
+  help: "leave; the session is saved",
+  local: true,
+  run: () => ({ kind: "quit" }),
+};

@@ -1,0 +1,26 @@
+import { review } from "../../agent/mod.ts";
+import { invalid } from "../../base/mod.ts";
+import { lastUserWords } from "../../log/mod.ts";
+import { againstHead, changesAsText, uncommitted } from "../../workspace/mod.ts";
+import type { SlashCommand } from "./command.ts";
+
+/** Gives the session's changes, or else all that is uncommitted, to a monitor that has seen none of the work. */
+export const reviewCommand: SlashCommand = {
+  name: "review",
+  help: "have a monitor look for faults",
+  async run({ checkout, history, team, executor, masker, log }, { signal }) {
+    const own = history.sessionDiff();
+    const files = own.length > 0 || !checkout.git.top
+      ? own
+      : uncommitted(checkout).map((path) => againstHead(checkout, path));
+    if (files.length === 0) throw invalid("There are no changes to review.");
+    const question = `The user asked:\n${lastUserWords(log.state)}\n\nTry to find this change wrong:\n${
+      changesAsText(files)
+    }`;
+    const { approve, reason, unfinished } = await review(team, executor, masker.mask(question), signal);
+    const objection = unfinished ? "did not finish" : "objects";
+    const verdict = `The review ${approve ? "found no fault" : objection}: ${reason}`;
+    log.note(verdict);
+    return verdict;
+  },
+};

@@ -1,0 +1,62 @@
+import { clip, count, tokenCount } from "../../base/mod.ts";
+import type { SessionParts } from "../parts.ts";
+import type { SlashCommand } from "./command.ts";
+
+const percent = (part: number, whole: number) => `${whole > 0 ? Math.round(100 * part / whole) : 0}%`;
+
+function goalRows({ goals, goalMode }: SessionParts): string[][] {
+  const { goal } = goals;
+  if (!goal) return [["mode", "chat"]];
+  return [
+    ["mode", `goal: ${clip(goal.words, 50)}`],
+    ["check", `${goal.check?.command ?? "none"} (${goals.standing()})`],
+    ["drift", goalMode.drifting ? "away from the goal" : "none"],
+  ];
+}
+
+export const statusCommand: SlashCommand = {
+  name: "status",
+  aliases: ["s"],
+  help: "mode, drift, tokens, context",
+  run(parts) {
+    const { log: { id, state: { usage } }, agent, choice: { provider: { window } }, extensions } = parts;
+    const rows = [
+      ...goalRows(parts),
+      ["tokens", `${tokenCount(usage.input)} in, ${tokenCount(usage.output)} out`],
+      ["cache", `${percent(usage.cached, usage.input)} hits`],
+      ["context", `${percent(agent.model.contextUse, window)} of ${tokenCount(window)}`],
+      ["session", id],
+      ...extensions?.status() ?? [],
+    ];
+    return { kind: "table", rows };
+  },
+};
+
+export const cacheCommand: SlashCommand = {
+  name: "cache",
+  help: "hit rate, and what broke it",
+  run({ log: { state: { usage, requests, cacheBreaks } } }) {
+    const hits = `${percent(usage.cached, usage.input)} of input tokens were cached, over ${
+      count(requests, "request")
+    }.`;
+    if (cacheBreaks.length === 0) return `${hits}\nEvery request has extended the one before.`;
+    return `${hits}\nA new prefix began after: ${cacheBreaks.slice(-10).join(", ")}.`;
+  },
+};
+
+export const limitsCommand: SlashCommand = {
+  name: "limits",
+  help: "limits and their use",
+  run({ budget }) {
+    const { max_steps, max_tokens, max_seconds, max_cost, daily_requests } = budget.limits;
+    const of = (used: number | string, limit: number | undefined) => `${used} of ${limit ?? "no limit"}`;
+    const rows = [
+      ["steps a turn", String(max_steps ?? "30, and up to 200 while they make progress")],
+      ["seconds a turn", String(max_seconds ?? "no limit")],
+      ["tokens", of(budget.used.input + budget.used.output, max_tokens)],
+      ["cost", of(budget.cost.toFixed(4), max_cost)],
+      ["requests today", daily_requests ? of(budget.requestsToday, daily_requests) : "no limit"],
+    ];
+    return { kind: "table", rows };
+  },
+};

@@ -1,0 +1,59 @@
+import type { SessionParts } from "../parts.ts";
+import { diffCommand, discardCommand, redoCommand, undoCommand } from "./changes.ts";
+import type { SlashCommand } from "./command.ts";
+import { commitCommand } from "./commit.ts";
+import {
+  clearCommand,
+  compactCommand,
+  modelCommand,
+  quitCommand,
+  resumeCommand,
+  sessionsCommand,
+} from "./conversation.ts";
+import { customCommands } from "./custom.ts";
+import { extensionCommands, panelCommand } from "./extension.ts";
+import { abandonCommand, answerCommand, checkCommand, doneCommand, goalCommand, planCommand } from "./goal.ts";
+import { helpCommand } from "./help.ts";
+import { jobsCommand } from "./jobs.ts";
+import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
+import { reviewCommand } from "./review.ts";
+import { cacheCommand, limitsCommand, statusCommand } from "./status.ts";
+
+/** In the order of `/help`. */
+const COMMANDS: readonly SlashCommand[] = [
+  goalCommand,
+  doneCommand,
+  planCommand,
+  answerCommand,
+  checkCommand,
+  abandonCommand,
+  statusCommand,
+  diffCommand,
+  undoCommand,
+  redoCommand,
+  discardCommand,
+  reviewCommand,
+  commitCommand,
+  rememberCommand,
+  sleepCommand,
+  reviewMemoryCommand,
+  sessionsCommand,
+  resumeCommand,
+  compactCommand,
+  clearCommand,
+  modelCommand,
+  cacheCommand,
+  limitsCommand,
+  jobsCommand,
+  panelCommand,
+  helpCommand,
+  quitCommand,
+];
+
+export const builtInCommands = (local: boolean): SlashCommand[] =>
+  COMMANDS.filter((command) => local || !command.local);
+
+/** What a front offers. Of two with one name, the first wins. */
+export function commandsFor({ rules, extensions }: SessionParts, local: boolean): SlashCommand[] {
+  return [...builtInCommands(local), ...customCommands(rules.places), ...local ? extensionCommands(extensions) : []];
+}

@@ -1,0 +1,67 @@
+import { type GoalOptions, invalid, stat, type TerraError } from "../base/mod.ts";
+import { hitRows, isDsl, parseQuery } from "../memory/mod.ts";
+import type { SlashCommand } from "./commands/command.ts";
+import { commandsFor } from "./commands/table.ts";
+import { type Front, yesOrNo } from "./front.ts";
+import { mentionedFiles } from "./mentions.ts";
+import { runAsUser } from "./own_command.ts";
+import type { SessionParts } from "./parts.ts";
+
+const SLASH = /^\/([\p{L}\d_-]+)(?:\s+([^]*))?$/u;
+
+export interface TypedLine {
+  text: string;
+  /** It is a message whatever it looks like, as a paste is. */
+  verbatim?: boolean;
+  /** Files that came with it. */
+  attached?: string;
+}
+
+/** Whether a local user's line is for Terra, and not for the model. */
+export const isCommandLine = (text: string): boolean => SLASH.test(text) || text[0] === "!" || isDsl(text);
+
+function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraError {
+  const start = typed.slice(0, 2).toLowerCase();
+  const near = commands.filter(({ name }) => name.startsWith(start)).map(({ name }) => `/${name}`);
+  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "/help lists the commands.";
+  return invalid(`There is no /${typed}. ${advice}`);
+}
+
+function checkUsage({ name, argument = "" }: SlashCommand, args: string): void {
+  const fits = args ? argument !== "" : argument === "" || argument.startsWith("[");
+  if (!fits) throw invalid(`Usage: /${name} ${argument}`.trim());
+}
+
+/** Takes a line of the user's where it belongs: to a command, the shell, memory or the agent. */
+export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
+  const { agent, log, bus, memory, checkout: { policy } } = parts;
+  const send = async (text: string, goal?: GoalOptions) => {
+    const attached = front.local ? mentionedFiles(text, { policy, log, bus }) : line.attached;
+    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, attached }) });
+  };
+  const confirm = async (question: string) => {
+    if (parts.yes) return true;
+    const typed = await front.ask(`${question} [y/n] `, (text) => !text.trim() || Boolean(yesOrNo(text)));
+    return yesOrNo(typed ?? "")?.kind === "yes";
+  };
+  const text = line.text.trim();
+  if (line.verbatim) return send(text);
+  if (front.local && text[0] === "!") {
+    return runAsUser(parts, text.slice(1), (said) => front.show({ kind: "text", text: said }), signal);
+  }
+  if (front.local && isDsl(text)) {
+    return front.show({ kind: "table", rows: hitRows(await memory.memory.query(parseQuery(text)), policy) });
+  }
+  const [, typed, rest = ""] = SLASH.exec(text) ?? [];
+  if (!typed) return send(text);
+
+  const args = rest.trim();
+  const commands = commandsFor(parts, front.local);
+  const command = commands.find(({ name, aliases = [] }) => [name, ...aliases].includes(typed.toLowerCase()));
+  // "/tmp is full" begins with a path, and a remote chat has slash commands of its own.
+  if (!command && (!front.local || (args && stat(`/${typed}`)))) return send(text);
+  if (!command) throw noSuchCommand(typed, commands);
+  checkUsage(command, args);
+  const shown = await command.run(parts, { args, signal, front, commands, send, confirm });
+  if (shown) await front.show(typeof shown === "string" ? { kind: "text", text: shown } : shown);
+}

@@ -1,0 +1,155 @@
+import {
+  type Budget,
+  enforce,
+  jsonIn,
+  Model,
+  runLoop,
+  schemaContract,
+  SOULS,
+  type Supervisor,
+  systemPrompt,
+} from "../agent/mod.ts";
+import {
+  type AnyTool,
+  type EventBus,
+  type Interceptor,
+  MAIN,
+  type Masker,
+  messageOf,
+  notify,
+  type Result,
+  TerraError,
+} from "../base/mod.ts";
+import type { Rules } from "../config/mod.ts";
+import type { Caller, Door } from "../executor/mod.ts";
+import type { GoalMode } from "../goal/mod.ts";
+import type { Artifacts, SessionLog } from "../log/mod.ts";
+import type { AgentMemory } from "../memory/mod.ts";
+import type { Extensions } from "../plugins/terva/host/mod.ts";
+import type { Checkpoints } from "../workspace/mod.ts";
+import type { ModelChoice } from "./model_choice.ts";
+import type { SendOptions } from "./options.ts";
+import type { Turns } from "./turn.ts";
+
+const LONGEST_MESSAGE = 60_000;
+
+interface AgentParts {
+  rules: Rules;
+  log: SessionLog;
+  bus: EventBus;
+  masker: Masker;
+  budget: Budget;
+  artifacts: Artifacts;
+  checkpoints: Checkpoints;
+  choice: ModelChoice;
+  door: Door;
+  intercept: Interceptor;
+  memory: AgentMemory;
+  turns: Turns;
+  goalMode: GoalMode;
+  extensions: Extensions | undefined;
+  tools: readonly AnyTool[];
+  notes(): Map<string, string>;
+}
+
+/** The agent that the user talks to. */
+export class MainAgent {
+  readonly model: Model;
+  readonly #caller: Caller;
+  readonly #typedAhead: string[] = [];
+
+  constructor(private readonly parts: AgentParts) {
+    const { log, choice, budget, artifacts, masker, bus, memory, extensions } = parts;
+    this.#caller = { actor: MAIN, log, tools: this.#tools() };
+    this.model = new Model({
+      ...{ budget, artifacts, masker, bus, caller: this.#caller },
+      provider: () => choice.provider,
+      system: systemPrompt(SOULS.main),
+      keepSummary(content) {
+        memory.forgetShown();
+        return memory.record("summary", content, { level: "L5", scope: "session", content });
+      },
+      onCompaction: (phase) =>
+        extensions?.tell({ event: phase === "start" ? "compact_start" : "transcript_compacted" }),
+    });
+  }
+
+  #tools(): readonly AnyTool[] {
+    const { tools, extensions } = this.parts;
+    return extensions ? [...tools, ...extensions.tools(tools)] : tools;
+  }
+
+  steer(text: string): void {
+    this.#typedAhead.push(text);
+  }
+
+  takeUnread(): string[] {
+    return this.#typedAhead.splice(0);
+  }
+
+  /** Text for the model, masked, and cut to an artifact if it would crowd the window. */
+  fitted(text: string): string {
+    const { artifacts, masker, choice } = this.parts;
+    const masked = masker.mask(text.toWellFormed());
+    return masked.length <= Math.min(LONGEST_MESSAGE, choice.provider.window) ? masked : artifacts.fit(masked);
+  }
+
+  /** The message as hooks and extensions let it through. */
+  async #screened(text: string, signal: AbortSignal): Promise<string> {
+    const { refusal, rewrite } = await this.parts.intercept({ event: "prompt", text }, signal);
+    if (!refusal) return rewrite?.text ?? text;
+    throw new TerraError(`${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`);
+  }
+
+  async #hear(text: string): Promise<void> {
+    const { memory, log, masker, extensions } = this.parts;
+    const first = !log.state.messages.some(({ origin }) => origin === "user");
+    const recalled = await memory.optional(() => memory.noteFor(text, first));
+    if (recalled) log.note(masker.mask(recalled));
+    log.append({ type: "user", text: this.fitted(text) });
+    extensions?.tell({ event: "user_message", text: masker.mask(text) });
+  }
+
+  async #hearTypedAhead(signal: AbortSignal): Promise<void> {
+    for (const line of this.takeUnread()) {
+      await this.#screened(line, signal).then(
+        (text) => this.#hear(text),
+        (refusal) => notify(this.parts.bus, "warn", messageOf(refusal)),
+      );
+    }
+  }
+
+  /** Tells the model all that stands for this turn, and then the message. */
+  async #brief(text: string, { goal, schema, attached }: SendOptions, signal: AbortSignal): Promise<void> {
+    const { log, notes, extensions, rules, checkpoints, goalMode } = this.parts;
+    this.#caller.tools = this.#tools();
+    for (const [topic, note] of notes()) log.note(note, topic);
+    extensions?.beginTurn();
+    if (!rules.places.unsafe && rules.settings.approval !== "read-only") checkpoints.warm();
+    if (goal) await goalMode.start(text, goal, signal);
+    goalMode.beforeStep();
+    if (schema !== undefined) {
+      log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
+    }
+    await this.#hear(text);
+    if (attached) log.append({ type: "note", text: this.fitted(attached) });
+  }
+
+  async send(typed: string, options: SendOptions): Promise<Result> {
+    const { turns, door, bus, log, extensions, goalMode } = this.parts;
+    const contract = options.schema === undefined ? undefined : await schemaContract(options.schema);
+    const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(signal) };
+    const supervisors = [steering, extensions, contract && enforce(contract, log), goalMode].filter((one) =>
+      one !== undefined
+    );
+    return turns.run(async (signal, watcher) => {
+      await this.#brief(await this.#screened(typed, signal), options, signal);
+      const ending = await runLoop(
+        { caller: this.#caller, model: this.model, door, watcher, bus, supervisors },
+        signal,
+      );
+      if (!contract || ending.status !== "done") return ending;
+      return { ...ending, answer: JSON.stringify(jsonIn(ending.answer ?? "")) };
+    }, options.signal);
+  }
+}

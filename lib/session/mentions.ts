@@ -1,0 +1,44 @@
+import { type EventBus, hashOf, invalid, messageOf, notify, type PathFact } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
+import { readFile } from "../workspace/mod.ts";
+
+const MENTION = /(?<![\w@])@(?:"([^"]+)"|([^\s，。；]+))/g;
+const READABLE_GUARDS = ["protected", "terra", "git"];
+
+interface MentionParts {
+  policy: PathPolicy;
+  log: SessionLog;
+  bus: EventBus;
+}
+
+function attach({ real, shown, guard }: PathFact, log: SessionLog): string {
+  if (guard && !READABLE_GUARDS.includes(guard)) {
+    throw invalid(`${shown} is hidden from the model, so it was not attached.`);
+  }
+  const content = readFile(real) ?? Buffer.alloc(0);
+  if (content.includes(0)) throw invalid(`${shown} is binary, so it was not attached.`);
+  log.append({ type: "seen", path: real, hash: hashOf(content) });
+  return `<file path=${JSON.stringify(shown)}>\n${new TextDecoder().decode(content)}\n</file>`;
+}
+
+/** The files that `@path`s in a message name, for the model. The user is told of each that is left out. */
+export function mentionedFiles(message: string, { policy, log, bus }: MentionParts): string {
+  const files: string[] = [];
+  for (const [, quoted, bare = ""] of message.matchAll(MENTION)) {
+    try {
+      const spellings = [quoted ?? bare, bare.replace(/[.,;:!?)]+$/, "")].filter(Boolean);
+      const places = spellings.map((path) => policy.describeTyped(path));
+      const file = places.find(({ type }) => type === "file");
+      // Pasted code is full of decorators, and a package's scope has no extension.
+      const missing = places.findLast(({ type, shown }) => type === "missing" && /\.\w+$/.test(shown));
+      if (file) files.push(attach(file, log));
+      else if (missing && !message.includes("\n")) {
+        throw invalid(`There is no file ${missing.shown}, so it was not attached.`);
+      }
+    } catch (error) {
+      notify(bus, "warn", messageOf(error));
+    }
+  }
+  return files.join("\n");
+}

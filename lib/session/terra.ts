@@ -1,0 +1,53 @@
+import { Budget } from "../agent/mod.ts";
+import { invalid } from "../base/mod.ts";
+import type { Rules } from "../config/mod.ts";
+import { Providers } from "../model/mod.ts";
+import { assemble } from "./assemble.ts";
+import type { SessionStart, TerraOptions } from "./options.ts";
+import { Repository } from "./repository.ts";
+import { Session } from "./session.ts";
+
+function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
+  if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;
+  const remedy = ignored.includes("prices.input")
+    ? "The project's wait for: terra trust"
+    : "Set prices.input and prices.output, each for a million tokens.";
+  throw invalid(`A cost limit needs prices. ${remedy}`);
+}
+
+/** Where a front starts. It holds what lasts as long as the process: the providers and the budget. */
+export class Terra implements AsyncDisposable {
+  readonly repository: Repository;
+  readonly #providers: Providers;
+  #budget: Budget | undefined;
+
+  constructor(private readonly options: TerraOptions) {
+    const { script, provider } = options;
+    if (script && provider && provider !== "dry-run") {
+      throw invalid("--script plays through DryRun. Leave out --provider.");
+    }
+    this.repository = new Repository(script ? { ...options, provider: "dry-run" } : options);
+    this.#providers = new Providers(this.repository.places.terraHome, script);
+  }
+
+  async openSession(start: SessionStart = {}): Promise<Session> {
+    const { repository, options } = this;
+    const project = await repository.look();
+    checkPrices(project);
+    const { limits, prices } = project.settings;
+    const budget = this.#budget ??= new Budget(limits, prices, repository.places.terraHome);
+    return new Session(await assemble({ providers: this.#providers, budget, repository, project }, options, start));
+  }
+
+  /** For a server, which should stop at once for bad settings, and not fail each task later. */
+  async tryOut(): Promise<Session["model"]> {
+    const session = await this.openSession({ ownScript: true });
+    await session.close();
+    return session.model;
+  }
+
+  /** Its sessions must be closed first. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.repository[Symbol.asyncDispose]();
+  }
+}

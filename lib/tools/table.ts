@@ -1,0 +1,45 @@
+import type { AnyTool } from "../base/mod.ts";
+import type { Artifacts } from "../log/mod.ts";
+import type { AgentMemory } from "../memory/mod.ts";
+import type { Tree } from "../workspace/mod.ts";
+import { askUser } from "./ask_user.ts";
+import { bash } from "./bash.ts";
+import { editFile } from "./edit_file.ts";
+import { glob } from "./glob.ts";
+import { grep } from "./grep.ts";
+import { plan, type PlanInput } from "./plan.ts";
+import { readFile } from "./read_file.ts";
+import { recall } from "./recall.ts";
+import { remember } from "./remember.ts";
+import { repoMap } from "./repo_map.ts";
+import { webFetch } from "./web_fetch.ts";
+import { writeFile } from "./write_file.ts";
+
+interface Files {
+  tree: Tree;
+  artifacts: Artifacts;
+}
+
+interface SessionServices {
+  memory: Pick<AgentMemory, "recall" | "remember">;
+  refinePlan(changes: PlanInput): string;
+}
+
+/** The tools that need no session. An extension may call them too. */
+export const workspaceTools = ({ tree, artifacts }: Files): AnyTool[] => [
+  readFile(artifacts),
+  writeFile,
+  editFile,
+  bash,
+  grep(tree),
+  glob(tree),
+  repoMap(tree),
+  webFetch(),
+  askUser,
+];
+
+export const sessionTools = ({ memory, refinePlan }: SessionServices): AnyTool[] => [
+  recall(memory),
+  remember(memory),
+  plan(refinePlan),
+];
