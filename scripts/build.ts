@@ -42,7 +42,9 @@ try {
     plugins: [slim],
   });
   if (unusedRows.size > 0) {
-    throw new Error(`These modules are no longer there to leave out: ${[...unusedRows].map(([file]) => file).join(" ")}`);
+    throw new Error(
+      `These modules are no longer there to leave out: ${[...unusedRows].map(([file]) => file).join(" ")}`,
+    );
   }
   const compile = {
     outfile: `${work}/terra`,

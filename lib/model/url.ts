@@ -2,7 +2,8 @@
 export function withPath(url: string, change: (path: string) => string): string {
   const changed = new URL(url);
   changed.pathname = change(changed.pathname.replace(/\/+$/, ""));
-  return changed.href.replace(/\/(?=$|\?)/, (slash) => changed.pathname === "/" ? "" : slash);
+  // A URL writes an empty path as a slash, which a preset's does not have.
+  return changed.pathname === "/" ? changed.href.replace(/\/(?=$|\?)/, "") : changed.href;
 }
 
 /** For messages, which must not show a key. */

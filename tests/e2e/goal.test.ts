@@ -195,3 +195,14 @@ test("the receipt does not call a tampered check passed", async () => {
   const { code, stderr } = await project.terra("run", "fix calc.js", "--check", "npm test", "--script", script);
   expect([code, stderr]).toEqual([4, expect.stringContaining("check: npm test does not count")]);
 });
+
+test("a goal's options survive a resume", async () => {
+  using project = tempProject({ ...CALC, ".terra/constitution.toml": "[rules]\nrequire_verification = false" });
+  await project.terra("trust");
+  const question = call("ask_user", { question: "Subtract?" });
+  expect((await project.run([question], "--check", "npm test", "--allow-test-changes", "*.test.js")).code).toBe(3);
+  expect(await project.run([edit("calc.test.js", "5", "-1")], "--continue")).toMatchObject({
+    code: 0,
+    verification: { passed: true, tampered: [] },
+  });
+});

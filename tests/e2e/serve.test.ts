@@ -76,3 +76,21 @@ test("the queue is bounded, cancels, and survives a kill without running a task 
     "x\nx\n",
   ]);
 });
+
+test("a token limit counts for the process, and a rule that changes binds the next task", async () => {
+  using project = tempProject();
+  using server = await serve(project, [bash("touch made"), say("Done.")], "--max-tokens", "4000");
+  const finished = async (status) => {
+    const { id } = await server.json("POST", "/v1/tasks", { task: "go" });
+    await server.reaches(id, status);
+    return server.json("GET", `/v1/tasks/${id}`);
+  };
+  expect((await finished("done")).refused).toEqual([]);
+  project.write(".terra/constitution.toml", '[[commands]]\nmatch = "touch"\nverdict = "block"');
+  expect((await finished("limit")).refused).toMatchObject([{ verdict: "block" }]);
+  expect(await finished("limit")).toMatchObject({
+    steps: 0,
+    usage: { input: 0 },
+    error: expect.stringContaining("4000"),
+  });
+});

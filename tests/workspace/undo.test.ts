@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { openProject } from "../../lib/session/mod.ts";
 import { Checkpoints, Undo } from "../../lib/workspace/mod.ts";
+import { workspaceOf } from "../support/door.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";
 
@@ -34,7 +35,7 @@ test("undo restores the agent's part and keeps every byte of the user's, and red
           ),
           { git: false },
         );
-        const { tree } = await openProject({ folder: project.dir });
+        const { tree } = await workspaceOf(project);
         const checkpoints = await Checkpoints.open(tree, { terraHome: project.home, id: "test" });
         const start = treeOf(project.dir);
         let tokens = 0;

@@ -1,0 +1,28 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { say, tempProject, write } from "../support/project.ts";
+
+const ROOT = join(import.meta.dir, "../..");
+
+test("the manual's front works with the session API alone, and a remote user cannot run a command", () => {
+  const [, front] = /```ts\n(import \{[^\n]*Terra[^]*?)```/.exec(
+    readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
+  );
+  using project = tempProject();
+  const script = project.script([write("a", "1"), say("Wrote it."), say("That is only a message.")]);
+  const program = front.replace("../lib/", `${ROOT}/lib/`).replace("Terra({})", `Terra({ script: "${script}" })`);
+  project.write("../front.ts", program);
+  const lines = ["write a", "/diff a", "/undo", "!touch made", "/limits"];
+  const outputs = project.sh(
+    `printf '%s\\n' ${lines.map((line) => `'${line}'`).join(" ")} | ${process.execPath} ../front.ts`,
+  );
+  expect(outputs.split("\n").map((line) => JSON.parse(line).kind)).toEqual([
+    "result",
+    "diff",
+    "reversal",
+    "result",
+    "table",
+  ]);
+  expect([project.exists("a"), project.exists("made")]).toEqual([false, false]);
+});

@@ -1,0 +1,58 @@
+import { collectorBus, MAIN, Masker, nobodyThere } from "../../lib/base/mod.ts";
+import { CAGES } from "../../lib/caging/mod.ts";
+import { findPlaces, loadRules, prepareStores } from "../../lib/config/mod.ts";
+import { Executor } from "../../lib/executor/mod.ts";
+import { Artifacts, Audit, SessionLog } from "../../lib/log/mod.ts";
+import { factSources } from "../../lib/session/judge.ts";
+import { workspaceTools } from "../../lib/tools/mod.ts";
+import { Git, openCheckout, surveyWorkspace } from "../../lib/workspace/mod.ts";
+
+export async function workspaceOf(project, flags = {}) {
+  const rules = loadRules(findPlaces(project.dir, project.env), flags);
+  return { ...rules, ...surveyWorkspace(rules, await Git.open(project.dir)) };
+}
+
+/** An executor over a real checkout, with no session around it. `parts` replace its own. */
+export async function openDoor(project, { flags, tools = [], cages = [], ...parts } = {}) {
+  const rules = await workspaceOf(project, flags);
+  const stores = prepareStores(rules.places, []);
+  const resources = new AsyncDisposableStack();
+  const log = resources.adopt(await SessionLog.open(stores, project.dir), (opened) => opened.close());
+  const checkout = resources.use(await openCheckout(rules, rules, log.id));
+  const audit = resources.adopt(await Audit.open(stores, rules.places), (opened) => opened.close());
+  const { sandbox, checkpoints, tree } = checkout;
+  const shared = {
+    log,
+    sandbox,
+    checkpoints,
+    audit,
+    artifacts: new Artifacts(stores),
+    masker: new Masker(),
+    bus: collectorBus(),
+  };
+  const executor = new Executor({
+    ...shared,
+    sources: factSources(rules, [], checkpoints),
+    cages: [...CAGES, ...cages],
+    approver: nobodyThere,
+    reviewer: () => Promise.resolve(undefined),
+    intercept: () => Promise.resolve({}),
+    moreFacts: () => Promise.resolve({}),
+    saveGrant() {},
+    ...parts,
+  });
+  const caller = { actor: MAIN, log, tools: [...workspaceTools({ tree, artifacts: shared.artifacts }), ...tools] };
+  const { signal } = new AbortController();
+  return {
+    ...shared,
+    executor,
+    caller,
+    signal,
+    rules,
+    /** Takes a script's reply, such as `edit(…)`. */
+    call: ({ tool_calls: [{ name, arguments: input }] }) =>
+      executor.execute({ id: "1", name, arguments: JSON.stringify(input) }, caller, signal),
+    trail: () => audit.recent(99).map(({ kind, agent, tool }) => `${kind} ${agent} ${tool}`),
+    [Symbol.asyncDispose]: () => resources.disposeAsync(),
+  };
+}
