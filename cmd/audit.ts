@@ -17,10 +17,14 @@ async function withAudit<T>(flags: CommonFlags, use: (audit: Audit) => T): Promi
   return use(await repository.audit(await repository.look()));
 }
 
-function row(
-  { seq, time, agent, kind, tool, action, subject, summary, files, verdict, answer, ok, lost }: AuditEntry,
-): string[] {
-  const result = verdict ?? answer ?? (ok === undefined ? "" : ok ? "ok" : "failed");
+function resultOf({ verdict, answer, ok }: AuditEntry): unknown {
+  if (ok === undefined) return verdict ?? answer ?? "";
+  return ok ? "ok" : "failed";
+}
+
+function row(entry: AuditEntry): string[] {
+  const { seq, time, agent, kind, tool, action, subject, summary, files, lost } = entry;
+  const result = resultOf(entry);
   const detail = subject ?? summary ?? files ?? (lost ? `${lost} earlier entries are gone` : "");
   return [seq, String(time).slice(0, 19), agent ?? "user", kind, tool ?? action ?? "", result, clip(String(detail), 80)]
     .map(String);

@@ -1,5 +1,15 @@
 import { join } from "node:path";
-import { count, invalid, isRecord, parseJson, plain, readText, TerraError, writeAtomic } from "../lib/base/mod.ts";
+import {
+  count,
+  EXIT_CODES,
+  invalid,
+  isRecord,
+  parseJson,
+  plain,
+  readText,
+  TerraError,
+  writeAtomic,
+} from "../lib/base/mod.ts";
 import { attempt, faultOf, loadTasks, type Task, type Trial } from "../lib/tasks/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { report, table, write } from "./io.ts";
@@ -23,25 +33,24 @@ function summary(tasks: Trial[]) {
   return { version: 1, ...totals, tasks };
 }
 
-const asTable = ({ tasks, ...totals }: ReturnType<typeof summary>) =>
-  `${
-    table([
-      ["task", "category", "solved", "status", "steps", "tokens", "seconds"],
-      ...tasks.map((trial) =>
-        [
-          trial.id,
-          trial.category,
-          trial.success ? "yes" : trial.false_claim ? "FALSE CLAIM" : "no",
-          trial.status,
-          trial.steps,
-          trial.tokens,
-          trial.seconds,
-        ].map(String)
-      ),
-    ])
-  }\n${totals.successes} of ${tasks.length} solved; ${count(totals.false_claims, "false claim")}; ${
-    count(totals.refused_claims, "claim")
-  } refused by the check.`;
+function solvedWord({ success, false_claim }: Trial): string {
+  if (success) return "yes";
+  return false_claim ? "FALSE CLAIM" : "no";
+}
+
+function asTable({ tasks, successes, false_claims, refused_claims }: ReturnType<typeof summary>): string {
+  const rows = tasks.map((trial) => {
+    const { id, category, status, steps, tokens, seconds } = trial;
+    return [id, category, solvedWord(trial), status, steps, tokens, seconds].map(String);
+  });
+  const totals = [
+    `${successes} of ${tasks.length} solved`,
+    count(false_claims, "false claim"),
+    `${count(refused_claims, "claim")} refused by the check`,
+  ];
+  const header = ["task", "category", "solved", "status", "steps", "tokens", "seconds"];
+  return `${table([header, ...rows])}\n${totals.join("; ")}.`;
+}
 
 /** Does `work` on each task, and shows progress. An interrupt keeps what is finished. */
 async function each<T>(
@@ -80,7 +89,8 @@ export async function check(folder: string, flags: Flags): Promise<number> {
         `${tasks.length - faulty.length} of ${tasks.length} tasks are sound.`,
       ].join("\n"),
   );
-  return interrupted ? 130 : faulty.length > 0 ? 1 : 0;
+  if (interrupted) return EXIT_CODES.interrupted;
+  return faulty.length > 0 ? 1 : 0;
 }
 
 export async function run(folder: string, flags: Flags, playGold: boolean): Promise<number> {
@@ -95,7 +105,8 @@ export async function run(folder: string, flags: Flags, playGold: boolean): Prom
   const results = summary(outcomes);
   report(flags, results, asTable);
   if (!playGold) writeAtomic(flags.results ?? join(folder, "results.json"), JSON.stringify(results, null, 2), 0o644);
-  return interrupted ? 130 : playGold && outcomes.some(({ success, status }) => !success || status !== "done") ? 1 : 0;
+  if (interrupted) return EXIT_CODES.interrupted;
+  return playGold && outcomes.some(({ success, status }) => !success || status !== "done") ? 1 : 0;
 }
 
 export function showReport(folder: string, flags: Flags): void {

@@ -61,7 +61,8 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
     removeCode(folder, kind);
     throw error;
   }
-  const next = kind === "connector" ? `terra connect ${name} setup` : connector ? `terra connect ${name}` : "terra";
+  const firstUse = connector ? `terra connect ${name}` : "terra";
+  const next = kind === "connector" ? `terra connect ${name} setup` : firstUse;
   report(
     flags,
     { name, kind, folder },

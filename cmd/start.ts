@@ -8,21 +8,21 @@ const UNWRITABLE = ["EACCES", "EROFS", "EPERM", "ENOTDIR"];
 /** The subcommand, once it is known. */
 let subcommand: string | undefined;
 
+function remedyFor(error: unknown): string {
+  const code = codeOf(error) ?? "";
+  if (UNWRITABLE.includes(code)) return ". Check the permissions of that path.";
+  if (code === "ENOSPC") return ". Free some disk space.";
+  const mayBeTask = code === "commander.unknownCommand" && messageOf(error).includes(`'${subcommand}'`);
+  return mayBeTask ? '. To give Terra a task: terra run "TASK"' : "";
+}
+
 function fail(error: unknown, args: string[]): number {
   const usage = isUsageError(error);
   if (usage && error.exitCode === 0) return 0;
   const unwritable = UNWRITABLE.includes(codeOf(error) ?? "");
   const status = usage || unwritable ? "invalid" : statusOf(error);
-  const remedy = unwritable
-    ? ". Check the permissions of that path."
-    : codeOf(error) === "ENOSPC"
-    ? ". Free some disk space."
-    : usage && error.code === "commander.unknownCommand" && messageOf(error).includes(`'${subcommand}'`)
-    ? '. To give Terra a task: terra run "TASK"'
-    : "";
-  const message =
-    messageOf(error).replace(/^error: /, "").replace("(outputHelp)", "Name a subcommand.").replaceAll("\n", " ") +
-    remedy;
+  const cause = messageOf(error).replace(/^error: /, "").replace("(outputHelp)", "Name a subcommand.");
+  const message = cause.replaceAll("\n", " ") + remedyFor(error);
   if (!usage || error.code !== "commander.help") printError(message);
   if (process.env.TERRA_LOG === "debug" && error instanceof Error && !usage) printError(error.stack ?? "");
   const flags = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);

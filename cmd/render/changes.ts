@@ -4,7 +4,7 @@ import { fit, type Style } from "./style.ts";
 
 export function diffLines(diff: string, style: Style, most = Infinity, columns = Infinity): string[] {
   const lines = plain(diff).split("\n").filter(Boolean);
-  const paint = (line: string) => line[0] === "+" ? style.green : line[0] === "-" ? style.red : style.dim;
+  const paint = (line: string) => ({ "+": style.green, "-": style.red })[line.charAt(0)] ?? style.dim;
   const shown = lines.slice(0, most).map((line) =>
     paint(line)(columns < Infinity ? fit(line.replaceAll("\t", "  "), columns) : line)
   );

@@ -28,14 +28,14 @@ import { type Job, Processes } from "./processes.ts";
 import { SeenFiles } from "./seen_files.ts";
 import { TurnRecord } from "./turn_record.ts";
 
-export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
+type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
   checkpoints: Checkpoints;
   artifacts: Artifacts;
   reviewer: Reviewer;
 };
 
 /** A command that the user wrote, and how its outcome is to be told. */
-export interface UsersCheck {
+interface UsersCheck {
   launch: Omit<Launch, "tool">;
   describe(outcome: CommandOutcome): ToolOutput;
 }

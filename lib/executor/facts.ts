@@ -32,12 +32,14 @@ export function gatherFacts(action: Action, sources: FactSources, moment: Moment
   }
   [facts.loss] = losses.oversized(path.real, path.shown);
   if (!action.wholeFile) return facts;
-  const known = moment.seen.get(path.real);
-  const content = known === undefined ? undefined : readFile(path.real);
-  facts.seen = !known || !content
-    ? { state: "never" }
-    : hashOf(content) === known
-    ? { state: "current" }
-    : { state: "changed", diff: moment.changesSince?.(known, content) ?? "" };
+  facts.seen = sinceSeen(path.real, moment);
   return facts;
+}
+
+function sinceSeen(real: string, { seen, changesSince }: Moment): Facts["seen"] {
+  const known = seen.get(real);
+  const content = known === undefined ? undefined : readFile(real);
+  if (!known || !content) return { state: "never" };
+  if (hashOf(content) === known) return { state: "current" };
+  return { state: "changed", diff: changesSince?.(known, content) ?? "" };
 }

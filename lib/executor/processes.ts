@@ -14,7 +14,7 @@ export interface Job {
   command: string;
 }
 
-export interface ProcessParts {
+interface ProcessParts {
   sandbox: Sandbox;
   artifacts: Artifacts;
   masker: Masker;

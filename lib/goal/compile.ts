@@ -66,7 +66,14 @@ function candidates({ text }: Reference, { files, cwd }: Repository): string[] {
   const named = files.filter((path) => path.endsWith(ending) || path === ending.slice(1) || path === join(cwd, text));
   const exact = [join(cwd, text), normalize(text)].find((path) => named.includes(path));
   const near = cwd ? named.filter((path) => path.startsWith(`${cwd}/`)) : [];
-  return exact ? [exact] : (near.length > 0 ? near : named).sort();
+  if (exact) return [exact];
+  return (near.length > 0 ? near : named).sort();
+}
+
+/** None, where the user must first say which. */
+function filesMeant({ matches, text, open }: Reference & { matches: string[] }): string[] {
+  if (matches.length === 0) return open ? [text] : [];
+  return matches.length === 1 || open ? matches.slice(0, 20) : [];
 }
 
 const saysNothing = (words: string) =>
@@ -96,13 +103,7 @@ export function compileGoal(text: string, repository: Repository): { spec: Spec;
     );
     return { ...reference, matches: reference.open ? all : [within, hinted].find(({ length }) => length > 0) ?? all };
   });
-  const files = [
-    ...new Set(
-      resolved.flatMap(({ matches, text, open }) =>
-        matches.length > 0 ? matches.length === 1 || open ? matches.slice(0, 20) : [] : open ? [text] : []
-      ),
-    ),
-  ];
+  const files = [...new Set(resolved.flatMap(filesMeant))];
 
   const found = repository.checkFor(files[0] ?? (folders[0] && `${folders[0]}/.`));
   const openQuestions = !found && repository.needsCheck ? [NO_CHECK] : [];

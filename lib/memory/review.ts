@@ -3,7 +3,7 @@ import { addRule, type Rules } from "../config/mod.ts";
 import type { Memory } from "./memory.ts";
 
 /** The command that a candidate forbids, if it forbids one. */
-export const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =>
+const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =>
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
     .exec(content)?.slice(1).find(Boolean);
 

@@ -22,7 +22,7 @@ export interface ProcessOptions extends ProjectOptions {
 }
 
 /** What a front brings to one session. */
-export interface FrontOptions {
+interface FrontOptions {
   /** A session's id, or `true` for the latest. */
   resume?: string | true;
   bus?: EventBus;

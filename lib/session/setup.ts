@@ -2,7 +2,7 @@ import { messageOf } from "../base/mod.ts";
 import { type Places, setSetting, Trust } from "../config/mod.ts";
 import { NO_PROVIDER, PRESETS } from "../model/mod.ts";
 
-export interface ProviderChoice {
+interface ProviderChoice {
   name: string;
   host: string;
   /** The default, where there is one. */

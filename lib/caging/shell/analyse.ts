@@ -19,7 +19,7 @@ const WHOLLY_QUOTED = /^(?:'[^']*'|"[^"$`\\]*")$/;
 const TMPDIR: Arg[] = [{ text: "/tmp" }];
 const DECLARES = new Set(["export", "local", "declare", "readonly", "typeset"]);
 
-export interface Surroundings {
+interface Surroundings {
   cwd: string;
   home: string;
   isFolder(path: string): boolean;

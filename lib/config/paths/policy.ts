@@ -1,4 +1,5 @@
 import ignore, { type Ignore } from "ignore";
+import type { Stats } from "node:fs";
 import { type Guard, isWithin, type PathFact, stat } from "../../base/mod.ts";
 import { CACHES, CREDENTIALS, GIT_SETTINGS, HARMLESS_DEVICES, RUNS_LATER, SYSTEM, TOOLCHAINS } from "./known.ts";
 import { realPath } from "./real_path.ts";
@@ -24,6 +25,12 @@ const TERRA_FOLDER = /(?:^|\/)\.terra(?:\/(.*)|$)/is;
 // Letter case is ignored, since on macOS `.ENV` opens `.env`.
 const matcher = (patterns: readonly string[]): Ignore =>
   ignore({ ignorecase: true, allowRelativePaths: true }).add(patterns.map((pattern) => pattern.replace(/^\.\//, "/")));
+
+function typeOf(info: Stats | undefined): PathFact["type"] {
+  if (!info) return "missing";
+  if (info.isFile()) return "file";
+  return info.isDirectory() ? "folder" : "other";
+}
 
 /** What may be read and written where. The file tools, the cages and the sandbox all ask this one object. */
 export class PathPolicy {
@@ -103,17 +110,20 @@ export class PathPolicy {
   /** Everything that a cage needs to know about `given`. `followLast` is false for removing or renaming a link. */
   describe(given: string, from = this.settings.cwd, followLast = true): PathFact {
     const { real, info } = realPath(this.#throughPrivateTmp(given), from, followLast);
-    const type = !info ? "missing" : info.isFile() ? "file" : info.isDirectory() ? "folder" : "other";
+    const type = typeOf(info);
     const inside = isWithin(real, this.workspace);
     const relative = inside ? real.slice(this.workspace.length).replace(/^\//, "") : "";
     const zone = this.#zoneOf(real);
     const fixed = this.#fixedGuard(real);
     const guard = fixed ?? (relative ? this.guardOf(relative, type === "folder") : undefined) ??
       this.#guardOfName(given, from, real);
-    const private_ = this.privateTmp !== undefined && isWithin(real, this.privateTmp);
-    const shown = inside ? relative || "." : private_ ? `/tmp${real.slice(this.privateTmp?.length)}` : real;
+    const shown = inside ? relative || "." : this.#asCommandsSee(real);
     const runsLater = inside && RUNS_LATER.test(relative);
     return { real, shown, zone, type, guard, runsLater, trustedProgram: fixed === "protected" };
+  }
+
+  #asCommandsSee(real: string): string {
+    return this.privateTmp && isWithin(real, this.privateTmp) ? `/tmp${real.slice(this.privateTmp.length)}` : real;
   }
 
   /** A hidden name stays hidden when it is a link to somewhere else. */
@@ -142,7 +152,8 @@ export class PathPolicy {
     if (this.privateTmp && isWithin(real, this.privateTmp)) return "scratch";
     const { home } = this.settings;
     const underHome = isWithin(real, home) ? real.slice(home.length + 1) : undefined;
-    if (underHome === undefined) return SYSTEM.test(real) ? "system" : this.#isNewInTmp(real) ? "scratch" : "outside";
+    if (underHome === undefined && SYSTEM.test(real)) return "system";
+    if (underHome === undefined) return this.#isNewInTmp(real) ? "scratch" : "outside";
     return TOOLCHAINS.test(underHome) || CACHES.some(({ path }) => isWithin(underHome, path)) ? "system" : "outside";
   }
 

@@ -103,13 +103,10 @@ export class McpServer {
           signal,
           timeout: this.settings.timeout_s * 1000,
         });
-        const parts = content.map((part) =>
-          part.type === "text"
-            ? part.text
-            : part.type === "resource" && "text" in part.resource
-            ? part.resource.text
-            : `[${part.type}, not shown]`
-        );
+        const parts = content.map((part) => {
+          if (part.type === "text") return part.text;
+          return part.type === "resource" && "text" in part.resource ? part.resource.text : `[${part.type}, not shown]`;
+        });
         const text = parts.join("\n") || (JSON.stringify(structuredContent) ?? "");
         return { text, summary: clip(text, 60), error: isError };
       },

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { findProgram, stat } from "../../base/mod.ts";
 import { realPath } from "../../config/mod.ts";
 
+export const GIT_LINK_MODE = 0o120000;
 const TIMEOUT_MS = 30_000;
 /** Settings through which a mere `git status` could run a program. */
 const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.pager=cat", "protocol.allow=never"];

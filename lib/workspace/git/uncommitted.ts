@@ -4,7 +4,7 @@ import type { Checkout, Workspace } from "../checkout.ts";
 import { readFile } from "../files.ts";
 import { changeKind, type FileChange, type History, type UndoReport } from "../undo/history.ts";
 import { type Change, hashIn, kindOf } from "../undo/states.ts";
-import type { Git } from "./git.ts";
+import { type Git, GIT_LINK_MODE } from "./git.ts";
 
 /** The uncommitted files, without Terra's own and the hidden ones. */
 export function uncommitted({ git, policy }: Workspace): string[] {
@@ -64,7 +64,7 @@ export async function discardChanges(git: Git, history: History, paths: string[]
     const mode = parseInt(git.run(["--literal-pathspecs", "ls-tree", "HEAD", "--", path]) ?? "", 8);
     // With git's line-end conversion, as a checkout would write it.
     const content = mode
-      ? git.bytes(["cat-file", mode === 0o120000 ? "blob" : "--filters", `HEAD:./${path}`])
+      ? git.bytes(["cat-file", mode === GIT_LINK_MODE ? "blob" : "--filters", `HEAD:./${path}`])
       : undefined;
     if (mode && !content) throw new TerraError(`git cannot give the committed ${path}, so nothing was discarded.`);
     return { path, content, mode };

@@ -277,11 +277,8 @@ export class Checkpoints {
 
   /** A state's bytes. A link's are its target. */
   contentOf(state: string): Buffer | undefined {
-    return kindOf(state) === "file"
-      ? this.store.content(state)
-      : kindOf(state) === "link"
-      ? Buffer.from(state)
-      : undefined;
+    if (kindOf(state) === "link") return Buffer.from(state);
+    return kindOf(state) === "file" ? this.store.content(state) : undefined;
   }
 
   async close(): Promise<void> {

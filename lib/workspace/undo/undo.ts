@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { isWithin, stat } from "../../base/mod.ts";
+import { GIT_LINK_MODE } from "../git/git.ts";
 import { nativePath } from "../names.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { mergeLines } from "./merge.ts";
@@ -88,14 +89,13 @@ export class Undo {
   async discard(targets: { path: string; content?: Buffer; mode: number }[], session: string): Promise<Reversal> {
     const lock = await this.#store.lock();
     try {
-      const all = targets.map(({ path, content, mode }) => {
-        const after = !content
-          ? ""
-          : mode === 0o120000
-          ? `link:${content}`
-          : fileState(mode, this.#store.keep(content));
-        return { path, before: this.#stateOf(path), after };
-      });
+      const stateOf = (content: Buffer, mode: number) =>
+        mode === GIT_LINK_MODE ? `link:${content}` : fileState(mode, this.#store.keep(content));
+      const all = targets.map(({ path, content, mode }) => ({
+        path,
+        before: this.#stateOf(path),
+        after: content ? stateOf(content, mode) : "",
+      }));
       const changes = all.filter(({ before }) => kindOf(before) !== "opaque" && kindOf(before) !== "folder");
       this.#apply({ id: crypto.randomUUID(), session, kind: "discard" }, changes, () => {});
       return {

@@ -77,6 +77,12 @@ export function command({ exec, args, folder }: Installed, { workspace, terraHom
   return { cmd: [program, ...args ?? [], ...more], cwd: folder, env };
 }
 
+function schemaOf(type: z.infer<typeof setting>["type"], options: string[] | null | undefined): z.ZodType {
+  if (type === "bool") return z.stringbool();
+  if (type === "int") return z.coerce.number().int();
+  return type === "select" && options?.length ? oneOf(options) : z.string();
+}
+
 /** The manifest's defaults under the user's values, each in its declared type. */
 export function configOf({ name, config }: Installed, { extensions }: Settings): Record<string, unknown> {
   const values: Record<string, unknown> = { ...extensions[name] };
@@ -87,14 +93,7 @@ export function configOf({ name, config }: Installed, { extensions }: Settings):
       throw new TerraError(`it needs a setting. Run: terra config set ${where} VALUE`);
     }
     if (value === undefined) continue;
-    const schema: z.ZodType = type === "bool"
-      ? z.stringbool()
-      : type === "int"
-      ? z.coerce.number().int()
-      : type === "select" && options?.length
-      ? oneOf(options)
-      : z.string();
-    values[key] = checked(schema, String(value), where);
+    values[key] = checked(schemaOf(type, options), String(value), where);
   }
   return values;
 }
