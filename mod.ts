@@ -22,12 +22,10 @@ export interface Session {
 export async function openSession(options: SessionOptions = {}): Promise<Session> {
   if (!process.versions.bun) throw new Error("openSession needs Bun, for SQLite and the sandbox.");
   const { Terra } = await import("./lib/session/mod.ts");
-  await using resources = new AsyncDisposableStack();
-  const session = resources.use(await resources.use(new Terra(options)).openSession(options));
-  const owned = resources.move();
+  const session = await new Terra(options).openSession(options);
   return {
     id: session.id,
     send: (text, sendOptions) => session.send(text, sendOptions),
-    close: () => owned.disposeAsync(),
+    close: () => session.close(),
   };
 }

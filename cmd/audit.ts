@@ -13,8 +13,9 @@ const exported = z.object({
 });
 
 async function withAudit<T>(flags: CommonFlags, use: (audit: Audit) => T): Promise<T> {
-  await using repository = new Repository(terraOptions(flags));
-  return use(await repository.audit(await repository.look()));
+  const repository = new Repository(terraOptions(flags));
+  using audit = await repository.audit(await repository.look());
+  return use(audit);
 }
 
 function resultOf({ verdict, answer, ok }: AuditEntry): unknown {

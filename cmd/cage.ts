@@ -3,8 +3,9 @@ import { type Action, checked, invalid, messageOf, parseJson } from "../lib/base
 import { CAGES, judge, quote } from "../lib/caging/mod.ts";
 import { validate } from "../lib/executor/mod.ts";
 import { Artifacts } from "../lib/log/mod.ts";
-import { openJudge, openProject, type Project } from "../lib/session/mod.ts";
+import { openJudge, openProject } from "../lib/session/mod.ts";
 import { workspaceTools } from "../lib/tools/mod.ts";
+import type { Project } from "../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, printJson, report, stdinLines, table } from "./io.ts";
 

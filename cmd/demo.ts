@@ -57,7 +57,6 @@ export async function demo(flags: CommonFlags): Promise<number> {
   const result = await session.send(GOAL, { signal: interruption(), goal: { check: "bash tests/cart.sh" } });
   await session.close();
   say(`\n$ terra undo\n${undoText(await withHistory(terra.repository, (history) => history.undo({})), "undo")}`);
-  await terra[Symbol.asyncDispose]();
   const undone = readFileSync(join(folder, "cart.sh"), "utf8") === FILES["cart.sh"];
   const ok = result.status === "done" && undone;
   if (flags.asJson) printJson({ ...result, undone });

@@ -20,18 +20,18 @@ function conclude(outcome: UndoReport, verb: string, flags: Flags): number {
 }
 
 export async function undo(paths: string[], flags: Flags): Promise<number> {
-  await using repository = new Repository(terraOptions(flags));
+  const repository = new Repository(terraOptions(flags));
   const selection = { paths, preview: flags.preview, lastTurn: lastChangingTurn(repository) };
   return conclude(await withHistory(repository, (history) => history.undo(selection)), "undo", flags);
 }
 
 export async function redo(flags: Flags): Promise<number> {
-  await using repository = new Repository(terraOptions(flags));
+  const repository = new Repository(terraOptions(flags));
   return conclude(await withHistory(repository, (history) => history.redo(flags.preview)), "redo", flags);
 }
 
 export async function diff(paths: string[], flags: Flags): Promise<void> {
-  await using repository = new Repository(terraOptions(flags));
+  const repository = new Repository(terraOptions(flags));
   const files = await withHistory(repository, (history) => history.diff(paths));
   if (flags.asJson) printJson({ files });
   else if (files.length === 0) printError(`There is no change to show${paths.length > 0 ? " in those paths" : ""}.`);

@@ -12,14 +12,15 @@ import {
   summaryOf,
   toRecord,
 } from "../lib/memory/mod.ts";
-import { type Project, Repository, withMemory } from "../lib/session/mod.ts";
+import { Repository, withMemory } from "../lib/session/mod.ts";
+import type { Project } from "../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { flushed, print, printError, printJson, readStdin, report, stdinLines, table } from "./io.ts";
 
 const IMPORT_MEGABYTES = 256;
 
 async function usingMemory<T>(flags: CommonFlags, use: (memory: Memory, project: Project) => Promise<T>): Promise<T> {
-  await using repository = new Repository(terraOptions(flags));
+  const repository = new Repository(terraOptions(flags));
   return await withMemory(repository, printError, use);
 }
 

@@ -72,7 +72,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
     neededPerson ||= request.needsPerson;
     return nobodyThere(request, stop);
   };
-  await using terra = new Terra(terraOptions(flags));
+  const terra = new Terra(terraOptions(flags));
   const session = await starting(signal, terra.openSession({ resume: resumeOf(flags), bus, approver }));
   if (!goal) session.answerAll(task);
   onExit(() => session.kill());

@@ -9,7 +9,8 @@ import {
   readManifest,
   Secrets,
 } from "../../lib/plugins/terva/host/mod.ts";
-import { type Project, Terra } from "../../lib/session/mod.ts";
+import { Terra } from "../../lib/session/mod.ts";
+import type { Project } from "../../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "../flags.ts";
 import { printError, report } from "../io.ts";
 import { progressScreen } from "../render/progress.ts";
@@ -53,7 +54,7 @@ export async function connect(
   if (verb && !VERBS.includes(verb)) throw invalid(`There is no verb "${verb}". Use one of: ${VERBS.join(", ")}.`);
   const connectorManifest = flags.connectorManifest && resolve(flags.connectorManifest);
   const named = connectorManifest && readManifest(connectorManifest);
-  await using terra = new Terra({ ...terraOptions(flags), connectorManifest });
+  const terra = new Terra({ ...terraOptions(flags), connectorManifest });
   const project = await terra.repository.look();
   const { terraHome } = project.places;
   const { connector, tunnel } = named ? { connector: named, tunnel: false } : choose(project, name);

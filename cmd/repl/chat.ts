@@ -33,7 +33,6 @@ export async function chat(flags: CommonFlags): Promise<number> {
   console.screen.line(console.screen.style.dim(plain(await session.greeting())));
   await repl.run();
   await repl.session.close();
-  await terra[Symbol.asyncDispose]();
   console.close();
   // A person has seen each failure; a script can learn of one only so.
   return !terminal && (repl.lastStatus === "failed" || repl.lastStatus === "interrupted")

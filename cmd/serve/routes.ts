@@ -133,7 +133,7 @@ export function routes(queue: TaskQueue, repository: Repository): Route[] {
       summary: "The latest audit entries, and whether the chain holds.",
       input: z.object({ last: z.coerce.number().int().min(1).max(10_000).default(50) }),
       async handle({ last }) {
-        const audit = await repository.audit(await repository.look());
+        using audit = await repository.audit(await repository.look());
         return { chain: audit.verify(), entries: audit.recent(last) };
       },
     }),

@@ -55,7 +55,7 @@ export async function serve(flags: CommonFlags & { port: string; maxQueue: strin
   const token = process.env.TERRA_SERVE_TOKEN || randomBytes(24).toString("base64url");
   const stop = interruption();
   await using resources = new AsyncDisposableStack();
-  const terra = resources.use(new Terra(terraOptions(flags)));
+  const terra = new Terra(terraOptions(flags));
   await starting(stop, terra.tryOut());
   const queue = resources.adopt(await TaskQueue.open(terra, most), (opened) => opened.close());
   let bound = port;

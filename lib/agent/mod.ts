@@ -1,5 +1,5 @@
 export { schemaContract } from "./answer_schema.ts";
-export { Budget } from "./budget.ts";
+export { Budget, Spending } from "./budget.ts";
 export { standingNotes } from "./context/instructions.ts";
 export { enforce, jsonIn } from "./contract.ts";
 export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";

@@ -199,21 +199,11 @@ export class Executor implements Door {
 
   async #enter(passage: Passage): Promise<ToolOutput> {
     this.#announceCall(passage);
-    const { output, subject } = await this.#pass(passage);
+    const { output, subject } = await this.#judge(passage);
     return this.#leave({ ...passage, subject }, output);
   }
 
-  /** Masks the result, cuts it to size, and has the cages look at it. */
-  async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
-    const { bus, masker, artifacts } = this.#parts;
-    const { id, tool, subject, caller } = passage;
-    const text = await this.#gate.screen(artifacts.fit(masker.mask(output.text)), passage);
-    const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
-    bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });
-    return { ...output, ...shown, error };
-  }
-
-  async #pass(passage: Passage): Promise<Passed> {
+  async #judge(passage: Passage): Promise<Passed> {
     const { subject, signal } = passage;
     let judgement: Judgement & { facts: Facts };
     try {
@@ -226,10 +216,10 @@ export class Executor implements Door {
     if (block) return { subject, output: block };
 
     const { refusal, rewrite } = passage.rewritten ? {} : await this.#intercept({ event: "before_tool" }, passage);
-    if (rewrite && !refusal) return this.#passRewritten(passage, rewrite.arguments);
+    if (rewrite && !refusal) return this.#judgeRewritten(passage, rewrite.arguments);
     const output = refusal
       ? this.#gate.refusedBy(refusal.by, refusal.reason, passage)
-      : await this.#clearAndPerform(passage, judgement);
+      : await this.#lastWords(passage, judgement);
     this.#gate.audit("outcome", passage, { ok: !output.error, summary: this.#parts.masker.mask(output.summary ?? "") });
     // That a command can change files goes without saying.
     const warnings = judgement.objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
@@ -238,7 +228,7 @@ export class Executor implements Door {
   }
 
   /** A rewritten call is a new call: it is checked and judged from the start. */
-  async #passRewritten({ id, tool, subject, caller, signal }: Passage, input: unknown): Promise<Passed> {
+  async #judgeRewritten({ id, tool, subject, caller, signal }: Passage, input: unknown): Promise<Passed> {
     const call = { id, name: tool, arguments: JSON.stringify(input) };
     const note = `[Terra: an extension changed the arguments to ${clip(call.arguments, 2000)}]`;
     let passage: Passage;
@@ -247,7 +237,7 @@ export class Executor implements Door {
     } catch (error) {
       return { subject, output: failed(`${messageOf(error)}\n${note}`) };
     }
-    const { output } = await this.#pass(passage);
+    const { output } = await this.#judge(passage);
     return { subject: passage.subject, output: { ...output, text: `${output.text}\n${note}` } };
   }
 
@@ -259,7 +249,8 @@ export class Executor implements Door {
     return this.#parts.intercept({ ...moment, agent: caller.actor.name, id, tool, arguments: input }, signal);
   }
 
-  async #clearAndPerform(passage: Passage, { facts, verdict, objections }: Judgement & { facts: Facts }) {
+  /** The Guardian, and then the user. */
+  async #lastWords(passage: Passage, { facts, verdict, objections }: Judgement & { facts: Facts }) {
     const { tool, input, action, signal, usersOwn } = passage;
     const doubt = usersOwn
       ? undefined
@@ -284,5 +275,15 @@ export class Executor implements Door {
     const { refusal } = await this.#intercept({ event: "after_tool", ok: !output.error, result }, passage);
     if (!refusal) return output;
     return this.#gate.refusedBy("hook", `The call ran, but its result is withheld: ${refusal.reason}`, passage);
+  }
+
+  /** Masks the result, cuts it to size, and has the cages look at it. */
+  async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
+    const { bus, masker, artifacts } = this.#parts;
+    const { id, tool, subject, caller } = passage;
+    const text = await this.#gate.screen(artifacts.fit(masker.mask(output.text)), passage);
+    const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
+    bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });
+    return { ...output, ...shown, error };
   }
 }

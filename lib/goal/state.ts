@@ -6,6 +6,8 @@ import type { Checkpoints, Tree } from "../workspace/mod.ts";
 import { NO_CHECK } from "./compile.ts";
 import { updatePlan } from "./plan.ts";
 
+const NO_GOAL = 'There is no goal. Set one with /goal "…".';
+
 interface StateParts {
   log: SessionLog;
   rules: Constitution["rules"];
@@ -26,7 +28,7 @@ export class GoalState {
   }
 
   get active(): Goal {
-    if (!this.goal) throw invalid('There is no goal. Set one with /goal "…".');
+    if (!this.goal) throw invalid(NO_GOAL);
     return this.goal;
   }
 
@@ -131,6 +133,7 @@ export class GoalState {
   }
 
   end(): void {
+    if (!this.goal) throw invalid(NO_GOAL);
     this.parts.log.append({ type: "goal", goal: null });
     this.parts.log.note("Goal Mode has ended.", "goal");
   }

@@ -3,7 +3,7 @@ export { isDsl, parseQuery } from "./dsl.ts";
 export { isStale } from "./evidence.ts";
 export { hitRows } from "./listing.ts";
 export { type Draft, type Hit, Memory, newEntry, noteKey, summaryOf } from "./memory.ts";
-export { MemoryStores, type OpenMemory } from "./open.ts";
+export { type OpenMemory, openMemory } from "./open.ts";
 export { fromRecord, toRecord } from "./records.ts";
 export { decide, reviewCandidates } from "./review.ts";
 export { loadStaticModel } from "./search/embedding.ts";

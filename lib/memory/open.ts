@@ -15,63 +15,60 @@ export interface OpenMemory extends AsyncDisposable {
   memory: Memory;
 }
 
-/** A repository's stores and the embedding model. Nothing is opened until it is read, or created until it is written. */
-export class MemoryStores implements AsyncDisposable {
-  readonly #opened: StorageBackend[] = [];
-  readonly #project: LazyStore;
-  readonly #global: LazyStore;
-  #model: { loaded?: EmbeddingBackend } | undefined;
-
-  constructor(private readonly folder: string, private readonly terraHome: string) {
-    const url = process.env.TERRA_MEMORY_URL;
-    const sqlite = (file: string) => this.#lazy(() => Boolean(stat(file)), () => SqliteBackend.open(file));
-    this.#project = url ? this.#lazy(() => true, () => PostgresBackend.open(url)) : sqlite(join(folder, "memory.db"));
-    this.#global = sqlite(join(terraHome, "memory.db"));
-  }
-
-  #lazy(exists: () => boolean, open: () => Promise<StorageBackend>): LazyStore {
-    let opening: Promise<StorageBackend> | undefined;
-    const openOnce = async () => {
-      const backend = await open();
-      this.#opened.push(backend);
-      return backend;
-    };
-    return async (create) => {
-      if (!opening && !create && !exists()) return undefined;
-      try {
-        return await (opening ??= openOnce());
-      } catch (error) {
-        opening = undefined;
-        throw error;
-      }
-    };
-  }
-
-  #loadModel(warn: (text: string) => void): EmbeddingBackend | undefined {
-    const folder = modelFolder(this.terraHome);
+/** `opened` collects the stores that come to be opened. */
+function lazyStore(exists: () => boolean, open: () => Promise<StorageBackend>, opened: StorageBackend[]): LazyStore {
+  let opening: Promise<StorageBackend> | undefined;
+  const openOnce = async () => {
+    const backend = await open();
+    opened.push(backend);
+    return backend;
+  };
+  return async (create) => {
+    if (!opening && !create && !exists()) return undefined;
     try {
-      return stat(folder) && loadStaticModel(folder);
+      return await (opening ??= openOnce());
     } catch (error) {
-      warn(messageOf(error));
-      return undefined;
+      opening = undefined;
+      throw error;
     }
-  }
+  };
+}
 
-  /** Memory with `fixed` as its L0 and its knowledge. Giving it back brings `pointers.toml` up to date. */
-  open(fixed: MemoryEntry[], warn: (text: string) => void): OpenMemory {
-    const stores = { project: this.#project, global: this.#global, fixed: new InMemoryBackend(fixed) };
-    const memory = new Memory(stores, () => (this.#model ??= { loaded: this.#loadModel(warn) }).loaded);
-    const refreshPointers = async () => {
+function installedModel(terraHome: string, warn: (text: string) => void): EmbeddingBackend | undefined {
+  const folder = modelFolder(terraHome);
+  try {
+    return stat(folder) && loadStaticModel(folder);
+  } catch (error) {
+    warn(messageOf(error));
+    return undefined;
+  }
+}
+
+/** Opens nothing until it is read, and creates nothing until it is written. `fixed` is L0 and the user's knowledge. */
+export function openMemory(
+  folder: string,
+  terraHome: string,
+  fixed: MemoryEntry[],
+  warn: (text: string) => void,
+): OpenMemory {
+  const opened: StorageBackend[] = [];
+  const sqlite = (file: string) => lazyStore(() => Boolean(stat(file)), () => SqliteBackend.open(file), opened);
+  const url = process.env.TERRA_MEMORY_URL;
+  const project = url
+    ? lazyStore(() => true, () => PostgresBackend.open(url), opened)
+    : sqlite(join(folder, "memory.db"));
+  const stores = { project, global: sqlite(join(terraHome, "memory.db")), fixed: new InMemoryBackend(fixed) };
+  let model: { loaded?: EmbeddingBackend } | undefined;
+  const memory = new Memory(stores, () => (model ??= { loaded: installedModel(terraHome, warn) }).loaded);
+  return {
+    memory,
+    async [Symbol.asyncDispose]() {
       try {
-        if (this.#opened.length > 0) await new Pointers(join(this.folder, "pointers.toml"), memory).refresh();
+        if (opened.length > 0) await new Pointers(join(folder, "pointers.toml"), memory).refresh();
       } catch (error) {
         warn(`pointers.toml was not rewritten: ${messageOf(error)}`);
       }
-    };
-    return { memory, [Symbol.asyncDispose]: refreshPointers };
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.allSettled(this.#opened.map((store) => store.close()));
-  }
+      await Promise.allSettled(opened.map((store) => store.close()));
+    },
+  };
 }

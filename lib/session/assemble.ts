@@ -9,13 +9,13 @@ import type { Providers } from "../model/mod.ts";
 import { hookInterceptor, McpServers } from "../plugins/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { sessionTools, workspaceTools } from "../tools/mod.ts";
-import { History, openCheckout } from "../workspace/mod.ts";
+import { History, openCheckout, type Project } from "../workspace/mod.ts";
 import { factSources } from "./judge.ts";
 import { MainAgent } from "./main_agent.ts";
 import { ModelChoice } from "./model_choice.ts";
 import type { SessionStart, TerraOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
-import type { Project, Repository } from "./repository.ts";
+import type { Repository } from "./repository.ts";
 import { Turns } from "./turn.ts";
 
 /** What a session borrows from the process and the repository. */
@@ -58,9 +58,9 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const stores = repository.stores(rules);
   const log = await SessionLog.open(stores, places.cwd, sessionToResume(repository, start.resume));
   resources.defer(log.close);
-  const checkout = resources.use(await openCheckout(rules, rules, log.id));
+  const checkout = resources.use(await openCheckout(rules, log.id));
   const { sandbox, checkpoints, tree, policy } = checkout;
-  const audit = await repository.audit(checkout);
+  const audit = resources.use(await repository.audit(checkout));
   const artifacts = new Artifacts(stores);
   const warn = (text: string) => notify(frontBus, "warn", masker.mask(text));
   frontBus.emit({ type: "session", id: log.id, model: choice.provider.model });
@@ -85,13 +85,26 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan: (changes) => goals.refine(changes) })];
   const notes = standingNotes(policy, rules, masker);
   const team = new Team({
-    ...{ log, budget, settings, artifacts, masker, bus, tools: builtInTools },
+    log,
+    budget,
+    settings,
+    artifacts,
+    masker,
+    bus,
+    tools: builtInTools,
     providerFor: (model) => choice.sibling(model),
     notes: () => [...notes().values()],
     borrowMemory: (actor) => memory.borrow(actor),
   });
   const executor = new Executor({
-    ...{ log, sandbox, checkpoints, audit, artifacts, masker, bus, intercept },
+    log,
+    sandbox,
+    checkpoints,
+    audit,
+    artifacts,
+    masker,
+    bus,
+    intercept,
     sources: factSources(rules, options.allow ?? [], checkpoints),
     cages: [...CAGES, ...options.cages ?? []],
     approver: options.yes ? withYes(approver) : approver,
@@ -130,8 +143,24 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
 
   const owned = resources.move();
   return {
-    ...{ rules, repository, stores, checkout, budget, choice, log, bus, masker, artifacts, memory, executor },
-    ...{ team, goals, goalMode, agent, turns, extensions },
+    rules,
+    repository,
+    stores,
+    checkout,
+    budget,
+    choice,
+    log,
+    bus,
+    masker,
+    artifacts,
+    memory,
+    executor,
+    team,
+    goals,
+    goalMode,
+    agent,
+    turns,
+    extensions,
     history: new History(checkpoints, audit, log.id),
     yes: Boolean(options.yes),
     close: () => owned.disposeAsync(),

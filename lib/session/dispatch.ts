@@ -27,11 +27,6 @@ function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraE
   return invalid(`There is no /${typed}. ${advice}`);
 }
 
-function checkUsage({ name, argument = "" }: SlashCommand, args: string): void {
-  const fits = args ? argument !== "" : argument === "" || argument.startsWith("[");
-  if (!fits) throw invalid(`Usage: /${name} ${argument}`.trim());
-}
-
 /** Takes a line of the user's where it belongs: to a command, the shell, memory or the agent. */
 export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
@@ -58,10 +53,13 @@ export async function dispatch(parts: SessionParts, line: TypedLine, front: Fron
   const args = rest.trim();
   const commands = commandsFor(parts, front.local);
   const command = commands.find(({ name, aliases = [] }) => [name, ...aliases].includes(typed.toLowerCase()));
-  // "/tmp is full" begins with a path, and a remote chat has slash commands of its own.
-  if (!command && (!front.local || (args && stat(`/${typed}`)))) return send(text);
+  // A remote chat has slash commands of its own, and "/plan a migration" there is a wish.
+  if (!front.local && (!command || (args && !command.argument))) return send(text);
+  // "/tmp is full" begins with a path.
+  if (!command && args && stat(`/${typed}`)) return send(text);
   if (!command) throw noSuchCommand(typed, commands);
-  checkUsage(command, args);
+  const needsArgument = command.argument && !command.argument.startsWith("[");
+  if (needsArgument && !args) throw invalid(`Usage: /${command.name} ${command.argument}`);
   const shown = await command.run(parts, { args, signal, front, commands, send, confirm });
   if (shown) await front.show(typeof shown === "string" ? { kind: "text", text: shown } : shown);
 }

@@ -3,9 +3,9 @@ import { Masker, messageOf, stat, TerraError, textBlocks } from "../base/mod.ts"
 import { storeFolder } from "../config/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
 import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
-import { createSandbox } from "../workspace/mod.ts";
+import { createSandbox, type Project } from "../workspace/mod.ts";
 import type { ProjectOptions } from "./options.ts";
-import { type Project, Repository } from "./repository.ts";
+import { Repository } from "./repository.ts";
 import { withHistory } from "./stores.ts";
 
 interface Finding {
@@ -41,7 +41,7 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
 };
 
 const sandbox: Probe = async (project) => {
-  const probe = createSandbox(project, project);
+  const probe = createSandbox(project);
   const state = await probe.state().finally(() => probe.close());
   if (state.kind === "unavailable") return { status: "problem", detail: state.reason, remedy: state.remedy };
   if (state.kind === "off") {
@@ -82,7 +82,8 @@ const stores: Probe = async (project, repository) => {
   const folder = storeFolder(project.places);
   if (!stat(join(folder, "audit.db"))) return { detail: `${folder} (made on first use)` };
   await withHistory(repository, () => {});
-  const { problem, entries } = (await repository.audit(project)).verify();
+  using audit = await repository.audit(project);
+  const { problem, entries } = audit.verify();
   if (!problem) return { detail: `${folder} (${entries} audit entries, verified)` };
   const anchor = `$TERRA_HOME/audit/${project.places.id}.head`;
   throw new TerraError(
@@ -110,7 +111,7 @@ const embedding: Probe = ({ places }) => {
 
 /** Tries each thing that Terra depends on. */
 export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
-  await using repository = new Repository(options);
+  const repository = new Repository(options);
   const project = await repository.look();
   const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, memory, embedding };
   const findings: Finding[] = [];

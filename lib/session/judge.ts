@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { type Action, type Facts, MAIN } from "../base/mod.ts";
 import { type FactSources, gatherFacts } from "../executor/mod.ts";
-import { type Checkpoints, Losses } from "../workspace/mod.ts";
-import type { Project } from "./repository.ts";
+import { type Checkpoints, Losses, type Project } from "../workspace/mod.ts";
 
 export function factSources(project: Project, allowed: readonly string[], checkpoints?: Checkpoints): FactSources {
   const { policy, tree, git, settings, constitution, places } = project;

@@ -62,7 +62,11 @@ export class MainAgent {
     const { log, choice, budget, artifacts, masker, bus, memory, extensions } = parts;
     this.#caller = { actor: MAIN, log, tools: this.#tools() };
     this.model = new Model({
-      ...{ budget, artifacts, masker, bus, caller: this.#caller },
+      budget,
+      artifacts,
+      masker,
+      bus,
+      caller: this.#caller,
       provider: () => choice.provider,
       system: systemPrompt(SOULS.main),
       keepSummary(content) {

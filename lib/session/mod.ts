@@ -5,7 +5,7 @@ export { diagnose } from "./doctor.ts";
 export { type Front, type Output, yesOrNo } from "./front.ts";
 export { openJudge } from "./judge.ts";
 export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
-export { openProject, type Project, Repository } from "./repository.ts";
+export { openProject, Repository } from "./repository.ts";
 export { Session } from "./session.ts";
 export { lacksProvider, providerChoices, saveProvider } from "./setup.ts";
 export { lastChangingTurn, withHistory, withMemory } from "./stores.ts";

@@ -1,28 +1,14 @@
 import type { Grant } from "../base/mod.ts";
-import {
-  addGrant,
-  findPlaces,
-  loadRules,
-  type Places,
-  prepareStores,
-  type Rules,
-  storeFolder,
-  Trust,
-} from "../config/mod.ts";
+import { addGrant, findPlaces, loadRules, type Places, prepareStores, storeFolder, Trust } from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
-import { MemoryStores, type OpenMemory } from "../memory/mod.ts";
-import { Git, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
+import { type OpenMemory, openMemory } from "../memory/mod.ts";
+import { Git, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
 import { fixedEntries } from "./fixed_memory.ts";
 import type { ProjectOptions } from "./options.ts";
 
-/** A workspace with its rules, as they were at one moment. */
-export interface Project extends Rules, Workspace {}
-
 /** What outlasts sessions and checkouts: settings, trust, grants, memory and the audit trail. */
-export class Repository implements AsyncDisposable {
+export class Repository {
   readonly places: Places;
-  #audit: Promise<Audit> | undefined;
-  #memory: MemoryStores | undefined;
 
   constructor(private readonly options: ProjectOptions) {
     this.places = findPlaces(options.folder ?? process.cwd());
@@ -44,27 +30,17 @@ export class Repository implements AsyncDisposable {
     return listSessions(storeFolder(this.places), most);
   }
 
-  async audit(workspace: Workspace): Promise<Audit> {
-    try {
-      return await (this.#audit ??= Audit.open(this.stores(workspace), this.places));
-    } catch (error) {
-      this.#audit = undefined;
-      throw error;
-    }
+  /** Each borrower opens the stores for itself: a handle that a server kept would outlive a `git clean`. */
+  audit(workspace: Workspace): Promise<Audit> {
+    return Audit.open(this.stores(workspace), this.places);
   }
 
   memory(project: Project, warn: (text: string) => void): OpenMemory {
-    this.#memory ??= new MemoryStores(this.stores(project), this.places.terraHome);
-    return this.#memory.open(fixedEntries(project, warn), warn);
+    return openMemory(this.stores(project), this.places.terraHome, fixedEntries(project, warn), warn);
   }
 
   saveGrant(grant: Grant): void {
     addGrant(this.places, new Trust(this.places), grant);
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#memory?.[Symbol.asyncDispose]();
-    await this.#audit?.then((audit) => audit.close(), () => {});
   }
 }
 

@@ -1,13 +1,13 @@
 import { storeFolder } from "../config/mod.ts";
 import { listSessions, readEntries, sessionFile } from "../log/mod.ts";
 import type { Memory } from "../memory/mod.ts";
-import { Checkpoints, History } from "../workspace/mod.ts";
-import type { Project, Repository } from "./repository.ts";
+import { Checkpoints, History, type Project } from "../workspace/mod.ts";
+import type { Repository } from "./repository.ts";
 
 /** Runs `use` on the workspace's history, outside any session. */
 export async function withHistory<T>(repository: Repository, use: (history: History) => Promise<T> | T): Promise<T> {
   const project = await repository.look();
-  const audit = await repository.audit(project);
+  using audit = await repository.audit(project);
   const checkpoints = await Checkpoints.open(project.tree, project.places);
   try {
     return await use(new History(checkpoints, audit));

@@ -1,4 +1,4 @@
-import { Budget } from "../agent/mod.ts";
+import { Budget, Spending } from "../agent/mod.ts";
 import { invalid } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
 import { Providers } from "../model/mod.ts";
@@ -15,11 +15,11 @@ function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
   throw invalid(`A cost limit needs prices. ${remedy}`);
 }
 
-/** Where a front starts. It holds what lasts as long as the process: the providers and the budget. */
-export class Terra implements AsyncDisposable {
+/** Where a front starts. It holds what lasts as long as the process: the providers, and what has been spent. */
+export class Terra {
   readonly repository: Repository;
   readonly #providers: Providers;
-  #budget: Budget | undefined;
+  readonly #spending = new Spending();
 
   constructor(private readonly options: TerraOptions) {
     const { script, provider } = options;
@@ -34,8 +34,7 @@ export class Terra implements AsyncDisposable {
     const { repository, options } = this;
     const project = await repository.look();
     checkPrices(project);
-    const { limits, prices } = project.settings;
-    const budget = this.#budget ??= new Budget(limits, prices, repository.places.terraHome);
+    const budget = new Budget(this.#spending, project.settings, repository.places.terraHome);
     return new Session(await assemble({ providers: this.#providers, budget, repository, project }, options, start));
   }
 
@@ -44,10 +43,5 @@ export class Terra implements AsyncDisposable {
     const session = await this.openSession({ ownScript: true });
     await session.close();
     return session.model;
-  }
-
-  /** Its sessions must be closed first. */
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.repository[Symbol.asyncDispose]();
   }
 }

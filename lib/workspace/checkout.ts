@@ -13,6 +13,9 @@ export interface Workspace {
   tree: Tree;
 }
 
+/** A workspace with its rules, as they were at one moment. */
+export interface Project extends Rules, Workspace {}
+
 /** A workspace that can be worked in. One session has it at a time. */
 export interface Checkout extends Workspace, AsyncDisposable {
   sandbox: Sandbox;
@@ -42,10 +45,7 @@ export function surveyWorkspace({ places, constitution, programs, keyInProject }
   return { git, policy, tree: new Tree(policy, git) };
 }
 
-export function createSandbox(
-  { policy, git }: Workspace,
-  { settings, constitution: { sandbox }, places }: Rules,
-): Sandbox {
+export function createSandbox({ policy, git, settings, constitution: { sandbox }, places }: Project): Sandbox {
   return new Sandbox(policy, {
     enabled: settings.sandbox === "on",
     network: sandbox.network,
@@ -55,13 +55,16 @@ export function createSandbox(
   });
 }
 
-export async function openCheckout(workspace: Workspace, rules: Rules, session: string): Promise<Checkout> {
+export async function openCheckout(project: Project, session: string): Promise<Checkout> {
   await using resources = new AsyncDisposableStack();
-  const { git, policy, tree } = workspace;
-  const sandbox = resources.adopt(createSandbox(workspace, rules), (opened) => opened.close());
+  const { git, policy, tree } = project;
+  const sandbox = resources.adopt(createSandbox(project), (opened) => opened.close());
   // It starts while the stores open and the model thinks.
   sandbox.state();
-  const checkpoints = resources.adopt(await Checkpoints.open(tree, rules.places, session), (opened) => opened.close());
+  const checkpoints = resources.adopt(
+    await Checkpoints.open(tree, project.places, session),
+    (opened) => opened.close(),
+  );
   const owned = resources.move();
   return { git, policy, tree, sandbox, checkpoints, [Symbol.asyncDispose]: () => owned.disposeAsync() };
 }

@@ -1,4 +1,11 @@
-export { type Checkout, createSandbox, openCheckout, surveyWorkspace, type Workspace } from "./checkout.ts";
+export {
+  type Checkout,
+  createSandbox,
+  openCheckout,
+  type Project,
+  surveyWorkspace,
+  type Workspace,
+} from "./checkout.ts";
 export { ECOSYSTEMS, isTestFile } from "./ecosystems.ts";
 export { replaceText } from "./edit.ts";
 export { readFile } from "./files.ts";

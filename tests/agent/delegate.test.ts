@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { Spending } from "../../lib/agent/budget.ts";
 import { Budget, delegate, Team } from "../../lib/agent/mod.ts";
 import { inBlocks, textOf } from "../../lib/base/mod.ts";
 import { openDoor } from "../support/door.ts";
@@ -17,7 +18,7 @@ async function delegated(project, policy, ...tasks) {
   };
   const team = new Team({
     ...door,
-    budget: new Budget({}, {}, project.home),
+    budget: new Budget(new Spending(), { limits: {}, prices: {} }, project.home),
     settings: { agents: {} },
     tools: door.caller.tools,
     providerFor: () => ({ model: "m", window: 99_000, complete }),

@@ -272,3 +272,9 @@ test("a mistyped @file gets a notice, and a review with no judgement is no objec
   expect(stderr.match(/There is no file .*/g)).toEqual(["There is no file nope.js, so it was not attached."]);
   expect(stdout).toContain("The review did not finish");
 });
+
+test("words after a command that takes none are passed over, and /check counts as a turn", async () => {
+  using project = tempProject();
+  const { code, stdout } = await project.chat(["/goal fix the sum", "/check true", "/quit now", "never sent"]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining("Check: true")]);
+});

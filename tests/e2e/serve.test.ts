@@ -94,3 +94,16 @@ test("a token limit counts for the process, and a rule that changes binds the ne
     error: expect.stringContaining("4000"),
   });
 });
+
+test("a server follows its settings and its stores as they change", async () => {
+  using project = tempProject();
+  using server = await serve(project, [say("Done.")]);
+  const run = async (status) => server.reaches((await server.json("POST", "/v1/tasks", { task: "go" })).id, status);
+  await run("done");
+  await server.json("POST", "/v1/memory", { content: "first" });
+  project.sh("rm .terra/memory.db*");
+  await server.json("POST", "/v1/memory", { content: "second", key: "k" });
+  expect((await project.terra("memory", "get", "k")).stdout).toBe("second\n");
+  await project.terra("config", "set", "limits.max_tokens", "10");
+  await run("limit");
+});

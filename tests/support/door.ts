@@ -18,8 +18,8 @@ export async function openDoor(project, { flags, tools = [], cages = [], ...part
   const stores = prepareStores(rules.places, []);
   const resources = new AsyncDisposableStack();
   const log = resources.adopt(await SessionLog.open(stores, project.dir), (opened) => opened.close());
-  const checkout = resources.use(await openCheckout(rules, rules, log.id));
-  const audit = resources.adopt(await Audit.open(stores, rules.places), (opened) => opened.close());
+  const checkout = resources.use(await openCheckout(rules, log.id));
+  const audit = resources.use(await Audit.open(stores, rules.places));
   const { sandbox, checkpoints, tree } = checkout;
   const shared = {
     log,

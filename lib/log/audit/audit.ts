@@ -56,7 +56,7 @@ function loadKey(file: string): KeyObject {
 }
 
 /** A hash chain with a signed head. A copy of the head in `$TERRA_HOME` shows when the chain was cut back. */
-export class Audit {
+export class Audit implements Disposable {
   /** The head that this process wrote last, whose signature needs no second look. */
   #written = "";
   #anchorDescriptor: number | undefined;
@@ -151,7 +151,7 @@ export class Audit {
     }))();
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     if (this.#anchorDescriptor !== undefined) fs.closeSync(this.#anchorDescriptor);
     this.db.close();
   }

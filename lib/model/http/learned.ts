@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { checked, hashOf, parseJson, readText, writeAtomic } from "../../base/mod.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { withoutQuery } from "../url.ts";
 
 const record = z.object({
   version: z.literal(1, "this Terra reads only version 1. Upgrade Terra"),
@@ -29,7 +30,7 @@ export class Learned {
     if (this.has(kind, name)) return false;
     this.#known[kind].push(name);
     const { url, model } = this.endpoint;
-    writeAtomic(this.#file, JSON.stringify({ ...this.#known, url, model }, null, 2));
+    writeAtomic(this.#file, JSON.stringify({ ...this.#known, url: withoutQuery(url), model }, null, 2));
     return true;
   }
 }

@@ -54,9 +54,9 @@ export const checkCommand: SlashCommand = {
     if (!command) return check?.command ?? "The goal has no check yet.";
     const result = await turns.run(async (limited) => {
       await goalMode.setCheck(command, limited);
-      return { status: "done" };
+      return { status: "done", answer: `Check: ${command}. Send a message to go on.` };
     }, signal);
-    return result.error ? { kind: "result", result } : `Check: ${command}. Send a message to go on.`;
+    return { kind: "result", result };
   },
 };
 
@@ -64,7 +64,7 @@ export const abandonCommand: SlashCommand = {
   name: "abandon",
   help: "leave the goal without a claim",
   run({ goals }) {
-    if (goals.active) goals.end();
+    goals.end();
     return "Left the goal. Its changes stay; /undo takes them back.";
   },
 };

@@ -47,14 +47,15 @@ export const cacheCommand: SlashCommand = {
 export const limitsCommand: SlashCommand = {
   name: "limits",
   help: "limits and their use",
-  run({ budget }) {
-    const { max_steps, max_tokens, max_seconds, max_cost, daily_requests } = budget.limits;
-    const of = (used: number | string, limit: number | undefined) => `${used} of ${limit ?? "no limit"}`;
+  run({ budget, rules }) {
+    const { used, cost } = budget.spending;
+    const { max_steps, max_tokens, max_seconds, max_cost, daily_requests } = rules.settings.limits;
+    const of = (spent: number | string, limit: number | undefined) => `${spent} of ${limit ?? "no limit"}`;
     const rows = [
       ["steps a turn", String(max_steps ?? "30, and up to 200 while they make progress")],
       ["seconds a turn", String(max_seconds ?? "no limit")],
-      ["tokens", of(budget.used.input + budget.used.output, max_tokens)],
-      ["cost", of(budget.cost.toFixed(4), max_cost)],
+      ["tokens", of(used.input + used.output, max_tokens)],
+      ["cost", of(cost.toFixed(4), max_cost)],
       ["requests today", daily_requests ? of(budget.requestsToday, daily_requests) : "no limit"],
     ];
     return { kind: "table", rows };

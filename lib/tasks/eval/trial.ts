@@ -57,7 +57,6 @@ async function withSession<T>(options: ProcessOptions, use: (session: Session) =
     await using session = await terra.openSession();
     return await use(session);
   } finally {
-    await terra[Symbol.asyncDispose]();
     // The copy is about to go, and its checkpoints should not outlive it.
     const { terraHome, id } = terra.repository.places;
     for (const name of [`checkpoints/${id}.db`, `checkpoints/${id}.db.lock`, `audit/${id}.head`]) {
