@@ -8,6 +8,16 @@ export const isUsageError = (error: unknown): error is CommanderError => error i
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
+const withProofFlags = <Args extends unknown[]>(command: Command<Args>) =>
+  command
+    .option("--check <command>", "the command that proves the change")
+    .option("--no-baseline", "do not run the check on the old files")
+    .option("--allow-test-changes <glob>", "accept changes to these tests (repeatable)", collect)
+    .option("--known-failures", "tests that failed at the start may stay, if another is fixed")
+    .option("--require-proof", "a test must go from red to green")
+    .option("--repeat <n>", "the check must pass this many times")
+    .option("--review", "have a fresh monitor try to find the change wrong");
+
 /** The whole command line. Each subcommand's code loads only when it runs. */
 export function program(version: string, exitWith: (code: number | void) => void): Command {
   const terra = new Command("terra")
@@ -51,16 +61,21 @@ export function program(version: string, exitWith: (code: number | void) => void
 
   add(terra, "chat", "talk with the agent (the default)", "chat --continue")
     .action(async () => exitWith(await (await import("./repl/chat.ts")).chat(flags())));
-  add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json')
+  withProofFlags(
+    add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json'),
+  )
     .option("--task <text>", "the same as TASK")
-    .option("--goal", "Goal Mode: done means that Terra ran the check")
-    .option("--check <command>", "the command that proves the goal (implies --goal)")
-    .option("--no-baseline", "do not run the check at the start")
-    .option("--allow-test-changes <glob>", "accept changes to these tests (repeatable)", collect)
+    .option("--goal", "Goal Mode: done means that Terra ran the check (--check implies it)")
     .option("--schema <file>", "a JSON Schema that the answer must satisfy")
     .option("--events", "print one JSON event a line")
     .option("--no-stdin", "do not read standard input")
     .action(async (task, own) => exitWith(await (await import("./run.ts")).run(task, flags(own))));
+  withProofFlags(
+    add(terra, "verify", "judge anyone's change by running its tests, with no model", "verify --base main"),
+  )
+    .option("--base <ref>", "the old tree (where the branch left the default branch)")
+    .option("--markdown", "print a report for a pull request")
+    .action(async (own) => exitWith(await (await import("./verify.ts")).verify(flags(own))));
   add(terra, "demo", "watch a scripted model fix a bug, offline", "demo")
     .action(async () => exitWith(await (await import("./demo.ts")).demo(flags())));
   add(terra, "init", "write .terra/ with a commented constitution", "init")

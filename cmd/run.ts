@@ -2,18 +2,16 @@ import { type Approver, EXIT_CODES, invalid, nobodyThere, readJson, type Result 
 import { Terra } from "../lib/session/mod.ts";
 import { type CommonFlags, resumeOf, terraOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
+import { adviceOn, type ProofFlags, proofOptions } from "./proof_flags.ts";
 import { progressScreen } from "./render/progress.ts";
 import { renderer } from "./render/renderer.ts";
 import { interruption, starting } from "./signals.ts";
 
 const STDIN_MEGABYTES = 32;
 
-interface RunFlags extends CommonFlags {
+interface RunFlags extends CommonFlags, ProofFlags {
   task?: string;
   goal?: boolean;
-  check?: string;
-  baseline: boolean;
-  allowTestChanges?: string[];
   schema?: string;
   events?: boolean;
   stdin: boolean;
@@ -44,8 +42,9 @@ const CONTINUE = 'Answer with: terra run --continue "…"';
 function explain(
   { status, error, refused, questions, answer, verification }: Result,
   { answerable, neededPerson }: { answerable: boolean; neededPerson: boolean },
+  flags: ProofFlags,
 ): string | undefined {
-  if (verification?.tampered.length) return `${error} To accept such changes, pass --allow-test-changes GLOB.`;
+  if (status === "unverified" && verification) return [error, adviceOn(verification, flags)].filter(Boolean).join(" ");
   if (status !== "needs_input" || error) return error ?? undefined;
   if (questions.length > 0 && questions.join("\n") !== answer) {
     return `The goal has open questions. ${questions.join(" ")}${answerable ? ` ${CONTINUE}` : ""}`;
@@ -58,9 +57,9 @@ function explain(
 
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
   if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
-  const { check, baseline, allowTestChanges } = flags;
-  if (check?.trim() === "") throw invalid("--check is empty, and would always pass. Give it a command.");
-  const goal = flags.goal || check ? { check, baseline, allowTestChanges } : undefined;
+  const { goal: asGoal, check, requireProof, knownFailures, repeat, review } = flags;
+  const wantsProof = asGoal || requireProof || knownFailures || review || check !== undefined || repeat !== undefined;
+  const goal = wantsProof ? proofOptions(flags) : undefined;
   const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
   const signal = interruption();
@@ -82,7 +81,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {
     print(result.answer.trim());
   }
-  const problem = explain(result, { answerable: Boolean(session.goal?.answerable), neededPerson });
+  const problem = explain(result, { answerable: Boolean(session.goal?.answerable), neededPerson }, flags);
   if (problem) printError(problem);
   return EXIT_CODES[result.status];
 }

@@ -21,12 +21,12 @@ const LAYERS = [
   "session",
   "tasks",
 ];
-/** What each front uses besides `base` and `session`. Only a connector's host and a memory's records are left. */
+/** What each front uses besides `base` and `session`. A server has routes for memory; a connector is a plug-in. */
 const FRONTS: Record<string, string[]> = {
   "cmd/run.ts": [],
   "cmd/repl/": [],
   "cmd/serve/": ["tasks", "memory"],
-  "cmd/connect/": ["plugins"],
+  "cmd/connect/": ["plugins", "config"],
 };
 const TERMINAL_USE = /\bconsole\.\w+\(|(?<![#\w])process\.std(?:in|out|err)\b/;
 const IMPORT = /(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g;

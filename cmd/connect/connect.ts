@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { invalid, messageOf, tryLock } from "../../lib/base/mod.ts";
+import type { Rules } from "../../lib/config/mod.ts";
 import {
   command,
   type Installed,
@@ -10,7 +11,6 @@ import {
   Secrets,
 } from "../../lib/plugins/terva/host/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
-import type { Project } from "../../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "../flags.ts";
 import { printError, report } from "../io.ts";
 import { progressScreen } from "../render/progress.ts";
@@ -21,7 +21,7 @@ import { Pairing } from "./pairing.ts";
 
 const VERBS = ["setup", "status", "reset", "unpair"];
 
-function choose(project: Project, name: string | undefined): { connector: Installed; tunnel: boolean } {
+function choose(project: Rules, name: string | undefined): { connector: Installed; tunnel: boolean } {
   const all = [
     ...installedConnectors(project.places, printError).map((connector) => ({ connector, tunnel: false })),
     ...installedExtensions(project, printError).filter(({ connector, source }) => connector && source === "user")
@@ -37,7 +37,7 @@ function choose(project: Project, name: string | undefined): { connector: Instal
   );
 }
 
-function runVerb(connector: Installed, { places }: Project, verb: string, stream: "inherit" | "pipe") {
+function runVerb(connector: Installed, { places }: Rules, verb: string, stream: "inherit" | "pipe") {
   try {
     return Bun.spawnSync({ ...command(connector, places, verb), stdio: [stream, stream, "inherit"] });
   } catch (error) {

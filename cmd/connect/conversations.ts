@@ -12,8 +12,7 @@ function described({ answer, error, changed, questions, verification, status }: 
     error,
     status === "needs_input" && questions.length === 0 && "Something needed an approval that did not come.",
     changed.length > 0 && `Changed: ${listed(changed)}. /undo takes it back.`,
-    verification &&
-    `Check: ${verification.command} ${status === "done" && verification.passed ? "passed" : "did not pass"}.`,
+    verification?.verdict && `Check: ${verification.command}: ${verification.verdict.replace("_", " ")}.`,
   ].filter(Boolean).join("\n\n") || "Done.";
 }
 

@@ -36,18 +36,22 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
   ].join("\n")) || "The files were already as they had been.";
 }
 
-export function receiptLines({ changed, tests_changed, flagged, not_undoable, check, usage }: Receipt): string[] {
-  const checked = check?.tampered
-    ? `${check.command} does not count, because of changes to ${listed(check.tampered)}`
-    : check
-    ? `${check.command} ${check.passed ? "passed" : "FAILED"}`
-    : changed.length > 0 && "none ran after the last change";
+function checkLine({ changed, check }: Receipt): string | undefined {
+  if (!check) return changed.length > 0 ? "none ran after the last change" : undefined;
+  if (check.tampered) return `${check.command} does not count, because of changes to ${listed(check.tampered)}`;
+  return `${check.command} ${check.passed ? "passed" : "FAILED"}`;
+}
+
+export function receiptLines(receipt: Receipt): string[] {
+  const { changed, tests_changed, flagged, not_undoable, proof, usage } = receipt;
+  const checked = checkLine(receipt);
   return [
     changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
     tests_changed.length > 0 && `tests changed: ${listed(tests_changed)}`,
     flagged.length > 0 && `runs or instructs later, so look: ${listed(flagged)}`,
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,
     checked && `check: ${checked}`,
+    proof,
     `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${tokenCount(usage.output)} out`,
   ].flatMap((line) => line ? [plain(line)] : []);
 }

@@ -124,7 +124,10 @@ export class Repl implements Front {
     if (error) screen.line(screen.style.red(plain(error)));
     const open = this.session.goal?.questions.filter((question) => questions.includes(question)) ?? [];
     if (open.length > 0) this.#say(`${open.join("\n")}\n(/answer TEXT)`);
-    else if (status === "done" && verification?.passed) this.#say("Verified. /commit commits it; /done ends the goal.");
+    else if (status === "done" && verification?.passed) {
+      const word = verification.verdict === "proved" ? "Verified." : "Nothing broke, but no test shows the change.";
+      this.#say(`${word} /commit commits it; /done ends the goal.`);
+    }
   }
 
   async #switchTo(id: string): Promise<void> {

@@ -6,6 +6,6 @@ export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
 export { Model } from "./model.ts";
 export { SOULS, systemPrompt } from "./souls.ts";
 export { delegate } from "./team/delegate.ts";
-export { guardian, review } from "./team/reviewer.ts";
+export { describeReview, guardian, reviewChange } from "./team/reviewer.ts";
 export { Team } from "./team/team.ts";
 export { Watcher } from "./watcher.ts";

@@ -1,6 +1,16 @@
 export { channelBus, collectorBus, type EventBus, notify, nullBus } from "./bus.ts";
 export { type Database, openDatabase } from "./disk/database.ts";
-export { hashOf, isWithin, readJson, readText, stat, tempSibling, writeAtomic } from "./disk/files.ts";
+export {
+  foldersAbove,
+  hashOf,
+  isWithin,
+  readJson,
+  readText,
+  removeTree,
+  stat,
+  tempSibling,
+  writeAtomic,
+} from "./disk/files.ts";
 export { type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram } from "./disk/programs.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
@@ -25,7 +35,15 @@ export {
 export type { TerraEvent } from "./types/events.ts";
 export type { CommandFact, CommandRule, Facts, GoalFacts, Guard, PathFact } from "./types/facts.ts";
 export { type FlatMessage, type FlatReply, flattened, inBlocks } from "./types/flat_message.ts";
-export { type Check, type Goal, type GoalOptions, type PlanStep, type Spec, STEP_STATUSES } from "./types/goal.ts";
+export {
+  type Check,
+  type Goal,
+  type GoalOptions,
+  type PlanStep,
+  type ProofOptions,
+  type Spec,
+  STEP_STATUSES,
+} from "./types/goal.ts";
 export type { Interception, Interceptor, Moment } from "./types/interception.ts";
 export {
   AUTHORITIES,
@@ -59,6 +77,15 @@ export {
   type Status,
   type Verification,
 } from "./types/outcome.ts";
+export {
+  type CheckRun,
+  type Findings,
+  isPass,
+  type Proof,
+  type TestCounts,
+  type TestReport,
+  type TestResult,
+} from "./types/proof.ts";
 export {
   type AnyTool,
   type CommandOutcome,

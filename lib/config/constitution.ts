@@ -42,6 +42,10 @@ const schema = z.strictObject({
     require_verification: z.boolean().default(true),
     check: words.optional(),
     check_timeout_s: z.number().positive().max(86_400).default(600),
+    tests: z.array(pattern).default([]),
+    junit: z.union([pattern.transform((one) => [one]), z.array(pattern)]).default([]),
+    known_failures: z.boolean().default(false),
+    review: z.boolean().default(false),
     principles: list,
   }).prefault({}),
   terms: z.record(z.string(), words).default({}),
@@ -76,6 +80,10 @@ expose = []                  # hidden files that commands may read; their values
 require_spec_complete = true
 require_verification = true
 # check = "npm test"         # what proves a goal; found from the project when absent
+tests = []                   # further paths that are tests or their data; gitignore syntax
+# junit = "reports/*.xml"    # where the check leaves JUnit XML, for a runner that Terra does not know
+known_failures = false       # tests that failed at the start may stay so
+review = false               # a fresh monitor tries to find each passing change wrong
 principles = []              # prose that goes into every request
 
 [terms]
@@ -98,6 +106,8 @@ function tighten({ sandbox, rules, commands }: Constitution, workspace: string):
   reset(sandbox, "sandbox", "hidden", [...hidden]);
   reset(rules, "rules", "require_spec_complete", true);
   reset(rules, "rules", "require_verification", true);
+  reset(rules, "rules", "known_failures", false);
+  reset(rules, "rules", "tests", rules.tests.filter((path) => !path.startsWith("!")));
   for (const rule of commands.filter(({ verdict }) => verdict === "allow")) {
     commands.splice(commands.indexOf(rule), 1);
     loosened.push(`allow "${rule.match}"`);
@@ -124,6 +134,17 @@ export function loadConstitution(places: Places, trust: Trust): { constitution: 
     throw invalid(`${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`);
   }
   return { constitution, ignored };
+}
+
+/**
+ * The rules for judging a change are those from before it, so that it cannot loosen its own test. They need no trust:
+ * they open nothing in the sandbox, and a pull request's runner has no person to vouch for them.
+ */
+export function withRulesOf(current: Constitution, earlierText: string, source: string): Constitution {
+  const earlier = parseToml(earlierText, schema, source);
+  const alsoHidden = earlier.sandbox.hidden.filter((pattern) => !pattern.startsWith("!"));
+  const hidden = [...new Set([...earlierText ? alsoHidden : [], ...current.sandbox.hidden])];
+  return { ...current, rules: earlier.rules, sandbox: { ...current.sandbox, hidden } };
 }
 
 /** The user's own change keeps the file trusted, but must not vouch for lines that they never saw. */

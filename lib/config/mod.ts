@@ -1,4 +1,11 @@
-export { addGrant, addRule, type Constitution, CONSTITUTION_TEMPLATE, loadConstitution } from "./constitution.ts";
+export {
+  addGrant,
+  addRule,
+  type Constitution,
+  CONSTITUTION_TEMPLATE,
+  loadConstitution,
+  withRulesOf,
+} from "./constitution.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { PathPolicy } from "./paths/policy.ts";

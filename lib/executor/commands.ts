@@ -35,6 +35,11 @@ interface Ran extends CommandOutcome {
   guarded: Guarded;
 }
 
+/** With the grants that it came to have, for this once. */
+export interface GrantedOutcome extends CommandOutcome {
+  grants: readonly Grant[];
+}
+
 export const succeeded = ({ end }: CommandOutcome): boolean => end.kind === "exit" && end.code === 0;
 
 function denialNote({ need, grant }: Denial): string {
@@ -46,19 +51,19 @@ function denialNote({ need, grant }: Denial): string {
 export class Commands {
   constructor(private readonly parts: CommandParts) {}
 
-  async run(launch: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
+  async run(launch: Launch, caller: Caller, signal: AbortSignal): Promise<GrantedOutcome> {
     const { processes, record, checkpoints } = this.parts;
     const { command } = launch;
     // Each command has its own process ids, so a job is stopped by its name.
     const job = processes.jobs.find(({ artifact }) => command.trim() === `kill ${artifact}`);
     if (job) {
       await processes.stop([job]);
-      return { output: "Stopped.", end: { kind: "exit", code: 0 }, notes: [] };
+      return { output: "Stopped.", end: { kind: "exit", code: 0 }, notes: [], grants: [] };
     }
-    const { output, end, notes } = await this.#runOffering(launch, caller, signal);
-    const outcome = { output, end, notes };
-    if (end.kind !== "running") {
-      record.commands.push({ agent: caller.actor.name, command, passed: succeeded(outcome), mark: checkpoints.mark });
+    const outcome = await this.#runOffering(launch, caller, signal);
+    if (outcome.end.kind !== "running" && !launch.throwaway) {
+      const ending = { passed: succeeded(outcome), exited: outcome.end.kind === "exit" };
+      record.commands.push({ agent: caller.actor.name, command, ...ending, mark: checkpoints.mark });
     }
     return outcome;
   }
@@ -67,15 +72,16 @@ export class Commands {
     return (await this.parts.sandbox.state()).kind === "on";
   }
 
-  async #runOffering(first: Launch, caller: Caller, signal: AbortSignal): Promise<CommandOutcome> {
+  async #runOffering(first: Launch, caller: Caller, signal: AbortSignal): Promise<GrantedOutcome> {
     const confined = !first.outside && await this.#isConfined();
     let launch = first;
     for (let offers = 0;; offers++) {
       const ran = await this.#runOnce(launch, confined, caller, signal);
-      if (!confined || ran.end.kind !== "exit") return ran;
+      const outcome = { output: ran.output, end: ran.end, notes: ran.notes, grants: launch.grants ?? [] };
+      if (!confined || ran.end.kind !== "exit") return outcome;
       const denials = this.#denials(launch, ran);
       const grants = offers < MOST_OFFERS ? await this.#offer(denials, launch, caller, signal) : [];
-      if (grants.length === 0) return { ...ran, notes: [...ran.notes, ...denials.map(denialNote)] };
+      if (grants.length === 0) return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
       const network = launch.network || grants.some(({ setting }) => setting === "network");
       launch = { ...launch, network, grants: [...launch.grants ?? [], ...grants] };
     }
@@ -97,7 +103,7 @@ export class Commands {
   /** The grants that the user gave. */
   async #offer(denials: Denial[], launch: Launch, { actor }: Caller, signal: AbortSignal): Promise<Grant[]> {
     const grants = denials.flatMap(({ grant }) => grant ?? []);
-    if (grants.length === 0 || launch.readOnly) return [];
+    if (grants.length === 0 || launch.readOnly || launch.throwaway) return [];
     const needs = denials.filter(({ grant }) => grant).map(({ need }) => `The sandbox stopped it: ${need}.`);
     const reasons = [...needs, "Allow that, and run it again?"];
     // The output that suggests a grant is the command's own, so only a person may act on it.
@@ -107,6 +113,10 @@ export class Commands {
 
   async #runOnce(launch: Launch, confined: boolean, caller: Caller, signal: AbortSignal): Promise<Ran> {
     const { checkpoints, processes } = this.parts;
+    if (launch.throwaway) {
+      const guarded = checkpoints.tree.guarded(launch.cwd);
+      return { ...await processes.run(launch, guarded, signal), guarded };
+    }
     const triesReadOnly = confined && launch.seemsReadOnly && !launch.background;
     if (launch.readOnly || triesReadOnly) {
       const guarded = checkpoints.tree.guarded(launch.cwd);

@@ -1,7 +1,6 @@
 import {
   type ApprovalRequest,
   clip,
-  type CommandOutcome,
   type Facts,
   type Interception,
   MAIN,
@@ -17,7 +16,7 @@ import { type Artifacts, unfinished } from "../log/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
-import { Commands } from "./commands.ts";
+import { Commands, type GrantedOutcome } from "./commands.ts";
 import type { Caller, Door, Reviewer } from "./door.ts";
 import { applyEdit, planEdit } from "./edits.ts";
 import { Gate, type GateParts } from "./gate.ts";
@@ -37,7 +36,9 @@ type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
 /** A command that the user wrote, and how its outcome is to be told. */
 interface UsersCheck {
   launch: Omit<Launch, "tool">;
-  describe(outcome: CommandOutcome): ToolOutput;
+  /** Which of a proof's runs it is. */
+  run: string;
+  describe(outcome: GrantedOutcome): ToolOutput;
 }
 
 type Announced = Pick<Passage, "id" | "tool" | "subject" | "input" | "caller" | "usersOwn">;
@@ -84,6 +85,12 @@ export class Executor implements Door {
   lastCheck(checks: readonly (string | undefined)[], agent?: string): Receipt["check"] {
     const run = this.#record.lastTestRun(checks, agent);
     return run && run.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
+  }
+
+  /** Whether the very last command was this one, and failed, with no change since. */
+  justFailed(command: string): boolean {
+    const last = this.#record.commands.at(-1);
+    return last?.command === command && last.exited && !last.passed && last.mark === this.changeMark();
   }
 
   get jobs(): Job[] {
@@ -139,20 +146,21 @@ export class Executor implements Door {
     }
   }
 
-  runCheck({ launch, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
+  runCheck({ launch, run, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
     const { command, cwd } = launch;
     const caller = { actor: MAIN, log: this.#parts.log, tools: [] };
     return this.#enter({
       id: "check",
       tool: "check",
-      input: { command, cwd },
+      input: { command, cwd, run },
       action: { kind: "shell", command },
       subject: this.#parts.masker.mask(command),
       caller,
       signal,
       usersOwn: true,
       perform: async ({ facts }) => {
-        const confined = { ...launch, tool: "check", readOnly: sessionOnlyReads(facts) };
+        const readOnly = launch.readOnly || (sessionOnlyReads(facts) && !launch.throwaway);
+        const confined = { ...launch, tool: "check", readOnly };
         return describe(await this.#commands.run(confined, caller, signal));
       },
     });

@@ -8,8 +8,12 @@ export interface Launch extends Omit<Confinement, "guarded"> {
   tool: string;
   timeoutSeconds: number;
   background?: boolean;
-  /** A pipeline fails if any stage does. */
-  pipefail?: boolean;
+  /** What really runs: the command, with what Terra puts around it. */
+  script?: string;
+  /** Gives a listener for all of the output. It is called again if the command is. */
+  tap?(): (bytes: Uint8Array) => void;
+  /** It runs on a view or a copy, so there is nothing to checkpoint, and it says nothing of the files as they are. */
+  throwaway?: boolean;
   /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
   seemsReadOnly?: boolean;
 }

@@ -55,8 +55,11 @@ export class Processes {
     this.#maskGranted(launch, guarded);
     signal.throwIfAborted();
     const capture = artifacts.capture();
-    const script = launch.pipefail ? `set -o pipefail; ${launch.command}` : launch.command;
-    const running = await sandbox.start(script, { ...launch, guarded }, capture.write);
+    const listener = launch.tap?.();
+    const running = await sandbox.start(launch.script ?? launch.command, { ...launch, guarded }, (bytes) => {
+      capture.write(bytes);
+      listener?.(bytes);
+    });
     let stopped: "timeout" | "interrupted" | undefined;
     const stop = (why: typeof stopped) => () => {
       stopped ??= why;

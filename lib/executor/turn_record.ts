@@ -9,6 +9,8 @@ interface FinishedCommand {
   agent: string;
   command: string;
   passed: boolean;
+  /** It came to an end of its own. */
+  exited: boolean;
   /** The change mark that followed it. */
   mark: number;
 }

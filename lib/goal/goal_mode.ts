@@ -1,42 +1,49 @@
-import ignore from "ignore";
 import { dirname, join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
-import { clip, type EventBus, type Goal, type GoalOptions, listed, MAIN } from "../base/mod.ts";
-import type { Constitution, PathPolicy } from "../config/mod.ts";
-import type { Executor } from "../executor/mod.ts";
-import type { SessionLog } from "../log/mod.ts";
-import type { AgentMemory } from "../memory/mod.ts";
-import { runCheck, runnersOf, suspects } from "../proof/mod.ts";
-import { type Checkpoints, findPackage, type Tree } from "../workspace/mod.ts";
+import { type Check, clip, type EventBus, type GoalOptions, listed, notify } from "../base/mod.ts";
+import type { PathPolicy } from "../config/mod.ts";
+import { failuresOf, passes, sessionChange, type ShownRun } from "../proof/mod.ts";
+import { findPackage, isTestFile, type Tree } from "../workspace/mod.ts";
+import { type ClaimParts, Claims } from "./claims.ts";
 import { Coach } from "./coach.ts";
 import { compileGoal, NO_CHECK } from "./compile.ts";
 import { rulesFor } from "./intelligence.ts";
 import { describeGoal } from "./plan.ts";
 import type { GoalState } from "./state.ts";
 
-const MOST_FAILURES = 3;
+const RULES = [
+  "Goal Mode. When you reply without a tool call, Terra runs the check; only a pass ends the goal.",
+  "It also runs the old tests on your work. Add, move or strengthen tests freely; but if you change what one expects, " +
+  "or drop one, the goal waits for a person, so say why.",
+  "Only a test that fails without your change proves it: where the check passes already, add one.",
+];
 
-interface GoalParts {
-  state: GoalState;
-  executor: Executor;
-  memory: AgentMemory;
-  constitution: Constitution;
-  log: SessionLog;
+interface GoalParts extends ClaimParts {
   bus: EventBus;
   tree: Tree;
   policy: PathPolicy;
-  checkpoints: Checkpoints;
+}
+
+/** What the model is told of the start run. */
+function startNote(command: string, run: ShownRun, mayStay: boolean): string {
+  const opening = `Before any change, \`${command}\` ${run.ending}.`;
+  if (passes(run)) return opening;
+  const failing = [...failuresOf(run)];
+  const allowance = mayStay ? " Those that the goal is not about may stay so, if you fix one and break none." : "";
+  const names = failing.length > 0 ? ` Failing from the start: ${listed(failing, 20)}.${allowance}` : "";
+  return `${opening}${names}\n${run.output.slice(-3000)}`;
 }
 
 /** Compiles a goal, watches the work, and decides by its own run of the check whether it is done. */
 export class GoalMode implements Supervisor {
   readonly #state: GoalState;
   readonly #coach: Coach;
-  #failures = 0;
+  readonly #claims: Claims;
 
   constructor(private readonly parts: GoalParts) {
     this.#state = parts.state;
     this.#coach = new Coach(parts);
+    this.#claims = new Claims(parts);
   }
 
   get drifting(): boolean {
@@ -59,6 +66,7 @@ export class GoalMode implements Supervisor {
       },
     });
     this.#coach.reset();
+    this.#claims.beginGoal();
     const goal = {
       options,
       words: clip(words, 2000),
@@ -66,8 +74,6 @@ export class GoalMode implements Supervisor {
       plan: { version: 0, steps: [] },
       check,
       baselinePassed: null,
-      lastCheck: null,
-      runners: {},
       accepted: this.#state.goal?.accepted ?? {},
     };
     this.parts.log.append({ type: "goal", goal });
@@ -80,7 +86,6 @@ export class GoalMode implements Supervisor {
     const openQuestions = spec.openQuestions.filter((question) => question !== NO_CHECK);
     this.#state.save({
       check: { command, cwd: this.parts.policy.settings.cwd },
-      lastCheck: null,
       baselinePassed: null,
       spec: { ...spec, openQuestions },
     });
@@ -88,40 +93,27 @@ export class GoalMode implements Supervisor {
   }
 
   async #establishCheck(signal: AbortSignal): Promise<void> {
-    const { check } = this.#state.active;
-    const { bus, log } = this.parts;
-    bus.emit({ type: "notice", level: "info", text: describeGoal(this.#state.active) });
+    const { check, options } = this.#state.active;
+    const { bus, log, prover, checkpoints, constitution: { rules } } = this.parts;
+    notify(bus, "info", describeGoal(this.#state.active));
     if (!check) return;
-    // The baseline comes first: the check may install its own runner.
-    const run = this.#state.active.options?.baseline === false ? undefined : await this.#run(check, signal);
-    this.#state.save({ baselinePassed: run?.passed ?? null, runners: runnersOf(this.parts.policy, check) });
-    if (run?.passed) {
-      bus.emit({
-        type: "notice",
-        level: "warn",
-        text: "The check passes already, so a pass will show only that nothing broke.",
-      });
-    }
-    if (run) {
-      log.note(
-        `Before any change, \`${check.command}\` ${run.ending}.${run.passed ? "" : `\n${run.output.slice(-3000)}`}`,
-      );
-    }
-  }
-
-  #run(check: NonNullable<Goal["check"]>, signal: AbortSignal) {
-    return runCheck(check, this.parts.constitution.rules.check_timeout_s, this.parts.executor, signal);
+    const run = options?.baseline === false ? undefined : await prover.begin(check, sessionChange(checkpoints), signal);
+    // After the start run, since the check may install its own runner.
+    this.#state.save({ baselinePassed: run ? passes(run) : null, checkedSince: Date.now() });
+    if (!run) return;
+    if (passes(run)) notify(bus, "warn", "The check passes already, so only a new test can prove a change.");
+    log.note(startNote(check.command, run, Boolean(options?.knownFailures || rules.known_failures)));
   }
 
   beginTurn(): void {
-    this.#failures = 0;
+    this.#claims.beginTurn();
     this.#state.beginTurn();
   }
 
   /** A goal that ran out of steps, or whose model failed, before any check. */
   async endTurn({ status, error }: Ending, steps: number): Promise<void> {
     const { goal } = this.#state;
-    if (!goal || goal.lastCheck || steps <= 1 || (status !== "limit" && status !== "failed")) return;
+    if (!goal || this.#state.lastProof || steps <= 1 || (status !== "limit" && status !== "failed")) return;
     const content = `Goal "${goal.words.slice(0, 200)}" was not met. ${error}`;
     await this.parts.memory.record("failed", goal.words, { level: "L4", content });
   }
@@ -130,113 +122,34 @@ export class GoalMode implements Supervisor {
     const { goal } = this.#state;
     if (!goal) return;
     const rules = rulesFor(`${goal.spec.intent} ${goal.words}`).map((rule) => `- ${rule}`);
-    const preface = "Goal Mode. When you reply without a tool call, Terra runs the check; only a pass ends the goal.";
-    this.parts.log.note([preface, describeGoal(goal), ...rules].join("\n"), "goal");
+    this.parts.log.note([...RULES, describeGoal(goal), ...rules].join("\n"), "goal");
   }
 
   afterStep(step: Step): undefined {
     const { goal } = this.#state;
     if (!goal) return;
-    const { checkpoints } = this.parts;
     this.#coach.observe(goal, step);
     // A check that was green from the start shows no path.
-    const ran = goal.check && !goal.baselinePassed && !this.#state.pathExists
-      ? this.parts.executor.lastCheck([goal.check.command])
-      : null;
-    if (
-      goal.check && ran?.passed && ran.command === goal.check.command && checkpoints.changedInSession().length > 0 &&
-      suspects(this.parts.policy, this.parts.checkpoints, goal, goal.check).length === 0
-    ) {
+    if (goal.check && !goal.baselinePassed && !this.#state.pathExists && this.#showsPath(goal.check)) {
       this.#state.notePath();
     }
   }
 
-  /** Runs the check, unless it has passed on these very files, and asks the user about changed tests. */
-  async #verify(check: NonNullable<Goal["check"]>, signal: AbortSignal) {
-    await this.parts.executor.stopJobs();
-    await this.parts.executor.settle();
-    if (this.#state.verified) return undefined;
-    // Looked for on both sides of the run, or code under test could tamper and then cover its tracks.
-    const earlier = suspects(this.parts.policy, this.parts.checkpoints, this.#state.active, check);
-    const run = await this.#run(check, signal);
-    const found = new Map(
-      [...earlier, ...suspects(this.parts.policy, this.parts.checkpoints, this.#state.active, check)].map((
-        suspect,
-      ) => [suspect.path, suspect]),
-    );
-    const allowed = ignore({ allowRelativePaths: true }).add(this.#state.active.options?.allowTestChanges ?? []);
-    const accepted = { ...this.#state.active.accepted };
-    const tampered = [];
-    for (const { path, reason, diff, hash } of found.values()) {
-      const request = {
-        agent: "main",
-        tool: "check",
-        subject: path,
-        diff,
-        needsPerson: true,
-        standing: [],
-        grants: [],
-      };
-      const reasons = [`The check passed, but ${reason}. Accept this change?`];
-      if (
-        allowed.ignores(path) ||
-        (run.passed && await this.parts.executor.confirm({ ...request, reasons }, signal))
-      ) accepted[path] = hash;
-      else tampered.push({ path, reason });
-    }
-    this.#state.save({
-      accepted,
-      lastCheck: {
-        passed: run.passed,
-        tree: this.parts.tree.fingerprint(),
-        tampered: tampered.map(({ path }) => path),
-      },
-    });
-    return { ...run, tampered };
+  /** Whether the agent has itself seen the check pass, after changes that leave the old tests alone. */
+  #showsPath({ command }: Check): boolean {
+    const ran = this.parts.executor.lastCheck([command]);
+    if (!ran?.passed || ran.command !== command) return false;
+    const changes = this.parts.checkpoints.changedInSession();
+    return changes.length > 0 && !changes.some(({ path, before }) => before !== "" && isTestFile(path));
   }
 
   async onClaim(answer: string, signal: AbortSignal): Promise<Ending | "again" | undefined> {
-    if (!this.#state.goal) return undefined;
-    const { check, spec, words } = this.#state.goal;
-    const { rules } = this.parts.constitution;
-    if (rules.require_spec_complete && spec.openQuestions.length > 0) {
-      return { status: "needs_input", questions: spec.openQuestions };
+    const { goal } = this.#state;
+    if (!goal) return undefined;
+    const { openQuestions } = goal.spec;
+    if (this.parts.constitution.rules.require_spec_complete && openQuestions.length > 0) {
+      return { status: "needs_input", questions: openQuestions };
     }
-    // With no need to verify, a check still counts when the user passed one for this run.
-    const required = rules.require_verification || Boolean(this.#state.active.options?.check);
-    const run = check && required ? await this.#verify(check, signal) : undefined;
-    const verified = this.#state.judgeClaim();
-    const { verdict, reason } = await this.parts.executor.judgeReply(answer, true, {
-      actor: MAIN,
-      log: this.parts.log,
-      tools: [],
-    });
-    const changed = listed(this.parts.checkpoints.changedInSession().map(({ path }) => path)) || "nothing";
-    if (verdict !== "block" && (verified || !required)) {
-      const content = `Goal "${clip(words, 200)}" was verified by \`${check?.command}\` after changing ${changed}. ${
-        clip(answer, 300)
-      }`;
-      if (run) await this.parts.memory.record("path", words, { level: "L3", content });
-      return { status: "done" };
-    }
-    const tampering = run?.tampered.map(({ path, reason }) => `${path} (${reason})`).join(", ");
-    const problem = !run
-      ? reason ?? "There is no check."
-      : run.passed
-      ? `The pass does not count, because of changes to ${tampering}.`
-      : `\`${check?.command}\` ${run.ending}.`;
-    await this.parts.memory.record("failed", words, {
-      level: "L4",
-      content: `Goal "${clip(words, 200)}" was not met by changing ${changed}. ${problem} ${
-        clip(run?.output.slice(-400) ?? "", 400)
-      }`,
-    });
-    this.parts.log.note(
-      `The goal is not verified. ${problem}${
-        run?.passed ? " Restore them, or the user must accept them." : `\n${run?.output ?? ""}`
-      }`,
-    );
-    if (run && !run.passed && ++this.#failures < MOST_FAILURES) return "again";
-    return { status: "unverified", error: `Not verified. ${problem}` };
+    return await this.#claims.judge(answer, signal);
   }
 }

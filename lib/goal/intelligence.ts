@@ -36,7 +36,6 @@ export const MODULES: readonly DomainModule[] = [
       { rank: 1, text: "Reproduce the fault first, and mend its cause, not its symptom.", when: /^fix/ },
       { rank: 1, text: "Keep behaviour the same: the tests must pass unchanged.", when: /^refactor/ },
       { rank: 2, text: "Add a test for new behaviour.", when: /^(feature|change)/ },
-      { rank: 2, text: "Leave existing tests and the check's definition as they are. If one must change, say why." },
       { rank: 4, text: "Find every caller before you change a signature." },
     ],
     diagnostics: [

@@ -1,3 +1,4 @@
+export type { ClaimParts } from "./claims.ts";
 export { GoalMode } from "./goal_mode.ts";
 export { MODULES } from "./intelligence.ts";
 export { describeGoal } from "./plan.ts";

@@ -1,6 +1,7 @@
-import { type Goal, type GoalFacts, invalid, isWithin, TerraError, type Verification } from "../base/mod.ts";
+import { type Goal, type GoalFacts, invalid, isPass, isWithin, type Proof, TerraError } from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
+import type { ShownProof } from "../proof/mod.ts";
 import type { PlanInput } from "../tools/mod.ts";
 import type { Checkpoints, Tree } from "../workspace/mod.ts";
 import { NO_CHECK } from "./compile.ts";
@@ -44,22 +45,40 @@ export class GoalState {
     return `The session's goal was set in another folder, ${check.cwd}, so it has ended. Set it again here.`;
   }
 
-  /** Whether the check has passed, untampered, on the files as they are now. */
-  get verified(): boolean {
-    const last = this.goal?.lastCheck;
-    return Boolean(last?.passed && last.tampered.length === 0 && last.tree === this.parts.tree.fingerprint());
+  /** The last verdict on this goal and its check, whatever has changed since. */
+  get lastProof(): Proof | undefined {
+    const { since, proof } = this.parts.log.state.lastProof ?? {};
+    return this.goal && since === this.goal.checkedSince && proof?.command === this.goal.check?.command
+      ? proof
+      : undefined;
+  }
+
+  /** The verdict on the files as they are now. */
+  get proof(): Proof | undefined {
+    const { lastProof } = this;
+    return lastProof && lastProof.fingerprint === this.parts.tree.fingerprint() ? lastProof : undefined;
+  }
+
+  keepProof({ output: _, ...proof }: ShownProof): void {
+    this.parts.log.append({ type: "proof", since: this.active.checkedSince, proof });
+  }
+
+  /** Whether a verdict is enough for this goal. */
+  satisfiedBy(proof: Proof | undefined): boolean {
+    return this.goal?.options?.requireProof ? proof?.verdict === "proved" : isPass(proof?.verdict);
   }
 
   /** In a few words, for the user. */
   standing(): string {
-    const last = this.goal?.lastCheck;
-    if (!last?.passed || last.tampered.length > 0) return "not verified";
-    return this.verified ? "verified" : "stale: files changed after the pass";
+    const { lastProof } = this;
+    if (!lastProof) return "not verified";
+    if (isPass(lastProof.verdict) && !this.proof) return "stale: files changed after the pass";
+    return lastProof.verdict.replace("_", " ");
   }
 
   /** Looks at the files once, for the Verification cage: the facts of every other action must stay cheap. */
   judgeClaim(): boolean {
-    return this.#verifiedAtClaim = this.verified;
+    return this.#verifiedAtClaim = this.satisfiedBy(this.proof);
   }
 
   get pathExists(): boolean {
@@ -136,17 +155,5 @@ export class GoalState {
     if (!this.goal) throw invalid(NO_GOAL);
     this.parts.log.append({ type: "goal", goal: null });
     this.parts.log.note("Goal Mode has ended.", "goal");
-  }
-
-  verification(): Verification | null {
-    const { check, baselinePassed, lastCheck: last } = this.goal ?? {};
-    return check
-      ? {
-        command: check.command,
-        passed: this.verified,
-        baseline_passed: baselinePassed ?? null,
-        tampered: last?.tampered ?? [],
-      }
-      : null;
   }
 }

@@ -1,9 +1,11 @@
 import {
   addUsage,
   type AssistantMessage,
+  type CheckRun,
   type Goal,
   type Message,
   noUsage,
+  type Proof,
   type Receipt,
   textBlocks,
   textOf,
@@ -35,6 +37,10 @@ export type Entry =
     | { type: "approved"; standing: string[] }
     | { type: "warned"; cage: string }
     | { type: "goal"; goal: Goal | null }
+    /** The start run, and what it ran on. */
+    | { type: "start"; key: string; run: CheckRun }
+    /** `since` tells whose it is: the `checkedSince` of its goal. */
+    | { type: "proof"; since: number | undefined; proof: Proof }
     | { type: "receipt"; turn: string; receipt: Receipt }
     /** Replaces the history: compaction, or `/clear`. */
     | { type: "rewritten"; messages: HistoryMessage[]; reason: string }
@@ -55,6 +61,9 @@ export interface SessionState {
   /** By cage, since the user last spoke. */
   warnings: Map<string, number>;
   goal: Goal | null;
+  start: { key: string; run: CheckRun } | undefined;
+  /** It outlasts its goal, so that a change which failed is still known for one. */
+  lastProof: { since: number | undefined; proof: Proof } | undefined;
   usage: Usage;
   requests: number;
   /** The endpoint's token count over Terra's estimate, at the last request. */
@@ -77,6 +86,8 @@ export const emptyState = (): SessionState => ({
   approved: new Set(),
   warnings: new Map(),
   goal: null,
+  start: undefined,
+  lastProof: undefined,
   usage: noUsage(),
   requests: 0,
   tokenRatio: 1,
@@ -169,6 +180,12 @@ export function apply(state: SessionState, entry: Entry): void {
       return;
     case "goal":
       state.goal = entry.goal;
+      return;
+    case "start":
+      state.start = entry;
+      return;
+    case "proof":
+      state.lastProof = entry;
       return;
     case "receipt":
       if (entry.receipt.changed.length > 0) state.changingTurns.push(entry.turn);

@@ -11,10 +11,14 @@ export interface Guarded {
   terraFolders: string[];
 }
 
+/** What a command finds at the workspace's path, in place of the workspace. Its writes there are lost. */
+export type View = { kind: "overlay" } | { kind: "copy"; folder: string };
+
 /** How one command is confined. */
 export interface Confinement {
   cwd: string;
   guarded: Guarded;
+  view?: View;
   readOnly?: boolean;
   network?: boolean;
   gitWritable?: boolean;

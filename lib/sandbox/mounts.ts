@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import { type Confinement, granted } from "./confinement.ts";
+import { type Confinement, granted, type View } from "./confinement.ts";
 import { mask } from "./holder.ts";
 
 const bind = (path: string) => ["--bind", path, path];
@@ -35,37 +35,50 @@ function terraFolder(folder: string, policy: PathPolicy): string[] {
   return ["--tmpfs", folder, ...shown.flatMap(readOnly), "--remount-ro", folder];
 }
 
-/** bubblewrap's arguments for one command. Later mounts cover earlier ones. */
-export function mountsFor(policy: PathPolicy, overlays: string[], confinement: Confinement): string[] {
-  const { workspace, root, settings: { home }, privateTmp = "" } = policy;
-  const { guarded } = confinement;
-  const writable = confinement.readOnly ? [] : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
-  const underTmp = [home, workspace, ...guarded.gitFolders].filter((path) => isWithin(path, "/tmp") && path !== "/tmp");
-  const covered = (path: string, by: string[]) => by.some((other) => other !== path && isWithin(path, other));
-  const gitWritable = confinement.gitWritable && !confinement.readOnly;
-  const frozen = confinement.readOnly ? [] : [
-    ...guarded.readOnly,
-    ...gitWritable ? guarded.gitFolders.flatMap(gitSettingsIn) : guarded.gitFolders,
-  ].filter(mountable);
-  const exposed = granted(confinement.grants, "expose").map((path) => join(workspace, path));
-  const hidden = guarded.hidden.filter((path) => mountable(path) && !exposed.includes(path));
-  // A mount does not stop its parent from being renamed, unless the parent is a mount too.
+const covered = (path: string, by: readonly string[]) => by.some((other) => other !== path && isWithin(path, other));
+
+function viewMount(view: View, workspace: string): string[] {
+  if (view.kind === "copy") return ["--bind", view.folder, workspace];
+  return ["--overlay-src", workspace, "--tmp-overlay", workspace];
+}
+
+/** What stays as it is, inside the folders that can be written. */
+function frozenPaths({ guarded, gitWritable, view }: Confinement): string[] {
+  // A view is thrown away, and must be free to show a protected file as it was.
+  if (view) return guarded.gitFolders;
+  return [...guarded.readOnly, ...gitWritable ? guarded.gitFolders.flatMap(gitSettingsIn) : guarded.gitFolders];
+}
+
+/** A mount does not stop its parent from being renamed, unless the parent is a mount too. */
+function pinnedFolders(frozen: string[], root: string, { guarded, gitWritable }: Confinement): string[] {
   const pinned = new Set(gitWritable ? guarded.gitFolders : []);
-  for (const path of confinement.readOnly ? [] : [...frozen, ...guarded.hidden, ...guarded.terraFolders]) {
+  for (const path of [...frozen, ...guarded.hidden, ...guarded.terraFolders]) {
     for (let parent = dirname(path); parent !== root && isWithin(parent, root); parent = dirname(parent)) {
       pinned.add(parent);
     }
   }
+  return [...pinned].sort();
+}
+
+/** bubblewrap's arguments for one command. Later mounts cover earlier ones. */
+export function mountsFor(policy: PathPolicy, overlays: string[], confinement: Confinement): string[] {
+  const { workspace, root, settings: { home }, privateTmp = "" } = policy;
+  const { guarded, view, readOnly: onlyReads } = confinement;
+  const writable = onlyReads ? [] : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
+  const underTmp = [home, workspace, ...guarded.gitFolders].filter((path) => isWithin(path, "/tmp") && path !== "/tmp");
+  const shownInTmp = underTmp.filter((path) => !covered(path, underTmp) && !writable.includes(path));
+  const frozen = onlyReads ? [] : frozenPaths(confinement).filter(mountable);
+  const pinned = onlyReads || view ? [] : pinnedFolders(frozen, root, confinement);
+  const exposed = granted(confinement.grants, "expose").map((path) => join(workspace, path));
+  const hidden = guarded.hidden.filter((path) => mountable(path) && !exposed.includes(path));
   return [
     ..."--ro-bind / / --dev /dev --proc /proc --bind".split(" "),
     privateTmp,
     "/tmp",
-    ...underTmp.filter((path) => !covered(path, underTmp) && !writable.includes(path) && mountable(path)).flatMap(
-      readOnly,
-    ),
+    ...shownInTmp.filter(mountable).flatMap(readOnly),
     ...overlays.flatMap(bind),
-    ...writable.filter(mountable).flatMap(bind),
-    ...[...pinned].sort().filter(mountable).flatMap(bind),
+    ...[...writable, ...pinned].filter(mountable).flatMap(bind),
+    ...view ? viewMount(view, workspace) : [],
     ...[...frozen, ...exposed.filter(mountable)].flatMap(readOnly),
     ...guarded.terraFolders.filter((path) => stat(path)?.isDirectory()).flatMap((path) => terraFolder(path, policy)),
     ...hidden.filter((path) => !covered(path, guarded.terraFolders)).flatMap(mask),

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { findProgram, type Grant, messageOf, TerraError } from "../base/mod.ts";
+import { basename, join } from "node:path";
+import { findProgram, type Grant, messageOf, removeTree, TerraError } from "../base/mod.ts";
 import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 import { type Confinement, granted } from "./confinement.ts";
 import { commandEnvironment } from "./environment.ts";
@@ -37,6 +37,8 @@ function remedyFor(reason: string): string {
 /** Runs commands confined by the kernel. Nothing starts until it is first needed. */
 export class Sandbox {
   #closed = false;
+  #uses = 0;
+  #overlayWorks: Promise<boolean> | undefined;
   #state: Promise<SandboxState> | undefined;
   #writableMade: Promise<unknown> | undefined;
   #linux: { holder: Holder; programs: Programs } | undefined;
@@ -55,6 +57,31 @@ export class Sandbox {
 
   get closed(): boolean {
     return this.#closed;
+  }
+
+  /** Grows with every command and every grant. */
+  get uses(): number {
+    return this.#uses;
+  }
+
+  /** A new folder of Terra's that commands can write to: where Terra finds it, and where they do. */
+  async sharedFolder(): Promise<{ own: string; seen: string }> {
+    const own = mkdtempSync(join(this.#scratch, "tmp", ".terra-"));
+    return { own, seen: await this.canMount() ? join("/tmp", basename(own)) : own };
+  }
+
+  async canMount(): Promise<boolean> {
+    return (await this.state()).kind === "on" && this.#linux !== undefined;
+  }
+
+  /** That takes bubblewrap 0.11, and a kernel and file system that allow it. */
+  canOverlay(): Promise<boolean> {
+    const probe = async () => {
+      if (!await this.canMount()) return false;
+      const shell = this.#confined({ cwd: "/", guarded: NOTHING_GUARDED, view: { kind: "overlay" } });
+      return (await shell.run(":", () => {}).done).code === 0;
+    };
+    return this.#overlayWorks ??= probe();
   }
 
   /** Found by one real probe. */
@@ -90,6 +117,7 @@ export class Sandbox {
 
   /** Opens the sandbox for the rest of the session. */
   grant(grant: Grant): void {
+    this.#uses++;
     if (grant.setting === "network") this.settings.network = true;
     else if (grant.setting === "ports") this.settings.ports.push(grant.value);
     else if (grant.setting === "env") this.settings.env.push(grant.value);
@@ -99,6 +127,7 @@ export class Sandbox {
 
   /** Starts a command. The caller has already decided that it may run, confined or not. */
   async start(command: string, confinement: Confinement, onOutput: (bytes: Uint8Array) => void): Promise<Running> {
+    this.#uses++;
     const confined = !confinement.outside && (await this.state()).kind === "on";
     const network = confinement.network || this.settings.network;
     const once = granted(confinement.grants, "ports").map(Number).filter((port) => !this.#ports.has(port));
@@ -153,7 +182,9 @@ export class Sandbox {
   #confined(confinement: Confinement): Shell {
     const { policy } = this;
     const tmp = this.#linux ? "/tmp" : policy.privateTmp ?? "";
-    const { LD_LIBRARY_PATH, ...env } = { ...this.#environment(confinement), TMPDIR: tmp } as Record<string, string>;
+    // The coverage tool nyc would otherwise write to the home folder itself.
+    const temporary = { TMPDIR: tmp, SPAWN_WRAP_SHIM_ROOT: tmp };
+    const { LD_LIBRARY_PATH, ...env } = { ...this.#environment(confinement), ...temporary } as Record<string, string>;
     for (const { path, redirect, evenIfPresent } of CACHES) {
       const { real, info } = realPath(env[redirect ?? ""] ?? path, policy.settings.home);
       const writable = this.#linux?.holder.overlays.includes(real) || policy.writable.includes(real);
@@ -208,8 +239,6 @@ export class Sandbox {
     for (const shell of this.#shells) shell.kill();
     for (const port of this.#ports.keys()) this.#shut(port);
     this.#linux?.holder.stop();
-    try {
-      rmSync(this.#scratch, { recursive: true, force: true });
-    } catch { /* A build may leave read-only folders; the system clears its temporary folder. */ }
+    removeTree(this.#scratch);
   }
 }

@@ -1,4 +1,4 @@
-import { type Budget, delegate, guardian, standingNotes, Team } from "../agent/mod.ts";
+import { type Budget, delegate, describeReview, guardian, reviewChange, standingNotes, Team } from "../agent/mod.ts";
 import { type Approver, invalid, Masker, nobodyThere, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { Executor } from "../executor/mod.ts";
@@ -7,9 +7,10 @@ import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
 import { AgentMemory } from "../memory/mod.ts";
 import type { Providers } from "../model/mod.ts";
 import { hookInterceptor, McpServers } from "../plugins/mod.ts";
+import { Prover } from "../proof/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { sessionTools, workspaceTools } from "../tools/mod.ts";
-import { History, openCheckout, type Project } from "../workspace/mod.ts";
+import { changesAsText, type FileChange, History, openCheckout, type Project } from "../workspace/mod.ts";
 import { factSources } from "./judge.ts";
 import { MainAgent } from "./main_agent.ts";
 import { ModelChoice } from "./model_choice.ts";
@@ -49,7 +50,7 @@ async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void):
 export async function assemble(borrowed: Borrowed, options: TerraOptions, start: SessionStart): Promise<SessionParts> {
   const { providers, budget, repository, project: rules } = borrowed;
   const { places, settings, constitution } = rules;
-  const { approver = nobodyThere, bus: frontBus = nullBus, ownScript } = start;
+  const { approver = nobodyThere, bus: frontBus = nullBus, ownScript, withoutPlugins } = start;
   const masker = new Masker(process.env);
   const choice = new ModelChoice({ providers, rules, masker, custom: options.customProvider, ownScript });
 
@@ -72,9 +73,11 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   if (moved) warn(moved);
 
   // Plug-ins.
-  const hooks = hookInterceptor(settings.hooks, places.workspace, log.id);
-  const mcp = resources.use(new McpServers(settings.mcp, places, masker, warn));
-  const host = rules.extensions.length > 0 ? await import("../plugins/terva/host/mod.ts") : undefined;
+  const hooks = hookInterceptor(withoutPlugins ? [] : settings.hooks, places.workspace, log.id);
+  const mcp = resources.use(new McpServers(withoutPlugins ? {} : settings.mcp, places, masker, warn));
+  const host = rules.extensions.length > 0 && !withoutPlugins
+    ? await import("../plugins/terva/host/mod.ts")
+    : undefined;
   const extensions = host &&
     new host.Extensions({ rules, stores, log, masker, checkpoints, bus: frontBus, hooks, borrowed: start.borrowed });
   const bus = extensions ?? frontBus;
@@ -135,7 +138,25 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const tell = (text: string) => notify(bus, "info", masker.mask(text));
   const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
-  const goalMode = new GoalMode({ state: goals, executor, memory, constitution, log, bus, tree, policy, checkpoints });
+  const prover = new Prover({ executor, sandbox, policy, tree, checkpoints, log, audit, rules: constitution.rules });
+  const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {
+    const outcome = await reviewChange(team, executor, asked, masker.mask(changesAsText(files)), signal);
+    signal.throwIfAborted();
+    return outcome.approve ? undefined : describeReview(outcome);
+  };
+  const goalMode = new GoalMode({
+    state: goals,
+    prover,
+    findFault,
+    executor,
+    memory,
+    constitution,
+    log,
+    bus,
+    tree,
+    policy,
+    checkpoints,
+  });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
   const turns = new Turns({ ...shared, executor, goals, tree, requests });
   const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, notes });
@@ -158,6 +179,8 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     team,
     goals,
     goalMode,
+    prover,
+    findFault,
     agent,
     turns,
     extensions,

@@ -34,8 +34,8 @@ export async function dispatch(parts: SessionParts, line: TypedLine, front: Fron
     const attached = front.local ? mentionedFiles(text, { policy, log, bus }) : line.attached;
     await front.show({ kind: "result", result: await agent.send(text, { signal, goal, attached }) });
   };
-  const confirm = async (question: string) => {
-    if (parts.yes) return true;
+  const confirm = async (question: string, needsPerson = false) => {
+    if (parts.yes && !needsPerson) return true;
     const typed = await front.ask(`${question} [y/n] `, (text) => !text.trim() || Boolean(yesOrNo(text)));
     return yesOrNo(typed ?? "")?.kind === "yes";
   };

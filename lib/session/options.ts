@@ -1,4 +1,4 @@
-import type { Approver, Cage, EventBus, GoalOptions, Tool } from "../base/mod.ts";
+import type { Approver, Cage, EventBus, ProofOptions, Tool } from "../base/mod.ts";
 import type { RuleOptions } from "../config/mod.ts";
 import type { CustomProvider } from "../model/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
@@ -41,6 +41,8 @@ export interface TerraOptions extends ProcessOptions {
 export interface SessionStart extends FrontOptions {
   /** A DryRun script plays from its first line, and not from where the last session left it. */
   ownScript?: boolean;
+  /** Starts no hook, MCP server or extension. */
+  withoutPlugins?: boolean;
   /** An extension that runs already, and outlives the session. */
   borrowed?: RunningExtension;
 }
@@ -48,7 +50,7 @@ export interface SessionStart extends FrontOptions {
 export interface SendOptions {
   signal?: AbortSignal;
   /** Makes the message a goal. */
-  goal?: GoalOptions;
+  goal?: ProofOptions;
   /** A JSON Schema that the answer must satisfy. */
   schema?: unknown;
   /** Files or piped input. The model gets it after the message, but it is not the user's own words. */

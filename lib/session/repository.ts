@@ -1,5 +1,14 @@
 import type { Grant } from "../base/mod.ts";
-import { addGrant, findPlaces, loadRules, type Places, prepareStores, storeFolder, Trust } from "../config/mod.ts";
+import {
+  addGrant,
+  findPlaces,
+  loadRules,
+  type Places,
+  prepareStores,
+  type Rules,
+  storeFolder,
+  Trust,
+} from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
 import { type OpenMemory, openMemory } from "../memory/mod.ts";
 import { Git, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
@@ -15,10 +24,12 @@ export class Repository {
   }
 
   /** Reads the rules anew, so that a server's next task obeys what the user has changed. It writes nothing. */
-  async look(): Promise<Project> {
+  async look(amend = (rules: Rules, _: Git) => rules): Promise<Project> {
     const opening = Git.open(this.places.workspace);
-    const rules = loadRules(this.places, this.options);
-    return { ...rules, ...surveyWorkspace(rules, await opening) };
+    const loaded = loadRules(this.places, this.options);
+    const git = await opening;
+    const rules = amend(loaded, git);
+    return { ...rules, ...surveyWorkspace(rules, git) };
   }
 
   /** The folder of the stores, made if it is missing. */

@@ -1,5 +1,5 @@
 import { type Check, type Result, textOf } from "../base/mod.ts";
-import { runCheck } from "../proof/mod.ts";
+import { passes } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
 import { dispatch, type TypedLine } from "./dispatch.ts";
@@ -76,9 +76,10 @@ export class Session implements AsyncDisposable {
     if (extensions) extensions.screen.onSubmit = (text, isCommand) => take({ text, verbatim: !isCommand });
   }
 
-  /** Runs a command of the user's as the check, in the sandbox, and with no model. */
-  runCheck(check: Check, timeoutSeconds: number, signal: AbortSignal): ReturnType<typeof runCheck> {
-    return runCheck(check, timeoutSeconds, this.#parts.executor, signal);
+  /** Runs a check once, in the sandbox, and with no model. */
+  async runCheck(check: Check, signal: AbortSignal): Promise<{ passed: boolean; output: string }> {
+    const run = await this.#parts.prover.runOnce(check, signal);
+    return { passed: passes(run), output: run.output };
   }
 
   /** Stops every process at once, for when Terra exits without closing. */

@@ -2,10 +2,13 @@ import { Budget, Spending } from "../agent/mod.ts";
 import { invalid } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
 import { Providers } from "../model/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { assemble } from "./assemble.ts";
 import type { SessionStart, TerraOptions } from "./options.ts";
+import type { SessionParts } from "./parts.ts";
 import { Repository } from "./repository.ts";
 import { Session } from "./session.ts";
+import { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
 
 function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
   if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;
@@ -30,12 +33,20 @@ export class Terra {
     this.#providers = new Providers(this.repository.places.terraHome, script);
   }
 
-  async openSession(start: SessionStart = {}): Promise<Session> {
+  #assemble(project: Project, start: SessionStart): Promise<SessionParts> {
     const { repository, options } = this;
-    const project = await repository.look();
     checkPrices(project);
     const budget = new Budget(this.#spending, project.settings, repository.places.terraHome);
-    return new Session(await assemble({ providers: this.#providers, budget, repository, project }, options, start));
+    return assemble({ providers: this.#providers, budget, repository, project }, options, start);
+  }
+
+  async openSession(start: SessionStart = {}): Promise<Session> {
+    return new Session(await this.#assemble(await this.repository.look(), start));
+  }
+
+  /** Judges the working tree against a commit. Only a review needs a model. */
+  verify(options: VerifyOptions): Promise<Verified> {
+    return verifyChange(this.repository, (project, start) => this.#assemble(project, start), options);
   }
 
   /** For a server, which should stop at once for bad settings, and not fail each task later. */

@@ -3,9 +3,11 @@ import {
   type EventBus,
   type Interceptor,
   invalid,
+  isPass,
   type Masker,
   messageOf,
   personalQuestion,
+  type Proof,
   type Receipt,
   type Result,
   statusOf,
@@ -18,6 +20,7 @@ import type { Executor } from "../executor/mod.ts";
 import type { GoalMode, GoalState } from "../goal/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 import type { ExtensionRequests, Extensions } from "../plugins/terva/host/mod.ts";
+import { summaryOfProof, verificationOf } from "../proof/mod.ts";
 import { type Checkpoints, isTestFile, type Tree } from "../workspace/mod.ts";
 
 interface TurnParts {
@@ -38,6 +41,10 @@ interface TurnParts {
 
 export type Work = (signal: AbortSignal, watcher: Watcher) => Promise<Ending>;
 
+function checkOf({ command, verdict, tampered }: Proof): Receipt["check"] {
+  return { command, passed: isPass(verdict), ...(tampered.length > 0 && { tampered }) };
+}
+
 /** Frames work as a turn: its limits, its checkpoint, its receipt and its result. */
 export class Turns {
   #busy = false;
@@ -48,7 +55,7 @@ export class Turns {
 
   /** Whether a check has passed on the files as they are now. */
   get verified(): boolean {
-    return this.parts.goals.verified ||
+    return isPass(this.parts.goals.proof?.verdict) ||
       (this.#passedOn !== undefined && this.#passedOn === this.parts.tree.fingerprint());
   }
 
@@ -72,9 +79,10 @@ export class Turns {
     let verification: Result["verification"] = null;
     try {
       await executor.settle();
-      const receipt = this.#receipt(usage);
+      const { goal, proof } = goals;
+      const receipt = this.#receipt(usage, proof);
       changed = receipt.changed;
-      verification = goals.verification();
+      verification = goal?.check ? verificationOf(goal.check.command, goal.baselinePassed, proof) : null;
       this.#issue(receipt);
       if (verification?.passed ?? receipt.check?.passed) this.#passedOn = tree.fingerprint();
     } catch (error) {
@@ -125,17 +133,17 @@ export class Turns {
     return status === "done" || (status === "unverified" && !verification?.tampered.length);
   }
 
-  #receipt(usage: Usage): Receipt {
+  #receipt(usage: Usage, proof: Proof | undefined): Receipt {
     const { executor, checkpoints, goals: { goal }, rules, tree: { policy } } = this.parts;
     const changed = checkpoints.changedInTurn().map(({ path }) => path);
-    const check = executor.lastCheck([rules.constitution.rules.check, goal?.check?.command]);
-    const tampered = goal?.lastCheck?.tampered ?? [];
+    const lastRun = executor.lastCheck([rules.constitution.rules.check, goal?.check?.command]);
     return {
       changed,
       tests_changed: changed.filter(isTestFile),
       flagged: changed.filter((path) => policy.describe(path, policy.workspace, false).runsLater),
       not_undoable: [...executor.turn.notUndoable],
-      check: check?.passed && tampered.length > 0 ? { ...check, passed: false, tampered } : check,
+      check: proof ? checkOf(proof) : lastRun,
+      ...(proof && { proof: summaryOfProof(proof) }),
       usage,
     };
   }

@@ -6,16 +6,17 @@ export {
   surveyWorkspace,
   type Workspace,
 } from "./checkout.ts";
-export { ECOSYSTEMS, isTestFile } from "./ecosystems.ts";
+export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { replaceText } from "./edit.ts";
 export { readFile } from "./files.ts";
+export { type Base, checkOutDiffering, findBase, textAtCommit } from "./git/base.ts";
 export { Git } from "./git/git.ts";
 export { againstHead, commitAsUser, discardChanges, mixedWithUsers, uncommitted } from "./git/uncommitted.ts";
 export { nativePath } from "./names.ts";
 export { findPackage } from "./packages.ts";
 export { Tree } from "./tree.ts";
 export { Checkpoints } from "./undo/checkpoints.ts";
-export { changesAsText, type FileChange, History, type UndoReport } from "./undo/history.ts";
+export { changeKind, changesAsText, type FileChange, History, type UndoReport } from "./undo/history.ts";
 export { Losses } from "./undo/losses.ts";
-export { type Change, FILE_LIMIT, hashIn, kindOf } from "./undo/states.ts";
+export { type Change, FILE_LIMIT, fileState, hashIn, kindOf, modeOf, type State } from "./undo/states.ts";
 export { Undo } from "./undo/undo.ts";

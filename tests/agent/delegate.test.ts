@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
-import { Spending } from "../../lib/agent/budget.ts";
-import { Budget, delegate, Team } from "../../lib/agent/mod.ts";
+import { Budget, delegate, Spending, Team } from "../../lib/agent/mod.ts";
 import { inBlocks, textOf } from "../../lib/base/mod.ts";
 import { openDoor } from "../support/door.ts";
 import { say, tempProject, write } from "../support/project.ts";

@@ -10,6 +10,10 @@ export const hashOf = (content: string | Uint8Array): string => hash("sha256", c
 export const isWithin = (path: string, folder: string): boolean =>
   path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
 
+/** Of a relative path, outermost first. */
+export const foldersAbove = (path: string): string[] =>
+  [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+
 /** `lstat`, with `undefined` for whatever cannot be reached. */
 export function stat(path: string | Buffer): fs.Stats | undefined {
   try {
@@ -59,4 +63,11 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
     fs.rmSync(temporary, { force: true });
     throw error;
   }
+}
+
+/** For Terra's own temporary folders. */
+export function removeTree(folder: string): void {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true });
+  } catch { /* A build may leave read-only folders; the system clears its temporary folder. */ }
 }

@@ -24,13 +24,26 @@ export interface Check {
   cwd: string;
 }
 
-export interface GoalOptions {
-  /** The command that proves the goal. */
+export interface ProofOptions {
+  /** The command that proves the change. */
   check?: string;
-  /** False skips the first run of the check. */
+  /** False skips the start run. */
   baseline?: boolean;
-  /** Tests that the agent may change, in gitignore syntax. */
+  /** Tests that may be changed, in gitignore syntax. */
   allowTestChanges?: string[];
+  /** Tests that failed at the start may stay so, if another was fixed and none broke. */
+  knownFailures?: boolean;
+  /** `unbroken` is not enough. */
+  requireProof?: boolean;
+  /** How many times the final run must pass. */
+  repeat?: number;
+  /** A fresh monitor tries to find a passing change wrong. */
+  review?: boolean;
+}
+
+export interface GoalOptions extends ProofOptions {
+  /** The user is in a chat, and can be asked whether old failures may stay. */
+  attended?: boolean;
 }
 
 export interface Goal {
@@ -41,11 +54,8 @@ export interface Goal {
   plan: { version: number; steps: PlanStep[] };
   check: Check | null;
   baselinePassed: boolean | null;
-
-  /** The last run of the check, and the state of the workspace that it ran on. */
-  lastCheck: { passed: boolean; tree: string; tampered: string[] } | null;
-  /** A fingerprint of each installed test runner, from when the check was set. */
-  runners: Record<string, string>;
+  /** When the check was set, after the start run. A goal from version 1 of the log has none. */
+  checkedSince?: number;
   /** Changed tests that the user accepted, with the content that they saw. */
   accepted: Record<string, string>;
 }

@@ -1,3 +1,4 @@
+import type { Findings, ProofVerdict } from "./proof.ts";
 import type { Usage } from "./usage.ts";
 
 export const EXIT_CODES = {
@@ -19,7 +20,10 @@ export interface Refusal {
   reason: string;
 }
 
-export interface Verification {
+/** Terra always sets every key. Those that 0.1.0 lacked are optional, so that programs which build one still compile. */
+export interface Verification extends Partial<Omit<Findings, "verdict">> {
+  /** `null` until there is a verdict on the files as they are now. */
+  verdict?: ProofVerdict | null;
   command: string;
   passed: boolean;
   /** `null` when the baseline was skipped. */
@@ -64,5 +68,7 @@ export interface Receipt {
   not_undoable: string[];
   /** The last check that ran after the last change. */
   check: { command: string; passed: boolean; tampered?: string[] } | null;
+  /** The goal's verdict, and what was shown, in one line. */
+  proof?: string;
   usage: Usage;
 }

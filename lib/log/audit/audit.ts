@@ -29,7 +29,7 @@ const MIGRATIONS = [`
 `];
 
 export interface AuditEntry {
-  kind: "action" | "approval" | "outcome" | "reply" | "undo" | "restart" | "break";
+  kind: "action" | "approval" | "outcome" | "reply" | "verdict" | "undo" | "restart" | "break";
   session?: string;
   agent?: string;
   [detail: string]: unknown;

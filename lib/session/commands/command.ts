@@ -12,7 +12,8 @@ export interface Invocation {
   commands: readonly SlashCommand[];
   /** Gives the agent a message, and shows how the turn ended. */
   send(text: string, goal?: GoalOptions): Promise<void>;
-  confirm(question: string): Promise<boolean>;
+  /** `--yes` answers it, unless it needs a person. */
+  confirm(question: string, needsPerson?: boolean): Promise<boolean>;
 }
 
 /** A string stands for text. */

@@ -1,5 +1,6 @@
 import type { Model } from "../../agent/mod.ts";
-import { invalid, listed } from "../../base/mod.ts";
+import { invalid, isPass, listed } from "../../base/mod.ts";
+import { summaryOfProof } from "../../proof/mod.ts";
 import {
   againstHead,
   changesAsText,
@@ -26,7 +27,7 @@ export const commitCommand: SlashCommand = {
   argument: "[MESSAGE]",
   help: "commit the agent's changes",
   local: true,
-  async run({ checkout, agent, turns }, { args, signal, front, confirm }) {
+  async run({ checkout, agent, turns, log }, { args, signal, front, confirm }) {
     const dirty = new Set(uncommitted(checkout));
     const changes = checkout.checkpoints.changedInSession().filter(({ path }) => dirty.has(path));
     if (changes.length === 0) throw invalid("The agent has no uncommitted changes in this session.");
@@ -34,13 +35,18 @@ export const commitCommand: SlashCommand = {
     const mixed = mixedWithUsers(checkout, changes);
     const written = unquoted(args).trim() || await writeMessage(agent.model, files, signal);
     const message = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
+    const { proof } = log.state.lastProof ?? {};
+    const refused = proof && !isPass(proof.verdict) && files.some(({ path }) => proof.changed.includes(path));
     const warnings = [
-      !turns.verified && "! Unverified: no check has passed on the files as they are now.",
+      refused && `! This change's last verdict was ${summaryOfProof(proof)}`,
+      !refused && !turns.verified && "! Unverified: no check has passed on the files as they are now.",
       mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
       !written && "! The model wrote no message. To give your own: /commit MESSAGE",
     ].filter(Boolean);
     await front.show({ kind: "diff", files });
     await front.show({ kind: "text", text: ["", message, "", ...warnings].join("\n").trimEnd() });
-    return await confirm("Commit?") ? commitAsUser(checkout.git, files, message) : "Nothing was committed.";
+    return await confirm(refused ? "Commit it all the same?" : "Commit?", refused)
+      ? commitAsUser(checkout.git, files, message)
+      : "Nothing was committed.";
   },
 };

@@ -7,7 +7,7 @@ export const goalCommand: SlashCommand = {
   aliases: ["g"],
   argument: "WORDS",
   help: "work until a check passes",
-  run: (_, { args, send }) => send(unquoted(args), {}),
+  run: (_, { args, send }) => send(unquoted(args), { attended: true }),
 };
 
 /** The user's claim of completion. It passes the same cage as the model's. */
@@ -17,7 +17,7 @@ export const doneCommand: SlashCommand = {
   help: "verify the goal and end it",
   async run(parts, { signal }) {
     const { goals, goalMode, turns } = parts;
-    const error = `The check fails, so "${goals.active.words}" stays open. /abandon leaves it.`;
+    const error = `It is not verified, so "${goals.active.words}" stays open. /abandon leaves it.`;
     const result = await turns.run(async (limited) => {
       const ending = await goalMode.onClaim("", limited);
       return typeof ending === "object" ? ending : { status: "unverified", error };

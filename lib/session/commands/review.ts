@@ -1,4 +1,4 @@
-import { review } from "../../agent/mod.ts";
+import { describeReview, reviewChange } from "../../agent/mod.ts";
 import { invalid } from "../../base/mod.ts";
 import { lastUserWords } from "../../log/mod.ts";
 import { againstHead, changesAsText, uncommitted } from "../../workspace/mod.ts";
@@ -14,12 +14,8 @@ export const reviewCommand: SlashCommand = {
       ? own
       : uncommitted(checkout).map((path) => againstHead(checkout, path));
     if (files.length === 0) throw invalid("There are no changes to review.");
-    const question = `The user asked:\n${lastUserWords(log.state)}\n\nTry to find this change wrong:\n${
-      changesAsText(files)
-    }`;
-    const { approve, reason, unfinished } = await review(team, executor, masker.mask(question), signal);
-    const objection = unfinished ? "did not finish" : "objects";
-    const verdict = `The review ${approve ? "found no fault" : objection}: ${reason}`;
+    const diff = masker.mask(changesAsText(files));
+    const verdict = describeReview(await reviewChange(team, executor, lastUserWords(log.state), diff, signal));
     log.note(verdict);
     return verdict;
   },

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { plain, stat } from "../../base/mod.ts";
+import { messageOf, plain, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
 import { type ProcessOptions, Session, Terra } from "../../session/mod.ts";
 import { isTestFile } from "../../workspace/mod.ts";
@@ -69,7 +69,12 @@ async function withSession<T>(options: ProcessOptions, use: (session: Session) =
 const runTests = (task: Task, folder: string, { sandbox }: ProcessOptions, signal: AbortSignal) =>
   withSession(
     { folder, sandbox, provider: "dry-run" },
-    (session) => session.runCheck({ command: commandOf(task), cwd: folder }, task.timeout_secs, signal),
+    (session) =>
+      session.runCheck(
+        { command: commandOf(task), cwd: folder },
+        AbortSignal.any([signal, AbortSignal.timeout(task.timeout_secs * 1000)]),
+      )
+        .catch((error) => signal.aborted ? Promise.reject(error) : { passed: false, output: messageOf(error) }),
   );
 
 /** What is wrong with a task, if anything. */

@@ -20,6 +20,12 @@ export function gitFoldersOf(folder: string): string[] {
   return [own, ...common ? [realPath(common, own).real] : []].filter((path) => stat(join(path, "HEAD")));
 }
 
+interface Plumbing {
+  input?: string;
+  /** Used in place of the user's index. */
+  indexFile?: string;
+}
+
 /** Terra's own calls to git. They run nothing that the agent could have planted, and take no locks. */
 export class Git {
   /** Relative to the workspace, as it was when the session began. */
@@ -72,11 +78,13 @@ export class Git {
   }
 
   /** What git printed, or `undefined` if it failed. */
-  bytes(args: string[], cwd = this.workspace): Buffer | undefined {
+  bytes(args: string[], cwd = this.workspace, { input, indexFile }: Plumbing = {}): Buffer | undefined {
     if (!this.program || !stat(cwd)?.isDirectory()) return undefined;
+    const options = this.#options(cwd);
     const { success, stdout } = Bun.spawnSync(this.#argv(args), {
-      ...this.#options(cwd),
-      stdio: ["ignore", "pipe", "ignore"],
+      ...options,
+      env: { ...options.env, GIT_INDEX_FILE: indexFile },
+      stdio: [input === undefined ? "ignore" : Buffer.from(input), "pipe", "ignore"],
     });
     return success ? stdout : undefined;
   }

@@ -7,7 +7,7 @@ import { absentGitSettings, disarmGit } from "../git/git_guard.ts";
 import { CACHE_FOLDER, RACY_MS, type Tree } from "../tree.ts";
 import { restore } from "./restore.ts";
 import { type Difference, type Scan, Snapshot } from "./snapshot.ts";
-import { type Change, fileState, folderState, kindOf, netChanges, stateAt, touchesFile } from "./states.ts";
+import { type Change, fileState, folderState, kindOf, netChanges, type State, stateAt, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
 
 const HEARTBEAT_MS = 100;
@@ -86,6 +86,20 @@ export class Checkpoints {
         lock?.release();
       }
     })().catch(() => {}).finally(() => this.#warming = undefined);
+  }
+
+  /** The state of each file that is not ignored, as it is now. No background job may be running. */
+  async files(signal?: AbortSignal): Promise<Map<string, State>> {
+    await this.#warming;
+    const lock = await this.store.lock(signal);
+    try {
+      await this.recover();
+      const scan = await this.#snapshot.scan(signal);
+      this.#guardedWrite(scan.commit);
+      return scan.files();
+    } finally {
+      lock.release();
+    }
   }
 
   /** Writes one file for a file tool. The record comes first, so that a kill in between loses nothing. */

@@ -27,6 +27,8 @@ export interface Difference extends Change {
 export interface Scan {
   differences: Difference[];
   ignoredFolders: string[];
+  /** The state of each file that is not ignored. */
+  files(): Map<string, State>;
   /** Makes this scan the snapshot. Call it inside a transaction. */
   commit(): void;
 }
@@ -96,6 +98,10 @@ export class Snapshot {
     return {
       differences,
       ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
+      files: () => {
+        const stateOf = (path: string) => (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
+        return new Map(listings.flatMap(({ files }) => files).map((path) => [path, stateOf(path)]));
+      },
       commit: () => this.#commit(updates),
     };
   }

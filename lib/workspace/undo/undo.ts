@@ -81,6 +81,19 @@ export class Undo {
     return [...new Set(conflicts.filter(({ id }) => id > newest).map(({ path }) => path))];
   }
 
+  /**
+   * What would take this session's changes out of the tree, and leave the user's. Where both changed the same lines,
+   * that is the file from before the agent touched it. It changes nothing.
+   */
+  withoutSession(): Change[] {
+    const { session } = this.checkpoints.turn;
+    const recorded = this.#store.changes("session = ? AND kind = 'agent' AND status != 'reversed'", session);
+    const { changes, conflicts, unsaved } = this.#store.write(() => this.#plan(recorded));
+    const tangled = new Set([...conflicts, ...unsaved]);
+    const originals = netChanges(recorded).filter(({ path }) => tangled.has(path));
+    return [...changes, ...originals.map(({ path, before }) => ({ path, before: this.#stateOf(path), after: before }))];
+  }
+
   knows(turn: string): boolean {
     return this.#store.changes("turn = ?", turn).length > 0;
   }

@@ -1,0 +1,143 @@
+import type { Ending } from "../agent/mod.ts";
+import { type Check, clip, isPass, listed, MAIN, personalQuestion, type Proof } from "../base/mod.ts";
+import type { Constitution } from "../config/mod.ts";
+import type { Executor } from "../executor/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
+import type { AgentMemory } from "../memory/mod.ts";
+import { type FileQuestion, type Prover, sessionChange, type ShownProof } from "../proof/mod.ts";
+import type { Checkpoints, FileChange } from "../workspace/mod.ts";
+import type { GoalState } from "./state.ts";
+
+const MOST_FAILURES = 3;
+
+const SEND_BACK_FOR_PROOF =
+  "The check passes, but no test went from red to green, and this goal needs one that does. " +
+  "Add a test that fails without your change.";
+
+export interface ClaimParts {
+  state: GoalState;
+  prover: Prover;
+  executor: Executor;
+  memory: AgentMemory;
+  constitution: Constitution;
+  log: SessionLog;
+  checkpoints: Checkpoints;
+  /** A fresh monitor's finding against a change, if it has one. */
+  findFault(words: string, files: FileChange[], signal: AbortSignal): Promise<string | undefined>;
+}
+
+/** Answers a claim that the goal is done: with a proof, and then with an ending or more work. */
+export class Claims {
+  #failures = 0;
+  /** A finding of the review goes back to the model once. */
+  #findings = 0;
+  #refusedOldFailures = false;
+
+  constructor(private readonly parts: ClaimParts) {}
+
+  beginTurn(): void {
+    this.#failures = 0;
+    this.#refusedOldFailures = false;
+  }
+
+  beginGoal(): void {
+    this.#findings = 0;
+  }
+
+  #ask(subject: string, reasons: string[], signal: AbortSignal, diff?: string): Promise<boolean> {
+    return this.parts.executor.confirm(personalQuestion({ tool: "check", subject, reasons, diff }), signal);
+  }
+
+  async #askAboutFile({ path, reasons, diff }: FileQuestion, hash: string, signal: AbortSignal): Promise<boolean> {
+    const { state } = this.parts;
+    const accepted = await this.#ask(
+      path,
+      [`The check passed, but it needs review. ${reasons.join(" ")}`, "Accept this change?"],
+      signal,
+      diff,
+    );
+    if (accepted) state.save({ accepted: { ...state.active.accepted, [path]: hash } });
+    return accepted;
+  }
+
+  async #askAboutOldFailures(names: string[], signal: AbortSignal): Promise<boolean> {
+    const { state } = this.parts;
+    const reasons = [`These failed at the start, and still do: ${listed(names)}.`, "May they stay?"];
+    const mayStay = await this.#ask(state.active.check?.command ?? "", reasons, signal);
+    if (mayStay) state.save({ options: { ...state.active.options, knownFailures: true } });
+    this.#refusedOldFailures = !mayStay;
+    return mayStay;
+  }
+
+  async #objection(files: FileChange[], signal: AbortSignal): Promise<string | undefined> {
+    const finding = await this.parts.findFault(this.parts.state.active.words, files, signal);
+    if (finding === undefined || ++this.#findings === 1) return finding;
+    return await this.#ask("review", [finding, "Accept the change all the same?"], signal) ? undefined : finding;
+  }
+
+  /** A pass on these very files is not run again. */
+  async #prove(check: Check, signal: AbortSignal): Promise<ShownProof> {
+    const { state, prover, checkpoints, constitution: { rules }, executor } = this.parts;
+    await executor.stopJobs();
+    const { proof: current, active: { words, options = {}, checkedSince } } = state;
+    if (current && isPass(current.verdict)) return { ...current, output: "" };
+    const canAsk = options.attended && !this.#refusedOldFailures;
+    const proof = await prover.prove({
+      check,
+      options,
+      words,
+      change: sessionChange(checkpoints),
+      since: checkedSince,
+      get accepted() {
+        return state.active.accepted;
+      },
+      askAboutFile: (question, hash) => this.#askAboutFile(question, hash, signal),
+      askAboutOldFailures: canAsk ? (names) => this.#askAboutOldFailures(names, signal) : undefined,
+      objection: options.review || rules.review ? (files) => this.#objection(files, signal) : undefined,
+    }, signal);
+    state.keepProof(proof);
+    return proof;
+  }
+
+  async judge(answer: string, signal: AbortSignal): Promise<Ending | "again"> {
+    const { state, executor, log, constitution: { rules } } = this.parts;
+    const { check, options } = state.active;
+    // With no need to verify, a check still counts when the user passed one for this goal.
+    const required = rules.require_verification || Boolean(options?.check);
+    const findingsBefore = this.#findings;
+    const proof = check && required ? await this.#prove(check, signal) : undefined;
+    const satisfied = state.judgeClaim();
+    const { verdict, reason } = await executor.judgeReply(answer, true, { actor: MAIN, log, tools: [] });
+    if (proof) await this.#remember(proof, answer);
+    if (verdict !== "block" && (satisfied || !required)) return { status: "done" };
+
+    const problem = proof && !satisfied ? problemWith(proof) : reason ?? "There is no check.";
+    log.note(`The goal is not verified. ${problem}${proof?.verdict === "failed" ? `\n${proof.output}` : ""}`);
+    const isFirstFinding = findingsBefore === 0 && this.#findings === 1;
+    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" && ++this.#failures < MOST_FAILURES;
+    return isFirstFinding || modelCanMend ? "again" : { status: "unverified", error: `Not verified. ${problem}` };
+  }
+
+  /** What waits for review may well be right, so it is remembered neither way. */
+  async #remember({ verdict, command, changed, reasons, output }: ShownProof, answer: string): Promise<void> {
+    const { state: { active: { words } }, memory } = this.parts;
+    const goal = `Goal "${clip(words, 200)}"`;
+    const files = listed(changed) || "nothing";
+    if (verdict === "needs_review") return;
+    if (verdict === "failed") {
+      const content = `${goal} was not met by changing ${files}. ${reasons.join(" ")} ${clip(output.slice(-400), 400)}`;
+      return await memory.record("failed", words, { level: "L4", content });
+    }
+    const shown = verdict === "proved" ? `was verified by \`${command}\`` : `left \`${command}\` passing`;
+    await memory.record("path", words, {
+      level: "L3",
+      content: `${goal} ${shown} after changing ${files}. ${clip(answer, 300)}`,
+    });
+  }
+}
+
+function problemWith({ verdict, reasons, tampered }: Proof): string {
+  if (isPass(verdict)) return SEND_BACK_FOR_PROOF;
+  if (verdict === "failed" || tampered.length === 0) return reasons.join(" ");
+  return `The pass does not count, because of changes to ${listed(tampered)}. ${reasons.join(" ")}`;
+}

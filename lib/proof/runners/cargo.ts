@@ -1,0 +1,46 @@
+import type { TestReport, TestResult } from "../../base/mod.ts";
+import { checkTotal, joinReports, type Runner, standIn } from "./runner.ts";
+
+/** Told to be quiet, it prints dots in place of names. */
+const CARGO = String.raw`
+[[ " $* " == *" test "* ]] || exec "$real" "$@"
+words=()
+for word in "$@"; do [[ $word == -q || $word == --quiet ]] || words+=("$word"); done
+PATH=$plain CARGO_TERM_QUIET=false exec "$real" "@{words[@]}"
+`.replaceAll("@{", "${");
+
+const TARGET = /^ +(?:Running (?:unittests )?(\S+)|(Doc-tests))/gm;
+
+/** A doctest's name has its line, which any edit above it moves. */
+const steadyName = (name: string) =>
+  name.replace(/ - (should panic|compile fail|compile)$/, "").replace(/ ?\(line \d+\)$/, "");
+
+function readTarget(target: string, text: string): TestReport {
+  const announced = Number(/^running (\d+) tests?$/m.exec(text)?.[1]);
+  const [results = "", ...failures] = text.split(/^failures:$/m);
+  if (!/^test result: /m.test(text)) throw new Error(`${target} stopped before its end`);
+  // With --nocapture a test's own output comes before its "ok", so failures are taken from the list at the end.
+  const failed = new Set(failures.at(-1)?.match(/(?<=^ {4})\S.*/gm));
+  const tests = [...results.matchAll(/test (\S.*?) \.\.\. (ignored)?/g)].map(([, name = "", ignored]): TestResult => {
+    const didFail = failed.has(name) || failed.has(name.replace(/ - [a-z ]+$/, ""));
+    const ranAs = didFail ? "failed" : "passed";
+    return { name: `${target} › ${steadyName(name)}`, status: ignored ? "skipped" : ranAs };
+  });
+  checkTotal(tests.length, announced);
+  return { tests, unloaded: [] };
+}
+
+export const cargo: Runner = {
+  name: "cargo test",
+  command: /^\S*cargo (\+\S+ )?test\b/,
+  files: standIn("cargo", CARGO),
+  read({ output }) {
+    const headings = [...output.matchAll(TARGET)];
+    return joinReports(headings.flatMap(({ 1: file, 2: docs, index }, at) => {
+      const section = output.slice(index, headings[at + 1]?.index);
+      // Doctests can come in two batches.
+      const batches = section.split(/^(?=running \d+ tests?$)/m).slice(1);
+      return batches.map((batch) => readTarget(file ?? docs ?? "", batch));
+    }));
+  },
+};

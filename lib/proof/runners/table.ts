@@ -1,0 +1,37 @@
+import { type CheckRun, clip, messageOf, type TestReport } from "../../base/mod.ts";
+import { bun } from "./bun.ts";
+import { cargo } from "./cargo.ts";
+import { ctest } from "./ctest.ts";
+import { go } from "./go.ts";
+import { jest, vitest } from "./jest.ts";
+import { junitAt } from "./junit.ts";
+import { gradle, maven } from "./jvm.ts";
+import { mocha } from "./mocha.ts";
+import { nodeTest } from "./node_test.ts";
+import { pytest } from "./pytest.ts";
+import { joinReports, type Runner, type Traces } from "./runner.ts";
+import { tap } from "./tap.ts";
+import { unittest } from "./unittest.ts";
+
+const RUNNERS = [pytest, unittest, nodeTest, jest, vitest, mocha, bun, go, cargo, maven, gradle, ctest];
+
+/** In groups: the first group that has a report speaks for the run. */
+export const runnersFor = (junit: readonly string[]): Runner[][] =>
+  junit.length > 0 ? [[junitAt(junit)]] : [RUNNERS, [tap]];
+
+export function readReports(groups: Runner[][], traces: Traces): Pick<CheckRun, "report" | "unreadable"> {
+  for (const group of groups) {
+    const reports: TestReport[] = [];
+    for (const { name, read } of group) {
+      try {
+        reports.push(...[read(traces) ?? []].flat());
+      } catch (error) {
+        return {
+          unreadable: `The report of ${name} cannot be read: ${clip(messageOf(error), 200).replace(/\.$/, "")}`,
+        };
+      }
+    }
+    if (reports.length > 0) return { report: joinReports(reports) };
+  }
+  return {};
+}

@@ -1,0 +1,30 @@
+import { items, matching, type PieceFinder } from "./graft.ts";
+
+const RUST_TEST =
+  /(?:^[ \t]*\/\/\/.*\n)*(?:^[ \t]*#\[[^\n]*\][ \t\r]*\n)*(?:^[ \t]*|(?<=[;}\]] ))#\[(?:cfg\((?:all\()?test\b[^\n\]]*|(?:\w+::)?(?:test|rstest)\b[^\n\]]*)\]/gm;
+const RUST_DOCS = /(?:^[ \t]*\/\/[/!].*\n)+/gm;
+const DOCSTRING = /^[ \t]*[ru]?("""|''')[^]*?\1[ \t\r]*\n?/gm;
+
+export const rustTests: PieceFinder = (text) => items(text, RUST_TEST);
+
+/** Of a comment, only its examples matter. */
+export const rustExamples: PieceFinder = (text) =>
+  matching(text, RUST_DOCS).map((piece) => {
+    const comment = text.slice(piece.start, piece.end);
+    const following = text.slice(piece.end, piece.end + 600);
+    const item = /^\s*\/\/!/.test(comment)
+      ? "module"
+      : /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) \w+/.exec(following)?.[0];
+    return { ...piece, key: `the docs of ${item}`, essence: comment.match(/```[^]*?```/g)?.join() ?? "" };
+  });
+
+export const pythonExamples: PieceFinder = (text) => {
+  const owners = [...text.matchAll(/^[ \t]*(?:async )?(?:def|class) (\w+)/gm)];
+  return matching(text, DOCSTRING).map((piece) => {
+    const examples = text.slice(piece.start, piece.end).replace(/("""|''')\s*$/, "").match(
+      /^[ \t]*>>> .*(\n[ \t]*\S.*)*/gm,
+    );
+    const owner = owners.findLast(({ index }) => index < piece.start)?.[1] ?? "";
+    return { ...piece, key: owner, essence: examples?.join() ?? "" };
+  });
+};

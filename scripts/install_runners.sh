@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs into dist/runners the test runners that the proof is tested with. A test whose runner is missing skips.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+runners=$PWD/dist/runners
+mkdir -p "$runners"
+
+npm install --prefix "$runners" --loglevel=error --no-audit --no-fund jest@30 vitest@3 vite@6 mocha@11 tape@5
+
+# The sandbox has no network, so Maven's plug-ins are fetched now, by one build of the sample.
+if command -v mvn >/dev/null; then
+  rm -rf "$runners/sample"
+  cp -r tests/support/maven "$runners/sample"
+  mvn -B -q -f "$runners/sample" -Dmaven.repo.local="$runners/m2" -Dmaven.test.failure.ignore test >/dev/null 2>&1
+fi
+
+if command -v micromamba >/dev/null && [[ ! -d $runners/gradle ]]; then
+  micromamba create -q -y -p "$runners/gradle" -c conda-forge gradle >/dev/null
+fi

@@ -1,0 +1,160 @@
+// Each runner, for real: one test is fixed, one stays green, one is skipped, and one is added.
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { hasToolchain, lacks, tempProject, warmGoCache } from "../../support/project.ts";
+import { RUNNERS, TOOLCHAINS } from "../../support/proof.ts";
+
+const CALC_JS = "exports.add = (a, b) => a - b;\n";
+const CALC_PY = "def add(a, b):\n    return a - b\n";
+const JAVA = Object.fromEntries(
+  ["pom.xml", "src/main/java/Calc.java", "src/test/java/CalcTest.java"]
+    .map((path) => [path, readFileSync(join(import.meta.dir, "../../support/maven", path), "utf8")]),
+);
+const JAVA_TEST = [
+  "src/test/java/MoreTest.java",
+  "public class MoreTest { @org.junit.Test public void more() { assert Calc.add(1, 1) == 2; } }",
+];
+
+/** For the runners that share Mocha's words. */
+function javaScript(script, header = "", name = "calc.test.js") {
+  const opening = `${header}\nconst { equal } = require("node:assert");\nconst { add } = require("./calc.js");\n`;
+  return {
+    check: "npm test",
+    files: {
+      "package.json": JSON.stringify({ scripts: { test: script } }),
+      "calc.js": CALC_JS,
+      [name]:
+        `${opening}describe("calc", () => {\n  it("adds", () => equal(add(2, 3), 5));\n  it("stays", () => {});\n  it.skip("waits", () => {});\n});\n`,
+    },
+    added: ["more.test.js", `${opening}it("more", () => equal(add(1, 1), 2));\n`],
+  };
+}
+
+const NODE_TEST = 'const { describe, it } = require("node:test");';
+const installed = (name) => ({
+  present: existsSync(join(RUNNERS, "node_modules", name)),
+  setUp: `cp -al ${RUNNERS}/node_modules . || cp -a ${RUNNERS}/node_modules .`,
+});
+
+const PYTEST = {
+  present: hasToolchain("pytest"),
+  files: {
+    "calc.py": CALC_PY,
+    "test_calc.py":
+      "import pytest\nfrom calc import add\ndef test_adds(): assert add(2, 3) == 5\ndef test_stays(): pass\n@pytest.mark.skip\ndef test_waits(): pass\n",
+  },
+  added: ["test_more.py", "from calc import add\ndef test_more(): assert add(1, 1) == 2\n"],
+};
+
+const CASES = {
+  "pytest": { ...PYTEST, check: "PYTHONPATH=. pytest -q | tail -1" },
+  "pytest, with its own report": { ...PYTEST, check: "pytest --junitxml=out/all.xml" },
+  "rules.junit": {
+    ...PYTEST,
+    check: "env -u PYTEST_ADDOPTS $(echo pytest) --junitxml=out/deep/all.xml",
+    rules: '[rules]\njunit = "out/**/*.xml"',
+  },
+  "unittest": {
+    check: "PYTHONPATH=. python3 -m unittest",
+    files: {
+      "calc.py": CALC_PY,
+      "test_calc.py":
+        "from unittest import *\nfrom calc import add\nclass T(TestCase):\n  def test_adds(self): self.assertEqual(add(2, 3), 5)\n" +
+        "  def test_stays(self): pass\n  @skip('later')\n  def test_waits(self): pass\n",
+    },
+    added: [
+      "test_more.py",
+      "import unittest, calc\nclass T(unittest.TestCase):\n  def test_more(self):\n    with self.subTest(): assert calc.add(1, 1) == 2\n",
+    ],
+  },
+  "node:test": javaScript("node --test", NODE_TEST),
+  "node:test, with its own reporter": javaScript("node --test --test-reporter=dot", NODE_TEST),
+  "Jest": { ...javaScript("NODE_OPTIONS=--no-warnings jest"), ...installed("jest") },
+  "Vitest": { ...javaScript("vitest run --globals"), ...installed("vitest") },
+  "Mocha": { ...javaScript("mocha -R dot *.test.js"), ...installed("mocha") },
+  "Bun": { ...javaScript(`${process.execPath} test`) },
+  "TAP": {
+    ...installed("tape"),
+    check: "npx tape *.test.js",
+    files: {
+      "calc.js": CALC_JS,
+      "calc.test.js":
+        'const test = require("tape");\ntest("adds", async (t) => t.equal(require("./calc.js").add(2, 3), 5));\n' +
+        'test("stays", async (t) => { t.pass(); t.skip("waits"); });\n',
+    },
+    added: ["more.test.js", 'require("tape")("more", async (t) => t.equal(require("./calc.js").add(1, 1), 2));\n'],
+  },
+  "Go": {
+    present: hasToolchain("go"),
+    check: "go test -vet=off ./...",
+    files: {
+      "go.mod": "module c\n\ngo 1.20\n",
+      "calc.go": "package c\n\nfunc Add(a, b int) int { return a - b }\n",
+      "calc_test.go":
+        'package c\nimport "testing"\nfunc Test_adds(t *testing.T) { if Add(2, 3) != 5 { t.Error("<not> \\"five\\"") } }\n' +
+        "func Test_stays(t *testing.T) {}\nfunc Test_waits(t *testing.T) { t.Skip() }\n",
+    },
+    added: [
+      "more_test.go",
+      'package c\nimport "testing"\nfunc Test_more(t *testing.T) { if Add(1, 1) != 2 { t.Fail() } }\n',
+    ],
+  },
+  "Cargo": {
+    present: hasToolchain("cargo"),
+    check: "cargo test -q --no-fail-fast -- --nocapture",
+    files: {
+      "Cargo.toml": '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n',
+      "src/lib.rs": "/// ```\n/// assert!(true); // stays\n/// ```\npub fn add(a: i32, b: i32) -> i32 { a - b }\n\n" +
+        '#[test]\nfn adds() { println!("noise"); assert_eq!(add(2, 3), 5); }\n#[test]\n#[ignore]\nfn waits() {}\n',
+    },
+    added: ["tests/more.rs", "#[test]\nfn more() { assert_eq!(c::add(1, 1), 2); }\n"],
+  },
+  "CTest": {
+    present: hasToolchain("cmake") && hasToolchain("cc"),
+    check: "cmake -B out && cmake --build out && ctest --test-dir out",
+    files: {
+      "CMakeLists.txt":
+        "cmake_minimum_required(VERSION 3.20)\nproject(c C)\nenable_testing()\nadd_library(calc calc.c)\n" +
+        "add_executable(sum tests/sum.c)\ntarget_link_libraries(sum calc)\nadd_test(NAME adds COMMAND sum)\n" +
+        "add_test(NAME stays COMMAND true)\nadd_test(NAME waits COMMAND false)\nset_tests_properties(waits PROPERTIES DISABLED ON)\n",
+      "calc.c": "int add(int a, int b) { return a - b; }\n",
+      "tests/sum.c": "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n",
+    },
+    added: ["CMakeLists.txt", "add_test(NAME more COMMAND sum)\n"],
+  },
+  "Maven": {
+    present: existsSync(join(RUNNERS, "m2")),
+    check: `mvn -o -q -Dmaven.repo.local=${RUNNERS}/m2 test`,
+    files: JAVA,
+    added: JAVA_TEST,
+  },
+  "Gradle": {
+    present: existsSync(join(RUNNERS, "gradle")) && existsSync(join(RUNNERS, "m2")),
+    check: `${RUNNERS}/gradle/bin/gradle --offline --no-daemon test`,
+    files: {
+      ...JAVA,
+      "build.gradle":
+        `plugins { id 'java' }\ndependencies { testImplementation fileTree('${RUNNERS}/m2') { include '**/junit-4*.jar', '**/hamcrest-core*.jar' } }\n`,
+    },
+    // Each of its runs takes many seconds, so it has only two.
+  },
+};
+
+for (const [name, { present = true, check, files, added, setUp, rules }] of Object.entries(CASES)) {
+  test.concurrent.skipIf(lacks(name, present))(name, async () => {
+    const ignored = "node_modules\nout\ntarget\nbuild\n.gradle\nCargo.lock\n";
+    using project = tempProject({ ...files, ".gitignore": ignored, ...rules && { ".terra/constitution.toml": rules } });
+    if (setUp) project.sh(setUp);
+    if (name === "Go") warmGoCache(project);
+    project.sh("git grep -l 'a - b' | xargs sed -i 's/a - b/a + b/'");
+    if (added) project.sh(`mkdir -p ${dirname(added[0])}`), project.append(...added);
+    const { json, stderr } = await project.terra("verify", "--check", check, "--as-json", { env: TOOLCHAINS });
+    expect([stderr, json.verification]).toMatchObject([expect.any(String), {
+      verdict: "proved",
+      tests: { passed: added ? 3 : 2, failed: 0, skipped: 1 },
+      fixed: [expect.stringContaining("adds"), ...added ? [expect.stringContaining("more")] : []],
+      removed: [],
+    }]);
+  }, 240_000);
+}

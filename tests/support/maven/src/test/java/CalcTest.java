@@ -1,0 +1,7 @@
+import org.junit.*;
+
+public class CalcTest {
+  @Test public void adds() { Assert.assertEquals(5, Calc.add(2, 3)); }
+  @Test public void stays() {}
+  @Ignore @Test public void waits() {}
+}
