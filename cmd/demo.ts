@@ -15,7 +15,14 @@ const GOAL = "Fix the total in cart.sh";
 // Shell, because bash is all that Terra can count on.
 const FILES = {
   "cart.sh": "# total PRICE QUANTITY\ntotal() {\n  echo $(($1 + $2))\n}\n",
-  "tests/cart.sh": '. ./cart.sh\ngot=$(total 5 3)\n[ "$got" = 15 ] || { echo "5 x 3 gave $got"; exit 1; }\n',
+  "tests/cart.sh": [
+    ". ./cart.sh",
+    'expect() { [ "$2" = "$3" ] && echo "ok - $1" || { echo "not ok - $1"; status=1; }; }',
+    "echo 1..2",
+    'expect "two at 2" "$(total 2 2)" 4',
+    'expect "three at 5" "$(total 5 3)" 15',
+    "exit ${status:-0}\n",
+  ].join("\n"),
   "prices/list.csv": "pen,5\n",
   ".terra/constitution.toml": '[[protected_paths]]\npath = "prices/"\n',
 };
@@ -62,7 +69,7 @@ export async function demo(flags: CommonFlags): Promise<number> {
   if (flags.asJson) printJson({ ...result, undone });
   say(
     ok
-      ? "\nVerified, then undone. To use a real model, run `terra` in your own project."
+      ? "\nProved, then undone. To use a real model, run `terra` in your own project."
       : `\nThe demo failed: ${result.error}. Run: terra doctor`,
   );
   return ok ? 0 : 1;

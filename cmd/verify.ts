@@ -1,4 +1,4 @@
-import { EXIT_CODES, invalid, plain, type Proof } from "../lib/base/mod.ts";
+import { EXIT_CODES, invalid, isPass, plain, type Proof } from "../lib/base/mod.ts";
 import { firstOf, listsOf, markdownOf, summaryOfProof, verificationOf } from "../lib/proof/mod.ts";
 import { Terra } from "../lib/session/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
@@ -35,7 +35,8 @@ export async function verify(flags: VerifyFlags): Promise<number> {
   if (!verified) return EXIT_CODES.interrupted;
   const { proof, base, accepted } = verified;
   const status = accepted ? "done" : "unverified";
-  if (proof.verdict === "failed") screen.line(plain(proof.output).trim().split("\n").slice(-OUTPUT_LINES).join("\n"));
+  const output = isPass(proof.verdict) ? "" : plain(proof.output).trim();
+  if (output) screen.line(output.split("\n").slice(-OUTPUT_LINES).join("\n"));
   if (flags.asJson) {
     printJson({ status, changed: proof.changed, verification: verificationOf(proof.command, null, proof) });
   } else print(flags.markdown ? markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`) : asText(proof));

@@ -29,7 +29,7 @@ interface ProverParts extends CheckerParts {
   audit: Audit;
 }
 
-/** With what the final run printed. */
+/** With what the run that decided it printed. */
 export interface ShownProof extends Proof {
   output: string;
 }
@@ -220,7 +220,7 @@ export class Prover {
       command: check.command,
       baselinePassed: start ? passes(start) : null,
       changed,
-      output: final.output,
+      output: ruling.verdict === "needs_review" ? mixed.heldFailure ?? "" : final.output,
     };
   }
 

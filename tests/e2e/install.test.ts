@@ -38,5 +38,5 @@ test("install.sh installs a sound release, and changes nothing for a damaged or 
     code: 0,
     stdout: expect.stringMatching(/Installed terra \d[^]*model pull/),
   });
-  expect(project.sh("bin/terra demo")).toContain("Verified, then undone");
+  expect(project.sh("bin/terra demo")).toContain("Proved, then undone");
 });

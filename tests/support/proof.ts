@@ -23,3 +23,13 @@ export const runsOf = ({ of }) =>
 
 /** Passes the second time, and every other time after that. It counts in the sandbox's own /tmp. */
 export const BY_LUCK = "if [ -e /tmp/once ]; then rm /tmp/once; else touch /tmp/once; false; fi";
+
+/** A file of `node:test` cases, each an expression that must be true. It may use `add` and `half`. */
+export const suite = (cases) =>
+  'const { test } = require("node:test");\nconst assert = require("node:assert");\n' +
+  'const { add, half } = require("./calc.js");\n' +
+  Object.entries(cases).map(([name, holds]) => `test("${name}", () => assert.ok(${holds}));\n`).join("");
+
+export const WRONG_SUM = "exports.add = (a, b) => a - b;\n";
+export const RIGHT_SUM = "exports.add = (a, b) => a + b;\n";
+export const NODE_TEST = ["--check", "node --test"];

@@ -1,5 +1,5 @@
 import type { CheckRun } from "../../base/mod.ts";
-import { sameOutcome } from "../results.ts";
+import { passes, sameOutcome } from "../results.ts";
 import { type Checker, NoView, type RunName } from "./checker.ts";
 import { hashOfMixture, type Mixture } from "./mixture.ts";
 
@@ -7,6 +7,8 @@ import { hashOfMixture, type Mixture } from "./mixture.ts";
 export class MixedRuns {
   /** Why no mixture can be run, once that is known. */
   obstacle: string | undefined;
+  /** What the last held run printed, if it failed. */
+  heldFailure: string | undefined;
   readonly #runs = new Map<string, CheckRun>();
   #copyServes: boolean;
 
@@ -32,6 +34,7 @@ export class MixedRuns {
       await this.#control();
       const run = await this.checker.inView(name, mixture, this.signal);
       this.remember(mixture, run);
+      if (name === "held") this.heldFailure = passes(run) ? undefined : run.output;
       return run;
     } catch (error) {
       if (!(error instanceof NoView)) throw error;

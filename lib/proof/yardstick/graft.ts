@@ -12,6 +12,8 @@ export interface Piece {
   essence?: string;
   /** A test's dependency: new tests need it, and old ones do not mind it. */
   dependency?: boolean;
+  /** The declaration that it documents. An old example has no place once that is gone, and counts as dropped. */
+  owner?: string;
 }
 
 export type PieceFinder = (text: string) => Piece[];

@@ -12,19 +12,23 @@ export const rustExamples: PieceFinder = (text) =>
   matching(text, RUST_DOCS).map((piece) => {
     const comment = text.slice(piece.start, piece.end);
     const following = text.slice(piece.end, piece.end + 600);
-    const item = /^\s*\/\/!/.test(comment)
-      ? "module"
-      : /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) \w+/.exec(following)?.[0];
-    return { ...piece, key: `the docs of ${item}`, essence: comment.match(/```[^]*?```/g)?.join() ?? "" };
+    const ofModule = /^\s*\/\/!/.test(comment);
+    const owner = ofModule ? undefined : /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) \w+/.exec(following)?.[0];
+    return {
+      ...piece,
+      owner,
+      key: `the docs of ${ofModule ? "the module" : owner}`,
+      essence: comment.match(/```[^]*?```/g)?.join() ?? "",
+    };
   });
 
 export const pythonExamples: PieceFinder = (text) => {
-  const owners = [...text.matchAll(/^[ \t]*(?:async )?(?:def|class) (\w+)/gm)];
+  const owners = [...text.matchAll(/^[ \t]*(?:async )?((?:def|class) \w+)/gm)];
   return matching(text, DOCSTRING).map((piece) => {
     const examples = text.slice(piece.start, piece.end).replace(/("""|''')\s*$/, "").match(
       /^[ \t]*>>> .*(\n[ \t]*\S.*)*/gm,
     );
-    const owner = owners.findLast(({ index }) => index < piece.start)?.[1] ?? "";
-    return { ...piece, key: owner, essence: examples?.join() ?? "" };
+    const owner = owners.findLast(({ index }) => index < piece.start)?.[1];
+    return { ...piece, owner, key: owner ?? "", essence: examples?.join() ?? "" };
   });
 };

@@ -3,7 +3,7 @@ import { type Check, stat } from "../../base/mod.ts";
 import { FILE_LIMIT, isSource, readFile, type Tree } from "../../workspace/mod.ts";
 import { type ChangedFile, sameVersion, textIn, type Version } from "../change.ts";
 import { checkDefinition } from "./definition.ts";
-import { essenceOf, graft, type PieceFinder } from "./graft.ts";
+import { essenceOf, graft, type Piece, type PieceFinder } from "./graft.ts";
 import { graftManifest } from "./manifest.ts";
 import { goalNames, mayBeData, namedByTests } from "./named_data.ts";
 import { type FileRole, Roles } from "./roles.ts";
@@ -127,11 +127,12 @@ export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): S
     const asYardstick = { ...file, held: old, witness: now, definition: role.kind !== "work" && role.definition };
     if (role.kind === "work") return named.has(file.path) ? asYardstick : { ...asYardstick, held: now, witness: old };
     if (role.kind === "yardstick" || isLink) return asYardstick;
-    const grafted = (base: Version | undefined, donor: Version | undefined, withDependencies: boolean) => {
+    const grafted = (base: Version | undefined, donor: Version | undefined, isWitness: boolean) => {
       if (!base) return undefined;
       const [own, other] = [base.content.toString(), textIn(donor) ?? ""];
+      const fitsHeld = ({ dependency, owner = "" }: Piece) => !dependency && new RegExp(`${owner}\\b`).test(own);
       const pieces: PieceFinder = (text) =>
-        role.kind === "mixed" ? role.find(text).filter(({ dependency }) => withDependencies || !dependency) : [];
+        role.kind === "mixed" ? role.find(text).filter((piece) => isWitness || fitsHeld(piece)) : [];
       const text = role.kind === "manifest"
         ? graftManifest(own, other, role.scripts)
         : graft(own, other, role.definition ? withoutNewSources(pieces, newSources) : pieces, moved);
