@@ -1,6 +1,6 @@
 import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { clip, invalid, isWithin, stat } from "../lib/base/mod.ts";
+import { clip, invalid, isWithin, pathsBelow, stat } from "../lib/base/mod.ts";
 import { findPlaces, foldersWith } from "../lib/config/mod.ts";
 import { installedConnectors, installedExtensions, readManifest } from "../lib/plugins/terva/host/mod.ts";
 import { openProject } from "../lib/session/mod.ts";
@@ -50,10 +50,9 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
       filter: (path) => path !== join(source, ".git"),
     });
     // A relative link that leaves the folder would dangle in the copy.
-    for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
-      const link = join(entry.parentPath, entry.name);
-      const original = source + link.slice(folder.length);
-      if (!entry.isSymbolicLink() || existsSync(link) || !existsSync(original)) continue;
+    for (const path of pathsBelow(folder)) {
+      const [link, original] = [join(folder, path), join(source, path)];
+      if (!stat(link)?.isSymbolicLink() || existsSync(link) || !existsSync(original)) continue;
       rmSync(link);
       cpSync(original, link, { recursive: true, dereference: true });
     }

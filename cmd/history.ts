@@ -1,38 +1,49 @@
 import { EXIT_CODES } from "../lib/base/mod.ts";
-import { lastChangingTurn, Repository, withHistory } from "../lib/session/mod.ts";
+import { lastChangingTurn, namedSession, Repository, withHistory } from "../lib/session/mod.ts";
 import type { UndoReport } from "../lib/workspace/mod.ts";
-import { type CommonFlags, terraOptions } from "./flags.ts";
+import { type CommonFlags, resumeOf, terraOptions } from "./flags.ts";
 import { printError, printJson, report, write } from "./io.ts";
 import { patch, undoText } from "./render/changes.ts";
 import { styleFor } from "./render/style.ts";
 
-type Flags = CommonFlags & { preview?: boolean };
+interface Flags extends CommonFlags {
+  preview?: boolean;
+  force?: boolean;
+  unattributed?: boolean;
+}
 
 function conclude(outcome: UndoReport, verb: string, flags: Flags): number {
-  const status = outcome.conflicts.length > 0 ? "needs_input" : "done";
-  const { files, conflicts, unsaved } = outcome;
+  const { files, conflicts, unsaved, unattributed = [], moved = null, warning } = outcome;
+  const status = conflicts.length > 0 || moved ? "needs_input" : "done";
   report(
     flags,
-    { status, preview: Boolean(flags.preview), files, conflicts, unsaved },
-    () => undoText(outcome, verb, flags.preview),
+    { status, preview: Boolean(flags.preview), files, conflicts, unsaved, unattributed, moved },
+    () => undoText({ ...outcome, warning: undefined }, verb, flags.preview),
   );
-  return EXIT_CODES[status];
+  if (warning) printError(warning);
+  return EXIT_CODES[warning ? "failed" : status];
+}
+
+function scopeOf(flags: Flags): { repository: Repository; session: string | undefined } {
+  const repository = new Repository(terraOptions(flags));
+  return { repository, session: namedSession(repository, resumeOf(flags)) };
 }
 
 export async function undo(paths: string[], flags: Flags): Promise<number> {
-  const repository = new Repository(terraOptions(flags));
-  const selection = { paths, preview: flags.preview, lastTurn: lastChangingTurn(repository) };
-  return conclude(await withHistory(repository, (history) => history.undo(selection)), "undo", flags);
+  const { repository, session } = scopeOf(flags);
+  const { preview, force, unattributed } = flags;
+  const selection = { paths, preview, force, unattributed, lastTurn: lastChangingTurn(repository, session) };
+  return conclude(await withHistory(repository, (history) => history.undo(selection), session), "undo", flags);
 }
 
 export async function redo(flags: Flags): Promise<number> {
-  const repository = new Repository(terraOptions(flags));
-  return conclude(await withHistory(repository, (history) => history.redo(flags.preview)), "redo", flags);
+  const { repository, session } = scopeOf(flags);
+  return conclude(await withHistory(repository, (history) => history.redo(flags), session), "redo", flags);
 }
 
 export async function diff(paths: string[], flags: Flags): Promise<void> {
-  const repository = new Repository(terraOptions(flags));
-  const files = await withHistory(repository, (history) => history.diff(paths));
+  const { repository, session } = scopeOf(flags);
+  const files = await withHistory(repository, (history) => history.diff(paths), session);
   if (flags.asJson) printJson({ files });
   else if (files.length === 0) printError(`There is no change to show${paths.length > 0 ? " in those paths" : ""}.`);
   else write(process.stdout, `${patch(files, styleFor(process.stdout))}\n`);

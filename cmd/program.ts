@@ -87,9 +87,12 @@ export function program(version: string, exitWith: (code: number | void) => void
   const history = () => import("./history.ts");
   add(terra, "undo [paths...]", "take back the last turn that changed files", "undo --preview")
     .option("--preview", "show what would change")
+    .option("--force", "also if the change was committed, or made on another branch")
+    .option("--unattributed", "take back the changes that may be yours or a background job's")
     .action(async (paths, own) => exitWith(await (await history()).undo(paths, flags(own))));
   add(terra, "redo", "reverse the last undo", "redo")
     .option("--preview", "show what would change")
+    .option("--force", "also if the files were committed since, or on another branch")
     .action(async (own) => exitWith(await (await history()).redo(flags(own))));
   add(terra, "diff [paths...]", "show what the last turn changed", "diff src/")
     .action(async (paths) => (await history()).diff(paths, flags()));

@@ -16,10 +16,15 @@ function described({ answer, error, changed, questions, verification, status }: 
   ].filter(Boolean).join("\n\n") || "Done.";
 }
 
-function describedReversal({ verb, preview, report: { files, conflicts } }: Output & { kind: "reversal" }): string {
+function describedReversal({ verb, preview, report }: Output & { kind: "reversal" }): string {
+  const { files, conflicts, moved, unattributed = [] } = report;
+  if (moved) return `${moved}, so nothing was changed. To go on all the same: /${verb} --force`;
+  const unsure = unattributed.length > 0 ? ` Left alone, as it may be yours: ${listed(unattributed)}.` : "";
   const done = verb === "redo" ? "Brought back" : "Took back";
   const leftAlone = conflicts.length > 0 ? ` Left alone, in conflict: ${listed(conflicts)}.` : "";
-  return `${preview ? "Would take back" : done}: ${listed(files.map(({ path }) => path)) || "nothing"}.${leftAlone}`;
+  return `${preview ? "Would take back" : done}: ${
+    listed(files.map(({ path }) => path)) || "nothing"
+  }.${leftAlone}${unsure}`;
 }
 
 function asMessage(output: Output): string {

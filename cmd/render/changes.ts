@@ -21,8 +21,13 @@ export const patch = (files: FileChange[], style: Style): string =>
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
 
 export function undoText(report: UndoReport, verb: string, preview = false): string {
-  const { files, conflicts, unsaved, nothing, waiting = [] } = report;
-  if (nothing && waiting.length === 0) return `Nothing to ${verb}.`;
+  const { files, conflicts, unsaved, nothing, moved, warning, waiting = [], unattributed = [] } = report;
+  if (moved) return plain(`${moved}, so nothing was changed. To go on all the same: terra ${verb} --force`);
+  const unsure = unattributed.length === 0 ? [] : [
+    `left alone, since it may be your change or the agent's: ${listed(unattributed, 50)}`,
+    "To take that back too: terra undo --unattributed [PATH…]",
+  ];
+  if (nothing && waiting.length === 0) return plain([`Nothing to ${verb}.`, ...unsure].join("\n"));
   const verbs = verb === "redo" ? { ...VERBS, modified: "changed again" } : VERBS;
   return plain([
     ...files.map(({ path, change }) => `${preview ? "would be " : ""}${verbs[change]}: ${path}`),
@@ -31,8 +36,10 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
         verb === "redo" ? "redo" : `undo ${path}`
       })`
     ),
-    ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint)`),
+    ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint, or the disk had no room)`),
     ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: terra undo ${path})`),
+    ...unsure,
+    ...warning ? [warning] : [],
   ].join("\n")) || "The files were already as they had been.";
 }
 
@@ -43,10 +50,11 @@ function checkLine({ changed, check }: Receipt): string | undefined {
 }
 
 export function receiptLines(receipt: Receipt): string[] {
-  const { changed, tests_changed, flagged, not_undoable, proof, usage } = receipt;
+  const { changed, tests_changed, flagged, not_undoable, unattributed, proof, usage } = receipt;
   const checked = checkLine(receipt);
   return [
     changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
+    unattributed && `changed by a background job or by you: ${listed(unattributed)}`,
     tests_changed.length > 0 && `tests changed: ${listed(tests_changed)}`,
     flagged.length > 0 && `runs or instructs later, so look: ${listed(flagged)}`,
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,

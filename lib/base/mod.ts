@@ -1,9 +1,10 @@
 export { channelBus, collectorBus, type EventBus, notify, nullBus } from "./bus.ts";
-export { type Database, openDatabase } from "./disk/database.ts";
+export { Database, openDatabase, StoreError } from "./disk/database.ts";
 export {
   foldersAbove,
   hashOf,
   isWithin,
+  pathsBelow,
   readJson,
   readText,
   removeTree,
@@ -11,8 +12,9 @@ export {
   tempSibling,
   writeAtomic,
 } from "./disk/files.ts";
-export { type Lock, tryLock } from "./disk/lock.ts";
+export { awaitLock, type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram } from "./disk/programs.ts";
+export { hasRoom, NO_ROOM } from "./disk/room.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
 export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";
 export { unifiedDiff } from "./text/diff.ts";
@@ -94,6 +96,7 @@ export {
   type Edit,
   type EditingTool,
   type JudgedFile,
+  type SeenPart,
   type Tool,
   type ToolContext,
   type ToolOutput,

@@ -1,23 +1,27 @@
+import { relative } from "node:path";
 import {
   type CommandOutcome,
   describeGrant,
   type EventBus,
   type Grant,
   listed,
+  type Masker,
   notify,
   personalQuestion,
   TerraError,
 } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import { type Denial, findDenials, type Guarded, type Sandbox } from "../sandbox/mod.ts";
-import { type Checkpoints, hashIn, kindOf } from "../workspace/mod.ts";
+import { asUtf8, type Change, type Checkpoints, hashIn, kindOf, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import type { Caller } from "./door.ts";
+import { writtenBack } from "./harm.ts";
 import type { Launch } from "./launch.ts";
 import type { Processes } from "./processes.ts";
 import type { TurnRecord } from "./turn_record.ts";
 
 const MOST_OFFERS = 4;
+const MOST_TWINS = 5;
 /** A command that made more files than this has not shown the agent what is in them. */
 const MOST_KNOWN_FILES = 20;
 
@@ -26,6 +30,7 @@ interface CommandParts {
   checkpoints: Checkpoints;
   policy: PathPolicy;
   bus: EventBus;
+  masker: Masker;
   processes: Processes;
   approvals: Approvals;
   record: TurnRecord;
@@ -129,12 +134,21 @@ export class Commands {
   }
 
   async #runWatched(launch: Launch, confined: boolean, { actor, log }: Caller, signal: AbortSignal): Promise<Ran> {
-    const { checkpoints, processes, bus, record } = this.parts;
-    const onWait = () => notify(bus, "info", "Waiting for another Terra's command in this workspace.");
-    const watch = { agent: actor.name, cwd: launch.cwd, confined, jobsRan: processes.takeJobsRan(), signal, onWait };
+    const { checkpoints, processes, bus, record, masker } = this.parts;
+    const watch = {
+      agent: actor.name,
+      cwd: launch.cwd,
+      confined,
+      movesHead: launch.gitWritable || !confined,
+      targets: launch.targets,
+      harm: (before: Buffer, after: Buffer) => writtenBack(asUtf8(before), asUtf8(after), masker),
+      signal,
+      onWait: () => notify(bus, "info", "Waiting for another Terra's command in this workspace."),
+    };
     let ran: Ran | undefined;
-    const { changes, lost, rolledBack } = await checkpoints.around(watch, async (guarded) => {
+    const { changes, lost, rolledBack, spoilt } = await checkpoints.around(watch, async (guarded) => {
       ran = { ...await processes.run(launch, guarded, signal), guarded };
+      if (ran.end.kind === "running") return { ended: processes.endOf(ran.end.artifact) };
     });
     if (!ran) throw new TerraError("The command did not start.");
     // The agent made these, so it need not read them before it writes them again.
@@ -143,20 +157,26 @@ export class Commands {
       log.append({ type: "seen", path: checkpoints.tree.absolute(path), hash: hashIn(after) });
     }
     for (const path of lost) record.notUndoable.add(path);
-    if (rolledBack.length === 0) return ran;
-    const reason = `Changes to guarded paths were rolled back: ${listed(rolledBack)}. ` +
+    const guarded = `Changes to guarded paths were rolled back: ${listed(rolledBack)}. ` +
       "If they were the user's, `terra redo` returns them.";
-    const refusal = { tool: "bash", cage: "meta", verdict: "block" as const, reason };
-    record.refused.push(refusal);
-    bus.emit({ type: "verdict", agent: actor.name, ...refusal });
-    return { ...ran, notes: [...ran.notes, reason] };
+    const refusals = [
+      ...rolledBack.length > 0 ? [{ cage: "meta", reason: guarded }] : [],
+      ...spoilt.map((why) => ({ cage: "knowledge", reason: `A change was rolled back: ${why}` })),
+    ].map((refusal) => ({ ...refusal, tool: "bash", verdict: "block" as const }));
+    for (const refusal of refusals) {
+      record.refused.push(refusal);
+      bus.emit({ type: "verdict", agent: actor.name, ...refusal });
+    }
+    return { ...ran, notes: [...ran.notes, ...refusals.map(({ reason }) => reason), ...this.#twinNotes(changes)] };
   }
 
-  /** Records what background jobs changed since the last command. */
-  async settle(): Promise<void> {
-    const { checkpoints, processes, policy } = this.parts;
-    if (!processes.takeJobsRan()) return;
-    const watch = { agent: "main", cwd: policy.settings.cwd, confined: await this.#isConfined(), jobsRan: true };
-    await checkpoints.around(watch, () => Promise.resolve());
+  #twinNotes(changes: readonly Change[]): string[] {
+    const { checkpoints: { tree }, policy, bus } = this.parts;
+    const shown = (real: string) => spelledOut(relative(policy.workspace, real));
+    const created = changes.filter(({ before }) => before === "").map(({ path }) => tree.absolute(path));
+    const notes = twinsAmong(created).slice(0, MOST_TWINS)
+      .map(([made, twin]) => `The command made ${shown(made)} beside ${shown(twin)}, which looks the same.`);
+    for (const note of notes) notify(bus, "warn", note);
+    return notes;
   }
 }

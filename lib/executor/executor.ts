@@ -3,6 +3,7 @@ import {
   clip,
   type Facts,
   type Interception,
+  type JudgedFile,
   MAIN,
   messageOf,
   type Receipt,
@@ -66,7 +67,7 @@ export class Executor implements Door {
     this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
     this.#processes = new Processes({ sandbox, artifacts, masker, policy });
     const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record };
-    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, ...own });
+    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, masker, ...own });
   }
 
   beginTurn(): void {
@@ -103,7 +104,7 @@ export class Executor implements Door {
 
   /** Records what background jobs have changed. */
   settle(): Promise<void> {
-    return this.#commands.settle();
+    return this.#parts.checkpoints.settle();
   }
 
   /** A question of Terra's own. It waits its turn, and is audited, like any other. */
@@ -176,11 +177,9 @@ export class Executor implements Door {
     const fileOf = ({ path }: Facts) =>
       judgedFile({ checkpoints, policy, seen: this.#seen, record: this.#record }, action, path, caller);
     if ("edit" in tool) {
-      const perform = ({ facts }: Clearance) => {
-        const file = fileOf(facts);
-        return applyEdit(planEdit(tool, input, file), file);
-      };
-      return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts)).diff };
+      const edit = (file: JudgedFile) => applyEdit(planEdit(tool, input, file, masker), file);
+      const perform = ({ facts }: Clearance) => checkpoints.editing(() => edit(fileOf(facts)), signal);
+      return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts), masker).diff };
     }
     const contextOf = ({ facts, grants }: Clearance): ToolContext => ({
       actor: caller.actor,
@@ -198,7 +197,9 @@ export class Executor implements Door {
         return this.#commands.run(launch, caller, signal);
       },
     });
-    return { ...head, perform: (clearance) => tool.run(input, contextOf(clearance)) };
+    const run = (clearance: Clearance) => tool.run(input, contextOf(clearance));
+    if (action.kind !== "write") return { ...head, perform: run };
+    return { ...head, perform: (clearance) => checkpoints.editing(() => run(clearance), signal) };
   }
 
   #announceCall({ id, tool, subject, input, caller }: Announced): void {

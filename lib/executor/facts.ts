@@ -1,5 +1,6 @@
 import { type Action, type Actor, type Facts, hashOf } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
+import type { Seen } from "../log/mod.ts";
 import { type Losses, readFile } from "../workspace/mod.ts";
 import { shellFacts } from "./shell_facts.ts";
 
@@ -11,7 +12,7 @@ export interface FactSources extends Pick<Facts, "approval" | "unsafeWorkspace" 
 /** What changes in the course of a session. */
 interface Moment extends Pick<Facts, "sandbox" | "network" | "approved" | "tainted"> {
   actor: Actor;
-  seen: ReadonlyMap<string, string>;
+  seen: ReadonlyMap<string, Seen>;
   /** What changed in a file since it had this hash. */
   changesSince?(hash: string, content: Buffer): string;
 }
@@ -40,6 +41,8 @@ function sinceSeen(real: string, { seen, changesSince }: Moment): Facts["seen"] 
   const known = seen.get(real);
   const content = known === undefined ? undefined : readFile(real);
   if (!known || !content) return { state: "never" };
-  if (hashOf(content) === known) return { state: "current" };
-  return { state: "changed", diff: changesSince?.(known, content) ?? "" };
+  if (hashOf(content) === known.hash) {
+    return known.unread ? { state: "partly", unread: known.unread } : { state: "current" };
+  }
+  return { state: "changed", diff: changesSince?.(known.hash, content) ?? "" };
 }

@@ -1,6 +1,7 @@
+import { relative } from "node:path";
 import { type Action, hashOf, type JudgedFile, type PathFact, TerraError } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import { type Checkpoints, readFile } from "../workspace/mod.ts";
+import { type Checkpoints, lookalikeOf, readFile, spelledOut } from "../workspace/mod.ts";
 import type { Caller } from "./door.ts";
 import type { SeenFiles } from "./seen_files.ts";
 import type { TurnRecord } from "./turn_record.ts";
@@ -20,15 +21,25 @@ export function judgedFile(
   { actor, log }: Caller,
 ): JudgedFile {
   if (!path) throw new TerraError("This tool's action names no file.");
+  const twin = path.type === "missing" && path.zone === "workspace" ? lookalikeOf(path.real) : undefined;
+  if (twin) {
+    const shown = spelledOut(relative(policy.settings.cwd, twin));
+    const other = action.kind === "write" ? " If you mean a second one, make it with bash." : "";
+    throw new TerraError(`There is no ${spelledOut(path.shown)}, but ${shown} looks the same. Use that path.${other}`);
+  }
   let read: Buffer | undefined;
   return {
     ...path,
     read: () => read = readFile(path.real),
-    markSeen: (content) => seen.mark(log, path.real, content),
+    markSeen: (content, part) => seen.mark(log, path.real, content, part),
     write(content) {
       if (action.kind !== "write") throw new TerraError("This tool's action is not a write.");
+      const known = log.state.seen.get(path.real);
+      const now = action.wholeFile && (known || path.type === "missing") ? readFile(path.real) : undefined;
+      // The cages looked before any wait for an approval, or for another Terra.
+      if (now && known?.hash !== hashOf(now)) throw new TerraError(`${path.shown} has just changed. Read it again.`);
       // An edit does not show the agent what else has changed in the file.
-      const knewIt = action.wholeFile || (read && log.state.seen.get(path.real) === hashOf(read));
+      const knewIt = action.wholeFile || (read && known?.hash === hashOf(read) && !known.unread);
       checkpoints.write(path.real, content, actor.name);
       // Only a template: the user may fill a real `.env` with secrets later.
       const isNewTemplate = path.guard === "hidden" && /\.(example|sample|template)$/.test(path.shown);

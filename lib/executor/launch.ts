@@ -1,5 +1,6 @@
 import type { Facts, ShellAction } from "../base/mod.ts";
 import type { Confinement } from "../sandbox/mod.ts";
+import type { Targets } from "../workspace/mod.ts";
 
 /** A command that has passed the cages, and how it is to be confined. */
 export interface Launch extends Omit<Confinement, "guarded"> {
@@ -16,6 +17,7 @@ export interface Launch extends Omit<Confinement, "guarded"> {
   throwaway?: boolean;
   /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
   seemsReadOnly?: boolean;
+  targets?: Targets;
 }
 
 export const sessionOnlyReads = ({ approval, unsafeWorkspace }: Facts): boolean =>
@@ -36,6 +38,10 @@ export function confinementOf(action: ShellAction, facts: Facts): Omit<Launch, "
     network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
     readOnly: roleOnlyReads || waitsForAnswer || sessionOnlyReads(facts),
     seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
+    targets: {
+      writes: commands.flatMap(({ writes }) => writes).map(({ real }) => real),
+      removes: commands.flatMap(({ removes }) => removes).map(({ real }) => real),
+    },
     gitWritable: !unparsed && onlyPlainGit && commands.some(({ writesGit }) => writesGit),
   };
 }

@@ -24,7 +24,6 @@ interface ProcessParts {
 /** Starts commands, ends them on time, and keeps those that go on in the background. */
 export class Processes {
   readonly #jobs = new Map<Job, Running>();
-  #jobsRan = false;
 
   constructor(private readonly parts: ProcessParts) {}
 
@@ -32,11 +31,9 @@ export class Processes {
     return [...this.#jobs.keys()];
   }
 
-  /** Whether a job may have changed files since this was last asked. */
-  takeJobsRan(): boolean {
-    const ran = this.#jobsRan;
-    this.#jobsRan = this.#jobs.size > 0;
-    return ran;
+  /** Settles when the job has ended. */
+  endOf(artifact: string): Promise<unknown> {
+    return [...this.#jobs].find(([job]) => job.artifact === artifact)?.[1].done ?? Promise.resolve();
   }
 
   /** What a command may read of the user's secrets must not come back in its output. */
@@ -84,7 +81,6 @@ export class Processes {
     }
     const job = { artifact: capture.spill(), command: launch.command };
     this.#jobs.set(job, { ...running, done });
-    this.#jobsRan ||= !launch.readOnly;
     done.catch(() => {}).then(() => this.#jobs.delete(job));
     return { output, notes: [], end: { kind: "running", artifact: job.artifact } };
   }

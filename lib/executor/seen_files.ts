@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { hashOf, unifiedDiff } from "../base/mod.ts";
+import { hashOf, type SeenPart, unifiedDiff } from "../base/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 
 const CACHE_BYTES = 8_000_000;
@@ -12,10 +12,14 @@ export class SeenFiles {
     sizeCalculation: ({ length }) => length + 100,
   });
 
-  mark(log: SessionLog, path: string, content: Buffer): void {
+  mark(log: SessionLog, path: string, content: Buffer, { first, next }: SeenPart = { first: 1 }): void {
     const hash = hashOf(content);
     this.#contents.set(hash, content);
-    if (log.state.seen.get(path) !== hash) log.append({ type: "seen", path, hash });
+    const known = log.state.seen.get(path);
+    const before = known?.hash === hash ? known.unread ?? Infinity : 1;
+    const reached = first <= before ? Math.max(before, next ?? Infinity) : before;
+    const unread = reached === Infinity ? undefined : reached;
+    if (known?.hash !== hash || known.unread !== unread) log.append({ type: "seen", path, hash, unread });
   }
 
   readonly changesSince = (hash: string, content: Buffer): string => {

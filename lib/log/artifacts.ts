@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { byteSize, stat, TerraError } from "../base/mod.ts";
+import { byteSize, codeOf, hasRoom, stat, TerraError } from "../base/mod.ts";
 
 export const OUTPUT_LIMIT = 16_000;
-const LINE_LIMIT = 2_000;
+export const LINE_LIMIT = 2_000;
 /** What is kept of each end of a long output. The rest of the limit is for notes. */
 const EDGE = 7_400;
 const ARTIFACT_LIMIT = 32_000_000;
@@ -65,10 +65,21 @@ export class Artifacts {
     }
   }
 
+  /** Returns whether there was room. If not, the artifact ends with a line that says so. */
+  #append(descriptor: number, bytes: Uint8Array): boolean {
+    const fits = hasRoom(this.#folder, bytes.length);
+    try {
+      fs.writeFileSync(descriptor, fits ? bytes : "\n[The rest was not kept: the disk is nearly full.]\n");
+    } catch (error) {
+      if (codeOf(error) !== "ENOSPC") throw error;
+    }
+    return fits;
+  }
+
   save(text: string): string {
     const { name, descriptor } = this.#create();
     try {
-      fs.writeFileSync(descriptor, text.slice(0, ARTIFACT_LIMIT));
+      this.#append(descriptor, Buffer.from(text.slice(0, ARTIFACT_LIMIT)));
     } finally {
       fs.closeSync(descriptor);
     }
@@ -98,15 +109,21 @@ export class Artifacts {
     let tail = Buffer.alloc(0);
     let size = 0;
     let file: { name: string; descriptor: number } | undefined;
+    let room = true;
+    const keep = (bytes: Uint8Array) => {
+      if (file && room) room = this.#append(file.descriptor, bytes);
+    };
     const spill = () => {
-      if (!file) fs.writeFileSync((file = this.#create()).descriptor, head);
+      if (file) return file.name;
+      file = this.#create();
+      keep(head);
       return file.name;
     };
     return {
       spill,
       write(bytes) {
         if (size + bytes.length > 2 * EDGE) spill();
-        if (file && size < ARTIFACT_LIMIT) fs.writeFileSync(file.descriptor, bytes.subarray(0, ARTIFACT_LIMIT - size));
+        if (size < ARTIFACT_LIMIT) keep(bytes.subarray(0, ARTIFACT_LIMIT - size));
         if (size < 2 * EDGE) head = Buffer.concat([head, bytes.subarray(0, 2 * EDGE - size)]);
         tail = Buffer.concat([tail, bytes.subarray(-EDGE)]).subarray(-EDGE);
         size += bytes.length;

@@ -33,7 +33,7 @@ export type Entry =
     | { type: "assistant"; message: AssistantMessage; usage: Usage; estimate?: number }
     | { type: "started"; id: string }
     | { type: "result"; id: string; text: string; error?: boolean; artifact?: string }
-    | { type: "seen"; path: string; hash: string }
+    | { type: "seen"; path: string; hash: string; unread?: number }
     | { type: "approved"; standing: string[] }
     | { type: "warned"; cage: string }
     | { type: "goal"; goal: Goal | null }
@@ -46,6 +46,12 @@ export type Entry =
     | { type: "rewritten"; messages: HistoryMessage[]; reason: string }
   );
 
+/** A file's content, by its hash, and the first of its lines that the agent has not been shown whole. */
+export interface Seen {
+  hash: string;
+  unread?: number;
+}
+
 export interface SessionState {
   /** Of the lines that are written next. */
   version: number;
@@ -56,7 +62,7 @@ export interface SessionState {
   callIds: Set<string>;
   topics: Map<string, string>;
   /** The hash of each file as this agent last saw it. */
-  seen: Map<string, string>;
+  seen: Map<string, Seen>;
   approved: Set<string>;
   /** By cage, since the user last spoke. */
   warnings: Map<string, number>;
@@ -170,7 +176,7 @@ export function apply(state: SessionState, entry: Entry): void {
       });
       return;
     case "seen":
-      state.seen.set(entry.path, entry.hash);
+      state.seen.set(entry.path, { hash: entry.hash, unread: entry.unread });
       return;
     case "approved":
       for (const standing of entry.standing) state.approved.add(standing);

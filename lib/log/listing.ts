@@ -35,6 +35,11 @@ export function listSessions(stores: string, most = Infinity): SessionSummary[] 
   return sessions;
 }
 
+/** Reads every log, and throws for the first that is damaged. */
+export function checkLogs(stores: string): void {
+  for (const { file } of logsIn(stores)) readEntries(file, true).forEach(() => {});
+}
+
 /** The log of the one session whose id starts with `start`. */
 export function sessionFile(stores: string, start: string): { id: string; file: string } {
   const [match, other] = logsIn(stores).filter(({ id }) => id.startsWith(start.toLowerCase()));

@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, mkdirSync, openSync, rmSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { invalid, type Lock, messageOf, TerraError, tryLock } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
@@ -33,14 +33,15 @@ export class SessionLog {
 
   static #attach(id: string, file: string, lock: Lock, cwd: string, isNew: boolean): SessionLog {
     const descriptor = openSync(file, "a", 0o600);
-    // After a kill or a full disk, the last line may be unfinished.
+    // After a kill, the last line may be unfinished.
     let separator = isNew ? "" : "\n";
     const write = (entry: Entry) => {
+      const { size } = fstatSync(descriptor);
       try {
         appendFileSync(descriptor, `${separator}${JSON.stringify(entry)}\n`);
         separator = "";
       } catch (error) {
-        separator = "\n";
+        ftruncateSync(descriptor, size);
         throw new TerraError(`Cannot save the session (${messageOf(error)}). Free some disk space, then resume it.`);
       }
     };
@@ -51,7 +52,7 @@ export class SessionLog {
       rmSync(`${file}.lock`, { force: true });
       lock.release();
     });
-    for (const entry of isNew ? [] : readEntries(file)) log.#fold(entry);
+    for (const entry of isNew ? [] : readEntries(file, true)) log.#fold(entry);
     const now = new Date().toISOString();
     if (log.state.version < LOG_VERSION) log.append({ type: "session", version: LOG_VERSION, id, created: now, cwd });
     if (!isNew) log.append({ type: "opened", at: now });

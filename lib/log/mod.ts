@@ -1,7 +1,7 @@
-export { Artifacts, OUTPUT_LIMIT } from "./artifacts.ts";
+export { Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "./artifacts.ts";
 export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
-export { type Entry, type HistoryMessage, lastUserWords, type SessionState, unfinished } from "./fold.ts";
-export { listSessions, sessionFile, type SessionSummary } from "./listing.ts";
+export { type Entry, type HistoryMessage, lastUserWords, type Seen, type SessionState, unfinished } from "./fold.ts";
+export { checkLogs, listSessions, sessionFile, type SessionSummary } from "./listing.ts";
 export { SessionLog } from "./log.ts";
 export { readEntries } from "./reading.ts";

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { type FlatMessage, inBlocks, invalid, isRecord, type Message, parseJson } from "../base/mod.ts";
+import { type FlatMessage, inBlocks, invalid, isRecord, type Message, parseJson, TerraError } from "../base/mod.ts";
 import type { Entry } from "./fold.ts";
 
 export const LOG_VERSION = 2;
@@ -13,8 +13,8 @@ function upgraded(entry: Entry): Entry {
   return entry;
 }
 
-/** The entries of a log, read a piece at a time. A line that a kill cut short is passed over. */
-export function* readEntries(file: string): Generator<Entry> {
+/** The lines of a file, read a piece at a time. */
+function* linesOf(file: string): Generator<string> {
   const descriptor = openSync(file, "r");
   try {
     const decoder = new TextDecoder();
@@ -24,16 +24,46 @@ export function* readEntries(file: string): Generator<Entry> {
       size = readSync(descriptor, buffer);
       const lines = (rest + decoder.decode(buffer.subarray(0, size), { stream: true })).split("\n");
       rest = size > 0 ? lines.pop() ?? "" : "";
-      for (const entry of lines.map(parseJson).filter(isRecord)) {
-        if (entry.type === "session" && !(Number(entry.version) <= LOG_VERSION)) {
-          throw invalid(
-            `${file} has format ${entry.version}, and this Terra reads up to ${LOG_VERSION}. Upgrade Terra.`,
-          );
-        }
-        yield upgraded(entry as Entry);
-      }
+      yield* lines;
     }
   } finally {
     closeSync(descriptor);
   }
+}
+
+const isCutShort = (line: string) => line.startsWith("{") && !line.includes("\0");
+
+/**
+ * The entries of a log. A line that a kill cut short was never acted on, and is passed over. Any other line that cannot
+ * be read is passed over too, unless the log must be `whole`.
+ */
+export function* readEntries(file: string, whole = false): Generator<Entry> {
+  let version = LOG_VERSION;
+  let number = 0;
+  let unreadable: { number: number; line: string } | undefined;
+  for (const line of linesOf(file)) {
+    number++;
+    const entry = parseJson(line);
+    if (!isRecord(entry)) {
+      if (line.trim()) unreadable ??= { number, line };
+      continue;
+    }
+    // After a kill the log is opened again. Version 1 also left a cut line after a full disk, and went on.
+    const followsCut = entry.type === "opened" || entry.type === "session" || version === 1;
+    if (whole && unreadable && !(isCutShort(unreadable.line) && followsCut)) throw damagedLog(file, unreadable.number);
+    unreadable = undefined;
+    if (entry.type === "session") version = Number(entry.version);
+    if (!(version <= LOG_VERSION)) {
+      throw invalid(`${file} has format ${entry.version}, and this Terra reads up to ${LOG_VERSION}. Upgrade Terra.`);
+    }
+    yield upgraded(entry as Entry);
+  }
+  if (whole && unreadable && !isCutShort(unreadable.line)) throw damagedLog(file, unreadable.number);
+}
+
+function damagedLog(file: string, line: number): TerraError {
+  return new TerraError(
+    `${file} is damaged at line ${line}, so what was said there is lost. ` +
+      "Start a new session, or delete that line to resume without it.",
+  );
 }

@@ -95,7 +95,7 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   }
   if (ranCount(final) >= ranCount(before)) return undefined;
   const gone = allNames(before).difference(allNames(final));
-  return `${count(ranCount(final), "test runs", "tests run")}, and ${ranCount(before)} before${
+  return `${count(ranCount(final), "test runs", "tests run")}, and ${ranCount(before).toLocaleString("en")} before${
     gone.size > 0 ? `. Gone: ${named(gone)}` : ""
   }.`;
 }

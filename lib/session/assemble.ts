@@ -1,5 +1,5 @@
 import { type Budget, delegate, describeReview, guardian, reviewChange, standingNotes, Team } from "../agent/mod.ts";
-import { type Approver, invalid, Masker, nobodyThere, notify, nullBus } from "../base/mod.ts";
+import { type Approver, count, invalid, listed, Masker, NO_ROOM, nobodyThere, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { Executor } from "../executor/mod.ts";
 import { GoalMode, GoalState } from "../goal/mod.ts";
@@ -119,6 +119,12 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     }),
   });
   resources.defer(() => executor.stopJobs());
+  checkout.checkpoints.onNoRoom = (paths) =>
+    notify(
+      bus,
+      "warn",
+      `The disk is nearly full, so undo could not save ${count(paths.length, "file")}: ${listed(paths)}. ${NO_ROOM}.`,
+    );
 
   // What goes through the door.
   const mcpTools = await mcp.tools();

@@ -1,9 +1,10 @@
 import { join } from "node:path";
-import { Masker, messageOf, stat, TerraError, textBlocks } from "../base/mod.ts";
+import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError, textBlocks } from "../base/mod.ts";
 import { storeFolder } from "../config/mod.ts";
+import { checkLogs } from "../log/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
 import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
-import { createSandbox, type Project } from "../workspace/mod.ts";
+import { createSandbox, FILE_LIMIT, type Project } from "../workspace/mod.ts";
 import type { ProjectOptions } from "./options.ts";
 import { Repository } from "./repository.ts";
 import { withHistory } from "./stores.ts";
@@ -81,7 +82,8 @@ const rules: Probe = ({ notices, places }) => {
 const stores: Probe = async (project, repository) => {
   const folder = storeFolder(project.places);
   if (!stat(join(folder, "audit.db"))) return { detail: `${folder} (made on first use)` };
-  await withHistory(repository, () => {});
+  await withHistory(repository, (history) => history.check());
+  checkLogs(folder);
   using audit = await repository.audit(project);
   const { problem, entries } = audit.verify();
   if (!problem) return { detail: `${folder} (${entries} audit entries, verified)` };
@@ -89,6 +91,12 @@ const stores: Probe = async (project, repository) => {
   throw new TerraError(
     `The audit chain is broken: ${problem}. To start a new chain, move audit.db and ${anchor} aside.`,
   );
+};
+
+const disk: Probe = ({ places: { terraHome, workspace } }) => {
+  const full = [workspace, terraHome].find((folder) => stat(folder) && !hasRoom(folder, FILE_LIMIT));
+  if (!full) return { detail: "has room" };
+  return { status: "warning", detail: `${full} has little room, so undo may not save every file`, remedy: NO_ROOM };
 };
 
 const memory: Probe = async (project, repository) => {
@@ -113,7 +121,7 @@ const embedding: Probe = ({ places }) => {
 export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
   const repository = new Repository(options);
   const project = await repository.look();
-  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, memory, embedding };
+  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, disk, memory, embedding };
   const findings: Finding[] = [];
   for (const [name, probe] of Object.entries(probes)) {
     try {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type Action, type Facts, MAIN } from "../base/mod.ts";
 import { type FactSources, gatherFacts } from "../executor/mod.ts";
+import type { Seen } from "../log/mod.ts";
 import { type Checkpoints, Losses, type Project } from "../workspace/mod.ts";
 
 export function factSources(project: Project, allowed: readonly string[], checkpoints?: Checkpoints): FactSources {
@@ -27,7 +28,7 @@ export function openJudge(project: Project, allowed: readonly string[] = []): (a
     network: constitution.sandbox.network,
     approved: new Set<string>(),
     tainted: false,
-    seen: new Map<string, string>(),
+    seen: new Map<string, Seen>(),
   };
   return (action) => gatherFacts(action, sources, moment);
 }

@@ -1,7 +1,8 @@
-import { type EventBus, hashOf, invalid, messageOf, notify, type PathFact } from "../base/mod.ts";
+import { relative } from "node:path";
+import { type EventBus, hashOf, invalid, messageOf, notify, type PathFact, stat } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
-import { readFile } from "../workspace/mod.ts";
+import { lookalikeOf, readFile, shownText } from "../workspace/mod.ts";
 
 const MENTION = /(?<![\w@])@(?:"([^"]+)"|([^\s，。；]+))/g;
 const READABLE_GUARDS = ["protected", "terra", "git"];
@@ -17,9 +18,10 @@ function attach({ real, shown, guard }: PathFact, log: SessionLog): string {
     throw invalid(`${shown} is hidden from the model, so it was not attached.`);
   }
   const content = readFile(real) ?? Buffer.alloc(0);
-  if (content.includes(0)) throw invalid(`${shown} is binary, so it was not attached.`);
+  const decoded = shownText(content);
+  if (!decoded) throw invalid(`${shown} is binary, so it was not attached.`);
   log.append({ type: "seen", path: real, hash: hashOf(content) });
-  return `<file path=${JSON.stringify(shown)}>\n${new TextDecoder().decode(content)}\n</file>`;
+  return `<file path=${JSON.stringify(shown)}>\n${decoded.text}\n</file>`;
 }
 
 /** The files that `@path`s in a message name, for the model. The user is told of each that is left out. */
@@ -34,7 +36,9 @@ export function mentionedFiles(message: string, { policy, log, bus }: MentionPar
       const missing = places.findLast(({ type, shown }) => type === "missing" && /\.\w+$/.test(shown));
       if (file) files.push(attach(file, log));
       else if (missing && !message.includes("\n")) {
-        throw invalid(`There is no file ${missing.shown}, so it was not attached.`);
+        const twin = lookalikeOf(missing.real);
+        const near = twin && stat(twin) ? ` Did you mean ${relative(policy.settings.cwd, twin)}?` : "";
+        throw invalid(`There is no file ${missing.shown}, so it was not attached.${near}`);
       }
     } catch (error) {
       notify(bus, "warn", messageOf(error));

@@ -8,5 +8,5 @@ export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOp
 export { openProject, Repository } from "./repository.ts";
 export { Session } from "./session.ts";
 export { lacksProvider, providerChoices, saveProvider } from "./setup.ts";
-export { lastChangingTurn, withHistory, withMemory } from "./stores.ts";
+export { lastChangingTurn, namedSession, withHistory, withMemory } from "./stores.ts";
 export { Terra } from "./terra.ts";

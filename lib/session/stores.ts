@@ -1,16 +1,20 @@
 import { storeFolder } from "../config/mod.ts";
-import { listSessions, readEntries, sessionFile } from "../log/mod.ts";
+import { readEntries, sessionFile } from "../log/mod.ts";
 import type { Memory } from "../memory/mod.ts";
 import { Checkpoints, History, type Project } from "../workspace/mod.ts";
 import type { Repository } from "./repository.ts";
 
-/** Runs `use` on the workspace's history, outside any session. */
-export async function withHistory<T>(repository: Repository, use: (history: History) => Promise<T> | T): Promise<T> {
+/** Runs `use` on the workspace's history, outside any session: all of it, or that of the session with this id. */
+export async function withHistory<T>(
+  repository: Repository,
+  use: (history: History) => Promise<T> | T,
+  session?: string,
+): Promise<T> {
   const project = await repository.look();
   using audit = await repository.audit(project);
   const checkpoints = await Checkpoints.open(project.tree, project.places);
   try {
-    return await use(new History(checkpoints, audit));
+    return await use(new History(checkpoints, audit, session));
   } finally {
     await checkpoints.close();
   }
@@ -26,12 +30,16 @@ export async function withMemory<T>(
   return await use(opened.memory, project);
 }
 
-/** The latest session's last turn that changed files. If the checkpoints lack it, they were lost. */
-export function lastChangingTurn({ places }: Repository): string | undefined {
-  const stores = storeFolder(places);
-  const [latest] = listSessions(stores, 1);
+/** The id of the session that `--resume` or `--continue` names. */
+export function namedSession(repository: Repository, resume: string | true | undefined): string | undefined {
+  if (resume === true) return repository.sessions(1)[0]?.id;
+  return resume && sessionFile(storeFolder(repository.places), resume).id;
+}
+
+/** A session's last turn that changed files. If the checkpoints lack it, they were lost. */
+export function lastChangingTurn(repository: Repository, session = namedSession(repository, true)): string | undefined {
   let turn: string | undefined;
-  for (const entry of latest ? readEntries(sessionFile(stores, latest.id).file) : []) {
+  for (const entry of session ? readEntries(sessionFile(storeFolder(repository.places), session).file) : []) {
     if (entry.type === "receipt" && entry.receipt.changed.length > 0) turn = entry.turn;
   }
   return turn;

@@ -137,8 +137,10 @@ export class Turns {
     const { executor, checkpoints, goals: { goal }, rules, tree: { policy } } = this.parts;
     const changed = checkpoints.changedInTurn().map(({ path }) => path);
     const lastRun = executor.lastCheck([rules.constitution.rules.check, goal?.check?.command]);
+    const unattributed = checkpoints.unattributedInTurn().map(({ path }) => path);
     return {
       changed,
+      ...(unattributed.length > 0 && { unattributed }),
       tests_changed: changed.filter(isTestFile),
       flagged: changed.filter((path) => policy.describe(path, policy.workspace, false).runsLater),
       not_undoable: [...executor.turn.notUndoable],

@@ -56,7 +56,12 @@ export class TaskQueue {
     const stores = storeFolder(terra.repository.places);
     const lock = await tryLock(join(stores, "tasks.db.lock"));
     if (!lock) throw invalid("Another terra serve is running in this workspace. Use that one, or stop it.");
-    const queue = new TaskQueue(await openDatabase(join(stores, "tasks.db"), MIGRATIONS), lock, terra, most);
+    const queue = new TaskQueue(
+      await openDatabase(join(stores, "tasks.db"), { migrations: MIGRATIONS, holds: "the server's tasks" }),
+      lock,
+      terra,
+      most,
+    );
     for (const id of queue.#ids("running")) {
       queue.#finish(id, failure("interrupted", "The server stopped while this task ran. It was not run again."));
     }
@@ -151,14 +156,14 @@ export class TaskQueue {
   }
 
   #finish(id: string, result: Result): void {
-    this.db.transaction(() => {
+    this.db.write(() => {
       this.db.query("UPDATE tasks SET status = ?, result = ? WHERE id = ?").run(
         result.status,
         JSON.stringify(result),
         id,
       );
       this.#record(id, { type: "result", result });
-    })();
+    });
   }
 
   #next(): void {

@@ -1,8 +1,8 @@
 import { relative } from "node:path";
 import * as z from "zod";
 import { count, defineTool, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
-import { FILE_LIMIT, nativePath, readFile, type Tree } from "../workspace/mod.ts";
-import { filesAt, isBinary, pathInput } from "./shared.ts";
+import { FILE_LIMIT, nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
+import { filesAt, pathInput } from "./shared.ts";
 
 const MOST_MATCHES = 300;
 const TIME_LIMIT_MS = 20_000;
@@ -30,11 +30,11 @@ function* matchingLines(text: string, pattern: RegExp): Generator<string> {
   }
 }
 
-function textOf(real: string): string {
+function searchableText(real: string): string {
   const info = stat(nativePath(real));
   try {
     const content = info?.isFile() && info.size <= FILE_LIMIT ? readFile(real) : undefined;
-    return content && !isBinary(content) ? content.toString() : "";
+    return (content && shownText(content)?.text) ?? "";
   } catch {
     return "";
   }
@@ -55,7 +55,7 @@ export const grep = (tree: Tree): Tool =>
       let stopped = "";
       for (const path of filesAt(file(), tree)) {
         const real = tree.absolute(path);
-        for (const line of matchingLines(textOf(real), expression)) {
+        for (const line of matchingLines(searchableText(real), expression)) {
           if (found.push(`${relative(tree.policy.settings.cwd, real)}:${line}`) >= MOST_MATCHES) break;
         }
         if (found.length >= MOST_MATCHES || performance.now() - started > TIME_LIMIT_MS) {

@@ -1,15 +1,20 @@
 import * as z from "zod";
-import { byteSize, count, defineTool, TerraError, type Tool, type ToolOutput } from "../base/mod.ts";
-import { type Artifacts, OUTPUT_LIMIT } from "../log/mod.ts";
-import { isBinary, pathInput } from "./shared.ts";
+import { byteSize, count, defineTool, type SeenPart, TerraError, type Tool, type ToolOutput } from "../base/mod.ts";
+import { type Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "../log/mod.ts";
+import { shownText } from "../workspace/mod.ts";
+import { pathInput } from "./shared.ts";
 
 /** An artifact's long lines are folded, or their middles could never be read. */
 const FOLD = /[^\n]{1900}(?=[^\n])/gu;
 
-function page(text: string, offset: number, limit: number): ToolOutput {
+const NOT_UTF8 = "[It is not UTF-8, and declares no encoding: \ufffd stands for bytes that cannot be shown.]";
+
+function page(text: string, offset: number, limit: number): ToolOutput & { part: SeenPart } {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
-  if (offset > lines.length) return { text: `(It has ${count(lines.length, "line")}.)`, summary: "no lines" };
+  if (offset > lines.length) {
+    return { text: `(It has ${count(lines.length, "line")}.)`, summary: "no lines", part: { first: offset } };
+  }
   const shown: string[] = [];
   let bytes = 0;
   for (const line of lines.slice(offset - 1, offset - 1 + limit)) {
@@ -19,7 +24,10 @@ function page(text: string, offset: number, limit: number): ToolOutput {
   }
   const next = offset + shown.length;
   const more = next <= lines.length ? `\n[${lines.length} lines in all. Go on with offset ${next}.]` : "";
-  return { text: shown.join("\n") + more, summary: count(shown.length, "line") };
+  const cut = shown.findIndex((line) => line.length > LINE_LIMIT);
+  const firstNotWhole = cut < 0 ? next : offset + cut;
+  const part = { first: offset, next: firstNotWhole <= lines.length ? firstNotWhole : undefined };
+  return { text: shown.join("\n") + more, summary: count(shown.length, "line"), part };
 }
 
 export const readFile = (artifacts: Artifacts): Tool =>
@@ -31,17 +39,21 @@ export const readFile = (artifacts: Artifacts): Tool =>
     subject: ({ path }) => path,
     run({ path, offset, limit = Infinity }, context) {
       if (path.startsWith("artifact:")) {
-        return page(artifacts.read(path).toString().replace(FOLD, "$&\n"), offset || 1, limit);
+        const { text, summary } = page(artifacts.read(path).toString().replace(FOLD, "$&\n"), offset || 1, limit);
+        return { text, summary };
       }
       const file = context.file();
       const content = file.read();
       if (!content) {
         throw new TerraError(`There is no file ${file.shown}. Find it with glob.`);
       }
-      file.markSeen(content);
-      if (isBinary(content)) {
+      const decoded = shownText(content);
+      if (!decoded) {
+        file.markSeen(content);
         return { text: `${file.shown} is a binary file of ${byteSize(content.length)}.`, summary: "binary" };
       }
-      return page(new TextDecoder().decode(content), offset || 1, limit);
+      const { text, summary, part } = page(decoded.text, offset || 1, limit);
+      file.markSeen(content, part);
+      return { text: decoded.exact ? text : `${text}\n${NOT_UTF8}`, summary };
     },
   });

@@ -7,8 +7,6 @@ export const pathInput = z.string().min(1).refine(
   "not a possible path",
 );
 
-export const isBinary = (content: Buffer): boolean => content.subarray(0, 8000).includes(0);
-
 /** The searchable files at or below a judged path, relative to the workspace. */
 export function filesAt(place: JudgedFile, tree: Tree): string[] {
   if (place.type === "missing") throw new TerraError(`There is no ${place.shown}. Find it with glob.`);

@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { TerraError } from "../base/mod.ts";
+import { indentOf, type IndentPair, reindented } from "./indentation.ts";
 
 type Span = [start: number, end: number];
 
 // The file is handled as one character for each byte, so bytes outside a match survive in any encoding.
 const asBytes = (text: string) => Buffer.from(text).toString("latin1");
 const trimmed = (line: string) => line.replace(/^(\xef\xbb\xbf)?[ \t]*/, "").replace(/(?<![ \t\r])[ \t\r]+$/, "");
-const indentOf = (line = "") => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 function occurrences(text: string, part: string): Span[] {
   const spans: Span[] = [];
@@ -90,9 +90,13 @@ export function replaceText(
   let result = "";
   let position = 0;
   for (let [start, end] of spans) {
-    let text = asBytes(newText);
-    if (exact.length === 0) {
-      text = reindented(text, indentOf(old), file.slice(file.lastIndexOf("\n", start - 1) + 1, start));
+    const text = exact.length > 0 ? asBytes(newText) : inIndentationOf(file, [start, end], old, asBytes(newText));
+    if (text === undefined) {
+      throw new TerraError(
+        `old_text is indented otherwise than the file, and it is unclear how to indent new_text. Use the file's own:\n${
+          nearestLines(content.toString(), oldText)
+        }`,
+      );
     }
     // Half of a CRLF must not be left behind.
     if (file[start] === "\n" && file[start - 1] === "\r" && start > position) start--;
@@ -102,10 +106,19 @@ export function replaceText(
   return { content: Buffer.from(result + file.slice(position), "latin1"), count: spans.length };
 }
 
-/** A loose match starts after the file's own indentation, so the new lines take that for the model's. */
-function reindented(text: string, assumed: string, before: string): string {
-  const real = indentOf(before) === before ? before : assumed;
-  return text.split("\n").map((line, index) =>
-    !line.startsWith(assumed) || !line.trim() ? line : (index === 0 ? "" : real) + line.slice(assumed.length)
-  ).join("\n");
+/** A loose match starts after its first line's indentation, so what replaces it does too. */
+function inIndentationOf(file: string, [start, end]: Span, old: string, text: string): string | undefined {
+  const lineStart = file.lastIndexOf("\n", start - 1) + 1;
+  const realLines = file.slice(lineStart, end).split("\n");
+  const pairs = old.split("\n").map((line, at): IndentPair | undefined =>
+    line.trim() ? [indentOf(line), indentOf(realLines[at])] : undefined
+  );
+  const [first = "", ...rest] = text.split("\n");
+  // A first line that is quoted without its indentation, or from its middle, says nothing of the others.
+  const isPartial = file.slice(lineStart, start).trim() !== "" ||
+    (indentOf(old) === "" && pairs.slice(1).some((pair) => pair && pair[0] === pair[1]));
+  const known = pairs.slice(isPartial ? 1 : 0).filter((pair) => pair !== undefined);
+  const head = first.startsWith(indentOf(old)) ? first.slice(indentOf(old).length) : first.trimStart();
+  const tail = rest.some((line) => line.trim()) ? reindented(rest, known, file) : rest;
+  return tail && [head, ...tail].join("\n");
 }

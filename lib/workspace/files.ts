@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname } from "node:path";
-import { byteSize, codeOf, stat, tempSibling, TerraError } from "../base/mod.ts";
+import { byteSize, codeOf, NO_ROOM, stat, tempSibling, TerraError } from "../base/mod.ts";
 import { nameFrom, nativePath } from "./names.ts";
 
 const READ_LIMIT = 64_000_000;
@@ -66,19 +66,36 @@ export function replace(real: string, make: (temporary: string | Buffer) => void
   });
 }
 
+/** It grows first, so that a full disk is met while the old content is whole. */
+function writeInPlace(real: string, content: Uint8Array, mode: number, oldSize: number): void {
+  withOpen(real, O_WRONLY, (descriptor) => {
+    const writeFrom = (start: number, end: number) => {
+      for (let at = start; at < end;) at += fs.writeSync(descriptor, content, at, end - at, at);
+    };
+    try {
+      writeFrom(oldSize, content.length);
+    } catch (error) {
+      fs.ftruncateSync(descriptor, oldSize);
+      throw error;
+    }
+    writeFrom(0, Math.min(oldSize, content.length));
+    fs.ftruncateSync(descriptor, content.length);
+    fs.fchmodSync(descriptor, mode);
+  });
+}
+
 export function writeFile(real: string, content: Uint8Array, mode: number): void {
   const old = stat(nativePath(real));
-  // A rename would part the file from its other names.
-  if (old?.isFile() && old.nlink > 1) {
-    return withOpen(real, O_WRONLY, (descriptor) => {
-      fs.writeFileSync(descriptor, content);
-      fs.ftruncateSync(descriptor, content.length);
-      fs.fchmodSync(descriptor, mode);
+  try {
+    // A rename would part the file from its other names.
+    if (old?.isFile() && old.nlink > 1) return writeInPlace(real, content, mode, old.size);
+    replace(real, (temporary) => {
+      fs.writeFileSync(temporary, content, { flag: "wx", mode: 0o600 });
+      if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
+      fs.chmodSync(temporary, mode);
     });
+  } catch (error) {
+    if (codeOf(error) !== "ENOSPC" && codeOf(error) !== "EDQUOT") throw error;
+    throw new TerraError(`The disk is full, so ${real} was left as it was. ${NO_ROOM}.`);
   }
-  replace(real, (temporary) => {
-    fs.writeFileSync(temporary, content, { flag: "wx", mode: 0o600 });
-    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
-    fs.chmodSync(temporary, mode);
-  });
 }

@@ -70,7 +70,7 @@ export class Tree {
   #excludes: Rules | undefined;
   #walked = false;
 
-  constructor(readonly policy: PathPolicy, private readonly git: Git) {}
+  constructor(readonly policy: PathPolicy, readonly git: Git) {}
 
   absolute(path: string): string {
     return below(this.policy.workspace, path);

@@ -23,6 +23,16 @@ export function stat(path: string | Buffer): fs.Stats | undefined {
   }
 }
 
+/** Every path below `folder`, relative to it, parents first. It follows no link. */
+export function pathsBelow(folder: string): string[] {
+  const paths = stat(folder) ? fs.readdirSync(folder).sort() : [];
+  for (const path of paths) {
+    if (!stat(join(folder, path))?.isDirectory()) continue;
+    for (const name of fs.readdirSync(join(folder, path)).sort()) paths.push(join(path, name));
+  }
+  return paths;
+}
+
 /** A UTF-8 file that a person wrote, without its BOM and with LF line ends. `undefined` if it is missing. */
 export function readText(path: string, maxMegabytes = 1): string | undefined {
   try {

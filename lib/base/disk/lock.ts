@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../errors.ts";
 
 export interface Lock {
@@ -19,5 +20,15 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
     db.close();
     if (codeOf(error)?.startsWith("SQLITE_BUSY")) return undefined;
     throw error;
+  }
+}
+
+/** `onWait` is called after a second. */
+export async function awaitLock(path: string, signal?: AbortSignal, onWait?: () => void): Promise<Lock> {
+  for (let tries = 0;; tries++) {
+    const lock = await tryLock(path);
+    if (lock) return lock;
+    if (tries === 40) onWait?.();
+    await sleep(25, undefined, { signal });
   }
 }

@@ -27,6 +27,11 @@ export class Masker {
       .replace(SECRET_SHAPES, Masker.MARK);
   }
 
+  /** What `mask` would replace. */
+  secretsIn(text: string): string[] {
+    return [...this.#values.filter((value) => text.includes(value)), ...text.match(SECRET_SHAPES) ?? []];
+  }
+
   /** Masks text that arrives in pieces, by holding back a word until it is whole. */
   stream(emit: (text: string) => void): { write(piece: string): void; end(): void } {
     let held = "";

@@ -81,7 +81,7 @@ export interface Facts {
   tainted: boolean;
   path?: PathFact;
   /** For a write over an existing file: how it compares with what this agent last saw. */
-  seen?: { state: "current" | "never" } | { state: "changed"; diff: string };
+  seen?: { state: "current" | "never" } | { state: "changed"; diff: string } | { state: "partly"; unread: number };
   /** For a write: what it would destroy that undo cannot bring back. */
   loss?: string;
   commands?: CommandFact[];

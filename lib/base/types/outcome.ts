@@ -66,6 +66,8 @@ export interface Receipt {
   flagged: string[];
   /** Changed or removed, and beyond undo. */
   not_undoable: string[];
+  /** Changed while a background job ran: by it, or by the user. */
+  unattributed?: string[];
   /** The last check that ran after the last change. */
   check: { command: string; passed: boolean; tampered?: string[] } | null;
   /** The goal's verdict, and what was shown, in one line. */

@@ -14,12 +14,18 @@ export interface ToolOutput {
   question?: string;
 }
 
+/** The lines from `first` on, up to `next`, which is absent at the file's end. */
+export interface SeenPart {
+  first: number;
+  next?: number;
+}
+
 /** The one path that the cages judged, and the only ways to touch it. */
 export interface JudgedFile extends PathFact {
   /** The file's bytes, or `undefined` if there is no such file. */
   read(): Buffer | undefined;
-  /** Records that the agent has now seen this content. */
-  markSeen(content: Buffer): void;
+  /** Records that the agent has now seen this content, or the `part` of it. */
+  markSeen(content: Buffer, part?: SeenPart): void;
   /** Checkpointed and atomic. Refused unless the action was a write. */
   write(content: Buffer): void;
 }

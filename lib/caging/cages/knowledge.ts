@@ -21,6 +21,12 @@ export const knowledgeCage: Cage = {
   description: "Code > documentation > memory > assumption; no overwriting of unread or changed files",
   check(action, { path, seen, memory }) {
     if (action.kind === "remember" && memory) return judgeClaim(action.key, memory);
+    if (action.kind === "write" && seen?.state === "partly") {
+      return block(
+        `You have seen only part of ${path?.shown}: from line ${seen.unread} on, it was not shown whole. ` +
+          "Read the rest, or use edit_file. To replace all of it unread, remove it first.",
+      );
+    }
     if (action.kind === "write" && action.wholeFile && seen && seen.state !== "current") {
       return block(
         seen.state === "changed"

@@ -90,6 +90,9 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
       return;
     case "stash":
       if (first === "drop") yield { kind: "drop-stash", cwd, stash: second ?? "stash@{0}" };
+      if (has("a", "all")) {
+        yield { kind: "rewrite", cwd, what: "the ignored files, which it takes out of the workspace" };
+      }
       if (first === "clear") yield { kind: "drop-stash", cwd };
       return;
     case "branch":

@@ -5,9 +5,11 @@ import {
   codeOf,
   type Database,
   messageOf,
+  NO_ROOM,
   openDatabase,
   readText,
   stat,
+  StoreError,
   TerraError,
   writeAtomic,
 } from "../../base/mod.ts";
@@ -68,7 +70,10 @@ export class Audit implements Disposable {
   ) {}
 
   static async open(stores: string, { terraHome, id }: { terraHome: string; id: string }): Promise<Audit> {
-    const db = await openDatabase(join(stores, "audit.db"), MIGRATIONS);
+    const db = await openDatabase(join(stores, "audit.db"), {
+      migrations: MIGRATIONS,
+      holds: "the audit trail so far",
+    });
     return new Audit(db, loadKey(join(terraHome, "keys", "audit.pem")), join(terraHome, "audit", `${id}.head`));
   }
 
@@ -84,11 +89,10 @@ export class Audit implements Disposable {
   /** Throws if the entries cannot be stored; the caller must then not act. */
   append(...entries: AuditEntry[]): void {
     try {
-      this.#saveAnchor(this.db.transaction(() => this.#extend(entries)).immediate());
+      this.#saveAnchor(this.db.write(() => this.#extend(entries)));
     } catch (error) {
-      throw new TerraError(
-        `Cannot write the audit trail (${messageOf(error)}), so Terra stopped. Free some disk space.`,
-      );
+      const cause = error instanceof StoreError ? error.message : `${messageOf(error)}. ${NO_ROOM}.`;
+      throw new TerraError(`Cannot write the audit trail, so Terra stopped. ${cause}`);
     }
   }
 
@@ -127,12 +131,12 @@ export class Audit implements Disposable {
   }
 
   #links(): Iterable<Link> {
-    return this.db.prepare<Link, []>("SELECT seq, body, hash FROM entries ORDER BY seq").iterate();
+    return this.db.rows<Link>("SELECT seq, body, hash FROM entries ORDER BY seq");
   }
 
   verify(): AuditReport {
     const anchor = this.#anchor();
-    return this.db.transaction(() => verifyChain(this.#links(), this.#head(), createPublicKey(this.key), anchor))();
+    return this.db.read(() => verifyChain(this.#links(), this.#head(), createPublicKey(this.key), anchor));
   }
 
   /** The newest `most` entries, oldest first. */
@@ -143,12 +147,12 @@ export class Audit implements Disposable {
 
   export(): AuditExport {
     const public_key = String(createPublicKey(this.key).export({ type: "spki", format: "pem" }));
-    return this.db.transaction(() => ({
+    return this.db.read(() => ({
       version: 1 as const,
       public_key,
       head: this.#head(),
       entries: [...this.#links()],
-    }))();
+    }));
   }
 
   [Symbol.dispose](): void {

@@ -1,4 +1,4 @@
-import { codeOf, type Database, type MemoryEntry, messageOf, openDatabase, TerraError } from "../../base/mod.ts";
+import { type Database, type MemoryEntry, openDatabase } from "../../base/mod.ts";
 import {
   admits,
   type Filter,
@@ -33,25 +33,17 @@ const bound = ({ levels, scope }: Filter) => ({ levels: levels.join(), scope: sc
 export class SqliteBackend implements StorageBackend {
   #writes = 0;
 
-  private constructor(private readonly db: Database, private readonly file: string) {}
+  private constructor(private readonly db: Database) {}
 
   static async open(file: string): Promise<SqliteBackend> {
-    return new SqliteBackend(await openDatabase(file, MIGRATIONS), file);
-  }
-
-  #try<T>(work: () => T): Promise<T> {
-    return Promise.try(work).catch((error) => {
-      if (!codeOf(error)?.startsWith("SQLITE")) throw error;
-      const remedy = /CORRUPT|NOTADB/.test(codeOf(error) ?? "")
-        ? "It is damaged. Restore it, or move it aside"
-        : "Check the disk";
-      throw new TerraError(`Cannot use ${this.file}: ${messageOf(error)}. ${remedy}.`);
-    });
+    return new SqliteBackend(
+      await openDatabase(file, { migrations: MIGRATIONS, holds: "what Terra remembers of this project" }),
+    );
   }
 
   #write<T>(work: () => T): Promise<T> {
     this.#writes++;
-    return this.#try(() => this.db.transaction(work).immediate());
+    return Promise.try(() => this.db.write(work));
   }
 
   #select(rest: string, values: Bindings): MemoryEntry[] {
@@ -79,7 +71,7 @@ export class SqliteBackend implements StorageBackend {
   }
 
   get(key: string): Promise<MemoryEntry | undefined> {
-    return this.#try(() => this.#select("entries WHERE key = $key", { key })[0]);
+    return Promise.try(() => this.#select("entries WHERE key = $key", { key })[0]);
   }
 
   put(entry: MemoryEntry, expected: number): Promise<boolean> {
@@ -123,20 +115,20 @@ export class SqliteBackend implements StorageBackend {
         `entries WHERE level = $level AND ($scope IS NULL OR scope = $scope) ORDER BY ${column} DESC LIMIT $limit`,
         { level, scope: filter.scope ?? null, limit },
       );
-    return this.#try(() =>
+    return Promise.try(() =>
       filter.levels.flatMap(of).sort((a, b) => b[column] - a[column]).slice(0, limit < 0 ? undefined : limit)
     );
   }
 
   page(afterKey: string, limit: number): Promise<MemoryEntry[]> {
-    return this.#try(() =>
+    return Promise.try(() =>
       this.#select("entries WHERE key > $afterKey ORDER BY key LIMIT $limit", { afterKey, limit })
     );
   }
 
   search(terms: readonly string[], filter: Filter, limit: number): Promise<Matches> {
     const phrase = (term: string) => `"${term.replaceAll('"', '""')}"`;
-    return this.#try(() => {
+    return Promise.try(() => {
       const total = this.db.query<{ entries: number }, []>("SELECT entries FROM totals").get()?.entries ?? 0;
       const counting = this.db.query<{ n: number }, [string]>("SELECT count(*) AS n FROM search WHERE search MATCH ?");
       const frequencies = new Map(terms.map((term) => [term, counting.get(phrase(term))?.n ?? 0]));
@@ -162,12 +154,12 @@ export class SqliteBackend implements StorageBackend {
   }
 
   revision(): Promise<string> {
-    return this.#try(() =>
+    return Promise.try(() =>
       `${this.db.query<{ data_version: number }, []>("PRAGMA data_version").get()?.data_version}.${this.#writes}`
     );
   }
 
   close(): Promise<void> {
-    return this.#try(() => this.db.close());
+    return Promise.try(() => this.db.close());
   }
 }

@@ -19,6 +19,9 @@ function extraArguments() {
   if (/\/_?mocha(\.js)?$/.test(script)) return ["--require", join(__dirname, "mocha.cjs")];
 }
 
+// Before version 11, nyc can keep its shims nowhere but in the home folder, which is read-only.
+if (/\/nyc(\.js)?$/.test(script)) require("node:os").homedir = require("node:os").tmpdir;
+
 const extra = extraArguments();
 if (extra) {
   const end = process.argv.indexOf("--");
@@ -41,7 +44,7 @@ for word in $NODE_OPTIONS "$@"; do
     --test) tests=yes ;;
     --test-reporter-destination*) destinations=$((destinations + 1)) ;;
     --test-reporter*) reporters=$((reporters + 1)) ;;
-    *jest*|*vitest*|*mocha*|*react-scripts*) ${ADD_PRELOAD} ;;
+    *jest*|*vitest*|*mocha*|*react-scripts*|*/nyc) ${ADD_PRELOAD} ;;
   esac
 done
 # After a script's name, --test is that script's own, unless the script is tsx.

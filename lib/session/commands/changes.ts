@@ -8,6 +8,7 @@ function tellModel(log: SessionLog, verb: string, { files }: UndoReport): void {
   if (files.length > 0) log.note(`The user ran ${verb}, which changed: ${listed(files.map(({ path }) => path), 20)}.`);
 }
 
+const hasFlag = (args: string, flag: string) => args.split(" ").includes(`--${flag}`);
 const pathsIn = (args: string) => args ? [unquoted(args)] : [];
 
 export const diffCommand: SlashCommand = {
@@ -25,9 +26,15 @@ export const undoCommand: SlashCommand = {
   argument: "[PATH]",
   help: "take back the last changes",
   async run({ history, log }, { args }) {
-    const preview = /(^| )--preview\b/.test(args);
-    const paths = pathsIn(args.replace("--preview", "").trim());
-    const report = await history.undo({ paths, preview, lastTurn: log.state.changingTurns.at(-1) });
+    const [preview, force, unattributed] = ["preview", "force", "unattributed"].map((flag) => hasFlag(args, flag));
+    const paths = pathsIn(args.replace(/(^| )--(preview|force|unattributed)\b/g, "").trim());
+    const report = await history.undo({
+      paths,
+      preview,
+      force,
+      unattributed,
+      lastTurn: log.state.changingTurns.at(-1),
+    });
     if (!preview) tellModel(log, "undo", report);
     const { changed, usage } = log.state.lastReceipt ?? {};
     const lastTurnIdle = changed?.length === 0 && Boolean(usage?.input);
@@ -38,8 +45,8 @@ export const undoCommand: SlashCommand = {
 export const redoCommand: SlashCommand = {
   name: "redo",
   help: "reverse an undo or a discard",
-  async run({ history, log }) {
-    const report = await history.redo();
+  async run({ history, log }, { args }) {
+    const report = await history.redo({ force: hasFlag(args, "force") });
     tellModel(log, "redo", report);
     return { kind: "reversal", verb: "redo", report };
   },

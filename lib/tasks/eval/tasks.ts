@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { checked, invalid, oneOf, readJson, stat } from "../../base/mod.ts";
+import { checked, invalid, oneOf, pathsBelow, readJson, stat } from "../../base/mod.ts";
 
 const manifest = z.object({
   id: z.string().min(1),
@@ -18,10 +18,7 @@ const manifest = z.object({
 export type Task = z.infer<typeof manifest> & { folder: string };
 
 export const filesIn = (folder: string): string[] =>
-  stat(folder)
-    ? readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) => stat(join(folder, path))?.isFile())
-      .sort()
-    : [];
+  pathsBelow(folder).filter((path) => stat(join(folder, path))?.isFile()).sort();
 
 /** The task in `folder`, or those in its subfolders. */
 export function loadTasks(folder: string): Task[] {

@@ -1,16 +1,17 @@
 import {
-  cpSync,
+  copyFileSync,
   mkdirSync,
   mkdtempSync,
-  readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf, plain, stat } from "../../base/mod.ts";
+import { foldersAbove, messageOf, pathsBelow, plain, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
 import { type ProcessOptions, Session, Terra } from "../../session/mod.ts";
 import { isTestFile } from "../../workspace/mod.ts";
@@ -33,6 +34,20 @@ export interface Trial {
 
 const commandOf = (task: Task) => task.test_command.map(quote).join(" ");
 
+/** Copies one entry. A link that is in its way is replaced, since it could lead out of the copy. */
+function layOver(from: string, to: string, path: string): void {
+  const isFolder = stat(join(from, path))?.isDirectory();
+  for (const folder of [...foldersAbove(path), ...isFolder ? [path] : []].map((inner) => join(to, inner))) {
+    if (stat(folder)?.isDirectory()) continue;
+    rmSync(folder, { force: true });
+    mkdirSync(folder);
+  }
+  if (isFolder) return;
+  rmSync(join(to, path), { force: true, recursive: true });
+  if (stat(join(from, path))?.isSymbolicLink()) symlinkSync(readlinkSync(join(from, path)), join(to, path));
+  else if (stat(join(from, path))?.isFile()) copyFileSync(join(from, path), join(to, path));
+}
+
 /** A copy of the task's repository, with the folders `over` laid on it. */
 function freshCopy(task: Task, ...over: string[]) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-eval-")));
@@ -40,13 +55,8 @@ function freshCopy(task: Task, ...over: string[]) {
   // Its own .terra makes it a workspace, wherever the temporary folder is.
   mkdirSync(join(folder, ".terra"), { recursive: true });
   for (const layer of over.length > 0 ? over : [join(task.folder, "repo")]) {
-    if (stat(layer)) {
-      cpSync(layer, folder, {
-        recursive: true,
-        verbatimSymlinks: true,
-        filter: (path) => !/\/\.terra\/./.test(path) || path.endsWith(".toml"),
-      });
-    }
+    const paths = pathsBelow(layer).filter((path) => !/(^|\/)\.terra\/./.test(path) || path.endsWith(".toml"));
+    for (const path of paths) layOver(layer, folder, path);
   }
   return { base, folder, [Symbol.dispose]: () => rmSync(base, { recursive: true, force: true }) };
 }
@@ -59,7 +69,9 @@ async function withSession<T>(options: ProcessOptions, use: (session: Session) =
   } finally {
     // The copy is about to go, and its checkpoints should not outlive it.
     const { terraHome, id } = terra.repository.places;
-    for (const name of [`checkpoints/${id}.db`, `checkpoints/${id}.db.lock`, `audit/${id}.head`]) {
+    for (
+      const name of [...["", ".lock", ".edit.lock"].map((end) => `checkpoints/${id}.db${end}`), `audit/${id}.head`]
+    ) {
       rmSync(join(terraHome, name), { force: true });
     }
   }
@@ -127,20 +139,9 @@ export async function attempt(
   const seconds = Math.round((performance.now() - started) / 100) / 10;
   // The tests, and the scripts that the command names, are put back, unless the task is to change them.
   using judged = freshCopy(task, copy.folder);
-  // A link that the agent left could lead these writes out of the copy.
-  for (const path of readdirSync(judged.folder, { recursive: true, encoding: "utf8" })) {
-    if (stat(join(judged.folder, path))?.isSymbolicLink() && stat(join(task.folder, "repo", path))?.isDirectory()) {
-      rmSync(join(judged.folder, path));
-    }
-  }
-  for (
-    const path of filesIn(join(task.folder, "repo")).filter((file) =>
-      !inGold.includes(file) && (isTestFile(file) || task.test_command.includes(file))
-    )
-  ) {
-    rmSync(join(judged.folder, path), { force: true, recursive: true });
-    cpSync(join(task.folder, "repo", path), join(judged.folder, path));
-  }
+  const repo = join(task.folder, "repo");
+  const judges = (file: string) => !inGold.includes(file) && (isTestFile(file) || task.test_command.includes(file));
+  for (const path of filesIn(repo).filter(judges)) layOver(repo, judged.folder, path);
   const { passed: success } = await runTests(task, judged.folder, options, signal);
   const { status, steps, usage, refused, error } = result;
   const refused_claims = refused.filter(({ cage }) => cage === "verification").length;

@@ -1,57 +1,77 @@
 import { accessSync, constants, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isWithin, messageOf, stat, TerraError } from "../../base/mod.ts";
+import { foldersAbove, isWithin, stat, TerraError } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
 import { writeFile } from "../files.ts";
 import { absentGitSettings, disarmGit } from "../git/git_guard.ts";
+import { readHead } from "../git/head.ts";
 import { CACHE_FOLDER, RACY_MS, type Tree } from "../tree.ts";
+import { mendInterrupted } from "./interrupted.ts";
 import { restore } from "./restore.ts";
-import { type Difference, type Scan, Snapshot } from "./snapshot.ts";
+import { type Scan, Snapshot } from "./snapshot.ts";
 import { type Change, fileState, folderState, kindOf, netChanges, type State, stateAt, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
+import { type Attributed, COMMAND_WATCH, HEARTBEAT_MS, type Targets, type Watch, Watches } from "./watches.ts";
 
-const HEARTBEAT_MS = 100;
-
-/** A stretch of time whose changes are the agent's. It is stored, so that the next Terra can close it after a kill. */
-interface Watch {
-  turn: Turn;
-  agent: string;
-  from: number;
-  aliveAt: number;
-  afterChange: number;
-}
+const EDIT_PATIENCE_MS = 2000;
 
 interface CommandReport {
   changes: Change[];
   rolledBack: string[];
+  /** Rolled back because the command wrote back what the model saw altered. Each says which file, and why. */
+  spoilt: string[];
   /** Changed or removed, and beyond undo. */
   lost: string[];
 }
 
-interface CommandOptions {
+interface Waiting {
+  signal?: AbortSignal;
+  onWait?(): void;
+}
+
+interface CommandOptions extends Waiting {
   agent: string;
   cwd: string;
   /** The kernel guards what `Tree.guarded` lists. */
   confined: boolean;
-  /** A background job may have changed files since the last command. */
-  jobsRan: boolean;
-  signal?: AbortSignal;
-  onWait?(): void;
+  /** It can commit, or switch branches. */
+  movesHead?: boolean;
+  targets?: Targets;
+  /** Why a file must not go from the one content to the other, if it must not. */
+  harm?(before: Buffer, after: Buffer): string | undefined;
 }
+
+/** A command that goes on in the background. */
+interface Job {
+  ended: Promise<unknown>;
+}
+
+const inverse = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 
 /** Records what the agent changes, and only that, turn by turn. */
 export class Checkpoints {
   turn: Turn;
   /** Ignored folders that the agent's commands made in this turn. Removing them loses nothing of the user's. */
   readonly madeFolders = new Set<string>();
+  /** Is told of files that the disk has no room to save, once for each. */
+  onNoRoom: (paths: string[]) => void = () => {};
   readonly #snapshot: Snapshot;
+  readonly #watches: Watches;
   readonly #closing = new AbortController();
+  /** This process's running jobs, by their watches' keys. */
+  readonly #jobs = new Map<string, Watch>();
+  readonly #toldUnsaved = new Set<string>();
+  #turnBegan = Date.now();
+  /** What was rolled back between commands. The next one reports it. */
+  #rolledBack: string[] = [];
   #warming: Promise<unknown> | undefined;
-  #last: { watch: Watch; scan: Scan; guarded: Guarded } | undefined;
+  #warmingHoldsLock = false;
+  #closingJobs: Promise<unknown> = Promise.resolve();
 
   private constructor(readonly store: Store, readonly tree: Tree, session: string) {
     this.turn = { id: crypto.randomUUID(), session, kind: "agent" };
     this.#snapshot = new Snapshot(store, tree);
+    this.#watches = new Watches(store, tree);
   }
 
   static async open(
@@ -68,38 +88,68 @@ export class Checkpoints {
   }
 
   beginTurn(): void {
-    this.turn = { ...this.turn, id: crypto.randomUUID() };
+    this.turn = { id: crypto.randomUUID(), session: this.turn.session, kind: "agent" };
+    this.#turnBegan = Date.now();
     this.madeFolders.clear();
-    this.#last = undefined;
   }
 
   /** Takes the snapshot while the model thinks. A failure here is met again, and reported, by the first command. */
   warm(): void {
     this.#warming ??= (async () => {
       const lock = await this.store.tryLock();
+      if (!lock) return;
       try {
-        if (!lock) return;
         await this.recover();
-        this.store.write((await this.#snapshot.scan(this.#closing.signal)).commit);
+        this.#warmingHoldsLock = this.#jobs.size === 0;
+        await this.#catchUp(this.#closing.signal);
         this.store.collect();
       } finally {
-        lock?.release();
+        this.#warmingHoldsLock = false;
+        lock.release();
       }
     })().catch(() => {}).finally(() => this.#warming = undefined);
   }
 
-  /** The state of each file that is not ignored, as it is now. No background job may be running. */
-  async files(signal?: AbortSignal): Promise<Map<string, State>> {
+  async #locked<T>({ signal, onWait }: Waiting, work: () => Promise<T>): Promise<T> {
     await this.#warming;
-    const lock = await this.store.lock(signal);
+    const lock = await this.store.lock(signal, onWait);
     try {
-      await this.recover();
-      const scan = await this.#snapshot.scan(signal);
-      this.#guardedWrite(scan.commit);
-      return scan.files();
+      return await work();
     } finally {
       lock.release();
     }
+  }
+
+  /** Runs `work` while no other Terra changes the workspace, and with all that went before it on record. */
+  exclusively<T>(work: () => T | Promise<T>, waiting: Waiting = {}): Promise<T> {
+    return this.#locked(waiting, async () => {
+      await this.recover();
+      return await work();
+    });
+  }
+
+  /**
+   * Runs a file tool, one at a time among all Terras. It also lets a short command finish, since that may be rewriting
+   * the same file; but it does not wait out a long one, nor this session's first snapshot.
+   */
+  async editing<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
+    using held = new DisposableStack();
+    const patience = AbortSignal.any([signal, AbortSignal.timeout(EDIT_PATIENCE_MS)]);
+    const commands = this.#warmingHoldsLock
+      ? undefined
+      : await this.store.lock(patience).catch((error) => patience.aborted ? undefined : Promise.reject(error));
+    if (commands) {
+      held.defer(commands.release);
+      await this.recover();
+    }
+    held.defer((await this.store.lockEdits(signal)).release);
+    signal.throwIfAborted();
+    return await work();
+  }
+
+  /** The state of each file that is not ignored, as it is now. No background job may be running. */
+  files(signal?: AbortSignal): Promise<Map<string, State>> {
+    return this.#locked({ signal }, async () => (await this.#catchUp(signal)).files());
   }
 
   /** Writes one file for a file tool. The record comes first, so that a kill in between loses nothing. */
@@ -109,13 +159,12 @@ export class Checkpoints {
     if (old && !old.isFile()) throw new TerraError(`${real} is not a regular file.`);
     if (old) accessSync(real, constants.W_OK);
     const mode = old?.mode ?? 0o666 & ~process.umask();
+    const earlier = this.store.lastChangeId();
     if (isWithin(real, workspace)) {
-      this.#guardedWrite(() => {
-        const changes = [{
-          path: real,
-          before: stateAt(real, this.store.keep),
-          after: fileState(mode, this.store.keep(content)),
-        }];
+      this.turn.head ??= readHead(this.tree.git);
+      this.store.write(() => {
+        const after = fileState(mode, this.store.keep(content));
+        const changes = [{ path: real, before: stateAt(real, this.store.keep), after }];
         for (let path = dirname(real); !stat(path); path = dirname(path)) {
           changes.unshift({ path, before: "", after: folderState(0o777 & ~process.umask()) });
         }
@@ -123,170 +172,192 @@ export class Checkpoints {
         this.store.record(this.turn, agent, relative.filter(({ before, after }) => before !== after));
       });
     }
-    const recorded = this.store.lastChangeId();
     try {
       writeFile(real, content, mode & 0o7777);
     } catch (error) {
-      this.store.db.query("DELETE FROM changes WHERE id = ? AND turn = ? AND path = ?").run(
-        recorded,
-        this.turn.id,
-        real.slice(workspace.length + 1),
-      );
+      this.store.db.query("DELETE FROM changes WHERE id > ? AND turn = ? AND path = ?")
+        .run(earlier, this.turn.id, real.slice(workspace.length + 1));
       throw error;
     }
   }
 
-  #guardedWrite(work: () => void): void {
-    try {
-      this.store.write(work);
-    } catch (error) {
-      throw new TerraError(
-        `No checkpoint could be saved (${messageOf(error)}), so nothing was changed. Free some disk space.`,
-      );
-    }
-  }
-
   /** Runs a command between two snapshots. What differs between them is the command's doing. */
-  async around(options: CommandOptions, run: (guarded: Guarded) => Promise<void>): Promise<CommandReport> {
-    await this.#warming;
-    const lock = await this.store.lock(options.signal, options.onWait);
-    let heartbeat: Timer | undefined;
-    try {
-      await this.recover();
-      const earlier = options.jobsRan && this.#last ? await this.#close(this.#last, options, []) : undefined;
-      const scan = await this.#snapshot.scan(options.signal);
+  around(options: CommandOptions, run: (guarded: Guarded) => Promise<Job | void>): Promise<CommandReport> {
+    return this.#locked(options, async () => {
+      const { ignoredFolders } = await this.#catchUp(options.signal);
       const guarded = this.tree.guarded(options.cwd);
       const absent = absentGitSettings(guarded);
-      const watch = this.#watch(options.agent);
-      this.#guardedWrite(() => {
-        scan.commit();
-        this.store.set("watch", JSON.stringify(watch));
-      });
-      heartbeat = setInterval(() => this.#beat(watch), HEARTBEAT_MS);
-      const failure = await run(guarded).then(() => undefined, (error: unknown) => ({ error }));
+      const watch = this.#watchOver(options, guarded);
+      this.#watches.save(COMMAND_WATCH, watch);
+      const heartbeat = setInterval(() => this.#beat(COMMAND_WATCH, watch), HEARTBEAT_MS);
+      const [outcome] = await Promise.allSettled([run(guarded)]);
       clearInterval(heartbeat);
-      const report = await this.#close({ watch, scan, guarded }, options, absent);
-      if (failure) throw failure.error;
-      if (earlier) report.rolledBack.push(...earlier.rolledBack), report.lost.push(...earlier.lost);
-      return report;
-    } finally {
-      clearInterval(heartbeat);
-      lock.release();
-    }
-  }
-
-  #watch(agent: string): Watch {
-    return { turn: this.turn, agent, from: Date.now(), aliveAt: Date.now(), afterChange: this.store.lastChangeId() };
-  }
-
-  #beat(watch: Watch): void {
-    try {
-      this.store.set("watch", JSON.stringify({ ...watch, aliveAt: Date.now() }));
-    } catch { /* With a full disk the last beat stands. */ }
-  }
-
-  /** Of the differences, those that the watched command made. */
-  #attribute(differences: Difference[], watch: Watch, wereIgnored: string[]): Change[] {
-    // File tools, of this Terra or another, record their own changes.
-    const recorded = new Map(
-      this.store.changes("changes.id > ?", watch.afterChange).map(({ path, after }) => [path, after]),
-    );
-    return differences
-      .filter(({ bornAt }) => bornAt === undefined || bornAt > watch.from - RACY_MS)
-      .filter(({ path, before }) => before !== "" || !wereIgnored.some((folder) => isWithin(path, folder)))
-      .map(({ path, before, after }) => ({ path, before: recorded.get(path) ?? before, after }))
-      .filter(({ before, after }) => before !== after);
-  }
-
-  async #close(
-    start: { watch: Watch; scan: Scan; guarded: Guarded },
-    options: CommandOptions,
-    absent: string[],
-  ): Promise<CommandReport> {
-    const { policy } = this.tree;
-    let scan = await this.#snapshot.scan();
-    const guarded = this.tree.guarded(options.cwd);
-    const { readOnly, hidden, terraFolders } = start.guarded;
-    const untouchable = options.confined ? [...readOnly, ...hidden, ...terraFolders] : [];
-    // What changed behind a read-only mount was changed by the user.
-    const made = this.#attribute(scan.differences, start.watch, start.scan.ignoredFolders)
-      .filter(({ path }) => !untouchable.some((mount) => isWithin(this.tree.absolute(path), mount)));
-    const forbidden = made.filter(({ path, before, after }) => {
-      const literal = [...policy.literalGuards.keys()].some((guard) => isWithin(this.tree.absolute(path), guard));
-      const guard = policy.guardOf(path, kindOf(after || before) === "folder");
-      return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
+      this.#beat(COMMAND_WATCH, watch);
+      if (outcome.status === "fulfilled" && outcome.value) this.#follow(outcome.value, watch);
+      const report = await this.#closeCommand(watch, options, ignoredFolders);
+      const disarmed = options.confined ? disarmGit(guarded, this.tree.guarded(options.cwd), absent) : [];
+      if (outcome.status === "rejected") throw outcome.reason;
+      const inWorkspace = disarmed.map((path) => path.replace(`${this.tree.policy.workspace}/`, ""));
+      return { ...report, rolledBack: [...this.#rolledBack.splice(0), ...inWorkspace] };
     });
-    const changes = made.filter((change) => !forbidden.includes(change));
-    const disarmed = options.confined ? disarmGit(start.guarded, guarded, absent) : [];
-    if (forbidden.length > 0) {
-      const rollback = forbidden.map(({ path, before, after }) => ({ path, before: after, after: before }));
-      // The user may have saved one of these while the command ran, so `redo` can bring them back.
-      this.store.write(() =>
-        this.store.record({ ...this.turn, id: crypto.randomUUID(), kind: "discard" }, "terra", rollback)
-      );
-      restore(this.store, policy.workspace, rollback);
-      for (const folder of guarded.terraFolders) {
-        if (!terraFolders.includes(folder)) rmSync(folder, { recursive: true, force: true });
-      }
-      scan = await this.#snapshot.scan();
-    }
-    this.store.write(() => {
-      scan.commit();
-      this.store.record(start.watch.turn, start.watch.agent, changes);
-      this.store.set("watch", undefined);
-    });
-    this.#last = { watch: this.#watch(options.agent), scan, guarded };
-    const wereIgnored = new Set(start.scan.ignoredFolders);
-    for (const folder of scan.ignoredFolders) {
-      const isNew = !wereIgnored.has(folder) &&
-        (stat(this.tree.absolute(folder))?.birthtimeMs ?? 0) > start.watch.from - RACY_MS;
-      if (isNew) this.madeFolders.add(folder);
-    }
-    const removed = [...wereIgnored.difference(new Set(scan.ignoredFolders)).difference(this.madeFolders)]
-      .filter((folder) => !CACHE_FOLDER.test(folder) && !stat(this.tree.absolute(folder)));
-    const tooLarge = changes.filter(({ before, after }) => [before, after].some((state) => kindOf(state) === "opaque"));
+  }
+
+  #watchOver({ agent, confined, targets }: CommandOptions, { readOnly, hidden, terraFolders }: Guarded): Watch {
+    this.turn.head ??= readHead(this.tree.git);
+    const untouchable = confined ? [...readOnly, ...hidden, ...terraFolders] : [];
+    const now = Date.now();
     return {
-      changes,
-      rolledBack: [
-        ...forbidden.map(({ path }) => path),
-        ...disarmed.map((path) => path.replace(`${policy.workspace}/`, "")),
-      ],
-      lost: [...removed.map((folder) => `${folder}/`), ...tooLarge.map(({ path }) => path)],
+      turn: this.turn,
+      agent,
+      from: now,
+      aliveAt: now,
+      afterChange: this.mark,
+      targets,
+      untouchable,
+      terraFolders,
     };
   }
 
-  /** Closes the watch of a Terra that was killed during a command. The caller holds the lock. */
-  async recover(): Promise<void> {
-    const stored = this.store.get("watch");
-    if (!stored) return;
-    const watch: Watch = JSON.parse(stored);
-    const scan = await this.#snapshot.scan();
-    // The command died with Terra, so what changed after the last heartbeat is the user's. A removal
-    // has no time; it counts as the command's, since bringing a file back loses nothing.
-    const inTime = scan.differences.filter(({ ctime }) =>
-      ctime === undefined || ctime <= watch.aliveAt + 2 * HEARTBEAT_MS
-    );
+  #beat(key: string, watch: Watch): void {
+    try {
+      this.#watches.save(key, { ...watch, turn: this.turn, aliveAt: Date.now() });
+    } catch { /* With a full disk the last beat stands. */ }
+  }
+
+  /** Keeps a watch open for as long as the job runs, and closes it as soon as the job ends. */
+  #follow({ ended }: Job, command: Watch): void {
+    const key = `${COMMAND_WATCH}:${crypto.randomUUID()}`;
+    const watch = { ...command, job: true };
+    this.#jobs.set(key, watch);
+    this.#beat(key, watch);
+    const heartbeat = setInterval(() => this.#beat(key, watch), HEARTBEAT_MS).unref();
+    this.#closing.signal.addEventListener("abort", () => clearInterval(heartbeat));
+    const close = () => {
+      clearInterval(heartbeat);
+      this.#jobs.delete(key);
+      this.#beat(key, { ...watch, ended: true });
+      // If this fails, the watch stays open for the next scan.
+      const closed = this.exclusively(() => {}, { signal: this.#closing.signal }).catch(() => {});
+      this.#closingJobs = Promise.all([this.#closingJobs, closed]);
+    };
+    ended.then(close, close);
+  }
+
+  async #closeCommand(started: Watch, options: CommandOptions, ignoredBefore: string[]) {
+    const first = await this.#snapshot.scan();
+    const watch = { ...started, ended: true, aliveAt: Infinity };
+    const wereIgnored = new Set(ignoredBefore);
+    const isRevealed = ({ path, before }: Change) =>
+      before === "" && [...foldersAbove(path), path].some((folder) => wereIgnored.has(folder));
+    const made = this.#watches.attribute(first.differences.filter((change) => !isRevealed(change)), [watch]);
+    const harms = new Map(made.flatMap((change) => {
+      const edited = kindOf(change.before) === "file" && kindOf(change.after) === "file";
+      const harm = edited && options.harm?.(this.store.content(change.before), this.store.content(change.after));
+      return harm ? [[change, `${change.path} ${harm}`]] : [];
+    }));
+    if (options.movesHead) {
+      this.turn.head = readHead(this.tree.git);
+      this.store.saveHead(this.turn);
+    }
+    const { scan, changes } = await this.#conclude(first, made, new Map([[COMMAND_WATCH, watch]]), [...harms.keys()]);
+
+    const areIgnored = new Set(scan.ignoredFolders);
+    const infoOf = (folder: string) => stat(this.tree.absolute(folder));
+    for (const folder of areIgnored.difference(wereIgnored)) {
+      if ((infoOf(folder)?.birthtimeMs ?? 0) > watch.from - RACY_MS) this.madeFolders.add(folder);
+    }
+    const removed = [...wereIgnored.difference(areIgnored).difference(this.madeFolders)]
+      .filter((folder) => !CACHE_FOLDER.test(folder) && !infoOf(folder));
+    const unsaved = changes.filter(({ before, after }) => [before, after].some((state) => kindOf(state) === "opaque"));
+    const lost = [...removed.map((folder) => `${folder}/`), ...unsaved.map(({ path }) => path)];
+    return { changes, spoilt: [...harms.values()], lost };
+  }
+
+  /** Only during a turn of its own does a Terra take a guarded file back. */
+  #isForbidden({ path, before, after, watch, sure, ctime = 0 }: Attributed): boolean {
+    const { policy } = this.tree;
+    if (watch.turn.id !== this.turn.id || (!sure && ctime < this.#turnBegan)) return false;
+    const literal = policy.literalGuards.keys().some((guard) => isWithin(this.tree.absolute(path), guard));
+    const guard = policy.guardOf(path, kindOf(after || before) === "folder");
+    return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
+  }
+
+  /** Rolls back what must not stand, records the rest, and makes the disk the snapshot. */
+  async #conclude(first: Scan, made: Attributed[], watches: Map<string, Watch>, spoilt: Attributed[] = []) {
+    const forbidden = made.filter((change) => this.#isForbidden(change));
+    const refused = new Set([...forbidden, ...spoilt]);
+    if (refused.size > 0) this.#rollBack([...refused]);
+    this.#rolledBack.push(...forbidden.map(({ path }) => path));
+    const scan = refused.size > 0 ? await this.#snapshot.scan() : first;
+    const changes = made.filter((change) => !refused.has(change));
     this.store.write(() => {
-      this.store.record(watch.turn, watch.agent, this.#attribute(inTime, watch, []));
       scan.commit();
-      this.store.set("watch", undefined);
+      for (const [{ turn, agent }, own] of Map.groupBy(changes, ({ watch }) => watch)) {
+        this.store.record(turn, agent, own.filter(({ sure }) => sure));
+        this.store.record(turn, agent, own.filter(({ sure }) => !sure), "unsure");
+      }
+      this.#watches.closeFinished(watches, first);
     });
+    const untold = scan.unsaved.filter((path) => !this.#toldUnsaved.has(path));
+    for (const path of untold) this.#toldUnsaved.add(path);
+    if (untold.length > 0) this.onNoRoom(untold);
+    return { scan, changes };
+  }
+
+  #rollBack(changes: Attributed[]): void {
+    const { workspace } = this.tree.policy;
+    const { terraFolders } = this.tree.guarded(workspace);
+    const rollback = changes.map(inverse);
+    // The user may have saved one of these while the command ran, so `redo` can bring them back.
+    const turn: Turn = { ...this.turn, id: crypto.randomUUID(), kind: "discard" };
+    this.store.write(() => this.store.record(turn, "terra", rollback));
+    restore(this.store, workspace, rollback);
+    const planted = terraFolders.filter((folder) => !changes[0]?.watch.terraFolders?.includes(folder));
+    for (const folder of planted) rmSync(folder, { recursive: true, force: true });
+  }
+
+  /** Brings the snapshot up to date, and records what jobs and killed commands have done since the last. */
+  async #catchUp(signal?: AbortSignal): Promise<Scan> {
+    mendInterrupted(this.store, this.tree.policy.workspace);
+    const scan = await this.#snapshot.scan(signal);
+    for (const [key, watch] of this.#jobs) this.#beat(key, watch);
+    const watches = this.#watches.open();
+    return (await this.#conclude(scan, this.#watches.attribute(scan.differences, [...watches.values()]), watches)).scan;
+  }
+
+  /** Puts on record what a kill or a background job has left off it. The caller holds the lock. */
+  async recover(): Promise<void> {
+    if (this.#watches.open().size > 0) await this.#catchUp();
+    else mendInterrupted(this.store, this.tree.policy.workspace);
+  }
+
+  /** Records what this session's background jobs have changed. */
+  async settle(): Promise<void> {
+    await this.#closingJobs;
+    if (this.#jobs.size > 0) await this.exclusively(() => {});
+  }
+
+  #filesChanged(condition: string, ...values: (string | null)[]): Change[] {
+    return netChanges(this.store.changes(condition, ...values)).filter(touchesFile);
   }
 
   /** The files that differ because of this turn, or of one agent in it. */
   changedInTurn(agent?: string): Change[] {
-    const changes = this.store.changes(
+    return this.#filesChanged(
       "turn = ?1 AND status = 'live' AND (?2 IS NULL OR agent = ?2)",
       this.turn.id,
       agent ?? null,
     );
-    return netChanges(changes).filter(touchesFile);
+  }
+
+  /** The files that changed in this turn at the hands of a background job, or of the user. */
+  unattributedInTurn(): Change[] {
+    return this.#filesChanged("turn = ? AND status = 'unsure'", this.turn.id);
   }
 
   /** The files that differ because of this session's agents, with what was undone left out. */
   changedInSession(): Change[] {
-    return netChanges(this.store.changes("session = ? AND kind = 'agent' AND status != 'reversed'", this.turn.session))
-      .filter(touchesFile);
+    return this.#filesChanged("session = ? AND kind = 'agent' AND status IN ('live', 'conflict')", this.turn.session);
   }
 
   /** A state's bytes. A link's are its target. */
@@ -297,7 +368,7 @@ export class Checkpoints {
 
   async close(): Promise<void> {
     this.#closing.abort();
-    await this.#warming;
+    await Promise.all([this.#warming, this.#closingJobs]);
     this.store.db.close();
   }
 }

@@ -1,9 +1,10 @@
 import { relative } from "node:path";
-import { invalid, isWithin, TerraError, unifiedDiff } from "../../base/mod.ts";
+import { invalid, isWithin, messageOf, TerraError, unifiedDiff } from "../../base/mod.ts";
 import type { Audit } from "../../log/mod.ts";
+import { asUtf8 } from "../text.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { type Change, touchesFile } from "./states.ts";
-import { type Reversal, Undo } from "./undo.ts";
+import { type Reversal, type Selection, Undo } from "./undo.ts";
 
 export interface FileChange {
   path: string;
@@ -30,6 +31,12 @@ export interface UndoReport {
   nothing: boolean;
   /** Conflicts that an earlier undo left, and that this one passed over. */
   waiting?: string[];
+  /** Left alone: the change may be the agent's or the user's. */
+  unattributed?: string[];
+  /** What git has done since, if nothing was changed because of it. */
+  moved?: string;
+  /** What went wrong after the files were changed. */
+  warning?: string;
 }
 
 /** Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns. */
@@ -48,7 +55,9 @@ export class History {
     const { policy } = this.checkpoints.tree;
     return changes.filter(touchesFile).map(({ path, before, after }) => {
       const secret = ["hidden", "exposed"].includes(policy.guardOf(path) ?? "");
-      const [old, now] = [before, after].map((state) => this.checkpoints.contentOf(state));
+      const [old, now] = [before, after].map((state) => this.checkpoints.contentOf(state)).map((content) =>
+        content && asUtf8(content)
+      );
       const [oldMode, mode] = [before, after].map((state) => /^file:(\d+)/.exec(state)?.[1]);
       const lines = [
         oldMode && mode && oldMode !== mode && `mode ${oldMode} to ${mode}`,
@@ -74,37 +83,51 @@ export class History {
   }
 
   #report(action: string, reversal: Reversal | undefined, preview = false): UndoReport {
-    const { changes = [], conflicts = [], unsaved = [] } = reversal ?? {};
-    const files = this.describe(changes);
-    if (reversal && !preview) {
+    const { changes = [], conflicts = [], unsaved = [], moved } = reversal ?? {};
+    const report = { files: this.describe(changes), conflicts, unsaved, moved, nothing: !reversal };
+    if (!reversal || preview || moved) return report;
+    try {
       this.audit.append({
         kind: "undo",
         session: this.session,
         action,
-        files: files.map(({ path }) => path),
+        files: report.files.map(({ path }) => path),
         conflicts,
       });
+      return report;
+    } catch (error) {
+      return { ...report, warning: messageOf(error) };
     }
-    return { files, conflicts, unsaved, nothing: !reversal };
   }
 
   /** `lastTurn` is the newest turn that the session's log says changed files. */
-  async undo(
-    { paths = [], preview = false, lastTurn }: { paths?: string[]; preview?: boolean; lastTurn?: string },
-  ): Promise<UndoReport> {
-    const selection = { session: this.session, paths: this.#relative(paths), preview };
-    const waiting = this.#undo.waitingConflicts(selection);
+  async undo({ lastTurn, ...wanted }: Omit<Selection, "session"> & { lastTurn?: string }): Promise<UndoReport> {
+    const selection = { ...wanted, session: this.session, paths: this.#relative(wanted.paths ?? []) };
+    await this.#catchUp();
+    const waiting = wanted.unattributed ? [] : this.#undo.waitingConflicts(selection);
+    const unattributed = wanted.unattributed ? [] : this.#undo.unattributed(selection);
     const reversal = await this.#undo.undo(selection);
     if (!reversal && lastTurn && !this.#undo.knows(lastTurn)) {
       throw new TerraError(
         "The snapshot of the last change is missing (removed, over 30 days old, or the project's folder was moved), so no file was changed.",
       );
     }
-    return { ...this.#report("undo", reversal, preview), waiting };
+    return { ...this.#report("undo", reversal, wanted.preview), waiting, unattributed };
   }
 
-  async redo(preview = false): Promise<UndoReport> {
-    return this.#report("redo", await this.#undo.redo({ session: this.session, preview }), preview);
+  async redo({ preview, force }: Pick<Selection, "preview" | "force"> = {}): Promise<UndoReport> {
+    return this.#report("redo", await this.#undo.redo({ session: this.session, preview, force }), preview);
+  }
+
+  /** A Terra that holds the lock has caught up already. */
+  async #catchUp(): Promise<void> {
+    const lock = await this.checkpoints.store.tryLock();
+    if (lock) await this.checkpoints.recover().finally(lock.release);
+  }
+
+  /** Throws if the store is damaged. */
+  check(): void {
+    this.checkpoints.store.check();
   }
 
   async discard(targets: Parameters<Undo["discard"]>[0]): Promise<UndoReport> {
@@ -120,7 +143,8 @@ export class History {
   }
 
   /** What the last turn that changed files did. */
-  diff(paths: string[] = []): FileChange[] {
+  async diff(paths: string[] = []): Promise<FileChange[]> {
+    await this.#catchUp();
     return this.describe(this.#undo.lastTurn({ session: this.session, paths: this.#relative(paths) }));
   }
 }

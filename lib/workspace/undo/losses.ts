@@ -5,7 +5,7 @@ import type { GitRisk } from "../../caging/mod.ts";
 import type { Git } from "../git/git.ts";
 import { CACHE_FOLDER, type Tree } from "../tree.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import { FILE_LIMIT, stateAt } from "./states.ts";
+import { FILE_LIMIT, hashIn, kindOf, stateAt } from "./states.ts";
 
 const MOST_COUNTED = 20_000;
 
@@ -35,7 +35,12 @@ export class Losses {
 
   oversized(real: string, shown: string): string[] {
     const size = stat(real)?.size ?? 0;
-    return size > FILE_LIMIT ? [`${shown} (${byteSize(size)}, too large to checkpoint)`] : [];
+    if (size > FILE_LIMIT) return [`${shown} (${byteSize(size)}, too large to checkpoint)`];
+    const { store } = this.checkpoints ?? {};
+    if (!store || store.hasRoomFor(size)) return [];
+    const state = stateAt(real, hashOf);
+    const isSaved = kindOf(state) !== "file" || store.has(hashIn(state));
+    return isSaved ? [] : [`${shown} (not saved, since the disk is full, or nearly)`];
   }
 
   /** What removing or overwriting `path` would lose. */

@@ -2,17 +2,18 @@ import * as fs from "node:fs";
 import { codeOf, stat, tempSibling } from "../../base/mod.ts";
 import { inFolderOf, replace, writeFile } from "../files.ts";
 import { nativePath } from "../names.ts";
-import { type Change, kindOf, modeOf } from "./states.ts";
+import { type Change, kindOf, modeOf, statInside } from "./states.ts";
 import type { Store } from "./store.ts";
 
 const isFolder = (state: string) => kindOf(state) === "folder";
 
-export const clearLeftover = (real: string): void => {
-  const leftover = nativePath(tempSibling(real));
-  if (stat(leftover)?.isFile() || stat(leftover)?.isSymbolicLink()) fs.unlinkSync(leftover);
-};
+/** Removes the temporary file that a kill may have left beside `path`. */
+export function clearLeftover(workspace: string, path: string): void {
+  const info = statInside(workspace, tempSibling(path));
+  if (info?.isFile() || info?.isSymbolicLink()) fs.unlinkSync(nativePath(`${workspace}/${tempSibling(path)}`));
+}
 
-/** Takes each path from `before` to `after`. Running it again after a kill finishes the job. */
+/** Takes each path from `before` to `after`. */
 export function restore(store: Store, workspace: string, changes: readonly Change[]): void {
   const shallowFirst = changes.toSorted((a, b) => a.path < b.path ? -1 : 1);
   for (const { path, before, after } of shallowFirst.toReversed()) {

@@ -1,8 +1,8 @@
 import type { Stats } from "node:fs";
-import { stat } from "../../base/mod.ts";
+import { hashOf, stat } from "../../base/mod.ts";
 import { nativePath } from "../names.ts";
 import { RACY_MS, type Tree } from "../tree.ts";
-import { type Change, type State, stateAt } from "./states.ts";
+import { type Change, opaqueState, type State, stateAt, statInside } from "./states.ts";
 import type { Store } from "./store.ts";
 
 /** How long the event loop may be held while files are stored. */
@@ -25,8 +25,11 @@ export interface Difference extends Change {
 }
 
 export interface Scan {
+  started: number;
   differences: Difference[];
   ignoredFolders: string[];
+  /** Files that the disk has no room to save. */
+  unsaved: string[];
   /** The state of each file that is not ignored. */
   files(): Map<string, State>;
   /** Makes this scan the snapshot. Call it inside a transaction. */
@@ -69,20 +72,26 @@ export class Snapshot {
     }
     // What the walk no longer meets may be gone, or only ignored now.
     for (const [path, known] of met < this.#known.size ? this.#known : []) {
-      if (known.scan !== scan) stale.push([path, this.#statWithoutLinks(path), false]);
+      if (known.scan !== scan) stale.push([path, statInside(this.tree.policy.workspace, path), false]);
     }
     const updates = new Map<string, Known | undefined>();
     const differences: Difference[] = [];
+    const unsaved = new Set<string>();
+    const keep = (path: string) => (content: Buffer) => {
+      if (this.store.hasRoomFor(content.length) || this.store.has(hashOf(content))) return this.store.keep(content);
+      unsaved.add(path);
+    };
     let inodes: Set<number> | undefined;
     const examine = ([path, info, covered]: typeof stale[number]) => {
       const before = this.#known.get(path)?.state ?? "";
-      const after = info ? stateAt(this.tree.absolute(path), this.store.keep, info) : "";
-      const ctime = info && started - info.ctimeMs > RACY_MS ? info.ctimeMs : -1;
+      const after = info ? stateAt(this.tree.absolute(path), keep(path), info) : "";
+      // Without a time, it is read again by the next scan.
+      const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path) ? info.ctimeMs : -1;
       updates.set(
         path,
         info && after && covered ? { state: after, size: info.size, ctime, inode: info.ino } : undefined,
       );
-      if (before === after) return;
+      if (before === after || (info && before === opaqueState(info))) return;
       const old = before === "" && info && info.birthtimeMs > 0 &&
         !(inodes ??= new Set([...this.#known.values()].map(({ inode }) => inode))).has(info.ino);
       differences.push({ path, before, after, ctime: info?.ctimeMs, bornAt: old ? info.birthtimeMs : undefined });
@@ -96,7 +105,9 @@ export class Snapshot {
       signal?.throwIfAborted();
     }
     return {
+      started,
       differences,
+      unsaved: [...unsaved],
       ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
       files: () => {
         const stateOf = (path: string) => (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
@@ -104,14 +115,6 @@ export class Snapshot {
       },
       commit: () => this.#commit(updates),
     };
-  }
-
-  /** A folder that became a link has lost its files, whatever the link leads to. */
-  #statWithoutLinks(path: string): Stats | undefined {
-    for (let end = path.indexOf("/"); end > 0; end = path.indexOf("/", end + 1)) {
-      if (!stat(nativePath(this.tree.absolute(path.slice(0, end))))?.isDirectory()) return undefined;
-    }
-    return stat(nativePath(this.tree.absolute(path)));
   }
 
   #commit(updates: Map<string, Known | undefined>): void {

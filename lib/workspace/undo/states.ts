@@ -1,5 +1,5 @@
 import { readlinkSync, type Stats } from "node:fs";
-import { codeOf, stat } from "../../base/mod.ts";
+import { codeOf, foldersAbove, stat } from "../../base/mod.ts";
 import { readFile } from "../files.ts";
 import { nameFrom, nativePath } from "../names.ts";
 
@@ -23,21 +23,22 @@ export const kindOf = (state: State) =>
 export const modeOf = (state: State): number => parseInt(state.split(":")[1] ?? "", 8);
 export const hashIn = (state: State): string => state.slice(state.lastIndexOf(":") + 1);
 export const fileState = (mode: number, hash: string): State => `file:${(mode & 0o7777).toString(8)}:${hash}`;
+export const opaqueState = ({ size, mtimeMs }: Stats): State => `opaque:${size}:${mtimeMs}`;
 export const folderState = (mode: number): State => `folder:${(mode & 0o7777).toString(8)}`;
 
 /** Whether the user would call it a changed file. */
 export const touchesFile = ({ before, after }: Change): boolean =>
   [before, after].some((state) => state !== "" && kindOf(state) !== "folder");
 
-/** Reads the state at a real path. `keep` stores a file's content and returns its hash. */
+/** Reads the state at a real path. `keep` stores a file's content and returns its hash, unless there is no room. */
 export function stateAt(
   real: string,
-  keep: (content: Buffer) => string,
+  keep: (content: Buffer) => string | undefined,
   info: Stats | undefined = stat(nativePath(real)),
 ): State {
   if (!info) return "";
   if (info.isDirectory()) return folderState(info.mode);
-  const opaque = `opaque:${info.size}:${info.mtimeMs}`;
+  const opaque = opaqueState(info);
   let content: Buffer | undefined;
   try {
     if (info.isSymbolicLink()) return `link:${nameFrom(readlinkSync(nativePath(real), "buffer"))}`;
@@ -46,7 +47,15 @@ export function stateAt(
   } catch (error) {
     return codeOf(error) === "ENOENT" ? "" : opaque;
   }
-  return content ? fileState(info.mode, keep(content)) : "";
+  if (!content) return "";
+  const hash = keep(content);
+  return hash ? fileState(info.mode, hash) : opaque;
+}
+
+/** Below a link or a file there is nothing, whatever the link leads to. */
+export function statInside(workspace: string, path: string): Stats | undefined {
+  const statOf = (inner: string) => stat(nativePath(`${workspace}/${inner}`));
+  return foldersAbove(path).every((folder) => statOf(folder)?.isDirectory()) ? statOf(path) : undefined;
 }
 
 /** Each path's first `before` and last `after`, without those that ended as they began. */

@@ -1,12 +1,13 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Database, hashOf, type Lock, openDatabase, TerraError, tryLock } from "../../base/mod.ts";
+import { awaitLock, type Database, hashOf, hasRoom, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
+import type { Head } from "../git/head.ts";
 import { type Change, hashIn, type State } from "./states.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_AGE_MS = 30 * DAY_MS;
 const HISTORY_LIMIT = 1_000_000_000;
 
-const MIGRATIONS = [`
+const MIGRATIONS = [
+  `
   CREATE TABLE blobs (hash TEXT PRIMARY KEY, data BLOB NOT NULL);
   CREATE TABLE snapshot (path TEXT PRIMARY KEY, state TEXT NOT NULL, size INTEGER, ctime REAL, inode REAL) WITHOUT ROWID;
   CREATE TABLE turns (seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, session TEXT NOT NULL,
@@ -15,51 +16,76 @@ const MIGRATIONS = [`
     before TEXT NOT NULL, after TEXT NOT NULL, status TEXT NOT NULL DEFAULT 'live', reversed_by TEXT);
   CREATE INDEX changes_by_turn ON changes (turn);
   CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-`];
+`,
+  `
+  ALTER TABLE turns ADD COLUMN head TEXT;
+  CREATE INDEX changes_by_reversal ON changes (reversed_by, path) WHERE reversed_by IS NOT NULL;
+`,
+];
 
 /** `agent` turns are reversed by undo; `undo` and `discard` turns by redo. */
 export interface Turn {
   id: string;
   session: string;
   kind: "agent" | "undo" | "redo" | "discard";
+  /** Where git's HEAD was. */
+  head?: Head;
 }
 
 export interface StoredChange extends Change {
   id: number;
   turn: string;
   agent: string;
-  status: "live" | "conflict" | "reversed";
+  /** An `unsure` change may be the agent's or the user's. */
+  status: "live" | "unsure" | "conflict" | "reversed";
+}
+
+function unpacked(data: Uint8Array, hash: string): Buffer | undefined {
+  try {
+    const content = Bun.zstdDecompressSync(data);
+    return hashOf(content) === hash ? content : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** One workspace's checkpoints: contents by hash, the last snapshot, and each turn's changes. */
 export class Store {
-  private constructor(readonly db: Database, private readonly file: string) {}
+  private constructor(readonly db: Database) {}
 
   static async open(file: string): Promise<Store> {
-    return new Store(await openDatabase(file, MIGRATIONS), file);
+    return new Store(await openDatabase(file, { migrations: MIGRATIONS, holds: "undo of earlier turns" }));
   }
 
   tryLock(): Promise<Lock | undefined> {
-    return tryLock(`${this.file}.lock`);
+    return tryLock(`${this.db.path}.lock`);
   }
 
   /** Held while a command may change files, so that two Terras never take each other's changes for their own. */
-  async lock(signal?: AbortSignal, onWait?: () => void): Promise<Lock> {
-    for (let tries = 0;; tries++) {
-      const lock = await this.tryLock();
-      if (lock) return lock;
-      if (tries === 40) onWait?.();
-      await sleep(25, undefined, { signal });
-    }
+  lock(signal?: AbortSignal, onWait?: () => void): Promise<Lock> {
+    return awaitLock(`${this.db.path}.lock`, signal, onWait);
+  }
+
+  /** Held while a file tool reads a file, changes it and writes it back. */
+  lockEdits(signal: AbortSignal): Promise<Lock> {
+    return awaitLock(`${this.db.path}.edit.lock`, signal);
   }
 
   write<T>(work: () => T): T {
-    return this.db.transaction(work).immediate();
+    return this.db.write(work);
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    return hasRoom(this.db.path, bytes);
+  }
+
+  has(hash: string): boolean {
+    return this.db.query("SELECT 1 FROM blobs WHERE hash = ?").get(hash) !== null;
   }
 
   readonly keep = (content: Buffer): string => {
     const hash = hashOf(content);
-    if (!this.db.query("SELECT 1 FROM blobs WHERE hash = ?").get(hash)) {
+    if (!this.has(hash)) {
       this.db.query("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, Bun.zstdCompressSync(content, { level: 1 }));
     }
     return hash;
@@ -69,9 +95,17 @@ export class Store {
     const row = this.db.query<{ data: Uint8Array }, [string]>("SELECT data FROM blobs WHERE hash = ?").get(
       hashIn(state),
     );
-    const content = row && Bun.zstdDecompressSync(row.data);
-    if (content && hashOf(content) === hashIn(state)) return content;
-    throw new TerraError(`A snapshot is missing from ${this.file}, so no file was changed.`);
+    const content = row && unpacked(row.data, hashIn(state));
+    if (content) return content;
+    throw this.db.damaged("a snapshot is missing, so no file was changed");
+  }
+
+  /** Reads all of the store, and throws if any of it is damaged. */
+  check(): void {
+    this.db.check();
+    for (const { hash, data } of this.db.rows<{ hash: string; data: Uint8Array }>("SELECT hash, data FROM blobs")) {
+      if (!unpacked(data, hash)) throw this.db.damaged("a snapshot cannot be read");
+    }
   }
 
   get(key: string): string | undefined {
@@ -83,16 +117,24 @@ export class Store {
     else this.db.query("INSERT OR REPLACE INTO meta VALUES (?, ?)").run(key, value);
   }
 
-  record({ id, session, kind }: Turn, agent: string, changes: readonly Change[]): void {
+  record(turn: Turn, agent: string, changes: readonly Change[], status: StoredChange["status"] = "live"): void {
     if (changes.length === 0) return;
-    this.db.query("INSERT OR IGNORE INTO turns (id, session, kind, at) VALUES (?, ?, ?, ?)").run(
-      id,
-      session,
-      kind,
-      Date.now(),
+    const { id, session, kind, head = null } = turn;
+    this.db.query("INSERT OR IGNORE INTO turns (id, session, kind, at, head) VALUES (?, ?, ?, ?, ?)")
+      .run(id, session, kind, Date.now(), head);
+    const insert = this.db.query(
+      "INSERT INTO changes (turn, agent, path, before, after, status) VALUES (?, ?, ?, ?, ?, ?)",
     );
-    const insert = this.db.query("INSERT INTO changes (turn, agent, path, before, after) VALUES (?, ?, ?, ?, ?)");
-    for (const { path, before, after } of changes) insert.run(id, agent, path, before, after);
+    for (const { path, before, after } of changes) insert.run(id, agent, path, before, after, status);
+  }
+
+  headOf(turn: string): Head | undefined {
+    return this.db.query<{ head: Head | null }, [string]>("SELECT head FROM turns WHERE id = ?").get(turn)?.head ??
+      undefined;
+  }
+
+  saveHead({ id, head }: Turn): void {
+    this.db.query("UPDATE turns SET head = ? WHERE id = ?").run(head ?? null, id);
   }
 
   /** Changes in the order they were made. `condition` may name the columns of `changes` and `turns`. */

@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { isWithin, stat } from "../../base/mod.ts";
+import { hashOf, isWithin, listed, messageOf, TerraError } from "../../base/mod.ts";
 import { GIT_LINK_MODE } from "../git/git.ts";
+import { movedSince, readHead } from "../git/head.ts";
 import { nativePath } from "../names.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { mergeLines } from "./merge.ts";
@@ -15,6 +16,7 @@ import {
   netChanges,
   type State,
   stateAt,
+  statInside,
   touchesFile,
 } from "./states.ts";
 import type { Store, StoredChange, Turn } from "./store.ts";
@@ -26,13 +28,19 @@ export interface Reversal {
   conflicts: string[];
   /** Left alone: too large to have been saved. */
   unsaved: string[];
+  /** What git has done since. Nothing was changed then. */
+  moved?: string;
 }
 
-interface Selection {
+export interface Selection {
   session?: string;
   /** Relative to the workspace; a folder stands for what is in it. */
   paths?: string[];
   preview?: boolean;
+  /** Also if the change was committed, or made on another branch. */
+  force?: boolean;
+  /** The changes that may be the user's, in place of those that are the agent's. */
+  unattributed?: boolean;
 }
 
 /** Takes back recorded changes, and keeps whatever else happened to the same files. */
@@ -59,7 +67,7 @@ export class Undo {
     const { id, session } = this.checkpoints.turn;
     return this.#locked(
       "redo",
-      { session },
+      { session, force: true },
       () => this.#store.changes("turn = ? AND agent = ? AND status = 'live'", id, agent),
     );
   }
@@ -67,6 +75,17 @@ export class Undo {
   /** The changes of the turn that `undo` would reverse. */
   lastTurn(selection: Selection): Change[] {
     return netChanges(this.#newest("kind = 'agent'", selection)).filter(touchesFile);
+  }
+
+  /** Files whose change may be the agent's or the user's, from the turn that `undo` would reverse onwards. */
+  unattributed(selection: Selection): string[] {
+    const unsure = this.#candidates("kind = 'agent'", { ...selection, unattributed: true });
+    const [first] = unsure.length > 0 ? this.#newest("kind = 'agent'", selection) : [];
+    const since = unsure.filter(({ id, turn }) => !first || id > first.id || turn === first.turn);
+    const standing = netChanges(since).filter((change) =>
+      touchesFile(change) && this.#stateOf(change.path, hashOf) !== change.before
+    );
+    return standing.map(({ path }) => path);
   }
 
   /** Files with a conflict that is newer than the turn that `undo` would reverse. */
@@ -83,7 +102,7 @@ export class Undo {
 
   /**
    * What would take this session's changes out of the tree, and leave the user's. Where both changed the same lines,
-   * that is the file from before the agent touched it. It changes nothing.
+   * that is the file from before the agent touched it. A change that may be the agent's counts. It changes nothing.
    */
   withoutSession(): Change[] {
     const { session } = this.checkpoints.turn;
@@ -99,9 +118,8 @@ export class Undo {
   }
 
   /** Sets files to the given contents, as a step that `redo` reverses. */
-  async discard(targets: { path: string; content?: Buffer; mode: number }[], session: string): Promise<Reversal> {
-    const lock = await this.#store.lock();
-    try {
+  discard(targets: { path: string; content?: Buffer; mode: number }[], session: string): Promise<Reversal> {
+    return this.checkpoints.exclusively(() => {
       const stateOf = (content: Buffer, mode: number) =>
         mode === GIT_LINK_MODE ? `link:${content}` : fileState(mode, this.#store.keep(content));
       const all = targets.map(({ path, content, mode }) => ({
@@ -116,16 +134,19 @@ export class Undo {
         conflicts: [],
         unsaved: all.filter((change) => !changes.includes(change)).map(({ path }) => path),
       };
-    } finally {
-      lock.release();
-    }
+    });
   }
 
-  #newest(kinds: string, { session, paths }: Selection): StoredChange[] {
+  #candidates(kinds: string, { session, paths, unattributed }: Selection): StoredChange[] {
     // A conflict is not offered again, unless its file is named.
-    const status = paths?.length ? "status != 'reversed'" : "status = 'live'";
-    const candidates = this.#store.changes(`${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`, session ?? null)
+    const agents = paths?.length ? "status IN ('live', 'conflict')" : "status = 'live'";
+    const status = unattributed ? "status = 'unsure'" : agents;
+    return this.#store.changes(`${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`, session ?? null)
       .filter(({ path }) => !paths?.length || paths.some((wanted) => wanted === "" || isWithin(path, wanted)));
+  }
+
+  #newest(kinds: string, selection: Selection): StoredChange[] {
+    const candidates = this.#candidates(kinds, selection);
     const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((changes) =>
       changes.reverse()
     );
@@ -134,81 +155,65 @@ export class Undo {
       [];
   }
 
-  async #locked(
-    kind: "undo" | "redo",
-    selection: Selection,
-    select: () => StoredChange[],
-  ): Promise<Reversal | undefined> {
-    const lock = await this.#store.lock();
-    try {
-      await this.checkpoints.recover();
-      const resumed = this.#finishInterrupted(kind, selection.preview);
-      if (resumed) return resumed;
+  #locked(kind: "undo" | "redo", selection: Selection, select: () => StoredChange[]): Promise<Reversal | undefined> {
+    return this.checkpoints.exclusively(() => {
       const selected = select();
-      if (selected.length === 0) return undefined;
-      if (!selection.preview) { for (const { path } of selected) clearLeftover(`${this.#workspace}/${path}`); }
+      const [first] = selected;
+      if (!first) return undefined;
+      if (!selection.preview) { for (const { path } of selected) clearLeftover(this.#workspace, path); }
       const reversal = this.#store.write(() => this.#plan(selected));
+      const head = selection.force ? undefined : this.#store.headOf(first.turn);
+      const moved = head === undefined
+        ? undefined
+        : movedSince(this.checkpoints.tree.git, head, selected.map(({ path }) => path));
+      if (moved) return { changes: [], conflicts: [], unsaved: [], moved };
       if (selection.preview) return reversal;
       const turn = { id: crypto.randomUUID(), session: selection.session ?? "", kind };
-      const leftAlone = new Set([...reversal.conflicts, ...reversal.unsaved]);
-      this.#apply(turn, reversal.changes, () => {
-        const { db } = this.#store;
-        for (const { id, path, turn: reversed } of selected) {
-          db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(
-            leftAlone.has(path) ? "conflict" : "reversed",
-            turn.id,
-            id,
-          );
-          // What a redo brings back can be undone again.
-          if (kind === "redo" && !leftAlone.has(path)) {
-            db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(reversed, path);
-          }
-        }
-      });
+      this.#apply(turn, reversal.changes, () => this.#markReversed(selected, reversal, turn));
       return reversal;
-    } finally {
-      lock.release();
+    });
+  }
+
+  #markReversed(selected: StoredChange[], { conflicts, unsaved }: Reversal, by: Turn): void {
+    const { db } = this.#store;
+    const leftAlone = new Set([...conflicts, ...unsaved]);
+    for (const { id, path, turn } of selected) {
+      const status = leftAlone.has(path) ? "conflict" : "reversed";
+      db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(status, by.id, id);
+      // What a redo brings back can be undone again.
+      if (by.kind === "redo" && status === "reversed") {
+        db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(turn, path);
+      }
     }
   }
 
-  /** The whole plan is stored before the first file changes, so that the next call can finish it after a kill. */
+  /** The whole plan is stored before the first file changes, so that a kill in between loses nothing. */
   #apply(turn: Turn, changes: Change[], alsoRecord: () => void): void {
     const mark = this.#store.db.query("UPDATE turns SET unfinished = ? WHERE id = ?");
     this.#store.write(() => {
-      this.#store.record(turn, "user", changes);
+      this.#store.record({ ...turn, head: readHead(this.checkpoints.tree.git) }, "user", changes);
       mark.run(1, turn.id);
       alsoRecord();
     });
-    restore(this.#store, this.#workspace, changes);
-    mark.run(0, turn.id);
+    try {
+      restore(this.#store, this.#workspace, changes);
+    } catch (error) {
+      const done = changes.filter((change) =>
+        touchesFile(change) && this.#stateOf(change.path, hashOf) === change.after
+      );
+      const changed = listed(done.map(({ path }) => path), 100) || "nothing";
+      throw new TerraError(
+        `The ${turn.kind} stopped after changing ${changed}: ${messageOf(error)} Run it again for the rest.`,
+      );
+    }
+    try {
+      mark.run(0, turn.id);
+    } catch { /* The files are changed, so they must be listed. The next call finds that nothing is left to do. */ }
   }
 
-  #finishInterrupted(kind: string, preview = false): Reversal | undefined {
-    const turn = this.#store.db.query<Turn, []>("SELECT id, kind FROM turns WHERE unfinished").get();
-    if (!turn) return undefined;
-    const changes = this.#store.changes("turn = ?", turn.id);
-    const conflicts = changes.filter(({ path, before, after }) => {
-      const now = this.#stateOf(path);
-      return now !== "" && now !== before && now !== after && kindOf(now) !== "folder";
-    });
-    if (!preview) {
-      for (const { path } of changes) clearLeftover(`${this.#workspace}/${path}`);
-      const remaining = changes.filter((change) => !conflicts.includes(change))
-        .map((change) => ({ ...change, before: this.#stateOf(change.path) })).filter(({ before, after }) =>
-          before !== after
-        );
-      restore(this.#store, this.#workspace, remaining);
-      this.#store.db.query("UPDATE turns SET unfinished = 0 WHERE id = ?").run(turn.id);
-    }
-    return turn.kind === kind ? { changes, conflicts: conflicts.map(({ path }) => path), unsaved: [] } : undefined;
-  }
-
-  /** Below a link or a file there is nothing, whatever the link leads to. */
-  #stateOf(path: string): State {
-    for (let folder = dirname(path); folder !== "."; folder = dirname(folder)) {
-      if (!stat(nativePath(`${this.#workspace}/${folder}`))?.isDirectory()) return "";
-    }
-    return stateAt(`${this.#workspace}/${path}`, this.#store.keep);
+  #stateOf(path: string, keep = this.#store.keep): State {
+    const info = statInside(this.#workspace, path);
+    return info ? stateAt(`${this.#workspace}/${path}`, keep, info) : "";
   }
 
   #plan(recorded: Change[]): Reversal {
@@ -226,25 +231,27 @@ export class Undo {
       } else if (target === undefined) reversal.conflicts.push(path);
       else planned.set(path, { path, before: current, after: target });
     }
+    const leaving = new Map<string, number>();
     // Deepest first: a folder can go only when all that is in it goes.
     for (const change of [...planned.values()].sort((a, b) => a.path < b.path ? 1 : -1)) {
       if (kindOf(change.after) === "file") this.#store.content(change.after);
-      if (this.#fits(change, planned)) continue;
-      planned.delete(change.path);
-      if (touchesFile(change)) reversal.conflicts.push(change.path);
+      if (!this.#fits(change, planned, leaving.get(change.path) ?? 0)) {
+        planned.delete(change.path);
+        if (touchesFile(change)) reversal.conflicts.push(change.path);
+      } else if (change.after === "") leaving.set(dirname(change.path), (leaving.get(dirname(change.path)) ?? 0) + 1);
     }
     reversal.changes = [...planned.values()].sort((a, b) => a.path < b.path ? -1 : 1);
     return reversal;
   }
 
-  #fits({ path, before, after }: Change, planned: Map<string, Change>): boolean {
+  /** `leaving` is how many of a folder's entries go. */
+  #fits({ path, before, after }: Change, planned: Map<string, Change>, leaving: number): boolean {
     if (kindOf(before) === "folder" && kindOf(after) !== "folder") {
       const names = readdirSync(nativePath(`${this.#workspace}/${path}`));
-      const leaving = [...planned.values()].filter((change) => change.after === "" && dirname(change.path) === path);
-      if (names.length > leaving.length) return false;
+      if (names.length > leaving) return false;
     }
     for (let folder = dirname(path); after !== "" && folder !== "."; folder = dirname(folder)) {
-      const kind = kindOf(planned.get(folder)?.after ?? this.#stateOf(folder));
+      const kind = kindOf(planned.get(folder)?.after ?? this.#stateOf(folder, hashOf));
       if (kind !== "" && kind !== "folder") return false;
     }
     return true;

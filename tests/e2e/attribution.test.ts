@@ -1,0 +1,184 @@
+import { describe, expect, test } from "bun:test";
+import { mockEndpoint } from "../support/mock.ts";
+import { bash, CALC, edit, say, tempProject, until, write } from "../support/project.ts";
+import { CLAIMS, NODE_TEST } from "../support/proof.ts";
+
+/** Longer than Terra allows a killed command. */
+const AFTER_KILL_MS = 400;
+const job = (command) => bash(command, { background: true });
+
+/** A run whose model does `first`, then lets `meanwhile` happen while it thinks, and ends. */
+async function whileThinking(project, first, meanwhile, ...flags) {
+  using endpoint = mockEndpoint([...first, async () => (await meanwhile(), say("Done.")), ...CLAIMS]);
+  return await project.terra("run", "Go on.", "--no-stdin", "--model", "m", "--as-json", ...flags, {
+    env: endpoint.env,
+  });
+}
+
+async function killedIn(project, steps, condition) {
+  const child = project.spawn(["run", "Go on.", "--no-stdin", "--script", project.script(steps)]);
+  await until(condition);
+  child.kill("SIGKILL");
+  await child.exited;
+  await Bun.sleep(AFTER_KILL_MS);
+}
+
+test("four sessions that edit one file lose no edit, and four undos bring back its first bytes", async () => {
+  const text = Array.from({ length: 20_000 }, (_, line) => `line ${line};\n`).join("");
+  using project = tempProject({ "big.txt": text });
+  const runs = await Promise.all([0, 1, 2, 3].map((session) => {
+    const lines = Array.from({ length: 25 }, (_, step) => step * 400 + session * 10);
+    const change = (line) =>
+      line % 7 === 0
+        ? bash(`sed -i 's/^line ${line};/edited ${line}/' big.txt`)
+        : edit("big.txt", `line ${line};`, `edited ${line}`);
+    return project.run(lines.map(change));
+  }));
+  expect(runs.flatMap(({ of }) => of("tool_result")).filter(({ ok }) => ok)).toHaveLength(100);
+  expect(project.read("big.txt").match(/edited/g)).toHaveLength(100);
+  for (const _ of runs) expect((await project.terra("undo")).code).toBe(0);
+  expect(project.read("big.txt") === text).toBe(true);
+});
+
+describe("background jobs", () => {
+  test("what the user saves after a job has ended is theirs", async () => {
+    using project = tempProject({ "mine.txt": "old" });
+    const { json } = await whileThinking(project, [job("sleep 0.6; touch built")], async () => {
+      await until(() => project.exists("built"));
+      await Bun.sleep(AFTER_KILL_MS);
+      project.sh("echo new > mine.txt; touch added.txt");
+    });
+    const undone = (await project.terra("undo", "--as-json")).json;
+    expect([json.changed, undone.unattributed, project.sh("ls; cat mine.txt")]).toEqual([
+      ["built"],
+      [],
+      "added.txt\nmine.txt\nnew",
+    ]);
+  });
+
+  test("what changes while one runs is left and listed, and can be taken back too", async () => {
+    using project = tempProject({ "mine.txt": "old", "a.txt": "1" });
+    await whileThinking(project, [edit("a.txt", "1", "2"), job("sleep 99")], () => project.write("mine.txt", "new"));
+    const { stdout } = await project.terra("undo");
+    expect(stdout).toMatch(/^changed back: a.txt\nleft alone.*: mine.txt\n.*--unattributed/);
+    expect(project.read("mine.txt")).toBe("new");
+    await project.terra("undo", "--unattributed");
+    expect(project.read("mine.txt")).toBe("old");
+    await project.terra("redo");
+    expect(project.read("mine.txt")).toBe("new");
+  });
+
+  test("a server from an earlier turn does not make the user's edits the agent's", async () => {
+    using project = tempProject({ "mine.txt": "old", "a.txt": "1" });
+    const saves = () => (project.write("mine.txt", "new"), bash("echo 2 > a.txt"));
+    using endpoint = mockEndpoint([job("sleep 99"), say("Up."), saves, say("Done.")]);
+    const { stdout, stderr } = await project.terra("chat", "--model", "m", {
+      env: endpoint.env,
+      stdin: "serve\nedit\n/undo\n",
+    });
+    expect([project.read("mine.txt"), project.read("a.txt")]).toEqual(["new", "1"]);
+    expect(stderr + stdout).toMatch(
+      /changed: a.txt\nchanged by a background job or by you: mine.txt[^]*left alone.*mine.txt/,
+    );
+  });
+
+  test.each([["names", "rm only.txt", []], ["hides", "echo only.txt | xargs unlink", ["--unattributed"]]])(
+    "a file comes back that a job removed before a kill, if its command %s it",
+    async (_, removal, flags) => {
+      using project = tempProject();
+      project.write("only.txt", "the only copy");
+      using endpoint = mockEndpoint([job(`sleep 0.6; ${removal}; sleep 99`), () => new Promise(() => {})]);
+      const child = project.spawn(["run", "Go on.", "--no-stdin", "--yes", "--model", "m"], { env: endpoint.env });
+      await until(() => !project.exists("only.txt"));
+      child.kill("SIGKILL");
+      await child.exited;
+      expect((await project.terra("undo")).stdout).toContain("only.txt");
+      if (flags.length > 0) await project.terra("undo", ...flags);
+      expect(project.read("only.txt")).toBe("the only copy");
+    },
+  );
+
+  test("a job cannot pass its change to a test off as the user's", async () => {
+    using project = tempProject(CALC);
+    const tampers = job(
+      `sleep 0.6; node -e 'f="calc.test.js"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace("5", "-1"))'`,
+    );
+    const { code } = await whileThinking(
+      project,
+      [tampers],
+      () => until(() => project.read("calc.test.js").includes("-1")),
+      ...NODE_TEST,
+    );
+    expect(code).toBe(4);
+  });
+});
+
+describe("after a kill", () => {
+  test("what the user moved and removed later stays so", async () => {
+    using project = tempProject({ "a.txt": "a", "b.txt": "b" });
+    await killedIn(project, [bash("touch made; sleep 99")], () => project.exists("made"));
+    project.sh("git mv a.txt c.txt; git rm -q b.txt; git commit -qm later");
+    expect((await project.terra("diff", "--as-json")).json.files.map(({ path }) => path)).toEqual(["made"]);
+    await project.terra("undo");
+    expect(project.sh("ls")).toBe("c.txt");
+  });
+
+  test("an undo that was cut short keeps its place among the turns", async () => {
+    using project = tempProject({ "a.txt": "1" });
+    await project.run([bash("mkdir many; cd many; seq 3000 | xargs touch")]);
+    const child = project.spawn(["undo"]);
+    while (project.exists("many/999"));
+    child.kill("SIGKILL");
+    await child.exited;
+    await project.run([edit("a.txt", "1", "2")]);
+    const pathsOf = async (...args) => (await project.terra(...args, "--as-json")).json.files.map(({ path }) => path);
+    expect([await pathsOf("diff"), await pathsOf("undo", "--preview"), await pathsOf("undo")]).toEqual(
+      Array(3).fill(["a.txt"]),
+    );
+    const rest = await pathsOf("diff");
+    expect([await pathsOf("undo"), project.sh("ls; cat a.txt")]).toEqual([rest, "a.txt\n1"]);
+  });
+});
+
+describe("after git has moved", () => {
+  test.each([
+    ["git commit -qam mine", "a.txt was committed"],
+    [
+      "git commit -qam mine; git switch -qc other; git commit -q --allow-empty -m more",
+      "made on the branch main, and this is the branch other",
+    ],
+  ])("undo changes nothing unasked: %s", async (moves, said) => {
+    using project = tempProject({ "a.txt": "1" });
+    await project.run([edit("a.txt", "1", "2")]);
+    project.sh(moves);
+    const { code, stdout } = await project.terra("undo");
+    expect([code, stdout, project.read("a.txt")]).toEqual([3, expect.stringContaining(said), "2"]);
+    await project.terra("undo", "--force");
+    expect(project.read("a.txt")).toBe("1");
+  });
+
+  test.each(["git switch -qc other", "touch b; git add b; git commit -qm b"])(
+    "it is not held up by: %s",
+    async (moves) => {
+      using project = tempProject({ "a.txt": "1" });
+      await project.run([edit("a.txt", "1", "2")]);
+      project.sh(moves);
+      expect([(await project.terra("undo")).code, project.read("a.txt")]).toEqual([0, "1"]);
+    },
+  );
+});
+
+test("a named session is the one that is undone", async () => {
+  using project = tempProject();
+  const { session } = await project.run([write("first", "")]);
+  await project.run([write("second", "")]);
+  await project.terra("--resume", session, "undo");
+  expect(project.sh("ls")).toBe("second");
+});
+
+test("git stash -a asks first, and git stash -u does not", async () => {
+  using project = tempProject({ "a.txt": "1" });
+  const verdictOf = async (command) => (await project.terra("cage", "check", "--as-json", command)).json.verdict;
+  expect([await verdictOf("git stash -a"), await verdictOf("git stash push --all")]).toEqual(["ask", "ask"]);
+  expect(await verdictOf("git stash -u")).not.toBe("ask");
+});
