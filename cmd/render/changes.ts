@@ -28,13 +28,14 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
     "To take that back too: terra undo --unattributed [PATH…]",
   ];
   if (nothing && waiting.length === 0) return plain([`Nothing to ${verb}.`, ...unsure].join("\n"));
+  const changed = new Set(files.map(({ path }) => path));
   const verbs = verb === "redo" ? { ...VERBS, modified: "changed again" } : VERBS;
   return plain([
     ...files.map(({ path, change }) => `${preview ? "would be " : ""}${verbs[change]}: ${path}`),
     ...conflicts.map((path) =>
-      `conflict, left alone: ${path} (you changed the same part; mend it, then: terra ${
-        verb === "redo" ? "redo" : `undo ${path}`
-      })`
+      `conflict, ${
+        changed.has(path) ? "back to your version" : "left alone"
+      }: ${path} (you changed the same part; mend it, then: terra ${verb === "redo" ? "redo" : `undo ${path}`})`
     ),
     ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint, or the disk had no room)`),
     ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: terra undo ${path})`),

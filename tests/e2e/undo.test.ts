@@ -187,3 +187,21 @@ test("a conflict that still waits is named when undo moves past it", async () =>
   expect((await project.terra("undo")).stdout).toBe("Nothing to undo.\n");
   expect((await project.terra("redo")).stdout).toBe("changed again: a\n");
 });
+
+test("a moved file stays where it is, if the user has since taken its old name", async () => {
+  using project = tempProject({}, { git: false });
+  project.write("notes", "the only copy");
+  await project.run([bash("mv notes archive")]);
+  project.write("notes", "new notes");
+  const { code, json } = await project.terra("undo", "--as-json");
+  expect([code, json.conflicts, project.read("archive")]).toEqual([3, ["notes", "archive"], "the only copy"]);
+});
+
+test("the user's edit comes back, if the agent made the file and then removed it with that edit", async () => {
+  using project = tempProject({}, { git: false });
+  const saves = () => (project.write("notes", "mine"), bash("rm notes"));
+  using endpoint = mockEndpoint([write("notes", "draft"), saves, say("Done.")]);
+  const { json } = await project.terra("run", "go", "--model", "m", "--as-json", { env: endpoint.env });
+  await project.terra("undo");
+  expect([json.changed, project.read("notes")]).toEqual([["notes"], "mine"]);
+});

@@ -58,11 +58,24 @@ export function statInside(workspace: string, path: string): Stats | undefined {
   return foldersAbove(path).every((folder) => statOf(folder)?.isDirectory()) ? statOf(path) : undefined;
 }
 
-/** Each path's first `before` and last `after`, without those that ended as they began. */
-export function netChanges(changes: readonly Change[]): Change[] {
-  const net = new Map<string, Change>();
-  for (const { path, before, after } of changes) {
-    net.set(path, { path, before: net.get(path)?.before ?? before, after });
+/** Of one path's steps, those with nothing of the user's between them are one step. */
+export function joinSteps(steps: readonly Change[]): Change[] {
+  const joined: Change[] = [];
+  for (const { path, before, after } of steps) {
+    const last = joined.at(-1);
+    if (last?.after === before) last.after = after;
+    else joined.push({ path, before, after });
   }
-  return [...net.values()].filter(({ before, after }) => before !== after).sort((a, b) => a.path < b.path ? -1 : 1);
+  return joined.filter(({ before, after }) => before !== after);
+}
+
+/** Each path's first `before` and last `after`. One that ended as it began counts if the user's edit went on the way. */
+export function netChanges(changes: readonly Change[]): Change[] {
+  const net = [...Map.groupBy(changes, ({ path }) => path).values()].flatMap((steps) => {
+    const joined = joinSteps(steps);
+    const [first, last] = [joined[0], joined.at(-1)];
+    if (!first || !last) return [];
+    return first.before === last.after ? last : { ...last, before: first.before };
+  });
+  return net.sort((a, b) => a.path < b.path ? -1 : 1);
 }

@@ -11,6 +11,7 @@ import {
   type Change,
   fileState,
   hashIn,
+  joinSteps,
   kindOf,
   modeOf,
   netChanges,
@@ -110,7 +111,10 @@ export class Undo {
     const { changes, conflicts, unsaved } = this.#store.write(() => this.#plan(recorded));
     const tangled = new Set([...conflicts, ...unsaved]);
     const originals = netChanges(recorded).filter(({ path }) => tangled.has(path));
-    return [...changes, ...originals.map(({ path, before }) => ({ path, before: this.#stateOf(path), after: before }))];
+    return [
+      ...changes.filter(({ path }) => !tangled.has(path)),
+      ...originals.map(({ path, before }) => ({ path, before: this.#stateOf(path), after: before })),
+    ];
   }
 
   knows(turn: string): boolean {
@@ -221,16 +225,19 @@ export class Undo {
     const planned = new Map<string, Change>();
     for (const [path, steps] of Map.groupBy(recorded, ({ path }) => path)) {
       const current = this.#stateOf(path);
-      const target = joinSteps(steps).reduceRight<State | undefined>(
-        (state, step) => state === undefined ? undefined : this.#reverse(step, state),
-        current,
-      );
-      if (target === current) continue;
+      const { target, conflict } = this.#reverseAll(joinSteps(steps), current);
+      if (target === current && !conflict) continue;
       if (steps.some(({ before, after }) => [before, after, current].some((state) => kindOf(state) === "opaque"))) {
         reversal.unsaved.push(path);
-      } else if (target === undefined) reversal.conflicts.push(path);
-      else planned.set(path, { path, before: current, after: target });
+        continue;
+      }
+      if (conflict) reversal.conflicts.push(path);
+      if (target !== current) planned.set(path, { path, before: current, after: target });
     }
+    for (const path of movedOutOf(reversal.conflicts, recorded)) {
+      if (planned.delete(path)) reversal.conflicts.push(path);
+    }
+    reversal.conflicts = [...new Set(reversal.conflicts)];
     const leaving = new Map<string, number>();
     // Deepest first: a folder can go only when all that is in it goes.
     for (const change of [...planned.values()].sort((a, b) => a.path < b.path ? 1 : -1)) {
@@ -257,6 +264,17 @@ export class Undo {
     return true;
   }
 
+  /** It goes back as far as it can: a later step may have destroyed the very edit that an earlier one conflicts with. */
+  #reverseAll(steps: Change[], current: State): { target: State; conflict: boolean } {
+    let target = current;
+    for (const step of steps.toReversed()) {
+      const earlier = this.#reverse(step, target);
+      if (earlier === undefined) return { target, conflict: true };
+      target = earlier;
+    }
+    return { target, conflict: false };
+  }
+
   /** `current` without what `step` did. `undefined` for a conflict. */
   #reverse({ before, after }: Change, current: State): State | undefined {
     if (current === after || current === before) return before;
@@ -270,13 +288,17 @@ export class Undo {
   }
 }
 
-/** Steps with nothing of the user's between them are one step. */
-function joinSteps(steps: Change[]): Change[] {
-  const joined: Change[] = [];
-  for (const { path, before, after } of steps) {
-    const last = joined.at(-1);
-    if (last?.after === before) last.after = after;
-    else joined.push({ path, before, after });
+/** The paths that took over the content of `stuck` ones. It cannot go back, so they hold its only copy. */
+function movedOutOf(stuck: readonly string[], steps: readonly Change[]): Set<string> {
+  const byPath = Map.groupBy(steps, ({ path }) => path);
+  const byContent = Map.groupBy(steps, ({ after }) => hashIn(after));
+  const holders = new Set<string>();
+  const sources = new Set(stuck);
+  for (const path of sources) {
+    for (const { before } of byPath.get(path)?.filter(({ before }) => kindOf(before) === "file") ?? []) {
+      const receivers = byContent.get(hashIn(before))?.filter((step) => step.path !== path) ?? [];
+      for (const receiver of receivers) holders.add(receiver.path), sources.add(receiver.path);
+    }
   }
-  return joined.filter(({ before, after }) => before !== after);
+  return holders;
 }

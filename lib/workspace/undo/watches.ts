@@ -91,7 +91,9 @@ export class Watches {
     if (watch.untouchable?.some((mount) => isWithin(real, mount))) return undefined;
     const end = watch.aliveAt + (watch.ended ? 1 : 2 * HEARTBEAT_MS);
     const { writes = [], removes = [] } = watch.targets ?? {};
-    if (ctime !== undefined) return ctime > end ? undefined : !watch.job || writes.includes(real);
+    if (ctime !== undefined && ctime <= end) return !watch.job || writes.includes(real);
+    // The user has changed it since, but perhaps on top of what the command did.
+    if (ctime !== undefined) return writes.includes(real) || (bornAt ?? Infinity) <= end ? false : undefined;
     if (removes.some((target) => isWithin(real, target))) return true;
     // A removal leaves no time of its own, but it was no later than its folder's last change.
     return !watch.job && (Boolean(watch.ended) || this.#folderTime(path) <= end);
