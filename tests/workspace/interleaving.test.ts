@@ -133,6 +133,7 @@ class World {
       case "user":
         return this.change("user", move);
       case "git":
+        if (this.killedIn.size > 0) this.simple = false;
         return this.project.sh(`{ ${move.git}; } 2>/dev/null || true`);
       case "turn":
         return checkpoints.beginTurn();
