@@ -168,7 +168,8 @@ class World {
           if (store.db.query("SELECT 1 FROM turns WHERE unfinished").get() && filesLeft-- === 0) closeStore();
           return content(state);
         };
-        await this.kill(session, async () => this.simple &&= !(await new Undo(checkpoints).undo({}))?.conflicts.length);
+        await this.kill(session, () => new Undo(checkpoints).undo({}));
+        if (this.sessions[session].store.changes("status = 'conflict'").length > 0) this.simple = false;
         return this.sessions.forEach((one) => one.beginTurn());
       }
     }

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { isWithin } from "../../base/mod.ts";
 import { RACY_MS, type Tree } from "../tree.ts";
 import type { Difference, Scan } from "./snapshot.ts";
-import { statInside } from "./states.ts";
+import { hashIn, kindOf, statInside } from "./states.ts";
 import type { Store, Turn } from "./store.ts";
 
 export const HEARTBEAT_MS = 100;
@@ -73,7 +73,7 @@ export class Watches {
     // File tools and undo record their own changes.
     const since = Math.max(first.afterChange, Number(this.store.get("scanned") ?? 0));
     const recorded = new Map(this.store.changes("changes.id > ?", since).map(({ path, after }) => [path, after]));
-    return differences.flatMap((difference) => {
+    const attributed = differences.flatMap((difference) => {
       const before = recorded.get(difference.path) ?? difference.before;
       if (before === difference.after) return [];
       const claims = watches.flatMap((watch) => {
@@ -82,6 +82,15 @@ export class Watches {
       });
       return claims.find(({ sure }) => sure) ?? claims[0] ?? [];
     });
+    // Where only the arrival of a moved file is known to be the command's, undoing that would remove the only copy.
+    const certain = new Set(attributed.filter(({ sure }) => sure).map(({ path }) => path));
+    const stranded = new Set(
+      differences.filter(({ path }) => !certain.has(path)).flatMap(({ path, before: scanned, after }) => {
+        const before = recorded.get(path) ?? scanned;
+        return kindOf(before) === "file" && before !== after ? hashIn(before) : [];
+      }),
+    );
+    return attributed.map((change) => stranded.has(hashIn(change.after)) ? { ...change, sure: false } : change);
   }
 
   /** `undefined` if it is certainly not this command's. */
