@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type AnyTool, isRecord, messageOf, TerraError, type ToolCall } from "../base/mod.ts";
+import { type AnyTool, isRecord, listed, messageOf, TerraError, type ToolCall } from "../base/mod.ts";
 
 /** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
 function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {
@@ -30,12 +30,20 @@ export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: Any
       `The arguments are not valid JSON (${messageOf(error)}). Call ${tool.name} again with one JSON object.`,
     );
   }
+  const known = tool.input instanceof z.ZodObject ? Object.keys(tool.input.shape) : [];
+  const names = known.length > 0 ? ` It takes: ${known.join(", ")}.` : "";
+  if (tool.translate && isRecord(given)) {
+    const translated = given = tool.translate(given);
+    const unknown = Object.keys(translated).filter((name) => !known.includes(name));
+    if (unknown.length > 0) {
+      throw new TerraError(`${tool.name} has no argument ${listed(unknown)}, so nothing ran.${names}`);
+    }
+  }
   let parsed = tool.input.safeParse(given);
   if (!parsed.success && isRecord(given)) parsed = tool.input.safeParse(mended(given, parsed.error.issues));
   if (parsed.success) return { tool, input: parsed.data };
   const problems = parsed.error.issues.slice(0, 5).map(({ path, message }) =>
     `${path.join(".") || "arguments"}: ${message}`
   );
-  const names = tool.input instanceof z.ZodObject ? ` It takes: ${Object.keys(tool.input.shape).join(", ")}.` : "";
   throw new TerraError(`Bad arguments for ${tool.name}. ${problems.join("; ")}.${names}`);
 }

@@ -8,7 +8,7 @@ import { type ClaimParts, Claims } from "./claims.ts";
 import { Coach } from "./coach.ts";
 import { compileGoal, NO_CHECK } from "./compile.ts";
 import { rulesFor } from "./intelligence.ts";
-import { describeGoal } from "./plan.ts";
+import { describeGoal, describePlan } from "./plan.ts";
 import type { GoalState } from "./state.ts";
 
 const RULES = [
@@ -120,7 +120,8 @@ export class GoalMode implements Supervisor {
 
   beforeStep(): void {
     const { goal } = this.#state;
-    if (!goal) return;
+    const todo = describePlan(this.#state.plan);
+    if (!goal) return todo ? this.parts.log.note(todo, "todo") : undefined;
     const rules = rulesFor(`${goal.spec.intent} ${goal.words}`).map((rule) => `- ${rule}`);
     this.parts.log.note([...RULES, describeGoal(goal), ...rules].join("\n"), "goal");
   }

@@ -38,6 +38,13 @@ export function updatePlan(plan: Goal["plan"], updates: (Partial<PlanStep> & { i
 
 const MARKS = { pending: "[ ]", active: "[>]", done: "[x]", skipped: "[-]" };
 
+export function describePlan({ version, steps }: Goal["plan"]): string {
+  const lines = steps.map(({ id, text, after, status }) =>
+    `  ${MARKS[status]} ${id}. ${text}${after.length > 0 ? ` (after ${after.join(", ")})` : ""}`
+  );
+  return steps.length > 0 ? [`Plan, version ${version}:`, ...lines].join("\n") : "";
+}
+
 /** The spec and the plan, for the model and for the user. */
 export function describeGoal({ words, spec, plan, check }: Goal): string {
   const { files, line, functions, component } = spec.target;
@@ -51,9 +58,6 @@ export function describeGoal({ words, spec, plan, check }: Goal): string {
     ...spec.success.map((rule) => `Must hold: ${rule}`),
     ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
     ...spec.openQuestions.map((question) => `Open question: ${question}`),
-    plan.steps.length > 0 && `Plan, version ${plan.version}:`,
-    ...plan.steps.map(({ id, text, after, status }) =>
-      `  ${MARKS[status]} ${id}. ${text}${after.length > 0 ? ` (after ${after.join(", ")})` : ""}`
-    ),
+    describePlan(plan),
   ].filter(Boolean).join("\n");
 }

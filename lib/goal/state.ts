@@ -101,7 +101,8 @@ export class GoalState {
       check: this.goal.check?.command,
       verified: this.#verifiedAtClaim,
       pathExists: this.pathExists,
-      warnings: log.state.warnings.get("convergence") ?? 0,
+      warnings: log.state.warnedIn.difference(new Set([log.state.requests])).size,
+      hasOpenSteps: this.goal.plan.steps.some(({ status }) => status === "pending" || status === "active"),
       requireSpec: rules.require_spec_complete,
       requireVerification: rules.require_verification,
     };
@@ -133,7 +134,7 @@ export class GoalState {
 
   /** The model may add to the spec, and take nothing away. */
   refine({ intent, files = [], constraints = [], success = [], questions = [], steps = [] }: PlanInput): string {
-    if (!this.goal) throw new TerraError("There is no goal, so there is no plan. Just do the task.");
+    if (!this.goal) return this.#updateTodo(steps, questions);
     const { spec, plan } = this.goal;
     const both = (old: string[], more: string[]) => [...new Set([...old, ...more])];
     const unanswered = questions.filter((question) => !spec.answers.some((given) => given.question === question));
@@ -149,6 +150,20 @@ export class GoalState {
       },
     });
     return `Saved. The plan is at version ${this.active.plan.version}.`;
+  }
+
+  #updateTodo(steps: NonNullable<PlanInput["steps"]>, questions: string[]): string {
+    const { log } = this.parts;
+    if (steps.length === 0 || questions.length > 0) {
+      throw new TerraError("Outside a goal, a plan has only steps. To ask something, use ask_user.");
+    }
+    log.append({ type: "todo", plan: updatePlan(log.state.todo, steps) });
+    return "Saved.";
+  }
+
+  /** The goal's plan, or else the to-do list. */
+  get plan(): Goal["plan"] {
+    return this.goal?.plan ?? this.parts.log.state.todo;
   }
 
   end(): void {

@@ -35,6 +35,7 @@ export type Entry =
     | { type: "result"; id: string; text: string; error?: boolean; artifact?: string }
     | { type: "seen"; path: string; hash: string; unread?: number }
     | { type: "approved"; standing: string[] }
+    | { type: "todo"; plan: Goal["plan"] }
     | { type: "warned"; cage: string }
     | { type: "goal"; goal: Goal | null }
     /** The start run, and what it ran on. */
@@ -64,8 +65,10 @@ export interface SessionState {
   /** The hash of each file as this agent last saw it. */
   seen: Map<string, Seen>;
   approved: Set<string>;
-  /** By cage, since the user last spoke. */
-  warnings: Map<string, number>;
+  /** The requests whose calls the Convergence cage warned about, by number, since the user last spoke. */
+  warnedIn: Set<number>;
+  /** The plan outside a goal. */
+  todo: Goal["plan"];
   goal: Goal | null;
   start: { key: string; run: CheckRun } | undefined;
   /** It outlasts its goal, so that a change which failed is still known for one. */
@@ -90,7 +93,8 @@ export const emptyState = (): SessionState => ({
   topics: new Map(),
   seen: new Map(),
   approved: new Set(),
-  warnings: new Map(),
+  warnedIn: new Set(),
+  todo: { version: 0, steps: [] },
   goal: null,
   start: undefined,
   lastProof: undefined,
@@ -143,7 +147,7 @@ export function apply(state: SessionState, entry: Entry): void {
       return;
     case "user":
       closeCalls(state);
-      state.warnings.clear();
+      state.warnedIn.clear();
       state.messages.push({ role: "user", content: textBlocks(entry.text), origin: "user" });
       return;
     case "note":
@@ -182,7 +186,10 @@ export function apply(state: SessionState, entry: Entry): void {
       for (const standing of entry.standing) state.approved.add(standing);
       return;
     case "warned":
-      state.warnings.set(entry.cage, (state.warnings.get(entry.cage) ?? 0) + 1);
+      state.warnedIn.add(state.requests);
+      return;
+    case "todo":
+      state.todo = entry.plan;
       return;
     case "goal":
       state.goal = entry.goal;

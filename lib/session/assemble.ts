@@ -2,14 +2,14 @@ import { type Budget, delegate, describeReview, guardian, reviewChange, standing
 import { type Approver, count, invalid, listed, Masker, NO_ROOM, nobodyThere, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { Executor } from "../executor/mod.ts";
-import { GoalMode, GoalState } from "../goal/mod.ts";
+import { describePlan, GoalMode, GoalState } from "../goal/mod.ts";
 import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
 import { AgentMemory } from "../memory/mod.ts";
 import type { Providers } from "../model/mod.ts";
 import { hookInterceptor, McpServers } from "../plugins/mod.ts";
 import { Prover } from "../proof/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
-import { sessionTools, workspaceTools } from "../tools/mod.ts";
+import { type PlanInput, sessionTools, workspaceTools } from "../tools/mod.ts";
 import { changesAsText, type FileChange, History, openCheckout, type Project } from "../workspace/mod.ts";
 import { factSources } from "./judge.ts";
 import { MainAgent } from "./main_agent.ts";
@@ -85,7 +85,12 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
 
   // The door, and the sub-agents that its Guardian calls on.
   const fileTools = workspaceTools({ tree, artifacts });
-  const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan: (changes) => goals.refine(changes) })];
+  const refinePlan = (changes: PlanInput) => {
+    const said = goals.refine(changes);
+    if (changes.steps?.length) notify(bus, "info", describePlan(goals.plan));
+    return said;
+  };
+  const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan })];
   const notes = standingNotes(policy, rules, masker);
   const team = new Team({
     log,

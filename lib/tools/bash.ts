@@ -1,8 +1,21 @@
 import * as z from "zod";
 import { type CommandOutcome, defineTool, type ToolOutput } from "../base/mod.ts";
+import { quote } from "../caging/mod.ts";
 import { unfinished } from "../log/mod.ts";
+import { renaming } from "./aliases.ts";
+import { pathInput } from "./shared.ts";
 
 const DEFAULT_TIMEOUT_S = 120;
+
+const ALIASES = {
+  command: ["cmd"],
+  cwd: ["workdir", "directory", "dir_path"],
+  background: ["run_in_background", "is_background"],
+};
+
+/** As part of the command, the folder is judged with it. */
+const inFolder = (command: string, cwd = ".") =>
+  cwd === "." ? command : `cd ${quote(cwd.replace(/^-/, "./-"))} && {\n${command}\n}`;
 
 function ending({ end }: CommandOutcome, timeout: number): ToolOutput {
   switch (end.kind) {
@@ -35,13 +48,22 @@ export const bash = defineTool({
     "network: ask for internet access. outside: ask to run unconfined, for git push or gh. Run git writes on their own.",
   input: z.object({
     command: z.string().min(1).max(1_000_000).refine((text) => !text.includes("\0"), "must not hold a NUL character"),
+    cwd: pathInput.optional(),
     timeout_s: z.number().positive().max(86_400).optional(),
     network: z.boolean().optional(),
     background: z.boolean().optional(),
     outside: z.boolean().optional(),
   }),
-  action: ({ command, network, background, outside }) => ({ kind: "shell", command, network, background, outside }),
-  subject: ({ command }) => command,
+  translate(given) {
+    const { timeout, timeout_ms, ...own } = renaming(ALIASES)(given);
+    // Some agents give `timeout` in seconds, and others in milliseconds.
+    const milliseconds = timeout_ms ?? (Number(timeout) >= 1000 ? timeout : Number(timeout) * 1000);
+    return (timeout_ms ?? timeout) === undefined ? own : { timeout_s: Number(milliseconds) / 1000, ...own };
+  },
+  action: ({ command, cwd, network, background, outside }) => (
+    { kind: "shell", command: inFolder(command, cwd), network, background, outside }
+  ),
+  subject: ({ command, cwd }) => cwd ? `${command} (in ${cwd})` : command,
   async run({ timeout_s = DEFAULT_TIMEOUT_S }, context) {
     const outcome = await context.runCommand(timeout_s);
     const end = ending(outcome, timeout_s);

@@ -1,70 +1,153 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import { count, defineTool, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
-import { FILE_LIMIT, nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
-import { filesAt, pathInput } from "./shared.ts";
+import { count, defineTool, listed, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
+import { nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
+import { PATH_ALIASES, renaming } from "./aliases.ts";
+import { filesAt, globMatcher, pathInput } from "./shared.ts";
 
 const MOST_MATCHES = 300;
 const TIME_LIMIT_MS = 20_000;
+const LONGEST_LINE = 400;
 
-function compile(pattern: string): RegExp {
+const POSIX_CLASSES: Record<string, string> = {
+  alnum: "a-zA-Z0-9",
+  alpha: "a-zA-Z",
+  blank: " \\t",
+  digit: "0-9",
+  lower: "a-z",
+  punct: "!-\\/:-@\\[-`\\{-~",
+  space: "\\s",
+  upper: "A-Z",
+  word: "\\w",
+  xdigit: "0-9a-fA-F",
+};
+const MODES: Record<string, string> = { files_with_matches: "files" };
+
+const input = z.object({
+  pattern: z.string().min(1).max(2000),
+  path: pathInput.optional(),
+  glob: z.string().min(1).max(1000).optional(),
+  context: z.int().min(0).max(100).optional(),
+  ignore_case: z.boolean().optional(),
+  literal: z.boolean().optional(),
+  mode: z.enum(["content", "files", "count"]).optional(),
+  limit: z.int().min(1).optional(),
+});
+
+function translate(given: Record<string, unknown>): Record<string, unknown> {
+  // Lines are always numbered, and context goes both ways.
+  const { "-n": _, "-A": after, "-B": before, ...own } = renaming({
+    pattern: ["query", "regex"],
+    path: PATH_ALIASES,
+    glob: ["include"],
+    context: ["-C"],
+    ignore_case: ["-i", "ignoreCase", "case_insensitive"],
+    literal: ["-F", "fixed_strings"],
+    mode: ["output_mode"],
+    limit: ["head_limit", "max_results"],
+  })(given);
+  if (after ?? before) own.context ??= Math.max(Number(after ?? 0), Number(before ?? 0));
+  return { ...own, mode: MODES[String(own.mode)] ?? own.mode };
+}
+
+function posixClass(whole: string, name: string): string {
+  const members = POSIX_CLASSES[name];
+  if (!members) throw new TerraError(`${whole} is not supported. List its characters.`);
+  return members;
+}
+
+function compile({ pattern, ignore_case, literal }: z.infer<typeof input>): RegExp {
+  const source = literal ? RegExp.escape(pattern) : pattern.replace(/^\(\?i\)/, "").replace(/\[:(\w+):\]/g, posixClass);
+  const anyCase = ignore_case || (!literal && pattern.startsWith("(?i)"));
+  // Unicode mode refuses harmless escapes such as `\-`, so it is only for patterns that need it.
+  const unicode = /\\[pPu]\{/.test(source);
   try {
-    return new RegExp(pattern.replace(/^\(\?i\)/, ""), pattern.startsWith("(?i)") ? "gim" : "gm");
+    return new RegExp(source, `gm${anyCase ? "i" : ""}${unicode ? "u" : ""}`);
   } catch (error) {
-    throw new TerraError(`${messageOf(error)}. Escape special characters with a backslash.`);
+    throw new TerraError(`${messageOf(error)}. Escape special characters with a backslash, or set literal.`);
   }
 }
 
-function* matchingLines(text: string, pattern: RegExp): Generator<string> {
+/** Each matching line's number, with the part of it around the match. */
+function matchingLines(text: string, pattern: RegExp, most: number): Map<number, string> {
+  const found = new Map<number, string>();
   let line = 1;
   let counted = 0;
   pattern.lastIndex = 0;
-  for (let match = pattern.exec(text); match && match.index < text.length; match = pattern.exec(text)) {
+  for (
+    let match = pattern.exec(text);
+    match && match.index < text.length && found.size < most;
+    match = pattern.exec(text)
+  ) {
     for (let at = text.indexOf("\n", counted); at >= 0 && at < match.index; at = text.indexOf("\n", counted)) {
       line++, counted = at + 1;
     }
     const end = (text.indexOf("\n", counted) + 1 || text.length + 1) - 1;
-    const from = Math.max(counted, match.index - 200);
-    yield `${line}:${text.slice(from, Math.min(end, from + 400)).trimEnd()}`;
+    const from = Math.max(counted, match.index - LONGEST_LINE / 2);
+    found.set(line, text.slice(from, Math.min(end, from + LONGEST_LINE)).trimEnd());
     pattern.lastIndex = end + 1;
   }
+  return found;
 }
 
-function searchableText(real: string): string {
-  const info = stat(nativePath(real));
+/** As grep prints them: `:` after a match's number, and `-` after a neighbour's. */
+function withContext(name: string, text: string, matches: Map<number, string>, context: number): string[] {
+  const lines = context > 0 ? text.replace(/\n$/, "").split("\n") : [];
+  const around = (line: number) => Array.from({ length: 2 * context + 1 }, (_, at) => line - context + at);
+  return [...new Set([...matches.keys()].flatMap(around))].flatMap((line) => {
+    if (matches.has(line)) return `${name}:${line}:${matches.get(line)}`;
+    const neighbour = lines[line - 1];
+    return neighbour === undefined ? [] : `${name}-${line}-${neighbour.slice(0, LONGEST_LINE).trimEnd()}`;
+  });
+}
+
+/** The file's text, or why it has none to search. */
+function searchable(real: string): { text: string } | { skipped: string } {
+  if (stat(nativePath(real))?.isSymbolicLink()) return { skipped: "links" };
   try {
-    const content = info?.isFile() && info.size <= FILE_LIMIT ? readFile(real) : undefined;
-    return (content && shownText(content)?.text) ?? "";
+    return shownText(readFile(real) ?? Buffer.alloc(0)) ?? { skipped: "binary" };
   } catch {
-    return "";
+    return { skipped: "over 64 MB, or unreadable" };
   }
 }
 
 export const grep = (tree: Tree): Tool =>
   defineTool({
     name: "grep",
-    description: "Search file contents with a regular expression; (?i) ignores case. Skips ignored files.",
-    input: z.object({ pattern: z.string().min(1).max(2000), path: pathInput.optional() }),
+    description: "Search file contents with a regular expression. Skips ignored files.",
+    input,
+    translate,
     action: ({ path = "." }) => ({ kind: "read", path }),
     subject: ({ pattern, path }) => path ? `${pattern} in ${path}` : pattern,
-    async run({ pattern }, { file, signal }) {
-      const expression = compile(pattern);
-      const found: string[] = [];
+    async run(given, { file, signal }) {
+      const { glob = "*", context = 0, mode = "content", limit = MOST_MATCHES } = given;
+      const [expression, place, most] = [compile(given), file(), Math.min(limit, MOST_MATCHES)];
+      const wanted = globMatcher(glob, place.real);
+      const shown: string[][] = [];
+      const skipped: { why: string; name: string }[] = [];
       const started = performance.now();
-      let breathed = started;
-      let stopped = "";
-      for (const path of filesAt(file(), tree)) {
-        const real = tree.absolute(path);
-        for (const line of matchingLines(searchableText(real), expression)) {
-          if (found.push(`${relative(tree.policy.settings.cwd, real)}:${line}`) >= MOST_MATCHES) break;
-        }
-        if (found.length >= MOST_MATCHES || performance.now() - started > TIME_LIMIT_MS) {
-          stopped = "\n[The search stopped here. Narrow the pattern or the path.]";
-          break;
-        }
+      let [found, breathed, stopped] = [0, started, false];
+      for (const real of filesAt(place, tree).map((path) => tree.absolute(path)).filter(wanted)) {
+        stopped = found >= most || performance.now() - started > TIME_LIMIT_MS;
+        if (stopped) break;
+        const name = relative(tree.policy.settings.cwd, real);
+        const content = searchable(real);
+        if ("skipped" in content) skipped.push({ why: content.skipped, name });
+        const text = "text" in content ? content.text : "";
+        const matches = matchingLines(text, expression, { content: most - found, files: 1, count: Infinity }[mode]);
+        if (mode === "content") shown.push(withContext(name, text, matches, context));
+        else if (matches.size > 0) shown.push([mode === "files" ? name : `${name}:${matches.size}`]);
+        found += mode === "content" ? matches.size : Math.min(matches.size, 1);
         if (performance.now() - breathed > 50) await new Promise(setImmediate), breathed = performance.now();
         signal.throwIfAborted();
       }
-      return { text: (found.join("\n") || "No matches.") + stopped, summary: count(found.length, "match", "matches") };
+      // Most projects have pictures. They are worth a word only where they may explain an empty answer.
+      const notes = [...Map.groupBy(skipped, ({ why }) => why)].filter(([why]) => why !== "binary" || found === 0)
+        .map(([why, files]) => `[Not searched (${why}): ${listed(files.map(({ name }) => name), 5)}]`);
+      if (stopped || found >= most) notes.push("[The search stopped here. Narrow the pattern or the path.]");
+      return {
+        text: [shown.flat().join("\n") || "No matches.", ...notes].join("\n"),
+        summary: count(found, "match", "matches"),
+      };
     },
   });

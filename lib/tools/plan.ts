@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { defineTool, STEP_STATUSES, type Tool } from "../base/mod.ts";
+import { defineTool, isRecord, STEP_STATUSES, type Tool } from "../base/mod.ts";
+import { renaming } from "./aliases.ts";
 
 const sentences = z.array(z.string().min(1).max(1000)).max(20).optional();
 const input = z.object({
@@ -18,12 +19,28 @@ const input = z.object({
 
 export type PlanInput = z.infer<typeof input>;
 
+const STATUSES: Record<string, string> = { in_progress: "active", completed: "done", cancelled: "skipped" };
+
+/** Other agents send the whole list each time, without ids. */
+function translateStep(step: unknown, at: number): unknown {
+  if (!isRecord(step)) return step;
+  const own = renaming({ text: ["content", "step", "title"] })({
+    ...step,
+    title: step.title ?? step.description ?? null,
+  });
+  return { id: at + 1, ...own, status: STATUSES[String(own.status)] ?? own.status };
+}
+
 export const plan = (refine: (changes: PlanInput) => string): Tool =>
   defineTool({
     name: "plan",
     description:
-      "Refine the goal's spec, and add or update plan steps by id. questions stop all changes until the user answers.",
+      "Keep a to-do list: add or update steps by id. In a goal, also refine its spec; questions stop all changes until answered.",
     input,
+    translate(given) {
+      const own = renaming({ steps: ["todos", "plan"] })(given);
+      return Array.isArray(own.steps) ? { ...own, steps: own.steps.map(translateStep) } : own;
+    },
     action: () => ({ kind: "internal" }),
     subject: ({ steps = [], intent = "" }) =>
       steps.map(({ id, text, status }) => text ?? `${id} ${status ?? ""}`).join("; ") || intent,

@@ -2,11 +2,18 @@ import * as z from "zod";
 import { byteSize, count, defineTool, type SeenPart, TerraError, type Tool, type ToolOutput } from "../base/mod.ts";
 import { type Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "../log/mod.ts";
 import { shownText } from "../workspace/mod.ts";
+import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
 
 /** An artifact's long lines are folded, or their middles could never be read. */
 const FOLD = /[^\n]{1900}(?=[^\n])/gu;
 
+const ALIASES = {
+  path: PATH_ALIASES,
+  offset: ["start_line", "startLine"],
+  end_line: ["endLine"],
+  limit: ["max_lines"],
+};
 const NOT_UTF8 = "[It is not UTF-8, and declares no encoding: \ufffd stands for bytes that cannot be shown.]";
 
 function page(text: string, offset: number, limit: number): ToolOutput & { part: SeenPart } {
@@ -35,6 +42,10 @@ export const readFile = (artifacts: Artifacts): Tool =>
     name: "read_file",
     description: "Read a file, or artifact:ID, with line numbers. offset is the first line.",
     input: z.object({ path: pathInput, offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
+    translate(given) {
+      const { end_line: last, ...own } = renaming(ALIASES)(given);
+      return last === undefined ? own : { limit: Number(last) - (Number(own.offset) || 1) + 1, ...own };
+    },
     action: ({ path }) => path.startsWith("artifact:") ? { kind: "internal" } : { kind: "read", path },
     subject: ({ path }) => path,
     run({ path, offset, limit = Infinity }, context) {

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import * as z from "zod";
 import { type JudgedFile, TerraError } from "../base/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
@@ -14,4 +15,21 @@ export function filesAt(place: JudgedFile, tree: Tree): string[] {
     throw new TerraError(`${place.shown} is outside the workspace. Use read_file or bash there.`);
   }
   return place.type === "folder" ? tree.visibleFiles(place.shown === "." ? "" : place.shown) : [place.shown];
+}
+
+/**
+ * Tests real paths below `folder`. A pattern without a slash goes by the name alone, and one that starts with `!` excludes.
+ * Brackets are a range, and also stand for themselves, as in `app/[id]/page.tsx`.
+ */
+export function globMatcher(pattern: string, folder: string): (real: string) => boolean {
+  if (pattern.startsWith("!")) {
+    const excluded = globMatcher(pattern.slice(1), folder);
+    return (real) => !excluded(real);
+  }
+  const bare = pattern.replace(/^\.\//, "");
+  const globs = [...new Set([bare, bare.replace(/(?<!\\)[[\]]/g, "\\$&")])].map((one) => new Bun.Glob(one));
+  return (real) => {
+    const below = pattern.includes("/") ? real.slice(folder.length + 1) : basename(real);
+    return globs.some((glob) => glob.match(pattern.startsWith("/") ? real : below));
+  };
 }

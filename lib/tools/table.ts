@@ -2,6 +2,7 @@ import type { AnyTool } from "../base/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
+import { renaming } from "./aliases.ts";
 import { askUser } from "./ask_user.ts";
 import { bash } from "./bash.ts";
 import { editFile } from "./edit_file.ts";
@@ -25,21 +26,25 @@ interface SessionServices {
   refinePlan(changes: PlanInput): string;
 }
 
-/** The tools that need no session. An extension may call them too. */
-export const workspaceTools = ({ tree, artifacts }: Files): AnyTool[] => [
-  readFile(artifacts),
-  writeFile,
-  editFile,
-  bash,
-  grep(tree),
-  glob(tree),
-  repoMap(tree),
-  webFetch(),
-  askUser,
-];
+const strict = (tool: AnyTool): AnyTool => ({ translate: renaming(), ...tool });
 
-export const sessionTools = ({ memory, refinePlan }: SessionServices): AnyTool[] => [
-  recall(memory),
-  remember(memory),
-  plan(refinePlan),
-];
+/** The tools that need no session. An extension may call them too. */
+export const workspaceTools = ({ tree, artifacts }: Files): AnyTool[] =>
+  [
+    readFile(artifacts),
+    writeFile,
+    editFile,
+    bash,
+    grep(tree),
+    glob(tree),
+    repoMap(tree),
+    webFetch(),
+    askUser,
+  ].map(strict);
+
+export const sessionTools = ({ memory, refinePlan }: SessionServices): AnyTool[] =>
+  [
+    recall(memory),
+    remember(memory),
+    plan(refinePlan),
+  ].map(strict);

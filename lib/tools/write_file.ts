@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { defineEditingTool } from "../base/mod.ts";
+import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
 
 /** The model never sees a BOM or a CR, so a file that it rewrites keeps the ones that it had. */
@@ -14,6 +15,7 @@ export const writeFile = defineEditingTool({
   name: "write_file",
   description: "Create a file, or replace one that you have read.",
   input: z.object({ path: pathInput, content: z.string() }),
+  translate: renaming({ path: PATH_ALIASES, content: ["contents", "file_text", "text"] }),
   action: ({ path }) => ({ kind: "write", path, wholeFile: true }),
   subject: ({ path }) => path,
   edit: ({ content }, { content: before }) => ({

@@ -83,8 +83,10 @@ export function replaceText(
     );
   }
   if (spans.length > 1 && (!all || spans[0] === spans[1])) {
+    const lines = spans.slice(0, 20).map(([start]) => file.slice(0, start).split("\n").length);
+    const where = spans[0] === spans[1] ? "" : `, at lines ${lines.join(", ")}`;
     throw new TerraError(
-      `old_text matches ${spans.length} places. Add lines around it until it is unique, or set replace_all.`,
+      `old_text matches ${spans.length} places${where}. Add lines around it until it is unique, or set replace_all.`,
     );
   }
   let result = "";

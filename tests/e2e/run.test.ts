@@ -37,7 +37,7 @@ test("bad calls come back as errors that say how to mend them, and the history s
   using mock = mockEndpoint([
     call("read_file", '{"path": '),
     call("open file!", {}),
-    call("read_file", { file: "x" }),
+    call("read_file", { name: "x" }),
     call("read_file", { path: "calc.js", limit: "1", offset: null }),
     say("ok"),
   ]);

@@ -107,7 +107,7 @@ test("grep and glob respect .gitignore, and see no hidden file or link", async (
     call("grep", { pattern: "(" }),
   ]);
   expect(results).toEqual([
-    "src/a.ts:2:Needle here\nsrc/sub/keep.log:1:needle",
+    "src/a.ts:2:Needle here\nsrc/sub/keep.log:1:needle\n[Not searched (links): link.txt]",
     "src/a.ts",
     "src/sub/keep.log",
     expect.stringContaining("Escape"),

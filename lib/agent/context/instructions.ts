@@ -53,7 +53,7 @@ function instructionNotes(policy: PathPolicy, principles: readonly string[]): Ma
       notes.set(`instructions:${relative(workspace, folder)}`, `Instructions in ${file.path}:\n${file.text}`);
     }
   }
-  const skillsFolder = join(workspace, ".agents/skills");
+  const skillsFolder = policy.describe(join(workspace, ".agents/skills")).real;
   const skills = (stat(skillsFolder)?.isDirectory() ? readdirSync(skillsFolder).sort().slice(0, MOST_SKILLS) : [])
     .flatMap((name) => {
       const { real, type } = policy.describe(join(skillsFolder, name));

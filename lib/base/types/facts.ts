@@ -55,8 +55,10 @@ export interface GoalFacts {
   verified: boolean;
   /** It has passed at some time, so a way that works is known. */
   pathExists: boolean;
-  /** From the Convergence cage, since the user last spoke. */
+  /** The earlier steps in which the Convergence cage warned, since the user last spoke. */
   warnings: number;
+  /** The plan has steps that are neither done nor skipped. */
+  hasOpenSteps?: boolean;
   requireSpec: boolean;
   requireVerification: boolean;
 }

@@ -54,6 +54,11 @@ interface ToolHead<Input> {
   input: ZodType<Input>;
   /** Sent to the model instead of the schema of `input`, for tools that bring their own. */
   parameters?: Record<string, unknown>;
+  /**
+   * Turns the argument names that other agents have taught models into this tool's.
+   * A tool that has it refuses any other name that it does not know.
+   */
+  translate?(given: Record<string, unknown>): Record<string, unknown>;
   action(input: Input): Action;
   /** The call in a few words, for the user. */
   subject(input: Input): string;

@@ -1,6 +1,7 @@
 import { type Action, block, type Cage, type Facts, pass, warn } from "../../base/mod.ts";
 
 const WARNINGS = 3;
+const WAY_ON = "Report the result, or put what is left of the goal in the plan";
 const COMMITTING = /^(git (add|commit|status|diff|log|show|push|tag|branch)|cd|gh pr)$/;
 
 function explores(action: Action, { commands = [], goal }: Facts): boolean {
@@ -9,7 +10,10 @@ function explores(action: Action, { commands = [], goal }: Facts): boolean {
   // `git commit -m "$(cat <<EOF …)"` and `git log | head` have parts that only read.
   const committing = commands.some(({ name }) => name !== "cd" && COMMITTING.test(name)) &&
     commands.every(({ name, readOnly }) => readOnly || COMMITTING.test(name));
-  return !committing && action.command !== goal?.check;
+  const changes = commands.some(({ writes, removes, writesGit }) =>
+    writesGit || [...writes, ...removes].some(({ zone }) => zone === "workspace")
+  );
+  return !committing && !changes && action.command !== goal?.check;
 }
 
 export const convergenceCage: Cage = {
@@ -18,9 +22,12 @@ export const convergenceCage: Cage = {
   goalOnly: true,
   check(action, facts) {
     const { goal } = facts;
-    if (!goal?.pathExists || !explores(action, facts)) return pass;
-    return goal.warnings < WARNINGS
-      ? warn(`The check has passed, so finish: report the result (warning ${goal.warnings + 1} of ${WARNINGS}).`)
-      : block("The check has passed, and three warnings were given. Report the result; the user can ask for more.");
+    if (!goal?.pathExists || goal.hasOpenSteps || !explores(action, facts)) return pass;
+    if (goal.warnings < WARNINGS) {
+      return warn(`The check has passed. ${WAY_ON} (warning ${goal.warnings + 1} of ${WARNINGS}).`);
+    }
+    // A program or a script may be what makes the next change.
+    const mayChange = action.kind === "shell" && !facts.commands?.every(({ readOnly }) => readOnly);
+    return mayChange ? pass : block(`The check has passed, and three warnings were given. ${WAY_ON}.`);
   },
 };

@@ -101,10 +101,19 @@ export class PathPolicy {
     }
     if (GIT_SETTINGS.test(relative)) return "git";
     const name = isFolder ? `${relative}/` : relative;
-    if (!this.settings.tracked.has(relative) && this.#hidden.ignores(name) && !this.#revealed.has(relative)) {
+    if (!this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#revealed.has(relative)) {
       return this.#exposed.ignores(name) ? "exposed" : "hidden";
     }
     return this.settings.protected.length > 0 && this.#protected.ignores(name) ? "protected" : undefined;
+  }
+
+  /** A Python virtual environment is often called `.env`. Then only the names inside it count. */
+  #isHidden(name: string): boolean {
+    if (!this.#hidden.ignores(name)) return false;
+    const [, above = "", folder, inside = ""] = /^(.*?)((?<![^/])\.env(?:\.[^/]*)?\/)(.*)$/s.exec(name) ?? [];
+    if (!folder || !stat(`${this.workspace}/${above}${folder}pyvenv.cfg`)?.isFile()) return true;
+    const rest = above + inside;
+    return rest !== "" && this.#hidden.ignores(rest);
   }
 
   /** Everything that a cage needs to know about `given`. `followLast` is false for removing or renaming a link. */

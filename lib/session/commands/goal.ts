@@ -1,4 +1,4 @@
-import { describeGoal } from "../../goal/mod.ts";
+import { describeGoal, describePlan } from "../../goal/mod.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 import { sleepOn } from "./memory.ts";
 
@@ -32,7 +32,7 @@ export const planCommand: SlashCommand = {
   name: "plan",
   aliases: ["p"],
   help: "show the spec and the plan",
-  run: ({ goals }) => describeGoal(goals.active),
+  run: ({ goals }) => (!goals.goal && describePlan(goals.plan)) || describeGoal(goals.active),
 };
 
 export const answerCommand: SlashCommand = {
