@@ -1,6 +1,6 @@
-// deno-lint-ignore no-control-regex
 import { plain } from "../base/mod.ts";
 
+// deno-lint-ignore no-control-regex
 const MOVES = /(\r|\x08|\x1b\[[012]?K|\x1b\[[01]?G)/;
 
 function lineAsShown(raw: string): string {

@@ -1,15 +1,14 @@
-import { accessSync, constants, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { foldersAbove, isWithin, stat, TerraError } from "../../base/mod.ts";
+import { join } from "node:path";
+import { foldersAbove, stat } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
-import { writeFile } from "../files.ts";
 import { absentGitSettings, disarmGit } from "../git/git_guard.ts";
 import { readHead } from "../git/head.ts";
 import { CACHE_FOLDER, RACY_MS, type Tree } from "../tree.ts";
 import { mendInterrupted } from "./interrupted.ts";
-import { restore } from "./restore.ts";
+import { writeRecorded } from "./recorded_write.ts";
+import { rollBack, touchesGuarded } from "./rollback.ts";
 import { type Scan, Snapshot } from "./snapshot.ts";
-import { type Change, fileState, folderState, kindOf, netChanges, type State, stateAt, touchesFile } from "./states.ts";
+import { type Change, kindOf, netChanges, type State, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
 import { type Attributed, COMMAND_WATCH, HEARTBEAT_MS, type Targets, type Watch, Watches } from "./watches.ts";
 
@@ -45,8 +44,6 @@ interface CommandOptions extends Waiting {
 interface Job {
   ended: Promise<unknown>;
 }
-
-const inverse = ({ path, before, after }: Change): Change => ({ path, before: after, after: before });
 
 /** Records what the agent changes, and only that, turn by turn. */
 export class Checkpoints {
@@ -152,33 +149,10 @@ export class Checkpoints {
     return this.#locked({ signal }, async () => (await this.#catchUp(signal)).files());
   }
 
-  /** Writes one file for a file tool. The record comes first, so that a kill in between loses nothing. */
+  /** Writes one file for a file tool. */
   write(real: string, content: Buffer, agent: string): void {
-    const { workspace } = this.tree.policy;
-    const old = stat(real);
-    if (old && !old.isFile()) throw new TerraError(`${real} is not a regular file.`);
-    if (old) accessSync(real, constants.W_OK);
-    const mode = old?.mode ?? 0o666 & ~process.umask();
-    const earlier = this.store.lastChangeId();
-    if (isWithin(real, workspace)) {
-      this.turn.head ??= readHead(this.tree.git);
-      this.store.write(() => {
-        const after = fileState(mode, this.store.keep(content));
-        const changes = [{ path: real, before: stateAt(real, this.store.keep), after }];
-        for (let path = dirname(real); !stat(path); path = dirname(path)) {
-          changes.unshift({ path, before: "", after: folderState(0o777 & ~process.umask()) });
-        }
-        const relative = changes.map((change) => ({ ...change, path: change.path.slice(workspace.length + 1) }));
-        this.store.record(this.turn, agent, relative.filter(({ before, after }) => before !== after));
-      });
-    }
-    try {
-      writeFile(real, content, mode & 0o7777);
-    } catch (error) {
-      this.store.db.query("DELETE FROM changes WHERE id > ? AND turn = ? AND path = ?")
-        .run(earlier, this.turn.id, real.slice(workspace.length + 1));
-      throw error;
-    }
+    this.turn.head ??= readHead(this.tree.git);
+    writeRecorded(this, real, content, agent);
   }
 
   /** Runs a command between two snapshots. What differs between them is the command's doing. */
@@ -274,19 +248,16 @@ export class Checkpoints {
   }
 
   /** Only during a turn of its own does a Terra take a guarded file back. */
-  #isForbidden({ path, before, after, watch, sure, ctime = 0 }: Attributed): boolean {
-    const { policy } = this.tree;
-    if (watch.turn.id !== this.turn.id || (!sure && ctime < this.#turnBegan)) return false;
-    const literal = policy.literalGuards.keys().some((guard) => isWithin(this.tree.absolute(path), guard));
-    const guard = policy.guardOf(path, kindOf(after || before) === "folder");
-    return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
+  #isForbidden(change: Attributed): boolean {
+    const { watch, sure, ctime = 0 } = change;
+    return watch.turn.id === this.turn.id && (sure || ctime >= this.#turnBegan) && touchesGuarded(change, this.tree);
   }
 
   /** Rolls back what must not stand, records the rest, and makes the disk the snapshot. */
   async #conclude(first: Scan, made: Attributed[], watches: Map<string, Watch>, spoilt: Attributed[] = []) {
     const forbidden = made.filter((change) => this.#isForbidden(change));
     const refused = new Set([...forbidden, ...spoilt]);
-    if (refused.size > 0) this.#rollBack([...refused]);
+    if (refused.size > 0) rollBack(this, [...refused]);
     this.#rolledBack.push(...forbidden.map(({ path }) => path));
     const scan = refused.size > 0 ? await this.#snapshot.scan() : first;
     const changes = made.filter((change) => !refused.has(change));
@@ -302,18 +273,6 @@ export class Checkpoints {
     for (const path of untold) this.#toldUnsaved.add(path);
     if (untold.length > 0) this.onNoRoom(untold);
     return { scan, changes };
-  }
-
-  #rollBack(changes: Attributed[]): void {
-    const { workspace } = this.tree.policy;
-    const { terraFolders } = this.tree.guarded(workspace);
-    const rollback = changes.map(inverse);
-    // The user may have saved one of these while the command ran, so `redo` can bring them back.
-    const turn: Turn = { ...this.turn, id: crypto.randomUUID(), kind: "discard" };
-    this.store.write(() => this.store.record(turn, "terra", rollback));
-    restore(this.store, workspace, rollback);
-    const planted = terraFolders.filter((folder) => !changes[0]?.watch.terraFolders?.includes(folder));
-    for (const folder of planted) rmSync(folder, { recursive: true, force: true });
   }
 
   /** Brings the snapshot up to date, and records what jobs and killed commands have done since the last. */

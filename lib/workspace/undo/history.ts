@@ -3,8 +3,9 @@ import { invalid, isWithin, messageOf, TerraError, unifiedDiff } from "../../bas
 import type { Audit } from "../../log/mod.ts";
 import { asUtf8 } from "../text.ts";
 import type { Checkpoints } from "./checkpoints.ts";
+import type { Reversal } from "./planner.ts";
 import { type Change, touchesFile } from "./states.ts";
-import { type Reversal, type Selection, Undo } from "./undo.ts";
+import { type Selection, Undo } from "./undo.ts";
 
 export interface FileChange {
   path: string;
