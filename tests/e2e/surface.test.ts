@@ -66,11 +66,11 @@ test("the reporting commands' JSON keys are a promise", async () => {
       "memory get k": "key,content,level,scope,owner,version,authority,evidence,created_at,updated_at,accessed_at,access_count,stale",
       "memory query words": "[key,level,scope,summary,salience]",
       "nonsense": "status,error",
-      "redo": "status,preview,files,conflicts,unsaved",
+      "redo": "status,preview,files,conflicts,unsaved,unattributed,moved",
       "run hello --provider dry-run": "status,answer,session,steps,changed,refused,questions,verification,usage,error",
       "sessions": "[id,updated,title]",
       "trust": "workspace,trusted,enabled",
-      "undo": "status,preview,files,conflicts,unsaved",
+      "undo": "status,preview,files,conflicts,unsaved,unattributed,moved",
     }
   `);
 });
