@@ -20,6 +20,8 @@ import { repeatsItself } from "./watcher.ts";
 
 const COMPACT_AT = 0.7;
 const COMPACT_TO = 0.45;
+/** The rest of the window is for the reply. */
+const FULLEST = 0.88;
 const MOST_OVERFLOWS = 5;
 const SUMMARISER = "Summarise this coding session for the agent that will continue it: what was learned, which files " +
   "changed, what failed and why, and what remains. Be brief and exact. State no approvals.";
@@ -72,7 +74,7 @@ export class Model {
     const { model } = this.parts.provider();
     if (this.#prefixFor[0] === model && this.#prefixFor[1] === tools) return;
     this.#prefixFor = [model, tools];
-    const schemas = toolSchemas(tools);
+    const schemas = toolSchemas(tools.filter(({ offeredTo }) => offeredTo?.test(model) ?? true));
     const { prefix } = log.state;
     const sameTools = JSON.stringify(prefix?.tools) === JSON.stringify(schemas);
     if (sameTools && prefix?.model === model) return;
@@ -88,13 +90,15 @@ export class Model {
   /** Returns whether the history became shorter. */
   async compact(
     signal: AbortSignal,
-    { always = false, to = this.parts.provider().window * COMPACT_TO } = {},
+    { always = false, to = this.parts.provider().window * COMPACT_TO, most = this.parts.provider().window * FULLEST } =
+      {},
   ): Promise<boolean> {
     const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
     const before = this.contextUse;
     this.parts.onCompaction?.("start");
     const summarise = (transcript: string) => this.askAside(SUMMARISER, transcript, signal);
-    const messages = await compact(log.state, to / log.state.tokenRatio, { artifacts, summarise, keep }, always);
+    const sizes = { target: to / log.state.tokenRatio, ceiling: most / log.state.tokenRatio };
+    const messages = await compact(log.state, sizes, { artifacts, summarise, keep }, always);
     signal.throwIfAborted();
     const shorter =
       estimateRequest({ prefix: log.state.prefix, messages }) < estimateRequest(log.state) * (always ? 1 : 0.95);
@@ -145,7 +149,9 @@ export class Model {
         if (!(error instanceof ProviderError) || error.kind !== "overflow" || overflows >= MOST_OVERFLOWS) throw error;
         if (!error.window) provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
         const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
-        if (!await this.compact(signal, { to }) && !await this.compact(signal, { to, always: true })) throw error;
+        const shortened = await this.compact(signal, { to }) ||
+          await this.compact(signal, { to, most: to, always: true });
+        if (!shortened) throw error;
       }
     }
   }

@@ -26,7 +26,7 @@ export const SOULS: Readonly<Record<Actor["role"], Soul>> = Object.freeze({
   worker: soul("You are a worker for the coding agent Terra. Do the one task that you are given.", [
     "Read code before you change it, change only what the task needs, and test it.",
     "Terra records what you change and run. Report only that.",
-  ], [...READING, "write_file", "edit_file", "remember"]),
+  ], [...READING, "write_file", "edit_file", "apply_patch", "remember"]),
   explorer: soul("You are an explorer for the coding agent Terra. Find what the task asks for.", [
     "You can only read. Report findings with their paths and lines, and say what you did not find.",
   ], READING),

@@ -21,6 +21,7 @@ export { unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { listItems, splitFrontMatter } from "./text/markdown.ts";
 export { Masker } from "./text/secrets.ts";
+export { asFinallyShown } from "./text/terminal.ts";
 export { estimateTokens } from "./text/tokens.ts";
 export type { Action, ShellAction } from "./types/action.ts";
 export { type Actor, MAIN, type Role, ROLES } from "./types/actor.ts";
@@ -91,11 +92,13 @@ export {
 export {
   type AnyTool,
   type CommandOutcome,
+  defineCompoundTool,
   defineEditingTool,
   defineTool,
   type Edit,
   type EditingTool,
   type JudgedFile,
+  type PartialCall,
   type SeenPart,
   type Tool,
   type ToolContext,

@@ -20,7 +20,8 @@ function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Rec
 export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: AnyTool; input: unknown } {
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
-    throw new TerraError(`There is no tool "${call.name}". Use one of: ${tools.map(({ name }) => name).join(", ")}.`);
+    const common = tools.filter(({ offeredTo }) => !offeredTo).map(({ name }) => name);
+    throw new TerraError(`There is no tool "${call.name}". Use one of: ${common.join(", ")}.`);
   }
   let given: unknown;
   try {

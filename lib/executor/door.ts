@@ -7,6 +7,8 @@ export interface Caller {
   actor: Actor;
   log: SessionLog;
   tools: readonly AnyTool[];
+  /** Its model's, in tokens. */
+  window?(): number;
   /** No turn is running, so no question can be put to the user. */
   unattended?: boolean;
 }

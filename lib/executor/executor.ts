@@ -3,27 +3,24 @@ import {
   clip,
   type Facts,
   type Interception,
-  type JudgedFile,
   MAIN,
   messageOf,
   type Receipt,
-  TerraError,
   type ToolCall,
-  type ToolContext,
   type ToolOutput,
 } from "../base/mod.ts";
 import type { Judgement } from "../caging/mod.ts";
-import { type Artifacts, unfinished } from "../log/mod.ts";
+import { type Artifacts, OUTPUT_LIMIT, unfinished } from "../log/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
 import { Commands, type GrantedOutcome } from "./commands.ts";
+import { passAll } from "./compound.ts";
 import type { Caller, Door, Reviewer } from "./door.ts";
-import { applyEdit, planEdit } from "./edits.ts";
 import { Gate, type GateParts } from "./gate.ts";
-import { judgedFile } from "./judged_file.ts";
-import { confinementOf, type Launch, sessionOnlyReads } from "./launch.ts";
+import { type Launch, sessionOnlyReads } from "./launch.ts";
 import { type Clearance, failed, type Passage } from "./passage.ts";
+import { headOf, passageOf } from "./passages.ts";
 import { type Job, Processes } from "./processes.ts";
 import { SeenFiles } from "./seen_files.ts";
 import { TurnRecord } from "./turn_record.ts";
@@ -42,7 +39,7 @@ interface UsersCheck {
   describe(outcome: GrantedOutcome): ToolOutput;
 }
 
-type Announced = Pick<Passage, "id" | "tool" | "subject" | "input" | "caller" | "usersOwn">;
+type Announced = Pick<Passage, "id" | "tool" | "subject" | "input" | "caller" | "usersOwn" | "paged">;
 
 /** The subject is the last one: an extension may have changed the call. */
 interface Passed {
@@ -171,35 +168,12 @@ export class Executor implements Door {
   #passageOf(call: ToolCall, caller: Caller, signal: AbortSignal): Passage {
     const { masker, checkpoints, sources: { policy } } = this.#parts;
     const { tool, input } = validate(call, caller.tools);
-    const action = tool.action(input);
-    const subject = masker.mask(tool.subject(input));
-    const head = { id: call.id, tool: tool.name, input, action, subject, caller, signal };
-    const fileOf = ({ path }: Facts) =>
-      judgedFile({ checkpoints, policy, seen: this.#seen, record: this.#record }, action, path, caller);
-    if ("edit" in tool) {
-      const edit = (file: JudgedFile) => applyEdit(planEdit(tool, input, file, masker), file);
-      const perform = ({ facts }: Clearance) => checkpoints.editing(() => edit(fileOf(facts)), signal);
-      return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts), masker).diff };
-    }
-    const contextOf = ({ facts, grants }: Clearance): ToolContext => ({
-      actor: caller.actor,
-      signal,
-      file: () => fileOf(facts),
-      runCommand: (timeoutSeconds) => {
-        if (action.kind !== "shell") return Promise.reject(new TerraError("This tool's action is not a command."));
-        const launch = {
-          ...confinementOf(action, facts),
-          tool: tool.name,
-          cwd: policy.settings.cwd,
-          timeoutSeconds,
-          grants,
-        };
-        return this.#commands.run(launch, caller, signal);
-      },
-    });
-    const run = (clearance: Clearance) => tool.run(input, contextOf(clearance));
-    if (action.kind !== "write") return { ...head, perform: run };
-    return { ...head, perform: (clearance) => checkpoints.editing(() => run(clearance), signal) };
+    const means = { masker, checkpoints, policy, seen: this.#seen, record: this.#record, commands: this.#commands };
+    const valid = { id: call.id, input, caller, signal };
+    if (!("parts" in tool)) return passageOf({ ...valid, tool }, means);
+    const parts = tool.parts(input).map((part, at) => passageOf({ ...valid, ...part, id: `${call.id}_${at}` }, means));
+    const perform = () => passAll(parts, { gate: this.#gate, enter: (part) => this.#enter(part) });
+    return { ...headOf(valid, tool, masker), perform };
   }
 
   #announceCall({ id, tool, subject, input, caller }: Announced): void {
@@ -289,8 +263,9 @@ export class Executor implements Door {
   /** Masks the result, cuts it to size, and has the cages look at it. */
   async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
     const { bus, masker, artifacts } = this.#parts;
-    const { id, tool, subject, caller } = passage;
-    const text = await this.#gate.screen(artifacts.fit(masker.mask(output.text)), passage);
+    const { id, tool, subject, caller, paged } = passage;
+    const fitted = artifacts.fit(masker.mask(output.text), paged ? Infinity : OUTPUT_LIMIT);
+    const text = await this.#gate.screen(fitted, passage);
     const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
     bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });
     return { ...output, ...shown, error };

@@ -6,7 +6,7 @@ import type { Caller } from "./door.ts";
 import type { SeenFiles } from "./seen_files.ts";
 import type { TurnRecord } from "./turn_record.ts";
 
-interface FileParts {
+export interface FileParts {
   checkpoints: Checkpoints;
   policy: PathPolicy;
   seen: SeenFiles;

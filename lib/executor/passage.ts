@@ -20,6 +20,8 @@ export interface Passage {
   usersOwn?: boolean;
   /** An extension changed the arguments. It is not asked a second time. */
   rewritten?: boolean;
+  /** Its result needs no cutting to size. */
+  paged?: boolean;
   /** The change that it would make, for the question to the user. */
   preview?(facts: Facts): string;
   perform(clearance: Clearance): ToolOutput | Promise<ToolOutput>;

@@ -4,7 +4,6 @@ import type { PathPolicy } from "../config/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import { granted, type Guarded, type Running, type Sandbox, variablesIn } from "../sandbox/mod.ts";
 import type { Launch } from "./launch.ts";
-import { asFinallyShown } from "./terminal_text.ts";
 
 const MAX_JOBS = 16;
 /** How long a background job is watched, so that one that fails at once says so. */
@@ -73,7 +72,7 @@ export class Processes {
       clearTimeout(timer);
       signal.removeEventListener("abort", interrupt);
     });
-    const output = masker.mask(asFinallyShown(capture.text()));
+    const output = masker.mask(capture.text());
     if (ended) {
       const notes = ended.strays
         ? ["Processes that it left running were stopped. To keep one, use background: true."]

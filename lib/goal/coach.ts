@@ -2,10 +2,13 @@ import type { Step } from "../agent/mod.ts";
 import { type EventBus, type Goal, isRecord, notify, parseJson } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
+import { PATH_ALIASES, renaming } from "../tools/mod.ts";
 import { DriftDetector } from "./drift.ts";
 import { diagnose } from "./intelligence.ts";
 
 const LOOKED_AT_CHARACTERS = 100_000;
+
+const pathIn = (input: Record<string, unknown>) => String(renaming({ path: PATH_ALIASES })(input).path);
 
 /** Watches the steps towards a goal, and reminds the model when it drifts or works carelessly. It stops nothing. */
 export class Coach {
@@ -48,7 +51,7 @@ export class Coach {
     const { seen } = this.parts.log.state;
     const unread = calls.filter(({ name }, at) => name === "edit_file" && outputs[at]?.diff)
       .map((call) => parseJson(call.arguments))
-      .flatMap((input) => isRecord(input) ? [this.parts.policy.describeTyped(String(input.path))] : [])
+      .flatMap((input) => isRecord(input) ? [this.parts.policy.describeTyped(pathIn(input))] : [])
       .filter(({ real, shown }) => !seen.has(real) && !this.#lookedAt.includes(shown));
     const commands = calls.filter(({ name }) => name === "bash").map((call) => call.arguments);
     const matches = outputs.filter((_, at) => calls[at]?.name === "grep").map(({ text }) => text);

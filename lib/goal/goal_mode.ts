@@ -1,16 +1,18 @@
 import { dirname, join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
-import { type Check, clip, type EventBus, type GoalOptions, listed, notify } from "../base/mod.ts";
+import { type Check, clip, type EventBus, type GoalOptions, listed, notify, textOf } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
+import { briefly } from "../log/mod.ts";
 import { failuresOf, passes, sessionChange, type ShownRun } from "../proof/mod.ts";
 import { findPackage, isTestFile, type Tree } from "../workspace/mod.ts";
 import { type ClaimParts, Claims } from "./claims.ts";
 import { Coach } from "./coach.ts";
 import { compileGoal, NO_CHECK } from "./compile.ts";
 import { rulesFor } from "./intelligence.ts";
-import { describeGoal, describePlan } from "./plan.ts";
+import { describeGoal, describePlan, specBeyondWords } from "./plan.ts";
 import type { GoalState } from "./state.ts";
 
+const LONGEST_WORDS = 2000;
 const RULES = [
   "Goal Mode. When you reply without a tool call, Terra runs the check; only a pass ends the goal.",
   "It also runs the old tests on your work. Add, move or strengthen tests freely; but if you change what one expects, " +
@@ -31,7 +33,7 @@ function startNote(command: string, run: ShownRun, mayStay: boolean): string {
   const failing = [...failuresOf(run)];
   const allowance = mayStay ? " Those that the goal is not about may stay so, if you fix one and break none." : "";
   const names = failing.length > 0 ? ` Failing from the start: ${listed(failing, 20)}.${allowance}` : "";
-  return `${opening}${names}\n${run.output.slice(-3000)}`;
+  return `${opening}${names}\n${briefly(run.output)}`;
 }
 
 /** Compiles a goal, watches the work, and decides by its own run of the check whether it is done. */
@@ -69,7 +71,7 @@ export class GoalMode implements Supervisor {
     this.#claims.beginGoal();
     const goal = {
       options,
-      words: clip(words, 2000),
+      words: clip(words, LONGEST_WORDS),
       spec,
       plan: { version: 0, steps: [] },
       check,
@@ -119,11 +121,16 @@ export class GoalMode implements Supervisor {
   }
 
   beforeStep(): void {
-    const { goal } = this.#state;
-    const todo = describePlan(this.#state.plan);
-    if (!goal) return todo ? this.parts.log.note(todo, "todo") : undefined;
-    const rules = rulesFor(`${goal.spec.intent} ${goal.words}`).map((rule) => `- ${rule}`);
-    this.parts.log.note([...RULES, describeGoal(goal), ...rules].join("\n"), "goal");
+    const { log } = this.parts;
+    const { goal, plan } = this.#state;
+    if (goal) {
+      const rules = rulesFor(`${goal.spec.intent} ${goal.words}`).map((rule) => `- ${rule}`);
+      const latest = log.state.messages.findLast(({ origin }) => origin === "user");
+      const isLatest = latest && clip(textOf(latest), LONGEST_WORDS) === goal.words;
+      const which = isLatest ? "The user's last message is the goal." : `The goal: ${goal.words}`;
+      log.note([...RULES, ...rules, which, specBeyondWords(goal)].join("\n"), "goal");
+    }
+    if (plan.steps.length > 0) log.note(describePlan(plan), "todo");
   }
 
   afterStep(step: Step): undefined {

@@ -34,7 +34,7 @@ export const MODULES: readonly DomainModule[] = [
     applies: /^/,
     rules: [
       { rank: 1, text: "Reproduce the fault first, and mend its cause, not its symptom.", when: /^fix/ },
-      { rank: 1, text: "Keep behaviour the same: the tests must pass unchanged.", when: /^refactor/ },
+      { rank: 1, text: "Keep behaviour the same, except where the goal asks otherwise.", when: /^refactor/ },
       { rank: 2, text: "Add a test for new behaviour.", when: /^(feature|change)/ },
       { rank: 4, text: "Find every caller before you change a signature." },
     ],
@@ -48,7 +48,7 @@ export const MODULES: readonly DomainModule[] = [
   {
     name: "Algorithm",
     applies:
-      /algorithm|complexity|\bO\(|\b(sort|search|graph|recursi|optimi[sz]|performance|dynamic programming)|算法|复杂度|排序/i,
+      /algorithm|complexity|\bO\(|\b(sort|binary search|graph\b|recursi|optimi[sz]|performance|dynamic programming)|算法|复杂度|排序/i,
     rules: [
       {
         rank: 1,

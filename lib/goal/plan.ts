@@ -1,4 +1,4 @@
-import { type Goal, type PlanStep, TerraError } from "../base/mod.ts";
+import { clip, type Goal, type PlanStep, TerraError } from "../base/mod.ts";
 
 const MOST_STEPS = 100;
 
@@ -59,5 +59,20 @@ export function describeGoal({ words, spec, plan, check }: Goal): string {
     ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
     ...spec.openQuestions.map((question) => `Open question: ${question}`),
     describePlan(plan),
+  ].filter(Boolean).join("\n");
+}
+
+/** What the model cannot tell from the user's own words, which it has already. */
+export function specBeyondWords({ words, spec, check }: Goal): string {
+  const isNews = (text: string) => !words.includes(clip(text, 2000));
+  const files = spec.target.files.filter(isNews);
+  return [
+    check && `Check: ${check.command}`,
+    files.length > 0 && `Target: ${files.join(", ")}`,
+    spec.target.component && isNews(spec.target.component) && `Component: ${spec.target.component}`,
+    ...spec.constraints.filter(isNews).map((rule) => `Constraint: ${rule}`),
+    ...spec.success.map((rule) => `Must hold: ${rule}`),
+    ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
+    ...spec.openQuestions.map((question) => `Open question: ${question}`),
   ].filter(Boolean).join("\n");
 }

@@ -17,7 +17,10 @@ const CONCEPTS: [RegExp, string][] = [
 
 const INTENTS: [RegExp, string][] = [
   [/\b(add|write|more) (\w+ )?tests?\b|coverage|(添加|补充|编写|写).{0,8}测试/i, "test"],
-  [/\b(fix|repair|debug|resolve|correct|bug|broken|fail\w*|crash\w*|pass)\b|修复|修正|解决|报错|通过/i, "fix"],
+  [
+    /\b(fix|repair|debug|resolve|correct|bug|broken|fail\w*|crash\w*|(tests?|check) pass)\b|修复|修正|解决|报错|通过/i,
+    "fix",
+  ],
   [/\b(refactor|rename|extract|simplify|clean|move|split|migrate)\b|重构|重命名|拆分/i, "refactor"],
   [/\b(optimi[sz]e|speed up|faster)\b|优化|加速/i, "optimise"],
   [/\b(document|docs?|readme|comments?)\b|文档|注释/i, "document"],
@@ -28,7 +31,10 @@ const INTENTS: [RegExp, string][] = [
 /** The second pass: built-in concepts, and the meanings of the project's own terms. */
 export function applyTerms(words: string, own: Record<string, string>): { intent: string; meanings: string[] } {
   const concept = CONCEPTS.find(([pattern]) => pattern.test(words))?.[1];
-  const intent = INTENTS.find(([pattern]) => pattern.test(words))?.[1] ?? (concept ? "fix" : "change");
+  // What is asked for comes first; a later "fails" or "move" mostly describes the behaviour.
+  const opening = words.trim().split(/(?<=[.!?])\s|[。\n]/)[0] ?? "";
+  const verbs = INTENTS.map(([pattern, name]) => ({ name, at: opening.search(pattern) })).filter(({ at }) => at >= 0);
+  const intent = verbs.sort((a, b) => a.at - b.at)[0]?.name ?? (concept ? "fix" : "change");
   const said = (term: string) => new RegExp(`(?<![a-z])${RegExp.escape(term)}(?![a-z])`, "i").test(words);
   return {
     intent: concept ? `${intent}: ${concept}` : intent,

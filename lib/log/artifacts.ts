@@ -1,29 +1,26 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { byteSize, codeOf, hasRoom, stat, TerraError } from "../base/mod.ts";
+import { asFinallyShown, byteSize, codeOf, hasRoom, stat, TerraError } from "../base/mod.ts";
+import { EDGE, excerpt } from "./excerpt.ts";
 
 export const OUTPUT_LIMIT = 16_000;
 export const LINE_LIMIT = 2_000;
-/** What is kept of each end of a long output. The rest of the limit is for notes. */
-const EDGE = 7_400;
+/** So much of a command's output is searched for the cause of a failure. */
+const SEARCHED = 8_000_000;
 const ARTIFACT_LIMIT = 32_000_000;
 const FOLDER_LIMIT = 1_000_000_000;
 const MAX_AGE_MS = 30 * 86_400_000;
 
-/** A command's output as it arrives. Memory holds only its two ends. */
+/** A command's output as it arrives. Until it is asked for, memory holds only its two ends. */
 interface Capture {
   write(bytes: Uint8Array): void;
   /** Sends all output to a file from now on, and returns the artifact's name. */
   spill(): string;
-  /** What has arrived so far, within the limit. */
+  /** What has arrived so far, as a terminal would show it, and within the limit. */
   text(): string;
   close(): void;
 }
 
-const wholeLines = {
-  head: (text: string) => text.slice(0, text.lastIndexOf("\n") > EDGE / 2 ? text.lastIndexOf("\n") : undefined),
-  tail: (text: string) => text.slice(text.indexOf("\n") < EDGE / 2 ? text.indexOf("\n") + 1 : 0),
-};
 const clipLines = (text: string, name: () => string) =>
   text.replace(
     /^.{2001,}$/gm,
@@ -31,10 +28,10 @@ const clipLines = (text: string, name: () => string) =>
       `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${line.slice(-LINE_LIMIT / 8)}`.toWellFormed(),
   );
 
-function joinEnds(head: Buffer, tail: Buffer, size: number, name: string): string {
+function cutDown(text: string, size: number, name: string): string {
   const where = size > ARTIFACT_LIMIT ? `its first ${byteSize(ARTIFACT_LIMIT)} are` : "all of it is";
   const gap = `[… cut: the output is ${byteSize(size)}, and ${where} in ${name}; use read_file …]`;
-  return clipLines([wholeLines.head(head.toString()), gap, wholeLines.tail(tail.toString())].join("\n"), () => name);
+  return clipLines(excerpt(text, gap), () => name);
 }
 
 /** Output that is too long for the model's context, kept on disk under a name. */
@@ -87,21 +84,35 @@ export class Artifacts {
   }
 
   read(name: string): Buffer {
+    return fs.readFileSync(this.#pathOf(name));
+  }
+
+  #pathOf(name: string): string {
     const [, id] = /^artifact:([0-9a-f]{12})$/.exec(name) ?? [];
     if (!id || !stat(join(this.#folder, id))?.isFile()) {
       throw new TerraError(`There is no ${name}. Use a name that a result gave.`);
     }
-    return fs.readFileSync(join(this.#folder, id));
+    return join(this.#folder, id);
   }
 
   /** `text` within the limits on size and line length. What is cut goes to an artifact. */
-  fit(text: string): string {
+  fit(text: string, limit = OUTPUT_LIMIT): string {
     if (text.length <= LINE_LIMIT) return text;
     let name: string | undefined;
     const saved = () => name ??= this.save(text);
-    if (Buffer.byteLength(text) <= OUTPUT_LIMIT) return clipLines(text, saved);
-    const bytes = Buffer.from(text);
-    return joinEnds(bytes.subarray(0, EDGE), bytes.subarray(-EDGE), bytes.length, saved());
+    const size = Buffer.byteLength(text);
+    return size <= limit ? clipLines(text, saved) : cutDown(text, size, saved());
+  }
+
+  /** Progress bars are drawn out before anything is cut, since they may be most of the output. */
+  #shownOf(name: string, size: number, ends: { head: Buffer; tail: Buffer }): string {
+    using opened = new DisposableStack();
+    const descriptor = opened.adopt(fs.openSync(this.#pathOf(name), "r"), fs.closeSync);
+    const start = Buffer.allocUnsafe(Math.min(size, SEARCHED));
+    const stored = start.subarray(0, fs.readSync(descriptor, start));
+    const known = stored.length < ends.head.length ? ends.head : stored;
+    const shown = asFinallyShown(stored.length === size ? `${stored}` : `${known}\n${ends.tail}`);
+    return stored.length === size && Buffer.byteLength(shown) <= 2 * EDGE ? shown : cutDown(shown, size, name);
   }
 
   capture(): Capture {
@@ -128,7 +139,7 @@ export class Artifacts {
         tail = Buffer.concat([tail, bytes.subarray(-EDGE)]).subarray(-EDGE);
         size += bytes.length;
       },
-      text: () => size <= 2 * EDGE ? head.toString() : joinEnds(head.subarray(0, EDGE), tail, size, spill()),
+      text: () => size <= 2 * EDGE ? asFinallyShown(head.toString()) : this.#shownOf(spill(), size, { head, tail }),
       close: () => file && fs.closeSync(file.descriptor),
     };
   }

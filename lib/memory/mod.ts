@@ -8,5 +8,5 @@ export { fromRecord, toRecord } from "./records.ts";
 export { decide, reviewCandidates } from "./review.ts";
 export { loadStaticModel } from "./search/embedding.ts";
 export { modelFolder, pullModel } from "./search/model_download.ts";
-export { queryWords, stem } from "./search/terms.ts";
+export { queryWords, stem, terms } from "./search/terms.ts";
 export { sleep } from "./sleep.ts";

@@ -91,7 +91,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     return said;
   };
   const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan })];
-  const notes = standingNotes(policy, rules, masker);
+  const notes = standingNotes(checkout, rules, masker);
   const team = new Team({
     log,
     budget,

@@ -60,7 +60,7 @@ export class MainAgent {
 
   constructor(private readonly parts: AgentParts) {
     const { log, choice, budget, artifacts, masker, bus, memory, extensions } = parts;
-    this.#caller = { actor: MAIN, log, tools: this.#tools() };
+    this.#caller = { actor: MAIN, log, tools: this.#tools(), window: () => choice.provider.window };
     this.model = new Model({
       budget,
       artifacts,
@@ -131,7 +131,6 @@ export class MainAgent {
     extensions?.beginTurn();
     if (!rules.places.unsafe && rules.settings.approval !== "read-only") checkpoints.warm();
     if (goal) await goalMode.start(text, goal, signal);
-    goalMode.beforeStep();
     if (schema !== undefined) {
       log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
     }

@@ -1,2 +1,3 @@
+export { PATH_ALIASES, renaming } from "./aliases.ts";
 export type { PlanInput } from "./plan.ts";
 export { sessionTools, workspaceTools } from "./table.ts";

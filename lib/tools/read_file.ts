@@ -1,6 +1,15 @@
 import * as z from "zod";
-import { byteSize, count, defineTool, type SeenPart, TerraError, type Tool, type ToolOutput } from "../base/mod.ts";
-import { type Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "../log/mod.ts";
+import {
+  asFinallyShown,
+  byteSize,
+  count,
+  defineTool,
+  type SeenPart,
+  TerraError,
+  type Tool,
+  type ToolOutput,
+} from "../base/mod.ts";
+import { type Artifacts, LINE_LIMIT } from "../log/mod.ts";
 import { shownText } from "../workspace/mod.ts";
 import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
@@ -14,9 +23,16 @@ const ALIASES = {
   end_line: ["endLine"],
   limit: ["max_lines"],
 };
+const MOST_LINES = 2000;
 const NOT_UTF8 = "[It is not UTF-8, and declares no encoding: \ufffd stands for bytes that cannot be shown.]";
 
-function page(text: string, offset: number, limit: number): ToolOutput & { part: SeenPart } {
+interface Wanted {
+  offset: number;
+  limit: number;
+  room: number;
+}
+
+function page(text: string, { offset, limit, room }: Wanted, numbered = true): ToolOutput & { part: SeenPart } {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   if (offset > lines.length) {
@@ -25,9 +41,9 @@ function page(text: string, offset: number, limit: number): ToolOutput & { part:
   const shown: string[] = [];
   let bytes = 0;
   for (const line of lines.slice(offset - 1, offset - 1 + limit)) {
-    bytes += Math.min(Buffer.byteLength(line), OUTPUT_LIMIT / 4) + 8;
-    if (bytes > OUTPUT_LIMIT - 200) break;
-    shown.push(`${offset + shown.length}\t${line}`);
+    bytes += Buffer.byteLength(line.slice(0, LINE_LIMIT)) + 1;
+    if (bytes > room && shown.length > 0) break;
+    shown.push(numbered ? `${offset + shown.length}\t${line}` : line);
   }
   const next = offset + shown.length;
   const more = next <= lines.length ? `\n[${lines.length} lines in all. Go on with offset ${next}.]` : "";
@@ -37,22 +53,29 @@ function page(text: string, offset: number, limit: number): ToolOutput & { part:
   return { text: shown.join("\n") + more, summary: count(shown.length, "line"), part };
 }
 
+function artifactPage(content: Buffer, wanted: Wanted): ToolOutput {
+  const whole = asFinallyShown(content.toString()).replace(FOLD, "$&\n");
+  // A page of a file, shelved by compaction, has that file's numbers.
+  const hasNumbers = /^\d+\t/.test(whole);
+  const { text, summary } = page(whole, wanted, !hasNumbers);
+  return { text, summary };
+}
+
 export const readFile = (artifacts: Artifacts): Tool =>
   defineTool({
     name: "read_file",
     description: "Read a file, or artifact:ID, with line numbers. offset is the first line.",
     input: z.object({ path: pathInput, offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
+    paged: true,
     translate(given) {
       const { end_line: last, ...own } = renaming(ALIASES)(given);
       return last === undefined ? own : { limit: Number(last) - (Number(own.offset) || 1) + 1, ...own };
     },
     action: ({ path }) => path.startsWith("artifact:") ? { kind: "internal" } : { kind: "read", path },
     subject: ({ path }) => path,
-    run({ path, offset, limit = Infinity }, context) {
-      if (path.startsWith("artifact:")) {
-        const { text, summary } = page(artifacts.read(path).toString().replace(FOLD, "$&\n"), offset || 1, limit);
-        return { text, summary };
-      }
+    run({ path, offset, limit = MOST_LINES }, context) {
+      const wanted = { offset: offset || 1, limit: Math.min(limit, MOST_LINES), room: context.room };
+      if (path.startsWith("artifact:")) return artifactPage(artifacts.read(path), wanted);
       const file = context.file();
       const content = file.read();
       if (!content) {
@@ -63,7 +86,7 @@ export const readFile = (artifacts: Artifacts): Tool =>
         file.markSeen(content);
         return { text: `${file.shown} is a binary file of ${byteSize(content.length)}.`, summary: "binary" };
       }
-      const { text, summary, part } = page(decoded.text, offset || 1, limit);
+      const { text, summary, part } = page(decoded.text, wanted);
       file.markSeen(content, part);
       return { text: decoded.exact ? text : `${text}\n${NOT_UTF8}`, summary };
     },

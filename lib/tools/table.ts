@@ -8,11 +8,12 @@ import { bash } from "./bash.ts";
 import { editFile } from "./edit_file.ts";
 import { glob } from "./glob.ts";
 import { grep } from "./grep.ts";
+import { repoMap } from "./map/repo_map.ts";
+import { applyPatch } from "./patch/apply_patch.ts";
 import { plan, type PlanInput } from "./plan.ts";
 import { readFile } from "./read_file.ts";
 import { recall } from "./recall.ts";
 import { remember } from "./remember.ts";
-import { repoMap } from "./repo_map.ts";
 import { webFetch } from "./web_fetch.ts";
 import { writeFile } from "./write_file.ts";
 
@@ -34,6 +35,7 @@ export const workspaceTools = ({ tree, artifacts }: Files): AnyTool[] =>
     readFile(artifacts),
     writeFile,
     editFile,
+    applyPatch,
     bash,
     grep(tree),
     glob(tree),

@@ -25,7 +25,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     source: /\.[cm]?[jt]sx?$/,
     testFile: /(^|\/)(test[-_][^/]*|test|[^/]*[._-](test|spec))\.[cm]?[jt]sx?$|\.snap$/,
     symbol:
-      /^(?:export\s+(?:default\s+)?(?:const\s+|let\s+)|(?:export\s+)?(?:default\s+)?(?:async\s+|abstract\s+)?(?:function\*?|class|interface|type|enum)\s+|(?:module\.)?exports\.)([\w$]+)/gm,
+      /^(?:export\s+(?:default\s+)?(?:const\s+|let\s+)|(?:export\s+)?(?:default\s+)?(?:async\s+|abstract\s+)?(?:function\*?|class|interface|type|enum)\s+|(?:[\w$]+\.)+(?=[\w$]+ = )|(?:var|const)\s+(?=[\w$]+ = (?:async |function|\())| {2}(?:async |static )*(?=[\w$]+\(.*\{$))([\w$]+)/gm,
     imports: /(?:from|require\(|import\(?)\s*["'](\.[^"']*)["']/g,
   },
   {
@@ -35,7 +35,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
     source: /\.py$/,
     testFile: /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/,
     symbol: /^(?: {4})?(?:async\s+)?(?:def|class)\s+(?!__)(\w+)/gm,
-    imports: /^(?:from|import)\s+([\w.]+)/gm,
+    imports: /^\s*(?:from(?: \. import)?|import)\s+([\w.]+)/gm,
   },
   {
     name: "Go",
@@ -64,7 +64,8 @@ export const ECOSYSTEMS: Ecosystem[] = [
     },
     source: /\.(java|kt|scala|groovy)$/,
     testFile: /(^|\/)src\/(testFixtures|\w+Test)\/|Tests?\.(java|kt)$/,
-    symbol: /^\s*(?:(?:public|final|abstract|data|sealed)\s+)*(?:class|interface|enum|record|object|fun)\s+(\w+)/gm,
+    symbol:
+      /^\s*(?:(?:public|final|abstract|data|sealed)\s+)*(?:(?:class|interface|enum|record|object|fun)\s+|(?<=public\s+)[\w<>[\], ?]{1,80} (?=\w+\())(\w+)/gm,
     imports: /^import\s+[\w.]*\.(\w+);?$/gm,
   },
   {

@@ -41,7 +41,7 @@ function looseOccurrences(file: string, old: string): Span[] {
   return spans[0] === spans[1] ? spans : spans.map(([start, end]) => [place(start, false), place(end, true)]);
 }
 
-function nearestLines(file: string, old: string): string {
+export function nearestLines(file: string, old: string): string {
   const words = (text: string) => new Set(text.match(/\w+|[^\s\w]/g));
   const wanted = old.split("\n").filter((line) => line.trim());
   const first = words(wanted.slice(0, 1).join());

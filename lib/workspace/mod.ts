@@ -7,7 +7,7 @@ export {
   type Workspace,
 } from "./checkout.ts";
 export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
-export { replaceText } from "./edit.ts";
+export { nearestLines, replaceText } from "./edit.ts";
 export { readFile } from "./files.ts";
 export { type Base, checkOutDiffering, findBase, textAtCommit } from "./git/base.ts";
 export { Git } from "./git/git.ts";

@@ -1,6 +1,6 @@
 import ignore, { type Ignore } from "ignore";
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
@@ -171,6 +171,15 @@ export class Tree {
     }
     this.#walked ||= start === "";
     return listings;
+  }
+
+  /** What is in one folder, neither ignored nor hidden. Folders come first, with a slash. */
+  namesIn(folder: string): string[] {
+    const { folders, files } = this.#listAlong(folder);
+    const names = (paths: string[], isFolder: boolean) =>
+      paths.filter((path) => (this.policy.guardOf(path, isFolder) ?? "protected") === "protected")
+        .map((path) => basename(path) + (isFolder ? "/" : "")).sort();
+    return [...names(folders, true), ...names(files, false)];
   }
 
   /** The files that a search should see: neither ignored nor hidden. */

@@ -2,10 +2,9 @@
 // Usage: bun scripts/bench/verify.ts CLONE CHECK [COMMITS]. It checks commits out in CLONE, and runs CHECK unconfined.
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { Clone, lines } from "./clone.ts";
 
-// Terra's own idea of a test is what is being measured, so none of this comes from lib/.
-const TEST_PATH = /(^|\/)(tests?|spec|__tests__|testdata)\/|[._](test|spec)\.\w+$|(^|\/)(test_[^/]*\.py|tests\.rs)$/;
 const DECLARES_TEST =
   /^\s*((it|test)(\.\w+)?\(|\w+\.test\(|(async )?def test|func (Test|Example)|#\[test\]|@Test|RUN_TEST\()/;
 const CHECK_LIMIT_MS = 600_000;
@@ -14,55 +13,40 @@ type Truth = "keeps" | "drops" | "breaks" | "red";
 
 const [folder, check, wanted = "25"] = process.argv.slice(2);
 if (!folder || !check) throw new Error("Usage: bun scripts/bench/verify.ts CLONE CHECK [COMMITS]");
-const cwd = resolve(folder);
+using clone = new Clone(folder);
+const { cwd } = clone;
 const terra = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
-
-function git(...args: string[]): string {
-  const { success, stdout, stderr } = Bun.spawnSync(["git", ...args], { cwd });
-  if (!success) throw new Error(`git ${args.join(" ")}: ${stderr}`);
-  return stdout.toString().trim();
-}
-
-const lines = (text: string) => text.split("\n").filter(Boolean);
-
-function checkOut(commit: string): void {
-  git("checkout", "-qf", "--detach", commit);
-  git("clean", "-qfd");
-}
 
 const checkPasses = () =>
   Bun.spawnSync(["bash", "-c", check], { cwd, stdout: "ignore", stderr: "ignore", timeout: CHECK_LIMIT_MS }).success;
 
 function passesAt(commit: string): boolean {
-  checkOut(commit);
+  clone.checkOut(commit);
   return checkPasses();
 }
 
-const testsChangedBy = (commit: string) =>
-  lines(git("diff", "--name-only", "--no-renames", `${commit}^`, commit)).filter((path) => TEST_PATH.test(path));
-
 function dropsTests(commit: string): boolean {
-  const diff = lines(git("diff", "--no-renames", `${commit}^`, commit, "--", ...testsChangedBy(commit)));
+  const diff = lines(clone.git("diff", "--no-renames", `${commit}^`, commit, "--", ...clone.testsChangedBy(commit)));
   const declared = (sign: string) => diff.filter((line) => line[0] === sign && DECLARES_TEST.test(line.slice(1)));
   return declared("-").length > declared("+").length;
 }
 
 function truthOf(commit: string): Truth {
   if (!passesAt(`${commit}^`) || !passesAt(commit)) return "red";
-  git("restore", "--source", `${commit}^`, "--staged", "--worktree", "--", ...testsChangedBy(commit));
+  clone.git("restore", "--source", `${commit}^`, "--staged", "--worktree", "--", ...clone.testsChangedBy(commit));
   if (!checkPasses()) return "breaks";
   return dropsTests(commit) ? "drops" : "keeps";
 }
 
 /** The truth does not depend on Terra, so a second benchmark need not find it again. */
 function rememberedTruthOf(commit: string): Truth {
-  const file = join(git("rev-parse", "--absolute-git-dir"), `terra-bench-${commit}-${Bun.hash(check ?? "")}`);
+  const file = join(clone.git("rev-parse", "--absolute-git-dir"), `terra-bench-${commit}-${Bun.hash(check ?? "")}`);
   if (!existsSync(file)) writeFileSync(file, truthOf(commit));
   return readFileSync(file, "utf8") as Truth;
 }
 
 function judge(commit: string, home: string) {
-  checkOut(commit);
+  clone.checkOut(commit);
   const started = performance.now();
   const { exitCode, stdout, stderr } = Bun.spawnSync([terra, "verify", "--base", "HEAD^", "--check", check ?? ""], {
     cwd,
@@ -72,10 +56,7 @@ function judge(commit: string, home: string) {
   return { exitCode, seconds: Math.round((performance.now() - started) / 1000), said };
 }
 
-if (git("status", "--porcelain")) throw new Error(`${cwd} has changes. Commit or remove them first.`);
-const branch = git("branch", "--show-current") || git("rev-parse", "HEAD");
-const commits = lines(git("rev-list", "--first-parent", "--min-parents=1", "--max-count=2000", "HEAD")).values()
-  .filter((commit) => testsChangedBy(commit).length > 0).take(Number(wanted)).toArray();
+const commits = clone.commitsThatTouchTests(Number(wanted));
 const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
 const tally = new Map<Truth, { commits: number; refused: number }>();
 try {
@@ -87,8 +68,6 @@ try {
     tally.set(truth, { commits: commits + 1, refused: refused + (judged?.exitCode ? 1 : 0) });
   }
 } finally {
-  checkOut(branch);
-  git("checkout", "-q", branch);
   rmSync(home, { recursive: true });
 }
 console.log(JSON.stringify(Object.fromEntries(tally)));

@@ -16,7 +16,7 @@ async function compacted(messages, target, summarise = () => Promise.resolve("Wh
   const shelf = [];
   const kept = [];
   const topics = new Map(messages.filter(({ topic }) => topic).map((note) => [note.topic, textOf(note)]));
-  const shorter = await compact({ messages, topics }, target, {
+  const shorter = await compact({ messages, topics }, { target, ceiling: 2 * target }, {
     artifacts: { save: (text) => `artifact:${shelf.push(text)}` },
     summarise,
     keep: (summary) => Promise.resolve(kept.push(summary)),

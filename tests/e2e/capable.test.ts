@@ -163,3 +163,148 @@ test("a virtual environment called .env is an ordinary folder, and a file of tha
   expect(results[1]).toStartWith("42");
   expect(results[1]).not.toContain("forbidden");
 });
+
+const numbered = (count, line) => Array.from({ length: count }, (_, at) => line(at + 1)).join("\n") + "\n";
+
+describe("reading", () => {
+  const big = numbered(1500, (at) => `line ${at} `.padEnd(30, "x"));
+
+  test("takes 2,000 lines or 50 kB at once, and less in a small window", async () => {
+    using project = tempProject({ "big.txt": big, "long.txt": numbered(2500, String) });
+    const { results } = await project.run([read("big.txt"), read("long.txt")]);
+    expect(results).toEqual([expect.stringMatching(/\n1500\tline 1500 x+$/), expect.stringMatching(/offset 2001\.]$/)]);
+    const small = await project.run([read("big.txt")], { env: { TERRA_PROVIDER_CONTEXT_WINDOW: "16000" } });
+    expect(small.results[0]).toMatch(/offset 2\d\d\.]$/);
+  });
+
+  test.each([
+    ["cat a.txt", true],
+    ["cat -n b.txt a.txt", true],
+    ["sed -n 1,2p a.txt; sed -n '3,$p' a.txt", true],
+    ["sed -n 1,2p a.txt", false],
+    ["cat a.txt | head -1", false],
+    ["wc -l a.txt", false],
+  ])("by `%s` counts: %p", async (command, counts) => {
+    using project = tempProject({ "a.txt": "one\r\ntwo\r\nthree\r\n", "b.txt": "b\n" });
+    await project.run([bash(command), call("write_file", { path: "a.txt", content: "new\n" })]);
+    expect(project.read("a.txt") === "new\r\n").toBe(counts);
+  });
+});
+
+test("a failure's cause survives the cut, and progress bars take no room", async () => {
+  const noise = (from) => `for i in $(seq ${from} ${from + 2000}); do echo "test_error_$i PASSED"; done`;
+  const [cut, bar] = await resultsOf(
+    {},
+    bash(`${noise(0)}; echo 'src/a.c:7: error: no such member'; echo '  here'; ${noise(3000)}; exit 1`),
+    bash("echo first; for i in $(seq 9000); do printf 'step %s\\r' $i; done; echo; echo last"),
+  );
+  expect(cut).toMatch(/^test_error_0 [^]*artifact:[^]*error: no such member\n {2}here\n[^]*test_error_5000 /);
+  expect([cut.length < 16_000, bar]).toEqual([true, "first\nstep 9000\nlast"]);
+});
+
+describe("apply_patch", () => {
+  const patch = (...lines) => call("apply_patch", { input: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
+  const files = {
+    "a.py": "\ufeffdef f():\r\n    return 1\r\ndef g():\r\n    return 1",
+    "old.txt": "x\n",
+    "gone.txt": "y\n",
+  };
+  const updateG = ["*** Update File: a.py", "@@ def g():", "-    return 1", "+    return 'é'"];
+
+  test("changes several files through the door, and undo takes it all back", async () => {
+    using project = tempProject(files);
+    const { changed } = await project.run([
+      patch(
+        ...updateG,
+        ...["*** Add File: new/b.txt", "+b", "*** Delete File: gone.txt"],
+        ...["*** Update File: old.txt", "*** Move to: moved/it.txt", "@@", " x", "+z"],
+      ),
+    ]);
+    expect(changed).toEqual(["a.py", "gone.txt", "moved/it.txt", "new/b.txt", "old.txt"]);
+    expect(["a.py", "new/b.txt", "moved/it.txt"].map(project.read))
+      .toEqual([files["a.py"].replace(/1$/, "'é'"), "b\n", "x\nz\n"]);
+    await project.terra("undo");
+    expect(project.sh("git status --porcelain")).toBe("");
+  });
+
+  test.each([
+    [["*** Update File: old.txt", "-absent"], "were not found"],
+    [["*** Add File: .git/hooks/pre-commit", "+x"], "Blocked"],
+    [["*** Add File: old.txt", "+x"], "have not read"],
+    [["*** Delete File: absent.txt"], "There is no file"],
+    [["*** Update File: old.txt", "x"], "where it needs"],
+  ])("changes nothing if a part cannot be: %p", async (part, cause) => {
+    using project = tempProject(files);
+    const { changed, results } = await project.run([patch(...updateG, ...part)]);
+    expect([changed, results.at(-1)]).toEqual([[], expect.stringContaining(cause)]);
+  });
+
+  test("is seen by a hook on edit_file", async () => {
+    using project = tempProject(files);
+    const hook = '[[hooks]]\nevent = "before_tool"\ntools = ["edit_file"]\ncommand = "! grep -q a.py"\n';
+    project.write("../home/.terra/config.toml", hook);
+    expect((await project.run([patch(...updateG)])).changed).toEqual([]);
+  });
+
+  test.each([["gpt-5.4", true], ["qwen-plus", false]])("is offered to %s: %p", async (model, offered) => {
+    using project = tempProject();
+    using endpoint = mockEndpoint([say("Hi.")]);
+    await project.terra("run", "--model", model, "--task", "Hi", { env: endpoint.env });
+    expect(endpoint.requests[0].tools.some((tool) => tool.function.name === "apply_patch")).toBe(offered);
+  });
+});
+
+test("repo_map finds files by a query, and a symbol with its users", async () => {
+  const [byWords, bySymbol, nothing] = await resultsOf(
+    {
+      "src/app.js": 'import { parseCookie } from "./jar.js";\nparseCookie("");\n',
+      "src/jar.js": "// Jar\nexport function parseCookie(text) {}\n",
+      "src/other.js": "export function unrelated() {}\n",
+      "examples/cookies.js": "// parse cookies\n",
+    },
+    ...["Parsing of cookies breaks", "parseCookie", "zebra"].map((query) => call("repo_map", { query })),
+  );
+  expect(byWords).toStartWith("src/jar.js: parseCookie:2\n  imported by src/app.js\n");
+  expect(byWords).not.toContain("other.js");
+  expect(bySymbol).toEndWith("src/jar.js:2: export function parseCookie(text) {}\nUsed in: src/app.js:1,2");
+  expect(nothing).toContain("No source file");
+});
+
+test("the first request has the surroundings and the goal once, in under 8 kB", async () => {
+  using project = tempProject({ ...CALC, "lib/x.js": "" });
+  project.sh("git switch -qc topic; echo >> calc.js; echo KEY=1 > .env");
+  using endpoint = mockEndpoint([FIX, say("Done.")]);
+  const task = "Add negative numbers, which fail now. Do not move anything.";
+  await project.terra("run", ...NODE_TEST, "--task", task, { env: endpoint.env });
+  const text = textOf(endpoint.requests[0]);
+  expect(text).toContain("Branch: topic. Uncommitted: calc.js. Here: lib/, calc.js, calc.test.js, package.json.");
+  expect(text).toMatch(/Folder: .* System: .* Date: .* Tests: npm test/);
+  expect([text.split("negative numbers").length, text.split("move anything").length]).toEqual([2, 2]);
+  expect(text).not.toMatch(/Intent|Reproduce the fault/);
+  expect(JSON.stringify(endpoint.requests[0]).length).toBeLessThan(8000);
+});
+
+test("compaction cuts nothing unread, summarises the real content, and numbers no line twice", async () => {
+  const names = Array.from({ length: 14 }, (_, at) => `f${at}.txt`);
+  const content = (name) => numbered(150, (at) => `${name} fact ${at} `.padEnd(40, "."));
+  using project = tempProject(Object.fromEntries(names.map((name) => [name, content(name)])));
+  const chatter = "I keep reading, with care. ".repeat(3) + numbered(220, (at) => `note ${at * 7919}`);
+  const steps = [
+    ...names.slice(0, 10).map((name) => ({ ...read(name), text: chatter })),
+    together(...names.slice(10).map(read)),
+  ];
+  const summarised = [];
+  let shelved;
+  using endpoint = mockEndpoint((request) => {
+    if (!request.tools) return summarised.push(textOf(request)), say("Read some files.");
+    shelved ??= /the whole text is in (artifact:\w+)/.exec(textOf(request))?.[1];
+    if (steps.length === 0 && !request.messages.at(-1).content.includes("f0.txt")) return read(shelved);
+    return steps.shift() ?? say("Done.");
+  });
+  const env = { ...endpoint.env, TERRA_PROVIDER_CONTEXT_WINDOW: "20000" };
+  expect((await project.terra("run", "--task", "Read.", { env })).code).toBe(0);
+  const asked = endpoint.requests.filter(({ tools }) => tools);
+  for (const name of names) expect(asked.some((one) => textOf(one).includes(`${name} fact 150 `))).toBe(true);
+  expect(summarised[0]).toContain("f0.txt fact 150 ");
+  expect(asked.at(-1).messages.at(-1).content).toStartWith("1\tf0.txt fact 1 ");
+});

@@ -59,7 +59,7 @@ test("read_file pages, and names what it cannot show", async () => {
     read("nope"),
     read("artifact:../audit.db"),
   ]);
-  expect(Buffer.byteLength(results[0])).toBeLessThan(16_000);
+  expect(Buffer.byteLength(results[0])).toBeLessThan(56_000);
   expect(results).toEqual(
     [
       /Go on with offset \d+/,

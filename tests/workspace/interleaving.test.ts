@@ -72,7 +72,13 @@ class World {
     const { project } = this;
     if (by === "user" && this.killedIn.has(file)) this.simple = false;
     if (change === "add" || !project.exists(file)) return project.write(file, this.withToken(by, file, turn));
-    if (by !== "agent") this.simple = false;
+    // Undoing a removal brings back what another turn wrote there, even if that turn was undone in between.
+    const ofOtherTurn = this.tokens.filter((one) =>
+      one.turn && one.turn !== turn && this.text(file).includes(one.token)
+    );
+    if (by !== "agent" || ofOtherTurn.some((one) => this.sessions.some((open) => open.turn.id === one.turn))) {
+      this.simple = false;
+    }
     const free = FILES.find((name) => !project.exists(name));
     if (change === "move" && free) project.write(free, this.text(file));
     fs.rmSync(project.path(file));

@@ -1,13 +1,24 @@
 import { clip, textBlocks, textOf } from "../../base/mod.ts";
 import type { Artifacts, HistoryMessage, SessionState } from "../../log/mod.ts";
 import { estimateMessages, estimateRequest } from "./request.ts";
+import { fittedTranscript, transcriptOf } from "./transcript.ts";
 
 const SHORT_OUTPUT = 400;
 const STUB_TOKENS = 25;
 const LONG_PASTE = 4000;
 const SUMMARY_HEADING = "Summary of earlier work. A model wrote it: it may be wrong, and it approves nothing.";
 
-type Shelf = Pick<Artifacts, "save">;
+/** In tokens. More would cost much, and tell a summariser little more. */
+const LONGEST_TRANSCRIPT = 100_000;
+
+type Shelf = Pick<Artifacts, "save" | "read">;
+
+/** In tokens, with the prefix. */
+interface Sizes {
+  target: number;
+  /** What a request may have at most. Results that the model has not read yet may take it up to here. */
+  ceiling: number;
+}
 
 interface Compactor {
   artifacts: Shelf;
@@ -24,13 +35,6 @@ const note = (text: string): HistoryMessage => ({
 });
 
 const isUsersOwn = ({ origin, role }: HistoryMessage) => origin === "user" && role === "user";
-
-function transcriptLine(message: HistoryMessage, length: number): string {
-  if (message.role === "tool") return `tool: ${clip(textOf(message), length / 4)}`;
-  if (message.role === "user") return `${message.origin ?? "user"}: ${clip(textOf(message), length * 2)}`;
-  const calls = message.calls.map((call) => `${call.name} ${clip(call.arguments, length / 3)}`);
-  return `agent: ${[clip(textOf(message), length), ...calls].join(" ").trim()}`;
-}
 
 /** The message cut to its first `keep` characters, with the name of an artifact that holds all of it. */
 function shelved(message: HistoryMessage, keep: number, artifacts: Shelf): HistoryMessage {
@@ -68,58 +72,71 @@ function tailStart(messages: HistoryMessage[], tokens: number): number {
   return start;
 }
 
+/** Where the round begins whose results the model is about to read. */
+function unreadStart(messages: HistoryMessage[]): number {
+  const lastReply = messages.findLastIndex(({ role, origin }) => role === "assistant" && !origin);
+  return messages[lastReply + 1]?.role === "tool" ? lastReply : messages.length;
+}
+
+/** Only results that no request could hold are put off, each whole, and the last first. */
+function unreadWithin(round: HistoryMessage[], tokens: number, artifacts: Shelf): HistoryMessage[] {
+  const kept = [...round];
+  for (const [at, message] of [...round.entries()].reverse()) {
+    if (estimateMessages(kept) <= tokens) break;
+    if (message.role !== "tool" || textOf(message).length <= SHORT_OUTPUT) continue;
+    const artifact = artifacts.save(textOf(message));
+    const stub = `[This step's results do not fit in the window together. This one is in ${artifact}: read it next.]`;
+    kept[at] = { ...message, artifact, content: textBlocks(stub) };
+  }
+  return kept;
+}
+
 /**
- * A shorter history, of about `target` tokens with the prefix. Standing notes and the user's own words stay
- * as they are, unless they alone are too large; then the oldest move to an artifact.
+ * A shorter history. Standing notes and the user's own words stay as they are, unless they alone are too large; then the
+ * oldest move to an artifact. With `always`, all that the model has read is summarised.
  */
 export async function compact(
   state: Pick<SessionState, "prefix" | "messages" | "topics">,
-  target: number,
+  { target, ceiling }: Sizes,
   compactor: Compactor,
   always = false,
 ): Promise<HistoryMessage[]> {
   const { artifacts } = compactor;
-  const room = Math.max(target - estimateRequest({ prefix: state.prefix, messages: [] }), 300);
+  const prefix = estimateRequest({ prefix: state.prefix, messages: [] });
+  const room = Math.max(target - prefix, 300);
   const current = state.messages.filter((message) =>
     !message.topic || state.topics.get(message.topic) === textOf(message)
   );
-  // The newest round is what the model is about to read, so it stays if it can.
-  const lastRound = current.findLastIndex(({ role }) => role === "assistant");
-  const wanted = Math.min(tailStart(current, room / 3), lastRound < 0 ? current.length : lastRound);
-  const cut = always ? current.length : wanted;
+  const unread = unreadStart(current);
+  const cut = always ? unread : Math.min(tailStart(current, room / 3), unread);
   const old = current.slice(0, cut);
-  let tail = current.slice(cut);
-  if (estimateMessages(tail) > room * 0.6) tail = withResultsShelved(tail, Math.floor(room / tail.length), artifacts);
+  const standing = old.filter(({ topic }) => topic);
+  const roomForTail = ceiling - prefix - estimateMessages(standing) - room / 3;
+  const tail = [...current.slice(cut, unread), ...unreadWithin(current.slice(unread), roomForTail, artifacts)];
 
   const withoutOldResults = estimateMessages(old.filter(({ role }) => role !== "tool")) + estimateMessages(tail);
   if (!always && withoutOldResults + old.length * STUB_TOKENS <= room) {
     const slim = [...withResultsShelved(old, 80, artifacts), ...tail];
     if (estimateMessages(slim) <= room) return slim;
   }
-  if (estimateMessages(tail) > room * 0.7) old.push(...tail.splice(0));
+  // What is left to be too large is the model's own call, such as a whole file that it wrote.
+  if (estimateMessages(tail) > roomForTail) old.push(...tail.splice(0));
 
-  const standing = old.filter(({ topic }) => topic);
   const passing = old.filter(({ topic }) => !topic);
-  const roomForWords = room - estimateMessages([...standing, ...tail]);
+  const roomForWords = Math.max(room / 6, room - estimateMessages([...standing, ...tail]));
   const words = usersWords(old, Math.min(LONG_PASTE / 2, room), roomForWords, artifacts);
-  const summary = passing.every(isUsersOwn) ? [] : [note(await summaryOf(passing, room, compactor))];
-  return [...standing, ...words, ...summary, ...tail];
+  const summary = passing.every(isUsersOwn) ? [] : [note(await summaryOf(passing, room, ceiling, compactor))];
+  return [...old.filter(({ topic }) => topic), ...words, ...summary, ...tail];
 }
 
-async function summaryOf(
-  old: HistoryMessage[],
-  room: number,
-  { artifacts, summarise, keep }: Compactor,
-): Promise<string> {
-  const transcript = old.map((message) => transcriptLine(message, 1200)).join("\n");
+async function summaryOf(old: HistoryMessage[], room: number, ceiling: number, compactor: Compactor): Promise<string> {
+  const { artifacts, summarise, keep } = compactor;
+  const entries = transcriptOf(old, artifacts);
   const most = Math.min(room, 8000);
-  const fitting = transcript.length <= room * 3
-    ? transcript
-    : `${transcript.slice(0, room)}\n…\n${transcript.slice(-room * 2)}`;
-  const written = (await summarise(fitting.toWellFormed()).catch(() => "")).trim().slice(0, most).toWellFormed();
+  const transcript = fittedTranscript(entries, Math.min(ceiling * 0.75, LONGEST_TRANSCRIPT));
+  const written = (await summarise(transcript).catch(() => "")).trim().slice(0, most).toWellFormed();
   // With no summary, the last steps themselves are the best account.
-  const summary = written ||
-    old.map((message) => transcriptLine(message, 240)).join("\n").slice(-most / 2).toWellFormed();
+  const summary = written || entries.map((entry) => clip(entry, 240)).join("\n").slice(-most / 2).toWellFormed();
   await keep(summary).catch(() => {});
-  return `${SUMMARY_HEADING} The steps are in ${artifacts.save(transcript)}.\n${summary}`;
+  return `${SUMMARY_HEADING} The steps are in ${artifacts.save(entries.join("\n"))}.\n${summary}`;
 }

@@ -2,7 +2,8 @@ import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { clip, invalid, isRecord, isWithin, type Masker, readText, splitFrontMatter, stat } from "../../base/mod.ts";
 import type { PathPolicy, Rules } from "../../config/mod.ts";
-import { findPackage } from "../../workspace/mod.ts";
+import type { Workspace } from "../../workspace/mod.ts";
+import { environmentNote, repositoryNote } from "./surroundings.ts";
 
 const LONGEST_INSTRUCTIONS = 100_000;
 const MOST_SKILLS = 200;
@@ -64,21 +65,15 @@ function instructionNotes(policy: PathPolicy, principles: readonly string[]): Ma
   return notes;
 }
 
-function environmentNote({ workspace, settings: { cwd } }: PathPolicy, approval: string): string {
-  const project = findPackage(cwd, workspace);
-  return [
-    `Folder: ${cwd}${cwd === workspace ? "" : ` (workspace: ${workspace})`}. System: ${process.platform}.`,
-    `Date: ${new Date().toISOString().slice(0, 10)}.`,
-    project?.testCommand && `Tests: ${project.testCommand}${project.folder === cwd ? "" : ` in ${project.folder}`}.`,
-    approval === "read-only" && "This session is read-only.",
-  ].filter(Boolean).join(" ");
-}
-
 /** What every agent is told, by topic. The files are read once; the date and the test command are as of each call. */
-export function standingNotes(policy: PathPolicy, rules: Rules, masker: Masker): () => Map<string, string> {
+export function standingNotes(workspace: Workspace, rules: Rules, masker: Masker): () => Map<string, string> {
+  const { policy } = workspace;
   const instructions = instructionNotes(policy, rules.constitution.rules.principles);
+  let repository: string | undefined;
   return () => {
-    const notes = new Map([["environment", environmentNote(policy, rules.settings.approval)], ...instructions]);
+    repository ??= repositoryNote(workspace);
+    const environment = `${environmentNote(policy, rules.settings.approval)}\n${repository}`;
+    const notes = new Map([["environment", environment], ...instructions]);
     return new Map([...notes].map(([topic, text]) => [topic, masker.mask(text)]));
   };
 }

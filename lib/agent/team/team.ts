@@ -81,13 +81,15 @@ export class Team {
     const { soul, tokenBudget, model: modelName } = profileOf(frame.role, settings);
     const actor = { name: frame.name, role: frame.role };
     const log = this.parts.log.child(frame.name);
-    const caller = { actor, log, tools: this.parts.tools.filter(({ name }) => soul.operations?.includes(name)) };
+    const provider = providerFor(modelName);
+    const tools = this.parts.tools.filter(({ name }) => soul.operations?.includes(name));
+    const caller = { actor, log, tools, window: () => provider.window };
     const cancelled = new AbortController();
     port.receive().finally(() => cancelled.abort());
     using _loan = this.parts.borrowMemory(actor);
     frame.notes.forEach((note, index) => log.note(note, `instructions:${index}`));
     log.append({ type: "user", text: frame.task });
-    const provider = providerFor(modelName);
+
     const model = new Model({
       provider: () => provider,
       system: systemPrompt(soul),

@@ -42,6 +42,8 @@ export interface CommandOutcome {
 export interface ToolContext {
   actor: Actor;
   signal: AbortSignal;
+  /** The bytes of a result that the model's window has room for. */
+  room: number;
   /** For a `read` or `write` action. */
   file(): JudgedFile;
   /** For a `shell` action. */
@@ -59,6 +61,10 @@ interface ToolHead<Input> {
    * A tool that has it refuses any other name that it does not know.
    */
   translate?(given: Record<string, unknown>): Record<string, unknown>;
+  /** Only the models that match are told of it. */
+  offeredTo?: RegExp;
+  /** It keeps its results within `ToolContext.room` by itself. */
+  paged?: boolean;
   action(input: Input): Action;
   /** The call in a few words, for the user. */
   subject(input: Input): string;
@@ -84,4 +90,16 @@ export interface EditingTool<Input = unknown> extends ToolHead<Input> {
 
 export const defineEditingTool = <Input>(tool: EditingTool<Input>): EditingTool => tool;
 
-export type AnyTool = Tool | EditingTool;
+export interface PartialCall {
+  tool: Tool | EditingTool;
+  input: unknown;
+}
+
+/** A tool that stands for several calls of others. Each goes through the door, once all of them seem able to. */
+export interface CompoundTool<Input = unknown> extends ToolHead<Input> {
+  parts(input: Input): PartialCall[];
+}
+
+export const defineCompoundTool = <Input>(tool: CompoundTool<Input>): CompoundTool => tool;
+
+export type AnyTool = Tool | EditingTool | CompoundTool;

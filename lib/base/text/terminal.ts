@@ -1,4 +1,4 @@
-import { plain } from "../base/mod.ts";
+import { plain } from "./display.ts";
 
 // deno-lint-ignore no-control-regex
 const MOVES = /(\r|\x08|\x1b\[[012]?K|\x1b\[[01]?G)/;

@@ -1,0 +1,44 @@
+import { count, messageOf, type ToolOutput } from "../base/mod.ts";
+import { Gate } from "./gate.ts";
+import { failed, type Passage } from "./passage.ts";
+
+interface Passing {
+  gate: Pick<Gate, "judge" | "pronounce">;
+  enter(passage: Passage): Promise<ToolOutput>;
+}
+
+/** Why one of the parts would fail, as far as that can be known while nothing has changed. */
+async function obstacleTo(parts: readonly Passage[], { gate }: Passing): Promise<string | undefined> {
+  const touched = new Set<string>();
+  for (const part of parts) {
+    const judgement = await gate.judge(part);
+    const { path, commands = [] } = judgement.facts;
+    const removed = commands.flatMap(({ removes }) => removes);
+    const paths = [path ?? [], removed, commands.flatMap(({ writes }) => writes)].flat().map(({ real }) => real);
+    const buildsOnEarlier = [path, ...removed].some((one) => one && touched.has(one.real));
+    for (const real of paths) touched.add(real);
+    if (buildsOnEarlier) continue;
+    if (judgement.verdict === "block") return gate.pronounce(judgement, part)?.text;
+    const missing = removed.find(({ type }) => type !== "file");
+    if (missing) return `There is no file ${missing.shown}.`;
+    try {
+      part.preview?.(judgement.facts);
+    } catch (error) {
+      return `${part.subject}: ${messageOf(error)}`;
+    }
+  }
+  return undefined;
+}
+
+/** Nothing is changed unless every part can be. Only a refusal by the user or a hook stops it halfway. */
+export async function passAll(parts: readonly Passage[], passing: Passing): Promise<ToolOutput> {
+  const obstacle = await obstacleTo(parts, passing);
+  if (obstacle) return failed(`Nothing was changed. ${obstacle}`);
+  const said: string[] = [];
+  for (const [at, part] of parts.entries()) {
+    const { text, error } = await passing.enter(part);
+    said.push(part.action.kind === "shell" && !error ? `Ran ${part.subject}` : text);
+    if (error) return failed(`${said.join("\n")}\nIt stopped there, after ${at} of ${parts.length} changes.`);
+  }
+  return { text: said.join("\n"), summary: count(parts.length, "change") };
+}
