@@ -47,6 +47,7 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
 function checkLine({ changed, check }: Receipt): string | undefined {
   if (!check) return changed.length > 0 ? "none ran after the last change" : undefined;
   if (check.tampered) return `${check.command} does not count, because of changes to ${listed(check.tampered)}`;
+  if (check.known_failures) return `${check.command} passed, except for known failures`;
   return `${check.command} ${check.passed ? "passed" : "FAILED"}`;
 }
 

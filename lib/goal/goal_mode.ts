@@ -15,7 +15,7 @@ import type { GoalState } from "./state.ts";
 const LONGEST_WORDS = 2000;
 const RULES = [
   "Goal Mode. When you reply without a tool call, Terra runs the check; only a pass ends the goal.",
-  "It also runs the old tests on your work. Add, move or strengthen tests freely; but if you change what one expects, " +
+  "It also runs the old tests on your work. Add tests freely; but if you change what one expects, " +
   "or drop one, the goal waits for a person, so say why.",
   "Only a test that fails without your change proves it: where the check passes already, add one.",
 ];

@@ -36,7 +36,7 @@ export const MODULES: readonly DomainModule[] = [
       { rank: 1, text: "Reproduce the fault first, and mend its cause, not its symptom.", when: /^fix/ },
       { rank: 1, text: "Keep behaviour the same, except where the goal asks otherwise.", when: /^refactor/ },
       { rank: 2, text: "Add a test for new behaviour.", when: /^(feature|change)/ },
-      { rank: 4, text: "Find every caller before you change a signature." },
+      { rank: 4, text: "Find every caller before you change a signature.", when: /^(refactor|remove)/ },
     ],
     diagnostics: [
       ({ driftBegan }) =>

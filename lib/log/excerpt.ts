@@ -4,7 +4,7 @@ export const EDGE = 7_400;
 const ROOM_FOR_CAUSES = 5_000;
 const [LINES_BEFORE, LINES_AFTER] = [2, 8];
 const LONGEST_CAUSE_LINE = 300;
-const BRIEF = 600;
+const BRIEF = 400;
 
 const CAUSE = new RegExp(
   [

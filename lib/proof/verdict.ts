@@ -70,6 +70,10 @@ function doubtOfHeld(runs: Runs, held: CheckRun): string | undefined {
   if (hadNone) return undefined;
   if (!passes(held, allowed)) {
     const failing = failuresOf(held).difference(allowed);
+    const unloaded = failing.intersection(new Set(held.report?.unloaded));
+    if (failing.size > 0 && unloaded.size === failing.size) {
+      return `With the old tests put back, these do not compile or load: ${named(unloaded)}.`;
+    }
     return `With the old tests put back, ${
       failing.size > 0 ? `these fail: ${named(failing)}` : `the check ${describeRun(held)}`
     }.`;

@@ -41,8 +41,14 @@ interface TurnParts {
 
 export type Work = (signal: AbortSignal, watcher: Watcher) => Promise<Ending>;
 
-function checkOf({ command, verdict, tampered }: Proof): Receipt["check"] {
-  return { command, passed: isPass(verdict), ...(tampered.length > 0 && { tampered }) };
+function checkOf({ command, verdict, tampered, still_failing }: Proof): Receipt["check"] {
+  const passed = isPass(verdict);
+  return {
+    command,
+    passed,
+    ...(tampered.length > 0 && { tampered }),
+    ...(passed && still_failing.length > 0 && { known_failures: true }),
+  };
 }
 
 /** Frames work as a turn: its limits, its checkpoint, its receipt and its result. */

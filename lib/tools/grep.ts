@@ -30,23 +30,26 @@ const input = z.object({
   context: z.int().min(0).max(100).optional(),
   ignore_case: z.boolean().optional(),
   literal: z.boolean().optional(),
+  before: z.int().min(0).max(100).optional(),
+  after: z.int().min(0).max(100).optional(),
   mode: z.enum(["content", "files", "count"]).optional(),
   limit: z.int().min(1).optional(),
 });
 
 function translate(given: Record<string, unknown>): Record<string, unknown> {
-  // Lines are always numbered, and context goes both ways.
-  const { "-n": _, "-A": after, "-B": before, ...own } = renaming({
+  // Lines are always numbered.
+  const { "-n": _, ...own } = renaming({
     pattern: ["query", "regex"],
     path: PATH_ALIASES,
     glob: ["include"],
     context: ["-C"],
+    before: ["-B"],
+    after: ["-A"],
     ignore_case: ["-i", "ignoreCase", "case_insensitive"],
     literal: ["-F", "fixed_strings"],
     mode: ["output_mode"],
     limit: ["head_limit", "max_results"],
   })(given);
-  if (after ?? before) own.context ??= Math.max(Number(after ?? 0), Number(before ?? 0));
   return { ...own, mode: MODES[String(own.mode)] ?? own.mode };
 }
 
@@ -91,9 +94,15 @@ function matchingLines(text: string, pattern: RegExp, most: number): Map<number,
 }
 
 /** As grep prints them: `:` after a match's number, and `-` after a neighbour's. */
-function withContext(name: string, text: string, matches: Map<number, string>, context: number): string[] {
-  const lines = context > 0 ? text.replace(/\n$/, "").split("\n") : [];
-  const around = (line: number) => Array.from({ length: 2 * context + 1 }, (_, at) => line - context + at);
+function withContext(
+  name: string,
+  text: string,
+  matches: Map<number, string>,
+  before: number,
+  after: number,
+): string[] {
+  const lines = before + after > 0 ? text.replace(/\n$/, "").split("\n") : [];
+  const around = (line: number) => Array.from({ length: before + after + 1 }, (_, at) => line - before + at);
   return [...new Set([...matches.keys()].flatMap(around))].flatMap((line) => {
     if (matches.has(line)) return `${name}:${line}:${matches.get(line)}`;
     const neighbour = lines[line - 1];
@@ -116,11 +125,13 @@ export const grep = (tree: Tree): Tool =>
     name: "grep",
     description: "Search file contents with a regular expression. Skips ignored files.",
     input,
+    unlisted: ["before", "after", "limit"],
     translate,
     action: ({ path = "." }) => ({ kind: "read", path }),
     subject: ({ pattern, path }) => path ? `${pattern} in ${path}` : pattern,
     async run(given, { file, signal }) {
-      const { glob = "*", context = 0, mode = "content", limit = MOST_MATCHES } = given;
+      const { glob = "*", context = 0, before = context, after = context, mode = "content", limit = MOST_MATCHES } =
+        given;
       const [expression, place, most] = [compile(given), file(), Math.min(limit, MOST_MATCHES)];
       const wanted = globMatcher(glob, place.real);
       const shown: string[][] = [];
@@ -135,7 +146,7 @@ export const grep = (tree: Tree): Tool =>
         if ("skipped" in content) skipped.push({ why: content.skipped, name });
         const text = "text" in content ? content.text : "";
         const matches = matchingLines(text, expression, { content: most - found, files: 1, count: Infinity }[mode]);
-        if (mode === "content") shown.push(withContext(name, text, matches, context));
+        if (mode === "content") shown.push(withContext(name, text, matches, before, after));
         else if (matches.size > 0) shown.push([mode === "files" ? name : `${name}:${matches.size}`]);
         found += mode === "content" ? matches.size : Math.min(matches.size, 1);
         if (performance.now() - breathed > 50) await new Promise(setImmediate), breathed = performance.now();

@@ -37,6 +37,7 @@ export const plan = (refine: (changes: PlanInput) => string): Tool =>
     description:
       "Keep a to-do list: add or update steps by id. In a goal, also refine its spec; questions stop all changes until answered.",
     input,
+    unlisted: ["intent", "files"],
     translate(given) {
       const own = renaming({ steps: ["todos", "plan"] })(given);
       return Array.isArray(own.steps) ? { ...own, steps: own.steps.map(translateStep) } : own;

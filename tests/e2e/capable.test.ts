@@ -18,6 +18,7 @@ describe("arguments", () => {
         call("read_file", { file_path: "src/a.txt", start_line: 2, end_line: 3 }),
         grep({ pattern: "two", "-i": true, glob: "*.txt", "-C": 1 }),
         grep({ pattern: "two", "-i": true, output_mode: "files_with_matches" }),
+        grep({ pattern: "Two", "-A": 1 }),
         bash("cat <<E\n$(ls)\nE", { workdir: "src", description: "List" }),
         bash("sleep 30", { timeout: 1000 }),
         call("edit_file", { file_path: "b.md", old_string: "two", new_string: "2" }),
@@ -26,6 +27,7 @@ describe("arguments", () => {
       expect.stringMatching(/^2\tTwo\n3\tthree\n\[/),
       "src/a.txt-1-one\nsrc/a.txt:2:Two\nsrc/a.txt-3-three",
       "b.md\nsrc/a.txt",
+      "src/a.txt:2:Two\nsrc/a.txt-3-three",
       "a.txt",
       expect.stringContaining("Stopped after 1 s"),
       "Edited b.md.",
@@ -277,8 +279,10 @@ test("the first request has the surroundings and the goal once, in under 8 kB", 
   const task = "Add negative numbers, which fail now. Do not move anything.";
   await project.terra("run", ...NODE_TEST, "--task", task, { env: endpoint.env });
   const text = textOf(endpoint.requests[0]);
-  expect(text).toContain("Branch: topic. Uncommitted: calc.js. Here: lib/, calc.js, calc.test.js, package.json.");
-  expect(text).toMatch(/Folder: .* System: .* Date: .* Tests: npm test/);
+  expect(text).toContain(
+    "Branch: topic. Uncommitted at the start: calc.js. Here: lib/, calc.js, calc.test.js, package.json.",
+  );
+  expect(text).toMatch(/Folder: .* System: .* Date: .* Tests: `npm test`/);
   expect([text.split("negative numbers").length, text.split("move anything").length]).toEqual([2, 2]);
   expect(text).not.toMatch(/Intent|Reproduce the fault/);
   expect(JSON.stringify(endpoint.requests[0]).length).toBeLessThan(8000);
@@ -307,4 +311,12 @@ test("compaction cuts nothing unread, summarises the real content, and numbers n
   for (const name of names) expect(asked.some((one) => textOf(one).includes(`${name} fact 150 `))).toBe(true);
   expect(summarised[0]).toContain("f0.txt fact 150 ");
   expect(asked.at(-1).messages.at(-1).content).toStartWith("1\tf0.txt fact 1 ");
+});
+
+test("the receipt does not say that a check passed whole when old failures stay", async () => {
+  const old = 'require("node:test").test("old", () => { throw new Error(); });\n';
+  using project = tempProject({ ...CALC, "old.test.js": old });
+  const script = project.script([FIX, say("Done.")]);
+  const { stderr } = await project.terra("run", "Fix add.", ...NODE_TEST, "--known-failures", "--script", script);
+  expect(stderr).toContain("check: node --test passed, except for known failures");
 });

@@ -14,18 +14,19 @@ const OMITTED = new Set([
   "maxItems",
 ]);
 
-function plainSchema(input: z.ZodType): Record<string, unknown> {
+function plainSchema(input: z.ZodType, unlisted: readonly string[] = []): Record<string, unknown> {
   const schema = z.toJSONSchema(input, { io: "input" });
+  for (const name of unlisted) delete schema.properties?.[name];
   return JSON.parse(
     JSON.stringify(schema, (key, value) => OMITTED.has(key) && typeof value !== "object" ? undefined : value),
   );
 }
 
 export const toolSchemas = (tools: readonly AnyTool[]): ToolSchema[] =>
-  tools.map(({ name, description, input, parameters }) => ({
+  tools.map(({ name, description, input, parameters, unlisted }) => ({
     name,
     description,
-    parameters: parameters ?? plainSchema(input),
+    parameters: parameters ?? plainSchema(input, unlisted),
   }));
 
 const sizes = new WeakMap<object, number>();

@@ -10,7 +10,8 @@ export function environmentNote({ workspace, settings: { cwd } }: PathPolicy, ap
   return [
     `Folder: ${cwd}${cwd === workspace ? "" : ` (workspace: ${workspace})`}. System: ${process.platform}.`,
     `Date: ${new Date().toISOString().slice(0, 10)}.`,
-    project?.testCommand && `Tests: ${project.testCommand}${project.folder === cwd ? "" : ` in ${project.folder}`}.`,
+    project?.testCommand &&
+    `Tests: \`${project.testCommand}\`${project.folder === cwd ? "" : ` in ${project.folder}`}.`,
     approval === "read-only" && "This session is read-only.",
   ].filter(Boolean).join(" ");
 }
@@ -23,7 +24,7 @@ function gitLine({ git, policy }: Workspace): string {
   const paths = changes.map((line) => join(git.top ?? "", line.slice(3)))
     .filter((path) => (policy.describe(path, undefined, false).guard ?? "protected") === "protected")
     .map((path) => clip(relative(policy.settings.cwd, path), 80));
-  return `Branch: ${branch}. Uncommitted: ${listed(paths, MOST_CHANGED) || "nothing"}.`;
+  return `Branch: ${branch}. Uncommitted at the start: ${listed(paths, MOST_CHANGED) || "nothing"}.`;
 }
 
 /** What a developer would see at a glance, as the session begins. */
@@ -31,5 +32,5 @@ export function repositoryNote(workspace: Workspace): string {
   const { tree, policy } = workspace;
   const names = tree.namesIn(relative(policy.workspace, policy.settings.cwd));
   const telling = names.filter((name) => !name.startsWith(".")).map((name) => clip(name, 40));
-  return `At the start: ${gitLine(workspace)} Here: ${listed(telling, 30) || "no files"}.`;
+  return `${gitLine(workspace)} Here: ${listed(telling, 25) || "no files"}.`;
 }

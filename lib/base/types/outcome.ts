@@ -69,7 +69,7 @@ export interface Receipt {
   /** Changed while a background job ran: by it, or by the user. */
   unattributed?: string[];
   /** The last check that ran after the last change. */
-  check: { command: string; passed: boolean; tampered?: string[] } | null;
+  check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;
   /** The goal's verdict, and what was shown, in one line. */
   proof?: string;
   usage: Usage;

@@ -61,6 +61,8 @@ interface ToolHead<Input> {
    * A tool that has it refuses any other name that it does not know.
    */
   translate?(given: Record<string, unknown>): Record<string, unknown>;
+  /** Arguments that it takes, but that are not worth their tokens in every request. */
+  unlisted?: readonly string[];
   /** Only the models that match are told of it. */
   offeredTo?: RegExp;
   /** It keeps its results within `ToolContext.room` by itself. */
