@@ -43,6 +43,7 @@ class World {
   sessions = [];
   jobs = [];
   tokens = [];
+  sessionOf = new Map();
   /** A killed command has no receipt, and what the user then saves over its change hides that. */
   killedIn = new Set();
   /** Nothing has happened that keeps undo from reversing everything. */
@@ -72,11 +73,9 @@ class World {
     const { project } = this;
     if (by === "user" && this.killedIn.has(file)) this.simple = false;
     if (change === "add" || !project.exists(file)) return project.write(file, this.withToken(by, file, turn));
-    // Undoing a removal brings back what another turn wrote there, even if that turn was undone in between.
-    const ofOtherTurn = this.tokens.filter((one) =>
-      one.turn && one.turn !== turn && this.text(file).includes(one.token)
-    );
-    if (by !== "agent" || ofOtherTurn.some((one) => this.sessions.some((open) => open.turn.id === one.turn))) {
+    // Undoing a removal brings back what the other session wrote there, even if that was undone in between.
+    const isOthers = (one) => one.turn && this.sessionOf.get(one.turn) !== this.sessionOf.get(turn);
+    if (by !== "agent" || this.tokens.some((one) => isOthers(one) && this.text(file).includes(one.token))) {
       this.simple = false;
     }
     const free = FILES.find((name) => !project.exists(name));
@@ -134,6 +133,7 @@ class World {
     const { actor, session, file } = move;
     const checkpoints = this.sessions[session];
     const { id } = checkpoints.turn;
+    this.sessionOf.set(id, session);
     const closeStore = () => checkpoints.store.db.close();
     switch (actor) {
       case "user":
