@@ -10,6 +10,8 @@ export interface CommonFlags {
   approval?: string;
   yes?: boolean;
   allow?: string[];
+  allowDomain?: string[];
+  publish?: string[];
   ext?: string[];
   sandbox?: string;
   maxSteps?: string;
@@ -29,6 +31,8 @@ export function terraOptions(flags: CommonFlags): TerraOptions {
     extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),
     yes: flags.yes,
+    allowDomains: flags.allowDomain,
+    publish: flags.publish,
     ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },
   };
 }

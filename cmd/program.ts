@@ -33,6 +33,8 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--approval <mode>", "auto, ask or read-only")
     .option("-y, --yes", "answer yes to approvals")
     .option("--allow <command>", "run commands that start so unasked (repeatable)", collect)
+    .option("--allow-domain <host>", "let commands reach this host, or *.example.com (repeatable)", collect)
+    .option("--publish <port>", "let your browser reach a background job (repeatable)", collect)
     .option("--ext <dir>", "also run this extension (repeatable)", collect)
     .option("--sandbox <on|off>", "off is for containers")
     .option("--max-steps <n>", "hard limit on steps in a turn")

@@ -1,4 +1,3 @@
-import { writeSync } from "node:fs";
 import { codeOf, EXIT_CODES, failure, messageOf, statusOf } from "../lib/base/mod.ts";
 import { exitNow, flushed, printError, printJson } from "./io.ts";
 import { isUsageError, program } from "./program.ts";
@@ -35,10 +34,6 @@ function fail(error: unknown, args: string[]): number {
 
 /** Runs the command line, and ends the process only when all output has been taken. */
 export async function start(args: string[], version: string): Promise<void> {
-  if (args[0] === "__relay") {
-    const { runRelay } = await import("../lib/sandbox/mod.ts");
-    return runRelay(args[1] ?? "", args[2] ?? "", () => writeSync(1, "\n"));
-  }
   process.on("uncaughtException", (error) => exitNow(fail(error, args)));
   process.on("unhandledRejection", (error) => exitNow(fail(error, args)));
   let code = 0;

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Installs into dist/runners the test runners that the proof is tested with. A test whose runner is missing skips.
+# Installs into dist/runners the test runners and package managers that Terra is tested with. A test whose runner is missing skips.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 runners=$PWD/dist/runners
 mkdir -p "$runners"
 
-npm install --prefix "$runners" --loglevel=error --no-audit --no-fund jest@30 vitest@3 vite@6 mocha@11 tape@5
+npm install --prefix "$runners" --loglevel=error --no-audit --no-fund jest@30 vitest@3 vite@6 mocha@11 tape@5 pnpm@10
+[[ -d $runners/uv ]] || python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --target "$runners/uv" uv
 
 # The sandbox has no network, so Maven's plug-ins are fetched now, by one build of the sample.
 if command -v mvn >/dev/null; then

@@ -1,9 +1,18 @@
-import { type Answer, type ApprovalRequest, type Approver, describeGrant, plain } from "../../lib/base/mod.ts";
+import {
+  type Answer,
+  type ApprovalRequest,
+  type Approver,
+  describeGrant,
+  type Grant,
+  plain,
+} from "../../lib/base/mod.ts";
 import { yesOrNo } from "../../lib/session/mod.ts";
 import { diffLines } from "../render/changes.ts";
 import type { Console } from "./input.ts";
 
 const LONGEST_DIFF = 200;
+
+const areHosts = (grants: Grant[]) => grants.length > 0 && grants.every(({ setting }) => setting === "domains");
 
 function parseAnswer(
   text: string,
@@ -12,6 +21,7 @@ function parseAnswer(
   const word = text.trim().toLowerCase();
   if (/^(a|always|s|session)$/.test(word) && standing.length + grants.length > 0) return { kind: "always" };
   if (/^(p|project)$/.test(word) && grants.length > 0) return { kind: "project" };
+  if (/^(e|everywhere)$/.test(word) && areHosts(grants)) return { kind: "everywhere" };
   return yesOrNo(text);
 }
 
@@ -25,6 +35,7 @@ export const consoleApprover = (console: Console): Approver => async (request, s
       ? `[a]lways for ${standing.map((name) => name.replace(/^\w+:/, "")).join(", ")}`
       : grants.length > 0 && "[s] this session",
     grants.length > 0 && `[p] this project: ${grants.map(describeGrant).join(", ")}`,
+    areHosts(grants) && "[e] every project",
   ].filter(Boolean);
   // The whole subject is shown, however long: what is cut off cannot be approved.
   console.screen.line([

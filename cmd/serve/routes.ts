@@ -90,7 +90,10 @@ export function routes(queue: TaskQueue, repository: Repository): Route[] {
       method: "post",
       path: "/v1/approvals/{id}",
       summary: "Answer a question.",
-      input: z.strictObject({ answer: z.enum(["yes", "no", "always", "project"]), reason: z.string().optional() }),
+      input: z.strictObject({
+        answer: z.enum(["yes", "no", "always", "project", "everywhere"]),
+        reason: z.string().optional(),
+      }),
       handle: ({ answer, reason }, id) =>
         queue.answer(id, { kind: answer, reason }) ? { id, answer } : problem(404, "That question is not open."),
     }),

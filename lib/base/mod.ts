@@ -13,7 +13,7 @@ export {
   writeAtomic,
 } from "./disk/files.ts";
 export { awaitLock, type Lock, tryLock } from "./disk/lock.ts";
-export { findProgram } from "./disk/programs.ts";
+export { findProgram, trustedPath } from "./disk/programs.ts";
 export { hasRoom, NO_ROOM } from "./disk/room.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
 export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";

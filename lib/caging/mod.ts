@@ -1,4 +1,14 @@
+export { fetchesByName, unapprovedForNetwork } from "./cages/action_shell.ts";
 export { CAGES, judge, type Judgement, type Objection, USERS_CAGES } from "./engine.ts";
 export { analyse, parseOnly } from "./shell/analyse.ts";
 export type { Analysis, GitRisk, Target } from "./shell/effects.ts";
-export { quote } from "./shell/rules.ts";
+export {
+  faultOfGitLine,
+  type GitLine,
+  isHarmlessSetting,
+  needsPrivilege,
+  operandsOf,
+  parseGitLine,
+  readsInput,
+} from "./shell/git_writes.ts";
+export { matchesRule, quote } from "./shell/rules.ts";

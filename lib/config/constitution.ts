@@ -1,7 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
+import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { type CommandRule, type Grant, invalid, oneOf, readText, writeAtomic } from "../base/mod.ts";
+import { domainPattern } from "./domains.ts";
 import type { Places } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
 import type { Trust } from "./trust.ts";
@@ -10,6 +12,7 @@ const NAME = "constitution.toml";
 const HIDDEN = [".env", ".env.*"];
 const words = z.string().trim().min(1, "must not be empty");
 const list = z.array(words).default([]);
+const ports = z.array(z.int().min(1).max(65535)).default([]);
 const pattern = words.refine((text) => !/\\\w/.test(text), "write a path with forward slashes");
 const leadingWords = words.refine(
   (text) => !/[\w\s:]\*$/.test(text),
@@ -24,7 +27,13 @@ const schema = z.strictObject({
   sandbox: z.strictObject({
     root: words.default("."),
     network: z.boolean().default(false),
-    ports: z.array(z.int().min(1).max(65535)).default([]),
+    domains: z.array(domainPattern).default([]),
+    private_domains: z.array(domainPattern).default([]),
+    ports,
+    publish: ports,
+    sockets: list,
+    max_processes: z.int().min(16).optional(),
+    max_memory_mb: z.int().min(16).optional(),
     env: list,
     writable: list,
     // Naming one more file must not uncover .env. That takes "!.env", or an empty list.
@@ -61,7 +70,8 @@ version = 1
 
 [sandbox]
 root = "."                   # commands and tools may write below this folder
-network = false
+domains = []                 # hosts that commands may reach, such as "registry.npmjs.org" or "*.crates.io"
+network = false              # the whole network, for what cannot use a proxy
 ports = []                   # local services that commands may reach, such as 5432
 env = []                     # further variables that commands may see
 writable = []                # further folders that commands may write to
@@ -90,6 +100,13 @@ principles = []              # prose that goes into every request
 # "the gateway" = "services/edge"
 `;
 
+const OPENINGS = ["domains", "private_domains", "ports", "publish", "sockets", "env", "writable", "expose"] as const;
+
+export const defaultLimits = (): Record<"max_processes" | "max_memory_mb", number> => ({
+  max_processes: 4096,
+  max_memory_mb: Math.round(0.75 * totalmem() / 2 ** 20),
+});
+
 /** Removes all that loosens Terra's defaults, and returns the keys that did. */
 function tighten({ sandbox, rules, commands }: Constitution, workspace: string): string[] {
   const loosened: string[] = [];
@@ -101,7 +118,10 @@ function tighten({ sandbox, rules, commands }: Constitution, workspace: string):
   const inside = `${existsSync(root) ? realpathSync(root) : root}/`.startsWith(`${workspace}/`);
   if (!inside) reset(sandbox, "sandbox", "root", ".");
   reset(sandbox, "sandbox", "network", false);
-  for (const key of ["ports", "env", "writable", "expose"] as const) reset(sandbox, "sandbox", key, []);
+  for (const key of OPENINGS) reset(sandbox, "sandbox", key, []);
+  for (const key of ["max_processes", "max_memory_mb"] as const) {
+    if ((sandbox[key] ?? 0) > defaultLimits()[key]) reset(sandbox, "sandbox", key, undefined);
+  }
   const hidden = new Set([...sandbox.hidden.filter((pattern) => !pattern.startsWith("!")), ...HIDDEN]);
   reset(sandbox, "sandbox", "hidden", [...hidden]);
   reset(rules, "rules", "require_spec_complete", true);

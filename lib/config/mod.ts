@@ -3,16 +3,18 @@ export {
   addRule,
   type Constitution,
   CONSTITUTION_TEMPLATE,
+  defaultLimits,
   loadConstitution,
   withRulesOf,
 } from "./constitution.ts";
+export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
 export { findPlaces, type Places, prepareStores, STORE_NAMES, storeFolder } from "./places.ts";
 export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
-export { type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
+export { addDomain, type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
 export type { Settings } from "./settings_schema.ts";
 export { tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";

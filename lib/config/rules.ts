@@ -1,6 +1,8 @@
+import * as z from "zod";
 import { join } from "node:path";
-import { invalid, isWithin, listed } from "../base/mod.ts";
+import { checked, invalid, isWithin, listed } from "../base/mod.ts";
 import { type Constitution, loadConstitution } from "./constitution.ts";
+import { domainPattern } from "./domains.ts";
 import { type ExtensionFolder, findExtensions, programPaths } from "./extensions.ts";
 import type { Places } from "./places.ts";
 import { programFiles } from "./programs.ts";
@@ -8,6 +10,10 @@ import { type Flags, type LoadedSettings, loadSettings } from "./settings.ts";
 import { Trust } from "./trust.ts";
 
 export interface RuleOptions extends Flags {
+  /** Hosts that commands may reach, beside those of the settings. */
+  allowDomains?: string[];
+  /** Ports of background jobs that the user can reach. */
+  publish?: (number | string)[];
   /** Folders of extensions to run, beside the installed ones. */
   extensions?: string[];
   /** The manifest of the connector that the session is reached through. Its code is protected too. */
@@ -45,6 +51,13 @@ export function loadRules(places: Places, options: RuleOptions): Rules {
   const trust = new Trust(places);
   const loaded = loadSettings(places, trust, options);
   const { constitution, ignored } = loadConstitution(places, trust);
+  const { sandbox } = constitution;
+  const named = checked(z.array(domainPattern), options.allowDomains ?? [], "--allow-domain");
+  sandbox.domains.push(...loaded.settings.domains, ...named);
+  sandbox.private_domains.push(...loaded.settings.private_domains);
+  sandbox.publish.push(
+    ...checked(z.array(z.coerce.number().int().min(1).max(65535)), options.publish ?? [], "--publish"),
+  );
   const { found: extensions, untrusted: waiting } = findExtensions(places, trust, options.extensions);
   const manifests = extensions.map(({ folder }) => join(folder, "extension.json"));
   if (options.connectorManifest) manifests.push(options.connectorManifest);

@@ -111,7 +111,9 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
       throw invalid(`${projectFile}: ${key} is a user's setting. Move it to ${userFile}.`);
     }
     // A project's lists add to the user's own.
-    const merged = key === "hooks" || key === "disable_extensions" ? [current, value].flat() : value;
+    const merged = ["hooks", "disable_extensions", "domains", "private_domains"].includes(key)
+      ? [current, value].flat()
+      : value;
     if (trusted || onlyTightens(key, value, current)) values.set(key, { value: merged, source: projectFile });
     else ignored.push(key);
   }
@@ -146,6 +148,13 @@ export function setSetting(places: Places, trust: Trust, key: string, text: stri
     throw invalid(`config set: "${key}" is not a single setting. Edit ${settingsFile(places, inProject)} instead.`);
   }
   return store(places, trust, key, value, inProject);
+}
+
+/** Lets commands reach a host in every project. */
+export function addDomain(places: Places, trust: Trust, domain: string): void {
+  const file = settingsFile(places, false);
+  const { domains } = parseToml(readText(file) ?? "", settingsSchema, file);
+  store(places, trust, "domains", [...new Set([...domains, domain])], false);
 }
 
 /** Removes one setting, and returns the file that held it. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { APPROVAL_MODES, httpUrl, oneOf, someText, timerSeconds } from "../base/mod.ts";
 import { providerSettings } from "../model/mod.ts";
+import { domainPattern } from "./domains.ts";
 
 const amount = z.number().positive();
 const whole = z.int().positive();
@@ -11,6 +12,9 @@ export const settingsSchema = z.strictObject({
   version: z.literal(1, "this Terra reads only version 1. Upgrade Terra").default(1),
   approval: oneOf(APPROVAL_MODES).default("auto"),
   sandbox: oneOf(["on", "off"]).default("on"),
+  /** Hosts that commands may reach in every project. */
+  domains: z.array(domainPattern).default([]),
+  private_domains: z.array(domainPattern).default([]),
   guardian: oneOf(["off", "high", "all"]).default("off"),
   guardian_timeout_s: timerSeconds.default(60),
   agents: z.strictObject({ worker: agent, explorer: agent, monitor: agent }).partial().prefault({}),

@@ -22,8 +22,8 @@ export interface ApprovalParts {
   masker: Masker;
   intercept: Interceptor;
   sandbox: Pick<Sandbox, "grant">;
-  /** Writes a grant to the constitution. */
-  saveGrant(grant: Grant): void;
+  /** Writes a grant to the constitution, or to the user's own settings. */
+  saveGrant(grant: Grant, everywhere: boolean): void;
 }
 
 /** Puts questions to the user one at a time, and keeps what lasts of the answers. */
@@ -57,16 +57,18 @@ export class Approvals {
     });
     bus.emit({ type: "approval", agent, tool, subject, answer: answer.kind });
     if (answer.kind === "always" && standing.length > 0) log.append({ type: "approved", standing });
-    if (answer.kind === "project" || (answer.kind === "always" && standing.length === 0)) {
-      for (const grant of grants) this.#keep(grant, answer.kind === "project");
+    if (
+      answer.kind === "project" || answer.kind === "everywhere" || (answer.kind === "always" && standing.length === 0)
+    ) {
+      for (const grant of grants) this.#keep(grant, answer.kind);
     }
     return answer;
   }
 
-  #keep(grant: Grant, inProject: boolean): void {
+  #keep(grant: Grant, scope: Answer["kind"]): void {
     this.parts.sandbox.grant(grant);
     try {
-      if (inProject) this.parts.saveGrant(grant);
+      if (scope !== "always") this.parts.saveGrant(grant, scope === "everywhere");
     } catch (error) {
       notify(this.parts.bus, "warn", `Granted for this session only. ${messageOf(error)}`);
     }

@@ -11,10 +11,14 @@ import {
   TerraError,
 } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import { type Denial, findDenials, type Guarded, type Sandbox } from "../sandbox/mod.ts";
+import { Audit } from "../log/mod.ts";
+import { type Denial, findDenials, granted, type Guarded, type Sandbox, type Visit } from "../sandbox/mod.ts";
 import { asUtf8, type Change, type Checkpoints, hashIn, kindOf, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import type { Caller } from "./door.ts";
+import { Gate } from "./gate.ts";
+import { gitDesk } from "./git/desk.ts";
+import { innerJudge } from "./git/inner_judge.ts";
 import { writtenBack } from "./harm.ts";
 import type { Launch } from "./launch.ts";
 import type { Processes } from "./processes.ts";
@@ -22,6 +26,7 @@ import type { TurnRecord } from "./turn_record.ts";
 
 const MOST_OFFERS = 4;
 const MOST_TWINS = 5;
+const MOST_VISITS = 50;
 /** A command that made more files than this has not shown the agent what is in them. */
 const MOST_KNOWN_FILES = 20;
 
@@ -34,6 +39,8 @@ interface CommandParts {
   processes: Processes;
   approvals: Approvals;
   record: TurnRecord;
+  gate: Gate;
+  audit: Audit;
 }
 
 interface Ran extends CommandOutcome {
@@ -48,7 +55,8 @@ export interface GrantedOutcome extends CommandOutcome {
 export const succeeded = ({ end }: CommandOutcome): boolean => end.kind === "exit" && end.code === 0;
 
 function denialNote({ need, grant }: Denial): string {
-  const remedy = grant ? ` The user can allow it with ${describeGrant(grant)} in .terra/constitution.toml.` : "";
+  const flag = grant?.setting === "domains" ? `--allow-domain ${grant.value}, or ` : "";
+  const remedy = grant ? ` The user can allow it with ${flag}${describeGrant(grant)} in .terra/constitution.toml.` : "";
   return `Sandbox: ${need}.${remedy}`;
 }
 
@@ -81,11 +89,23 @@ export class Commands {
     const confined = !first.outside && await this.#isConfined();
     let launch = first;
     for (let offers = 0;; offers++) {
-      const ran = await this.#runOnce(launch, confined, caller, signal);
+      const visits = new Map<string, Visit>();
+      const onHost = (visit: Visit) => this.#note(visit, visits, caller);
+      const ran = await this.#runOnce({ ...launch, onHost }, confined, caller, signal);
       const outcome = { output: ran.output, end: ran.end, notes: ran.notes, grants: launch.grants ?? [] };
+      if (confined && ran.end.kind === "running") outcome.notes.push(...this.#unpublished(launch, ran));
       if (!confined || ran.end.kind !== "exit") return outcome;
-      const denials = this.#denials(launch, ran);
-      const grants = offers < MOST_OFFERS ? await this.#offer(denials, launch, caller, signal) : [];
+      const lackedCache = !succeeded(ran) && /read-only file system/i.test(ran.output);
+      if (lackedCache && this.parts.sandbox.replaceCache(ran.output)) {
+        outcome.notes.push(
+          "Sandbox: a cache was read-only. The project now has one of its own there, so run it again.",
+        );
+        return outcome;
+      }
+      const denials = this.#denials(launch, ran, [...visits.values()]);
+      // A host that was only tried on the side, as for telemetry, is worth no question.
+      const mayAsk = offers < MOST_OFFERS && (!succeeded(ran) || launch.byName || visits.size === 0);
+      const grants = mayAsk ? await this.#offer(denials, launch, caller, signal) : [];
       if (grants.length === 0) return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
       const network = launch.network || grants.some(({ setting }) => setting === "network");
       launch = { ...launch, network, grants: [...launch.grants ?? [], ...grants] };
@@ -93,27 +113,65 @@ export class Commands {
   }
 
   /** What the command lacked, less what it had been granted already. */
-  #denials(launch: Launch, ran: Ran): Denial[] {
+  #denials(launch: Launch, ran: Ran, visits: Visit[]): Denial[] {
     const { sandbox: { settings }, policy } = this.parts;
     const held = [
       ...launch.grants ?? [],
       ...settings.env.map((value): Grant => ({ setting: "env", value })),
       ...settings.ports.map((value): Grant => ({ setting: "ports", value })),
+      ...settings.sockets.map((value): Grant => ({ setting: "sockets", value })),
     ].map(describeGrant);
-    const confinement = { ...launch, guarded: ran.guarded, network: launch.network || settings.network };
-    return findDenials({ command: launch.command, output: ran.output, failed: !succeeded(ran) }, policy, confinement)
+    const byName = launch.byName || settings.domains.length + granted(launch.grants, "domains").length > 0;
+    const confinement = { ...launch, guarded: ran.guarded, network: launch.network || settings.network, byName };
+    return findDenials(
+      { command: launch.command, output: ran.output, failed: !succeeded(ran), visits },
+      policy,
+      confinement,
+    )
       .filter(({ grant }) => !grant || !held.includes(describeGrant(grant)));
   }
 
   /** The grants that the user gave. */
   async #offer(denials: Denial[], launch: Launch, { actor }: Caller, signal: AbortSignal): Promise<Grant[]> {
-    const grants = denials.flatMap(({ grant }) => grant ?? []);
+    const wanted = denials.filter(({ grant, mere }) => grant && !mere);
+    const grants = wanted.flatMap(({ grant }) => grant ?? []);
     if (grants.length === 0 || launch.readOnly || launch.throwaway) return [];
-    const needs = denials.filter(({ grant }) => grant).map(({ need }) => `The sandbox stopped it: ${need}.`);
+    const needs = wanted.map(({ need }) => `The sandbox stopped it: ${need}.`);
     const reasons = [...needs, "Allow that, and run it again?"];
     // The output that suggests a grant is the command's own, so only a person may act on it.
     const question = personalQuestion({ tool: launch.tool, subject: launch.command, reasons });
-    return isYes(await this.parts.approvals.ask({ ...question, agent: actor.name, grants }, signal)) ? grants : [];
+    const answer = await this.parts.approvals.ask({ ...question, agent: actor.name, grants }, signal);
+    if (isYes(answer)) return grants;
+    // It set out to fetch something, so the task may have waited for just this.
+    if (launch.byName) {
+      this.parts.record.refused.push({ tool: launch.tool, cage: "action", verdict: "ask", reason: needs.join(" ") });
+      this.parts.record.unanswered ||= answer.kind === "nobody";
+    }
+    return [];
+  }
+
+  /** Each host enters the audit trail once for each command, before it is reached. */
+  #note(visit: Visit, visits: Map<string, Visit>, { actor, log }: Caller): void {
+    const subject = `${visit.host}:${visit.port}`;
+    if (visits.has(subject) || (visit.refused && visits.size >= MOST_VISITS)) return;
+    this.parts.audit.append({
+      kind: "network",
+      session: log.id,
+      agent: actor.name,
+      subject,
+      verdict: visit.refused ? "block" : "pass",
+    });
+    visits.set(subject, visit);
+  }
+
+  #unpublished({ grants, network }: Launch, { output }: Ran): string[] {
+    const { settings } = this.parts.sandbox;
+    const port = /:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(\d+)/.exec(output)?.[1];
+    const isOpen = network || settings.network ||
+      [...settings.publish.map(String), ...granted(grants, "publish")].includes(port ?? "");
+    return port && !isOpen
+      ? [`Sandbox: the user's browser reaches that port only if the job is started with publish: ${port}.`]
+      : [];
   }
 
   async #runOnce(launch: Launch, confined: boolean, caller: Caller, signal: AbortSignal): Promise<Ran> {
@@ -133,13 +191,26 @@ export class Commands {
     return this.#runWatched(launch, confined, caller, signal);
   }
 
-  async #runWatched(launch: Launch, confined: boolean, { actor, log }: Caller, signal: AbortSignal): Promise<Ran> {
-    const { checkpoints, processes, bus, record, masker } = this.parts;
+  async #runWatched(launch: Launch, confined: boolean, caller: Caller, signal: AbortSignal): Promise<Ran> {
+    const { checkpoints, processes, bus, record, masker, gate, policy } = this.parts;
+    const { actor, log } = caller;
+    const { tree } = checkpoints;
+    const gitRefusals = new Set<string>();
+    const judgeGit = innerJudge(gate, tree, launch, caller, signal);
+    let wroteGit = false;
+    const judge = (command: string) => {
+      wroteGit = true;
+      return judgeGit(command);
+    };
+    const deskFor = (guarded: Guarded) =>
+      launch.judged && guarded.gitFolders.length > 0
+        ? gitDesk({ git: tree.git, policy, guarded, judge, onRefusal: (reason) => gitRefusals.add(reason) })
+        : undefined;
     const watch = {
       agent: actor.name,
       cwd: launch.cwd,
       confined,
-      movesHead: launch.gitWritable || !confined,
+      movesHead: () => wroteGit || !confined,
       targets: launch.targets,
       harm: (before: Buffer, after: Buffer) => writtenBack(asUtf8(before), asUtf8(after), masker),
       signal,
@@ -147,7 +218,7 @@ export class Commands {
     };
     let ran: Ran | undefined;
     const { changes, lost, rolledBack, spoilt } = await checkpoints.around(watch, async (guarded) => {
-      ran = { ...await processes.run(launch, guarded, signal), guarded };
+      ran = { ...await processes.run({ ...launch, gitDesk: deskFor(guarded) }, guarded, signal), guarded };
       if (ran.end.kind === "running") return { ended: processes.endOf(ran.end.artifact) };
     });
     if (!ran) throw new TerraError("The command did not start.");
@@ -167,7 +238,12 @@ export class Commands {
       record.refused.push(refusal);
       bus.emit({ type: "verdict", agent: actor.name, ...refusal });
     }
-    return { ...ran, notes: [...ran.notes, ...refusals.map(({ reason }) => reason), ...this.#twinNotes(changes)] };
+    const { output } = ran;
+    const unheard = [...gitRefusals].filter((reason) => !output.includes(reason)).map((reason) => `Sandbox: ${reason}`);
+    return {
+      ...ran,
+      notes: [...ran.notes, ...unheard, ...refusals.map(({ reason }) => reason), ...this.#twinNotes(changes)],
+    };
   }
 
   #twinNotes(changes: readonly Change[]): string[] {

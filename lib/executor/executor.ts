@@ -63,8 +63,8 @@ export class Executor implements Door {
     this.#approvals = new Approvals(parts);
     this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
     this.#processes = new Processes({ sandbox, artifacts, masker, policy });
-    const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record };
-    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, masker, ...own });
+    const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record, gate: this.#gate };
+    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, masker, audit: parts.audit, ...own });
   }
 
   beginTurn(): void {

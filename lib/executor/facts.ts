@@ -10,7 +10,7 @@ export interface FactSources extends Pick<Facts, "approval" | "unsafeWorkspace" 
 }
 
 /** What changes in the course of a session. */
-interface Moment extends Pick<Facts, "sandbox" | "network" | "approved" | "tainted"> {
+interface Moment extends Pick<Facts, "sandbox" | "network" | "hasDomains" | "published" | "approved" | "tainted"> {
   actor: Actor;
   seen: ReadonlyMap<string, Seen>;
   /** What changed in a file since it had this hash. */
@@ -20,8 +20,20 @@ interface Moment extends Pick<Facts, "sandbox" | "network" | "approved" | "taint
 /** Looks at the disk and at git for all that the cages need to judge `action`. It changes nothing. */
 export function gatherFacts(action: Action, sources: FactSources, moment: Moment): Facts {
   const { policy, losses, approval, unsafeWorkspace, rules, allowed } = sources;
-  const { actor, sandbox, network, approved, tainted } = moment;
-  const facts: Facts = { actor, approval, sandbox, network, unsafeWorkspace, rules, allowed, approved, tainted };
+  const { actor, sandbox, network, hasDomains, published, approved, tainted } = moment;
+  const facts: Facts = {
+    actor,
+    approval,
+    sandbox,
+    network,
+    hasDomains,
+    published,
+    unsafeWorkspace,
+    rules,
+    allowed,
+    approved,
+    tainted,
+  };
   if (action.kind === "shell") {
     ({ commands: facts.commands, unparsed: facts.unparsed } = shellFacts(action.command, policy, losses));
   }

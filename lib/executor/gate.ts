@@ -29,6 +29,8 @@ export interface GateParts {
   masker: Masker;
   sandbox: Sandbox;
   sources: FactSources;
+  /** `--yes` answers the questions that need no person. */
+  saysYes?: boolean;
   /** Facts that higher layers keep: the goal's and the memory's. */
   moreFacts(action: Action): Promise<Partial<Facts>>;
 }
@@ -47,7 +49,10 @@ export class Gate {
     private readonly seen: SeenFiles,
   ) {}
 
-  async judge({ action, caller, usersOwn }: Judged): Promise<Judgement & { facts: Facts }> {
+  async judge(
+    { action, caller, usersOwn }: Judged,
+    amend?: (facts: Facts) => void,
+  ): Promise<Judgement & { facts: Facts }> {
     const { sources, sandbox, log, moreFacts, cages } = this.parts;
     // Paths under /tmp mean something else once it is known that no sandbox can start.
     const needsState = action.kind === "shell" || ("path" in action && action.path.startsWith("/tmp"));
@@ -56,13 +61,22 @@ export class Gate {
       actor: caller.actor,
       sandbox: needsState ? (await sandbox.state()).kind : "on",
       network: sandbox.settings.network,
+      hasDomains: sandbox.settings.domains.length > 0,
+      published: sandbox.settings.publish,
       approved: log.state.approved,
       tainted: this.record.tainted,
       seen: caller.log.state.seen,
       changesSince: this.seen.changesSince,
     });
     Object.assign(facts, await moreFacts(action));
-    return { ...judge(action, facts, usersOwn ? USERS_CAGES : cages), facts };
+    amend?.(facts);
+    const judgement = judge(action, facts, usersOwn ? USERS_CAGES : cages);
+    const { objections } = judgement;
+    const onlyByName = judgement.verdict === "ask" && objections.every((one) => one.kind !== "ask" || one.byName);
+    // `--yes` gives the whole network, since nobody may be there to grant each host.
+    if (!onlyByName || this.parts.saysYes) return { ...judgement, facts };
+    facts.hasDomains = true;
+    return { ...judge(action, facts, cages), facts };
   }
 
   announce(objections: readonly Objection[], tool: string, { actor }: Caller): void {
@@ -91,6 +105,15 @@ export class Gate {
     });
     this.announce(objections, passage.tool, passage.caller);
     return verdict === "block" ? blocked(judgement) : undefined;
+  }
+
+  /** For a step inside a running command: the cages, and then the user. Returns the refusal, if there is one. */
+  async clear(step: Passage, amend: (facts: Facts) => void): Promise<ToolOutput | undefined> {
+    const passage = { ...step, subject: this.parts.masker.mask(step.subject) };
+    const judgement = await this.judge(passage, amend);
+    const questions = judgement.objections.filter((objection) => objection.kind === "ask");
+    const block = this.pronounce(judgement, passage);
+    return block ?? (questions.length > 0 ? await this.approve(passage, judgement.facts, questions) : undefined);
   }
 
   /** A hook, an extension or the Guardian speaks after the cages, and can only tighten. */

@@ -1,6 +1,8 @@
-import type { Facts, ShellAction } from "../base/mod.ts";
+import type { CommandFact, Facts, ShellAction } from "../base/mod.ts";
+import { fetchesByName, unapprovedForNetwork } from "../caging/mod.ts";
 import type { Confinement } from "../sandbox/mod.ts";
 import type { Targets } from "../workspace/mod.ts";
+import type { Clearance } from "./passage.ts";
 
 /** A command that has passed the cages, and how it is to be confined. */
 export interface Launch extends Omit<Confinement, "guarded"> {
@@ -18,30 +20,38 @@ export interface Launch extends Omit<Confinement, "guarded"> {
   /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
   seemsReadOnly?: boolean;
   targets?: Targets;
+  /** What the cages and the user saw of an agent's command. Only such a command can ask for git writes. */
+  judged?: readonly CommandFact[];
 }
 
 export const sessionOnlyReads = ({ approval, unsafeWorkspace }: Facts): boolean =>
   approval === "read-only" || unsafeWorkspace;
 
 /** The confinement that the facts about an agent's command call for. */
-export function confinementOf(action: ShellAction, facts: Facts): Omit<Launch, "cwd" | "tool" | "timeoutSeconds"> {
+export function confinementOf(
+  action: ShellAction,
+  { facts, grants }: Clearance,
+): Omit<Launch, "cwd" | "tool" | "timeoutSeconds"> {
   const { commands = [], unparsed, actor, goal } = facts;
   const roleOnlyReads = actor.role === "explorer" || actor.role === "monitor";
   const waitsForAnswer = Boolean(goal?.requireSpec && goal.openQuestions.length > 0);
-  const onlyPlainGit = commands.every(({ writesGit, needsGitConfig, readOnly }) =>
-    readOnly || (writesGit && !needsGitConfig)
-  );
+  const fetches = commands.some(({ needsNetwork }) => needsNetwork);
+  const hasWholeNetwork = grants.some(({ setting }) => setting === "network") ||
+    unapprovedForNetwork(facts).length === 0;
+  const byName = fetches && fetchesByName(action, facts) && !hasWholeNetwork;
   return {
     command: action.command,
     outside: action.outside,
     background: action.background,
-    network: action.network || commands.some(({ needsNetwork }) => needsNetwork),
+    network: action.network || (fetches && !byName),
+    byName,
+    grants,
+    judged: commands,
     readOnly: roleOnlyReads || waitsForAnswer || sessionOnlyReads(facts),
     seemsReadOnly: !unparsed && commands.every(({ readOnly }) => readOnly),
     targets: {
       writes: commands.flatMap(({ writes }) => writes).map(({ real }) => real),
       removes: commands.flatMap(({ removes }) => removes).map(({ real }) => real),
     },
-    gitWritable: !unparsed && onlyPlainGit && commands.some(({ writesGit }) => writesGit),
   };
 }

@@ -51,17 +51,16 @@ export function passageOf(call: ValidCall, parts: PassageParts): Passage {
     return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts), masker).diff };
   }
 
-  async function runCommand({ facts, grants }: Clearance, timeoutSeconds: number): Promise<CommandOutcome> {
+  async function runCommand(clearance: Clearance, timeoutSeconds: number): Promise<CommandOutcome> {
     if (action.kind !== "shell") throw new TerraError("This tool's action is not a command.");
     const launch = {
-      ...confinementOf(action, facts),
+      ...confinementOf(action, clearance),
       tool: tool.name,
       cwd: policy.settings.cwd,
       timeoutSeconds,
-      grants,
     };
     const outcome = await commands.run(launch, caller, signal);
-    for (const { real, content, part } of filesShownBy(facts.commands ?? [], outcome.output)) {
+    for (const { real, content, part } of filesShownBy(clearance.facts.commands ?? [], outcome.output)) {
       seen.mark(caller.log, real, content, part);
     }
     return outcome;

@@ -66,7 +66,10 @@ export class Processes {
     signal.addEventListener("abort", interrupt);
     if (signal.aborted) interrupt();
     const timer = launch.background ? undefined : setTimeout(stop("timeout"), launch.timeoutSeconds * 1000);
-    const done = running.done.finally(capture.close);
+    const done = running.done.then((end) => {
+      if (end.exceeded && launch.background) capture.write(Buffer.from(`\n[Terra stopped it, as ${end.exceeded}.]\n`));
+      return end;
+    }).finally(capture.close);
     const watched = launch.background ? Promise.race([done, Bun.sleep(JOB_START_MS)]) : done;
     const ended = await watched.finally(() => {
       clearTimeout(timer);
@@ -77,6 +80,7 @@ export class Processes {
       const notes = ended.strays
         ? ["Processes that it left running were stopped. To keep one, use background: true."]
         : [];
+      if (ended.exceeded) notes.push(`Sandbox: the command was stopped, as ${ended.exceeded}.`);
       return { output, notes, end: stopped ? { kind: stopped } : { kind: "exit", code: ended.code } };
     }
     const job = { artifact: capture.spill(), command: launch.command };

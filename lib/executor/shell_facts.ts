@@ -58,13 +58,13 @@ function wiped(target: Target, policy: PathPolicy): string | undefined {
 }
 
 function factsOf(command: Analysis["commands"][number], policy: PathPolicy, losses: Losses): CommandFact {
-  const { words, name, readOnly, writesGit, needsGitConfig, needsNetwork, harm } = command;
+  const { words, name, readOnly, writesGit, usesProxy, needsNetwork, harm } = command;
   const fact: CommandFact = {
     words,
     name,
     readOnly,
     writesGit,
-    needsGitConfig,
+    usesProxy,
     needsNetwork,
     harm,
     reads: [],

@@ -1,18 +1,21 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
-import { type Grant, isWithin, stat } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
-import type { Confinement } from "./confinement.ts";
+import { type Grant, isWithin, listed, stat } from "../base/mod.ts";
+import { type PathPolicy, realPath } from "../config/mod.ts";
+import type { Confinement, Visit } from "./confinement.ts";
+import { isWithheld } from "./environment.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */
 export interface Denial {
   need: string;
   grant?: Grant;
+  /** Worth a word, and not a question. */
+  mere?: boolean;
 }
 
 const NO_NETWORK =
-  /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|Could not resolve host|Temporary failure (in name resolution|resolving)|Couldn't connect to server.*https:/i;
+  /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
 const REFUSED =
   /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy/i;
@@ -37,7 +40,7 @@ function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Con
     if (guarded.gitFolders.some((folder) => isWithin(real, folder)) || /(^|\/)(\.git|logs\/refs)(\/|$)/.test(shown)) {
       yield {
         need:
-          "git's folder is writable only for a command made of plain git subcommands, and its hooks and config never (those need outside: true)",
+          "only the `git` on the PATH can change the repository, and its hooks and other settings need outside: true",
       };
     } else if (guard) {
       yield {
@@ -54,14 +57,55 @@ function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Con
   }
 }
 
+function hostDenial({ host, refused }: Visit): Denial[] {
+  if (refused === "private") {
+    return [{ need: `${host} leads to a private address, which needs sandbox.private_domains` }];
+  }
+  return refused ? [{ need: `it tried to reach ${host}`, grant: { setting: "domains", value: host } }] : [];
+}
+
+/** With no proxy, only the output can name the host. With one, such a failure means that the program ignores it. */
+function networkDenials(output: string, hadProxy: boolean): Denial[] {
+  const complaints = output.split("\n").filter((line) => NO_NETWORK.test(line)).slice(0, 20).join("\n");
+  const named = complaints.matchAll(
+    /(?:https?:\/\/|host:? '?|ENOTFOUND |EAI_AGAIN |lookup |HostException: )([a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,})\b/gi,
+  );
+  const hosts = [...new Set([...named].map(([, host = ""]) => host.toLowerCase()))].slice(0, 5);
+  if (!hadProxy && hosts.length > 0) {
+    return hosts.flatMap((host) => hostDenial({ host, port: 0, refused: "ungranted" }));
+  }
+  const how = hadProxy ? `${listed(hosts) || "the network"} without the proxy` : "the network";
+  return [{ need: `it tried to use ${how}`, grant: { setting: "network" } }];
+}
+
 /** Works out what a command needed. This only chooses what to offer: the kernel has already said no. */
 export function findDenials(
-  { command, output, failed }: { command: string; output: string; failed: boolean },
+  { command, output, failed, visits }: { command: string; output: string; failed: boolean; visits: readonly Visit[] },
   policy: PathPolicy,
   confinement: Confinement,
 ): Denial[] {
   const denials = confinement.readOnly || !READ_ONLY.test(output) ? [] : [...writeDenials(output, policy, confinement)];
+  denials.push(...visits.flatMap(hostDenial));
+  // An empty variable often fails nothing, so it is told of either way.
+  const named = [...command.matchAll(/(?:\$\{?|printenv |environ\[.|getenv\(.|process\.env\.)([A-Za-z_]\w*)/g)]
+    .map(([, name = ""]) => name).filter((name) =>
+      !new RegExp(`\\b${name}=|\\b(for|read( -r)?) ${name}\\b`).test(command)
+    );
+  for (const name of new Set(named.filter(isWithheld))) {
+    denials.push({
+      need: `$${name} is withheld, so it looks empty`,
+      grant: { setting: "env", value: name },
+      mere: !failed,
+    });
+  }
   if (!failed) return denials;
+
+  for (const [path] of `${command}\n${output}`.matchAll(/(?<![\w.])\/[\w./-]+/g).take(200)) {
+    const { real, info } = realPath(path, "/");
+    if (info?.isSocket()) {
+      denials.push({ need: `it seems to need the socket ${real}`, grant: { setting: "sockets", value: real } });
+    }
+  }
   for (const path of confinement.guarded.hidden) {
     const names = Object.keys(variablesIn(path)).filter((name) => name.length > 3);
     if (!output.includes(basename(path)) && !names.some((name) => output.includes(name))) continue;
@@ -73,11 +117,12 @@ export function findDenials(
       /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b(?=.{0,30}(not set|unbound|undefined|missing|required))|(?<=KeyError: ')\w+/g,
     )
   ) {
-    const withheld = process.env[name] && !name.startsWith("TERRA_");
-    if (withheld) denials.push({ need: `it seems to need $${name}`, grant: { setting: "env", value: name } });
+    if (isWithheld(name) && !named.includes(name)) {
+      denials.push({ need: `it seems to need $${name}`, grant: { setting: "env", value: name } });
+    }
   }
   if (confinement.network) return denials;
-  if (NO_NETWORK.test(output)) denials.push({ need: "it tried to use the network", grant: { setting: "network" } });
+  if (NO_NETWORK.test(output)) denials.push(...networkDenials(output, Boolean(confinement.byName)));
   const refused = REFUSED.test(output);
   // `curl -s` fails without a word.
   if (refused || output.trim() === "") {

@@ -1,3 +1,7 @@
+import { join } from "node:path";
+import { isWithin, stat } from "../base/mod.ts";
+import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
+
 /** Variables that say where tools are and how to speak. Anything else might be a secret, and needs `sandbox.env`. */
 const PASSED = new RegExp(
   `^(${
@@ -8,12 +12,14 @@ const PASSED = new RegExp(
       "VIRTUAL_ENV|PYTHON(PATH|HOME)|PYENV_(ROOT|VERSION)|CONDA_(PREFIX|DEFAULT_ENV)|PIP_(CERT|FIND_LINKS)",
       "NVM_(DIR|BIN)|NODE_(PATH|ENV|OPTIONS|EXTRA_CA_CERTS)|BUN_INSTALL|ASDF_\\w*DIR|GEM_PATH|DOTNET_ROOT",
       "CC|CXX|(C|CXX|CPP|LD)FLAGS|PKG_CONFIG_PATH|LD_LIBRARY_PATH|SDKROOT|DEVELOPER_DIR|NIX_\\w+",
+      "PIP_(EXTRA_)?INDEX_URL|PIP_TRUSTED_HOST|UV_((DEFAULT_)?INDEX(_URL)?|NATIVE_TLS)|GONO(SUMDB|PROXY)|GOINSECURE",
+      "npm_config_registry|(NPM_CONFIG|COREPACK_NPM)_REGISTRY|(MAVEN|GRADLE)_OPTS",
       "SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)",
     ].join("|")
   })$`,
 );
 const PROXY = /^(https?|all|no)_proxy$/i;
-const URL_WITH_PASSWORD = /:\/\/[^/]*@/;
+const WITH_PASSWORD = /:\/\/[^/]*@|-D\S*(password|token|secret)/i;
 
 /** There is no terminal, so nothing may wait for one. */
 const UNATTENDED = {
@@ -30,11 +36,60 @@ const UNATTENDED = {
   PYTHONDONTWRITEBYTECODE: "1",
 };
 
+/** The user has it, and a command does not unless it is granted. The shell sets some by itself. */
+export const isWithheld = (name: string): boolean =>
+  Boolean(process.env[name]) && !/^(TERRA_.*|(OLD)?PWD|SHLVL|HOSTNAME|TMPDIR|_)$/.test(name) && !PROXY.test(name) &&
+  !(name in commandEnvironment([], false, false));
+
 export function commandEnvironment(grantedNames: readonly string[], network: boolean, outside: boolean) {
   const passed = Object.entries(process.env).filter(([name, value = ""]) => {
     if (outside) return !name.startsWith("TERRA_");
     if (grantedNames.includes(name)) return true;
-    return (PASSED.test(name) || (network && PROXY.test(name))) && !URL_WITH_PASSWORD.test(value);
+    return (PASSED.test(name) || (network && PROXY.test(name))) && !WITH_PASSWORD.test(value);
   });
   return { ...Object.fromEntries(passed), ...UNATTENDED } as Record<string, string>;
 }
+
+type Environment = Record<string, string>;
+
+function addJavaOptions(env: Environment, names: string[], options: string): void {
+  for (const name of names) env[name] = `${env[name] ?? ""} ${options}`.trim();
+}
+
+/** Java ignores the variables. JAVA_TOOL_OPTIONS would reach every JVM, but makes each print a line. */
+export function useProxy(env: Environment, port: number): void {
+  for (const name of ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]) env[name] = `http://127.0.0.1:${port}`;
+  env.no_proxy = env.NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
+  const properties = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`);
+  addJavaOptions(env, ["MAVEN_OPTS", "GRADLE_OPTS"], properties.join(" "));
+  addJavaOptions(env, ["MAVEN_OPTS"], "-Daether.connector.http.useSystemProperties=true");
+}
+
+/** Moves to `spare` each cache that is missing, or cannot be written and holds no settings. */
+export function moveCaches(env: Environment, policy: PathPolicy, overlaid: readonly string[], spare: string): void {
+  const { home } = policy.settings;
+  for (const { path, redirect, evenIfPresent } of CACHES) {
+    const { real, info } = realPath(env[redirect ?? ""] ?? path, home);
+    const isWritable = [...overlaid, ...policy.writable].some((folder) => isWithin(real, folder));
+    const moves = !isWritable && (evenIfPresent || !info);
+    if (moves && redirect) env[redirect] = `${spare}/${path}`;
+    const mavenHasNone = path === ".m2" && !isWritable && !stat(join(real, "repository"));
+    if (mavenHasNone && !env.MAVEN_OPTS?.includes("maven.repo.local")) {
+      addJavaOptions(env, ["MAVEN_OPTS"], `-Dmaven.repo.local=${spare}/.m2/repository`);
+    }
+  }
+}
+
+/** pnpm cannot link across mounts, and would put its store in the workspace. npm warns of the variable, so only pnpm gets it. */
+export const pnpmStore = (env: Environment, home: string): Environment => {
+  const store = join(env.PNPM_HOME ?? join(home, ".local/share/pnpm"), "store");
+  return { npm_config_store_dir: store, pnpm_config_store_dir: store };
+};
+
+/**
+ * The programs that build a sandbox must not obey the variables meant for what runs in it, and a secret must not be on a
+ * command line. So each travels under another name, and this bash script gives it its own back.
+ */
+export const UNPACK = 'for v in "${!TERRA_ENV_@}"; do export "${!v}" 2>/dev/null; unset "$v"; done; unset v; ';
+export const packed = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).map(([name, value], at) => [`TERRA_ENV_${at}`, `${name}=${value}`]));

@@ -2,8 +2,8 @@ import { closeSync } from "node:fs";
 import type { Pipe } from "./pipes.ts";
 
 export interface Running {
-  /** `strays` is true if the shell left processes behind, which were then stopped. */
-  done: Promise<{ code: number; strays: boolean }>;
+  /** `strays` is true if the shell left processes behind, which were then stopped. `exceeded` names a limit. */
+  done: Promise<{ code: number; strays: boolean; exceeded?: string }>;
   kill(): void;
 }
 
@@ -15,18 +15,25 @@ const DRAIN_MS = 250;
  * The script that bash runs. The command comes on stdin, which has no limit on size and does not show in `ps`.
  * Its two streams are merged, and the real stderr is kept for what the sandbox and this script have to say.
  */
-export function shellScript(ownProcessSpace: boolean): string {
+export function shellScript(ownProcessSpace: boolean, prelude = ""): string {
   const onExit = ownProcessSpace
     ? "kill -0 -1 2>/dev/null && printf \\\\1 >&9"
     : "[[ -n $! && -n $(jobs -pr) ]] && { printf \\\\1 >&9; kill -9 $(jobs -pr); }";
   // Stdin closes when Terra dies, however it dies.
   const watchdog = ownProcessSpace ? "" : "exec 8<&0; ( { read -r _ <&8; kill -9 0; } >/dev/null 2>&1 & ); exec 8<&-; ";
-  return `IFS= read -r -d '' terra_command || exit; ${watchdog}exec </dev/null 9>&2 2>&1; trap '${onExit}' EXIT; ` +
+  return `IFS= read -r -d '' terra_command || exit; ${watchdog}exec </dev/null 9>&2 2>&1; trap '${onExit}' EXIT; ${prelude}` +
     'eval "$terra_command"';
+}
+
+export function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, "SIGKILL");
+  } catch { /* It has already ended. */ }
 }
 
 /** A shell that has started, and waits to be told its command. */
 export interface Shell {
+  pid: number;
   run(command: string, onOutput: (bytes: Uint8Array) => void): Running;
   kill(): void;
 }
@@ -36,11 +43,8 @@ export function startShell(argv: string[], cwd: string, env: Record<string, stri
   const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", pipe?.write ?? "pipe", "pipe"], detached: true });
   if (pipe) closeSync(pipe.write);
   let gone = false;
-  const kill = () => {
-    try {
-      if (!gone) process.kill(-child.pid, "SIGKILL");
-    } catch { /* It has already ended. */ }
-  };
+  const kill = () => gone ? undefined : killGroup(child.pid);
+
   async function finish(onOutput: (bytes: Uint8Array) => void) {
     let strays = false;
     let cutOff = false;
@@ -64,6 +68,7 @@ export function startShell(argv: string[], cwd: string, env: Record<string, stri
     return { code, strays };
   }
   return {
+    pid: child.pid,
     kill,
     run(command, onOutput) {
       // If the sandbox failed to start, the write fails too; its message on stderr is the better one.

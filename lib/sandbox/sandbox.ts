@@ -1,62 +1,57 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { findProgram, type Grant, messageOf, removeTree, TerraError } from "../base/mod.ts";
-import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
-import { type Confinement, granted } from "./confinement.ts";
-import { commandEnvironment } from "./environment.ts";
-import { type Holder, type Programs, startHolder } from "./holder.ts";
-import { mountsFor } from "./mounts.ts";
+import { findProgram, type Grant, messageOf, removeTree, stat, TerraError } from "../base/mod.ts";
+import { PathPolicy } from "../config/mod.ts";
+import { Caches } from "./caches.ts";
+import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import { Confiner, NOTHING_CROSSED } from "./confiner.ts";
+import { commandEnvironment, pnpmStore } from "./environment.ts";
+import type { Crossed, Kernel } from "./kernel.ts";
+import { bubblewrap } from "./linux/bubblewrap.ts";
+import { watchLimits } from "./linux/limits.ts";
+import type { Bridges } from "./network/bridges.ts";
+import type { GitBroker } from "./git/broker.ts";
+import type { ProxyRules } from "./network/proxy.ts";
 import { Pipes } from "./pipes.ts";
 import { type Running, type Shell, shellScript, startShell } from "./process.ts";
-import { seatbeltProfile } from "./seatbelt.ts";
+import { Scratch } from "./scratch.ts";
+import { seatbelt } from "./seatbelt.ts";
+import { lackOf, remedyFor, type SandboxState } from "./state.ts";
 
-type SandboxState = { kind: "on" | "off" } | { kind: "unavailable"; reason: string; remedy: string };
-
-interface SandboxSettings {
-  enabled: boolean;
-  network: boolean;
-  ports: number[];
-  env: string[];
-  /** The user's own global ignore file for git. */
-  gitExcludes: string;
-}
-
-const EXCLUDES = "/tmp/.terra-git-excludes";
 const NOTHING_GUARDED = { hidden: [], exposed: [], readOnly: [], gitFolders: [], terraFolders: [] };
 
-function remedyFor(reason: string): string {
-  if (/not installed/.test(reason)) return "Install bubblewrap and util-linux (apt install bubblewrap)";
-  if (/RTM_NEWADDR|uid map/.test(reason)) {
-    return "On Ubuntu, let bwrap use user namespaces with an AppArmor profile (docs/sandbox.md)";
-  }
-  return "Allow unprivileged user namespaces. In a container that is itself the boundary, pass --sandbox off";
+interface Ready {
+  kernel: Kernel;
+  confiner: Confiner;
 }
 
 /** Runs commands confined by the kernel. Nothing starts until it is first needed. */
 export class Sandbox {
-  #closed = false;
   #uses = 0;
   #overlayWorks: Promise<boolean> | undefined;
   #state: Promise<SandboxState> | undefined;
   #writableMade: Promise<unknown> | undefined;
-  #linux: { holder: Holder; programs: Programs } | undefined;
-  readonly #scratch: string;
+  #ready: Ready | undefined;
+  #bridges: Promise<Bridges> | undefined;
+  #broker: Promise<GitBroker | undefined> | undefined;
+  readonly #closing = new AbortController();
+  readonly #scratch = new Scratch();
+  readonly #caches: Caches;
   readonly #pipes: Pipes | undefined;
   readonly #programs = new Map<string, string | undefined>();
-  readonly #ports = new Map<number, Promise<() => void>>();
-  readonly #shells = new Set<Shell>();
+  readonly #running = new Map<Shell, Confinement>();
 
   constructor(private readonly policy: PathPolicy, readonly settings: SandboxSettings) {
-    this.#scratch = mkdtempSync(join(realpathSync(tmpdir()), "terra-"));
-    mkdirSync(join(this.#scratch, "tmp"));
-    this.#pipes = process.platform === "linux" ? new Pipes(this.#scratch, () => this.#find("mkfifo")) : undefined;
-    if (settings.enabled) policy.privateTmp = join(this.#scratch, "tmp");
+    this.#caches = new Caches(policy, settings.project);
+    this.#pipes = process.platform === "linux"
+      ? new Pipes(this.#scratch.folder, () => this.#find("mkfifo"))
+      : undefined;
+    if (settings.enabled) policy.privateTmp = this.#scratch.tmp;
   }
 
   get closed(): boolean {
-    return this.#closed;
+    return this.#closing.signal.aborted;
   }
 
   /** Grows with every command and every grant. */
@@ -66,21 +61,17 @@ export class Sandbox {
 
   /** A new folder of Terra's that commands can write to: where Terra finds it, and where they do. */
   async sharedFolder(): Promise<{ own: string; seen: string }> {
-    const own = mkdtempSync(join(this.#scratch, "tmp", ".terra-"));
+    const own = mkdtempSync(join(this.#scratch.tmp, ".terra-"));
     return { own, seen: await this.canMount() ? join("/tmp", basename(own)) : own };
   }
 
   async canMount(): Promise<boolean> {
-    return (await this.state()).kind === "on" && this.#linux !== undefined;
+    return (await this.state()).kind === "on" && process.platform === "linux";
   }
 
   /** That takes bubblewrap 0.11, and a kernel and file system that allow it. */
   canOverlay(): Promise<boolean> {
-    const probe = async () => {
-      if (!await this.canMount()) return false;
-      const shell = this.#confined({ cwd: "/", guarded: NOTHING_GUARDED, view: { kind: "overlay" } });
-      return (await shell.run(":", () => {}).done).code === 0;
-    };
+    const probe = async () => await this.canMount() && await this.#faultOf({ view: { kind: "overlay" } }) === undefined;
     return this.#overlayWorks ??= probe();
   }
 
@@ -89,21 +80,36 @@ export class Sandbox {
     return this.#state ??= this.#probe();
   }
 
+  async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
+    let said = "";
+    const shell = this.#ready?.confiner.shell({ cwd: "/", guarded: NOTHING_GUARDED, ...how }, NOTHING_CROSSED, {});
+    const ended = await shell?.run(":", (bytes) => said += Buffer.from(bytes)).done;
+    return ended?.code === 0 ? undefined : said.trim();
+  }
+
   async #probe(): Promise<SandboxState> {
     if (!this.settings.enabled) return { kind: "off" };
+    const { policy, settings } = this;
+    const [scratch, caches, closed] = [this.#scratch, this.#caches, this.#closing.signal];
     try {
-      if (process.platform === "linux") {
-        const programs = { bwrap: this.#find("bwrap"), nsenter: this.#find("nsenter"), unshare: this.#find("unshare") };
-        this.#linux = { programs, holder: await startHolder(programs, this.policy, this.#scratch) };
-      }
-      // A short session may have ended while the holder started.
-      if (this.#closed) throw (this.close(), new Error("the session has ended"));
-      let said = "";
-      const probe = this.#confined({ cwd: "/", guarded: NOTHING_GUARDED, readOnly: true });
-      if ((await probe.run(":", (bytes) => said += Buffer.from(bytes)).done).code !== 0) throw new Error(said.trim());
-      return { kind: "on" };
+      await caches.open();
+      closed.throwIfAborted();
+      const kernel = process.platform === "linux"
+        ? await bubblewrap({ policy, scratch, caches, closed, find: (name) => this.#find(name) })
+        : seatbelt(policy, settings, scratch, caches.spareFolder());
+      closed.throwIfAborted();
+      const bash = this.#find("bash");
+      this.#ready = {
+        kernel,
+        confiner: new Confiner({ kernel, policy, settings, scratch, caches, pipes: this.#pipes, bash }),
+      };
+      const fault = await this.#faultOf({ readOnly: true });
+      if (fault !== undefined) throw new Error(fault);
+      return { kind: "on", lacking: lackOf(kernel, caches.layering) };
     } catch (error) {
-      this.policy.privateTmp = undefined;
+      // A short session may have ended while the sandbox started.
+      if (closed.aborted) this.close();
+      this.#ready = policy.privateTmp = undefined;
       return { kind: "unavailable", reason: messageOf(error), remedy: remedyFor(messageOf(error)) };
     }
   }
@@ -118,29 +124,85 @@ export class Sandbox {
   /** Opens the sandbox for the rest of the session. */
   grant(grant: Grant): void {
     this.#uses++;
-    if (grant.setting === "network") this.settings.network = true;
-    else if (grant.setting === "ports") this.settings.ports.push(grant.value);
-    else if (grant.setting === "env") this.settings.env.push(grant.value);
-    else if (grant.setting === "expose") this.policy.expose(`/${grant.value}`);
-    else this.policy.writable.push(this.policy.absolute(grant.value));
+    switch (grant.setting) {
+      case "network":
+        this.settings.network = true;
+        return;
+      case "ports":
+      case "publish":
+        return void this.settings[grant.setting].push(grant.value);
+      case "expose":
+        return this.policy.expose(`/${grant.value}`);
+      case "writable":
+        return void this.policy.writable.push(this.policy.absolute(grant.value));
+      default:
+        this.settings[grant.setting].push(grant.value);
+    }
+  }
+
+  /** Whether a cache that `output` found read-only has now been replaced by one of the project's own. */
+  replaceCache(output: string): boolean {
+    return this.#caches.standInFor(output);
   }
 
   /** Starts a command. The caller has already decided that it may run, confined or not. */
   async start(command: string, confinement: Confinement, onOutput: (bytes: Uint8Array) => void): Promise<Running> {
     this.#uses++;
-    const confined = !confinement.outside && (await this.state()).kind === "on";
+    const ready = !confinement.outside && (await this.state()).kind === "on" ? this.#ready : undefined;
     const network = confinement.network || this.settings.network;
-    const once = granted(confinement.grants, "ports").map(Number).filter((port) => !this.#ports.has(port));
-    if (confined && !network) await Promise.all([...this.settings.ports, ...once].map((port) => this.#open(port)));
-    if (confined && !confinement.readOnly) await this.#makeWritable();
-    const shell = confined ? this.#confined({ ...confinement, network }) : this.#unconfined(confinement);
-    this.#shells.add(shell);
+    if (ready) return await this.#startConfined(ready, command, { ...confinement, network }, onOutput);
+    const names = [...this.settings.env, ...granted(confinement.grants, "env")];
+    const env = commandEnvironment(names, true, Boolean(confinement.outside));
+    const shell = startShell([this.#find("bash"), "-c", shellScript(false)], confinement.cwd, env, this.#pipes?.take());
+    return this.#follow(shell, { cwd: confinement.cwd, guarded: NOTHING_GUARDED }, command, onOutput);
+  }
+
+  #follow(shell: Shell, confinement: Confinement, command: string, onOutput: (bytes: Uint8Array) => void): Running {
+    this.#running.set(shell, confinement);
     const running = shell.run(command, onOutput);
-    const done = running.done.finally(() => {
-      this.#shells.delete(shell);
-      for (const port of once) this.#shut(port);
+    return { ...running, done: running.done.finally(() => this.#running.delete(shell)) };
+  }
+
+  async #startConfined(
+    ready: Ready,
+    command: string,
+    confinement: Confinement,
+    onOutput: (bytes: Uint8Array) => void,
+  ): Promise<Running> {
+    const { kernel, confiner } = ready;
+    const { workspace, settings: { home } } = this.policy;
+    if (!confinement.readOnly) await this.#makeWritable();
+    if (confinement.network) this.#caches.keep();
+    const crossed = await this.#cross(kernel, confinement);
+    const env = confiner.environment(confinement, crossed);
+    const patron = confinement.gitDesk && (await this.#openBroker())?.admit({
+      desk: confinement.gitDesk,
+      gitFolders: confinement.guarded.gitFolders,
+      safeEnv: confiner.safeEnvironment(env),
+      start: (program) => confiner.program(program, confinement, crossed),
     });
-    return { ...running, done };
+    if (patron || kernel.network === "shared") env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
+    const usesPnpm = /\bpnpm\b/.test(command) || stat(join(workspace, "pnpm-lock.yaml"));
+    const byFullPath = patron && /^[\w/.-]+$/.test(this.#find("git")) ? `${this.#find("git")}() { git "$@"; }; ` : "";
+    const shell = confiner.shell(
+      confinement,
+      crossed,
+      { ...env, ...patron?.env, ...usesPnpm && pnpmStore(env, home) },
+      byFullPath,
+    );
+
+    const running = this.#follow(shell, confinement, command, onOutput);
+    let exceeded: string | undefined;
+    const unwatch = watchLimits(shell.pid, this.settings.limits, (why) => {
+      exceeded ??= why;
+      running.kill();
+    });
+    const done = running.done.finally(async () => {
+      unwatch();
+      await patron?.dismiss();
+      crossed.release();
+    });
+    return { ...running, done: done.then((ended) => ({ ...ended, exceeded })) };
   }
 
   /** Only what exists can be mounted. Done once, before any command could have put a link in the way. */
@@ -150,95 +212,54 @@ export class Sandbox {
     );
   }
 
-  async #open(port: number): Promise<void> {
-    if (!this.#linux) return;
-    const enter = this.#linux.holder.enter(false);
-    if (!this.#ports.has(port)) {
-      this.#ports.set(
-        port,
-        import("./relay.ts").then(({ openPort }) => openPort(port, enter, this.#scratch)),
-      );
-    }
-    await this.#ports.get(port)?.catch((error) => {
-      this.#ports.delete(port);
-      throw error;
-    });
+  #openBroker(): Promise<GitBroker | undefined> {
+    // Without it `.git` is read-only, and a write says so.
+    return this.#broker ??= import("./git/broker.ts")
+      .then(({ GitBroker }) => GitBroker.open(this.#scratch, this.#find("git"))).catch(() => undefined);
   }
 
-  #shut(port: number): void {
-    this.#ports.get(port)?.then((close) => close()).catch(() => {});
-    this.#ports.delete(port);
-  }
-
-  #environment({ grants, network, outside }: Confinement): Record<string, string> {
-    return commandEnvironment([...this.settings.env, ...granted(grants, "env")], Boolean(network), Boolean(outside));
-  }
-
-  #unconfined(confinement: Confinement): Shell {
-    const env = this.#environment({ ...confinement, network: true });
-    return startShell([this.#find("bash"), "-c", shellScript(false)], confinement.cwd, env, this.#pipes?.take());
-  }
-
-  #confined(confinement: Confinement): Shell {
-    const { policy } = this;
-    const tmp = this.#linux ? "/tmp" : policy.privateTmp ?? "";
-    // The coverage tool nyc would otherwise write to the home folder itself.
-    const temporary = { TMPDIR: tmp, SPAWN_WRAP_SHIM_ROOT: tmp };
-    const { LD_LIBRARY_PATH, ...env } = { ...this.#environment(confinement), ...temporary } as Record<string, string>;
-    for (const { path, redirect, evenIfPresent } of CACHES) {
-      const { real, info } = realPath(env[redirect ?? ""] ?? path, policy.settings.home);
-      const writable = this.#linux?.holder.overlays.includes(real) || policy.writable.includes(real);
-      if (redirect && !writable && (evenIfPresent || !info)) env[redirect] = `${tmp}/.terra-cache/${path}`;
-    }
-    const bash = [this.#find("bash"), "--norc", "-c", shellScript(Boolean(this.#linux))];
-    if (!this.#linux) {
-      const profile = seatbeltProfile(policy, this.settings.ports, confinement);
-      return startShell(["/usr/bin/sandbox-exec", "-p", profile, ...bash], confinement.cwd, env, undefined);
-    }
-    const { holder, programs } = this.#linux;
-    const excludes = this.#gitExcludes(confinement);
-    if (excludes) {
-      Object.assign(env, {
-        GIT_CONFIG_COUNT: "1",
-        GIT_CONFIG_KEY_0: "core.excludesFile",
-        GIT_CONFIG_VALUE_0: EXCLUDES,
-      });
-    }
-    return startShell(
-      [
-        ...holder.enter(Boolean(confinement.network)),
-        programs.bwrap,
-        ..."--unshare-user --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL".split(" "),
-        ...mountsFor(policy, holder.overlays, confinement),
-        ...excludes ? ["--ro-bind", excludes, EXCLUDES] : [],
-        // Set inside, or a library in the workspace would be loaded by the programs that build the sandbox.
-        ...LD_LIBRARY_PATH ? ["--setenv", "LD_LIBRARY_PATH", LD_LIBRARY_PATH] : [],
-        ...["--chdir", confinement.cwd, ...bash],
-      ],
-      "/",
-      env,
-      this.#pipes?.take(),
+  async #cross(kernel: Kernel, { grants, network, byName, background }: Confinement): Promise<Crossed> {
+    const { settings } = this;
+    const numbers = (
+      setting: "ports" | "publish",
+    ) => [...new Set([...settings[setting], ...granted(grants, setting).map(Number)])];
+    const crossings = {
+      proxy: !network && (Boolean(byName) || settings.domains.length + granted(grants, "domains").length > 0),
+      ports: network ? [] : numbers("ports"),
+      publish: network || !background ? [] : numbers("publish"),
+      sockets: [...settings.sockets, ...granted(grants, "sockets")].map((path) => this.policy.absolute(path)),
+    };
+    if (!Object.values(crossings).flat().some(Boolean)) return NOTHING_CROSSED;
+    this.#bridges ??= import("./network/bridges.ts").then(({ Bridges }) =>
+      new Bridges({
+        scratch: this.#scratch,
+        network: kernel.network,
+        rules: this.#proxyRules(),
+        lasts: (name) => name === "proxy" || settings.ports.some((port) => name === `ports ${port}`),
+      })
     );
+    return await (await this.#bridges).cross(crossings);
   }
 
-  /** git cannot add or stash a masked file, so it is told to pass them over. */
-  #gitExcludes({ guarded }: Confinement): string | undefined {
-    if (guarded.hidden.length === 0) return undefined;
-    const file = join(this.#scratch, "git-excludes");
-    const own = existsSync(this.settings.gitExcludes) ? readFileSync(this.settings.gitExcludes, "utf8") : "";
-    const anywhere = guarded.hidden.map((path) =>
-      `**${path.slice(this.policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`
-    );
-    writeFileSync(file, [own, ...anywhere, ""].join("\n"));
-    return file;
+  /** The proxy cannot tell commands apart, so what one is granted holds for all that run beside it. */
+  #proxyRules(): ProxyRules {
+    const running = () => [...this.#running.values()];
+    return {
+      domains: () => [...this.settings.domains, ...running().flatMap(({ grants }) => granted(grants, "domains"))],
+      privateDomains: this.settings.privateDomains,
+      record: (visit) => {
+        for (const { onHost } of running()) onHost?.(visit);
+        if (!visit.refused) this.#caches.keep();
+      },
+    };
   }
 
   /** Stops every process. Synchronous, so that it can run while Terra exits. */
   close(): void {
-    this.#closed = true;
-    for (const shell of this.#shells) shell.kill();
-    for (const port of this.#ports.keys()) this.#shut(port);
-    this.#linux?.holder.stop();
-    removeTree(this.#scratch);
+    for (const shell of this.#running.keys()) shell.kill();
+    this.#closing.abort(new Error("the session has ended"));
+    for (const part of [this.#bridges, this.#broker]) part?.then((opened) => opened?.close());
+    this.#caches.close();
+    removeTree(this.#scratch.folder);
   }
 }

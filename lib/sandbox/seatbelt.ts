@@ -1,15 +1,29 @@
+import { join } from "node:path";
+import { writeAtomic } from "../base/mod.ts";
 import { type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
-import { type Confinement, granted } from "./confinement.ts";
-import { gitSettingsIn } from "./mounts.ts";
+import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import type { Kernel } from "./kernel.ts";
+import { Scratch } from "./scratch.ts";
 
 const subpaths = (paths: string[]) => paths.map((path) => `(subpath "${path.replace(/["\\]/g, "\\$&")}")`).join(" ");
 const rule = (head: string, paths: string[]) => paths.length > 0 ? [`(${head} ${subpaths(paths)})`] : [];
+
+/** Paths that are opened last, inside what is closed. */
+interface Opened {
+  folders?: string[];
+  sockets?: string[];
+}
 
 /**
  * The macOS profile for the policy that bubblewrap enforces on Linux. The last matching rule wins.
  * macOS has no private loopback, so a command reaches only the granted ports, its own servers included.
  */
-export function seatbeltProfile(policy: PathPolicy, ports: readonly number[], confinement: Confinement): string {
+export function seatbeltProfile(
+  policy: PathPolicy,
+  ports: readonly number[],
+  confinement: Confinement,
+  opened: Opened = {},
+): string {
   const { guarded, grants } = confinement;
   const writable = confinement.readOnly ? [] : [
     policy.root,
@@ -17,7 +31,7 @@ export function seatbeltProfile(policy: PathPolicy, ports: readonly number[], co
     ...granted(grants, "writable"),
     ...confinement.gitWritable ? guarded.gitFolders : [],
   ];
-  const frozen = confinement.gitWritable ? guarded.gitFolders.flatMap(gitSettingsIn) : guarded.gitFolders;
+  const frozen = confinement.gitWritable ? guarded.gitFolders.map((folder) => `${folder}/hooks`) : guarded.gitFolders;
   const exposed = granted(grants, "expose").map((path) => `${policy.workspace}/${path}`);
   const stores = guarded.terraFolders.flatMap((folder) =>
     policy.settings.stores.flatMap((name) => ["", "-wal", "-shm"].map((end) => `${folder}/${name}${end}`))
@@ -37,7 +51,14 @@ export function seatbeltProfile(policy: PathPolicy, ports: readonly number[], co
       ...SERVICE_SOCKETS,
       ...guarded.hidden.filter((path) => !exposed.includes(path)),
     ]),
-    '(allow network-bind network-inbound (local ip "localhost:*"))',
+    ...rule("allow file-read* file-write*", opened.folders ?? []),
+    ...rule("allow file-read* network-outbound", opened.sockets ?? []),
+    '(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))',
+    '(allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+") (extension "com.apple.sandbox.pty")))',
+    '(allow file-ioctl (regex #"^/dev/ttys[0-9]+"))',
+    // `localhost` would miss ::ffff:127.0.0.1, which Java binds.
+    '(allow network-bind (local ip "*:*"))',
+    '(allow network-inbound (local ip "localhost:*"))',
     ...[...ports, ...granted(grants, "ports")].map((port) =>
       `(allow network-outbound (remote ip "localhost:${port}"))`
     ),
@@ -48,4 +69,28 @@ export function seatbeltProfile(policy: PathPolicy, ports: readonly number[], co
       ]
       : [],
   ].join("\n");
+}
+
+/** macOS's own ignores TMPDIR unless it is given a template. */
+const MKTEMP = `#!/bin/sh
+case " $* " in *XXX*) exec /usr/bin/mktemp "$@" ;; *" -d"*) folder=-d ;; esac
+exec /usr/bin/mktemp $folder "$TMPDIR/tmp.XXXXXXXXXX"
+`;
+
+export function seatbelt(policy: PathPolicy, settings: SandboxSettings, scratch: Scratch, spare: string): Kernel {
+  writeAtomic(join(scratch.shared, "bin/mktemp"), MKTEMP, 0o755);
+  return {
+    tmp: scratch.tmp,
+    spare,
+    network: "shared",
+    wrap(confinement, { proxyPort }) {
+      const ports = [...settings.ports, ...proxyPort ? [proxyPort] : []];
+      const sockets = [scratch.shared, ...settings.sockets, ...granted(confinement.grants, "sockets")];
+      return [
+        "/usr/bin/sandbox-exec",
+        "-p",
+        seatbeltProfile(policy, ports, confinement, { folders: [spare], sockets }),
+      ];
+    },
+  };
 }

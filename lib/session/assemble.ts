@@ -117,7 +117,8 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     cages: [...CAGES, ...options.cages ?? []],
     approver: options.yes ? withYes(approver) : approver,
     reviewer: guardian(team, settings, () => lastUserWords(log.state)),
-    saveGrant: (grant) => repository.saveGrant(grant),
+    saveGrant: (grant, everywhere) => repository.saveGrant(grant, everywhere),
+    saysYes: options.yes,
     moreFacts: async (action) => ({
       goal: goals.facts(),
       memory: action.kind === "remember" ? await memory.facts(action) : undefined,

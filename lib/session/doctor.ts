@@ -48,6 +48,7 @@ const sandbox: Probe = async (project) => {
   if (state.kind === "off") {
     return { status: "warning", detail: "off: commands run unconfined", remedy: "terra config set sandbox on" };
   }
+  if (state.lacking) return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
   return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
 };
 

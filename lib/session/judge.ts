@@ -26,6 +26,8 @@ export function openJudge(project: Project, allowed: readonly string[] = []): (a
     actor: MAIN,
     sandbox: settings.sandbox,
     network: constitution.sandbox.network,
+    hasDomains: constitution.sandbox.domains.length > 0,
+    published: constitution.sandbox.publish,
     approved: new Set<string>(),
     tainted: false,
     seen: new Map<string, Seen>(),

@@ -1,5 +1,6 @@
 import type { Grant } from "../base/mod.ts";
 import {
+  addDomain,
   addGrant,
   findPlaces,
   loadRules,
@@ -50,8 +51,10 @@ export class Repository {
     return openMemory(this.stores(project), this.places.terraHome, fixedEntries(project, warn), warn);
   }
 
-  saveGrant(grant: Grant): void {
-    addGrant(this.places, new Trust(this.places), grant);
+  saveGrant(grant: Grant, everywhere = false): void {
+    const trust = new Trust(this.places);
+    if (everywhere && grant.setting === "domains") addDomain(this.places, trust, grant.value);
+    else addGrant(this.places, trust, grant);
   }
 }
 

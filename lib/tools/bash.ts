@@ -44,14 +44,15 @@ function ending({ end }: CommandOutcome, timeout: number): ToolOutput {
 
 export const bash = defineTool({
   name: "bash",
-  description: "Run a command in a fresh, sandboxed shell with no stdin. background: keep a server running. " +
-    "network: ask for internet access. outside: ask to run unconfined, for git push or gh. Run git writes on their own.",
+  description: "Run a command in a fresh, sandboxed shell with no stdin. background: keep a server running; " +
+    "publish: show its port to the user. network: ask for all of it, where a proxy fails. outside: ask to run unconfined, for git push or gh.",
   input: z.object({
     command: z.string().min(1).max(1_000_000).refine((text) => !text.includes("\0"), "must not hold a NUL character"),
     cwd: pathInput.optional(),
     timeout_s: z.number().positive().max(86_400).optional(),
     network: z.boolean().optional(),
     background: z.boolean().optional(),
+    publish: z.int().min(1).max(65535).optional(),
     outside: z.boolean().optional(),
   }),
   translate(given) {
@@ -60,8 +61,8 @@ export const bash = defineTool({
     const milliseconds = timeout_ms ?? (Number(timeout) >= 1000 ? timeout : Number(timeout) * 1000);
     return (timeout_ms ?? timeout) === undefined ? own : { timeout_s: Number(milliseconds) / 1000, ...own };
   },
-  action: ({ command, cwd, network, background, outside }) => (
-    { kind: "shell", command: inFolder(command, cwd), network, background, outside }
+  action: ({ command, cwd, network, background, publish, outside }) => (
+    { kind: "shell", command: inFolder(command, cwd), network, background, publish, outside }
   ),
   subject: ({ command, cwd }) => cwd ? `${command} (in ${cwd})` : command,
   async run({ timeout_s = DEFAULT_TIMEOUT_S }, context) {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { isWithin } from "../base/mod.ts";
-import { PathPolicy, type Rules, STORE_NAMES } from "../config/mod.ts";
+import { defaultLimits, PathPolicy, type Rules, STORE_NAMES } from "../config/mod.ts";
 import { Sandbox } from "../sandbox/mod.ts";
 import type { Git } from "./git/git.ts";
 import { Tree } from "./tree.ts";
@@ -46,10 +46,17 @@ export function surveyWorkspace({ places, constitution, programs, keyInProject }
 }
 
 export function createSandbox({ policy, git, settings, constitution: { sandbox }, places }: Project): Sandbox {
+  const { max_processes = defaultLimits().max_processes, max_memory_mb = defaultLimits().max_memory_mb } = sandbox;
   return new Sandbox(policy, {
     enabled: settings.sandbox === "on",
     network: sandbox.network,
     ports: [...sandbox.ports],
+    domains: [...sandbox.domains],
+    privateDomains: sandbox.private_domains,
+    publish: [...sandbox.publish],
+    sockets: [...sandbox.sockets],
+    limits: { max_processes, max_memory_mb },
+    project: places.id,
     env: [...sandbox.env],
     gitExcludes: git.pathSetting("core.excludesfile", places.home) ?? join(places.home, ".config/git/ignore"),
   });

@@ -10,7 +10,7 @@ export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
 export { readFile } from "./files.ts";
 export { type Base, checkOutDiffering, findBase, textAtCommit } from "./git/base.ts";
-export { Git } from "./git/git.ts";
+export { Git, isPlainLfs } from "./git/git.ts";
 export { againstHead, commitAsUser, discardChanges, mixedWithUsers, uncommitted } from "./git/uncommitted.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nativePath } from "./names.ts";

@@ -87,7 +87,7 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
       const stdin = typeof options.stdin === "string" && options.stdin !== "pipe"
         ? Buffer.from(options.stdin)
         : options.stdin ?? "ignore";
-      return Bun.spawn([...asNobody, ...args], {
+      return Bun.spawn([...options.through ?? [], ...asNobody, ...args], {
         cwd: join(dir, options.cwd ?? ""),
         env: { ...env, ...options.env },
         stdin,

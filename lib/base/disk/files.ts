@@ -79,5 +79,8 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
 export function removeTree(folder: string): void {
   try {
     fs.rmSync(folder, { recursive: true, force: true });
-  } catch { /* A build may leave read-only folders; the system clears its temporary folder. */ }
+  } catch {
+    // A build may leave read-only folders. `chmod -R` follows no link.
+    Bun.spawnSync(["/bin/sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], { env: {}, stderr: "ignore" });
+  }
 }

@@ -6,6 +6,8 @@ export interface ShellAction {
   network?: boolean;
   outside?: boolean;
   background?: boolean;
+  /** A port of the job that the user's browser should reach. */
+  publish?: number;
 }
 
 /** What a cage judges: a model's reply, something that a tool call would do, or what it returned. */

@@ -4,8 +4,8 @@ export type ApprovalMode = typeof APPROVAL_MODES[number];
 /** One opening in the sandbox. `setting` is its key in the constitution's `[sandbox]` table. */
 export type Grant =
   | { setting: "network" }
-  | { setting: "ports"; value: number }
-  | { setting: "env" | "writable" | "expose"; value: string };
+  | { setting: "ports" | "publish"; value: number }
+  | { setting: "env" | "writable" | "expose" | "domains" | "sockets"; value: string };
 
 export interface ApprovalRequest {
   agent: string;
@@ -22,7 +22,10 @@ export interface ApprovalRequest {
   grants: Grant[];
 }
 
-export type Answer = { kind: "yes" | "always" | "project" } | { kind: "no"; reason?: string } | { kind: "nobody" };
+/** `everywhere` is for hosts alone. */
+export type Answer = { kind: "yes" | "always" | "project" | "everywhere" } | { kind: "no"; reason?: string } | {
+  kind: "nobody";
+};
 
 /** How a front puts a question to its user. `nobody` means that there was no one to ask. */
 export type Approver = (request: ApprovalRequest, signal: AbortSignal) => Promise<Answer>;

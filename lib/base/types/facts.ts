@@ -18,6 +18,8 @@ export interface PathFact {
   runsLater?: boolean;
   /** It is protected because Terra runs it outside the sandbox. */
   trustedProgram?: boolean;
+  /** Part of an installed language or library, which tells nothing about the user. */
+  toolchain?: boolean;
 }
 
 /** One simple command of a command line, without its wrappers. */
@@ -26,11 +28,11 @@ export interface CommandFact {
   /** Its program and subcommand: what "always" remembers. */
   name: string;
   readOnly: boolean;
-  /** A listed git subcommand, for which `.git` may be writable. */
+  /** A git subcommand that changes the repository. */
   writesGit: boolean;
-  /** It changes refs and then the config, which is never writable, so it would be left half done. */
-  needsGitConfig?: boolean;
   needsNetwork: boolean;
+  /** It only fetches, and can do so through a proxy. */
+  usesProxy?: boolean;
   /** What it would do that is never allowed. */
   harm?: string;
   reads: PathFact[];
@@ -72,6 +74,9 @@ export interface Facts {
   sandbox: "on" | "off" | "unavailable";
   /** Whether the sandbox already lets commands use the network. */
   network: boolean;
+  /** Whether it lets them reach some hosts by name. */
+  hasDomains?: boolean;
+  published?: readonly number[];
   /** The workspace is the home folder or `/`, where Terra changes nothing. */
   unsafeWorkspace: boolean;
   rules: readonly CommandRule[];

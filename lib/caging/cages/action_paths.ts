@@ -16,7 +16,9 @@ export function judgeRead(path: PathFact, facts: Facts, byCommand = false): Verd
   if (refusal) return refusal;
   // A command cannot run without reading the system; a file tool has less reason to.
   const insideWorkspace = !path.shown.startsWith("/");
-  if (insideWorkspace || (path.zone !== "outside" && (byCommand || path.zone !== "system"))) return pass;
+  if (insideWorkspace || path.toolchain || (path.zone !== "outside" && (byCommand || path.zone !== "system"))) {
+    return pass;
+  }
   const standing = `read:${path.type === "folder" ? path.real : dirname(path.real)}`;
   return facts.approved.has(standing) ? pass : ask(`${path.shown} is outside the workspace.`, { standing: [standing] });
 }

@@ -32,6 +32,7 @@ export function judgeShell(action: ShellAction, facts: Facts): Verdict {
         ? [...new Set(asks.flatMap(({ standing }) => standing ?? []))]
         : [],
       grants: asks.flatMap(({ grants }) => grants ?? []),
+      byName: asks.every(({ byName }) => byName),
     });
   }
   const changing = commands.find(({ readOnly }) => !readOnly);
@@ -57,14 +58,18 @@ function* concerns(action: ShellAction, commands: CommandFact[], facts: Facts): 
       needsPerson: true,
     });
   }
-  if (!facts.network && (action.network || commands.some(({ needsNetwork }) => needsNetwork))) {
-    // The whole line gets the network, so each part that could use it needs the user's yes.
-    const users = commands.filter((part) => !part.readOnly || part.needsNetwork || commands.every((c) => c.readOnly));
-    const unapproved = users.filter((part) => facts.tainted ? !allowedByFlag(part, facts) : !runsUnasked(part, facts));
-    for (const part of unapproved) {
+  if (action.publish && facts.sandbox === "on" && !facts.published?.includes(action.publish)) {
+    const grants = [{ setting: "publish" as const, value: action.publish }];
+    yield ask(`It would open its port ${action.publish} on this machine's loopback (--publish).`, { grants });
+  }
+  const byName = fetchesByName(action, facts);
+  const wantsNetwork = action.network || commands.some(({ needsNetwork }) => needsNetwork);
+  if (!facts.network && wantsNetwork && !(byName && facts.hasDomains)) {
+    for (const part of unapprovedForNetwork(facts)) {
       yield ask(`${spelled(part)} would use the network (sandbox.network).`, {
         ...standingFor(part),
         grants: [{ setting: "network" }],
+        byName,
       });
     }
   }
@@ -103,3 +108,15 @@ function* commandConcerns(command: CommandFact, action: ShellAction, facts: Fact
     yield ask(`${spelled(command)} can change files (approval = "ask").`, standingFor(command));
   }
 }
+
+/** The whole line gets the network, so each part that could use it needs the user's yes. */
+export function unapprovedForNetwork(facts: Facts): CommandFact[] {
+  const { commands = [], tainted } = facts;
+  const onlyReads = commands.every(({ readOnly }) => readOnly);
+  return commands.filter((part) => !part.readOnly || part.needsNetwork || onlyReads)
+    .filter((part) => tainted ? !allowedByFlag(part, facts) : !runsUnasked(part, facts));
+}
+
+/** Whether the sandbox's proxy serves all that the line needs of the network. */
+export const fetchesByName = ({ network }: ShellAction, { commands = [], sandbox }: Facts): boolean =>
+  !network && sandbox === "on" && commands.every(({ needsNetwork, usesProxy }) => !needsNetwork || usesProxy);

@@ -35,8 +35,8 @@ export interface SimpleCommand {
   name: string;
   readOnly: boolean;
   writesGit: boolean;
-  needsGitConfig?: boolean;
   needsNetwork: boolean;
+  usesProxy?: boolean;
   harm?: string;
   reads: Target[];
   writes: Target[];

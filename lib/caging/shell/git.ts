@@ -7,7 +7,7 @@ const READS = words(
   "status log diff show blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog merge-base " +
     "name-rev for-each-ref show-ref check-ignore diff-tree count-objects whatchanged version help",
 );
-/** The subcommands for which `.git` is writable. */
+/** The subcommands that plainly change the repository. */
 const WRITES = words(
   "add commit stash switch checkout restore reset merge rebase cherry-pick revert branch tag mv rm apply am " +
     "fetch pull update-index update-ref notes gc prune reflog",
@@ -17,7 +17,9 @@ const VALUED = ["m", "message", "s", "source", "b", "B", "c", "C", "e", "exclude
 
 /** Subcommands that only list when they get no operand, or one of these. */
 const LISTING: Record<string, (options: Options) => boolean> = {
-  branch: ({ operands, has }) => operands.length === 0 || has("l", "list", "contains", "merged", "no-merged"),
+  branch: ({ operands, has }) =>
+    (operands.length === 0 && !has("u", "set-upstream-to", "unset-upstream")) ||
+    has("l", "list", "contains", "merged", "no-merged"),
   tag: ({ operands, has }) => operands.length === 0 || has("l", "list", "contains"),
   stash: ({ operands }) => ["list", "show"].includes(operands[0]?.text ?? ""),
   remote: ({ operands }) => ["get-url", undefined].includes(operands[0]?.text),
@@ -25,6 +27,9 @@ const LISTING: Record<string, (options: Options) => boolean> = {
   config: ({ operands, has }) => !has("unset", "unset-all", "e", "edit") && (operands.length < 2 || has("get")),
   clean: ({ has }) => has("n", "dry-run"),
 };
+
+export const onlyLists = (subcommand: string, options: Options): boolean =>
+  Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true;
 
 export function describeGit({ args, cwd: start, command }: Invocation): void {
   const global = parseOptions(args, ["C", "c", "git-dir", "work-tree", "namespace", "config-env"], true);
@@ -44,9 +49,8 @@ export function describeGit({ args, cwd: start, command }: Invocation): void {
   command.name = `git ${subcommand}`.trim();
   command.readOnly = !runsOtherCode && !options.has("output", "O", "open-files-in-pager") &&
     (READS.has(subcommand) || subcommand === "" ||
-      (Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true));
+      onlyLists(subcommand, options));
   command.writesGit = !runsOtherCode && !command.readOnly && WRITES.has(subcommand);
-  command.needsGitConfig = subcommand === "branch" && options.has("m", "M", "move", "c", "C", "copy");
   const local = options.operands.some(({ text }) => /^(\.{0,2}\/|file:)/.test(text));
   command.needsNetwork = FETCHES.has(subcommand) && !local;
   if (subcommand === "rm" && !options.has("cached")) {
@@ -103,12 +107,30 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
       } else if (has("f", "force")) yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
       return;
     case "tag":
+      if (has("f", "force") && first) yield { kind: "move-ref", cwd, ref: `refs/tags/${first}`, to: second ?? "HEAD" };
       if (has("d", "delete")) {
         for (const name of operands) {
           yield { kind: "move-ref", cwd, ref: `refs/tags/${name}` };
         }
       }
       return;
+    case "fetch":
+    case "pull":
+      for (
+        const [, plus, branch = ""] of operands.map((spec) =>
+          /^(\+?)[^:]*:(?!refs\/remotes\/|\/\/)(.+)/.exec(spec) ?? []
+        )
+      ) {
+        if (branch.includes("*") && (plus || has("f", "force", "p", "prune"))) {
+          yield { kind: "rewrite", cwd, what: branch };
+        } else if (branch && (plus || has("f", "force"))) yield { kind: "move-ref", cwd, ref: branch };
+      }
+      return;
+    case "worktree": {
+      const replaced = value("B");
+      if (replaced) yield { kind: "move-ref", cwd, ref: `refs/heads/${replaced.text}`, to: operands[2] ?? "HEAD" };
+      return;
+    }
     case "update-ref":
       if (first) yield { kind: "move-ref", cwd, ref: first, to: has("d") ? undefined : second };
       return;

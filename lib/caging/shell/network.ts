@@ -43,3 +43,10 @@ export function needsNetwork(program: string, { args }: Invocation): boolean {
   if (words.includes("--offline") || words.includes("--no-index")) return false;
   return pattern.test(words.find((word) => word[0] !== "-") ?? "");
 }
+
+const FETCHERS = new Set(["curl", "wget", "http", "git", ...SUBCOMMANDS.keys()]);
+
+/** Of a command that needs the network. What sends something out is asked about before it runs. */
+export const usesProxy = (program: string, { args }: Invocation): boolean =>
+  (FETCHERS.has(program) || program.startsWith("python")) &&
+  !args.some(({ text }) => /^(publish|push)$|^(ssh:|[\w.-]+@[\w.-]+:)/.test(text));

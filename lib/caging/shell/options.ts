@@ -37,7 +37,7 @@ export function parseOptions(args: Arg[], valued: readonly string[] = [], stopAt
     }
   }
   const find = (names: string[]) =>
-    found.findLast(([given]) => names.some((name) => name === given || (given.length > 2 && name.startsWith(given))));
+    found.findLast(([given]) => names.some((name) => name === given || (given.length > 1 && name.startsWith(given))));
   return {
     operands,
     beforeDashes,

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { type Invocation, targets, texts } from "./effects.ts";
 import { describeGit } from "./git.ts";
-import { needsNetwork } from "./network.ts";
+import { needsNetwork, usesProxy } from "./network.ts";
 import { parseOptions } from "./options.ts";
 
 type Describer = (invocation: Invocation) => void;
@@ -129,4 +129,5 @@ export function describeProgram(program: string, invocation: Invocation): void {
   if (STOPS_MACHINE.test(program) && !asksForHelp) command.harm = "stop the machine";
   command.needsNetwork = needsNetwork(program, invocation);
   PROGRAMS.get(program)?.(invocation);
+  if (command.needsNetwork) command.usesProxy = usesProxy(program, invocation);
 }

@@ -48,17 +48,29 @@ export const CREDENTIALS = [
   "Library/Keychains",
 ];
 
-/** Under home: what builds write to. `redirect` moves a cache that cannot be overlaid into the private /tmp. */
-export const CACHES: { path: string; redirect?: string; evenIfPresent?: boolean }[] = [
+interface Cache {
+  path: string;
+  /** The variable that moves it, where it is missing or cannot be overlaid. */
+  redirect?: string;
+  /** It holds no settings, so it can be moved although the user has one. */
+  evenIfPresent?: boolean;
+  /** Where downloads go in it. With no overlays, a project can be given folders of its own there. */
+  downloads?: string[];
+}
+
+/** Under home: what builds write to. */
+export const CACHES: Cache[] = [
   { path: ".cache", redirect: "XDG_CACHE_HOME", evenIfPresent: true },
   { path: ".npm", redirect: "npm_config_cache", evenIfPresent: true },
-  { path: ".cargo", redirect: "CARGO_HOME" },
-  { path: "go", redirect: "GOPATH" },
+  { path: ".cargo", redirect: "CARGO_HOME", downloads: ["registry", "git"] },
+  { path: "go", redirect: "GOPATH", downloads: ["pkg"] },
   { path: ".gradle", redirect: "GRADLE_USER_HOME", evenIfPresent: true },
-  { path: ".m2" },
-  { path: ".yarn" },
-  { path: ".bun/install/cache" },
-  { path: ".local/share/pnpm" },
+  { path: ".m2", downloads: ["repository"] },
+  { path: ".yarn", redirect: "YARN_GLOBAL_FOLDER", downloads: ["berry"] },
+  { path: ".bun/install/cache", redirect: "BUN_INSTALL_CACHE_DIR", evenIfPresent: true },
+  { path: ".local/share/pnpm", redirect: "PNPM_HOME", downloads: ["store"] },
+  // pyenv rewrites these after each `pip install`, and fails it if it cannot.
+  { path: ".pyenv/shims" },
 ];
 
 /** Masked besides every socket that is listening when the sandbox starts: these may start on demand. */
@@ -77,7 +89,21 @@ export const SERVICE_SOCKETS = [
 export const SYSTEM = /^\/(usr|bin|sbin|lib\w*|opt|nix|snap|etc|proc|sys|System|Library|Applications)(\/|$)/;
 
 /** Under home: toolchains, which builds and the people who debug them read freely. */
-export const TOOLCHAINS = /^(\.(rustup|pyenv|nvm|asdf|volta|sdkman|bun|deno|local\/(lib|bin))|\w*conda\d?)(\/|$)/;
+export const TOOLCHAINS = new RegExp(
+  `^(${
+    [
+      String
+        .raw`\.(rustup|pyenv|nvm|fnm|asdf|volta|sdkman|jdks|bun|deno|rbenv|rvm|ghcup|opam|virtualenvs|conda|linuxbrew)`,
+      String.raw`\.local/(lib|bin|pipx|share/(uv/(python|tools)|mise/installs|fnm|pipx|virtualenvs))`,
+      String
+        .raw`\.cargo/(registry|git)|go/pkg|sdk/go[\d.]+|\.m2/repository|\.gradle/caches|\.cache/pypoetry/virtualenvs`,
+      String.raw`\w*(conda|forge|mamba)\d?`,
+    ].join("|")
+  })(/|$)`,
+);
+
+/** The parts of the system that hold programs and libraries, and no settings. */
+export const SYSTEM_TOOLCHAINS = /^\/(usr|lib\w*|opt|nix\/store|snap|System|Library\/Developer)\//;
 
 export const HARMLESS_DEVICES = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+|(tcp|udp|shm)\/.*)$/;
 

@@ -1,7 +1,16 @@
 import ignore, { type Ignore } from "ignore";
 import type { Stats } from "node:fs";
 import { type Guard, isWithin, type PathFact, stat } from "../../base/mod.ts";
-import { CACHES, CREDENTIALS, GIT_SETTINGS, HARMLESS_DEVICES, RUNS_LATER, SYSTEM, TOOLCHAINS } from "./known.ts";
+import {
+  CACHES,
+  CREDENTIALS,
+  GIT_SETTINGS,
+  HARMLESS_DEVICES,
+  RUNS_LATER,
+  SYSTEM,
+  SYSTEM_TOOLCHAINS,
+  TOOLCHAINS,
+} from "./known.ts";
 import { realPath } from "./real_path.ts";
 
 interface PolicySettings {
@@ -128,7 +137,21 @@ export class PathPolicy {
       this.#guardOfName(given, from, real);
     const shown = inside ? relative || "." : this.#asCommandsSee(real);
     const runsLater = inside && RUNS_LATER.test(relative);
-    return { real, shown, zone, type, guard, runsLater, trustedProgram: fixed === "protected" };
+    return {
+      real,
+      shown,
+      zone,
+      type,
+      guard,
+      runsLater,
+      trustedProgram: fixed === "protected",
+      toolchain: zone === "system" && this.#isToolchain(real),
+    };
+  }
+
+  #isToolchain(real: string): boolean {
+    const { home } = this.settings;
+    return isWithin(real, home) ? TOOLCHAINS.test(real.slice(home.length + 1)) : SYSTEM_TOOLCHAINS.test(real);
   }
 
   #asCommandsSee(real: string): string {

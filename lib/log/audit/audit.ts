@@ -31,7 +31,7 @@ const MIGRATIONS = [`
 `];
 
 export interface AuditEntry {
-  kind: "action" | "approval" | "outcome" | "reply" | "verdict" | "undo" | "restart" | "break";
+  kind: "action" | "approval" | "outcome" | "reply" | "verdict" | "network" | "undo" | "restart" | "break";
   session?: string;
   agent?: string;
   [detail: string]: unknown;

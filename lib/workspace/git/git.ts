@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { findProgram, stat } from "../../base/mod.ts";
+import { findProgram, stat, trustedPath } from "../../base/mod.ts";
 import { realPath } from "../../config/mod.ts";
 
 export const GIT_LINK_MODE = 0o120000;
@@ -8,6 +8,10 @@ const TIMEOUT_MS = 30_000;
 /** Settings through which a mere `git status` could run a program. */
 const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.pager=cat", "protocol.allow=never"];
 const WANTED_SETTINGS = String.raw`^(core\.(hookspath|excludesfile)|include\.path|filter\..*\.(clean|smudge|process))$`;
+
+/** Git LFS as it installs itself. Its files cannot be compared or restored without it. */
+export const isPlainLfs = (command: string): boolean =>
+  /^git-lfs (filter-process|(clean|smudge) -- %f)( --skip)?$/.test(command);
 
 /** The git folder of the repository whose top is `folder`, then the common one if it is a linked worktree. */
 export function gitFoldersOf(folder: string): string[] {
@@ -65,15 +69,34 @@ export class Git {
     return value && resolve(base ?? this.workspace, value.replace(/^~(?=\/)/, () => home));
   }
 
+  #closedFilters(): string[] {
+    return [...this.#settings].filter(([key, value]) => key.startsWith("filter.") && !isPlainLfs(value)).map(([key]) =>
+      key
+    );
+  }
+
+  /** Whether a checkout would send the file through a filter that Terra does not run. */
+  hasClosedFilter(path: string): boolean {
+    const filters = this.#closedFilters();
+    const name = filters.length > 0 && this.run(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
+    return filters.some((key) => key.startsWith(`filter.${name}.`));
+  }
+
+  /** All the settings that hold in `cwd`, without Terra's own. */
+  settingsListing(cwd: string): string {
+    return Bun.spawnSync([this.program ?? "git", "config", "-z", "--list"], this.#options(cwd)).stdout.toString();
+  }
+
   #argv(args: string[]): string[] {
     // A planted .gitattributes could send any file through one of the user's filters.
-    const filters = [...this.#settings.keys()].filter((key) => key.startsWith("filter."))
+    const filters = this.#closedFilters()
       .flatMap((key) => [`${key}=`, `${key.replace(/\w+$/, "required")}=false`]);
     return [this.program ?? "git", ...[...INERT, ...filters].flatMap((setting) => ["-c", setting]), ...args];
   }
 
   #options(cwd: string) {
-    const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
+    const { HOME, XDG_CONFIG_HOME } = process.env;
+    const PATH = trustedPath(this.workspace);
     return { cwd, env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, timeout: TIMEOUT_MS };
   }
 

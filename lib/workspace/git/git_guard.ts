@@ -8,17 +8,13 @@ import { gitFoldersOf } from "./git.ts";
 const PLAIN_SETTING =
   /^\s*(\[(core|user|extensions|(remote|branch) "[^"]*")\]|(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|objectformat|refstorage|name|email|fetch|remote|merge)\s*=[^\\]*|url\s*=(?!.*::)[^\\]*|)\s*$/i;
 
-/** git settings that do not exist cannot be mounted read-only, so a command that may write `.git` could create them. */
-export const absentGitSettings = ({ gitFolders }: Guarded): string[] =>
-  gitFolders.flatMap((folder) => ["commondir", "config.worktree", "hooks"].map((name) => join(folder, name))).filter((
-    path,
-  ) => !stat(path));
-
 /** Removes what a command planted for the user's git to run later. Returns what was removed. */
-export function disarmGit(before: Guarded, after: Guarded, wereAbsent: string[]): string[] {
-  const planted = wereAbsent.filter((path) => stat(path));
+export function disarmGit(before: Guarded, after: Guarded): string[] {
+  const planted: string[] = [];
+  // Inside a git folder that was there, only Terra's own git can have made another.
+  const isNew = (path: string) => !before.gitFolders.some((folder) => isWithin(path, folder));
   const rewritten: string[] = [];
-  for (const folder of after.gitFolders.filter((path) => !before.gitFolders.includes(path))) {
+  for (const folder of after.gitFolders.filter(isNew)) {
     const hooks = join(folder, "hooks");
     const scripts = stat(hooks)?.isDirectory() ? readdirSync(hooks).map((name) => join(hooks, name)) : [hooks];
     planted.push(
@@ -35,7 +31,7 @@ export function disarmGit(before: Guarded, after: Guarded, wereAbsent: string[])
   }
   for (const pointer of after.readOnly.filter((path) => basename(path) === ".git" && !before.readOnly.includes(path))) {
     const [target = ""] = gitFoldersOf(dirname(pointer));
-    if (!before.gitFolders.some((folder) => isWithin(target, folder))) planted.push(pointer);
+    if (isNew(target)) planted.push(pointer);
   }
   for (const path of planted) rmSync(path, { force: true, recursive: true });
   return [...planted, ...rewritten];

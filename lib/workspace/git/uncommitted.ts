@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { hashOf, invalid, TerraError, unifiedDiff } from "../../base/mod.ts";
+import { hashOf, invalid, listed, TerraError, unifiedDiff } from "../../base/mod.ts";
 import type { Checkout, Workspace } from "../checkout.ts";
 import { readFile } from "../files.ts";
 import { changeKind, type FileChange, type History, type UndoReport } from "../undo/history.ts";
@@ -60,6 +60,14 @@ export function commitAsUser(
 
 /** Returns the files to what is committed, as a step that redo reverses. */
 export async function discardChanges(git: Git, history: History, paths: string[]): Promise<UndoReport> {
+  const filtered = paths.filter((path) => git.hasClosedFilter(path));
+  if (filtered.length > 0) {
+    throw new TerraError(
+      `Nothing was discarded: ${
+        listed(filtered)
+      } would go through a git filter, which Terra does not run. Use git restore there first.`,
+    );
+  }
   const targets = paths.map((path) => {
     const mode = parseInt(git.run(["--literal-pathspecs", "ls-tree", "HEAD", "--", path]) ?? "", 8);
     // With git's line-end conversion, as a checkout would write it.

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { foldersAbove, stat } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
-import { absentGitSettings, disarmGit } from "../git/git_guard.ts";
+import { disarmGit } from "../git/git_guard.ts";
 import { readHead } from "../git/head.ts";
 import { CACHE_FOLDER, RACY_MS, type Tree } from "../tree.ts";
 import { mendInterrupted } from "./interrupted.ts";
@@ -33,8 +33,8 @@ interface CommandOptions extends Waiting {
   cwd: string;
   /** The kernel guards what `Tree.guarded` lists. */
   confined: boolean;
-  /** It can commit, or switch branches. */
-  movesHead?: boolean;
+  /** Whether it may have committed, or switched branches. */
+  movesHead?(): boolean;
   targets?: Targets;
   /** Why a file must not go from the one content to the other, if it must not. */
   harm?(before: Buffer, after: Buffer): string | undefined;
@@ -160,7 +160,6 @@ export class Checkpoints {
     return this.#locked(options, async () => {
       const { ignoredFolders } = await this.#catchUp(options.signal);
       const guarded = this.tree.guarded(options.cwd);
-      const absent = absentGitSettings(guarded);
       const watch = this.#watchOver(options, guarded);
       this.#watches.save(COMMAND_WATCH, watch);
       const heartbeat = setInterval(() => this.#beat(COMMAND_WATCH, watch), HEARTBEAT_MS);
@@ -169,7 +168,7 @@ export class Checkpoints {
       this.#beat(COMMAND_WATCH, watch);
       if (outcome.status === "fulfilled" && outcome.value) this.#follow(outcome.value, watch);
       const report = await this.#closeCommand(watch, options, ignoredFolders);
-      const disarmed = options.confined ? disarmGit(guarded, this.tree.guarded(options.cwd), absent) : [];
+      const disarmed = options.confined ? disarmGit(guarded, this.tree.guarded(options.cwd)) : [];
       if (outcome.status === "rejected") throw outcome.reason;
       const inWorkspace = disarmed.map((path) => path.replace(`${this.tree.policy.workspace}/`, ""));
       return { ...report, rolledBack: [...this.#rolledBack.splice(0), ...inWorkspace] };
@@ -229,7 +228,7 @@ export class Checkpoints {
       const harm = edited && options.harm?.(this.store.content(change.before), this.store.content(change.after));
       return harm ? [[change, `${change.path} ${harm}`]] : [];
     }));
-    if (options.movesHead) {
+    if (options.movesHead?.()) {
       this.turn.head = readHead(this.tree.git);
       this.store.saveHead(this.turn);
     }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { mockEndpoint } from "../support/mock.ts";
+import { mockEndpoint } from "../../support/mock.ts";
 import {
   bash,
   CALC,
@@ -13,7 +13,7 @@ import {
   until,
   warmGoCache,
   write,
-} from "../support/project.ts";
+} from "../../support/project.ts";
 
 const PROTECT = '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
 const FILES = { "db/migrations/1.sql": "original", "db/seed.sql": "seed", ".env.example": "SAMPLE=sample" };
@@ -236,11 +236,11 @@ describe("git", () => {
     const { results } = await project.run([
       write("b", "2"),
       bash("git stash -u && git stash pop && git switch -c topic && git add -A && git commit -qm two"),
-      bash("true && python3 -c 1; git commit --allow-empty -m no"),
+      bash("python3 -c \"open('.git/HEAD', 'w')\""),
       bash("git config core.pager evil"),
     ]);
     expect(project.sh("git show --name-only --format=%s%d")).toBe("two (HEAD -> topic)\n\nb");
-    expect(results[2]).toContain("plain git subcommands");
+    expect(results[2]).toContain("only the `git` on the PATH");
     expect(project.read(".git/config")).not.toContain("evil");
   });
 
@@ -405,16 +405,6 @@ test("a command that fails in silence is told of the port that it names, unless 
   await project.constitution(`[sandbox]\nports = [${server.port}]\n`);
   expect((await project.run([quiet])).results[0]).not.toContain("Sandbox");
 });
-
-test.each(["git branch -m trunk", "git branch -c copy", "git branch -u other"])(
-  "%s, which needs git's config, changes nothing and names the way",
-  async (command) => {
-    using project = tempProject();
-    project.sh("git branch other");
-    expect((await project.run([bash(command)])).results[0]).toContain("outside: true");
-    expect(project.sh("git branch")).toBe("* main\n  other");
-  },
-);
 
 test("a read-only session blocks renaming a branch, and makes no writable folder", async () => {
   using project = tempProject();

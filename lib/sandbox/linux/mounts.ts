@@ -1,32 +1,14 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isWithin, stat } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
-import { type Confinement, granted, type View } from "./confinement.ts";
-import { mask } from "./holder.ts";
+import { isWithin, stat } from "../../base/mod.ts";
+import type { PathPolicy } from "../../config/mod.ts";
+import { type Confinement, granted, type View } from "../confinement.ts";
+import { mask } from "./masks.ts";
 
 const bind = (path: string) => ["--bind", path, path];
 const readOnly = (path: string) => ["--ro-bind", path, path];
 /** Masking or binding a link or a missing path aborts bubblewrap. */
 const mountable = (path: string) => stat(path)?.isSymbolicLink() === false;
-
-/** The hooks and settings of a git folder, its submodules' and its worktrees'. */
-export function gitSettingsIn(gitFolder: string): string[] {
-  const nested = ["modules", "worktrees"].flatMap((kind) => {
-    const folder = join(gitFolder, kind);
-    return stat(folder)?.isDirectory() ? readdirSync(folder).flatMap((name) => repositoriesIn(join(folder, name))) : [];
-  });
-  const own = ["hooks", "config", "config.worktree", "commondir"].map((name) => join(gitFolder, name));
-  return [...own, ...nested.flatMap(gitSettingsIn)];
-}
-
-/** A submodule's name may have slashes, so its git folder may lie deeper. */
-function repositoriesIn(folder: string): string[] {
-  if (!stat(folder)?.isDirectory()) return [];
-  return stat(join(folder, "HEAD"))
-    ? [folder]
-    : readdirSync(folder).flatMap((name) => repositoriesIn(join(folder, name)));
-}
 
 /** Shows `.terra/` without its stores. What git tracks there must stay in sight, or `git add -A` would delete it. */
 function terraFolder(folder: string, policy: PathPolicy): string[] {
@@ -46,7 +28,10 @@ function viewMount(view: View, workspace: string): string[] {
 function frozenPaths({ guarded, gitWritable, view }: Confinement): string[] {
   // A view is thrown away, and must be free to show a protected file as it was.
   if (view) return guarded.gitFolders;
-  return [...guarded.readOnly, ...gitWritable ? guarded.gitFolders.flatMap(gitSettingsIn) : guarded.gitFolders];
+  return [
+    ...guarded.readOnly,
+    ...gitWritable ? guarded.gitFolders.map((folder) => join(folder, "hooks")) : guarded.gitFolders,
+  ];
 }
 
 /** A mount does not stop its parent from being renamed, unless the parent is a mount too. */
@@ -61,7 +46,7 @@ function pinnedFolders(frozen: string[], root: string, { guarded, gitWritable }:
 }
 
 /** bubblewrap's arguments for one command. Later mounts cover earlier ones. */
-export function mountsFor(policy: PathPolicy, overlays: string[], confinement: Confinement): string[] {
+export function mountsFor(policy: PathPolicy, caches: string[], confinement: Confinement): string[] {
   const { workspace, root, settings: { home }, privateTmp = "" } = policy;
   const { guarded, view, readOnly: onlyReads } = confinement;
   const writable = onlyReads ? [] : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
@@ -76,7 +61,7 @@ export function mountsFor(policy: PathPolicy, overlays: string[], confinement: C
     privateTmp,
     "/tmp",
     ...shownInTmp.filter(mountable).flatMap(readOnly),
-    ...overlays.flatMap(bind),
+    ...caches,
     ...[...writable, ...pinned].filter(mountable).flatMap(bind),
     ...view ? viewMount(view, workspace) : [],
     ...[...frozen, ...exposed.filter(mountable)].flatMap(readOnly),

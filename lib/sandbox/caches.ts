@@ -1,0 +1,147 @@
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { isWithin, type Lock, removeTree, stat, tryLock } from "../base/mod.ts";
+import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
+
+const UNUSED_FOR_MS = 30 * 86_400_000;
+/** The folder for caches that are moved by a variable. */
+const SPARE = "spare";
+const KEEP_MARK = "keep";
+
+/** How the user's caches are made writable, best first. Only a `lasting` layer can be kept. */
+export const LAYERINGS = ["lasting", "passing", "none"] as const;
+export type Layering = typeof LAYERINGS[number];
+
+const made = (folder: string) => (mkdirSync(folder, { recursive: true, mode: 0o700 }), folder);
+const layerName = (cache: string) => cache.replaceAll("/", "_");
+
+/** Moves the entries of `from` into `to`. It follows no link, and passes over the marks of removed files. */
+function mergeInto(from: string, to: string): void {
+  for (const folder of [from, to]) chmodSync(folder, 0o700);
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (entry.isDirectory() && stat(target)?.isDirectory()) mergeInto(source, target);
+    else if (!entry.isCharacterDevice()) {
+      if (entry.isDirectory()) chmodSync(source, 0o700);
+      removeTree(target);
+      renameSync(source, target);
+    }
+  }
+}
+
+/**
+ * A session's writes to the build caches go to a layer of its own. If it downloaded something with the user's leave, the
+ * next session adds that layer to what the project keeps. The user's own caches are never written to.
+ */
+export class Caches {
+  readonly #root: string;
+  readonly #kept: string;
+  readonly #layer: string;
+  #lock: Lock | undefined;
+  layering: Layering = "none";
+
+  constructor(private readonly policy: PathPolicy, project: string) {
+    this.#root = join(policy.settings.terraHome, "caches");
+    this.#kept = join(this.#root, project);
+    this.#layer = join(this.#root, `${project}.${crypto.randomUUID().slice(0, 8)}`);
+  }
+
+  async open(): Promise<void> {
+    made(this.#root);
+    this.#lock = await tryLock(`${this.#layer}.lock`);
+    if (stat(this.#kept)) utimesSync(this.#kept, new Date(), new Date());
+    for (const name of readdirSync(this.#root).filter((one) => !one.endsWith(".lock"))) {
+      // Another session may be at the same work, and a cache is no reason not to start.
+      await this.#tidy(join(this.#root, name)).catch(() => {});
+    }
+  }
+
+  async #tidy(folder: string): Promise<void> {
+    const [project = "", isLayer] = basename(folder).split(".");
+    if (!isLayer) return Date.now() - statSync(folder).mtimeMs > UNUSED_FOR_MS ? removeTree(folder) : undefined;
+    const lock = await tryLock(`${folder}.lock`);
+    if (!lock) return;
+    try {
+      if (stat(join(folder, KEEP_MARK))) mergeInto(join(folder, "upper"), made(join(this.#root, project)));
+    } finally {
+      removeTree(folder);
+      rmSync(`${folder}.lock`, { force: true });
+      lock.release();
+    }
+  }
+
+  /** The user's caches that exist, and lie apart from the workspace. */
+  #present(): { path: string; real: string; downloads?: string[] }[] {
+    const { workspace, settings: { home } } = this.policy;
+    return CACHES.map((cache) => ({ ...cache, ...realPath(cache.path, home) }))
+      .filter(({ real, info }) => info?.isDirectory() && !isWithin(workspace, real) && !isWithin(real, workspace));
+  }
+
+  /** The real paths of those that commands can write to. */
+  get overlaid(): string[] {
+    return this.layering === "none" ? [] : this.#present().map(({ real }) => real);
+  }
+
+  #overlay(name: string, users: string, target: string): string[] {
+    const kept = join(this.#kept, name);
+    const sources = [users, ...stat(kept) ? [kept] : []].flatMap((folder) => ["--overlay-src", folder]);
+    if (this.layering === "passing") return [...sources, "--tmp-overlay", target];
+    return [
+      ...sources,
+      "--overlay",
+      made(join(this.#layer, "upper", name)),
+      made(join(this.#layer, "work", name)),
+      target,
+    ];
+  }
+
+  /** bubblewrap's arguments for the overlays, and for the spare folder at `spare`. */
+  mounts(spare: string): string[] {
+    const own = this.layering === "lasting"
+      ? this.#overlay(SPARE, made(join(this.#layer, "empty")), spare)
+      : ["--bind", this.spareFolder(), spare];
+    if (this.layering !== "none") {
+      return [...own, ...this.#present().flatMap(({ path, real }) => this.#overlay(layerName(path), real, real))];
+    }
+    return own;
+  }
+
+  /** With no layer, every write to it is kept. */
+  spareFolder(): string {
+    return made(join(this.#kept, SPARE));
+  }
+
+  #downloadFolders(): { users: string; own: string }[] {
+    return (this.layering === "none" ? this.#present() : []).flatMap(({ path, real, downloads = [] }) =>
+      downloads.map((name) => ({ users: join(real, name), own: layerName(`own/${path}/${name}`) }))
+    );
+  }
+
+  /** With no overlays, the project's own folders that stand in for the user's, by their names in the spare folder. */
+  standIns(): { users: string; own: string }[] {
+    return this.#downloadFolders().filter(({ users, own }) =>
+      stat(join(this.#kept, SPARE, own))?.isDirectory() && stat(users)?.isDirectory()
+    );
+  }
+
+  /** Gives the project a folder of its own for each read-only one that `output` names. Returns whether that is news. */
+  standInFor(output: string): boolean {
+    const named = this.#downloadFolders().filter(({ users, own }) =>
+      output.includes(users) && !stat(join(this.#kept, SPARE, own))
+    );
+    for (const { own } of named) made(join(this.spareFolder(), own));
+    return named.length > 0;
+  }
+
+  keep(): void {
+    if (this.layering === "lasting") writeFileSync(join(this.#layer, KEEP_MARK), "");
+  }
+
+  close(): void {
+    if (!this.#lock) return;
+    if (!stat(join(this.#layer, KEEP_MARK))) removeTree(this.#layer);
+    rmSync(`${this.#layer}.lock`, { force: true });
+    this.#lock.release();
+    this.#lock = undefined;
+  }
+}

@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { isWithin, stat, writeAtomic } from "../base/mod.ts";
+import { PathPolicy, realPath } from "../config/mod.ts";
+import { Caches } from "./caches.ts";
+import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import { commandEnvironment, moveCaches, packed, UNPACK, useProxy } from "./environment.ts";
+import type { Program } from "./git/broker.ts";
+import { type Started, startProgram } from "./git/carry.ts";
+import type { Crossed, Kernel } from "./kernel.ts";
+import { limitsPrelude } from "./linux/limits.ts";
+import { Pipes } from "./pipes.ts";
+import { type Shell, shellScript, startShell } from "./process.ts";
+import { Scratch } from "./scratch.ts";
+
+type Environment = Record<string, string>;
+
+interface Parts {
+  kernel: Kernel;
+  policy: PathPolicy;
+  settings: SandboxSettings;
+  scratch: Scratch;
+  caches: Caches;
+  pipes: Pipes | undefined;
+  bash: string;
+}
+
+const SAFE_FOR_GIT =
+  /^(HOME|USER|LANG\w*|LC_\w+|TZ|TMPDIR|TERM|XDG_CONFIG_HOME|SSL_CERT_\w+|GIT_(CONFIG_\w+_0|CONFIG_COUNT|SSL_CAINFO|EDITOR|PAGER|TERMINAL_PROMPT)|\w+_proxy)$/i;
+
+export const NOTHING_CROSSED: Crossed = { sockets: [], prelude: "", release() {} };
+
+function asGitSettings(settings: Record<string, string>): Environment {
+  const entries = Object.entries(settings);
+  const pairs = entries.flatMap((
+    [key, value],
+    at,
+  ) => [[`GIT_CONFIG_KEY_${at}`, key], [`GIT_CONFIG_VALUE_${at}`, value]]);
+  return entries.length > 0 ? { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) } : {};
+}
+
+/** Builds the command line and the environment that confine one program. */
+export class Confiner {
+  constructor(private readonly parts: Parts) {}
+
+  environment(confinement: Confinement, { proxyPort }: Crossed): Environment {
+    const { kernel, policy, settings, caches } = this.parts;
+    const names = [...settings.env, ...granted(confinement.grants, "env")];
+    // The coverage tool nyc would otherwise write to the home folder itself.
+    const temporary = { TMPDIR: kernel.tmp, SPAWN_WRAP_SHIM_ROOT: kernel.tmp };
+    const env = { ...commandEnvironment(names, Boolean(confinement.network), false), ...temporary };
+    moveCaches(env, policy, caches.overlaid, kernel.spare);
+    if (proxyPort) useProxy(env, proxyPort);
+    const { gitDesk, guarded } = confinement;
+    // To compare a file, LFS stores a copy. The `git` that a desk puts on the PATH sees to that by itself.
+    const movesLfs = !gitDesk && guarded.gitFolders.some((folder) => stat(join(folder, "lfs")));
+    return {
+      ...env,
+      ...asGitSettings({
+        ...this.#gitExcludes(confinement),
+        ...movesLfs && { "lfs.storage": `${kernel.tmp}/.terra-lfs` },
+      }),
+    };
+  }
+
+  /** git cannot add or stash a masked file, so it is told to pass them over. */
+  #gitExcludes({ guarded }: Confinement): Environment {
+    const { scratch, settings, policy } = this.parts;
+    if (guarded.hidden.length === 0) return {};
+    const file = join(scratch.shared, "git-excludes");
+    const own = existsSync(settings.gitExcludes) ? readFileSync(settings.gitExcludes, "utf8") : "";
+    const anywhere = guarded.hidden.map((path) =>
+      `**${path.slice(policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`
+    );
+    writeAtomic(file, [own, ...anywhere, ""].join("\n"));
+    return { "core.excludesFile": scratch.seen(file) };
+  }
+
+  /** Without the folders that a command can write to, and with nothing that loads code. */
+  safeEnvironment(env: Environment): Environment {
+    const { policy, caches, kernel } = this.parts;
+    const writable = [policy.root, policy.workspace, kernel.tmp, ...policy.writable, ...caches.overlaid];
+    const isSafe = (folder: string) =>
+      isAbsolute(folder) && !writable.some((one) => isWithin(realPath(folder, "/").real, one));
+    const kept = Object.entries(env).filter(([name]) => SAFE_FOR_GIT.test(name));
+    return { ...Object.fromEntries(kept), PATH: (env.PATH ?? "").split(":").filter(isSafe).join(":") };
+  }
+
+  #command(confinement: Confinement, crossed: Crossed, script: string): [argv: string[], cwd: string] {
+    const { kernel, settings, bash } = this.parts;
+    const isLinux = kernel.network !== "shared";
+    const limits = isLinux ? limitsPrelude(settings.limits) : "";
+    const argv = [
+      ...kernel.wrap(confinement, crossed),
+      bash,
+      "--norc",
+      "-c",
+      `${UNPACK}${limits}${crossed.prelude}${script}`,
+    ];
+    return [argv, isLinux ? "/" : confinement.cwd];
+  }
+
+  shell(confinement: Confinement, crossed: Crossed, env: Environment, prelude = ""): Shell {
+    const { kernel, pipes } = this.parts;
+    // A relay of the command's own is no stray.
+    const script = shellScript(kernel.network !== "shared", crossed.prelude ? `trap - EXIT; ${prelude}` : prelude);
+    return startShell(...this.#command(confinement, crossed, script), packed(env), pipes?.take());
+  }
+
+  program({ argv, cwd, env, privileged }: Program, confinement: Confinement, crossed: Crossed): Started {
+    const [wrapped, from] = this.#command(
+      { ...confinement, cwd, gitWritable: privileged, background: false },
+      crossed,
+      'exec "$@"',
+    );
+    return startProgram([...wrapped, "terra", ...argv], from, packed(env), this.parts.pipes);
+  }
+}

@@ -1,0 +1,170 @@
+import { createServer, type Server, type Socket } from "node:net";
+import { join } from "node:path";
+import * as z from "zod";
+import { messageOf, TerraError } from "../../base/mod.ts";
+import type { GitCall, GitDesk, GitWrite } from "../confinement.ts";
+import { listening } from "../helper/relay.ts";
+import { messagesOf, RUN_IT_YOURSELF, send } from "../helper/wire.ts";
+import { Scratch } from "../scratch.ts";
+import { carry, type Started } from "./carry.ts";
+import { type GitPrograms, writeGuards, writeShim } from "./scripts.ts";
+
+const TOKEN = "TERRA_GIT_TOKEN";
+const MOST_AT_ONCE = 32;
+/** What git tells the programs that it starts. */
+const FOR_PROGRAMS = /^GIT_(INDEX_FILE|PREFIX|DIR|WORK_TREE|REFLOG_ACTION|PROTOCOL|(AUTHOR|COMMITTER)_\w+)$/;
+
+const text = z.string().refine((value) => !value.includes("\0"));
+const request = z.object({
+  kind: z.enum(["git", "confined", "configured"]),
+  args: z.array(text),
+  cwd: text.startsWith("/"),
+  env: z.record(text, text),
+});
+
+export interface Program {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  privileged?: boolean;
+}
+
+/** A running command that may ask for git writes. */
+export interface Patron {
+  desk: GitDesk;
+  gitFolders: readonly string[];
+  /** What its sandbox gives a program that can be trusted with `.git`. */
+  safeEnv: Record<string, string>;
+  /** Starts a program in a sandbox like the command's own. */
+  start(program: Program): Started;
+}
+
+/** With `write`, the token is held by a git that Terra started, for the call that `env` came with. */
+interface Holding {
+  patron: Patron;
+  running: Set<Started>;
+  write?: { programs: GitWrite["programs"]; env: Record<string, string> };
+}
+
+/**
+ * No command can write `.git`. The `git` on its PATH brings each write here, and Terra runs it in a sandbox where git can.
+ * The hooks and filters that git starts come back here, and run in a sandbox where they cannot.
+ */
+export class GitBroker {
+  readonly #holdings = new Map<string, Holding>();
+  #hasGuards = false;
+
+  private constructor(
+    private readonly server: Server,
+    private readonly folder: string,
+    private readonly programs: GitPrograms,
+  ) {
+    server.on("connection", (socket) => {
+      const fail = (error: unknown) => this.#say(socket, messageOf(error)).then(() => 128);
+      this.#serve(socket.on("error", () => {})).catch(fail).then((exit) => send(socket, { exit })).then(() =>
+        socket.end()
+      );
+    });
+  }
+
+  static async open(scratch: Scratch, git: string): Promise<GitBroker> {
+    const programs = { git, helper: scratch.helper(), seen: scratch.seen(scratch.shared) };
+    writeShim(scratch.shared, programs);
+    const server = await listening(createServer(), { path: join(scratch.shared, "git.sock") });
+    return new GitBroker(server, scratch.shared, programs);
+  }
+
+  /** The variable that lets a command ask, and what stops all that it has asked for. */
+  admit(patron: Patron): { env: Record<string, string>; dismiss(): Promise<unknown> } {
+    const token = crypto.randomUUID();
+    const running = new Set<Started>();
+    this.#holdings.set(token, { patron, running });
+    const dismiss = () => {
+      this.#holdings.delete(token);
+      for (const { kill } of running) kill();
+      return Promise.all([...running].map(({ exited }) => exited));
+    };
+    return { env: { [TOKEN]: token }, dismiss };
+  }
+
+  #say(socket: Socket, words: string): Promise<unknown> {
+    return send(socket, { err: Buffer.from(`terra: ${words}\n`).toString("base64") });
+  }
+
+  /** Returns the exit status. */
+  async #serve(socket: Socket): Promise<number> {
+    const messages = messagesOf(socket);
+    const { kind, ...call } = request.parse((await messages.next()).value);
+    const token = call.env[TOKEN] ?? "";
+    const holding = this.#holdings.get(token);
+    if (!holding) return RUN_IT_YOURSELF;
+    if (holding.running.size >= MOST_AT_ONCE) {
+      throw new TerraError(`more than ${MOST_AT_ONCE} git commands run at once.`);
+    }
+    const line = { socket, messages, running: holding.running };
+    if (holding.write) {
+      return (await carry(holding.patron.start(unprivileged(kind, call, holding.write)), line, true)).code;
+    }
+
+    const write = await holding.patron.desk(call);
+    if (write === "unprivileged") return RUN_IT_YOURSELF;
+    if (write === "done") return 0;
+    if ("refusal" in write) throw new TerraError(write.refusal);
+    if (!this.#holdings.has(token)) throw new TerraError("the command has ended.");
+    const inner = crypto.randomUUID();
+    this.#holdings.set(inner, { ...holding, write: { programs: write.programs, env: call.env } });
+    try {
+      const { code, said } = await carry(
+        holding.patron.start(this.#privileged(write, holding.patron, inner)),
+        line,
+        write.takesInput,
+      );
+      const word = write.afterwards(code, said);
+      if (word) await this.#say(socket, word);
+      return code;
+    } finally {
+      this.#holdings.delete(inner);
+    }
+  }
+
+  #privileged({ args, cwd, env, programs }: GitWrite, { safeEnv, gitFolders }: Patron, token: string): Program {
+    const { git, seen } = this.programs;
+    if (!this.#hasGuards) {
+      const execPath = Bun.spawnSync([git, "--exec-path"], { cwd: "/", env: {} }).stdout.toString().trim();
+      writeGuards(this.folder, this.programs, execPath);
+      this.#hasGuards = true;
+    }
+    const standIns = [...programs.keys()].map((key) => `${key}=${seen}/configured ${placeholdersOf(key)}`);
+    const settings = [`core.hooksPath=${seen}/hooks`, ...standIns].flatMap((setting) => ["-c", setting]);
+    const own = { [TOKEN]: token, GIT_EXEC_PATH: `${seen}/core`, TERRA_GIT_FOLDERS: gitFolders.join("\n") };
+    return {
+      argv: [`${seen}/core/git`, ...settings, ...args],
+      cwd,
+      env: { ...safeEnv, ...env, ...own },
+      privileged: true,
+    };
+  }
+
+  close(): void {
+    this.server.close();
+  }
+}
+
+/** The key as hex, since git would read a `%` or a quote in it, and then what git fills in for such a program. */
+function placeholdersOf(key: string): string {
+  const filled = { filter: key.endsWith(".process") ? "" : "%f", merge: "%O %A %B %L %P" }[key.split(".")[0] ?? ""];
+  return `${Buffer.from(key).toString("hex")} ${filled ?? ""}`;
+}
+
+/** A hook or a configured program, with the environment of the command that called git. */
+function unprivileged(kind: string, { args, cwd, env }: GitCall, write: NonNullable<Holding["write"]>): Program {
+  const fromGit = Object.entries(env).filter(([name]) => FOR_PROGRAMS.test(name));
+  const both = { ...write.env, ...Object.fromEntries(fromGit) };
+  if (kind !== "configured") return { argv: args, cwd, env: both };
+  const [key = "", ...rest] = args;
+  return {
+    argv: ["/bin/sh", "-c", write.programs.get(Buffer.from(key, "hex").toString()) ?? "exit 1", "sh", ...rest],
+    cwd,
+    env: both,
+  };
+}

@@ -1,0 +1,93 @@
+import { describe, expect, test } from "bun:test";
+import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { withBubblewrap } from "../../support/bubblewrap.ts";
+import { bash, isRoot, lacks, read, say, tempProject, until } from "../../support/project.ts";
+
+const serviceAt = (unix) => Bun.serve({ unix, fetch: () => new Response("served") });
+
+describe.each(["new", "capless"])("under a %s bubblewrap, and an outer cap", (kind) => {
+  // Each would end by itself at a few times the limit, and `ulimit` holds an ordinary user below that.
+  test.each([
+    [
+      "max_processes = 60",
+      "import os,time\nfor _ in range(400):\n  try: os.fork() or (time.sleep(20), os._exit(0))\n  except OSError: pass\ntime.sleep(20)",
+    ],
+    [
+      "max_memory_mb = 100",
+      "import time\nkept = []\nfor _ in range(60): kept.append(b'x' * 10**7); time.sleep(0.005)\ntime.sleep(20)",
+    ],
+  ])("a command past %s is stopped and named, and the session goes on", async (limit, program) => {
+    using project = tempProject({ "eat.py": program, ".terra/constitution.toml": `[sandbox]\n${limit}\n` }, {
+      unprivileged: true,
+    });
+    const env = { PATH: withBubblewrap(project, kind) };
+    const through = ["prlimit", "--nproc=2000"];
+    const { results } = await project.run([bash("python3 eat.py"), bash("echo on")], { env, through });
+    expect(results).toEqual([expect.stringContaining(`(sandbox.${limit.split(" ")[0]})`), "on"]);
+  });
+});
+
+test("a Unix socket is named when it is missed, and reached once it is granted", async () => {
+  using project = tempProject({ "../run/keep": "" }, { under: "/var/tmp" });
+  const path = `${project.base}/run/.s.PGSQL.5432`;
+  using _ = serviceAt(path);
+  const asking = bash(`curl -sS --unix-socket ${path} localhost/`);
+  expect((await project.run([asking])).results[0]).toContain(`sandbox.sockets = ["${path}"]`);
+  await project.constitution(`[sandbox]\nsockets = ["${project.base}/run"]\n`);
+  expect((await project.run([asking])).results).toEqual(["served"]);
+});
+
+test("a variable that a command names and does not get is reported", async () => {
+  using project = tempProject();
+  const env = { DATABASE: "orders", OWN: "outer" };
+  const { results } = await project.run([bash('echo "[$DATABASE]"'), bash("OWN=1; echo $OWN $UNSET $HOME | wc -w")], {
+    env,
+  });
+  expect(results).toEqual([expect.stringMatching(/^\[\]\n.*\$DATABASE is withheld.*sandbox\.env/), "2"]);
+});
+
+test("an installed toolchain is read unasked, and the rest of home is not", async () => {
+  const files = [".pyenv/versions/3/lib/os.py", ".local/share/uv/python/3/os.py", ".m2/settings.xml", "notes.txt"];
+  using project = tempProject(Object.fromEntries(files.map((path) => [`../home/${path}`, "text"])));
+  const { results } = await project.run(files.map((path) => read(`~/${path}`)));
+  expect(results.map((text) => text === "1\ttext")).toEqual([true, true, false, false]);
+});
+
+test.skipIf(lacks("root, to be two users", isRoot))(
+  "another user's socket in a closed folder stops nothing",
+  async () => {
+    const folder = mkdtempSync("/var/tmp/terra-test-");
+    try {
+      using _ = serviceAt(`${folder}/theirs.sock`);
+      using ordinary = tempProject({}, { unprivileged: true });
+      expect((await ordinary.run([bash("echo confined")])).results).toEqual(["confined"]);
+      Bun.spawnSync(["chown", "65534:65534", folder]);
+      chmodSync(folder, 0o700);
+      using root = tempProject();
+      expect((await root.run([bash("echo confined")])).results).toEqual(["confined"]);
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  },
+);
+
+test("a socket that closes while the sandbox starts leaves no file behind", async () => {
+  using project = tempProject({ "../run/keep": "" }, { under: "/var/tmp" });
+  using _ = serviceAt(`${project.base}/run/s.sock`);
+  const env = { PATH: withBubblewrap(project, `rm -f ${project.base}/run/s.sock 2>/dev/null`) };
+  const { results } = await project.run([bash("echo confined")], { env });
+  expect([results, project.exists("../run/s.sock")]).toEqual([["confined"], false]);
+});
+
+test("a Terra that is killed while its sandbox starts leaves no process", async () => {
+  using project = tempProject();
+  for (let delay = 10; delay < 130; delay += 4) {
+    const terra = project.spawn(["run", "Go.", "--script", project.script([bash("sleep 9"), say("Done.")])]);
+    await Bun.sleep(delay);
+    terra.kill("SIGKILL");
+    await terra.exited;
+  }
+  const left = () => Bun.spawnSync(["pgrep", "-af", `bwrap.*${project.base}`]).stdout.toString();
+  await until(() => !left(), left);
+  expect(left()).toBe("");
+});
