@@ -54,6 +54,15 @@ export interface GrantedOutcome extends CommandOutcome {
 
 export const succeeded = ({ end }: CommandOutcome): boolean => end.kind === "exit" && end.code === 0;
 
+const NOT_RUN_AGAIN =
+  "Sandbox: the user has now allowed what it lacked. It had changed files, so run again only the part that failed.";
+
+const withGrants = (launch: Launch, grants: Grant[]): Launch => ({
+  ...launch,
+  network: launch.network || grants.some(({ setting }) => setting === "network"),
+  grants: [...launch.grants ?? [], ...grants],
+});
+
 function denialNote({ need, grant }: Denial): string {
   const flag = grant?.setting === "domains" ? `--allow-domain ${grant.value}, or ` : "";
   const remedy = grant ? ` The user can allow it with ${flag}${describeGrant(grant)} in .terra/constitution.toml.` : "";
@@ -62,6 +71,9 @@ function denialNote({ need, grant }: Denial): string {
 
 /** Runs commands between checkpoints, and offers what the sandbox turned out to deny. */
 export class Commands {
+  /** Given to a command that was not run again, and so due to the next. */
+  readonly #carried: Grant[] = [];
+
   constructor(private readonly parts: CommandParts) {}
 
   async run(launch: Launch, caller: Caller, signal: AbortSignal): Promise<GrantedOutcome> {
@@ -87,8 +99,9 @@ export class Commands {
 
   async #runOffering(first: Launch, caller: Caller, signal: AbortSignal): Promise<GrantedOutcome> {
     const confined = !first.outside && await this.#isConfined();
-    let launch = first;
+    let launch = withGrants(first, this.#carried.splice(0));
     for (let offers = 0;; offers++) {
+      const markBefore = this.parts.checkpoints.mark;
       const visits = new Map<string, Visit>();
       const onHost = (visit: Visit) => this.#note(visit, visits, caller);
       const ran = await this.#runOnce({ ...launch, onHost }, confined, caller, signal);
@@ -107,8 +120,11 @@ export class Commands {
       const mayAsk = offers < MOST_OFFERS && (!succeeded(ran) || launch.byName || visits.size === 0);
       const grants = mayAsk ? await this.#offer(denials, launch, caller, signal) : [];
       if (grants.length === 0) return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
-      const network = launch.network || grants.some(({ setting }) => setting === "network");
-      launch = { ...launch, network, grants: [...launch.grants ?? [], ...grants] };
+      if (launch.targets?.writes.length && this.parts.checkpoints.mark !== markBefore) {
+        this.#carried.push(...launch.grants ?? [], ...grants);
+        return { ...outcome, notes: [...ran.notes, NOT_RUN_AGAIN] };
+      }
+      launch = withGrants(launch, grants);
     }
   }
 

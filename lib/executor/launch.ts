@@ -45,6 +45,8 @@ export function confinementOf(
     background: action.background,
     network: action.network || (fetches && !byName),
     byName,
+    onlyFetches: byName && commands.every(({ needsNetwork, readOnly }) => needsNetwork || readOnly) &&
+      !/localhost|127\.0/.test(action.command),
     grants,
     judged: commands,
     readOnly: roleOnlyReads || waitsForAnswer || sessionOnlyReads(facts),

@@ -14,6 +14,8 @@ export interface Guarded {
 /** What a command finds at the workspace's path, in place of the workspace. Its writes there are lost. */
 export type View = { kind: "overlay" } | { kind: "copy"; folder: string };
 
+export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
+
 export interface Visit {
   host: string;
   port: number;
@@ -66,6 +68,8 @@ export interface Confinement {
   network?: boolean;
   /** It gets the proxy even if no host is granted, so that a refusal can name the host. */
   byName?: boolean;
+  /** It starts no server, so by loopback it means the machine's, such as a local registry. That goes by the proxy too. */
+  onlyFetches?: boolean;
   /** Is told of each host that is asked of the proxy while it runs, before any connection. */
   onHost?(visit: Visit): void;
   /** Decides on the git writes that it asks for. Without it, it can make none. */

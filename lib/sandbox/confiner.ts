@@ -41,6 +41,8 @@ function asGitSettings(settings: Record<string, string>): Environment {
 
 /** Builds the command line and the environment that confine one program. */
 export class Confiner {
+  #excludes = "";
+
   constructor(private readonly parts: Parts) {}
 
   environment(confinement: Confinement, { proxyPort }: Crossed): Environment {
@@ -50,7 +52,7 @@ export class Confiner {
     const temporary = { TMPDIR: kernel.tmp, SPAWN_WRAP_SHIM_ROOT: kernel.tmp };
     const env = { ...commandEnvironment(names, Boolean(confinement.network), false), ...temporary };
     moveCaches(env, policy, caches.overlaid, kernel.spare);
-    if (proxyPort) useProxy(env, proxyPort);
+    if (proxyPort) useProxy(env, proxyPort, confinement.onlyFetches);
     const { gitDesk, guarded } = confinement;
     // To compare a file, LFS stores a copy. The `git` that a desk puts on the PATH sees to that by itself.
     const movesLfs = !gitDesk && guarded.gitFolders.some((folder) => stat(join(folder, "lfs")));
@@ -63,16 +65,17 @@ export class Confiner {
     };
   }
 
-  /** git cannot add or stash a masked file, so it is told to pass them over. */
-  #gitExcludes({ guarded }: Confinement): Environment {
+  /** git cannot add or stash a masked file, nor stash Terra's own, so it is told to pass them over. */
+  #gitExcludes({ guarded, gitDesk }: Confinement): Environment {
     const { scratch, settings, policy } = this.parts;
-    if (guarded.hidden.length === 0) return {};
+    if (guarded.hidden.length === 0 && !gitDesk) return {};
     const file = join(scratch.shared, "git-excludes");
     const own = existsSync(settings.gitExcludes) ? readFileSync(settings.gitExcludes, "utf8") : "";
-    const anywhere = guarded.hidden.map((path) =>
+    const anywhere = [...guarded.hidden, ...guarded.terraFolders].map((path) =>
       `**${path.slice(policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`
     );
-    writeAtomic(file, [own, ...anywhere, ""].join("\n"));
+    const text = [own, ...anywhere, ""].join("\n");
+    if (text !== this.#excludes) writeAtomic(file, this.#excludes = text);
     return { "core.excludesFile": scratch.seen(file) };
   }
 

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
 import { type Grant, isWithin, listed, stat } from "../base/mod.ts";
 import { type PathPolicy, realPath } from "../config/mod.ts";
-import type { Confinement, Visit } from "./confinement.ts";
+import { type Confinement, LOOPBACK_NAMES, type Visit } from "./confinement.ts";
 import { isWithheld } from "./environment.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */
@@ -57,7 +57,13 @@ function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Con
   }
 }
 
-function hostDenial({ host, refused }: Visit): Denial[] {
+const portDenial = (value: number): Denial => ({
+  need: `it tried to reach this machine's port ${value}`,
+  grant: { setting: "ports", value },
+});
+
+function hostDenial({ host, port, refused }: Visit): Denial[] {
+  if (refused && LOOPBACK_NAMES.includes(host)) return [portDenial(port)];
   if (refused === "private") {
     return [{ need: `${host} leads to a private address, which needs sandbox.private_domains` }];
   }
@@ -129,9 +135,7 @@ export function findDenials(
     let listening: Set<number> | undefined;
     const ports = [...`${command}\n${output}`.matchAll(/(?:localhost|127\.0\.0\.1|::1\]?|port)['",:= ]+(\d{2,5})\b/gi)]
       .map(([, port]) => Number(port)).filter((port) => (listening ??= hostPorts()).has(port));
-    for (const value of ports) {
-      denials.push({ need: `it tried to reach this machine's port ${value}`, grant: { setting: "ports", value } });
-    }
+    denials.push(...ports.map(portDenial));
     if (refused && ports.length === 0) {
       denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
     }

@@ -57,9 +57,9 @@ function addJavaOptions(env: Environment, names: string[], options: string): voi
 }
 
 /** Java ignores the variables. JAVA_TOOL_OPTIONS would reach every JVM, but makes each print a line. */
-export function useProxy(env: Environment, port: number): void {
+export function useProxy(env: Environment, port: number, forLoopback = false): void {
   for (const name of ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]) env[name] = `http://127.0.0.1:${port}`;
-  env.no_proxy = env.NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
+  if (!forLoopback) env.no_proxy = env.NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
   const properties = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`);
   addJavaOptions(env, ["MAVEN_OPTS", "GRADLE_OPTS"], properties.join(" "));
   addJavaOptions(env, ["MAVEN_OPTS"], "-Daether.connector.http.useSystemProperties=true");

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { findProgram, type Grant, messageOf, removeTree, stat, TerraError } from "../base/mod.ts";
 import { PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
-import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import { type Confinement, granted, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
 import { Confiner, NOTHING_CROSSED } from "./confiner.ts";
 import { commandEnvironment, pnpmStore } from "./environment.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
@@ -182,7 +182,8 @@ export class Sandbox {
       start: (program) => confiner.program(program, confinement, crossed),
     });
     if (patron || kernel.network === "shared") env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
-    const usesPnpm = /\bpnpm\b/.test(command) || stat(join(workspace, "pnpm-lock.yaml"));
+    const usesPnpm = /\bpnpm\b/.test(command) ||
+      (!/\bnp[mx]\b/.test(command) && stat(join(workspace, "pnpm-lock.yaml")));
     const byFullPath = patron && /^[\w/.-]+$/.test(this.#find("git")) ? `${this.#find("git")}() { git "$@"; }; ` : "";
     const shell = confiner.shell(
       confinement,
@@ -245,7 +246,12 @@ export class Sandbox {
   #proxyRules(): ProxyRules {
     const running = () => [...this.#running.values()];
     return {
-      domains: () => [...this.settings.domains, ...running().flatMap(({ grants }) => granted(grants, "domains"))],
+      domains: () => {
+        const grants = running().flatMap(({ grants = [] }) => grants);
+        const ports = [...this.settings.ports, ...granted(grants, "ports")];
+        const local = ports.flatMap((port) => LOOPBACK_NAMES.map((name) => `${name}:${port}`));
+        return [...this.settings.domains, ...granted(grants, "domains"), ...local];
+      },
       privateDomains: this.settings.privateDomains,
       record: (visit) => {
         for (const { onHost } of running()) onHost?.(visit);

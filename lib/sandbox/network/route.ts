@@ -7,6 +7,9 @@ const CONNECT_TIMEOUT_MS = 30_000;
 /** Whoever grants one of these means a private address. */
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa|test)$/;
 
+/** Ranges that no network uses, which VPNs and mirrors hand out for public names. */
+const STAND_IN = /^(198\.1[89]|192\.0\.2|198\.51\.100|203\.0\.113)\./;
+
 /** Where to connect. `upstream` is set if that is the user's own proxy, and holds the headers that it wants. */
 export interface Route {
   open(): Promise<Socket>;
@@ -52,7 +55,8 @@ export async function routeFor(request: ProxyRequest, privateDomains: readonly s
   const addresses = (await lookup(host, { all: true })).map(({ address }) => address);
   const { default: ipaddr } = await import("ipaddr.js");
   const mayBePrivate = isIP(host) || LOCAL_NAME.test(host) || matchesDomain(privateDomains, host, port);
-  if (!mayBePrivate && addresses.some((address) => ipaddr.process(address).range() !== "unicast")) return undefined;
+  const isPrivate = (address: string) => ipaddr.process(address).range() !== "unicast" && !STAND_IN.test(address);
+  if (!mayBePrivate && addresses.some(isPrivate)) return undefined;
   const [first, ...others] = addresses.sort((a, b) => isIP(a) - isIP(b))
     .map((address) => () => opened(connect({ host: address, port, allowHalfOpen: true })));
   return first && { open: () => others.reduce((tried, next) => tried.catch(next), first()) };

@@ -170,6 +170,12 @@ test("an ordinary user's hooks run, and a script asks before it discards their w
   expect(results[1]).toContain("would discard your uncommitted changes in b");
 });
 
+test("a constitution that is not committed yet does not break a stash", async () => {
+  using project = repository("mkdir .terra; touch .terra/constitution.toml n");
+  const { results } = await project.run([bash("git stash -uq && ls && git stash pop >/dev/null")]);
+  expect([results[0], project.exists("n"), project.sh("git stash list")]).toEqual(["a\nb\nremote.git", true, ""]);
+});
+
 test("a hidden file that git add leaves out is named", async () => {
   using project = repository("echo A= > .env.example; echo A=secret1 > .env; echo .env >> .git/info/exclude; touch n");
   const { results } = await project.run([bash("git add -A && git commit -qm x")]);

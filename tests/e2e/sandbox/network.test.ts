@@ -41,7 +41,7 @@ const CLIENTS = {
   ],
   pip3: [
     {},
-    `python3 -m pip install -q --disable-pip-version-check -t lib -i ${url}/simple --trusted-host ${HOST} dep && cut -c9- lib/dep.py`,
+    `$(python3 -c 'import sys; print(sys.executable)') -m pip install -q --disable-pip-version-check -t lib -i ${url}/simple --trusted-host ${HOST} dep && cut -c9- lib/dep.py`,
   ],
   uv: [{}, `uv pip install -q --target lib -i ${url}/simple dep && cut -c9- lib/dep.py`],
   cargo: [{
@@ -91,7 +91,7 @@ describe("with one domain granted", () => {
       "*.Example.com",
     );
     expect(results).toEqual([
-      ...["reach other.test", "reach 127.0.0.1", "reach other.test", "public.example.com leads to a private"],
+      ...["reach other.test", `port ${port}`, "reach other.test", "public.example.com leads to a private"],
       ...[`${HOST} port`, "--allow-domain other.test", "42posted"],
     ].map((text) => expect.stringContaining(text)));
     expect(site.asked.filter((one) => /\/secret$/.test(one) && !one.includes("redirect"))).toEqual([]);
@@ -162,6 +162,14 @@ test.each([
   const codes = [];
   for (const cwd of [".", "../second"]) codes.push((await project.run([fetching], { ...options(project), cwd })).code);
   expect(codes).toEqual(later);
+});
+
+test("a line that has changed a file is not run twice for a grant", async () => {
+  using project = tempProject();
+  const fetching = `curl -sSf ${url}/value`;
+  const script = project.script([bash(`echo once >> log; ${fetching}`), bash(`${fetching} >> log`), say("Done.")]);
+  await project.terra("chat", "--script", script, { ...options(project), stdin: "Fetch.\ny\n" });
+  expect(project.read("log")).toBe("once\n42");
 });
 
 test("a script's host is named with no domain granted, and its tests see no proxy", async () => {
