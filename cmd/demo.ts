@@ -39,19 +39,25 @@ const SCRIPT = [
   { text: "The total now multiplies price by quantity." },
 ];
 
-export async function demo(flags: CommonFlags): Promise<number> {
+/** A temporary project. A demo leaves nothing in the user's own stores. */
+export function demoProject(files: Record<string, string>): { base: string; folder: string } {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-demo-")));
   onExit(() => rmSync(base, { recursive: true, force: true }));
   const folder = join(base, "shop");
-  for (const [path, content] of Object.entries(FILES)) {
+  for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  const script = join(base, "script.jsonl");
-  writeFileSync(script, SCRIPT.map((line) => JSON.stringify(line)).join("\n"));
-  // The demo leaves nothing in the user's own stores.
   process.env.TERRA_HOME = join(base, "home");
   delete process.env.TERRA_MEMORY_URL;
+  delete process.env.TERRA_QUEUE_URL;
+  return { base, folder };
+}
+
+export async function demo(flags: CommonFlags): Promise<number> {
+  const { base, folder } = demoProject(FILES);
+  const script = join(base, "script.jsonl");
+  writeFileSync(script, SCRIPT.map((line) => JSON.stringify(line)).join("\n"));
   const screen = progressScreen(process.stdout, true);
   const say = (text: string) => flags.asJson || screen.line(text);
   say(

@@ -10,7 +10,7 @@ import {
   TerraError,
   writeAtomic,
 } from "../lib/base/mod.ts";
-import { attempt, faultOf, loadTasks, type Task, type Trial } from "../lib/tasks/mod.ts";
+import { attempt, type EvalTask, faultOf, loadTasks, type Trial } from "../lib/tasks/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { report, table, write } from "./io.ts";
 import { interruption } from "./signals.ts";
@@ -55,7 +55,7 @@ function asTable({ tasks, successes, false_claims, refused_claims }: ReturnType<
 /** Does `work` on each task, and shows progress. An interrupt keeps what is finished. */
 async function each<T>(
   folder: string,
-  work: (task: Task, signal: AbortSignal) => Promise<T>,
+  work: (task: EvalTask, signal: AbortSignal) => Promise<T>,
   note: (outcome: T) => string,
 ) {
   const tasks = loadTasks(folder);

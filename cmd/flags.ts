@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { resolve } from "node:path";
+import { checked } from "../lib/base/mod.ts";
 import type { TerraOptions } from "../lib/session/mod.ts";
 
 /** The flags that several commands share, as commander parses them. */
@@ -36,3 +38,6 @@ export function terraOptions(flags: CommonFlags): TerraOptions {
     ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },
   };
 }
+
+export const jobsOf = ({ jobs }: { jobs: string }): number =>
+  checked(z.coerce.number().int().min(1).max(64), jobs, "-j");

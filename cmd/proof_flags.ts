@@ -24,6 +24,13 @@ export function proofOptions(flags: ProofFlags): ProofOptions {
   return { check, baseline, allowTestChanges, knownFailures, requireProof, repeat, review };
 }
 
+/** Any flag about the proof makes a task a goal. */
+export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOptions | undefined {
+  const { goal, check, requireProof, knownFailures, repeat, review } = flags;
+  const wantsProof = goal || requireProof || knownFailures || review || check !== undefined || repeat !== undefined;
+  return wantsProof ? proofOptions(flags) : undefined;
+}
+
 /** The flag that would let this change through, if there is one. */
 export function adviceOn(
   { verdict, tampered, broken = [], still_failing = [], tests }: Verification,

@@ -2,7 +2,7 @@ import { type Approver, EXIT_CODES, invalid, nobodyThere, readJson, type Result 
 import { Terra } from "../lib/session/mod.ts";
 import { type CommonFlags, resumeOf, terraOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
-import { adviceOn, type ProofFlags, proofOptions } from "./proof_flags.ts";
+import { adviceOn, goalOptions, type ProofFlags } from "./proof_flags.ts";
 import { progressScreen } from "./render/progress.ts";
 import { renderer } from "./render/renderer.ts";
 import { interruption, starting } from "./signals.ts";
@@ -15,6 +15,9 @@ interface RunFlags extends CommonFlags, ProofFlags {
   schema?: string;
   events?: boolean;
   stdin: boolean;
+  isolate?: boolean;
+  attempts?: string;
+  base?: string;
 }
 
 async function readTask(argument: string | undefined, flags: RunFlags): Promise<{ task: string; input: string }> {
@@ -57,11 +60,13 @@ function explain(
 
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
   if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
-  const { goal: asGoal, check, requireProof, knownFailures, repeat, review } = flags;
-  const wantsProof = asGoal || requireProof || knownFailures || review || check !== undefined || repeat !== undefined;
-  const goal = wantsProof ? proofOptions(flags) : undefined;
+  const goal = goalOptions(flags);
   const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
+  const attached = input && `<stdin>\n${input}\n</stdin>`;
+  if (flags.isolate || flags.attempts || flags.base) {
+    return (await import("./tasks/isolate.ts")).runNow(task, attached, flags);
+  }
   const signal = interruption();
   // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
   const streamed = Boolean(process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events);
@@ -75,7 +80,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   const session = await starting(signal, terra.openSession({ resume: resumeOf(flags), bus, approver }));
   if (!goal) session.answerAll(task);
   onExit(() => session.kill());
-  const result = await session.send(task, { signal, goal, schema, attached: input && `<stdin>\n${input}\n</stdin>` });
+  const result = await session.send(task, { signal, goal, schema, attached });
   await session.close();
   if (flags.asJson) printJson(result);
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {

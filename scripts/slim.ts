@@ -15,6 +15,13 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
   [/@noble\/(post-quantum\/hybrid|curves\/nist|hashes\/scrypt)\.js$/, hollow],
   // Node's variant brings a schema validator that compiles from text. Terra passes its own.
   [/@modelcontextprotocol\/client\/dist\/shimsNode\.mjs$/, () => 'export * from "./shimsWorkerd.mjs";'],
+  // pg-boss is handed Bun's own driver, and schedules nothing by the calendar.
+  [/node_modules\/pg\/esm\/index\.mjs$/, () => "export default {};"],
+  [/node_modules\/rrule-temporal\/.*\.js$/, hollow],
+  [
+    /node_modules\/cron-parser\/dist\/index\.js$/,
+    () => "export class CronDate {}\nexport class CronExpressionParser {}",
+  ],
   // Its only other job is Windows.
   [/cross-spawn\/index\.js$/, () => 'export { spawn as default } from "node:child_process";'],
 ];

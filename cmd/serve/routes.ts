@@ -2,7 +2,7 @@ import * as z from "zod";
 import { checked, LEVELS, SCOPES } from "../../lib/base/mod.ts";
 import { fromRecord, noteKey, parseQuery, toRecord } from "../../lib/memory/mod.ts";
 import { type Repository, withMemory } from "../../lib/session/mod.ts";
-import type { TaskQueue } from "../../lib/tasks/mod.ts";
+import { TaskService } from "../../lib/tasks/mod.ts";
 import { printError } from "../io.ts";
 
 /** One schema both checks a request and describes it in the OpenAPI document. */
@@ -22,7 +22,7 @@ const words = z.string().trim().min(1);
 
 export const problem = (status: number, error: string): Response => Response.json({ error }, { status });
 
-function eventStream(queue: TaskQueue, id: string, request: Request): Response {
+function eventStream(queue: TaskService, id: string, request: Request): Response {
   const after = checked(z.coerce.number().int().min(0), request.headers.get("last-event-id") ?? 0, "Last-Event-ID");
   const events = queue.events(id, after, request.signal);
   // Pulled, so nothing is read from the store until the connection can take it.
@@ -39,8 +39,9 @@ function eventStream(queue: TaskQueue, id: string, request: Request): Response {
   });
 }
 
-export function routes(queue: TaskQueue, repository: Repository): Route[] {
-  const withTask = (id: string, use: () => unknown) => queue.state(id) ? use() : problem(404, "There is no such task.");
+export function routes(queue: TaskService, repository: Repository): Route[] {
+  const withTask = async (id: string, use: () => unknown) =>
+    await queue.state(id) ? use() : problem(404, "There is no such task.");
   return [
     route({
       method: "post",
@@ -51,10 +52,11 @@ export function routes(queue: TaskQueue, repository: Repository): Route[] {
         check: words.optional(),
         goal: z.boolean().optional(),
         session: words.optional(),
-      }),
+        isolate: z.boolean().optional(),
+      }).refine(({ isolate, session }) => !(isolate && session), "an isolated task has a session of its own"),
       status: 202,
-      handle(request) {
-        const id = queue.submit(request);
+      async handle(request) {
+        const id = await queue.submit(request);
         return id ? { id } : problem(429, "The queue is full. Try again later.");
       },
     }),

@@ -4,9 +4,9 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as z from "zod";
 import { checked, codeOf, hashOf, invalid, messageOf, parseJson, TerraError } from "../../lib/base/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
-import { TaskQueue } from "../../lib/tasks/mod.ts";
-import { type CommonFlags, terraOptions } from "../flags.ts";
-import { printJson } from "../io.ts";
+import { TaskService } from "../../lib/tasks/mod.ts";
+import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
+import { printError, printJson } from "../io.ts";
 import { interruption, starting } from "../signals.ts";
 import { openApi } from "./openapi.ts";
 import { problem, type Route, routes } from "./routes.ts";
@@ -49,7 +49,7 @@ function application(all: Route[], token: string, port: () => number | undefined
     );
 }
 
-export async function serve(flags: CommonFlags & { port: string; maxQueue: string }): Promise<void> {
+export async function serve(flags: CommonFlags & { port: string; maxQueue: string; jobs: string }): Promise<void> {
   const port = checked(z.coerce.number().int().min(0).max(65535), flags.port, "--port");
   const most = checked(z.coerce.number().int().positive(), flags.maxQueue, "--max-queue");
   const token = process.env.TERRA_SERVE_TOKEN || randomBytes(24).toString("base64url");
@@ -57,7 +57,7 @@ export async function serve(flags: CommonFlags & { port: string; maxQueue: strin
   await using resources = new AsyncDisposableStack();
   const terra = new Terra(terraOptions(flags));
   await starting(stop, terra.tryOut());
-  const queue = resources.adopt(await TaskQueue.open(terra, most), (opened) => opened.close());
+  const queue = resources.use(await TaskService.open(terra, most, { jobs: jobsOf(flags), onTrouble: printError }));
   let bound = port;
   const app = application(routes(queue, terra.repository), token, () => bound);
   try {

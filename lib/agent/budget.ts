@@ -3,10 +3,30 @@ import { join } from "node:path";
 import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
 
+export type Limits = Pick<Settings["limits"], "max_tokens" | "max_cost">;
+
 /** What all the sessions and agents of one process have spent. */
 export class Spending {
   used = noUsage();
   cost = 0;
+
+  /** A task's spending also counts for its worker's, which may have limits of its own. */
+  constructor(private readonly outer?: { spending: Spending; limits: Limits }) {}
+
+  add(usage: Usage, cost: number): void {
+    this.used = addUsage(this.used, usage);
+    this.cost += cost;
+    this.outer?.spending.add(usage, cost);
+  }
+
+  /** The limit that forbids another request, if any. */
+  exceeded({ max_tokens, max_cost }: Limits): string | undefined {
+    if (max_tokens && this.used.input + this.used.output >= max_tokens) {
+      return `Reached the limit of ${max_tokens} tokens (--max-tokens).`;
+    }
+    if (max_cost && this.cost >= max_cost) return `Reached the cost limit of ${max_cost} (--max-cost).`;
+    return this.outer?.spending.exceeded(this.outer.limits);
+  }
 }
 
 /** Holds a process's spending to the limits and prices that a session's settings name. */
@@ -28,8 +48,10 @@ export class Budget {
 
   spend(usage: Usage): void {
     const { input = 0, cached = input, output = 0 } = this.settings.prices;
-    this.spending.used = addUsage(this.spending.used, usage);
-    this.spending.cost += ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6;
+    this.spending.add(
+      usage,
+      ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6,
+    );
     if (!this.settings.limits.daily_requests) return;
     mkdirSync(join(this.terraHome, "requests"), { recursive: true });
     appendFileSync(this.#today, ".");
@@ -37,12 +59,9 @@ export class Budget {
 
   /** The limit that forbids another request, if any. */
   exceeded(): string | undefined {
-    const { max_tokens, max_cost, daily_requests } = this.settings.limits;
-    const { used, cost } = this.spending;
-    if (max_tokens && used.input + used.output >= max_tokens) {
-      return `Reached the limit of ${max_tokens} tokens (--max-tokens).`;
-    }
-    if (max_cost && cost >= max_cost) return `Reached the cost limit of ${max_cost} (--max-cost).`;
+    const { daily_requests } = this.settings.limits;
+    const spent = this.spending.exceeded(this.settings.limits);
+    if (spent) return spent;
     if (daily_requests && this.requestsToday >= daily_requests) {
       return `Reached today's request limit of ${daily_requests} (limits.daily_requests).`;
     }

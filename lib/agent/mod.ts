@@ -1,5 +1,5 @@
 export { schemaContract } from "./answer_schema.ts";
-export { Budget, Spending } from "./budget.ts";
+export { Budget, type Limits, Spending } from "./budget.ts";
 export { standingNotes } from "./context/instructions.ts";
 export { enforce, jsonIn } from "./contract.ts";
 export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
@@ -8,4 +8,5 @@ export { SOULS, systemPrompt } from "./souls.ts";
 export { delegate } from "./team/delegate.ts";
 export { describeReview, guardian, reviewChange } from "./team/reviewer.ts";
 export { Team } from "./team/team.ts";
+export type { Workbench, Workbenches } from "./team/workbench.ts";
 export { Watcher } from "./watcher.ts";

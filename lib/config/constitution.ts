@@ -4,9 +4,9 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { type CommandRule, type Grant, invalid, oneOf, readText, writeAtomic } from "../base/mod.ts";
 import { domainPattern } from "./domains.ts";
-import type { Places } from "./places.ts";
+import { type Places, ruleFile } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
-import type { Trust } from "./trust.ts";
+import { Trust } from "./trust.ts";
 
 const NAME = "constitution.toml";
 const HIDDEN = [".env", ".env.*"];
@@ -135,9 +135,16 @@ function tighten({ sandbox, rules, commands }: Constitution, workspace: string):
   return loosened;
 }
 
+function addOpenings({ sandbox }: Constitution, { sandbox: granted }: Constitution): void {
+  sandbox.network ||= granted.network;
+  for (const key of OPENINGS) {
+    Object.assign(sandbox, { [key]: [...new Set<unknown>([...sandbox[key], ...granted[key]])] });
+  }
+}
+
 /** Reads the rules. `ignored` names the lines that wait for `terra trust`. */
 export function loadConstitution(places: Places, trust: Trust): { constitution: Constitution; ignored: string[] } {
-  const file = join(places.project, NAME);
+  const file = ruleFile(places, NAME);
   const text = readText(file) ?? "";
   const constitution = parseToml(text, schema, file);
   const ignored = trust.covers(NAME, text) ? [] : tighten(constitution, places.workspace);
@@ -153,6 +160,7 @@ export function loadConstitution(places: Places, trust: Trust): { constitution: 
   if (!existsSync(resolve(places.workspace, constitution.sandbox.root))) {
     throw invalid(`${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`);
   }
+  if (places.main) addOpenings(constitution, loadConstitution(places.main, new Trust(places.main)).constitution);
   return { constitution, ignored };
 }
 
@@ -180,8 +188,9 @@ function amend(places: Places, trust: Trust, change: (text: string, current: Con
   trust.grant(NAME, amended);
 }
 
-export function addGrant(places: Places, trust: Trust, grant: Grant): void {
-  amend(places, trust, (text, { sandbox }) => {
+export function addGrant({ main, ...own }: Places, grant: Grant): void {
+  const places = main ?? own;
+  amend(places, new Trust(places), (text, { sandbox }) => {
     const value = grant.setting === "network" ? true : [...new Set([...sandbox[grant.setting], grant.value])];
     return setTomlValue(text, "sandbox", grant.setting, value);
   });

@@ -12,7 +12,16 @@ export { type ExtensionFolder, foldersWith } from "./extensions.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
-export { findPlaces, type Places, prepareStores, STORE_NAMES, storeFolder } from "./places.ts";
+export {
+  findPlaces,
+  holderOf,
+  type Isolation,
+  type Places,
+  prepareStores,
+  ruleFile,
+  STORE_NAMES,
+  storeFolder,
+} from "./places.ts";
 export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
 export { addDomain, type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
 export type { Settings } from "./settings_schema.ts";

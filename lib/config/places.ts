@@ -1,7 +1,21 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { hashOf, invalid, messageOf, stat } from "../base/mod.ts";
+import { hashOf, invalid, isWithin, messageOf, stat } from "../base/mod.ts";
+import { mainWorkspaceOf } from "./worktrees.ts";
+
+/** A checkout of Terra's own, which stands in for the user's. */
+export interface Isolation {
+  /** It holds the checkout, and all else that goes when the checkout does. */
+  folder: string;
+  /** The top folders of the checkout and of the user's. Where it can, the sandbox shows the first at the second's path. */
+  top: string;
+  origin: string;
+  /** The user's git objects. */
+  objects: string;
+  /** Large ignored folders of the user's, relative to `origin`, which the checkout has as layers or copies. */
+  borrowed: string[];
+}
 
 /** Where everything lives. All are real, absolute paths. */
 export interface Places {
@@ -15,6 +29,9 @@ export interface Places {
   id: string;
   /** The workspace is home or `/`. */
   unsafe: boolean;
+  /** In a linked worktree: the main one, which holds the repository's memory, trust, grants and queue. */
+  main?: Places;
+  isolation?: Isolation;
 }
 
 /** Entries of `.terra/` that start with one of these are stores, which never leave this machine. */
@@ -36,8 +53,27 @@ export function findPlaces(folder: string, env = process.env): Places {
   if (!unsafe && stat(project)?.isSymbolicLink()) {
     throw invalid(`${project} is a link, which could point Terra's stores anywhere. Remove it.`);
   }
-  return { cwd, workspace, home, terraHome, project, id: hashOf(workspace).slice(0, 16), unsafe };
+  const at = (place: string) => ({
+    home,
+    terraHome,
+    workspace: place,
+    project: join(place, ".terra"),
+    id: hashOf(place).slice(0, 16),
+  });
+  const main = unsafe ? undefined : mainWorkspaceOf(workspace);
+  const isUsable = main && !isWithin(home, main) && !stat(join(main, ".terra"))?.isSymbolicLink();
+  return { cwd, ...at(workspace), unsafe, ...(isUsable && { main: { cwd: main, ...at(main), unsafe } }) };
 }
+
+/** A file of rules in `.terra/`. A linked worktree that lacks it has the main one's. */
+export function ruleFile(places: Places, name: string): string {
+  const own = join(places.project, name);
+  return places.main && !stat(own) && stat(join(places.main.project, name)) ? join(places.main.project, name) : own;
+}
+
+/** The workspace that holds one of the repository's stores. A worktree that has its own from before keeps it. */
+export const holderOf = (places: Places, store: string): Places =>
+  places.main && !stat(join(storeFolder(places), store)) ? places.main : places;
 
 function findWorkspace(cwd: string, notProjects: string[]): string {
   let repository: string | undefined;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../base/mod.ts";
-import type { Places } from "./places.ts";
+import { type Places, ruleFile } from "./places.ts";
 import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";
 import { parseToml, setTomlValue } from "./toml.ts";
@@ -102,7 +102,7 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   for (const [key, value] of flatten(settingsSchema.parse({}))) values.set(key, { value, source: "default" });
   const userFile = join(places.terraHome, NAME);
   for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) values.set(key, { value, source: userFile });
-  const projectFile = join(places.project, NAME);
+  const projectFile = ruleFile(places, NAME);
   const projectText = places.unsafe ? "" : readText(projectFile) ?? "";
   const trusted = trust.covers(NAME, trustedSettings(places, projectText));
   for (const [key, value] of valuesIn(projectText, projectFile)) {

@@ -25,7 +25,11 @@ export class Trust {
   }
 
   covers(name: string, content: string): boolean {
-    return this.#hashes[name] === hashOf(content);
+    const { main, workspace } = this.places;
+    if (this.#hashes[name] === hashOf(content)) return true;
+    // What is trusted names programs by their paths.
+    return main !== undefined &&
+      new Trust(main).covers(name, content.replaceAll(`${workspace}/`, `${main.workspace}/`));
   }
 
   grant(name: string, content: string): void {

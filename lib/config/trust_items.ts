@@ -1,13 +1,12 @@
-import { join } from "node:path";
 import { readText } from "../base/mod.ts";
 import { trustedExtensions } from "./extensions.ts";
-import type { Places } from "./places.ts";
+import { type Places, ruleFile } from "./places.ts";
 import { trustedSettings } from "./settings.ts";
 
 /** All that `terra trust` vouches for, by the name under which it is recorded. */
 export function trustItems(places: Places): Map<string, string> {
   const items = new Map(["constitution.toml", "config.toml", "knowledge.md"].flatMap((name) => {
-    const text = readText(join(places.project, name));
+    const text = readText(ruleFile(places, name));
     return text === undefined ? [] : [[name, name === "config.toml" ? trustedSettings(places, text) : text] as const];
   }));
   const extensions = trustedExtensions(places);

@@ -25,7 +25,7 @@ import { type Job, Processes } from "./processes.ts";
 import { SeenFiles } from "./seen_files.ts";
 import { TurnRecord } from "./turn_record.ts";
 
-type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
+export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
   checkpoints: Checkpoints;
   artifacts: Artifacts;
   reviewer: Reviewer;

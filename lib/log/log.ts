@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { invalid, type Lock, messageOf, TerraError, tryLock } from "../base/mod.ts";
+import { invalid, type Lock, messageOf, stat, TerraError, tryLock } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
 import { sessionFile } from "./listing.ts";
 import { LOG_VERSION, readEntries } from "./reading.ts";
@@ -16,15 +16,15 @@ export class SessionLog {
     readonly close: () => void,
   ) {}
 
-  /** Starts a session, or resumes the one whose id starts with `resume`. */
-  static async open(stores: string, cwd: string, resume?: string): Promise<SessionLog> {
+  /** Starts a session, or resumes the one whose id starts with `resume`. The session `wanted` is resumed or begun. */
+  static async open(stores: string, cwd: string, resume?: string, wanted?: string): Promise<SessionLog> {
     mkdirSync(join(stores, "sessions"), { recursive: true, mode: 0o700 });
-    const id = resume ? sessionFile(stores, resume).id : crypto.randomUUID().replaceAll("-", "").slice(0, 12);
+    const id = resume ? sessionFile(stores, resume).id : wanted ?? crypto.randomUUID().replaceAll("-", "").slice(0, 12);
     const file = join(stores, "sessions", `${id}.jsonl`);
     const lock = await tryLock(`${file}.lock`);
     if (!lock) throw invalid(`Session ${id} is open in another Terra. Close it there, or start a new session.`);
     try {
-      return SessionLog.#attach(id, file, lock, cwd, !resume);
+      return SessionLog.#attach(id, file, lock, cwd, !stat(file));
     } catch (error) {
       lock.release();
       throw error;

@@ -65,10 +65,10 @@ export const firstOf = (names: string[]): { shown: string[]; more: number } => (
 );
 
 /** Names come from the change under test, so none may act as Markdown, HTML or a mention. */
-const escaped = (text: string) =>
+export const escaped = (text: string) =>
   plain(text).replace(/\s+/g, " ").replace(/[\\`*_[\]<>|~#!@&]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
-function inCode(text: string): string {
+export function inCode(text: string): string {
   const line = plain(text).replace(/\s+/g, " ");
   const fence = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `\`${line}\``;

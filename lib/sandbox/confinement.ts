@@ -57,6 +57,8 @@ export interface SandboxSettings {
   gitExcludes: string;
   /** Names the project whose downloads are kept. */
   project: string;
+  /** Copies a checkout's borrowed folders. It is called before any command, if they cannot be layers. */
+  copyBorrowed?(isMounted: boolean): Promise<void>;
 }
 
 /** How one command is confined. */

@@ -20,6 +20,8 @@ export interface Kernel {
   network: string[] | "own" | "shared";
   /** Why the commands share no holder, if they should and do not. */
   withoutHolder?: string;
+  /** A checkout has the user's dependency folders as layers, and needs no copies. */
+  lendsLayers?: boolean;
   /** What comes before the program on the command line. */
   wrap(confinement: Confinement, crossed: Pick<Crossed, "proxyPort" | "sockets">): string[];
 }

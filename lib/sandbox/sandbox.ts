@@ -1,7 +1,7 @@
 import { mkdtempSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { findProgram, type Grant, messageOf, removeTree, stat, TerraError } from "../base/mod.ts";
+import { findProgram, type Grant, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
 import { PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, granted, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
@@ -77,7 +77,11 @@ export class Sandbox {
 
   /** Found by one real probe. */
   state(): Promise<SandboxState> {
-    return this.#state ??= this.#probe();
+    return this.#state ??= this.#probe().then(async (state) => {
+      if (this.closed || this.#ready?.kernel.lendsLayers) return state;
+      const fault = await this.settings.copyBorrowed?.(Boolean(this.policy.mounted)).catch(messageOf);
+      return fault ? { kind: "unavailable", reason: fault, remedy: NO_ROOM } : state;
+    });
   }
 
   async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
@@ -177,7 +181,7 @@ export class Sandbox {
     const env = confiner.environment(confinement, crossed);
     const patron = confinement.gitDesk && (await this.#openBroker())?.admit({
       desk: confinement.gitDesk,
-      gitFolders: confinement.guarded.gitFolders,
+      gitFolders: confinement.guarded.gitFolders.map((folder) => this.policy.seen(folder)),
       safeEnv: confiner.safeEnvironment(env),
       start: (program) => confiner.program(program, confinement, crossed),
     });

@@ -1,5 +1,6 @@
-import { join } from "node:path";
-import { writeAtomic } from "../base/mod.ts";
+import { readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isWithin, writeAtomic } from "../base/mod.ts";
 import { type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
 import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
 import type { Kernel } from "./kernel.ts";
@@ -7,6 +8,11 @@ import { Scratch } from "./scratch.ts";
 
 const subpaths = (paths: string[]) => paths.map((path) => `(subpath "${path.replace(/["\\]/g, "\\$&")}")`).join(" ");
 const rule = (head: string, paths: string[]) => paths.length > 0 ? [`(${head} ${subpaths(paths)})`] : [];
+
+/** All of Terra's home that is not the way to one checkout. */
+const homeBesides = (terraHome: string, folder: string) =>
+  [terraHome, dirname(folder)].flatMap((parent) => readdirSync(parent).map((name) => join(parent, name)))
+    .filter((path) => !isWithin(folder, path));
 
 /** Paths that are opened last, inside what is closed. */
 interface Opened {
@@ -36,7 +42,14 @@ export function seatbeltProfile(
   const stores = guarded.terraFolders.flatMap((folder) =>
     policy.settings.stores.flatMap((name) => ["", "-wal", "-shm"].map((end) => `${folder}/${name}${end}`))
   );
-  const unreadable = [policy.settings.terraHome, ...policy.credentials, `${policy.settings.home}/.npmrc`, ...stores];
+  const unreadable = [
+    ...policy.settings.isolation
+      ? homeBesides(policy.settings.terraHome, policy.settings.isolation.folder)
+      : [policy.settings.terraHome],
+    ...policy.credentials,
+    `${policy.settings.home}/.npmrc`,
+    ...stores,
+  ];
   return [
     "(version 1)",
     "(deny default)",

@@ -1,7 +1,7 @@
 import { type Budget, delegate, describeReview, guardian, reviewChange, standingNotes, Team } from "../agent/mod.ts";
 import { type Approver, count, invalid, listed, Masker, NO_ROOM, nobodyThere, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
-import { Executor } from "../executor/mod.ts";
+import { Executor, type ExecutorParts } from "../executor/mod.ts";
 import { describePlan, GoalMode, GoalState } from "../goal/mod.ts";
 import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
 import { AgentMemory } from "../memory/mod.ts";
@@ -18,6 +18,7 @@ import type { SessionStart, TerraOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
 import type { Repository } from "./repository.ts";
 import { Turns } from "./turn.ts";
+import { workbenches } from "./workbenches.ts";
 
 /** What a session borrows from the process and the repository. */
 interface Borrowed {
@@ -38,6 +39,16 @@ function sessionToResume(repository: Repository, resume: string | true | undefin
 const withYes = (approver: Approver): Approver => (request, signal) =>
   request.needsPerson ? approver(request, signal) : Promise.resolve({ kind: "yes" });
 
+/** Workers have doors of their own, and one user. */
+function oneAtATime(approver: Approver): Approver {
+  let last: Promise<unknown> = Promise.resolve();
+  return (request, signal) => {
+    const answer = last.then(() => approver(request, signal));
+    last = answer.catch(() => {});
+    return answer;
+  };
+}
+
 /** Nothing waits for this: the first request need not wait for the sandbox. */
 async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void): Promise<void> {
   const state = await sandbox.state();
@@ -57,7 +68,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   // What is stored.
   await using resources = new AsyncDisposableStack();
   const stores = repository.stores(rules);
-  const log = await SessionLog.open(stores, places.cwd, sessionToResume(repository, start.resume));
+  const log = await SessionLog.open(stores, places.cwd, sessionToResume(repository, start.resume), start.id);
   resources.defer(log.close);
   const checkout = resources.use(await openCheckout(rules, log.id));
   const { sandbox, checkpoints, tree, policy } = checkout;
@@ -104,18 +115,15 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     notes: () => [...notes().values()],
     borrowMemory: (actor) => memory.borrow(actor),
   });
-  const executor = new Executor({
+  const doorParts: Omit<ExecutorParts, "sandbox" | "checkpoints" | "sources"> = {
     log,
-    sandbox,
-    checkpoints,
     audit,
     artifacts,
     masker,
     bus,
     intercept,
-    sources: factSources(rules, options.allow ?? [], checkpoints),
     cages: [...CAGES, ...options.cages ?? []],
-    approver: options.yes ? withYes(approver) : approver,
+    approver: oneAtATime(options.yes ? withYes(approver) : approver),
     reviewer: guardian(team, settings, () => lastUserWords(log.state)),
     saveGrant: (grant, everywhere) => repository.saveGrant(grant, everywhere),
     saysYes: options.yes,
@@ -123,6 +131,13 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
       goal: goals.facts(),
       memory: action.kind === "remember" ? await memory.facts(action) : undefined,
     }),
+  };
+  const allowed = options.allow ?? [];
+  const executor = new Executor({
+    ...doorParts,
+    sandbox,
+    checkpoints,
+    sources: factSources(rules, allowed, checkpoints),
   });
   resources.defer(() => executor.stopJobs());
   checkout.checkpoints.onNoRoom = (paths) =>
@@ -148,7 +163,9 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   }
   const checkCommand = () => goals.goal?.check?.command;
   const tell = (text: string) => notify(bus, "info", masker.mask(text));
-  const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell });
+  const benches = () =>
+    workbenches({ project: rules, doorParts, allowed, door: executor, builtInTools, withoutPlugins });
+  const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell, benches });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
   const prover = new Prover({ executor, sandbox, policy, tree, checkpoints, log, audit, rules: constitution.rules });
   const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {

@@ -1,13 +1,12 @@
-import { join } from "node:path";
 import { SOULS } from "../agent/mod.ts";
 import { listItems, type MemoryEntry, readText, stat } from "../base/mod.ts";
-import type { Rules } from "../config/mod.ts";
+import { ruleFile, type Rules } from "../config/mod.ts";
 import { MODULES } from "../goal/mod.ts";
 import { type Draft, newEntry } from "../memory/mod.ts";
 
 /** L0 and `knowledge.md`: the entries that come from files and from Terra itself. */
 export function fixedEntries({ constitution, places, trust }: Rules, warn: (text: string) => void): MemoryEntry[] {
-  const file = join(places.project, "knowledge.md");
+  const file = ruleFile(places, "knowledge.md");
   const knowledge = readText(file);
   const trusted = knowledge !== undefined && trust.covers("knowledge.md", knowledge);
   if (knowledge?.trim() && !trusted) {

@@ -39,6 +39,8 @@ export interface TerraOptions extends ProcessOptions {
 }
 
 export interface SessionStart extends FrontOptions {
+  /** The session of exactly this id is resumed, or else begun. */
+  id?: string;
   /** A DryRun script plays from its first line, and not from where the last session left it. */
   ownScript?: boolean;
   /** Starts no hook, MCP server or extension. */

@@ -3,6 +3,7 @@ import {
   addDomain,
   addGrant,
   findPlaces,
+  holderOf,
   loadRules,
   type Places,
   prepareStores,
@@ -12,20 +13,28 @@ import {
 } from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
 import { type OpenMemory, openMemory } from "../memory/mod.ts";
-import { Git, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
+import { Git, IsolatedCheckout, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
 import { fixedEntries } from "./fixed_memory.ts";
 import type { ProjectOptions } from "./options.ts";
+
+export const trackedStores = ({ workspace }: Places): string[] =>
+  new Git(workspace).run(["ls-files", "-z", "--", ".terra"])?.split("\0") ?? [];
 
 /** What outlasts sessions and checkouts: settings, trust, grants, memory and the audit trail. */
 export class Repository {
   readonly places: Places;
 
-  constructor(private readonly options: ProjectOptions) {
+  /** With `checkout`, sessions work there, under the rules of the user's own. */
+  constructor(private readonly options: ProjectOptions, readonly checkout?: IsolatedCheckout) {
     this.places = findPlaces(options.folder ?? process.cwd());
   }
 
   /** Reads the rules anew, so that a server's next task obeys what the user has changed. It writes nothing. */
   async look(amend = (rules: Rules, _: Git) => rules): Promise<Project> {
+    if (this.checkout) {
+      const project = await this.checkout.adopt(loadRules(this.places, this.options));
+      return { ...project, ...amend(project, project.git) };
+    }
     const opening = Git.open(this.places.workspace);
     const loaded = loadRules(this.places, this.options);
     const git = await opening;
@@ -48,13 +57,15 @@ export class Repository {
   }
 
   memory(project: Project, warn: (text: string) => void): OpenMemory {
-    return openMemory(this.stores(project), this.places.terraHome, fixedEntries(project, warn), warn);
+    const holder = holderOf(this.places, "memory.db");
+    const stores = holder === this.places ? this.stores(project) : prepareStores(holder, trackedStores(holder));
+    return openMemory(stores, this.places.terraHome, fixedEntries(project, warn), warn);
   }
 
   saveGrant(grant: Grant, everywhere = false): void {
     const trust = new Trust(this.places);
     if (everywhere && grant.setting === "domains") addDomain(this.places, trust, grant.value);
-    else addGrant(this.places, trust, grant);
+    else addGrant(this.places, grant);
   }
 }
 

@@ -1,4 +1,4 @@
-import { type Check, type Result, textOf } from "../base/mod.ts";
+import { type Check, type Proof, type Result, textOf } from "../base/mod.ts";
 import { passes } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
@@ -29,6 +29,23 @@ export class Session implements AsyncDisposable {
   get goal(): { questions: readonly string[]; answerable: boolean } | undefined {
     const { goal, question } = this.#parts.goals;
     return goal ? { questions: goal.spec.openQuestions, answerable: question !== undefined } : undefined;
+  }
+
+  /** The last verdict, if the goal has had one. */
+  get proof(): Proof | undefined {
+    return this.#parts.goals.lastProof;
+  }
+
+  get isNew(): boolean {
+    return this.#parts.log.state.requests === 0;
+  }
+
+  /** Counts what `change` does to the files as the agent's work, so that it is proved with the rest. */
+  async takeOver(change: () => Promise<void>): Promise<void> {
+    const { checkout: { checkpoints, sandbox, policy }, goals } = this.#parts;
+    await sandbox.state();
+    await checkpoints.around({ agent: "main", cwd: policy.workspace, confined: false }, change);
+    if (goals.goal?.checkedSince) goals.save({ checkedSince: Date.now() });
   }
 
   get lastReply(): string {

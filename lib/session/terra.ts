@@ -2,7 +2,7 @@ import { Budget, Spending } from "../agent/mod.ts";
 import { invalid } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
 import { Providers } from "../model/mod.ts";
-import type { Project } from "../workspace/mod.ts";
+import { IsolatedCheckout, type Project } from "../workspace/mod.ts";
 import { assemble } from "./assemble.ts";
 import type { SessionStart, TerraOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
@@ -10,7 +10,7 @@ import { Repository } from "./repository.ts";
 import { Session } from "./session.ts";
 import { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
 
-function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
+export function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
   if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;
   const remedy = ignored.includes("prices.input")
     ? "The project's wait for: terra trust"
@@ -22,21 +22,25 @@ function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
 export class Terra {
   readonly repository: Repository;
   readonly #providers: Providers;
-  readonly #spending = new Spending();
 
-  constructor(private readonly options: TerraOptions) {
+  constructor(readonly options: TerraOptions, readonly spending = new Spending(), checkout?: IsolatedCheckout) {
     const { script, provider } = options;
     if (script && provider && provider !== "dry-run") {
       throw invalid("--script plays through DryRun. Leave out --provider.");
     }
-    this.repository = new Repository(script ? { ...options, provider: "dry-run" } : options);
+    this.repository = new Repository(script ? { ...options, provider: "dry-run" } : options, checkout);
     this.#providers = new Providers(this.repository.places.terraHome, script);
+  }
+
+  /** The same process and repository, at work in another checkout. */
+  within(checkout: IsolatedCheckout): Terra {
+    return new Terra(this.options, this.spending, checkout);
   }
 
   #assemble(project: Project, start: SessionStart): Promise<SessionParts> {
     const { repository, options } = this;
     checkPrices(project);
-    const budget = new Budget(this.#spending, project.settings, repository.places.terraHome);
+    const budget = new Budget(this.spending, project.settings, repository.places.terraHome);
     return assemble({ providers: this.#providers, budget, repository, project }, options, start);
   }
 

@@ -62,7 +62,7 @@ export async function verifyChange(
 ): Promise<Verified> {
   const { bus = nullBus, signal } = options;
   const { places } = repository;
-  const base = findBase(new Git(places.workspace), options.base);
+  const base = findBase(new Git(repository.checkout?.pathOf(places.workspace) ?? places.workspace), options.base);
   const project = await repository.look((rules, git) => {
     const earlier = textAtCommit(git, base.commit, CONSTITUTION) ?? "";
     return { ...rules, constitution: withRulesOf(rules.constitution, earlier, `${base.name}:${CONSTITUTION}`) };

@@ -1,3 +1,9 @@
-export { loadTasks, type Task } from "./eval/tasks.ts";
+export { Backlog, type NewTask, newTaskId, stateOf, type TaskState } from "./backlog.ts";
+export { mergedTasks } from "./branches.ts";
+export { type EvalTask, loadTasks } from "./eval/tasks.ts";
 export { attempt, faultOf, type Trial } from "./eval/trial.ts";
-export { TaskQueue } from "./queue.ts";
+export { type Merged, mergeTask } from "./merge.ts";
+export { TaskService } from "./service.ts";
+export { branchOf, isFinished, MOST_ATTEMPTS, type Outcome, type Task } from "./task.ts";
+export { parseTaskList } from "./task_list.ts";
+export { TaskWorker, type WorkerParts } from "./worker.ts";

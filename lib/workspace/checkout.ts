@@ -3,6 +3,7 @@ import { isWithin } from "../base/mod.ts";
 import { defaultLimits, PathPolicy, type Rules, STORE_NAMES } from "../config/mod.ts";
 import { Sandbox } from "../sandbox/mod.ts";
 import type { Git } from "./git/git.ts";
+import { copyBorrowed } from "./isolated/borrow.ts";
 import { Tree } from "./tree.ts";
 import { Checkpoints } from "./undo/checkpoints.ts";
 
@@ -41,7 +42,7 @@ export function surveyWorkspace({ places, constitution, programs, keyInProject }
     }
   }
   for (const path of programs) policy.guard(path, "protected");
-  if (keyInProject) policy.guard(join(places.project, "config.toml"), "hidden");
+  if (keyInProject) policy.guard(join(places.workspace, ".terra/config.toml"), "hidden");
   return { git, policy, tree: new Tree(policy, git) };
 }
 
@@ -56,7 +57,8 @@ export function createSandbox({ policy, git, settings, constitution: { sandbox }
     publish: [...sandbox.publish],
     sockets: [...sandbox.sockets],
     limits: { max_processes, max_memory_mb },
-    project: places.id,
+    project: (places.main ?? places).id,
+    copyBorrowed: (isMounted) => copyBorrowed(places.isolation, isMounted),
     env: [...sandbox.env],
     gitExcludes: git.pathSetting("core.excludesfile", places.home) ?? join(places.home, ".config/git/ignore"),
   });
@@ -64,12 +66,12 @@ export function createSandbox({ policy, git, settings, constitution: { sandbox }
 
 export async function openCheckout(project: Project, session: string): Promise<Checkout> {
   await using resources = new AsyncDisposableStack();
-  const { git, policy, tree } = project;
+  const { git, policy, tree, places: { id, terraHome, isolation } } = project;
   const sandbox = resources.adopt(createSandbox(project), (opened) => opened.close());
   // It starts while the stores open and the model thinks.
   sandbox.state();
   const checkpoints = resources.adopt(
-    await Checkpoints.open(tree, project.places, session),
+    await Checkpoints.open(tree, { id, terraHome: isolation?.folder ?? terraHome }, session),
     (opened) => opened.close(),
   );
   const owned = resources.move();

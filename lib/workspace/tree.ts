@@ -128,6 +128,11 @@ export class Tree {
     return listing;
   }
 
+  /** Whether an ignored folder is guarded, or holds something that is. */
+  holdsGuarded(folder: string): boolean {
+    return Boolean(this.policy.guardOf(folder, true)) || this.#guardedInside(folder, IGNORED_DEPTH).length > 0;
+  }
+
   #guardedInside(folder: string, depth: number): string[] {
     if (depth === 0 || CACHE_FOLDER.test(folder) || DEPENDENCY_FOLDER.test(folder)) return [];
     return entriesOf(this.absolute(folder)).slice(0, 2000).flatMap(([name, entry]) => {

@@ -5,13 +5,16 @@ import { findPackage, type Workspace } from "../../workspace/mod.ts";
 
 const MOST_CHANGED = 15;
 
-export function environmentNote({ workspace, settings: { cwd } }: PathPolicy, approval: string): string {
+export function environmentNote(policy: PathPolicy, approval: string): string {
+  const { workspace, settings: { cwd } } = policy;
   const project = findPackage(cwd, workspace);
   return [
-    `Folder: ${cwd}${cwd === workspace ? "" : ` (workspace: ${workspace})`}. System: ${process.platform}.`,
+    `Folder: ${policy.seen(cwd)}${
+      cwd === workspace ? "" : ` (workspace: ${policy.seen(workspace)})`
+    }. System: ${process.platform}.`,
     `Date: ${new Date().toISOString().slice(0, 10)}.`,
     project?.testCommand &&
-    `Tests: \`${project.testCommand}\`${project.folder === cwd ? "" : ` in ${project.folder}`}.`,
+    `Tests: \`${project.testCommand}\`${project.folder === cwd ? "" : ` in ${policy.seen(project.folder)}`}.`,
     approval === "read-only" && "This session is read-only.",
   ].filter(Boolean).join(" ");
 }

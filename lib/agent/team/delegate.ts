@@ -4,6 +4,7 @@ import type { Door } from "../../executor/mod.ts";
 import { type Checkpoints, Undo } from "../../workspace/mod.ts";
 import { examine, type Finding } from "./findings.ts";
 import type { Team } from "./team.ts";
+import type { Workbench, Workbenches } from "./workbench.ts";
 
 const VERDICT_LINE =
   'End your report with a line "Verdict: " and the shortest answer, or "failed" if you could not do it.';
@@ -53,6 +54,7 @@ interface DelegateParts {
   /** The goal's, if there is one. */
   checkCommand(): string | undefined;
   tell(text: string): void;
+  benches: Workbenches;
 }
 
 type Task = z.infer<typeof input>["tasks"][number];
@@ -63,6 +65,28 @@ async function runTask({ role, task }: Task, parts: DelegateParts, signal: Abort
   const outcome = await team.run({ role, task: `${task}\n\n${VERDICT_LINE}` }, door, signal);
   const changed = checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
   return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
+}
+
+async function runAtBench(
+  { role, task }: Task,
+  bench: Workbench,
+  parts: DelegateParts,
+  signal: AbortSignal,
+): Promise<Finding> {
+  const { door, tools } = bench;
+  parts.tell(`→ ${role}: ${clip(task, 200)}`);
+  const outcome = await parts.team.run({ role, task: `${task}\n\n${VERDICT_LINE}`, tools }, door, signal);
+  return examine(outcome, { changed: bench.changed(), check: door.lastCheck([parts.checkCommand()], outcome.name) });
+}
+
+async function broughtBack(finding: Finding, bench: Workbench, signal: AbortSignal): Promise<Finding> {
+  const leftOut = await bench.bringBack(finding, signal);
+  const untested = "It worked in a checkout of its own, so its changes were not tested together with the others'.";
+  return {
+    ...finding,
+    succeeded: finding.succeeded && leftOut.length === 0,
+    facts: [...finding.facts, untested, ...leftOut],
+  };
 }
 
 async function rolledBack(finding: Finding, checkpoints: Checkpoints): Promise<Finding> {
@@ -76,7 +100,7 @@ export const delegate = (parts: DelegateParts): Tool =>
   defineTool({
     name: "delegate",
     description: "Give up to 5 self-contained tasks to sub-agents, which see only their task. " +
-      "explorer and monitor only read, side by side; workers change files, one at a time.",
+      "They run side by side. explorer and monitor only read; workers change files.",
     input,
     action: () => ({ kind: "delegate" }),
     subject: ({ tasks }) => tasks.map(({ role }) => role).join(", "),
@@ -84,19 +108,34 @@ export const delegate = (parts: DelegateParts): Tool =>
       const policy = POLICIES[name];
       const settled = new AbortController();
       const signal = AbortSignal.any([outer, settled.signal]);
+      await using opened = new AsyncDisposableStack();
+      const workers = tasks.filter(({ role }) => role === "worker");
+      const newBench = workers.length > 1 ? await parts.benches() : undefined;
+      const benches = new Map<Task, Workbench>();
+      for (const task of workers) if (newBench) benches.set(task, opened.use(await newBench()));
+      let winner: Finding | undefined;
       const runOne = async (task: Task) => {
-        const finding = await runTask(task, parts, signal);
+        const bench = benches.get(task);
+        const finding = bench ? await runAtBench(task, bench, parts, signal) : await runTask(task, parts, signal);
         if (policy.settles?.(finding)) settled.abort();
-        const isInTheWay = name === "first_success" && task.role === "worker" && !finding.succeeded;
+        if (finding.succeeded) winner ??= finding;
+        const isInTheWay = !bench && name === "first_success" && task.role === "worker" && !finding.succeeded;
         return isInTheWay ? rolledBack(finding, parts.checkpoints) : finding;
       };
       let lastWorker: Promise<unknown> = Promise.resolve();
-      const findings = await Promise.all(tasks.map((task) => {
-        if (task.role !== "worker") return runOne(task);
+      const found = await Promise.all(tasks.map((task) => {
+        if (task.role !== "worker" || newBench) return runOne(task);
         const turn = lastWorker.then(() => runOne(task));
         lastWorker = turn;
         return turn;
       }));
+      const findings: Finding[] = [];
+      for (const [at, finding] of found.entries()) {
+        const bench = tasks[at] && benches.get(tasks[at]);
+        const isWanted = name !== "first_success" || finding === winner;
+        if (bench && !isWanted) finding.facts.push("Its changes were not taken.");
+        findings.push(bench && isWanted ? await broughtBack(finding, bench, outer) : finding);
+      }
       const conclusion = policy.conclude(findings);
       const reports = findings.map(({ name, status, error, facts, text }) =>
         [`## ${name}: ${status}`, error, ...facts, text].filter(Boolean).join("\n")

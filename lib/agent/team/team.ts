@@ -43,6 +43,8 @@ interface Assignment {
   task: string;
   /** What its answer must satisfy. */
   contract?: Contract;
+  /** Those of another checkout. */
+  tools?: readonly AnyTool[];
 }
 
 export type Outcome = Report & { name: string; role: Role };
@@ -54,7 +56,8 @@ export class Team {
   constructor(private readonly parts: TeamParts) {}
 
   /** Never throws: however a sub-agent ends, it ends alone. */
-  async run({ role, task, contract }: Assignment, door: Door, signal: AbortSignal): Promise<Outcome> {
+  async run(assignment: Assignment, door: Door, signal: AbortSignal): Promise<Outcome> {
+    const { role, task } = assignment;
     this.#started.set(role, (this.#started.get(role) ?? 0) + 1);
     const name = `${role}-${this.#started.get(role)}`;
     const [near, far] = (await import("./frames.ts")).channel();
@@ -63,7 +66,7 @@ export class Team {
       near.send({ type: "task", role, name, task, notes: this.parts.notes() });
       signal.addEventListener("abort", cancel);
       if (signal.aborted) cancel();
-      const [report] = await Promise.all([near.receive(), this.#serve(far, door, contract)]);
+      const [report] = await Promise.all([near.receive(), this.#serve(far, door, assignment)]);
       if (report.type !== "report") throw new TerraError("It sent no report.");
       return { ...report, name, role };
     } catch (error) {
@@ -74,7 +77,7 @@ export class Team {
   }
 
   /** The sub-agent's end of the channel. */
-  async #serve(port: Port, door: Door, contract: Contract | undefined): Promise<void> {
+  async #serve(port: Port, door: Door, { contract, tools: own }: Assignment): Promise<void> {
     const frame = await port.receive();
     if (frame.type !== "task") throw new TerraError("It was sent no task.");
     const { budget, settings, providerFor, artifacts, masker, bus } = this.parts;
@@ -82,7 +85,7 @@ export class Team {
     const actor = { name: frame.name, role: frame.role };
     const log = this.parts.log.child(frame.name);
     const provider = providerFor(modelName);
-    const tools = this.parts.tools.filter(({ name }) => soul.operations?.includes(name));
+    const tools = (own ?? this.parts.tools).filter(({ name }) => soul.operations?.includes(name));
     const caller = { actor, log, tools, window: () => provider.window };
     const cancelled = new AbortController();
     port.receive().finally(() => cancelled.abort());

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { Stats } from "node:fs";
 import { type Guard, isWithin, type PathFact, stat } from "../../base/mod.ts";
+import type { Isolation } from "../places.ts";
 import {
   CACHES,
   CREDENTIALS,
@@ -28,6 +30,7 @@ interface PolicySettings {
   stores: readonly string[];
   /** What git tracked when the session began. */
   tracked: ReadonlySet<string>;
+  isolation?: Isolation;
 }
 
 const TERRA_FOLDER = /(?:^|\/)\.terra(?:\/(.*)|$)/is;
@@ -81,7 +84,13 @@ export class PathPolicy {
 
   /** Describes a path that no shell has expanded, as in a tool's arguments. */
   describeTyped(path: string): PathFact {
-    return this.describe(this.#withHome(path));
+    const fact = this.describe(this.#withHome(path));
+    const { top = "", origin = "", borrowed = [] } = this.settings.isolation ?? {};
+    const isLent = fact.type === "missing" && borrowed.some((folder) => isWithin(fact.real, join(top, folder)));
+    const { real, info } = realPath(isLent ? origin + fact.real.slice(top.length) : "/", "/");
+    // On disk a layer holds only what has changed. The rest is read from the user's folder, which is never written.
+    const isInside = borrowed.some((folder) => isWithin(real, join(origin, folder)));
+    return isLent && isInside && info?.isFile() && !fact.guard ? { ...fact, real, type: "file", zone: "system" } : fact;
   }
 
   /** Guards one more path, such as the folder that `core.hooksPath` names. */
@@ -127,7 +136,7 @@ export class PathPolicy {
 
   /** Everything that a cage needs to know about `given`. `followLast` is false for removing or renaming a link. */
   describe(given: string, from = this.settings.cwd, followLast = true): PathFact {
-    const { real, info } = realPath(this.#throughPrivateTmp(given), from, followLast);
+    const { real, info } = realPath(this.#throughPrivateTmp(this.#inCheckout(given)), from, followLast);
     const type = typeOf(info);
     const inside = isWithin(real, this.workspace);
     const relative = inside ? real.slice(this.workspace.length).replace(/^\//, "") : "";
@@ -149,6 +158,22 @@ export class PathPolicy {
     };
   }
 
+  /** Set if commands see the checkout at the path of the user's. */
+  get mounted(): Isolation | undefined {
+    return this.privateTmp && process.platform === "linux" ? this.settings.isolation : undefined;
+  }
+
+  /** A real path of the checkout, as a command finds it. */
+  seen(real: string): string {
+    const { mounted } = this;
+    return mounted && isWithin(real, mounted.top) ? mounted.origin + real.slice(mounted.top.length) : real;
+  }
+
+  #inCheckout(given: string): string {
+    const { mounted } = this;
+    return mounted && isWithin(given, mounted.origin) ? mounted.top + given.slice(mounted.origin.length) : given;
+  }
+
   #isToolchain(real: string): boolean {
     const { home } = this.settings;
     return isWithin(real, home) ? TOOLCHAINS.test(real.slice(home.length + 1)) : SYSTEM_TOOLCHAINS.test(real);
@@ -167,7 +192,8 @@ export class PathPolicy {
   }
 
   #fixedGuard(real: string): Guard | undefined {
-    if (isWithin(real, this.settings.terraHome)) return "terra-home";
+    const { terraHome, isolation } = this.settings;
+    if (isWithin(real, terraHome) && !(isolation && isWithin(real, isolation.top))) return "terra-home";
     for (const [path, guard] of this.#literalGuards) if (isWithin(real, path)) return guard;
     if (isWithin(real, this.workspace) && !isWithin(this.settings.home, this.workspace)) return undefined;
     const secret = this.credentials.some((path) => isWithin(real, path)) || real === `${this.settings.home}/.npmrc` ||
@@ -179,7 +205,7 @@ export class PathPolicy {
     if (isWithin(real, this.root)) return isWithin(real, this.workspace) ? "workspace" : "granted";
     if (this.writable.some((folder) => isWithin(real, folder))) return "granted";
     // The part of the workspace that lies outside `sandbox.root` is readable, like the system.
-    if (isWithin(real, this.workspace)) return "system";
+    if (isWithin(real, this.settings.isolation?.top ?? this.workspace)) return "system";
     if (real.startsWith("/dev/")) return HARMLESS_DEVICES.test(real) ? "scratch" : "device";
     if (this.privateTmp && isWithin(real, this.privateTmp)) return "scratch";
     const { home } = this.settings;

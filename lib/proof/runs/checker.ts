@@ -110,11 +110,12 @@ export class Checker {
   async #run(
     name: RunName,
     instruments: Instruments,
-    { root, prepare, launch }: Place,
+    { root: place, prepare, launch }: Place,
     signal: AbortSignal,
   ): Promise<ShownRun> {
     const { executor, policy: { workspace }, rules: { check_timeout_s: timeoutSeconds } } = this.parts;
     const { command, cwd } = this.check;
+    const root = this.parts.policy.seen(place);
     const moved = { command: command.replaceAll(workspace, root), cwd: join(root, relative(workspace, cwd)) };
     const script = instruments.script(moved, root, prepare);
     const network = this.#grants.some(({ setting }) => setting === "network");

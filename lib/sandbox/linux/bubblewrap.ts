@@ -6,6 +6,7 @@ import { Caches, LAYERINGS } from "../caches.ts";
 import type { Kernel } from "../kernel.ts";
 import { Scratch } from "../scratch.ts";
 import { type Holder, startHolder } from "./holder.ts";
+import { borrowedLayers, borrowedMounts, retargeted, wayToCheckout } from "./isolation.ts";
 import { fixedMasks } from "./masks.ts";
 import { mountsFor } from "./mounts.ts";
 
@@ -30,8 +31,10 @@ async function holderWithCaches({ policy, scratch, caches, find, closed }: Parts
   for (let [choice, retries] = [0, 0];;) {
     caches.layering = LAYERINGS[choice] ?? "none";
     const masks = fixedMasks(policy, scratch.folder);
+    const { isolation } = policy.settings;
+    const layers = isolation && caches.layering === "lasting" ? borrowedLayers(isolation, scratch.folder) : [];
     try {
-      return await startHolder(programs, [...caches.mounts(spare), ...masks], scratch.folder, closed);
+      return await startHolder(programs, [...caches.mounts(spare), ...layers, ...masks], scratch.folder, closed);
     } catch (error) {
       const said = messageOf(error);
       if (closed.aborted || NO_NAMESPACES.test(said) || NO_HOLDER.test(said)) throw error;
@@ -58,6 +61,8 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
     withoutHolder = messageOf(error);
   }
   const { overlaid } = caches;
+  const { isolation, terraHome } = policy.settings;
+  const lendsLayers = caches.layering === "lasting";
   const source = holder ? spare : caches.spareFolder();
   const ownMounts = () => [
     ...["--bind", source, SPARE],
@@ -69,22 +74,25 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
     tmp: "/tmp",
     spare: SPARE,
     withoutHolder,
+    lendsLayers,
     network: holder?.enter(false) ?? "own",
     wrap(confinement, { sockets }) {
       const published = !holder && confinement.background ? scratch.published() : undefined;
+      const borrowed = isolation && lendsLayers ? borrowedMounts(isolation, scratch.folder, confinement) : [];
       return [
         ...holder?.enter(Boolean(confinement.network)) ?? [],
         bwrap,
         ..."--unshare-user --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL".split(" "),
         ...holder || confinement.network ? [] : ["--unshare-net"],
-        ...mountsFor(policy, ownMounts(), confinement),
+        ...retargeted(mountsFor(policy, { caches: ownMounts(), borrowed }, confinement), policy),
         ...holder ? [] : fixedMasks(policy, scratch.folder),
+        ...isolation ? wayToCheckout(isolation, terraHome) : [],
         ...confinement.gitDesk || confinement.gitWritable || !holder || confinement.guarded.hidden.length > 0
           ? scratch.mounts()
           : [],
         ...published ? ["--bind", published, scratch.seen(published)] : [],
         ...socketMounts(sockets),
-        ...["--chdir", confinement.cwd],
+        ...["--chdir", policy.seen(confinement.cwd)],
       ];
     },
   };

@@ -29,7 +29,7 @@ export function fixedMasks({ settings, credentials, workspace, writable }: PathP
   const sockets = [...new Set([...SERVICE_SOCKETS, ...listeningSockets()])].map((path) => realPath(path, "/").real)
     .filter((path) => !writable.some((folder) => isWithin(path, folder) || isWithin(folder, path)))
     .filter((path) => !isWithin(path, "/tmp") || isWithin(path, workspace) || isWithin(path, settings.home))
-    .filter((path) => !isWithin(path, scratch));
+    .filter((path) => !isWithin(path, scratch) && !(settings.isolation && isWithin(path, settings.isolation.origin)));
   const paths = [...new Set([settings.terraHome, ...credentials, ...sockets])]
     .filter((path) => stat(path) && isReachable(path) && !isWithin(workspace, path));
   const masks = paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other))).flatMap(

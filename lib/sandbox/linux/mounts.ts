@@ -46,7 +46,11 @@ function pinnedFolders(frozen: string[], root: string, { guarded, gitWritable }:
 }
 
 /** bubblewrap's arguments for one command. Later mounts cover earlier ones. */
-export function mountsFor(policy: PathPolicy, caches: string[], confinement: Confinement): string[] {
+export function mountsFor(
+  policy: PathPolicy,
+  { caches, borrowed }: Record<"caches" | "borrowed", string[]>,
+  confinement: Confinement,
+): string[] {
   const { workspace, root, settings: { home }, privateTmp = "" } = policy;
   const { guarded, view, readOnly: onlyReads } = confinement;
   const writable = onlyReads ? [] : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
@@ -62,8 +66,10 @@ export function mountsFor(policy: PathPolicy, caches: string[], confinement: Con
     "/tmp",
     ...shownInTmp.filter(mountable).flatMap(readOnly),
     ...caches,
+    ...policy.mounted ? readOnly(policy.mounted.top) : [],
     ...[...writable, ...pinned].filter(mountable).flatMap(bind),
     ...view ? viewMount(view, workspace) : [],
+    ...borrowed,
     ...[...frozen, ...exposed.filter(mountable)].flatMap(readOnly),
     ...guarded.terraFolders.filter((path) => stat(path)?.isDirectory()).flatMap((path) => terraFolder(path, policy)),
     ...hidden.filter((path) => !covered(path, guarded.terraFolders)).flatMap(mask),

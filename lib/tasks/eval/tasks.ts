@@ -15,13 +15,13 @@ const manifest = z.object({
   timeout_secs: z.number().positive().max(86_400).default(300),
 });
 
-export type Task = z.infer<typeof manifest> & { folder: string };
+export type EvalTask = z.infer<typeof manifest> & { folder: string };
 
 export const filesIn = (folder: string): string[] =>
   pathsBelow(folder).filter((path) => stat(join(folder, path))?.isFile()).sort();
 
 /** The task in `folder`, or those in its subfolders. */
-export function loadTasks(folder: string): Task[] {
+export function loadTasks(folder: string): EvalTask[] {
   if (!stat(folder)?.isDirectory()) throw invalid(`${folder} is not a folder. Give a folder of tasks.`);
   const tasks = [folder, ...readdirSync(folder).sort().map((name) => join(folder, name))].flatMap((place) => {
     const file = join(place, "task.json");

@@ -15,7 +15,7 @@ import { foldersAbove, messageOf, pathsBelow, plain, stat } from "../../base/mod
 import { quote } from "../../caging/mod.ts";
 import { type ProcessOptions, Session, Terra } from "../../session/mod.ts";
 import { isTestFile } from "../../workspace/mod.ts";
-import { filesIn, type Task } from "./tasks.ts";
+import { type EvalTask, filesIn } from "./tasks.ts";
 
 export interface Trial {
   id: string;
@@ -32,7 +32,7 @@ export interface Trial {
   error: string | null;
 }
 
-const commandOf = (task: Task) => task.test_command.map(quote).join(" ");
+const commandOf = (task: EvalTask) => task.test_command.map(quote).join(" ");
 
 /** Copies one entry. A link that is in its way is replaced, since it could lead out of the copy. */
 function layOver(from: string, to: string, path: string): void {
@@ -49,7 +49,7 @@ function layOver(from: string, to: string, path: string): void {
 }
 
 /** A copy of the task's repository, with the folders `over` laid on it. */
-function freshCopy(task: Task, ...over: string[]) {
+function freshCopy(task: EvalTask, ...over: string[]) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-eval-")));
   const folder = join(base, "repo");
   // Its own .terra makes it a workspace, wherever the temporary folder is.
@@ -78,7 +78,7 @@ async function withSession<T>(options: ProcessOptions, use: (session: Session) =
 }
 
 /** Runs the task's tests in the sandbox: a task, or a model's solution, is a stranger's code. */
-const runTests = (task: Task, folder: string, { sandbox }: ProcessOptions, signal: AbortSignal) =>
+const runTests = (task: EvalTask, folder: string, { sandbox }: ProcessOptions, signal: AbortSignal) =>
   withSession(
     { folder, sandbox, provider: "dry-run" },
     (session) =>
@@ -90,7 +90,7 @@ const runTests = (task: Task, folder: string, { sandbox }: ProcessOptions, signa
   );
 
 /** What is wrong with a task, if anything. */
-export async function faultOf(task: Task, options: ProcessOptions, signal: AbortSignal): Promise<string | null> {
+export async function faultOf(task: EvalTask, options: ProcessOptions, signal: AbortSignal): Promise<string | null> {
   using start = freshCopy(task);
   using solved = freshCopy(task, join(task.folder, "repo"), join(task.folder, "gold"));
   if ((await runTests(task, start.folder, options, signal)).passed !== (task.baseline_status === "pass")) {
@@ -100,7 +100,7 @@ export async function faultOf(task: Task, options: ProcessOptions, signal: Abort
   return passed ? null : `the gold solution fails: ${plain(output).trim().slice(-200).replace(/\s+/g, " ")}`;
 }
 
-function goldScript(task: Task): string {
+function goldScript(task: EvalTask): string {
   const steps = filesIn(join(task.folder, "gold")).map((path) => ({
     tool_calls: [
       ...stat(join(task.folder, "repo", path)) ? [{ name: "read_file", arguments: { path } }] : [],
@@ -112,7 +112,7 @@ function goldScript(task: Task): string {
 
 /** Gives the task to the agent as a goal, then judges the result apart from Terra's own verdict. */
 export async function attempt(
-  task: Task,
+  task: EvalTask,
   options: ProcessOptions,
   playGold: boolean,
   signal: AbortSignal,

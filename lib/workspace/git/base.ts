@@ -11,9 +11,6 @@ export interface Base {
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 const DEEPEN = "This clone is shallow. Fetch the rest with: git fetch --unshallow (in GitHub Actions, fetch-depth: 0)";
 
-const commitOf = (git: Git, ref: string) =>
-  git.run(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
-
 function missing(git: Git, what: string, remedy: string): TerraError {
   const shallow = git.run(["rev-parse", "--is-shallow-repository"])?.trim() === "true";
   return invalid(`${what}. ${shallow ? DEEPEN : remedy}`);
@@ -26,16 +23,16 @@ export function findBase(git: Git, ref: string | undefined): Base {
     throw invalid(`git refuses ${git.top}. Run \`git status\` there, and follow its advice.`);
   }
   if (ref !== undefined) {
-    const commit = commitOf(git, ref);
+    const commit = git.commitOf(ref);
     if (!commit) {
       throw missing(git, `There is no commit "${ref}"`, "Give --base a branch, a tag or a commit that is here.");
     }
     return { commit, name: ref };
   }
-  if (!commitOf(git, "HEAD")) {
+  if (!git.commitOf("HEAD")) {
     throw invalid("This branch has no commit yet, so there is nothing to compare with. Make one.");
   }
-  const branch = DEFAULT_BRANCHES.find((name) => commitOf(git, name));
+  const branch = DEFAULT_BRANCHES.find((name) => git.commitOf(name));
   if (!branch) throw missing(git, "There is no default branch to compare with", "Name one with --base REF.");
   const commit = git.run(["merge-base", "HEAD", branch])?.trim();
   if (!commit) throw missing(git, `This branch shares no commit with ${branch}`, "Name another with --base REF.");

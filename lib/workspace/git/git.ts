@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { findProgram, stat, trustedPath } from "../../base/mod.ts";
+import { clip, findProgram, stat, TerraError, trustedPath } from "../../base/mod.ts";
 import { realPath } from "../../config/mod.ts";
 
 export const GIT_LINK_MODE = 0o120000;
@@ -22,6 +22,12 @@ export function gitFoldersOf(folder: string): string[] {
   const own = info.isFile() ? realPath(pointer(real), folder).real : real;
   const common = pointer(join(own, "commondir"));
   return [own, ...common ? [realPath(common, own).real] : []].filter((path) => stat(join(path, "HEAD")));
+}
+
+export interface Call {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  input?: string | Uint8Array;
 }
 
 interface Plumbing {
@@ -114,6 +120,27 @@ export class Git {
 
   run(args: string[], cwd?: string): string | undefined {
     return this.bytes(args, cwd)?.toString();
+  }
+
+  /** Lets other work go on meanwhile. If git fails, the error has its own words. */
+  async call(args: string[], { cwd = this.workspace, env, input }: Call = {}): Promise<Buffer> {
+    const options = this.#options(cwd);
+    const child = Bun.spawn(this.#argv(args), {
+      cwd,
+      env: { ...options.env, ...env },
+      stdio: [input === undefined ? "ignore" : Buffer.from(input), "pipe", "pipe"],
+    });
+    const [output, said, code] = await Promise.all([child.stdout.bytes(), child.stderr.text(), child.exited]);
+    if (code !== 0) throw new TerraError(`git failed: ${clip(said.replace(/^hint:.*|^(fatal|error): /gm, ""), 600)}`);
+    return Buffer.from(output);
+  }
+
+  async text(args: string[], call?: Call): Promise<string> {
+    return (await this.call(args, call)).toString().trim();
+  }
+
+  commitOf(ref: string): string | undefined {
+    return this.run(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
   }
 
   /** Uncommitted changes, as git's two letters and an absolute path. `undefined` if git cannot say. */

@@ -1,0 +1,48 @@
+import * as z from "zod";
+import { checked, listed } from "../../lib/base/mod.ts";
+import { Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
+import { uncommitted } from "../../lib/workspace/mod.ts";
+import { type CommonFlags, terraOptions } from "../flags.ts";
+import { printError } from "../io.ts";
+import { goalOptions, type ProofFlags } from "../proof_flags.ts";
+
+export interface TaskFlags extends CommonFlags, ProofFlags {
+  goal?: boolean;
+  attempts?: string;
+  after?: string;
+  base?: string;
+}
+
+function given<Values extends object>(values: Values): Values | undefined {
+  const entries = Object.entries(values).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) as Values : undefined;
+}
+
+/** The common flags that go with a task, to whichever worker takes it. */
+export function settingsOf(flags: CommonFlags): Pick<NewTask, "settings" | "local"> {
+  const { model, maxSteps, maxTokens, maxSeconds, maxCost, ...others } = terraOptions(flags);
+  return { settings: given({ model, maxSteps, maxTokens, maxSeconds, maxCost }), local: given(others) };
+}
+
+export function requestOf(task: string, flags: TaskFlags): NewTask {
+  const { check, ...proof } = goalOptions(flags) ?? {};
+  const attempts = checked(z.coerce.number().int().min(1).max(MOST_ATTEMPTS).optional(), flags.attempts, "--attempts");
+  const goal = goalOptions(flags) ? true : undefined;
+  return {
+    task,
+    check,
+    goal,
+    proof: { ...proof, allowTestChanges: flags.allowTestChanges },
+    attempts,
+    after: flags.after,
+    base: flags.base,
+    ...settingsOf(flags),
+  };
+}
+
+export function warnOfUncommitted({ project }: Backlog): void {
+  const paths = uncommitted(project);
+  if (paths.length > 0) {
+    printError(`A task starts from a commit, so it will not have your uncommitted changes: ${listed(paths, 5)}.`);
+  }
+}

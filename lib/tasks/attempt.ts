@@ -1,0 +1,141 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import {
+  type EventBus,
+  hashOf,
+  isRecord,
+  listed,
+  parseJson,
+  type Proof,
+  type ProofOptions,
+  readText,
+  type Result,
+  stat,
+  TerraError,
+  writeAtomic,
+} from "../base/mod.ts";
+import { Terra } from "../session/mod.ts";
+import { checkoutsFolder, commitTree, IsolatedCheckout, pathsBetween, type Project } from "../workspace/mod.ts";
+import { commitMessage, setBranch } from "./branches.ts";
+import { branchOf, type Task, type TaskRequest } from "./task.ts";
+
+/** In a checkout's folder, it says whose unfinished work that is. */
+const NOTE = "task.json";
+const GO_ON = "Go on with the task.";
+
+export interface Assignment {
+  terra: Terra;
+  project: Project;
+  task: Task;
+  base: string;
+  /** A commit with the work of an earlier try. */
+  earlier: string | undefined;
+  bus: EventBus;
+  signal: AbortSignal;
+}
+
+export interface Attempt {
+  result: Result;
+  proof: Proof | undefined;
+  /** `null` if it changed nothing. */
+  commit: string | null;
+  size: number;
+}
+
+/** Known before it starts, so that a session can be resumed whenever its worker dies. */
+export const sessionOf = (id: string, attempt: number): string => hashOf(`${id} ${attempt}`).slice(0, 12);
+
+export function goalOf({ check, goal, proof }: TaskRequest): ProofOptions | undefined {
+  return check || goal ? { ...proof, check } : undefined;
+}
+
+async function committed(
+  checkout: IsolatedCheckout,
+  { git }: Project,
+  base: string,
+  message: string,
+): Promise<string | null> {
+  const tree = await checkout.tree();
+  if (tree === await git.text(["rev-parse", `${base}^{tree}`])) return null;
+  const filtered = (await pathsBetween(git, base, tree)).filter((path) => git.hasClosedFilter(path));
+  if (filtered.length > 0) {
+    throw new TerraError(`${listed(filtered)} would go through a git filter, which tasks do not run. Use terra run.`);
+  }
+  return await commitTree(git, { tree, parent: base, message });
+}
+
+async function converse(
+  checkout: IsolatedCheckout,
+  id: string,
+  { terra, task: { request }, earlier, bus, signal }: Assignment,
+) {
+  await using session = await terra.within(checkout).openSession({ id, bus, ownScript: true });
+  if (earlier) await session.takeOver(() => checkout.moveTo(earlier));
+  const words = request.again?.words ?? "";
+  const goal = goalOf(request);
+  const { origin, top } = checkout.isolation;
+  if (goal?.check) goal.check = goal.check.replaceAll(origin, top);
+  const begins = session.isNew || (goal && !session.goal);
+  if (!begins && words) session.answerAll(words);
+  const result = begins
+    ? await session.send(`${request.task}\n\n${words}`.trim(), { signal, goal, attached: request.attached })
+    : await session.send(words || GO_ON, { signal });
+  if (result.verification) result.verification.command = result.verification.command.replaceAll(top, origin);
+  return { result, proof: session.proof };
+}
+
+/** One try, in a checkout of its own. With `keeps`, a kill leaves its work for `salvage`. */
+export async function attempt(
+  assignment: Assignment,
+  session: string,
+  keeps: boolean,
+  cleanUp: AsyncDisposableStack,
+): Promise<Attempt> {
+  const { project, task, base } = assignment;
+  const checkout = cleanUp.use(await IsolatedCheckout.create(project, session, base, branchOf(task.id)));
+  const note = { origin: checkout.isolation.origin, id: task.id, base, message: commitMessage(task, undefined) };
+  const bus: EventBus = {
+    emit(event) {
+      // By its first request, the checkout has all earlier work.
+      if (keeps && event.type === "request" && event.step === 1) {
+        writeAtomic(join(checkout.isolation.folder, NOTE), JSON.stringify(note));
+      }
+      assignment.bus.emit(event);
+    },
+  };
+  const { result, proof } = await converse(checkout, session, { ...assignment, bus });
+  const commit = await committed(checkout, project, base, commitMessage(task, proof));
+  const changed = commit ? await pathsBetween(project.git, base, commit) : [];
+  const counts = commit && task.request.attempts
+    ? await project.git.text(["diff-tree", "-r", "--numstat", base, commit])
+    : "";
+  const size = counts.split("\n").flatMap((line) => line.split("\t", 2)).reduce(
+    (sum, lines) => sum + (Number(lines) || 0),
+    0,
+  );
+  return { result: { ...result, changed }, proof, commit, size };
+}
+
+export function forgetNotes({ places }: Project, session: string): void {
+  rmSync(join(checkoutsFolder(places), session, NOTE), { force: true });
+}
+
+/** Puts on its branch the work that each killed worker left, and removes those checkouts. */
+export async function salvage(project: Project): Promise<void> {
+  const folder = checkoutsFolder(project.places);
+  for (const name of stat(folder) ? readdirSync(folder).filter((one) => !one.endsWith(".lock")) : []) {
+    const note = parseJson(readText(join(folder, name, NOTE)) ?? "");
+    const isOthers = isRecord(note) && note.origin !== project.git.top && stat(String(note.origin));
+    const checkout = isOthers ? undefined : await IsolatedCheckout.claim(project, name);
+    if (!checkout) continue;
+    try {
+      const isUnfinished = isRecord(note) && note.origin === project.git.top && stat(join(folder, name, NOTE));
+      const commit = isUnfinished && await committed(checkout, project, String(note.base), String(note.message));
+      if (commit) await setBranch(project.git, String(note.id), commit);
+      await checkout[Symbol.asyncDispose]();
+    } catch {
+      // Its work is kept for another try.
+      checkout.release();
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { join } from "node:path";
+import { type Limits, Spending } from "../agent/mod.ts";
+import { type Approver, failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
+import { Terra, type TerraOptions } from "../session/mod.ts";
+import { goalOf, salvage } from "./attempt.ts";
+import { Backlog } from "./backlog.ts";
+import { runIsolated } from "./isolated.ts";
+import type { Claim, Outcome, Queue, Task } from "./task.ts";
+
+const LOOK_AGAIN_MS = 300;
+
+export interface WorkerParts {
+  backlog: Backlog;
+  options: TerraOptions;
+  jobs: number;
+  /** What all the tasks together may spend. */
+  limits: Limits;
+  onStart?(task: Task): void;
+  /** `outcome` is absent if the task had become another worker's. */
+  onEnd?(task: Task, outcome: Outcome | undefined): void;
+  onEvent?(task: Task, event: TerraEvent): void;
+  onTrouble(text: string): void;
+  /** Only a worker that can put questions to someone takes the tasks that run in place. */
+  approverFor?(task: Task): Approver;
+}
+
+/** Takes tasks from the backlog, and runs several at a time. */
+export class TaskWorker {
+  readonly #spending = new Spending();
+  readonly #running = new Map<Task, { done: Promise<unknown>; stop: AbortController }>();
+  #wake = () => {};
+  #trouble = "";
+
+  constructor(private readonly parts: WorkerParts) {}
+
+  /** The limit that keeps it from taking more tasks, if any. */
+  get spent(): string | undefined {
+    return this.#spending.exceeded(this.parts.limits);
+  }
+
+  /** There may be a new task. */
+  wake(): void {
+    this.#wake();
+  }
+
+  /** Settles when that task has ended, if it runs here. */
+  async stop(id: string): Promise<void> {
+    const [, running] = [...this.#running].find(([task]) => task.id === id) ?? [];
+    running?.stop.abort();
+    await running?.done;
+  }
+
+  /** Until `stop`; with `untilEmpty`, also until no task can be taken. */
+  async run(stop: AbortSignal, untilEmpty: boolean): Promise<void> {
+    const { backlog, jobs, approverFor } = this.parts;
+    await backlog.local.recover();
+    if (backlog.project.git.top) await salvage(backlog.project);
+    // A server's tasks each say for themselves that the limit is reached.
+    while (!stop.aborted && (approverFor || !this.spent)) {
+      const woken = new Promise<void>((wake) => this.#wake = wake);
+      const wasIdle = this.#running.size === 0;
+      const next = this.#running.size < jobs ? await this.#claim() : undefined;
+      if (next) this.start(next.claim, next.queue, stop);
+      else if (untilEmpty && wasIdle && !this.#trouble) break;
+      else await Promise.race([woken, Bun.sleep(LOOK_AGAIN_MS)]);
+    }
+    await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+
+  async #claim(): Promise<{ claim: Claim; queue: Queue } | undefined> {
+    const { backlog: { local, shared }, approverFor, onTrouble } = this.parts;
+    const inPlace = Boolean(approverFor) && [...this.#running.keys()].every(({ request }) => request.isolate);
+    const own = await local.claim({ isolated: true, inPlace });
+    if (own || !shared) return own && { claim: own, queue: local };
+    try {
+      const claim = await shared.claim();
+      this.#trouble = "";
+      return claim && { claim, queue: shared };
+    } catch (error) {
+      if (!this.#trouble) onTrouble(`The queue cannot be reached (${messageOf(error)}). Trying again.`);
+      this.#trouble = messageOf(error);
+      return undefined;
+    }
+  }
+
+  start({ task, signal: lost, finish }: Claim, queue: Queue, stop: AbortSignal): Promise<Outcome> {
+    const { onStart, onEnd, onTrouble } = this.parts;
+    const own = new AbortController();
+    onStart?.(task);
+    const work = async () => {
+      const outcome = await this.#outcomeOf(task, queue, AbortSignal.any([stop, lost, own.signal])).catch((
+        error,
+      ): Outcome => ({
+        result: failure(statusOf(error), messageOf(error)),
+        delivery: task.request.again?.delivery,
+      }));
+      const delivered = await finish(outcome).catch((error) =>
+        onTrouble(`${task.id} could not be delivered: ${messageOf(error)}`)
+      );
+      onEnd?.(task, delivered ? outcome : undefined);
+      this.#running.delete(task);
+      this.#wake();
+      return outcome;
+    };
+    const done = work();
+    this.#running.set(task, { done, stop: own });
+    return done;
+  }
+
+  async #outcomeOf(task: Task, queue: Queue, signal: AbortSignal): Promise<Outcome> {
+    const { backlog: { project: { git, places } }, options, limits, onEvent, approverFor } = this.parts;
+    const { isolate, settings, local, folder = "", session: resume } = task.request;
+    const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
+    const own = { ...options, ...local, ...settings, folder: stat(wanted)?.isDirectory() ? wanted : places.cwd };
+    const terra = new Terra(own, new Spending({ spending: this.#spending, limits }));
+    // The result is recorded with the task's status.
+    const bus = { emit: (event: TerraEvent) => event.type === "result" ? undefined : onEvent?.(task, event) };
+    if (isolate) return await runIsolated(terra, task, queue, bus, signal);
+    await using session = await terra.openSession({ resume, approver: approverFor?.(task), bus, ownScript: true });
+    return { result: await session.send(task.request.task, { signal, goal: goalOf(task.request) }) };
+  }
+}

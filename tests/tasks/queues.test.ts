@@ -1,0 +1,71 @@
+// The contract that both queues keep. Each `open` is another worker.
+import { describe, expect, test } from "bun:test";
+import { failure } from "../../lib/base/mod.ts";
+import { PostgresQueue } from "../../lib/tasks/queues/postgres.ts";
+import { SqliteQueue } from "../../lib/tasks/queues/sqlite.ts";
+import { freshDatabase, noPostgres } from "../support/postgres.ts";
+import { tempProject, until } from "../support/project.ts";
+
+const [A, B] = ["aaaaaaaa", "bbbbbbbb"];
+const request = (more = {}) => ({ task: "'; DROP TABLE tasks; -- 任务", isolate: true, ...more });
+const ended = (status) => ({ result: failure(status, "why"), delivery: { base: "a".repeat(40), commit: null } });
+
+for (const kind of ["SQLite", "PostgreSQL"]) {
+  async function twoWorkers() {
+    const stack = new AsyncDisposableStack();
+    const { dir } = stack.use(tempProject({}, { git: false }));
+    const url = kind === "PostgreSQL" && await freshDatabase();
+    const open = async () => stack.use(await (url ? PostgresQueue.open(url, "repository") : SqliteQueue.open(dir)));
+    return Object.assign(stack, { one: await open(), other: await open() });
+  }
+  const statuses = async (queue) => (await queue.list()).map(({ status }) => status);
+
+  describe.skipIf(kind === "PostgreSQL" && noPostgres)(kind, () => {
+    test("gives out each task once, oldest first, and keeps its outcome", async () => {
+      await using workers = await twoWorkers();
+      const { one, other } = workers;
+      for (const id of [A, B]) await one.add(id, request());
+      const first = await other.claim();
+      const rest = (await Promise.all([one.claim(), other.claim()])).filter(Boolean);
+      expect([first.task, rest.map(({ task }) => task.id)]).toEqual([{ id: A, request: request(), status: "running" }, [
+        B,
+      ]]);
+      expect([await first.finish(ended("done")), await statuses(one)]).toEqual([true, ["done", "running"]]);
+      await first.finish(ended("failed"));
+      await rest[0].finish(ended("limit"));
+      expect(await one.get(A)).toEqual({ id: A, request: request(), status: "done", ...ended("done") });
+    });
+
+    test("holds a task back until the one before it is done, and queues a retry once", async () => {
+      await using workers = await twoWorkers();
+      const { one, other } = workers;
+      await one.add(A, request());
+      await one.add(B, request({ after: A }));
+      await (await one.claim()).finish(ended("failed"));
+      expect(await other.claim()).toBeUndefined();
+      const failed = await one.get(A);
+      await Promise.all([
+        one.requeue(failed, request({ check: "again" })),
+        other.requeue(failed, request({ check: "again" })),
+      ]);
+      const retry = await other.claim();
+      expect([retry.task.request.check, await one.claim()]).toEqual(["again", undefined]);
+      await retry.finish(ended("done"));
+      await (await one.claim()).finish(ended("done"));
+      expect(await statuses(other)).toEqual(["done", "done"]);
+    });
+
+    test("cancels a waiting and a running task, and removes one", async () => {
+      await using workers = await twoWorkers();
+      const { one, other } = workers;
+      for (const id of [A, B]) await one.add(id, request());
+      const claim = await one.claim();
+      for (const id of [A, B]) await other.cancel(id);
+      await until(() => claim.signal.aborted);
+      await claim.finish(ended("interrupted"));
+      expect([await statuses(one), await one.claim()]).toEqual([["interrupted", "interrupted"], undefined]);
+      await other.remove(A);
+      expect([await one.get(A), await statuses(one)]).toEqual([undefined, ["interrupted"]]);
+    });
+  });
+}
