@@ -11,4 +11,5 @@ postgres() { (cd / && "${owner[@]}" "$bin/$1" -D "$data" "${@:2}" >/dev/null); }
 trap 'postgres pg_ctl -m immediate stop || true; rm -rf "$data"' EXIT
 postgres initdb -U terra -A trust -E UTF8 --no-locale --no-sync
 postgres pg_ctl -w -l "$data/log" -o "-h 127.0.0.1 -p $port -k $data -F" start
+export TERRA_TEST_POSTGRES_RESTART="cd / && ${owner[*]} $bin/pg_ctl -D $data -l $data/log -m immediate -w restart"
 TERRA_TEST_POSTGRES=postgres://terra@127.0.0.1:$port "$@"

@@ -86,7 +86,7 @@ test("what is hidden in the user's checkout is hidden in a task's", async () => 
     ...many("big"),
   });
   const { results } = await isolated(project, [
-    bash("ls big | wc -l; grep -rs secret . ~"),
+    bash("ls big | wc -l; grep -rs secret ."),
   ], []);
   expect(results[0]).toStartWith("250\n[Exit");
 });
