@@ -21,7 +21,7 @@ const withProofFlags = <Args extends unknown[]>(command: Command<Args>) =>
 /** The whole command line. Each subcommand's code loads only when it runs. */
 export function program(version: string, exitWith: (code: number | void) => void): Command {
   const terra = new Command("terra")
-    .description("The coding agent that you can leave alone with your repository.")
+    .description("The coding agent that you can leave alone with your backlog.")
     .version(`terra ${version}`)
     .exitOverride()
     .configureOutput({ writeOut: (text) => write(process.stdout, text), outputError() {} })

@@ -1,9 +1,9 @@
+import * as z from "zod";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import {
   type EventBus,
   hashOf,
-  isRecord,
   listed,
   parseJson,
   type Proof,
@@ -21,6 +21,7 @@ import { branchOf, type Task, type TaskRequest } from "./task.ts";
 
 /** In a checkout's folder, it says whose unfinished work that is. */
 const NOTE = "task.json";
+const noteSchema = z.object({ origin: z.string(), id: z.string(), base: z.string(), message: z.string() });
 const GO_ON = "Go on with the task.";
 
 export interface Assignment {
@@ -54,14 +55,15 @@ async function committed(
   { git }: Project,
   base: string,
   message: string,
-): Promise<string | null> {
+): Promise<{ commit: string | null; changed: string[] }> {
   const tree = await checkout.tree();
-  if (tree === await git.text(["rev-parse", `${base}^{tree}`])) return null;
-  const filtered = (await pathsBetween(git, base, tree)).filter((path) => git.hasClosedFilter(path));
+  const changed = await pathsBetween(git, base, tree);
+  if (changed.length === 0) return { commit: null, changed };
+  const filtered = changed.filter((path) => git.hasClosedFilter(path));
   if (filtered.length > 0) {
     throw new TerraError(`${listed(filtered)} would go through a git filter, which tasks do not run. Use terra run.`);
   }
-  return await commitTree(git, { tree, parent: base, message });
+  return { commit: await commitTree(git, { tree, parent: base, message }), changed };
 }
 
 async function converse(
@@ -104,8 +106,7 @@ export async function attempt(
     },
   };
   const { result, proof } = await converse(checkout, session, { ...assignment, bus });
-  const commit = await committed(checkout, project, base, commitMessage(task, proof));
-  const changed = commit ? await pathsBetween(project.git, base, commit) : [];
+  const { commit, changed } = await committed(checkout, project, base, commitMessage(task, proof));
   const counts = commit && task.request.attempts
     ? await project.git.text(["diff-tree", "-r", "--numstat", base, commit])
     : "";
@@ -116,6 +117,8 @@ export async function attempt(
   return { result: { ...result, changed }, proof, commit, size };
 }
 
+const noteIn = (folder: string) => noteSchema.safeParse(parseJson(readText(join(folder, NOTE)) ?? "")).data;
+
 export function forgetNotes({ places }: Project, session: string): void {
   rmSync(join(checkoutsFolder(places), session, NOTE), { force: true });
 }
@@ -124,14 +127,14 @@ export function forgetNotes({ places }: Project, session: string): void {
 export async function salvage(project: Project): Promise<void> {
   const folder = checkoutsFolder(project.places);
   for (const name of stat(folder) ? readdirSync(folder).filter((one) => !one.endsWith(".lock")) : []) {
-    const note = parseJson(readText(join(folder, name, NOTE)) ?? "");
-    const isOthers = isRecord(note) && note.origin !== project.git.top && stat(String(note.origin));
+    const note = noteIn(join(folder, name));
+    const isOthers = note && note.origin !== project.git.top && stat(note.origin);
     const checkout = isOthers ? undefined : await IsolatedCheckout.claim(project, name);
     if (!checkout) continue;
     try {
-      const isUnfinished = isRecord(note) && note.origin === project.git.top && stat(join(folder, name, NOTE));
-      const commit = isUnfinished && await committed(checkout, project, String(note.base), String(note.message));
-      if (commit) await setBranch(project.git, String(note.id), commit);
+      const isUnfinished = note && note.origin === project.git.top && noteIn(join(folder, name));
+      const { commit } = isUnfinished ? await committed(checkout, project, note.base, note.message) : {};
+      if (note && commit) await setBranch(project.git, note.id, commit);
       await checkout[Symbol.asyncDispose]();
     } catch {
       // Its work is kept for another try.

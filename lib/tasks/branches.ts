@@ -46,7 +46,8 @@ export async function receive(git: Git, { base, commit, pack }: Delivery): Promi
 
 /** A worker on another machine may have an older clone. It fetches as its user would. */
 export async function ensureCommit({ git, places }: Project, commit: string, mayFetch: boolean): Promise<void> {
-  if (!git.commitOf(commit) && mayFetch && git.program) {
+  if (git.commitOf(commit)) return;
+  if (mayFetch && git.program) {
     const env = { ...process.env, PATH: trustedPath(places.workspace), GIT_TERMINAL_PROMPT: "0" };
     await Bun.spawn([git.program, "fetch", "--quiet", "--all"], {
       cwd: places.workspace,

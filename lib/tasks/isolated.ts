@@ -21,6 +21,7 @@ const better = (a: Attempt, b: Attempt) =>
 async function baseOf({ request }: Task, queue: Queue, project: Project): Promise<string> {
   const before = request.after && !request.again?.delivery ? (await queue.get(request.after))?.delivery : undefined;
   const base = request.again?.delivery?.base ?? before?.commit ?? before?.base ?? request.base ?? "";
+  if (project.git.commitOf(base) && !request.again) return base;
   const chain: Delivery[] = [];
   for (let id = request.after; id && queue.isShared && chain.length < 1000;) {
     const earlier = await queue.get(id);

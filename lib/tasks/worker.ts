@@ -8,6 +8,8 @@ import { runIsolated } from "./isolated.ts";
 import type { Claim, Outcome, Queue, Task } from "./task.ts";
 
 const LOOK_AGAIN_MS = 300;
+/** Tasks that start together stay in step, and then all want the processor at once. */
+const STAGGER_MS = 200;
 
 export interface WorkerParts {
   backlog: Backlog;
@@ -29,6 +31,9 @@ export class TaskWorker {
   readonly #spending = new Spending();
   readonly #running = new Map<Task, { done: Promise<unknown>; stop: AbortController }>();
   #wake = () => {};
+  /** Their work is over, so the next task need not wait while they are committed and cleared away. */
+  readonly #delivering = new Set<Task>();
+  #onFirstRequest = () => {};
   #trouble = "";
 
   constructor(private readonly parts: WorkerParts) {}
@@ -59,12 +64,18 @@ export class TaskWorker {
     while (!stop.aborted && (approverFor || !this.spent)) {
       const woken = new Promise<void>((wake) => this.#wake = wake);
       const wasIdle = this.#running.size === 0;
-      const next = this.#running.size < jobs ? await this.#claim() : undefined;
-      if (next) this.start(next.claim, next.queue, stop);
-      else if (untilEmpty && wasIdle && !this.#trouble) break;
+      const next = this.#running.size - this.#delivering.size < jobs ? await this.#claim() : undefined;
+      if (next) {
+        await Promise.race([this.start(next.claim, next.queue, stop), this.#requested(), Bun.sleep(STAGGER_MS)]);
+      } else if (untilEmpty && wasIdle && !this.#trouble) break;
       else await Promise.race([woken, Bun.sleep(LOOK_AGAIN_MS)]);
     }
     await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+
+  /** Settles when a task next makes its first request. */
+  #requested(): Promise<void> {
+    return new Promise((resolve) => this.#onFirstRequest = resolve);
   }
 
   async #claim(): Promise<{ claim: Claim; queue: Queue } | undefined> {
@@ -99,6 +110,7 @@ export class TaskWorker {
       );
       onEnd?.(task, delivered ? outcome : undefined);
       this.#running.delete(task);
+      this.#delivering.delete(task);
       this.#wake();
       return outcome;
     };
@@ -109,12 +121,20 @@ export class TaskWorker {
 
   async #outcomeOf(task: Task, queue: Queue, signal: AbortSignal): Promise<Outcome> {
     const { backlog: { project: { git, places } }, options, limits, onEvent, approverFor } = this.parts;
-    const { isolate, settings, local, folder = "", session: resume } = task.request;
+    const { isolate, settings, local, attempts = 1, folder = "", session: resume } = task.request;
     const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
     const own = { ...options, ...local, ...settings, folder: stat(wanted)?.isDirectory() ? wanted : places.cwd };
     const terra = new Terra(own, new Spending({ spending: this.#spending, limits }));
-    // The result is recorded with the task's status.
-    const bus = { emit: (event: TerraEvent) => event.type === "result" ? undefined : onEvent?.(task, event) };
+    const emit = (event: TerraEvent) => {
+      if (event.type === "request" && event.step === 1) this.#onFirstRequest();
+      if (event.type === "result" && isolate && attempts === 1) {
+        this.#delivering.add(task);
+        this.#wake();
+      }
+      // The result is recorded with the task's status.
+      if (event.type !== "result") onEvent?.(task, event);
+    };
+    const bus = { emit };
     if (isolate) return await runIsolated(terra, task, queue, bus, signal);
     await using session = await terra.openSession({ resume, approver: approverFor?.(task), bus, ownScript: true });
     return { result: await session.send(task.request.task, { signal, goal: goalOf(task.request) }) };

@@ -19,9 +19,9 @@ function memoryKiB(pid: string): number {
   }
 }
 
-async function throughput(): Promise<void> {
+async function throughput(replies: 2 | 3): Promise<void> {
   using place = scratch();
-  using model = taskModel(REPLY_MS);
+  using model = taskModel(REPLY_MS, replies === 3);
   place.env.TERRA_PROVIDER_BASE_URL = model.url;
   await place.run(["sh", "-c", `seq 20 | xargs touch; ${NEW_REPOSITORY}`]);
   await place.run([TERRA, "tasks", "add", "--from", "-", "--check", "ls file-*"], taskList(TASKS));
@@ -41,7 +41,7 @@ async function throughput(): Promise<void> {
   if (done !== TASKS || left > 0) throw new Error(`${done} tasks are done, and ${left} checkouts are left`);
   const ideal = ended.reduce((sum, { steps }) => sum + steps, 0) * REPLY_MS / JOBS;
   console.log(
-    `${TASKS} proved tasks at -j ${JOBS}: ${(ms / 1000).toFixed(1)} s, ${
+    `${TASKS} proved tasks of ${replies} replies at -j ${JOBS}: ${(ms / 1000).toFixed(1)} s, ${
       Math.round(100 * ideal / ms)
     }% of the ideal, in ${Math.round(peak * 1024 / 1e6)} MB`,
   );
@@ -77,5 +77,6 @@ async function checkout(): Promise<void> {
   );
 }
 
-if (process.argv[2] !== "checkout") await throughput();
+await throughput(3);
+await throughput(2);
 await checkout();
