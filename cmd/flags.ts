@@ -8,6 +8,10 @@ export interface CommonFlags {
   asJson?: boolean;
   provider?: string;
   model?: string;
+  effort?: string;
+  showThinking?: boolean;
+  fallback?: string;
+  escalate?: string;
   script?: string;
   approval?: string;
   yes?: boolean;
@@ -33,6 +37,10 @@ export function terraOptions(flags: CommonFlags): TerraOptions {
     extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),
     yes: flags.yes,
+    effort: flags.effort,
+    showThinking: flags.showThinking,
+    fallback: flags.fallback,
+    escalate: flags.escalate,
     allowDomains: flags.allowDomain,
     publish: flags.publish,
     ...{ provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost },

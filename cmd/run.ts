@@ -15,6 +15,7 @@ interface RunFlags extends CommonFlags, ProofFlags {
   schema?: string;
   events?: boolean;
   stdin: boolean;
+  image?: string[];
   isolate?: boolean;
   attempts?: string;
   base?: string;
@@ -80,7 +81,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   const session = await starting(signal, terra.openSession({ resume: resumeOf(flags), bus, approver }));
   if (!goal) session.answerAll(task);
   onExit(() => session.kill());
-  const result = await session.send(task, { signal, goal, schema, attached });
+  const result = await session.send(task, { signal, goal, schema, attached, images: flags.image });
   await session.close();
   if (flags.asJson) printJson(result);
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {

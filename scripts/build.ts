@@ -9,7 +9,7 @@ const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
 });
 
 /** Terra calls none of these, but the compiler cannot prove that of a program with a server in it. */
-const UNUSED = "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 image " +
+const UNUSED = "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 " +
   "html-rewriter markdown websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report";
 

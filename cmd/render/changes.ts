@@ -52,7 +52,7 @@ function checkLine({ changed, check }: Receipt): string | undefined {
 }
 
 export function receiptLines(receipt: Receipt): string[] {
-  const { changed, tests_changed, flagged, not_undoable, unattributed, proof, usage } = receipt;
+  const { changed, tests_changed, flagged, not_undoable, unattributed, proof, usage, models = [], cost } = receipt;
   const checked = checkLine(receipt);
   return [
     changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
@@ -62,6 +62,9 @@ export function receiptLines(receipt: Receipt): string[] {
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,
     checked && `check: ${checked}`,
     proof,
-    `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${tokenCount(usage.output)} out`,
+    ...models.map(({ model, reason }) => `${reason}: ${model} took over`),
+    `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${tokenCount(usage.output)} out${
+      cost === undefined ? "" : `, cost ${cost.toFixed(cost < 0.1 ? 4 : 2)}`
+    }`,
   ].flatMap((line) => line ? [plain(line)] : []);
 }

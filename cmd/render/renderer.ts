@@ -27,6 +27,15 @@ export function renderer(screen: Screen): EventBus {
     plain(`${who(agent)}${tool} ${clip(subject, 300)}`).trim();
   const verdicts = new Map<string, string>();
 
+  let thought = "";
+
+  /** Line by line, so that it never runs into the reply. */
+  function think(delta: string): void {
+    const lines = (thought + plain(delta)).split("\n");
+    thought = lines.pop() ?? "";
+    for (const line of lines.filter((one) => one.trim())) screen.line(style.dim(`  ${line}`));
+  }
+
   function toolResult(event: TerraEvent & { type: "tool_result" }): void {
     const summary = fit(plain(event.summary), Math.floor(screen.columns / 2));
     const subject = fit(call(event), Math.max(12, screen.columns - Bun.stringWidth(summary) - 5));
@@ -43,6 +52,7 @@ export function renderer(screen: Screen): EventBus {
 
   return {
     emit(event) {
+      if (thought && event.type !== "thinking") think("\n");
       switch (event.type) {
         case "request":
           if (logLevel() === 0) {
@@ -51,6 +61,10 @@ export function renderer(screen: Screen): EventBus {
           return screen.wait?.(`${who(event.agent)}thinking`);
         case "text":
           return event.agent === "main" ? screen.stream?.(plain(event.delta)) : undefined;
+        case "thinking":
+          return think(event.delta);
+        case "model":
+          return screen.line(style.yellow(plain(`! ${event.model} takes over (${event.reason}).`)));
         case "reply":
           if (!screen.stream && !event.final && event.text.trim() && event.agent === "main") {
             screen.line(plain(event.text.trim()));

@@ -14,11 +14,11 @@ import { nextStep } from "./wording.ts";
 export async function runNow(
   task: string,
   attached: string,
-  flags: TaskFlags & { events?: boolean; schema?: string },
+  flags: TaskFlags & { events?: boolean; schema?: string; image?: string[] },
 ): Promise<number> {
-  if (flags.schema || resumeOf(flags)) {
+  if (flags.schema || flags.image || resumeOf(flags)) {
     throw invalid(
-      "An isolated task has a session of its own, and takes no --schema. To go on with one: terra tasks retry ID",
+      "An isolated task has a session of its own, and takes no --schema or --image. To go on with one: terra tasks retry ID",
     );
   }
   const stop = interruption();

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import * as z from "zod";
 import { checked, listed } from "../../lib/base/mod.ts";
 import { Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
@@ -20,8 +21,8 @@ function given<Values extends object>(values: Values): Values | undefined {
 
 /** The common flags that go with a task, to whichever worker takes it. */
 export function settingsOf(flags: CommonFlags): Pick<NewTask, "settings" | "local"> {
-  const { model, maxSteps, maxTokens, maxSeconds, maxCost, ...others } = terraOptions(flags);
-  return { settings: given({ model, maxSteps, maxTokens, maxSeconds, maxCost }), local: given(others) };
+  const { model, effort, maxSteps, maxTokens, maxSeconds, maxCost, ...others } = terraOptions(flags);
+  return { settings: given({ model, effort, maxSteps, maxTokens, maxSeconds, maxCost }), local: given(others) };
 }
 
 export function requestOf(task: string, flags: TaskFlags): NewTask {
@@ -41,7 +42,7 @@ export function requestOf(task: string, flags: TaskFlags): NewTask {
 }
 
 export function warnOfUncommitted({ project }: Backlog): void {
-  const paths = uncommitted(project);
+  const paths = uncommitted(project).filter((path) => !project.tree.ignoredFolderOf(dirname(path)));
   if (paths.length > 0) {
     printError(`A task starts from a commit, so it will not have your uncommitted changes: ${listed(paths, 5)}.`);
   }

@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
+import type { Provider } from "../model/mod.ts";
 
 export type Limits = Pick<Settings["limits"], "max_tokens" | "max_cost">;
 
@@ -31,9 +32,13 @@ export class Spending {
 
 /** Holds a process's spending to the limits and prices that a session's settings name. */
 export class Budget {
+  /** This session's own, and how many of its requests had no price. */
+  cost = 0;
+  unpriced = 0;
+
   constructor(
     readonly spending: Spending,
-    private readonly settings: Pick<Settings, "limits" | "prices">,
+    private readonly settings: Pick<Settings, "limits" | "prices" | "provider">,
     private readonly terraHome: string,
   ) {}
 
@@ -46,12 +51,18 @@ export class Budget {
     return stat(this.#today)?.size ?? 0;
   }
 
-  spend(usage: Usage): void {
-    const { input = 0, cached = input, output = 0 } = this.settings.prices;
-    this.spending.add(
-      usage,
-      ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6,
-    );
+  /** The user's own prices are for the model that they set. They also stand in where another's are not known. */
+  spend(usage: Usage, { model, prices: known }: Pick<Provider, "model" | "prices">): void {
+    const { prices: own, provider: { fallback, escalate } } = this.settings;
+    const isStandIn = [fallback, escalate].some((name) => name?.split(" ")[0]?.endsWith(model));
+    const prices = isStandIn && known
+      ? known
+      : { ...known, ...(own.input !== undefined && { cached: own.input }), ...own };
+    const { input = 0, cached = input, output = 0 } = prices;
+    if (prices.input === undefined || prices.output === undefined) this.unpriced++;
+    const cost = ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6;
+    this.cost += cost;
+    this.spending.add(usage, cost);
     if (!this.settings.limits.daily_requests) return;
     mkdirSync(join(this.terraHome, "requests"), { recursive: true });
     appendFileSync(this.#today, ".");

@@ -115,7 +115,14 @@ async function act(
       output: skipped ? { text: unfinished(false), error: true } : await door.execute(call, caller, signal),
     })));
     for (const { call, output } of results) {
-      caller.log.append({ type: "result", id: call.id, text: output.text, error: output.error || undefined });
+      const { text, error, images }: ToolOutput = output;
+      caller.log.append({
+        type: "result",
+        id: call.id,
+        text,
+        error: error || undefined,
+        images: images?.length ? images : undefined,
+      });
       nudges.add(watcher.observe(call, output, door.changeMark() !== mark));
       outputs.push(output);
     }

@@ -1,19 +1,24 @@
 import {
+  clip,
   estimateTokens,
   type EventBus,
+  listed,
   type Masker,
   notify,
   textBlocks,
   textOf,
   type ToolCall,
+  type ToolSchema,
   type Usage,
+  withoutImages,
   withText,
 } from "../base/mod.ts";
 import type { Caller } from "../executor/mod.ts";
-import type { Artifacts } from "../log/mod.ts";
+import type { Artifacts, HistoryMessage } from "../log/mod.ts";
 import { type Provider, ProviderError, type Reply } from "../model/mod.ts";
 import type { Budget } from "./budget.ts";
 import { compact } from "./context/compaction.ts";
+import { withFewerImages } from "./context/images.ts";
 import { estimateRequest, toolSchemas } from "./context/request.ts";
 import { textCalls } from "./text_calls.ts";
 import { repeatsItself } from "./watcher.ts";
@@ -37,6 +42,9 @@ interface ModelParts {
   bus: EventBus;
   keepSummary(summary: string): Promise<void>;
   onCompaction?(phase: "start" | "done"): void;
+  /** Returns whether another model has taken over. */
+  fallBack?(error: ProviderError): boolean;
+  showsThinking?(): boolean;
 }
 
 export interface Said {
@@ -46,6 +54,12 @@ export interface Said {
   cut?: boolean;
   /** It kept repeating itself. */
   runaway: boolean;
+}
+
+function toolChanges(before: readonly ToolSchema[], after: readonly ToolSchema[]): string {
+  const texts = (tools: readonly ToolSchema[]) => new Set(tools.map((tool) => JSON.stringify(tool)));
+  const differing = [...texts(before).symmetricDifference(texts(after))].map((text): string => JSON.parse(text).name);
+  return listed([...new Set(differing)], 4) || "their order";
 }
 
 /** One agent's line to its model: builds each request from the log, keeps it within the window, and logs the reply. */
@@ -83,7 +97,9 @@ export class Model {
       system,
       tools: schemas,
       model,
-      reason: sameTools ? "another model" : "a changed tool set",
+      reason: sameTools
+        ? `another model (${prefix?.model} to ${model})`
+        : `a changed tool set (${toolChanges(prefix?.tools ?? [], schemas)})`,
     });
   }
 
@@ -128,7 +144,7 @@ export class Model {
     const answer = textOf(reply);
     const usage = reply.usage ??
       { input: estimateTokens(system + text), cached: 0, output: estimateTokens(answer) };
-    budget.spend(usage);
+    budget.spend(usage, provider());
     caller.log.append({
       type: "assistant",
       agent: "summary",
@@ -139,21 +155,51 @@ export class Model {
   }
 
   async next(signal: AbortSignal): Promise<Said> {
-    const provider = this.parts.provider();
-    this.#settlePrefix();
-    if (this.contextUse > Math.max(provider.window * COMPACT_AT, this.#floor * 1.1)) await this.compact(signal);
-    for (let overflows = 0;; overflows++) {
+    const mended = new Set<string>();
+    for (let overflows = 0;;) {
+      const provider = this.parts.provider();
+      this.#settlePrefix();
+      const fewer = withFewerImages(this.parts.caller.log.state.messages);
+      if (fewer) this.#rewrite(fewer, "dropping old images");
+      const isFull = this.contextUse > Math.max(provider.window * COMPACT_AT, this.#floor * 1.1);
+      if (isFull && overflows === 0) await this.compact(signal);
       try {
         return await this.#request(signal);
       } catch (error) {
-        if (!(error instanceof ProviderError) || error.kind !== "overflow" || overflows >= MOST_OVERFLOWS) throw error;
-        if (!error.window) provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
-        const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
-        const shortened = await this.compact(signal, { to }) ||
-          await this.compact(signal, { to, most: to, always: true });
-        if (!shortened) throw error;
+        if (!(error instanceof ProviderError)) throw error;
+        const goesOn = error.kind === "overflow"
+          ? overflows++ < MOST_OVERFLOWS && await this.#shrink(error, signal)
+          : !mended.has(error.kind) && this.#mend(error);
+        if (!goesOn) throw error;
+        mended.add(error.kind);
       }
     }
+  }
+
+  #rewrite(messages: HistoryMessage[], reason: string): void {
+    this.parts.caller.log.append({ type: "rewritten", messages, reason });
+  }
+
+  async #shrink(error: ProviderError, signal: AbortSignal): Promise<boolean> {
+    const provider = this.parts.provider();
+    if (!error.window) provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
+    const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
+    return await this.compact(signal, { to }) || await this.compact(signal, { to, most: to, always: true });
+  }
+
+  /** What an endpoint will never take is dropped for good, or the session would be stuck. Returns whether to try again. */
+  #mend(error: ProviderError): boolean {
+    const { messages } = this.parts.caller.log.state;
+    if (error.kind === "retry" || error.kind === "spent") return this.parts.fallBack?.(error) ?? false;
+    if (error.kind === "stop") return false;
+    const what = error.kind === "image" ? "images" : "earlier reasoning";
+    const why = `the endpoint refused it: ${clip(error.message, 200)}`;
+    this.#rewrite(
+      error.kind === "image" ? messages.map((message) => withoutImages(message, why)) : messages,
+      `dropping ${what}`,
+    );
+    this.#notice("warn", `${error.message} Going on without the ${what}.`);
+    return true;
   }
 
   async #request(signal: AbortSignal): Promise<Said> {
@@ -162,6 +208,7 @@ export class Model {
     const estimate = estimateRequest(log.state);
     const runaway = new AbortController();
     const shown = masker.stream((delta) => bus.emit({ type: "text", agent: actor.name, delta }));
+    const thought = masker.stream((delta) => bus.emit({ type: "thinking", agent: actor.name, delta }));
     let streamed = "";
     let checked = 0;
     const reply = await provider().complete({
@@ -172,7 +219,9 @@ export class Model {
       cacheKey: log.id,
     }, {
       signal: AbortSignal.any([signal, runaway.signal]),
+      onThinking: this.parts.showsThinking?.() ? thought.write : undefined,
       onText(delta) {
+        thought.end();
         shown.write(delta);
         streamed += delta;
         if (streamed.length < checked + 4000) return;
@@ -187,7 +236,7 @@ export class Model {
     }).catch((error): Reply => {
       if (signal.aborted || !runaway.signal.aborted) throw error;
       return { content: textBlocks(streamed), calls: [] };
-    }).finally(shown.end);
+    }).finally(() => [thought, shown].forEach((stream) => stream.end()));
 
     const { usage: reported, cut } = reply;
     const said = textOf(reply);
@@ -196,10 +245,19 @@ export class Model {
     const kept = looping ? said.slice(0, 1000).toWellFormed() : said;
     const text = written.length > 0 ? "" : masker.mask(kept);
     const calls = this.#withIds([...reply.calls, ...written]);
-    const message = { role: "assistant" as const, content: withText(reply.content, text), calls, model: reply.model };
+    const isAsSent = !cut && text === said &&
+      calls.every(({ id, name }, at) => id === reply.calls[at]?.id && name === reply.calls[at].name);
+    const message = {
+      role: "assistant" as const,
+      content: withText(reply.content, text),
+      calls,
+      model: reply.model,
+      via: reply.via,
+      native: isAsSent ? reply.native : undefined,
+    };
     const output = said + reply.calls.map((call) => call.arguments).join("");
     const usage = reported ?? { input: estimate, cached: 0, output: estimateTokens(output) };
-    budget.spend(usage);
+    budget.spend(usage, provider());
     const credible = reported && !this.#looksTruncated(reported, estimate);
     log.append({ type: "assistant", message, usage, estimate: credible ? estimate : undefined });
     return { text, calls, cut, runaway: looping };

@@ -17,6 +17,8 @@ export { findProgram, trustedPath } from "./disk/programs.ts";
 export { hasRoom, NO_ROOM } from "./disk/room.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
 export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";
+export { imageFrom, imageTypeOf } from "./image.ts";
+export { isLoopback, proxyChoice } from "./loopback.ts";
 export { unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { listItems, splitFrontMatter } from "./text/markdown.ts";
@@ -62,6 +64,7 @@ export {
 export {
   type AssistantMessage,
   blocksOfType,
+  type Image,
   type Message,
   reasoningBlocks,
   reasoningOf,
@@ -69,6 +72,8 @@ export {
   textOf,
   type ToolCall,
   type ToolSchema,
+  unsealed,
+  withoutImages,
   withText,
 } from "./types/message.ts";
 export {

@@ -12,6 +12,9 @@ const NAME = "config.toml";
 const FLAG_KEYS = {
   provider: "provider.name",
   model: "provider.model",
+  effort: "provider.effort",
+  fallback: "provider.fallback",
+  escalate: "provider.escalate",
   approval: "approval",
   sandbox: "sandbox",
   maxSteps: "limits.max_steps",
@@ -26,6 +29,7 @@ const ENV_KEYS = {
   TERRA_PROVIDER_API_KEY: "provider.api_key",
   TERRA_PROVIDER_BASE_URL: "provider.base_url",
   TERRA_PROVIDER_MODEL: "provider.model",
+  TERRA_PROVIDER_PROTOCOL: "provider.protocol",
   TERRA_PROVIDER_CONTEXT_WINDOW: "provider.context_window",
 };
 
@@ -89,7 +93,8 @@ function onlyTightens(key: string, value: unknown, current: unknown): boolean {
   const order = STRICTNESS[key];
   if (order) return order.indexOf(value) >= order.indexOf(current);
   if (key.startsWith("limits.")) return current === undefined || Number(value) <= Number(current);
-  return ["version", "provider.model", "provider.context_window", "provider.max_output_tokens"].includes(key);
+  return ["version", "provider.model", "provider.effort", "provider.context_window", "provider.max_output_tokens"]
+    .includes(key);
 }
 
 /** What trust in the project's settings covers: their text, and the programs that they name. */
@@ -120,7 +125,9 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   const configured = values.get("provider.name")?.value;
   if (configured && flags.provider && String(flags.provider).toLowerCase() !== configured) {
     // The files describe another vendor: its key must not follow the flag to this one.
-    for (const key of ["api_key", "base_url", "model", "context_window"]) values.delete(`provider.${key}`);
+    for (const key of ["api_key", "base_url", "model", "context_window", "protocol", "fallback", "escalate"]) {
+      values.delete(`provider.${key}`);
+    }
   }
   for (const [source, key] of Object.entries(ENV_KEYS)) {
     const text = env[source];

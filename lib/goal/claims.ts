@@ -9,6 +9,7 @@ import type { Checkpoints, FileChange } from "../workspace/mod.ts";
 import type { GoalState } from "./state.ts";
 
 const MOST_FAILURES = 3;
+const ESCALATE_AFTER = 2;
 
 const SEND_BACK_FOR_PROOF =
   "The check passes, but no test went from red to green, and this goal needs one that does. " +
@@ -22,6 +23,8 @@ export interface ClaimParts {
   constitution: Constitution;
   log: SessionLog;
   checkpoints: Checkpoints;
+  /** Returns whether a stronger model has taken over. */
+  escalate(): boolean;
   /** A fresh monitor's finding against a change, if it has one. */
   findFault(words: string, files: FileChange[], signal: AbortSignal): Promise<string | undefined>;
 }
@@ -114,8 +117,14 @@ export class Claims {
     const problem = proof && !satisfied ? problemWith(proof) : reason ?? "There is no check.";
     log.note(`The goal is not verified. ${problem}${proof?.verdict === "failed" ? `\n${proof.output}` : ""}`);
     const isFirstFinding = findingsBefore === 0 && this.#findings === 1;
-    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" && ++this.#failures < MOST_FAILURES;
+    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" && this.#mayTryAgain();
     return isFirstFinding || modelCanMend ? "again" : { status: "unverified", error: `Not verified. ${problem}` };
+  }
+
+  /** A model that takes over gets as many tries as the first had. */
+  #mayTryAgain(): boolean {
+    if (++this.#failures === ESCALATE_AFTER && this.parts.escalate()) this.#failures = 0;
+    return this.#failures < MOST_FAILURES;
   }
 
   /** What waits for review may well be right, so it is remembered neither way. */

@@ -3,6 +3,7 @@ import {
   type AssistantMessage,
   type CheckRun,
   type Goal,
+  type Image,
   type Message,
   noUsage,
   type Proof,
@@ -10,6 +11,7 @@ import {
   textBlocks,
   textOf,
   type ToolSchema,
+  unsealed,
   type Usage,
 } from "../base/mod.ts";
 
@@ -27,12 +29,12 @@ export type Entry =
     /** A turn ended without a last word from the model. */
     | { type: "halted" }
     | { type: "prefix"; system: string; tools: ToolSchema[]; model: string; reason: string }
-    | { type: "user"; text: string }
+    | { type: "user"; text: string; images?: Image[] }
     /** A note with a topic stands until another replaces it, and outlives compaction. */
     | { type: "note"; text: string; topic?: string }
     | { type: "assistant"; message: AssistantMessage; usage: Usage; estimate?: number }
     | { type: "started"; id: string }
-    | { type: "result"; id: string; text: string; error?: boolean; artifact?: string }
+    | { type: "result"; id: string; text: string; error?: boolean; artifact?: string; images?: Image[] }
     | { type: "seen"; path: string; hash: string; unread?: number }
     | { type: "approved"; standing: string[] }
     | { type: "todo"; plan: Goal["plan"] }
@@ -143,12 +145,17 @@ export function apply(state: SessionState, entry: Entry): void {
       return halt(state);
     case "prefix":
       if (state.prefix) state.cacheBreaks.push(entry.reason);
+      state.messages = state.messages.map(unsealed);
       state.prefix = { system: entry.system, tools: entry.tools, model: entry.model };
       return;
     case "user":
       closeCalls(state);
       state.warnedIn.clear();
-      state.messages.push({ role: "user", content: textBlocks(entry.text), origin: "user" });
+      state.messages.push({
+        role: "user",
+        content: [...textBlocks(entry.text), ...entry.images ?? []],
+        origin: "user",
+      });
       return;
     case "note":
       closeCalls(state);
@@ -174,7 +181,7 @@ export function apply(state: SessionState, entry: Entry): void {
       state.messages.push({
         role: "tool",
         id: entry.id,
-        content: textBlocks(entry.text),
+        content: [...textBlocks(entry.text), ...entry.images ?? []],
         error: entry.error,
         artifact: entry.artifact,
       });
@@ -206,7 +213,7 @@ export function apply(state: SessionState, entry: Entry): void {
       return;
     case "rewritten":
       state.openCalls.clear();
-      state.messages = [...entry.messages];
+      state.messages = entry.messages.map(unsealed);
       state.topics = new Map(entry.messages.flatMap((kept) => kept.topic ? [[kept.topic, textOf(kept)]] : []));
       state.callIds = new Set(entry.messages.flatMap((message) => message.role === "tool" ? [message.id] : []));
       if (entry.messages.length === 0) state.seen.clear();

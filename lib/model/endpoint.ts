@@ -1,3 +1,6 @@
+import type { Effort } from "./effort.ts";
+import type { Prices } from "./provider.ts";
+
 /** How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a vendor. */
 export interface Quirks {
   outputCapField?: "max_completion_tokens";
@@ -9,6 +12,8 @@ export interface Quirks {
   cacheMarkers?: RegExp;
   /** Takes `prompt_cache_key`. */
   cacheKey?: boolean;
+  /** How it takes the effort, where that is not OpenAI's way. */
+  effortStyle?: "gemini" | "deepseek" | "dashscope" | "openrouter" | "ollama";
   /** A path beside `/v1` that reports the real window. */
   windowPath?: string;
   /** What to tell a user whose prompt was silently cut. */
@@ -26,4 +31,10 @@ export interface Endpoint {
   idleSeconds: number;
   retries: number;
   maxOutput?: number;
+  effort?: Effort;
+  /** It cannot see images. */
+  blind?: boolean;
+  prices?: Prices;
+  /** The user named the protocol, so Terra tries no other. */
+  fixedProtocol?: boolean;
 }

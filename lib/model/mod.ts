@@ -1,5 +1,6 @@
 export { createProvider } from "./create.ts";
 export { adapted, type CustomProvider } from "./custom.ts";
+export { type Effort, EFFORTS } from "./effort.ts";
 export { ProviderError } from "./http/errors.ts";
 export { PRESETS } from "./presets.ts";
 export type { Provider, Reply } from "./provider.ts";

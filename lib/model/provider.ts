@@ -20,9 +20,14 @@ export interface Reply extends Omit<AssistantMessage, "role"> {
 export interface CallOptions {
   signal: AbortSignal;
   onText(delta: string): void;
+  /** Set if the user wants to see the reasoning, which some vendors then have to be asked for. */
+  onThinking?(delta: string): void;
   /** Something that the user should know, such as a retry. Text streamed before it is void. */
   onNotice(text: string): void;
 }
+
+/** For a million tokens. */
+export type Prices = Partial<Record<"input" | "cached" | "output", number>>;
 
 export interface Provider {
   readonly model: string;
@@ -30,5 +35,6 @@ export interface Provider {
   window: number;
   /** What to tell a user whose prompt this endpoint silently cut. */
   readonly truncationRemedy?: string;
+  readonly prices?: Prices;
   complete(request: ModelRequest, options: CallOptions): Promise<Reply>;
 }

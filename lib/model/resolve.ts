@@ -1,4 +1,4 @@
-import { invalid } from "../base/mod.ts";
+import { invalid, isLoopback } from "../base/mod.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { PRESETS } from "./presets.ts";
 import type { ProtocolName } from "./protocols/table.ts";
@@ -14,8 +14,9 @@ export const NO_PROVIDER = "No provider is set up. Set TERRA_PROVIDER_API_KEY (w
   "or run `terra` for a picker. To try Terra offline: terra demo, or --provider dry-run.";
 
 /** People paste the whole endpoint as the base. */
-const bare = (url: string) => withPath(url, (path) => path.replace(/\/chat\/completions$/, ""));
-const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+const bare = (url: string) => withPath(url, (path) => path.replace(/\/(chat\/completions|responses)$/, ""));
+/** OpenAI's models that take no tools over Chat Completions. */
+const NEEDS_RESPONSES = /^gpt-(5\.[6-9]|[6-9])/;
 
 function presetName({ name, base_url, api_key }: ProviderSettings, env: NodeJS.ProcessEnv): string {
   if (name) return name;
@@ -41,6 +42,7 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     idleSeconds: provider.idle_timeout_s,
     retries: provider.max_retries,
     maxOutput: provider.max_output_tokens,
+    effort: provider.effort,
   };
   if (name === "dry-run") return { ...common, protocol: "dry-run", url: "", model: "dry-run" };
   const url = bare(provider.base_url ?? preset?.url ?? "");
@@ -55,5 +57,19 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     );
   }
   if (key && /[^!-~]/.test(key)) throw invalid("The provider's key has a space or an odd character. Copy it again.");
-  return { ...common, protocol: preset?.protocol ?? "chat", url, model, key };
+  const facts = preset?.models && Object.hasOwn(preset.models, model) ? preset.models[model] : undefined;
+  // A gateway that was set up for an older model may speak only chat.
+  const staysOnChat = preset?.protocol === "responses" && url !== preset.url && !NEEDS_RESPONSES.test(model);
+  return {
+    ...common,
+    protocol: provider.protocol ?? (staysOnChat ? "chat" : preset?.protocol ?? "chat"),
+    fixedProtocol: provider.protocol !== undefined,
+    window: provider.context_window ?? facts?.window ?? common.window,
+    maxOutput: common.maxOutput ?? facts?.maxOutput,
+    prices: facts?.prices,
+    blind: facts?.blind,
+    url,
+    model,
+    key,
+  };
 }

@@ -63,7 +63,15 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const { places, settings, constitution } = rules;
   const { approver = nobodyThere, bus: frontBus = nullBus, ownScript, withoutPlugins } = start;
   const masker = new Masker(process.env);
-  const choice = new ModelChoice({ providers, rules, masker, custom: options.customProvider, ownScript });
+  const choice = new ModelChoice({
+    providers,
+    rules,
+    masker,
+    bus: frontBus,
+    custom: options.customProvider,
+    ownScript,
+  });
+  choice.showsThinking = Boolean(options.showThinking);
 
   // What is stored.
   await using resources = new AsyncDisposableStack();
@@ -177,6 +185,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     state: goals,
     prover,
     findFault,
+    escalate: () => choice.escalate(),
     executor,
     memory,
     constitution,
@@ -187,7 +196,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     checkpoints,
   });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
-  const turns = new Turns({ ...shared, executor, goals, tree, requests });
+  const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });
   const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, notes });
   warnIfUnconfined(sandbox, warn);
 

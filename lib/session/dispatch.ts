@@ -31,8 +31,8 @@ function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraE
 export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
   const send = async (text: string, goal?: GoalOptions) => {
-    const attached = front.local ? mentionedFiles(text, { policy, log, bus }) : line.attached;
-    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, attached }) });
+    const files = front.local ? mentionedFiles(text, { policy, log, bus }) : { attached: line.attached };
+    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, ...files }) });
   };
   const confirm = async (question: string, needsPerson = false) => {
     if (parts.yes && !needsPerson) return true;

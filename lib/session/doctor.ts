@@ -1,10 +1,11 @@
 import { join } from "node:path";
-import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError, textBlocks } from "../base/mod.ts";
+import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { storeFolder } from "../config/mod.ts";
 import { checkLogs } from "../log/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
 import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
 import { createSandbox, FILE_LIMIT, type Project } from "../workspace/mod.ts";
+import { tryToolCall } from "./online_probe.ts";
 import type { ProjectOptions } from "./options.ts";
 import { Repository } from "./repository.ts";
 import { withHistory } from "./stores.ts";
@@ -24,20 +25,18 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
   const detail = `${endpoint.model} at ${withoutQuery(endpoint.url) || "no endpoint"}`;
   if (!online) return { detail: `${detail} (not called; try --online)` };
   const started = performance.now();
-  const model = createProvider({ ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 32 }, places);
-  const request = {
-    agent: "main",
-    system: "Answer in one word.",
-    messages: [{ role: "user" as const, content: textBlocks("Ready?") }],
-    tools: [],
-  };
-  await model.complete(request, { signal: new AbortController().signal, onText() {}, onNotice() {} }).catch((error) => {
+  const model = createProvider({ ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 2048 }, places);
+  const called = await tryToolCall(model).catch((error) => {
     const masker = new Masker();
     masker.add(endpoint.key);
     throw new Error(masker.mask(messageOf(error)));
   });
   return {
-    detail: `${detail} answered in ${Math.round(performance.now() - started)} ms; window ${model.window} tokens`,
+    detail: `${detail} answered in ${Math.round(performance.now() - started)} ms; window ${model.window} tokens${
+      called ? "; a tool call went both ways" : ", but called no tool"
+    }`,
+    ...(!called && endpoint.protocol !== "dry-run" &&
+      { status: "warning", remedy: "Use a model and a server with tool calls switched on" }),
   };
 };
 

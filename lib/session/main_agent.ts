@@ -12,6 +12,7 @@ import {
 import {
   type AnyTool,
   type EventBus,
+  type Image,
   type Interceptor,
   MAIN,
   type Masker,
@@ -27,6 +28,7 @@ import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
+import { imagesAt } from "./mentions.ts";
 import type { ModelChoice } from "./model_choice.ts";
 import type { SendOptions } from "./options.ts";
 import type { Turns } from "./turn.ts";
@@ -68,6 +70,12 @@ export class MainAgent {
       bus,
       caller: this.#caller,
       provider: () => choice.provider,
+      showsThinking: () => choice.showsThinking,
+      fallBack(error) {
+        const hasOther = choice.fallBack();
+        if (hasOther) notify(bus, "warn", masker.mask(error.message));
+        return hasOther;
+      },
       system: systemPrompt(SOULS.main),
       keepSummary(content) {
         memory.forgetShown();
@@ -105,12 +113,12 @@ export class MainAgent {
     throw new TerraError(`${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`);
   }
 
-  async #hear(text: string): Promise<void> {
+  async #hear(text: string, images?: Image[]): Promise<void> {
     const { memory, log, masker, extensions } = this.parts;
     const first = !log.state.messages.some(({ origin }) => origin === "user");
     const recalled = await memory.optional(() => memory.noteFor(text, first));
     if (recalled) log.note(masker.mask(recalled));
-    log.append({ type: "user", text: this.fitted(text) });
+    log.append({ type: "user", text: this.fitted(text), images: images?.length ? images : undefined });
     extensions?.tell({ event: "user_message", text: masker.mask(text) });
   }
 
@@ -124,17 +132,23 @@ export class MainAgent {
   }
 
   /** Tells the model all that stands for this turn, and then the message. */
-  async #brief(text: string, { goal, schema, attached }: SendOptions, signal: AbortSignal): Promise<void> {
+  async #brief(
+    text: string,
+    { goal, schema, attached }: SendOptions,
+    images: Image[],
+    signal: AbortSignal,
+  ): Promise<void> {
     const { log, notes, extensions, rules, checkpoints, goalMode } = this.parts;
     this.#caller.tools = this.#tools();
     for (const [topic, note] of notes()) log.note(note, topic);
     extensions?.beginTurn();
     if (!rules.places.unsafe && rules.settings.approval !== "read-only") checkpoints.warm();
+    if (goal) this.parts.choice.beginTurn(false);
     if (goal) await goalMode.start(text, goal, signal);
     if (schema !== undefined) {
       log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
     }
-    await this.#hear(text);
+    await this.#hear(text, images);
     if (attached) log.append({ type: "note", text: this.fitted(attached) });
   }
 
@@ -146,7 +160,8 @@ export class MainAgent {
       one !== undefined
     );
     return turns.run(async (signal, watcher) => {
-      await this.#brief(await this.#screened(typed, signal), options, signal);
+      const images = await imagesAt(options.images ?? [], this.parts.checkpoints.tree.policy);
+      await this.#brief(await this.#screened(typed, signal), options, images, signal);
       const ending = await runLoop(
         { caller: this.#caller, model: this.model, door, watcher, bus, supervisors },
         signal,

@@ -1,10 +1,22 @@
 import { relative } from "node:path";
-import { type EventBus, hashOf, invalid, messageOf, notify, type PathFact, stat } from "../base/mod.ts";
+import {
+  type EventBus,
+  hashOf,
+  type Image,
+  imageFrom,
+  imageTypeOf,
+  invalid,
+  messageOf,
+  notify,
+  type PathFact,
+  stat,
+} from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 import { lookalikeOf, readFile, shownText } from "../workspace/mod.ts";
 
 const MENTION = /(?<![\w@])@(?:"([^"]+)"|([^\s，。；]+))/g;
+const MOST_IMAGES = 20;
 const READABLE_GUARDS = ["protected", "terra", "git"];
 
 interface MentionParts {
@@ -13,11 +25,23 @@ interface MentionParts {
   bus: EventBus;
 }
 
-function attach({ real, shown, guard }: PathFact, log: SessionLog): string {
+function contentOf({ real, shown, guard }: PathFact): Buffer {
   if (guard && !READABLE_GUARDS.includes(guard)) {
     throw invalid(`${shown} is hidden from the model, so it was not attached.`);
   }
-  const content = readFile(real) ?? Buffer.alloc(0);
+  const content = readFile(real);
+  if (!content) throw invalid(`There is no file ${shown}.`);
+  return content;
+}
+
+export async function imagesAt(paths: readonly string[], policy: PathPolicy): Promise<Image[]> {
+  if (paths.length > MOST_IMAGES) throw invalid(`A message can have ${MOST_IMAGES} images.`);
+  const images: Image[] = [];
+  for (const path of paths) images.push(await imageFrom(contentOf(policy.describeTyped(path)), path));
+  return images;
+}
+
+function attach({ real, shown }: PathFact, content: Buffer, log: SessionLog): string {
   const decoded = shownText(content);
   if (!decoded) throw invalid(`${shown} is binary, so it was not attached.`);
   log.append({ type: "seen", path: real, hash: hashOf(content) });
@@ -25,8 +49,12 @@ function attach({ real, shown, guard }: PathFact, log: SessionLog): string {
 }
 
 /** The files that `@path`s in a message name, for the model. The user is told of each that is left out. */
-export function mentionedFiles(message: string, { policy, log, bus }: MentionParts): string {
+export function mentionedFiles(
+  message: string,
+  { policy, log, bus }: MentionParts,
+): { attached: string; images: string[] } {
   const files: string[] = [];
+  const images: string[] = [];
   for (const [, quoted, bare = ""] of message.matchAll(MENTION)) {
     try {
       const spellings = [quoted ?? bare, bare.replace(/[.,;:!?)]+$/, "")].filter(Boolean);
@@ -34,7 +62,9 @@ export function mentionedFiles(message: string, { policy, log, bus }: MentionPar
       const file = places.find(({ type }) => type === "file");
       // Pasted code is full of decorators, and a package's scope has no extension.
       const missing = places.findLast(({ type, shown }) => type === "missing" && /\.\w+$/.test(shown));
-      if (file) files.push(attach(file, log));
+      const content = file && contentOf(file);
+      if (file && content && imageTypeOf(content)) images.push(file.shown.startsWith("/") ? file.shown : file.real);
+      else if (file && content) files.push(attach(file, content, log));
       else if (missing && !message.includes("\n")) {
         const twin = lookalikeOf(missing.real);
         const near = twin && stat(twin) ? ` Did you mean ${relative(policy.settings.cwd, twin)}?` : "";
@@ -44,5 +74,5 @@ export function mentionedFiles(message: string, { policy, log, bus }: MentionPar
       notify(bus, "warn", messageOf(error));
     }
   }
-  return files.join("\n");
+  return { attached: files.join("\n"), images };
 }

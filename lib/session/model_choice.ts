@@ -1,32 +1,46 @@
-import type { Masker } from "../base/mod.ts";
+import { type EventBus, Masker } from "../base/mod.ts";
 import { type Flags, loadSettings, type Rules } from "../config/mod.ts";
 import {
   adapted,
   type Connection,
   type CustomProvider,
+  type Effort,
   PRESETS,
   type Provider,
-  type Providers,
+  Providers,
   type ProviderSettings,
+  resolveEndpoint,
 } from "../model/mod.ts";
+
+type Reason = "fallback" | "escalation";
 
 interface ChoiceParts {
   providers: Providers;
   rules: Rules;
   masker: Masker;
+  bus: EventBus;
   custom: CustomProvider | undefined;
   ownScript: boolean | undefined;
 }
 
+const isPreset = (name: string) => Object.hasOwn(PRESETS, name) || name === "dry-run";
+
 /** The model that a session talks to. */
 export class ModelChoice {
+  /** Those that took over in this turn. */
+  readonly takenOver: { model: string; reason: Reason }[] = [];
+  showsThinking = false;
   #settings: ProviderSettings;
   #connection: Connection;
+  #standIn: Connection | undefined;
+  #escalated: Connection | undefined;
 
   constructor(private readonly parts: ChoiceParts) {
     const { custom, rules } = parts;
     this.#settings = rules.settings.provider;
     this.#connection = custom ? { provider: adapted(custom), endpoint: "custom" } : this.#connect(this.#settings);
+    // A missing key should show now, and not hours into a task.
+    for (const name of [this.#settings.fallback, this.#settings.escalate]) if (name) this.#named(name);
   }
 
   #connect(settings: ProviderSettings): Connection {
@@ -35,12 +49,20 @@ export class ModelChoice {
     return connection;
   }
 
+  get #current(): Connection {
+    return this.#standIn ?? this.#escalated ?? this.#connection;
+  }
+
   get provider(): Provider {
-    return this.#connection.provider;
+    return this.#current.provider;
   }
 
   get endpoint(): string {
-    return this.#connection.endpoint;
+    return this.#current.endpoint;
+  }
+
+  get effort(): Effort | undefined {
+    return this.#settings.effort;
   }
 
   /** Another model of the same endpoint, where there is a choice. */
@@ -52,10 +74,59 @@ export class ModelChoice {
   /** Takes `MODEL`, or `PRESET [MODEL [URL]]`. */
   switchTo([first = "", model, url]: string[]): void {
     const name = first.toLowerCase();
-    const isPreset = Object.hasOwn(PRESETS, name) || name === "dry-run";
-    const settings = isPreset ? this.#settingsOf(name, model, url) : { ...this.#settings, model: first };
+    this.#use(isPreset(name) ? this.#settingsOf(name, model, url) : { ...this.#settings, model: first });
+  }
+
+  setEffort(effort: Effort | undefined): void {
+    if (!this.parts.custom) this.#use({ ...this.#settings, effort });
+  }
+
+  #use(settings: ProviderSettings): void {
     this.#connection = this.#connect(settings);
     this.#settings = settings;
+    this.#standIn = this.#escalated = undefined;
+  }
+
+  /** Takes `MODEL` or `PRESET/MODEL`, and then perhaps a URL. A bare name is of the endpoint that the settings name. */
+  #named(text: string): Connection {
+    const [name = "", url] = text.split(/\s+/);
+    const [, preset = "", model] = /^([^/]+)\/(.+)/.exec(name) ?? [];
+    const own = this.parts.rules.settings.provider;
+    if (own.name === "dry-run") return this.#connection;
+    const isElsewhere = isPreset(preset) && (url !== undefined || preset !== resolveEndpoint(own).name);
+    const sibling = { ...own, effort: this.effort, model: isPreset(preset) ? model : name, context_window: undefined };
+    return this.#connect(isElsewhere ? this.#settingsOf(preset, model, url) : sibling);
+  }
+
+  #takeOver(name: string, reason: Reason): Connection {
+    const connection = this.#named(name);
+    const switched = { model: connection.provider.model, reason };
+    this.takenOver.push(switched);
+    this.parts.bus.emit({ type: "model", ...switched });
+    return connection;
+  }
+
+  /** For the rest of the turn. Returns whether there was one to fall back on. */
+  fallBack(): boolean {
+    const { fallback } = this.parts.rules.settings.provider;
+    if (!fallback || this.#standIn) return false;
+    this.#standIn = this.#takeOver(fallback, "fallback");
+    return true;
+  }
+
+  /** For the rest of the goal. */
+  escalate(): boolean {
+    const { escalate } = this.parts.rules.settings.provider;
+    if (!escalate || this.#escalated) return false;
+    this.#escalated = this.#takeOver(escalate, "escalation");
+    this.#standIn = undefined;
+    return true;
+  }
+
+  beginTurn(sameGoal: boolean): void {
+    this.takenOver.length = 0;
+    this.#standIn = undefined;
+    if (!sameGoal) this.#escalated = undefined;
   }
 
   /** Another vendor starts from its own row: the present key and URL must not follow. */
@@ -64,7 +135,19 @@ export class ModelChoice {
     const saved = (flags: Flags) =>
       loadSettings(places, trust, flags, { TERRA_PROVIDER_BASE_URL: base_url }).settings.provider;
     const isConfigured = !base_url && saved({}).name === preset;
-    const blank = { api_key: undefined, base_url, model: undefined, context_window: undefined };
-    return { ...saved({ provider: preset }), ...(!isConfigured && blank), ...(model && { model }) };
+    const blank = {
+      api_key: undefined,
+      base_url,
+      model: undefined,
+      context_window: undefined,
+      protocol: undefined,
+      max_output_tokens: undefined,
+    };
+    return {
+      ...saved({ provider: preset }),
+      ...(!isConfigured && blank),
+      ...(model && { model }),
+      effort: this.effort,
+    };
   }
 }

@@ -36,6 +36,8 @@ export interface SessionOptions extends ProcessOptions, FrontOptions {}
 export interface TerraOptions extends ProcessOptions {
   /** Answers each question that does not need a person. */
   yes?: boolean;
+  /** The model's reasoning comes as events. */
+  showThinking?: boolean;
 }
 
 export interface SessionStart extends FrontOptions {
@@ -57,4 +59,6 @@ export interface SendOptions {
   schema?: unknown;
   /** Files or piped input. The model gets it after the message, but it is not the user's own words. */
   attached?: string;
+  /** Paths of images to show the model. */
+  images?: string[];
 }

@@ -1,7 +1,7 @@
 import { Budget, Spending } from "../agent/mod.ts";
 import { invalid } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
-import { Providers } from "../model/mod.ts";
+import { Providers, resolveEndpoint } from "../model/mod.ts";
 import { IsolatedCheckout, type Project } from "../workspace/mod.ts";
 import { assemble } from "./assemble.ts";
 import type { SessionStart, TerraOptions } from "./options.ts";
@@ -10,8 +10,11 @@ import { Repository } from "./repository.ts";
 import { Session } from "./session.ts";
 import { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
 
-export function checkPrices({ settings: { limits, prices }, ignored }: Rules): void {
+export function checkPrices({ settings: { limits, prices, provider }, ignored }: Rules): void {
   if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;
+  // A stand-in with no price would spend unseen.
+  const hasOthers = provider.fallback || provider.escalate;
+  if (!hasOthers && !ignored.includes("prices.input") && resolveEndpoint(provider).prices) return;
   const remedy = ignored.includes("prices.input")
     ? "The project's wait for: terra trust"
     : "Set prices.input and prices.output, each for a million tokens.";

@@ -22,6 +22,7 @@ import type { SessionLog } from "../log/mod.ts";
 import type { ExtensionRequests, Extensions } from "../plugins/terva/host/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
 import { type Checkpoints, isTestFile, type Tree } from "../workspace/mod.ts";
+import { ModelChoice } from "./model_choice.ts";
 
 interface TurnParts {
   rules: Rules;
@@ -35,6 +36,7 @@ interface TurnParts {
   intercept: Interceptor;
   goals: GoalState;
   goalMode: GoalMode;
+  choice: Pick<ModelChoice, "takenOver" | "beginTurn">;
   extensions: Extensions | undefined;
   requests: ExtensionRequests | undefined;
 }
@@ -78,7 +80,10 @@ export class Turns {
 
   async #run(work: Work, interrupt: AbortSignal): Promise<Result> {
     const { executor, log, bus, masker, goals, goalMode, intercept, tree } = this.parts;
+    const { budget, choice } = this.parts;
     const usedBefore = log.state.usage;
+    const { cost, unpriced } = budget;
+    choice.beginTurn(goals.goal !== null);
     let { ending, steps } = await this.#withinLimits(work, interrupt);
     const usage = usageSince(log.state.usage, usedBefore);
     let changed: string[] = [];
@@ -86,7 +91,11 @@ export class Turns {
     try {
       await executor.settle();
       const { goal, proof } = goals;
-      const receipt = this.#receipt(usage, proof);
+      const receipt = {
+        ...this.#receipt(usage, proof),
+        ...(choice.takenOver.length > 0 && { models: [...choice.takenOver] }),
+        ...(budget.unpriced === unpriced && usage.input > 0 && { cost: budget.cost - cost }),
+      };
       changed = receipt.changed;
       verification = goal?.check ? verificationOf(goal.check.command, goal.baselinePassed, proof) : null;
       this.#issue(receipt);

@@ -41,6 +41,7 @@ export const taskRequest = z.object({
   folder: z.string().refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path)).optional(),
   settings: z.object({
     model: amount,
+    effort: amount,
     maxSteps: amount,
     maxTokens: amount,
     maxSeconds: amount,

@@ -4,6 +4,8 @@ import {
   byteSize,
   count,
   defineTool,
+  imageFrom,
+  imageTypeOf,
   type SeenPart,
   TerraError,
   type Tool,
@@ -64,7 +66,7 @@ function artifactPage(content: Buffer, wanted: Wanted): ToolOutput {
 export const readFile = (artifacts: Artifacts): Tool =>
   defineTool({
     name: "read_file",
-    description: "Read a file, or artifact:ID, with line numbers. offset is the first line.",
+    description: "Read a file, an image, or artifact:ID, with line numbers. offset is the first line.",
     input: z.object({ path: pathInput, offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
     paged: true,
     translate(given) {
@@ -73,13 +75,18 @@ export const readFile = (artifacts: Artifacts): Tool =>
     },
     action: ({ path }) => path.startsWith("artifact:") ? { kind: "internal" } : { kind: "read", path },
     subject: ({ path }) => path,
-    run({ path, offset, limit = MOST_LINES }, context) {
+    async run({ path, offset, limit = MOST_LINES }, context) {
       const wanted = { offset: offset || 1, limit: Math.min(limit, MOST_LINES), room: context.room };
       if (path.startsWith("artifact:")) return artifactPage(artifacts.read(path), wanted);
       const file = context.file();
       const content = file.read();
       if (!content) {
         throw new TerraError(`There is no file ${file.shown}. Find it with glob.`);
+      }
+      if (imageTypeOf(content)) {
+        const images = [await imageFrom(content, file.shown)];
+        file.markSeen(content);
+        return { text: `${file.shown} is an image of ${byteSize(content.length)}.`, summary: "image", images };
       }
       const decoded = shownText(content);
       if (!decoded) {

@@ -4,11 +4,13 @@ import { jsonLines, tempProject, until } from "../support/project.ts";
 
 const LLAMA = "http://127.0.0.1:8080";
 const LITELLM = "http://127.0.0.1:4000";
-const ROUTES = [["llama.cpp", "llama.cpp", LLAMA], ["LiteLLM", "litellm", LITELLM], [
-  "LiteLLM, in Anthropic's protocol",
-  "anthropic",
-  LITELLM,
-]];
+const ROUTES = [
+  ["llama.cpp", "chat", LLAMA],
+  ["llama.cpp", "responses", LLAMA],
+  ["litellm", "chat", LITELLM],
+  ["litellm", "responses", LITELLM],
+  ["litellm", "anthropic", LITELLM],
+];
 
 /** Passes requests on to the real server, after `change`. */
 const relay = (target, change) =>
@@ -26,11 +28,16 @@ const relay = (target, change) =>
     },
   });
 
-describe.each(ROUTES)("%s", (_, provider, url) => {
+describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
+  const capped = (tokens) => ({ [protocol === "responses" ? "max_output_tokens" : "max_tokens"]: tokens });
   const flags = (
     base = url,
   ) => ["--provider", provider, "--model", "small", {
-    env: { TERRA_PROVIDER_BASE_URL: `${base}/v1`, TERRA_PROVIDER_API_KEY: process.env.LITELLM_MASTER_KEY },
+    env: {
+      TERRA_PROVIDER_BASE_URL: `${base}/v1`,
+      TERRA_PROVIDER_PROTOCOL: protocol,
+      TERRA_PROVIDER_API_KEY: process.env.LITELLM_MASTER_KEY,
+    },
   }];
 
   test("doctor --online", async () => {
@@ -43,7 +50,7 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
 
   test("a reply streams, with the server's usage", async () => {
     using project = tempProject();
-    using words = relay(url, (body) => ({ ...body, max_tokens: 40, temperature: 0 }));
+    using words = relay(url, (body) => ({ ...body, ...capped(40), temperature: 0 }));
     const events = jsonLines(
       (await project.terra("run", "Describe the sea.", "--events", "--max-steps", "1", ...flags(words.url.origin)))
         .stdout,
@@ -61,9 +68,9 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
       (body) => ({
         ...body,
         temperature: 0,
-        max_tokens: 120,
+        ...capped(120),
         tools: only(body.tools),
-        ...(requests++ === 0 && { tool_choice: provider === "anthropic" ? { type: "any" } : "required" }),
+        ...(requests++ === 0 && { tool_choice: protocol === "anthropic" ? { type: "any" } : "required" }),
       }),
     );
     const task = 'Reply with exactly:\n<tool_call>\n{"name": "repo_map", "arguments": {}}\n</tool_call>';
@@ -88,7 +95,7 @@ describe.each(ROUTES)("%s", (_, provider, url) => {
 
   test("an overflow is recovered from", async () => {
     using project = tempProject();
-    using brief = relay(url, (body) => ({ ...body, max_tokens: 120 }));
+    using brief = relay(url, (body) => ({ ...body, ...capped(120) }));
     // Through a relay that hides /props, so that the window is learned from the error.
     using plain = Bun.serve({
       hostname: "127.0.0.1",

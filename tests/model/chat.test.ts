@@ -200,7 +200,7 @@ describe("what goes back", () => {
     ]);
 
   test("reasoning and signatures, only to the model that wants them", async () => {
-    const reply = await thoughtful();
+    const reply = { ...await thoughtful(), via: undefined };
     expect(await sentBack(reply, { quirks: PRESETS.deepseek.quirks })).toMatchObject({
       reasoning_content: "ab",
       reasoning_details: [{ data: "d" }],

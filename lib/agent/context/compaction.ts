@@ -1,4 +1,4 @@
-import { clip, textBlocks, textOf } from "../../base/mod.ts";
+import { blocksOfType, clip, textBlocks, textOf, withoutImages } from "../../base/mod.ts";
 import type { Artifacts, HistoryMessage, SessionState } from "../../log/mod.ts";
 import { estimateMessages, estimateRequest } from "./request.ts";
 import { fittedTranscript, transcriptOf } from "./transcript.ts";
@@ -42,15 +42,20 @@ function shelved(message: HistoryMessage, keep: number, artifacts: Shelf): Histo
   if (message.artifact || text.length <= keep + SHORT_OUTPUT) return message;
   const artifact = artifacts.save(text);
   const stub = `${text.slice(0, keep).toWellFormed()}\n[… the whole text is in ${artifact}]`;
-  return { ...message, artifact, content: textBlocks(stub) };
+  return { ...message, artifact, content: [...textBlocks(stub), ...blocksOfType(message.content, "image")] };
 }
 
 const withResultsShelved = (messages: HistoryMessage[], keep: number, artifacts: Shelf) =>
-  messages.map((message) => message.role === "tool" ? shelved(message, keep, artifacts) : message);
+  messages.map((message) =>
+    message.role === "tool" ? shelved(withoutImages(message, "it is old"), keep, artifacts) : message
+  );
 
 /** The user's own messages. Where they pass `room`, the oldest move to an artifact. */
 function usersWords(old: HistoryMessage[], longest: number, room: number, artifacts: Shelf): HistoryMessage[] {
-  const words = old.filter(isUsersOwn)
+  const latest = old.findLast(isUsersOwn);
+  const words = old.filter(isUsersOwn).map((message) =>
+    message === latest ? message : withoutImages(message, "it is old")
+  )
     .map((message) => textOf(message).length > LONG_PASTE ? shelved(message, longest, artifacts) : message);
   const moved: HistoryMessage[] = [];
   // The first message usually states the task, and the last the present wish.

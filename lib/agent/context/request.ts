@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type AnyTool, estimateTokens, type Message, textOf, type ToolSchema } from "../../base/mod.ts";
+import { type AnyTool, blocksOfType, estimateTokens, type Message, textOf, type ToolSchema } from "../../base/mod.ts";
 import type { SessionState } from "../../log/mod.ts";
 
 /** Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them anyway. */
@@ -41,8 +41,11 @@ function countedText(message: Message): string {
   return textOf(message) + calls.map((call) => call.name + call.arguments + call.id).join("");
 }
 
+const IMAGE_TOKENS = 1600;
+const imagesIn = ({ content }: Message) => blocksOfType(content, "image").length;
+
 export const estimateMessages = (messages: readonly Message[]): number =>
-  messages.reduce((sum, message) => sum + cachedSize(message, countedText), 0);
+  messages.reduce((sum, message) => sum + cachedSize(message, countedText) + imagesIn(message) * IMAGE_TOKENS, 0);
 
 /** In tokens, before the correction that `SessionState.tokenRatio` holds. */
 export const estimateRequest = ({ prefix, messages }: Pick<SessionState, "prefix" | "messages">): number =>

@@ -5,6 +5,8 @@ export type TerraEvent =
   | { type: "session"; id: string; model: string }
   | { type: "request"; agent: string; step: number; tokens: number }
   | { type: "text"; agent: string; delta: string }
+  | { type: "thinking"; agent: string; delta: string }
+  | { type: "model"; model: string; reason: "fallback" | "escalation" }
   | { type: "reply"; agent: string; text: string; final: boolean }
   | { type: "tool_call"; agent: string; id: string; tool: string; subject: string; arguments: unknown }
   | { type: "verdict"; agent: string; tool: string; cage: string; verdict: "warn" | "ask" | "block"; reason: string }

@@ -7,9 +7,11 @@ export interface ToolCall {
   extra?: Record<string, unknown>;
 }
 
+export type Image = { type: "image"; mediaType: string; base64: string };
+
 export type Block =
   | { type: "text"; text: string }
-  | { type: "image"; mediaType: string; base64: string }
+  | Image
   /** `sealed` is the vendor's own signed item, which only the model that made it accepts back. */
   | { type: "reasoning"; text?: string; sealed?: unknown };
 
@@ -18,6 +20,10 @@ export interface AssistantMessage {
   content: Block[];
   calls: ToolCall[];
   model?: string;
+  /** The endpoint and protocol that it came through. Lines of released logs lack it. */
+  via?: string;
+  /** The whole reply as the vendor sent it, where that has sealed reasoning, which holds only in its own place. */
+  native?: unknown[];
 }
 
 export type Message =
@@ -51,6 +57,20 @@ export function reasoningOf({ content }: { content: readonly Block[] }): { text:
     text: blocks.map(({ text = "" }) => text).join(""),
     sealed: blocks.map(({ sealed }) => sealed).filter((item) => item !== undefined),
   };
+}
+
+/** Sealed reasoning is bound to all that came before it, so it goes when any of that changes. */
+export function unsealed<Kept extends Message>(message: Kept): Kept {
+  const content = message.content.filter((block) => block.type !== "reasoning" || block.sealed === undefined);
+  const isSealed = content.length < message.content.length || ("native" in message && message.native);
+  return isSealed ? { ...message, content, native: undefined } : message;
+}
+
+/** Each image becomes a line that says why it is not there. */
+export function withoutImages<Kept extends Message>(message: Kept, why: string): Kept {
+  if (blocksOfType(message.content, "image").length === 0) return message;
+  const note: Block = { type: "text", text: `\n[An image was left out: ${why}.]` };
+  return { ...message, content: message.content.map((block) => block.type === "image" ? note : block) };
 }
 
 export interface ToolSchema {

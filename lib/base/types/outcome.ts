@@ -72,5 +72,9 @@ export interface Receipt {
   check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;
   /** The goal's verdict, and what was shown, in one line. */
   proof?: string;
+  /** The models that took over in this turn. */
+  models?: { model: string; reason: "fallback" | "escalation" }[];
+  /** Where the price of every request is known. */
+  cost?: number;
   usage: Usage;
 }

@@ -2,6 +2,7 @@ import type { ZodType } from "zod";
 import type { Action } from "./action.ts";
 import type { Actor } from "./actor.ts";
 import type { PathFact } from "./facts.ts";
+import type { Image } from "./message.ts";
 
 export interface ToolOutput {
   /** What the model reads. */
@@ -9,6 +10,7 @@ export interface ToolOutput {
   /** The few words that the user sees. */
   summary?: string;
   diff?: string;
+  images?: Image[];
   error?: boolean;
   /** Ends the turn, and puts this question to the user. */
   question?: string;

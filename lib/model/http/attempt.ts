@@ -1,4 +1,4 @@
-import { codeOf, messageOf, parseJson } from "../../base/mod.ts";
+import { codeOf, messageOf, parseJson, proxyChoice } from "../../base/mod.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import type { CallOptions, Reply } from "../provider.ts";
@@ -24,12 +24,16 @@ export async function attempt(
     const headers = { "content-type": "application/json", "user-agent": "terra", ...protocol.headers(endpoint) };
     // Bun's own five-minute limit would cut off a slow local model; a redirect would carry the key elsewhere.
     const settings = { method: "POST", headers, signal, redirect: "manual", timeout: false } as const;
-    response = await fetch(withPath(endpoint.url, protocol.path), { ...settings, body: JSON.stringify(body) });
+    response = await fetch(withPath(endpoint.url, protocol.path), {
+      ...settings,
+      ...proxyChoice(endpoint.url),
+      body: JSON.stringify(body),
+    });
     if (!response.ok) {
       const text = (await response.text()).slice(0, 100_000);
       throw classify(host, response.status, parseJson(text) ?? text, response.headers);
     }
-    const assembly = protocol.assemble(options.onText);
+    const assembly = protocol.assemble(options);
     await readEvents(response, host, () => idle.refresh(), assembly.add);
     const reply = assembly.finish();
     if (!reply) throw new ProviderError(`The reply from ${host} broke off.`, "retry");

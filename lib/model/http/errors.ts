@@ -1,6 +1,7 @@
 import { clip, isRecord, parseJson, TerraError } from "../../base/mod.ts";
 
-type Kind = "retry" | "overflow" | "stop";
+/** `sealed` and `image`: the history has something that the endpoint will never take. `spent`: no quota or credit is left. */
+type Kind = "retry" | "overflow" | "sealed" | "image" | "spent" | "stop";
 
 export class ProviderError extends TerraError {
   /** The endpoint's whole answer, for learning from. */
@@ -39,14 +40,23 @@ const RULES: {
   waitMs?: number;
 }[] = [
   { wording: /#token-limit|Throttling\./, kind: "retry", waitMs: 15_000 },
-  { wording: /PerDay|limit: 0\b/, kind: "stop", remedy: "Today's quota is spent; wait, or raise it with the provider" },
+  {
+    wording: /PerDay|limit: 0\b/,
+    kind: "spent",
+    remedy: "Today's quota is spent; wait, or raise it with the provider",
+  },
   { wording: /PerMinute/, kind: "retry" },
   {
     wording: /insufficient_quota|Arrearage|budget_exceeded|credit balance is too low/,
-    kind: "stop",
+    kind: "spent",
     remedy: OUT_OF_MONEY,
   },
-  { status: (status) => status === 402, kind: "stop", remedy: OUT_OF_MONEY },
+  { status: (status) => status === 402, kind: "spent", remedy: OUT_OF_MONEY },
+  {
+    wording:
+      /Invalid .?signature.? in|thinking.{0,60}cannot be modified|encrypted.content.{0,80}(verified|decrypt)|invalid_encrypted_content|Items are not persisted|required .?reasoning.? item/i,
+    kind: "sealed",
+  },
   { wording: OVERFLOW, kind: "overflow", remedy: "Set provider.context_window to the model's real window" },
   { status: (status) => status === 413, kind: "overflow" },
   {
@@ -103,7 +113,8 @@ export function classify(host: string, status: number | undefined, body: unknown
   const error = new ProviderError(
     `${host} answered ${status ?? "with an error"}${said ? `: ${said}` : ""}.${rule?.remedy ? ` ${rule.remedy}.` : ""}`,
     // A failure in mid-stream with no code is the server's own.
-    rule?.kind ?? (code === undefined && !/invalid_request|inspection|moderation/.test(wire) ? "retry" : "stop"),
+    rule?.kind ??
+      (code === undefined && !/invalid_(request|prompt|image)|inspection|moderation/.test(wire) ? "retry" : "stop"),
     code,
   );
   error.wire = wire;

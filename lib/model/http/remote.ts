@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isRecord } from "../../base/mod.ts";
+import { hashOf, isRecord, proxyChoice, withoutImages } from "../../base/mod.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { numberIn, type Wire } from "../protocols/protocol.ts";
+import { effortOf, numberIn, type Wire } from "../protocols/protocol.ts";
 import { type ProtocolName, PROTOCOLS } from "../protocols/table.ts";
 import type { Provider } from "../provider.ts";
-import { withPath } from "../url.ts";
+import { withoutQuery, withPath } from "../url.ts";
 import { attempt, Unreachable } from "./attempt.ts";
 import { ProviderError } from "./errors.ts";
 import type { Learned } from "./learned.ts";
@@ -16,11 +16,21 @@ const OPTIONAL = [
   "stream_options",
   "prompt_cache_key",
   "cache_control",
+  "display",
+  "summary",
+  "include",
+  "store",
+  "enable_thinking",
   "thinking",
+  "max_output_tokens",
   "max_tokens",
   "max_completion_tokens",
 ];
 const REFUSES = /unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|unexpected|does not match/i;
+const ABOUT_IMAGES = /image|vision|multi-?modal|mmproj/i;
+const CANNOT_SEE =
+  /not support|n.t support|only support\w* (by|for)|unknown variant|not a multi|No endpoints found|text.only/i;
+const ABOUT_ONE_IMAGE = /format|media.type|size|dimension|too (large|many)|exceed/i;
 const NEEDS = {
   reasoning_content: /reasoning_content.*(must be passed back|is missing)/,
   thought_signature: /missing a thought_signature/,
@@ -37,49 +47,88 @@ function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire):
     wire.maxOutput = cap;
     return `Lowered the output limit to ${cap} tokens.`;
   }
-  if (error.kind === "overflow" || (error.httpStatus ?? 0) < 400) return undefined;
+  if (error.kind === "overflow" || error.kind === "sealed" || (error.httpStatus ?? 0) < 400) return undefined;
   const [need] = Object.entries(NEEDS).find(([, wording]) => wording.test(error.wire)) ?? [];
   if (need) {
     return wire.learned.add("needs", need) ? `This endpoint needs ${need}; Terra sends it from now on.` : undefined;
   }
-  if (!REFUSES.test(error.wire)) return undefined;
   const sent = JSON.stringify(body);
-  const name = OPTIONAL.find((name) => error.wire.includes(name) && sent.includes(`"${name}":`));
+  if (ABOUT_IMAGES.test(error.wire) && /"(input_)?image(_url)?"/.test(sent)) {
+    const isBlind = CANNOT_SEE.test(error.wire) && !ABOUT_ONE_IMAGE.test(error.wire);
+    if (isBlind && wire.learned.add("refused", "images")) {
+      return "This model cannot see images; Terra leaves them out from now on.";
+    }
+    throw new ProviderError(error.message, "image", error.httpStatus);
+  }
+  const effort = effortOf(wire);
+  if (
+    effort && error.kind === "stop" && /effort|output_config|\breasoning\b/.test(error.wire) &&
+    wire.learned.add("refused", `effort ${effort}`)
+  ) {
+    return `This model refuses the effort ${effort}; Terra leaves it out from now on.`;
+  }
+  if (!REFUSES.test(error.wire)) return undefined;
+  const name = OPTIONAL.find((name) => new RegExp(`\\b${name}\\b`).test(error.wire) && sent.includes(`"${name}":`));
   return name && wire.learned.add("refused", name)
     ? `This endpoint refuses ${name}; Terra leaves it out from now on.`
     : undefined;
+}
+
+function needsResponses(error: ProviderError, protocol: ProtocolName, { fixedProtocol }: Endpoint): boolean {
+  return !fixedProtocol && protocol === "chat" &&
+    /Function tools with reasoning_effort are not supported/.test(error.wire);
 }
 
 async function reportedWindow({ url, quirks }: Endpoint, signal: AbortSignal): Promise<number | undefined> {
   const { windowPath } = quirks;
   if (!windowPath) return undefined;
   const address = withPath(url, (base) => base.replace(/\/v1$/, "") + windowPath);
-  const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(2000)]), redirect: "manual" } as const;
+  const options = {
+    signal: AbortSignal.any([signal, AbortSignal.timeout(2000)]),
+    redirect: "manual",
+    ...proxyChoice(url),
+  } as const;
   const props: unknown = await fetch(address, options).then((response) => response.json()).catch(() => {});
   return isRecord(props) ? numberIn(props.default_generation_settings, "n_ctx") : undefined;
 }
 
 /** A model behind HTTP: retries what is worth retrying, and learns what the endpoint refuses. */
-export function remoteProvider(protocolName: ProtocolName, endpoint: Endpoint, learned: Learned): Provider {
+export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned: Learned): Provider {
   let everAnswered = false;
   const provider: Provider = {
     model: endpoint.model,
     window: endpoint.window,
     truncationRemedy: endpoint.quirks.truncationRemedy,
+    prices: endpoint.prices,
     async complete(request, options) {
-      const protocol = await PROTOCOLS[protocolName]();
       if (!everAnswered) provider.window = await reportedWindow(endpoint, options.signal) || provider.window;
-      const wire: Wire = { endpoint, learned, maxOutput: endpoint.maxOutput };
+      const wire: Wire = {
+        endpoint,
+        learned,
+        maxOutput: endpoint.maxOutput,
+        via: "",
+        showsThinking: Boolean(options.onThinking),
+      };
       for (let retries = 0;;) {
-        const body = protocol.body(request, wire);
+        const protocolName = !endpoint.fixedProtocol && learned.has("needs", "responses") ? "responses" : named;
+        const protocol = await PROTOCOLS[protocolName]();
+        wire.via = hashOf(`${protocolName} ${withoutQuery(endpoint.url)}`).slice(0, 12);
+        const isBlind = endpoint.blind || learned.has("refused", "images");
+        const messages = isBlind
+          ? request.messages.map((message) => withoutImages(message, "this model cannot see"))
+          : request.messages;
+        const body = protocol.body({ ...request, messages }, wire);
         try {
           const reply = await attempt(protocol, endpoint, body, options);
           everAnswered = true;
-          return { ...reply, model: endpoint.model };
+          return { ...reply, model: endpoint.model, via: wire.via };
         } catch (error) {
           if (!(error instanceof ProviderError)) throw error;
           if (error.kind === "overflow" && error.window) provider.window = error.window;
-          const lesson = adapt(error, body, wire);
+          const moves = needsResponses(error, protocolName, endpoint) && learned.add("needs", "responses");
+          const lesson = moves
+            ? "This model takes tools only over Responses; Terra uses that from now on."
+            : adapt(error, body, wire);
           if (lesson) {
             options.onNotice(lesson);
             continue;

@@ -19,7 +19,9 @@ export async function readEvents(
   let finished = false;
   const accept = (event: unknown) => {
     events++;
-    const failed = Array.isArray(event) || (isRecord(event) && (event.error || event.object === "error"));
+    const failed = Array.isArray(event) ||
+      (isRecord(event) && (event.error || event.object === "error" || event.type === "error"));
+    if (isRecord(event) && event.type === "response.failed") throw classify(host, undefined, event.response);
     if (failed) throw classify(host, undefined, event);
     if (!isRecord(event)) throw new ProviderError(`${host} sent a damaged event.`, "retry");
     onEvent(event);

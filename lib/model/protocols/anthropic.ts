@@ -1,14 +1,7 @@
-import {
-  blocksOfType,
-  isRecord,
-  type Message,
-  reasoningBlocks,
-  reasoningOf,
-  textBlocks,
-  textOf,
-} from "../../base/mod.ts";
+import { blocksOfType, isRecord, type Message, parseJson, reasoningOf, textBlocks, textOf } from "../../base/mod.ts";
+import { nearest } from "../effort.ts";
 import { ProviderError } from "../http/errors.ts";
-import { numberIn, type Protocol, soundArguments, stringIn } from "./protocol.ts";
+import { accepted, effortOf, isOwn, numberIn, type Protocol, soundArguments, stringIn, type Wire } from "./protocol.ts";
 
 type WireBlock = Record<string, unknown>;
 
@@ -31,10 +24,13 @@ function toolResult(message: Message & { role: "tool" }): WireBlock {
   };
 }
 
-function blocksOf(message: Message, model: string): WireBlock[] {
+function blocksOf(message: Message, wire: Wire): WireBlock[] {
   if (message.role === "user") return [...textBlocks(textOf(message)), ...imagesIn(message)];
   if (message.role === "tool") return [toolResult(message)];
-  const sealed = message.model === model ? reasoningOf(message).sealed : [];
+  const own = isOwn(message, wire);
+  if (own && message.native) return message.native.filter(isRecord).map((block) => ({ ...block }));
+  // As released logs hold it.
+  const sealed = own ? reasoningOf(message).sealed : [];
   const thinking = sealed.filter(isRecord).map((block) => ({ ...block }));
   const text = textBlocks(textOf(message).trim() || (message.calls.length === 0 ? "(no reply)" : ""));
   const uses = message.calls.map((call) => ({
@@ -46,13 +42,30 @@ function blocksOf(message: Message, model: string): WireBlock[] {
   return [...thinking, ...text, ...uses];
 }
 
+const isThinking = ({ type }: WireBlock) => type === "thinking" || type === "redacted_thinking";
+
+/** The blocks as they came, if any is signed. Unsigned thinking, which a proxy makes of another vendor's, would be refused. */
+function nativeOf(blocks: WireBlock[]): WireBlock[] | undefined {
+  const kept = blocks.filter((block) =>
+    isThinking(block) ? block.signature || block.data : block.type !== "text" || stringIn(block, "text").trim()
+  );
+  if (!kept.some(isThinking)) return undefined;
+  return kept.map(({ partial_json: json, ...block }) => {
+    const input = parseJson(String(json));
+    return isRecord(input) ? { ...block, input } : block;
+  });
+}
+
 export const anthropic: Protocol = {
-  body({ system, messages, tools }, { endpoint: { model }, learned, maxOutput }) {
+  body({ system, messages, tools }, wire) {
+    const { endpoint: { model }, learned, maxOutput, showsThinking } = wire;
+    const effort = effortOf(wire);
+    const thinking = { type: "adaptive", ...accepted({ display: showsThinking ? "summarized" : undefined }, wire) };
     const turns: { role: string; content: WireBlock[] }[] = [];
     for (const message of messages) {
       const role = message.role === "assistant" ? "assistant" : "user";
       if (turns.at(-1)?.role !== role) turns.push({ role, content: [] });
-      turns.at(-1)?.content.push(...blocksOf(message, model));
+      turns.at(-1)?.content.push(...blocksOf(message, wire));
     }
     const systemBlock = { type: "text", text: system };
     if (!learned.has("refused", "cache_control")) {
@@ -65,7 +78,10 @@ export const anthropic: Protocol = {
       model,
       stream: true,
       max_tokens: maxOutput ?? DEFAULT_MAX_OUTPUT,
-      ...(!learned.has("refused", "thinking") && { thinking: { type: "adaptive" } }),
+      ...accepted({
+        thinking: effort === "none" ? undefined : thinking,
+        output_config: effort && { effort: nearest(effort, "low", "medium", "high", "xhigh", "max") },
+      }, wire),
       system: [systemBlock],
       ...(tools.length > 0 &&
         { tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })) }),
@@ -77,7 +93,7 @@ export const anthropic: Protocol = {
 
   path: (base) => `${base.replace(/\/v1$/, "")}/v1/messages`,
 
-  assemble(onText) {
+  assemble({ onText, onThinking }) {
     const blocks = new Map<unknown, WireBlock>();
     const counts: Record<string, number> = {};
     let stop = "";
@@ -96,6 +112,7 @@ export const anthropic: Protocol = {
           const piece = stringIn(event.delta, field);
           if (piece) block[field] = stringIn(block, field) + piece;
           if (piece && field === "text") onText(piece);
+          if (piece && field === "thinking") onThinking?.(piece);
         }
       },
       finish() {
@@ -104,12 +121,11 @@ export const anthropic: Protocol = {
         if (stop === "model_context_window_exceeded") {
           throw new ProviderError("The reply ran past the window.", "overflow");
         }
-        // Unsigned thinking, which a proxy makes of another vendor's reasoning, would be refused if sent back.
-        const sealed = ofType("thinking", "redacted_thinking").filter(({ signature, data }) => signature || data);
         const cached = counts.cache_read_input_tokens ?? 0;
         const text = ofType("text").map((block) => stringIn(block, "text")).join("");
         return {
-          content: [...reasoningBlocks("", sealed), ...textBlocks(text)],
+          content: textBlocks(text),
+          native: nativeOf([...blocks.values()]),
           calls: ofType("tool_use").map((block) => ({
             id: stringIn(block, "id"),
             name: stringIn(block, "name"),

@@ -1,7 +1,7 @@
 import { isRecord, reasoningBlocks, textBlocks, type Usage } from "../../base/mod.ts";
 import { ProviderError } from "../http/errors.ts";
 import { CallAssembly } from "./call_assembly.ts";
-import { chatBody } from "./chat_request.ts";
+import { chatBody, mergedDetails } from "./chat_request.ts";
 import { numberIn, type Protocol, stringIn } from "./protocol.ts";
 
 function usageIn(usage: unknown, timings: unknown): Usage | undefined {
@@ -18,7 +18,7 @@ export const chat: Protocol = {
   path: (base) => `${base}/chat/completions`,
   headers: ({ key }): Record<string, string> => key ? { authorization: `Bearer ${key}` } : {},
 
-  assemble(onText) {
+  assemble({ onText, onThinking }) {
     const calls = new CallAssembly();
     const sealed: unknown[] = [];
     let text = "";
@@ -37,7 +37,9 @@ export const chat: Protocol = {
         const piece = stringIn(delta, "content") || stringIn(delta, "refusal");
         text += piece;
         if (piece) onText(piece);
-        reasoning += stringIn(delta, "reasoning_content") || stringIn(delta, "reasoning");
+        const thought = stringIn(delta, "reasoning_content") || stringIn(delta, "reasoning");
+        reasoning += thought;
+        if (thought) onThinking?.(thought);
         if (Array.isArray(delta.reasoning_details)) sealed.push(...delta.reasoning_details);
         if (Array.isArray(delta.tool_calls)) delta.tool_calls.forEach((call) => calls.add(call));
       },
@@ -46,7 +48,7 @@ export const chat: Protocol = {
         if (finish === "content_filter") {
           throw new ProviderError("The provider's content filter stopped the reply.", "stop");
         }
-        const content = [...reasoningBlocks(reasoning, sealed), ...textBlocks(text)];
+        const content = [...reasoningBlocks(reasoning, mergedDetails(sealed)), ...textBlocks(text)];
         return { content, calls: calls.finish(), cut: finish === "length", usage };
       },
     };

@@ -6,22 +6,40 @@ import type {
 import {
   type AssistantMessage,
   blocksOfType,
+  isRecord,
   type Message,
   reasoningOf,
   textOf,
   type ToolCall,
 } from "../../base/mod.ts";
+import { chatEffort } from "../effort.ts";
 import type { ModelRequest } from "../provider.ts";
-import { soundArguments, type Wire } from "./protocol.ts";
+import { accepted, dataUrl, effortOf, isOwn, soundArguments, stringIn, type Wire } from "./protocol.ts";
 
 /** Other vendors add fields of their own. */
 type WireMessage = ChatCompletionMessageParam & Record<string, unknown>;
 
 const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
 
-function assistant(message: AssistantMessage, { endpoint, learned }: Wire): WireMessage {
-  // Signatures are good only with the model that made them.
-  const own = message.model === endpoint.model;
+/** OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back whole. */
+export function mergedDetails(pieces: readonly unknown[]): Record<string, unknown>[] {
+  const blocks: Record<string, unknown>[] = [];
+  for (const piece of pieces.filter(isRecord)) {
+    const last = blocks.at(-1);
+    const field = { "reasoning.text": "text", "reasoning.summary": "summary" }[String(piece.type)];
+    if (!field || !last || last.type !== piece.type || last.index !== piece.index) {
+      blocks.push({ ...piece });
+      continue;
+    }
+    const joined = stringIn(last, field) + stringIn(piece, field);
+    Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
+  }
+  return blocks;
+}
+
+function assistant(message: AssistantMessage, wire: Wire): WireMessage {
+  const { endpoint, learned } = wire;
+  const own = isOwn(message, wire);
   const needsSignature = endpoint.quirks.signedCalls || learned.has("needs", "thought_signature");
   const extraOf = (call: ToolCall, index: number) => {
     if (own && call.extra) return call.extra;
@@ -40,7 +58,7 @@ function assistant(message: AssistantMessage, { endpoint, learned }: Wire): Wire
     content: textOf(message) || (calls.length > 0 ? "" : "(no reply)"),
     ...(calls.length > 0 && { tool_calls: calls }),
     ...(needsReasoning && { reasoning_content: reasoning }),
-    ...(own && sealed.length > 0 && { reasoning_details: sealed }),
+    ...(own && sealed.length > 0 && { reasoning_details: mergedDetails(sealed) }),
   };
 }
 
@@ -49,10 +67,7 @@ function user(messages: readonly Message[]): WireMessage | undefined {
   const text = messages.filter(({ role }) => role === "user").map(textOf).join("\n\n");
   // A tool's message can hold no image, so its images come here.
   const images = messages.flatMap(({ content }) => blocksOfType(content, "image"))
-    .map(({ mediaType, base64 }): ChatCompletionContentPart => ({
-      type: "image_url",
-      image_url: { url: `data:${mediaType};base64,${base64}` },
-    }));
+    .map((image): ChatCompletionContentPart => ({ type: "image_url", image_url: { url: dataUrl(image) } }));
   if (images.length === 0) return text ? { role: "user", content: text } : undefined;
   return { role: "user", content: [{ type: "text", text: text || "The images of those results:" }, ...images] };
 }
@@ -88,17 +103,19 @@ function markForCache(message: WireMessage): void {
 }
 
 /** The parameters that Terra can do without, less those that this endpoint has refused. */
-function optionalParameters({ cacheKey }: ModelRequest, { endpoint: { quirks }, learned, maxOutput }: Wire) {
+function optionalParameters({ cacheKey }: ModelRequest, wire: Wire) {
+  const { endpoint: { quirks }, learned, maxOutput } = wire;
+  const effort = effortOf(wire);
   const capFields = quirks.outputCapField
     ? [quirks.outputCapField, "max_tokens"]
     : ["max_tokens", "max_completion_tokens"];
   const capField = capFields.find((field) => !learned.has("refused", field));
-  const wanted = Object.entries({
+  return accepted({
+    ...(effort && chatEffort(effort, quirks.effortStyle)),
     stream_options: { include_usage: true },
     prompt_cache_key: quirks.cacheKey ? cacheKey : undefined,
     ...(capField && { [capField]: maxOutput }),
-  });
-  return Object.fromEntries(wanted.filter(([name, value]) => value !== undefined && !learned.has("refused", name)));
+  }, wire);
 }
 
 export function chatBody(request: ModelRequest, wire: Wire): Record<string, unknown> {

@@ -1,6 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
+import { proxyChoice } from "../../base/mod.ts";
 import type { Settings } from "../../config/mod.ts";
 
 export type { Client };
@@ -16,7 +17,10 @@ export function createClient(
     jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
   });
   const transport = url
-    ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: expand(headers) } })
+    ? new StreamableHTTPClientTransport(new URL(url), {
+      requestInit: { headers: expand(headers) },
+      fetch: (address, init) => fetch(address, { ...init, ...proxyChoice(address) }),
+    })
     : new StdioClientTransport({
       command,
       args,

@@ -4,6 +4,8 @@ import {
   clip,
   defineTool,
   hashOf,
+  type Image,
+  imageFrom,
   type Masker,
   messageOf,
   parseJson,
@@ -16,6 +18,7 @@ import type { Places, Settings } from "../../config/mod.ts";
 import type { Client } from "./client.ts";
 
 const MOST_TOOLS = 128;
+const MOST_IMAGES = 10;
 
 const listing = z.object({
   version: z.literal(1),
@@ -103,12 +106,18 @@ export class McpServer {
           signal,
           timeout: this.settings.timeout_s * 1000,
         });
-        const parts = content.map((part) => {
-          if (part.type === "text") return part.text;
-          return part.type === "resource" && "text" in part.resource ? part.resource.text : `[${part.type}, not shown]`;
-        });
+        const images: Image[] = [];
+        const parts: string[] = [];
+        for (const part of content) {
+          if (part.type === "text") parts.push(part.text);
+          else if (part.type === "resource" && "text" in part.resource) parts.push(part.resource.text);
+          else if (part.type !== "image" || images.length >= MOST_IMAGES) parts.push(`[${part.type}, not shown]`);
+          else {await imageFrom(Buffer.from(part.data, "base64"), "A result").then((image) =>
+              images.push(image), (error) =>
+              parts.push(`[${messageOf(error)}]`));}
+        }
         const text = parts.join("\n") || (JSON.stringify(structuredContent) ?? "");
-        return { text, summary: clip(text, 60), error: isError };
+        return { text, images, summary: clip(text, 60), error: isError };
       },
     });
   }

@@ -5,10 +5,12 @@ import { commitCommand } from "./commit.ts";
 import {
   clearCommand,
   compactCommand,
+  effortCommand,
   modelCommand,
   quitCommand,
   resumeCommand,
   sessionsCommand,
+  thinkingCommand,
 } from "./conversation.ts";
 import { customCommands } from "./custom.ts";
 import { extensionCommands, panelCommand } from "./extension.ts";
@@ -42,6 +44,8 @@ const COMMANDS: readonly SlashCommand[] = [
   compactCommand,
   clearCommand,
   modelCommand,
+  effortCommand,
+  thinkingCommand,
   cacheCommand,
   limitsCommand,
   jobsCommand,
