@@ -171,8 +171,11 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   }
   const checkCommand = () => goals.goal?.check?.command;
   const tell = (text: string) => notify(bus, "info", masker.mask(text));
+  // A script has one line of replies for all its workers, and plays them in turn.
   const benches = () =>
-    workbenches({ project: rules, doorParts, allowed, door: executor, builtInTools, withoutPlugins });
+    choice.provider.model === "dry-run"
+      ? Promise.resolve(undefined)
+      : workbenches({ project: rules, doorParts, allowed, door: executor, builtInTools, withoutPlugins });
   const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell, benches });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
   const prover = new Prover({ executor, sandbox, policy, tree, checkpoints, log, audit, rules: constitution.rules });

@@ -29,7 +29,6 @@ export class TaskService implements AsyncDisposable {
     this.#worker = new TaskWorker({
       ...worker,
       backlog,
-      limits: backlog.project.settings.limits,
       onEvent: ({ id }, event) => backlog.local.events.record(id, event),
       approverFor: ({ id }) => this.#approverFor(id),
     });

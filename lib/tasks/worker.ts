@@ -15,8 +15,8 @@ export interface WorkerParts {
   backlog: Backlog;
   options: TerraOptions;
   jobs: number;
-  /** What all the tasks together may spend. */
-  limits: Limits;
+  /** What all the tasks together may spend. Without it, the settings' limits are for all of them, and not for each. */
+  limits?: Limits;
   onStart?(task: Task): void;
   /** `outcome` is absent if the task had become another worker's. */
   onEnd?(task: Task, outcome: Outcome | undefined): void;
@@ -40,7 +40,7 @@ export class TaskWorker {
 
   /** The limit that keeps it from taking more tasks, if any. */
   get spent(): string | undefined {
-    return this.#spending.exceeded(this.parts.limits);
+    return this.#spending.exceeded(this.parts.limits ?? {});
   }
 
   /** There may be a new task. */
@@ -57,11 +57,10 @@ export class TaskWorker {
 
   /** Until `stop`; with `untilEmpty`, also until no task can be taken. */
   async run(stop: AbortSignal, untilEmpty: boolean): Promise<void> {
-    const { backlog, jobs, approverFor } = this.parts;
+    const { backlog, jobs } = this.parts;
     await backlog.local.recover();
     if (backlog.project.git.top) await salvage(backlog.project);
-    // A server's tasks each say for themselves that the limit is reached.
-    while (!stop.aborted && (approverFor || !this.spent)) {
+    while (!stop.aborted && !this.spent) {
       const woken = new Promise<void>((wake) => this.#wake = wake);
       const wasIdle = this.#running.size === 0;
       const next = this.#running.size - this.#delivering.size < jobs ? await this.#claim() : undefined;
@@ -124,7 +123,7 @@ export class TaskWorker {
     const { isolate, settings, local, attempts = 1, folder = "", session: resume } = task.request;
     const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
     const own = { ...options, ...local, ...settings, folder: stat(wanted)?.isDirectory() ? wanted : places.cwd };
-    const terra = new Terra(own, new Spending({ spending: this.#spending, limits }));
+    const terra = new Terra(own, limits ? new Spending({ spending: this.#spending, limits }) : this.#spending);
     const emit = (event: TerraEvent) => {
       if (event.type === "request" && event.step === 1) this.#onFirstRequest();
       if (event.type === "result" && isolate && attempts === 1) {

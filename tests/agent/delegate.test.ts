@@ -17,14 +17,21 @@ async function delegated(project, policy, ...tasks) {
   };
   const team = new Team({
     ...door,
-    budget: new Budget(new Spending(), { limits: {}, prices: {} }, project.home),
+    budget: new Budget(new Spending(), { limits: {}, prices: {}, provider: {} }, project.home),
     settings: { agents: {} },
     tools: door.caller.tools,
     providerFor: () => ({ model: "m", window: 99_000, complete }),
     notes: () => ["The project's rules."],
     borrowMemory: () => new DisposableStack(),
   });
-  const tool = delegate({ team, door: door.executor, checkpoints: door.checkpoints, checkCommand() {}, tell() {} });
+  const tool = delegate({
+    team,
+    door: door.executor,
+    checkpoints: door.checkpoints,
+    checkCommand() {},
+    tell() {},
+    benches() {},
+  });
   const input = { policy, tasks: tasks.map(([role], at) => ({ role, task: `${at}` })) };
   return { ...await tool.run(input, { signal: door.signal }), requests, trail: door.trail() };
 }

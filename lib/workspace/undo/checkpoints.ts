@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { join } from "node:path";
-import { foldersAbove, stat } from "../../base/mod.ts";
+import { foldersAbove, type Lock, stat } from "../../base/mod.ts";
 import type { Guarded } from "../../sandbox/mod.ts";
 import { disarmGit } from "../git/git_guard.ts";
 import { readHead } from "../git/head.ts";
@@ -131,10 +132,7 @@ export class Checkpoints {
    */
   async editing<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
     using held = new DisposableStack();
-    const patience = AbortSignal.any([signal, AbortSignal.timeout(EDIT_PATIENCE_MS)]);
-    const commands = this.#warmingHoldsLock
-      ? undefined
-      : await this.store.lock(patience).catch((error) => patience.aborted ? undefined : Promise.reject(error));
+    const commands = this.#warmingHoldsLock ? undefined : await this.#lockUnlessLong(signal);
     if (commands) {
       held.defer(commands.release);
       await this.recover();
@@ -142,6 +140,16 @@ export class Checkpoints {
     held.defer((await this.store.lockEdits(signal)).release);
     signal.throwIfAborted();
     return await work();
+  }
+
+  /** What counts is how long the other's command has run: a row of short ones must not wear out the wait. */
+  async #lockUnlessLong(signal: AbortSignal): Promise<Lock | undefined> {
+    for (const began = Date.now();; await sleep(10, undefined, { signal })) {
+      const lock = await this.store.tryLock();
+      const command = lock ? undefined : this.#watches.open().get(COMMAND_WATCH);
+      const isLong = command && Date.now() - Math.max(began, command.from) > EDIT_PATIENCE_MS;
+      if (lock || isLong || Date.now() - began > 10 * EDIT_PATIENCE_MS) return lock;
+    }
   }
 
   /** The state of each file that is not ignored, as it is now. No background job may be running. */
