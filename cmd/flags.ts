@@ -15,6 +15,7 @@ export interface CommonFlags {
   script?: string;
   approval?: string;
   yes?: boolean;
+  propose?: boolean;
   allow?: string[];
   allowDomain?: string[];
   publish?: string[];

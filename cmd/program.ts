@@ -35,6 +35,7 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--escalate <model>", "takes over a goal whose check has failed twice")
     .option("--script <file>", "play model replies from JSON Lines")
     .option("--approval <mode>", "auto, ask or read-only")
+    .option("--propose", "study the task read-only, and offer a plan")
     .option("-y, --yes", "answer yes to approvals")
     .option("--allow <command>", "run commands that start so unasked (repeatable)", collect)
     .option("--allow-domain <host>", "let commands reach this host, or *.example.com (repeatable)", collect)
@@ -48,7 +49,10 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("-c, --continue", "continue the latest session")
     .option("--resume <id>", "continue this session")
     .option("--as-json", "print JSON")
-    .addHelpText("after", '\nExamples:\n  terra demo\n  terra run "fix the failing test"');
+    .addHelpText(
+      "after",
+      '\nExamples:\n  terra demo\n  terra "explain this project"\n  terra run "fix the failing test"',
+    );
   terra.hook("preAction", () => {
     const { C: folder } = terra.opts();
     if (folder === undefined) return;
@@ -65,8 +69,8 @@ export function program(version: string, exitWith: (code: number | void) => void
     example: string,
   ) => parent.command(usage).description(description).addHelpText("after", `\nExample:\n  terra ${example}`);
 
-  add(terra, "chat", "talk with the agent (the default)", "chat --continue")
-    .action(async () => exitWith(await (await import("./repl/chat.ts")).chat(flags())));
+  add(terra, "chat [message]", "talk with the agent (the default)", "chat --continue")
+    .action(async (message) => exitWith(await (await import("./repl/chat.ts")).chat(message, flags())));
   withProofFlags(
     add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json'),
   )
@@ -194,6 +198,9 @@ export function program(version: string, exitWith: (code: number | void) => void
 
   const sessions = add(terra, "sessions", "list this workspace's sessions", "sessions")
     .action(async () => (await import("./sessions.ts")).list(flags()));
+  add(sessions, "show <id>", "print a session", "sessions show 3fa8 --markdown")
+    .option("--markdown", "as Markdown")
+    .action(async (id, own) => (await import("./sessions.ts")).show(id, flags(own)));
   add(sessions, "script <id>", "print a session as a DryRun script", "sessions script 3fa8 > replay.jsonl")
     .action(async (id) => (await import("./sessions.ts")).script(id));
 

@@ -62,6 +62,9 @@ function explain(
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
   if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
   const goal = goalOptions(flags);
+  if (flags.propose && (goal || flags.isolate)) {
+    throw invalid("--propose changes nothing, so leave out the goal's flags and --isolate.");
+  }
   const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
   const attached = input && `<stdin>\n${input}\n</stdin>`;
@@ -71,17 +74,28 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   const signal = interruption();
   // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
   const streamed = Boolean(process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events);
-  const bus = flags.events ? { emit: printJson } : renderer(progressScreen(process.stderr, streamed));
+  const screen = progressScreen(process.stderr, streamed);
+  const bus = flags.events ? { emit: printJson } : renderer(screen);
   let neededPerson = false;
   const approver: Approver = (request, stop) => {
     neededPerson ||= request.needsPerson;
     return nobodyThere(request, stop);
   };
   const terra = new Terra(terraOptions(flags));
-  const session = await starting(signal, terra.openSession({ resume: resumeOf(flags), bus, approver }));
+  const session = await starting(
+    signal,
+    terra.openSession({ resume: resumeOf(flags), bus, approver, onOutput: flags.events ? undefined : screen.peek }),
+  );
   if (!goal) session.answerAll(task);
   onExit(() => session.kill());
-  const result = await session.send(task, { signal, goal, schema, attached, images: flags.image });
+  const result = await session.send(task, {
+    signal,
+    goal,
+    schema,
+    attached,
+    images: flags.image,
+    propose: flags.propose,
+  });
   await session.close();
   if (flags.asJson) printJson(result);
   else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {

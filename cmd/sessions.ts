@@ -1,6 +1,7 @@
-import { parseJson, textOf } from "../lib/base/mod.ts";
+import { clip, invalid, Masker, parseJson, textOf } from "../lib/base/mod.ts";
 import { findPlaces, storeFolder } from "../lib/config/mod.ts";
 import { listSessions, readEntries, sessionFile } from "../lib/log/mod.ts";
+import { inCode } from "../lib/proof/mod.ts";
 import { sessionRows } from "../lib/session/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { printJson, report, table } from "./io.ts";
@@ -23,4 +24,49 @@ export function script(id: string): void {
         : undefined,
     });
   }
+}
+
+interface Line {
+  role: "user" | "agent" | "tool";
+  text: string;
+}
+
+function* linesOf(file: string): Generator<Line> {
+  for (const entry of readEntries(file)) {
+    if (entry.agent) continue;
+    if (entry.type === "user") yield { role: "user", text: entry.text };
+    if (entry.type === "rewound") yield { role: "tool", text: entry.redone ? "/redo" : "/rewind" };
+    if (entry.type === "receipt" && entry.receipt.proof) yield { role: "tool", text: entry.receipt.proof };
+    if (entry.type !== "assistant") continue;
+    if (textOf(entry.message).trim()) yield { role: "agent", text: textOf(entry.message).trim() };
+    for (const call of entry.message.calls) yield { role: "tool", text: `${call.name} ${clip(call.arguments, 200)}` };
+  }
+}
+
+const AS_TEXT = {
+  user: (text: string) => `\n${text.replace(/^/gm, "> ")}\n`,
+  agent: String,
+  tool: (text: string) => `  · ${text}`,
+};
+const AS_MARKDOWN = {
+  user: (text: string) => `\n## You\n\n${text.replace(/^/gm, "> ")}\n\n## Terra`,
+  agent: (text: string) => `\n${text}`,
+  tool: (text: string) => `\n- ${inCode(text)}`,
+};
+
+export function show(start: string, flags: CommonFlags & { markdown?: boolean }): void {
+  if (flags.asJson && flags.markdown) throw invalid("Choose --as-json or --markdown.");
+  const { id, file } = sessionFile(stores(), start);
+  // The log has the calls as the model wrote them.
+  const masker = new Masker(process.env);
+  const messages = [...linesOf(file)].map(({ role, text }) => ({ role, text: masker.mask(text) }));
+  const format = flags.markdown ? AS_MARKDOWN : AS_TEXT;
+  report(
+    flags,
+    { id, messages },
+    () =>
+      [`${flags.markdown ? "# " : ""}Session ${id}`, ...messages.map(({ role, text }) => format[role](text))].join(
+        "\n",
+      ),
+  );
 }

@@ -42,7 +42,11 @@ export async function start(args: string[], version: string): Promise<void> {
     // With no subcommand it is chat. A default subcommand would take a mistyped one for its argument.
     const { operands, unknown } = create().parseOptions(args);
     [subcommand] = operands;
-    await create().parseAsync(operands.length + unknown.length === 0 ? ["chat", ...args] : args, { from: "user" });
+    // Chinese has no spaces between its words.
+    const isMessage = /\S\s+\S|\p{sc=Han}{2}/u.test(subcommand ?? "");
+    await create().parseAsync(isMessage || operands.length + unknown.length === 0 ? ["chat", ...args] : args, {
+      from: "user",
+    });
   } catch (error) {
     code = fail(error, args);
   }

@@ -1,5 +1,6 @@
 import { count, listed, plain, type Receipt, tokenCount } from "../../lib/base/mod.ts";
 import type { FileChange, UndoReport } from "../../lib/workspace/mod.ts";
+import { numberedDiff } from "./diff.ts";
 import { fit, type Style } from "./style.ts";
 
 export function diffLines(diff: string, style: Style, most = Infinity, columns = Infinity): string[] {
@@ -11,11 +12,12 @@ export function diffLines(diff: string, style: Style, most = Infinity, columns =
   return lines.length > most ? [...shown, style.dim(`… ${count(lines.length - most, "more line")}`)] : shown;
 }
 
-export const patch = (files: FileChange[], style: Style): string =>
+/** With `columns` it is for a person to read, and no longer for `patch`. */
+export const patch = (files: FileChange[], style: Style, columns?: number): string =>
   files.flatMap(({ path, change, diff }) => [
     style.bold(`--- ${change === "created" ? "/dev/null" : `a/${plain(path)}`}`),
     style.bold(`+++ ${change === "deleted" ? "/dev/null" : `b/${plain(path)}`}`),
-    ...diffLines(diff, style),
+    ...columns ? numberedDiff(diff, style, { columns }) : diffLines(diff, style),
   ]).join("\n");
 
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };

@@ -1,8 +1,10 @@
 import { clip, type EventBus, plain, type TerraEvent } from "../../lib/base/mod.ts";
 import { diffLines, receiptLines } from "./changes.ts";
+import { numberedDiff } from "./diff.ts";
 import { fit, type Style } from "./style.ts";
 
 const SHORT_DIFF = 14;
+const TAIL_LINES = 8;
 const LEVELS = ["debug", "info", "warn", "error"];
 
 /** Where lines go. A front with a prompt keeps it below them. */
@@ -14,6 +16,9 @@ export interface Screen {
   stream?(text: string): void;
   /** Says what is being waited for, or that nothing is. */
   wait?(label: string | undefined): void;
+  /** Shows a running command's last lines, until the wait ends. Absent where nothing can be redrawn. */
+  peek?(lines: string[]): void;
+  readonly onTerminal?: boolean;
 }
 
 const logLevel = () => LEVELS.indexOf((process.env.TERRA_LOG ?? "warn").toLowerCase());
@@ -43,7 +48,19 @@ export function renderer(screen: Screen): EventBus {
     const verdict = verdicts.get(event.agent);
     verdicts.delete(event.agent);
     if (verdict && (!event.ok || !verdict.includes(" asks: "))) indented([style.yellow(verdict)]);
-    else if (event.diff) indented(diffLines(event.diff.replace(/^@@.*\n/, ""), style, SHORT_DIFF, screen.columns - 3));
+    else if (event.diff && screen.onTerminal) {
+      indented(numberedDiff(event.diff, style, { columns: screen.columns - 2, most: SHORT_DIFF + 1, cuts: true }));
+    } else if (event.diff) {
+      indented(diffLines(event.diff.replace(/^@@.*\n/, ""), style, SHORT_DIFF, screen.columns - 3));
+    }
+    // A run with a label is on other files than the user's, and is often meant to fail.
+    const ranHere = (event.tool === "bash" || event.tool === "check") && !event.summary.includes(": ");
+    if (screen.onTerminal && ranHere && !event.ok && !(verdict && /blocked|refused|approval/.test(event.summary))) {
+      const lines = plain(event.text).split("\n").filter((line) =>
+        line.trim() && !/^\[(Exit code|Sandbox:)/.test(line)
+      );
+      indented(lines.slice(-TAIL_LINES).map((line) => style.dim(fit(line.replaceAll("\t", "  "), screen.columns - 3))));
+    }
     const notes = event.tool === "bash" || event.tool === "check"
       ? event.text.match(/^\[(Sandbox: .*)\]$/gm) ?? []
       : [];

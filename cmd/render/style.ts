@@ -1,4 +1,4 @@
-const CODES = { dim: 2, bold: 1, red: 31, green: 32, yellow: 33, cyan: 36 };
+const CODES = { dim: 2, bold: 1, italic: 3, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export type Style = Record<keyof typeof CODES, (text: string) => string>;
 

@@ -8,6 +8,7 @@ import {
 } from "../../lib/base/mod.ts";
 import { yesOrNo } from "../../lib/session/mod.ts";
 import { diffLines } from "../render/changes.ts";
+import { numberedDiff } from "../render/diff.ts";
 import type { Console } from "./input.ts";
 
 const LONGEST_DIFF = 200;
@@ -40,7 +41,9 @@ export const consoleApprover = (console: Console): Approver => async (request, s
   // The whole subject is shown, however long: what is cut off cannot be approved.
   console.screen.line([
     style.bold(plain(`? ${agent === "main" ? "" : `[${agent}] `}${tool} ${subject}`)),
-    ...diffLines(diff ?? "", style, LONGEST_DIFF).map((line) => `  ${line}`),
+    ...(console.screen.onTerminal
+      ? numberedDiff(diff ?? "", style, { columns: console.screen.columns - 2, most: LONGEST_DIFF })
+      : diffLines(diff ?? "", style, LONGEST_DIFF)).map((line) => `  ${line}`),
     ...reasons.map((reason) => `  ${style.yellow(plain(reason))}`),
     `  ${plain(choices.join(choices.join("  ").length + 2 < console.screen.columns ? "  " : "\n  "))}`,
   ].join("\n"));

@@ -11,14 +11,18 @@ import { pipedConsole } from "./piped.ts";
 import { Repl } from "./repl.ts";
 import { TerminalConsole } from "./terminal.ts";
 
-export async function chat(flags: CommonFlags): Promise<number> {
+export async function chat(message: string | undefined, flags: CommonFlags): Promise<number> {
   const here = new Repository({});
   const { terraHome, id, cwd } = here.places;
   const terminal = process.stdin.isTTY && process.stdout.isTTY
     ? new TerminalConsole(join(terraHome, "history", id))
     : undefined;
   const console = terminal ?? pipedConsole();
-  const front = { bus: renderer(console.screen), approver: consoleApprover(console) };
+  const front = {
+    bus: renderer(console.screen),
+    approver: consoleApprover(console),
+    onOutput: console.screen.peek?.bind(console.screen),
+  };
   const open = async (options: TerraOptions) => {
     const terra = new Terra(options);
     return { terra, session: await terra.openSession({ ...front, resume: resumeOf(flags) }) };
@@ -31,7 +35,7 @@ export async function chat(flags: CommonFlags): Promise<number> {
   onExit(() => repl.session.kill());
   if (terminal) terminal.complete = (line) => complete(line, repl.session, cwd);
   console.screen.line(console.screen.style.dim(plain(await session.greeting())));
-  await repl.run();
+  await repl.run(message, flags.propose);
   await repl.session.close();
   console.close();
   // A person has seen each failure; a script can learn of one only so.

@@ -18,5 +18,7 @@ export interface Console {
   ): Promise<string | undefined>;
   /** Runs `work`, during which lines go to `onLine` and Ctrl-C aborts the signal. */
   busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: TypedLine) => void): Promise<T>;
+  /** Only on a terminal. `undefined` if the user's editor fails. */
+  edit?(text: string): string | undefined;
   close(): void;
 }

@@ -4,6 +4,8 @@ import type { TypedLine } from "../../lib/session/mod.ts";
 const [START, END] = ["\x1b[200~", "\x1b[201~"];
 /** Without markers, keys that follow a paste this closely are more of it. No one types so fast. */
 const PASTE_GAP_MS = 30;
+/** An Esc with nothing this close behind it is the key, and not the start of a sequence. */
+const ESCAPE_GAP_MS = 40;
 const LONGEST_SHOWN = 400;
 
 /** Sits between the terminal and readline, and turns a paste into text on the line that waits for Enter. */
@@ -15,7 +17,9 @@ export class PasteFilter {
   #timer: Timer | undefined;
   #multiline = false;
 
-  constructor(private readonly onKeys: (keys: string) => void) {}
+  #escapeTimer: Timer | undefined;
+
+  constructor(private readonly onKeys: (keys: string) => void, private readonly onEscape: () => void) {}
 
   feed(bytes: Uint8Array): void {
     let text = this.#unread + this.#decoder.decode(bytes, { stream: true });
@@ -25,6 +29,13 @@ export class PasteFilter {
       [START, END].some((marker) => marker.startsWith(text.slice(split)));
     this.#unread = partial ? text.slice(split) : "";
     text = text.slice(0, text.length - this.#unread.length);
+    clearTimeout(this.#escapeTimer);
+    if (this.#unread === "\x1b" && !this.#paste) {
+      this.#escapeTimer = setTimeout(() => {
+        this.#unread = "";
+        this.onEscape();
+      }, ESCAPE_GAP_MS);
+    }
     for (
       const piece of text.split(START).flatMap((part, at) => at > 0 ? [START, part] : [part]).flatMap((part) =>
         part.split(END).flatMap((rest, at) => at > 0 ? [END, rest] : [rest])
@@ -45,11 +56,17 @@ export class PasteFilter {
   }
 
   #finish(): void {
-    const text = plain((this.#paste?.text ?? "").replace(/\r\n?/g, "\n"));
+    const text = this.#paste?.text ?? "";
     this.#paste = undefined;
+    this.onKeys(this.fold(text));
+  }
+
+  /** Any text as one line for readline. `restore` gives it back. */
+  fold(raw: string): string {
+    const text = plain(raw.replace(/\r\n?/g, "\n"));
     this.#multiline ||= /[\n\t]/.test(text);
-    if (text.length <= LONGEST_SHOWN) return this.onKeys(text.replaceAll("\n", "↵").replaceAll("\t", "⇥"));
-    this.onKeys(`[paste ${this.#long.push(text)}: ${text.split("\n").length} lines]`);
+    if (text.length <= LONGEST_SHOWN) return text.replaceAll("\n", "↵").replaceAll("\t", "⇥");
+    return `[paste ${this.#long.push(text)}: ${text.split("\n").length} lines]`;
   }
 
   /** What the user meant by the line that readline holds. */

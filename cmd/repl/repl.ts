@@ -22,11 +22,25 @@ export class Repl implements Front {
     private readonly resume: (id: string) => Promise<Session>,
   ) {}
 
-  async run(): Promise<void> {
+  get interactive(): boolean {
+    return Boolean(this.console.edit);
+  }
+
+  edit(text: string): string | undefined {
+    return this.console.edit?.(text);
+  }
+
+  /** With `proposes`, the first message asks for a plan. */
+  async run(first?: string, proposes = false): Promise<void> {
     const { screen } = this.console;
+    if (first) this.#later.push({ text: first });
+    if (first && this.interactive) screen.line(`${screen.style.cyan("terra> ")}${plain(first)}`);
     while (!this.#quitting) {
-      const line = await this.#nextLine();
-      if (!line) return;
+      const next = await this.#nextLine();
+      if (!next) return;
+      const isProposal = proposes && (next.verbatim || !isCommandLine(next.text.trim()));
+      const line = isProposal ? { text: `/propose ${next.text}` } : next;
+      proposes &&= !isProposal;
       await this.console.busy(async (signal) => {
         try {
           await this.session.submit(line, this, signal);
@@ -91,7 +105,9 @@ export class Repl implements Front {
       case "table":
         return this.#showTable(output.rows);
       case "diff":
-        return this.console.say(patch(output.files, this.console.screen.style));
+        return this.console.say(
+          patch(output.files, this.console.screen.style, this.interactive ? this.console.screen.columns : undefined),
+        );
       case "reversal":
         if (output.lastTurnIdle) {
           this.#say(`The last turn changed nothing.${output.report.nothing ? "" : " From the one before:"}`);

@@ -1,14 +1,15 @@
-import { createInterface, type Interface } from "node:readline";
-import { PassThrough, Writable } from "node:stream";
-import { readText, writeAtomic } from "../../lib/base/mod.ts";
 import type { TypedLine } from "../../lib/session/mod.ts";
-import { exitNow, onExit } from "../io.ts";
+import { exitNow } from "../io.ts";
+import { MarkdownStream } from "../render/markdown.ts";
 import type { Screen } from "../render/renderer.ts";
-import { fit, hanging, styleFor } from "../render/style.ts";
+import { statusRows, type Waiting } from "../render/status.ts";
+import { hanging, styleFor } from "../render/style.ts";
 import type { Console } from "./input.ts";
-import { PasteFilter } from "./paste.ts";
+import { LineEditor } from "./line_editor.ts";
 
-const HISTORY_LINES = 1000;
+/** After this long, the user has probably looked away. */
+const LONG_TURN_MS = 10_000;
+const BELL = "\x07";
 
 interface Waiter {
   prompt: string;
@@ -16,73 +17,47 @@ interface Waiter {
   take(line: TypedLine | undefined): boolean;
 }
 
-/** Readline on a terminal. The line being typed stays at the bottom, and all output goes above it. */
+/** The line being typed stays at the bottom, and all output goes above it. */
 export class TerminalConsole implements Console, Screen {
   readonly style = styleFor(process.stdout);
   readonly screen = this;
+  readonly onTerminal = true;
   complete: (line: string) => [string[], string] = (line) => [[], line];
-  readonly #readline: Interface;
-  readonly #paste: PasteFilter;
+  readonly #editor: LineEditor;
+  readonly #reply = new MarkdownStream(this.style, () => this.columns);
   readonly #queued: TypedLine[] = [];
-  #history: string[];
   #waiter: Waiter | undefined;
   #work: { controller: AbortController; onLine(line: TypedLine): void } | undefined;
-  #waitingFor: { label: string; since: number } | undefined;
-  /** The end of the reply, which has no line of its own yet. */
-  #partial = "";
-  #muted = false;
+  #waiting: Waiting | undefined;
+  #typedAt = Date.now();
   #closed = false;
   #interrupts = 0;
 
-  constructor(private readonly historyFile: string) {
-    const keys = new PassThrough();
-    const output = new Writable({ write: (chunk, _, done) => (this.#muted || process.stdout.write(chunk), done()) });
-    Object.defineProperty(output, "columns", { get: () => this.columns });
-    this.#history = (readText(historyFile, 16) ?? "").split("\n").filter(Boolean);
-    this.#readline = createInterface({
-      input: keys,
-      output,
-      terminal: true,
-      history: this.#history,
-      historySize: HISTORY_LINES,
-      completer: (line: string) => this.complete(line),
-    });
-    this.#paste = new PasteFilter((text) => keys.write(text));
-    this.#readline.on("history", (history) => this.#history = history);
-    this.#readline.on("line", (text) => this.#onLine(this.#paste.restore(text))).on("SIGINT", () => this.#interrupt())
-      .on("close", () => {
+  constructor(historyFile: string) {
+    this.#editor = new LineEditor(historyFile, {
+      line: (line) => this.#onLine(line),
+      interrupt: () => this.#interrupt(),
+      escape: () => this.#work?.controller.abort(),
+      redraw: () => this.#draw(),
+      complete: (line) => this.complete(line),
+      close: () => {
         this.#closed = true;
         this.#work?.controller.abort();
         this.#waiter?.take(undefined);
-      });
-    this.#readline.on("SIGTSTP", () => {
-      this.#takeTerminal(false);
-      process.kill(process.pid, "SIGSTOP");
-      this.#takeTerminal(true);
-      this.#draw();
+      },
     });
-    this.#takeTerminal(true);
-    process.stdin.on("data", (bytes: Buffer) => this.#paste.feed(bytes)).on("end", () => this.#readline.close());
-    process.stdout.on("resize", () => this.#draw());
     for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => exitNow(130));
     process.on("SIGINT", () => this.#interrupt());
-    onExit(() => this.#takeTerminal(false));
-    setInterval(() => this.#waitingFor && !this.#waiter && this.#draw(), 1000).unref();
+    setInterval(() => this.#waiting && !this.#waiter && this.#draw(), 1000).unref();
   }
 
   get columns(): number {
     return process.stdout.columns || 80;
   }
 
-  #takeTerminal(ours: boolean): void {
-    try {
-      process.stdin.setRawMode(ours);
-      process.stdout.write(`\x1b[?2004${ours ? "h" : "l"}`);
-    } catch { /* The terminal has gone. */ }
-  }
-
   #onLine(line: TypedLine): void {
     this.#interrupts = 0;
+    this.#typedAt = Date.now();
     if (!this.#waiter?.take(line) && line.text.trim()) {
       if (this.#work) this.#work.onLine(line);
       else this.#queued.push(line);
@@ -91,44 +66,33 @@ export class TerminalConsole implements Console, Screen {
   }
 
   #interrupt(): void {
-    const typed = this.#readline.line !== "";
-    this.#readline.write(null, { ctrl: true, name: "e" });
-    this.#readline.write(null, { ctrl: true, name: "u" });
+    const typed = this.#editor.hasDraft;
+    this.#editor.clear();
     if (this.#work) {
       return this.#work.controller.signal.aborted && ++this.#interrupts > 1
         ? exitNow(130)
         : this.#work.controller.abort();
     }
-    if (typed) return;
+    if (typed) return this.#draw();
     // Terra is still starting.
     if (!this.#waiter) return exitNow(130);
-    if (this.#interrupts++ > 0) this.#readline.close();
+    if (this.#interrupts++ > 0) this.#editor.end();
     else this.line(this.style.dim("Ctrl-C again, Ctrl-D or /quit leaves."));
   }
 
-  #prompt(): string {
-    if (this.#waiter) return this.#waiter.prompt;
-    const { label, since } = this.#waitingFor ?? {};
-    const status = label && since && !this.#partial
-      ? this.style.dim(`${fit(`… ${label}`, this.columns - 8)} ${Math.round((Date.now() - since) / 1000)}s`)
-      : this.#partial;
-    return `${status && `${status}\n`}${this.#work ? this.style.dim("+ ") : ""}`;
+  #status(): string[] {
+    if (this.#waiter) return [];
+    const { pending } = this.#reply;
+    const rows = pending.length === 0 && this.#waiting ? statusRows(this.#waiting, this.style, this.columns) : pending;
+    return rows.slice(-Math.max(1, (process.stdout.rows || 24) - 6));
   }
 
-  /** Redraws the bottom of the screen, after putting `above` over it. */
-  #draw(above = ""): void {
+  /** Redraws the bottom of the screen, after putting `rows` over it. */
+  #draw(rows: string[] = []): void {
+    const above = rows.map((row) => `${row}\n`).join("");
     if (this.#closed) return void process.stdout.write(above);
-    // Readline moves up by as many rows as it last drew, so they are left blank for it.
-    const rows = (this.#readline as { prevRows?: number }).prevRows ?? 0;
-    if (above) process.stdout.write(`${rows > 0 ? `\x1b[${rows}A` : ""}\r\x1b[J${above}${"\n".repeat(rows)}`);
-    this.#readline.setPrompt(this.#prompt());
-    this.#readline.prompt(true);
-  }
-
-  #takePartial(): string {
-    const text = this.#partial && `${this.#partial}\n`;
-    this.#partial = "";
-    return text;
+    const steering = this.#work && !this.#editor.isDumb ? this.style.dim("+ ") : "";
+    this.#editor.draw(above, this.#status(), this.#waiter?.prompt ?? steering);
   }
 
   line(text: string): void {
@@ -136,27 +100,38 @@ export class TerminalConsole implements Console, Screen {
   }
 
   say(text: string): void {
-    this.#draw(`${this.#takePartial()}${text}\n`);
+    this.#draw([...this.#reply.end(), text]);
   }
 
   stream(text: string): void {
-    const rows = (this.#partial + text.replaceAll("\t", "    ")).split("\n").flatMap((line) =>
-      wrapped(line, this.columns - 1)
-    );
-    this.#partial = rows.pop() ?? "";
-    this.#draw(rows.map((row) => `${row}\n`).join(""));
+    this.#draw(this.#reply.write(text));
   }
 
   wait(label: string | undefined): void {
-    this.#waitingFor = label ? { label, since: Date.now() } : undefined;
-    this.#draw(this.#takePartial());
+    this.#waiting = label ? { label, since: Date.now(), lines: [] } : undefined;
+    this.#draw(this.#reply.end());
   }
 
-  #await(prompt: string, accepts: (line: TypedLine) => boolean, signal?: AbortSignal): Promise<TypedLine | undefined> {
+  peek(lines: string[]): void {
+    if (!this.#waiting || this.#waiting.lines.join() === lines.join()) return;
+    this.#waiting.lines = lines;
+    this.#draw();
+  }
+
+  #ringIfAway(): void {
+    if (Date.now() - this.#typedAt >= LONG_TURN_MS) process.stdout.write(BELL);
+  }
+
+  #await(
+    prompt: string,
+    accepts: (line: TypedLine) => boolean | "again",
+    signal?: AbortSignal,
+  ): Promise<TypedLine | undefined> {
     return new Promise((resolve) => {
       const giveUp = () => take(undefined);
       const take = (line: TypedLine | undefined) => {
-        if (line && !accepts(line)) return false;
+        const verdict = !line || accepts(line);
+        if (verdict !== true) return verdict === "again";
         signal?.removeEventListener("abort", giveUp);
         this.#waiter = undefined;
         resolve(line);
@@ -165,12 +140,16 @@ export class TerminalConsole implements Console, Screen {
       if (this.#closed || signal?.aborted) return resolve(undefined);
       signal?.addEventListener("abort", giveUp);
       this.#waiter = { prompt, take };
-      this.#draw(this.#takePartial());
+      this.#draw(this.#reply.end());
     });
   }
 
   insert(text: string): void {
-    this.#readline.write(text.replace(/\s+/g, " "));
+    this.#editor.insert(text);
+  }
+
+  edit(text: string): string | undefined {
+    return this.#editor.edit(text);
   }
 
   read(prompt: string, signal?: AbortSignal): Promise<TypedLine | undefined> {
@@ -182,24 +161,37 @@ export class TerminalConsole implements Console, Screen {
     prompt: string,
     { fits, signal = this.#work?.controller.signal, secret }: Parameters<Console["ask"]>[1] = {},
   ): Promise<string | undefined> {
-    // A line that was begun before the question is not its answer.
-    let begun = this.#readline.line !== "";
-    this.#readline.once("line", () => queueMicrotask(() => begun = false));
-    const answered = this.#await(prompt, ({ text, verbatim }) => !begun && !verbatim && (fits?.(text) ?? true), signal);
-    this.#muted = Boolean(secret);
+    if (this.#work) this.#ringIfAway();
+    let begunBefore = this.#editor.hasDraft;
+    const answered = this.#await(prompt, ({ text, verbatim }) => {
+      const isMessage = begunBefore;
+      begunBefore = false;
+      if (isMessage) return false;
+      if (!verbatim && (fits?.(text) ?? true)) return true;
+      if (this.#work && text.startsWith("/")) return false;
+      this.line(
+        this.style.yellow(
+          `That is none of the choices, and was not sent. Type one${this.#work ? ", or Esc to stop" : ""}.`,
+        ),
+      );
+      return "again";
+    }, signal);
+    if (secret) this.#editor.muted = true;
     const answer = await answered;
     // Answers, and keys above all, stay out of the history.
-    if (answer && this.#history[0] === answer.text) this.#history.shift();
-    this.#muted = false;
+    if (answer) this.#editor.forget(answer.text);
+    if (secret) this.#editor.muted = false;
     if (secret) this.line(prompt);
     return answer?.text.trim();
   }
 
   async busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: TypedLine) => void): Promise<T> {
     this.#work = { controller: new AbortController(), onLine };
+    this.#typedAt = Date.now();
     try {
       return await work(this.#work.controller.signal);
     } finally {
+      if (!this.#work.controller.signal.aborted) this.#ringIfAway();
       this.#work = undefined;
       this.#interrupts = 0;
       this.wait(undefined);
@@ -207,23 +199,6 @@ export class TerminalConsole implements Console, Screen {
   }
 
   close(): void {
-    process.stdout.write("\r\x1b[K");
-    this.#readline.close();
-    if (this.#history.length > 0) writeAtomic(this.historyFile, this.#history.join("\n"));
+    this.#editor.close();
   }
-}
-
-/** Breaks a line at spaces, or anywhere in text that has none. */
-function wrapped(line: string, columns: number): string[] {
-  const rows: string[] = [];
-  let rest = line;
-  while (Bun.stringWidth(rest) > columns) {
-    const fitting = fit(rest, columns + 1).slice(0, -1);
-    const cut = fitting.lastIndexOf(" ") > fitting.length / 2
-      ? fitting.lastIndexOf(" ") + 1
-      : Math.max(1, fitting.length);
-    rows.push(rest.slice(0, cut).trimEnd());
-    rest = rest.slice(cut);
-  }
-  return [...rows, rest];
 }

@@ -21,7 +21,7 @@ import { Gate, type GateParts } from "./gate.ts";
 import { type Launch, sessionOnlyReads } from "./launch.ts";
 import { type Clearance, failed, type Passage } from "./passage.ts";
 import { headOf, passageOf } from "./passages.ts";
-import { type Job, Processes } from "./processes.ts";
+import { type Job, type OutputWatcher, Processes } from "./processes.ts";
 import { SeenFiles } from "./seen_files.ts";
 import { TurnRecord } from "./turn_record.ts";
 
@@ -29,6 +29,7 @@ export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
   checkpoints: Checkpoints;
   artifacts: Artifacts;
   reviewer: Reviewer;
+  onOutput?: OutputWatcher;
 };
 
 /** A command that the user wrote, and how its outcome is to be told. */
@@ -62,7 +63,7 @@ export class Executor implements Door {
     this.#parts = parts;
     this.#approvals = new Approvals(parts);
     this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
-    this.#processes = new Processes({ sandbox, artifacts, masker, policy });
+    this.#processes = new Processes({ sandbox, artifacts, masker, policy, onOutput: parts.onOutput });
     const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record, gate: this.#gate };
     this.#commands = new Commands({ sandbox, checkpoints, policy, bus, masker, audit: parts.audit, ...own });
   }

@@ -8,13 +8,18 @@ import type { Launch } from "./launch.ts";
 const MAX_JOBS = 16;
 /** How long a background job is watched, so that one that fails at once says so. */
 const JOB_START_MS = 400;
+const [SHOW_EVERY_MS, LINES_SHOWN] = [120, 5];
 
 export interface Job {
   artifact: string;
   command: string;
 }
 
+/** Is given the last lines of a command that is running, some times a second. */
+export type OutputWatcher = (lines: string[]) => void;
+
 interface ProcessParts {
+  onOutput?: OutputWatcher;
   sandbox: Sandbox;
   artifacts: Artifacts;
   masker: Masker;
@@ -70,9 +75,14 @@ export class Processes {
       if (end.exceeded && launch.background) capture.write(Buffer.from(`\n[Terra stopped it, as ${end.exceeded}.]\n`));
       return end;
     }).finally(capture.close);
+    const { onOutput } = this.parts;
+    const show = () =>
+      onOutput?.(masker.maskUnfinished(capture.latest()).trimEnd().split("\n").slice(-LINES_SHOWN).filter(Boolean));
+    const showing = onOutput && setInterval(show, SHOW_EVERY_MS);
     const watched = launch.background ? Promise.race([done, Bun.sleep(JOB_START_MS)]) : done;
     const ended = await watched.finally(() => {
       clearTimeout(timer);
+      clearInterval(showing);
       signal.removeEventListener("abort", interrupt);
     });
     const output = masker.mask(capture.text());

@@ -1,4 +1,13 @@
-import { type Goal, type GoalFacts, invalid, isPass, isWithin, type Proof, TerraError } from "../base/mod.ts";
+import {
+  type Goal,
+  type GoalFacts,
+  invalid,
+  isPass,
+  isWithin,
+  type PlanStep,
+  type Proof,
+  TerraError,
+} from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 import type { ShownProof } from "../proof/mod.ts";
@@ -159,6 +168,14 @@ export class GoalState {
     }
     log.append({ type: "todo", plan: updatePlan(log.state.todo, steps) });
     return "Saved.";
+  }
+
+  /** For the user, who may also take steps away. */
+  setSteps(steps: PlanStep[]): void {
+    if (steps === this.plan.steps) return;
+    const plan = { version: this.plan.version + 1, steps };
+    if (this.goal) this.save({ plan });
+    else this.parts.log.append({ type: "todo", plan });
   }
 
   /** The goal's plan, or else the to-do list. */

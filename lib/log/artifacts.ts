@@ -18,6 +18,8 @@ interface Capture {
   spill(): string;
   /** What has arrived so far, as a terminal would show it, and within the limit. */
   text(): string;
+  /** Its last whole lines, as a terminal would show them. */
+  latest(): string;
   close(): void;
 }
 
@@ -140,6 +142,7 @@ export class Artifacts {
         size += bytes.length;
       },
       text: () => size <= 2 * EDGE ? asFinallyShown(head.toString()) : this.#shownOf(spill(), size, { head, tail }),
+      latest: () => asFinallyShown(size > tail.length ? tail.toString().replace(/^[^\n\r]*/, "") : tail.toString()),
       close: () => file && fs.closeSync(file.descriptor),
     };
   }

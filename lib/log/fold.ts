@@ -45,9 +45,29 @@ export type Entry =
     /** `since` tells whose it is: the `checkedSince` of its goal. */
     | { type: "proof"; since: number | undefined; proof: Proof }
     | { type: "receipt"; turn: string; receipt: Receipt }
+    /** The user has sent a message, which begins this turn. */
+    | { type: "sent"; turn: string }
+    /** Goes back to an earlier conversation; with `redone`, forward again. `hadFiles` says that files went back too. */
+    | { type: "rewound"; to: Conversation; hadFiles: boolean; redone?: boolean }
     /** Replaces the history: compaction, or `/clear`. */
     | { type: "rewritten"; messages: HistoryMessage[]; reason: string }
   );
+
+/** What `/rewind` takes back. */
+export interface Conversation {
+  messages: HistoryMessage[];
+  goal: Goal | null;
+  todo: Goal["plan"];
+  /** The turns that the user's messages began. */
+  sent: string[];
+}
+
+export const conversationOf = ({ messages, goal, todo, sent }: Conversation): Conversation => ({
+  messages: [...messages],
+  goal,
+  todo,
+  sent: [...sent],
+});
 
 /** A file's content, by its hash, and the first of its lines that the agent has not been shown whole. */
 export interface Seen {
@@ -84,6 +104,9 @@ export interface SessionState {
   /** The turns that changed files. */
   changingTurns: string[];
   lastReceipt: Receipt | undefined;
+  sent: string[];
+  /** What each rewind since the last message left, the latest last. */
+  rewound: { from: Conversation; hadFiles: boolean }[];
 }
 
 export const emptyState = (): SessionState => ({
@@ -106,6 +129,8 @@ export const emptyState = (): SessionState => ({
   cacheBreaks: [],
   changingTurns: [],
   lastReceipt: undefined,
+  sent: [],
+  rewound: [],
 });
 
 const HALTED = "(The turn stopped here.)";
@@ -211,6 +236,16 @@ export function apply(state: SessionState, entry: Entry): void {
       if (entry.receipt.changed.length > 0) state.changingTurns.push(entry.turn);
       state.lastReceipt = entry.receipt;
       return;
+    case "sent":
+      state.sent.push(entry.turn);
+      state.rewound = [];
+      return;
+    case "rewound":
+      if (entry.redone) state.rewound.pop();
+      else state.rewound.push({ from: conversationOf(state), hadFiles: entry.hadFiles });
+      Object.assign(state, conversationOf(entry.to));
+      state.seen.clear();
+      return apply(state, { type: "rewritten", messages: entry.to.messages, reason: "/rewind" });
     case "rewritten":
       state.openCalls.clear();
       state.messages = entry.messages.map(unsealed);

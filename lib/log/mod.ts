@@ -1,6 +1,7 @@
 export { Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "./artifacts.ts";
 export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
+export { conversationBefore, forkLog } from "./branching.ts";
 export { briefly } from "./excerpt.ts";
 export { type Entry, type HistoryMessage, lastUserWords, type Seen, type SessionState, unfinished } from "./fold.ts";
 export { checkLogs, listSessions, sessionFile, type SessionSummary } from "./listing.ts";

@@ -137,7 +137,7 @@ export class AgentMemory {
   }
 
   /** What memory has to say about a user's message. The first of a conversation also gets the head of the index. */
-  async noteFor(message: string, first: boolean): Promise<string | undefined> {
+  async noteFor(message: string, first: boolean): Promise<{ note: string; entries: MemoryEntry[] } | undefined> {
     const unseen = ({ entry }: Hit) => this.#shown.get(entry.key) !== entry.version;
     const found = await this.memory.query({ kind: "search", text: message, limit: MOST_RECALLED }, RECALLED);
     const relevant = found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3).filter(
@@ -148,7 +148,9 @@ export class AgentMemory {
     const top = (levels: Level[], limit: number) => this.memory.query({ kind: "top", limit }, levels);
     // The user's own knowledge comes before what agents noted.
     const head = first ? [...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)] : [];
-    lines.push(...head.filter(unseen).map(({ entry }) => this.#line(entry, 200)));
-    return lines.length > 0 ? `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}` : undefined;
+    const others = head.filter(unseen);
+    lines.push(...others.map(({ entry }) => this.#line(entry, 200)));
+    const note = `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}`;
+    return lines.length > 0 ? { note, entries: [...relevant, ...others].map(({ entry }) => entry) } : undefined;
   }
 }

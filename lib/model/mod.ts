@@ -7,4 +7,4 @@ export type { Provider, Reply } from "./provider.ts";
 export { type Connection, Providers } from "./providers.ts";
 export { NO_PROVIDER, resolveEndpoint } from "./resolve.ts";
 export { type ProviderSettings, providerSettings } from "./settings.ts";
-export { withoutQuery } from "./url.ts";
+export { withoutQuery, withPath } from "./url.ts";

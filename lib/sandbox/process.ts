@@ -10,6 +10,7 @@ export interface Running {
 const STRAYS = "\x01";
 /** How long output may stay open after the shell has exited. Only an escaped process holds it longer. */
 const DRAIN_MS = 250;
+const FLOOD_BYTES = 16_384;
 
 /**
  * The script that bash runs. The command comes on stdin, which has no limit on size and does not show in `ps`.
@@ -54,6 +55,8 @@ export function startShell(argv: string[], cwd: string, env: Record<string, stri
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         if (stream === 1 && Buffer.from(chunk.value).includes(STRAYS)) strays = true;
         else onOutput(chunk.value);
+        // A flood would otherwise keep timers and keys waiting.
+        if (chunk.value.length >= FLOOD_BYTES) await new Promise(setImmediate);
       }
     }));
     drained.catch(() => (cutOff = true, kill()));

@@ -135,6 +135,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     reviewer: guardian(team, settings, () => lastUserWords(log.state)),
     saveGrant: (grant, everywhere) => repository.saveGrant(grant, everywhere),
     saysYes: options.yes,
+    onOutput: start.onOutput,
     moreFacts: async (action) => ({
       goal: goals.facts(),
       memory: action.kind === "remember" ? await memory.facts(action) : undefined,

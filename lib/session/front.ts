@@ -26,6 +26,10 @@ export type Output =
 export interface Front {
   /** The user sits at this machine, so `!command`, `@path` and the commands that are marked `local` work. */
   readonly local: boolean;
+  /** A person reads and types, as opposed to a script. */
+  readonly interactive?: boolean;
+  /** The text as the user's editor leaves it, or `undefined` if there is none. */
+  edit?(text: string): string | undefined;
   show(output: Output): void | Promise<void>;
   /** A line that `fits`, or `undefined` if there is nobody to give one. */
   ask(prompt: string, fits: (line: string) => boolean): Promise<string | undefined>;

@@ -9,7 +9,10 @@ export function factSources(project: Project, allowed: readonly string[], checkp
   return {
     policy,
     losses: new Losses(tree, git, checkpoints),
-    approval: settings.approval,
+    // The user can switch it.
+    get approval() {
+      return settings.approval;
+    },
     unsafeWorkspace: places.unsafe,
     rules: constitution.commands,
     allowed,

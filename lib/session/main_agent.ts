@@ -11,9 +11,11 @@ import {
 } from "../agent/mod.ts";
 import {
   type AnyTool,
+  clip,
   type EventBus,
   type Image,
   type Interceptor,
+  listed,
   MAIN,
   type Masker,
   messageOf,
@@ -34,6 +36,8 @@ import type { SendOptions } from "./options.ts";
 import type { Turns } from "./turn.ts";
 
 const LONGEST_MESSAGE = 60_000;
+const PROPOSE =
+  "The user wants a plan first, and this turn only reads. Study the task, and end with the plan as a numbered list.";
 
 interface AgentParts {
   rules: Rules;
@@ -117,7 +121,11 @@ export class MainAgent {
     const { memory, log, masker, extensions } = this.parts;
     const first = !log.state.messages.some(({ origin }) => origin === "user");
     const recalled = await memory.optional(() => memory.noteFor(text, first));
-    if (recalled) log.note(masker.mask(recalled));
+    if (recalled) {
+      log.note(masker.mask(recalled.note));
+      const entries = recalled.entries.map(({ content }) => clip(content, 50));
+      notify(this.parts.bus, "info", masker.mask(`From memory: ${listed(entries, 2)}`));
+    }
     log.append({ type: "user", text: this.fitted(text), images: images?.length ? images : undefined });
     extensions?.tell({ event: "user_message", text: masker.mask(text) });
   }
@@ -156,10 +164,21 @@ export class MainAgent {
     const { turns, door, bus, log, extensions, goalMode } = this.parts;
     const contract = options.schema === undefined ? undefined : await schemaContract(options.schema);
     const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(signal) };
-    const supervisors = [steering, extensions, contract && enforce(contract, log), goalMode].filter((one) =>
-      one !== undefined
-    );
+    const supervisors = [
+      steering,
+      extensions,
+      contract && enforce(contract, log),
+      options.propose ? undefined : goalMode,
+    ].filter((one) => one !== undefined);
     return turns.run(async (signal, watcher) => {
+      using turn = new DisposableStack();
+      const { rules: { settings }, checkpoints } = this.parts;
+      log.append({ type: "sent", turn: checkpoints.turn.id });
+      if (options.propose) {
+        turn.adopt(settings.approval, (approval) => settings.approval = approval);
+        settings.approval = "read-only";
+        log.note(PROPOSE);
+      }
       const images = await imagesAt(options.images ?? [], this.parts.checkpoints.tree.policy);
       await this.#brief(await this.#screened(typed, signal), options, images, signal);
       const ending = await runLoop(

@@ -7,6 +7,6 @@ export { openJudge } from "./judge.ts";
 export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
 export { openProject, Repository, trackedStores } from "./repository.ts";
 export { Session } from "./session.ts";
-export { lacksProvider, providerChoices, saveProvider } from "./setup.ts";
+export { lacksProvider, lookAt, providerChoices, saveProvider } from "./setup.ts";
 export { lastChangingTurn, namedSession, withHistory, withMemory } from "./stores.ts";
 export { checkPrices, Terra } from "./terra.ts";

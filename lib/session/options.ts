@@ -1,5 +1,6 @@
 import type { Approver, Cage, EventBus, ProofOptions, Tool } from "../base/mod.ts";
 import type { RuleOptions } from "../config/mod.ts";
+import type { OutputWatcher } from "../executor/mod.ts";
 import type { CustomProvider } from "../model/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
 
@@ -41,6 +42,8 @@ export interface TerraOptions extends ProcessOptions {
 }
 
 export interface SessionStart extends FrontOptions {
+  /** For a terminal. It is no event, since nobody wants it stored. */
+  onOutput?: OutputWatcher;
   /** The session of exactly this id is resumed, or else begun. */
   id?: string;
   /** A DryRun script plays from its first line, and not from where the last session left it. */
@@ -61,4 +64,6 @@ export interface SendOptions {
   attached?: string;
   /** Paths of images to show the model. */
   images?: string[];
+  /** The agent only studies the task, and answers with a plan. */
+  propose?: boolean;
 }

@@ -1,6 +1,6 @@
-import { messageOf } from "../base/mod.ts";
+import { codeOf, isRecord, messageOf, parseJson, proxyChoice } from "../base/mod.ts";
 import { type Places, setSetting, Trust } from "../config/mod.ts";
-import { NO_PROVIDER, PRESETS } from "../model/mod.ts";
+import { NO_PROVIDER, PRESETS, withoutQuery, withPath } from "../model/mod.ts";
 
 interface ProviderChoice {
   name: string;
@@ -30,4 +30,41 @@ export function saveProvider(
     setSetting(places, new Trust(places), `provider.${key}`, value, false)
   );
   return file;
+}
+
+/** Asks the endpoint for its models, which costs nothing. `fault` is set only where a task would surely fail too. */
+export async function lookAt(
+  name: string,
+  base_url: string,
+  key: string,
+): Promise<{ models: string[]; fault?: string }> {
+  const preset = PRESETS[name];
+  const base = base_url || preset?.url || "";
+  const isAnthropic = preset?.protocol === "anthropic";
+  const url = withPath(base, (path) => `${path.replace(/\/chat\/completions$/, "")}${isAnthropic ? "/v1" : ""}/models`);
+  const headers: Record<string, string> = isAnthropic
+    ? { "x-api-key": key, "anthropic-version": "2023-06-01" }
+    : { authorization: `Bearer ${key}` };
+  if (/[^!-~]/.test(key)) return { models: [], fault: "That key has a space or an odd character. Copy it again." };
+  try {
+    const response = await fetch(url, {
+      headers: key ? headers : {},
+      redirect: "manual",
+      signal: AbortSignal.timeout(8000),
+      ...proxyChoice(url),
+    });
+    if (response.status === 401) {
+      return { models: [], fault: `${new URL(url).host} ${key ? "refuses that key" : "needs a key"}.` };
+    }
+    const listing = parseJson(await response.text());
+    const entries = isRecord(listing) && Array.isArray(listing.data) ? listing.data.filter(isRecord) : [];
+    return { models: entries.map(({ id }) => String(id)) };
+  } catch (error) {
+    return {
+      models: [],
+      fault: `Cannot reach ${withoutQuery(base)} (${
+        codeOf(error) ?? messageOf(error)
+      }). Start it, or check the address.`,
+    };
+  }
 }

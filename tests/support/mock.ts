@@ -71,6 +71,7 @@ export function mockEndpoint(replies, { keep = true } = {}) {
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
+      if (request.method === "GET") return new Response("", { status: 404 });
       const body = await request.json();
       if (keep) requests.push(body), headers.push(Object.fromEntries(request.headers));
       const message = request.url.endsWith("/chat/completions") && objection(body);

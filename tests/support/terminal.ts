@@ -1,19 +1,35 @@
+import { Terminal } from "@xterm/headless";
 import { TERRA, until } from "./project.ts";
 
 /** The compiled binary on a pseudo-terminal. */
-export function openTerminal(project, args, { cols = 100, cwd = "", env = {} } = {}) {
+export function openTerminal(project, args, { cols = 100, cwd = "", env = {}, program = TERRA } = {}) {
+  const drawn = new Terminal({ cols, rows: 40, allowProposedApi: true, scrollback: 5000 });
   let output = "";
   let seen = 0;
   const decoder = new TextDecoder();
-  const child = Bun.spawn([TERRA, ...args], {
+  const child = Bun.spawn([program, ...args], {
     cwd: project.path(cwd),
     env: { ...project.env, TERM: "xterm", ...env },
-    terminal: { cols, rows: 40, data: (_, bytes) => void (output += decoder.decode(bytes, { stream: true })) },
+    terminal: {
+      cols,
+      rows: 40,
+      data: (_, bytes) => {
+        output += decoder.decode(bytes, { stream: true });
+        drawn.write(bytes.slice());
+      },
+    },
   });
   const text = () => Bun.stripANSI(output).replaceAll("\r", "");
   const terminal = {
     text,
     raw: () => output,
+    /** The scrollback and the screen, as a terminal has drawn them. */
+    screen() {
+      const { active } = drawn.buffer;
+      return Array.from({ length: active.length }, (_, row) => active.getLine(row).translateToString(true).trimEnd())
+        .join("\n").trimEnd();
+    },
+    shows: (wanted) => until(() => terminal.screen().match(wanted), () => `${wanted} on:\n${terminal.screen()}`),
     exited: child.exited,
     keys: (keys) => child.terminal.write(keys),
     /** Waits for output that came after the last thing seen. */

@@ -11,13 +11,13 @@ const request = (more = {}) => ({ task: "'; DROP TABLE tasks; -- 任务", isolat
 const ended = (status) => ({ result: failure(status, "why"), delivery: { base: "a".repeat(40), commit: null } });
 
 for (const kind of ["SQLite", "PostgreSQL"]) {
-  async function twoWorkers() {
+  const twoWorkers = async () => {
     const stack = new AsyncDisposableStack();
     const { dir } = stack.use(tempProject({}, { git: false }));
     const url = kind === "PostgreSQL" && await freshDatabase();
     const open = async () => stack.use(await (url ? PostgresQueue.open(url, "repository") : SqliteQueue.open(dir)));
     return Object.assign(stack, { one: await open(), other: await open() });
-  }
+  };
   const statuses = async (queue) => (await queue.list()).map(({ status }) => status);
 
   describe.skipIf(kind === "PostgreSQL" && noPostgres)(kind, () => {

@@ -27,6 +27,19 @@ export class Masker {
       .replace(SECRET_SHAPES, Masker.MARK);
   }
 
+  /** For output that is still being written, whose last word or key block may be the start of a secret. */
+  maskUnfinished(text: string): string {
+    const settled = this.mask(text).replace(/-----BEGIN [A-Z ]{0,20}PRIVATE KEY[^]*/, Masker.MARK);
+    const begun = this.#values.flatMap((value) => {
+      const at = settled.lastIndexOf(value.slice(0, 3));
+      return at >= 0 && value.startsWith(settled.slice(at).trimEnd()) ? at : [];
+    });
+    return settled.slice(0, Math.min(...begun)).replace(
+      /\b(sk-|gh[pousr]_|github_pat_|AKIA|xox[abp]-|AIza)[\w-]{0,80}$/,
+      "",
+    );
+  }
+
   /** What `mask` would replace. */
   secretsIn(text: string): string[] {
     return [...this.#values.filter((value) => text.includes(value)), ...text.match(SECRET_SHAPES) ?? []];

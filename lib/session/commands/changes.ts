@@ -2,6 +2,7 @@ import { listed } from "../../base/mod.ts";
 import type { SessionLog } from "../../log/mod.ts";
 import { discardChanges, uncommitted, type UndoReport } from "../../workspace/mod.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
+import { redoRewind } from "./rewind.ts";
 
 /** Keeps the model from building on changes that are gone. */
 function tellModel(log: SessionLog, verb: string, { files }: UndoReport): void {
@@ -44,8 +45,11 @@ export const undoCommand: SlashCommand = {
 
 export const redoCommand: SlashCommand = {
   name: "redo",
-  help: "reverse an undo or a discard",
-  async run({ history, log }, { args }) {
+  help: "reverse an undo, a rewind or a discard",
+  async run(parts, { args }) {
+    const { history, log } = parts;
+    const rewound = await redoRewind(parts, hasFlag(args, "force"));
+    if (rewound) return rewound;
     const report = await history.redo({ force: hasFlag(args, "force") });
     tellModel(log, "redo", report);
     return { kind: "reversal", verb: "redo", report };

@@ -1,6 +1,7 @@
 import { age, checked, clip, invalid, oneOf } from "../../base/mod.ts";
 import type { SessionSummary } from "../../log/mod.ts";
 import { EFFORTS } from "../../model/mod.ts";
+import type { Front } from "../front.ts";
 import type { SlashCommand } from "./command.ts";
 
 export function sessionRows(sessions: SessionSummary[]): string[][] {
@@ -14,14 +15,30 @@ export const sessionsCommand: SlashCommand = {
   run: ({ repository }) => ({ kind: "table", rows: sessionRows(repository.sessions(20)) }),
 };
 
+const MOST_OFFERED = 15;
+
+async function picked(sessions: SessionSummary[], front: Front): Promise<string | undefined> {
+  const rows = sessions.map((
+    { title, updated },
+    at,
+  ) => [`${at + 1}`, `${clip(title, 50)} (${age(Date.parse(updated))})`]);
+  await front.show({ kind: "table", rows });
+  const chosen = (line = "") => sessions[Number(line) - 1]?.id;
+  return chosen(await front.ask("Number, or Enter to stay: ", (line) => !line.trim() || Boolean(chosen(line))));
+}
+
 export const resumeCommand: SlashCommand = {
   name: "resume",
   argument: "[ID]",
   help: "switch to another session",
   local: true,
-  run({ repository, log }, { args }) {
-    const id = args || repository.sessions(2).find((other) => other.id !== log.id)?.id;
-    if (!id) throw invalid("There is no other session.");
+  async run({ repository, log }, { args, front }) {
+    const others = args
+      ? []
+      : repository.sessions(MOST_OFFERED + 1).filter((other) => other.id !== log.id).slice(0, MOST_OFFERED);
+    if (!args && others.length === 0) throw invalid("There is no other session.");
+    const id = args || (front.interactive ? await picked(others, front) : others[0]?.id);
+    if (!id) return "Staying in this session.";
     return log.id.startsWith(id) ? "That is this session." : { kind: "resume", id };
   },
 };

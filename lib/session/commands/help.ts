@@ -2,6 +2,13 @@ import type { SlashCommand } from "./command.ts";
 
 const OTHER_LINES = [["!COMMAND", "run it yourself"], ["@PATH", "attach a file"], ['@search("words")', "query memory"]];
 
+const KEYS = [
+  ["Esc", "stop the turn"],
+  ["\\ Enter, Alt-Enter", "go on on a new line"],
+  ["Ctrl-G", "write in $EDITOR"],
+  ["Ctrl-R", "search the history"],
+];
+
 function usageOf({ name, aliases = [], argument }: SlashCommand): string {
   const names = [name, ...aliases.slice(0, 1)].map((word) => `/${word}`);
   return [...names, argument].filter(Boolean).join(" ");
@@ -13,6 +20,6 @@ export const helpCommand: SlashCommand = {
   help: "this list",
   run(_, { commands, front }) {
     const rows = commands.map((command) => [usageOf(command), command.help]);
-    return { kind: "table", rows: front.local ? [...rows, ...OTHER_LINES] : rows };
+    return { kind: "table", rows: [...rows, ...front.local ? OTHER_LINES : [], ...front.interactive ? KEYS : []] };
   },
 };

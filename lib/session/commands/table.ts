@@ -18,13 +18,16 @@ import { abandonCommand, answerCommand, checkCommand, doneCommand, goalCommand, 
 import { helpCommand } from "./help.ts";
 import { jobsCommand } from "./jobs.ts";
 import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
+import { approvalCommand, proposeCommand } from "./propose.ts";
 import { reviewCommand } from "./review.ts";
+import { forkCommand, rewindCommand } from "./rewind.ts";
 import { cacheCommand, limitsCommand, statusCommand } from "./status.ts";
 
 /** In the order of `/help`. */
 const COMMANDS: readonly SlashCommand[] = [
   goalCommand,
   doneCommand,
+  proposeCommand,
   planCommand,
   answerCommand,
   checkCommand,
@@ -33,6 +36,7 @@ const COMMANDS: readonly SlashCommand[] = [
   diffCommand,
   undoCommand,
   redoCommand,
+  rewindCommand,
   discardCommand,
   reviewCommand,
   commitCommand,
@@ -41,11 +45,13 @@ const COMMANDS: readonly SlashCommand[] = [
   reviewMemoryCommand,
   sessionsCommand,
   resumeCommand,
+  forkCommand,
   compactCommand,
   clearCommand,
   modelCommand,
   effortCommand,
   thinkingCommand,
+  approvalCommand,
   cacheCommand,
   limitsCommand,
   jobsCommand,

@@ -1,9 +1,9 @@
 import { copyFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../../base/mod.ts";
-import { type Isolation, realPath } from "../../config/mod.ts";
-import type { Workspace } from "../checkout.ts";
-import { CACHE_FOLDER } from "../tree.ts";
+import { type Isolation, PathPolicy, realPath } from "../../config/mod.ts";
+import { Git } from "../git/git.ts";
+import { CACHE_FOLDER, Tree } from "../tree.ts";
 
 /** A folder with fewer entries is copied, which is cheaper than a mount in every command. */
 const FEW_ENTRIES = 200;
@@ -35,7 +35,7 @@ async function copyFolder(from: string, to: string): Promise<void> {
 }
 
 /** What a build needs and no commit has: ignored files and folders, and submodules. Relative to git's top folder. */
-export async function listIgnored({ git }: Workspace, top: string): Promise<string[]> {
+export async function listIgnored({ git }: { git: Git }, top: string): Promise<string[]> {
   const ignored = [
     "ls-files",
     "-z",
@@ -65,7 +65,7 @@ export async function listIgnored({ git }: Workspace, top: string): Promise<stri
 /** Copies what is small, and returns the folders that are to be layers. */
 export async function lend(
   paths: string[],
-  { tree, policy }: Workspace,
+  { tree, policy }: { tree: Tree; policy: PathPolicy },
   origin: string,
   top: string,
 ): Promise<string[]> {

@@ -16,6 +16,8 @@ export interface Selection {
   force?: boolean;
   /** The changes that may be the user's, in place of those that are the agent's. */
   unattributed?: boolean;
+  /** These turns together, whichever session they were in, and not just the newest. */
+  turns?: readonly string[];
 }
 
 /** Takes back recorded changes, and keeps whatever else happened to the same files. */
@@ -32,7 +34,12 @@ export class Undo {
 
   /** `undefined` if there is nothing to undo. */
   undo(selection: Selection): Promise<Reversal | undefined> {
-    return this.#locked("undo", selection, () => this.#newest("kind = 'agent'", selection));
+    const { turns } = selection;
+    const select = () =>
+      turns
+        ? this.#store.changes("status = 'live' AND turn IN (SELECT value FROM json_each(?))", JSON.stringify(turns))
+        : this.#newest("kind = 'agent'", selection);
+    return this.#locked("undo", selection, select);
   }
 
   redo(selection: Selection): Promise<Reversal | undefined> {
