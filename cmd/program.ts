@@ -230,6 +230,18 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--max-queue <n>", "how many tasks may wait", "256")
     .action(async (own) => (await import("./serve/serve.ts")).serve(flags(own)));
 
+  add(terra, "acp", "serve an editor, by the Agent Client Protocol on stdio", "acp --approval ask")
+    .action(async () => (await import("./acp/acp.ts")).acp(version, flags()));
+
+  const servers = () => import("./mcp.ts");
+  const mcp = add(terra, "mcp", "look after MCP servers", "mcp list");
+  add(mcp, "list", "try each server, and show its state and last error", "mcp list")
+    .action(async () => (await servers()).list(flags()));
+  add(mcp, "login <name>", "sign in with OAuth, in your browser", "mcp login tracker")
+    .action(async (name) => (await servers()).login(name, flags()));
+  add(mcp, "logout <name>", "forget its tokens", "mcp logout tracker")
+    .action(async (name) => (await servers()).logout(name, flags()));
+
   const extensions = () => import("./ext.ts");
   const ext = add(terra, "ext", "manage extensions and chat connectors", "ext list");
   add(ext, "list", "name the extensions and connectors", "ext list").action(async () =>
@@ -278,7 +290,7 @@ export function program(version: string, exitWith: (code: number | void) => void
   add(config, "unset <key>", "remove a setting from the file", "config unset limits.daily_requests")
     .option("--project", "from .terra/config.toml instead of your own settings")
     .action(async (key, own) => (await configs()).unset(key, flags(own)));
-  add(terra, "trust", "vouch for this workspace's .terra/ as it is now", "trust")
+  add(terra, "trust", "vouch for this workspace's .terra/ and .mcp.json as they are now", "trust")
     .option("--revoke", "withdraw the trust")
     .action(async (own) => (await import("./trust.ts")).trust(flags(own)));
   add(terra, "completions <shell>", "print completions for bash, zsh or fish", "completions bash >> ~/.bashrc")

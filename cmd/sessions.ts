@@ -1,6 +1,6 @@
-import { clip, invalid, Masker, parseJson, textOf } from "../lib/base/mod.ts";
+import { invalid, Masker, parseJson, textOf } from "../lib/base/mod.ts";
 import { findPlaces, storeFolder } from "../lib/config/mod.ts";
-import { listSessions, readEntries, sessionFile } from "../lib/log/mod.ts";
+import { listSessions, readEntries, readTranscript, sessionFile } from "../lib/log/mod.ts";
 import { inCode } from "../lib/proof/mod.ts";
 import { sessionRows } from "../lib/session/mod.ts";
 import type { CommonFlags } from "./flags.ts";
@@ -26,23 +26,6 @@ export function script(id: string): void {
   }
 }
 
-interface Line {
-  role: "user" | "agent" | "tool";
-  text: string;
-}
-
-function* linesOf(file: string): Generator<Line> {
-  for (const entry of readEntries(file)) {
-    if (entry.agent) continue;
-    if (entry.type === "user") yield { role: "user", text: entry.text };
-    if (entry.type === "rewound") yield { role: "tool", text: entry.redone ? "/redo" : "/rewind" };
-    if (entry.type === "receipt" && entry.receipt.proof) yield { role: "tool", text: entry.receipt.proof };
-    if (entry.type !== "assistant") continue;
-    if (textOf(entry.message).trim()) yield { role: "agent", text: textOf(entry.message).trim() };
-    for (const call of entry.message.calls) yield { role: "tool", text: `${call.name} ${clip(call.arguments, 200)}` };
-  }
-}
-
 const AS_TEXT = {
   user: (text: string) => `\n${text.replace(/^/gm, "> ")}\n`,
   agent: String,
@@ -59,7 +42,7 @@ export function show(start: string, flags: CommonFlags & { markdown?: boolean })
   const { id, file } = sessionFile(stores(), start);
   // The log has the calls as the model wrote them.
   const masker = new Masker(process.env);
-  const messages = [...linesOf(file)].map(({ role, text }) => ({ role, text: masker.mask(text) }));
+  const messages = [...readTranscript(file)].map(({ role, text }) => ({ role, text: masker.mask(text.trim()) }));
   const format = flags.markdown ? AS_MARKDOWN : AS_TEXT;
   report(
     flags,

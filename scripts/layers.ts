@@ -25,6 +25,7 @@ const LAYERS = [
 const FRONTS: Record<string, string[]> = {
   "cmd/run.ts": [],
   "cmd/repl/": [],
+  "cmd/acp/": [],
   "cmd/serve/": ["tasks", "memory"],
   "cmd/connect/": ["plugins", "config"],
 };

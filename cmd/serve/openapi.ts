@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Route } from "./routes.ts";
+import { problem } from "./shapes.ts";
 
 const ERRORS = {
   400: "A bad request",
@@ -7,10 +8,22 @@ const ERRORS = {
   403: "A foreign Host or Origin",
   404: "No such thing",
   413: "A body over 1 MB",
+  500: "A store or the queue failed",
 };
 
-function operation({ method, path, summary, input, status }: Route) {
-  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
+/** As an input, an object may have more keys, which is what a later release may send. */
+function jsonSchema(shape: z.ZodType) {
+  const { $schema: _, ...schema } = z.toJSONSchema(shape, { io: "input" });
+  return schema;
+}
+
+const response = (description: string, shape: z.ZodType, type = "application/json") => ({
+  description,
+  content: { [type]: { schema: jsonSchema(shape) } },
+});
+
+function operation({ method, path, summary, input, output, status }: Route) {
+  const schema = jsonSchema(input);
   const query = Object.entries(method === "post" ? {} : schema.properties ?? {}).map(([name, own]) => ({
     name,
     in: "query",
@@ -26,11 +39,8 @@ function operation({ method, path, summary, input, status }: Route) {
     ],
     ...(method === "post" && { requestBody: { required: true, content: { "application/json": { schema } } } }),
     responses: {
-      [status ?? 200]: {
-        description: summary,
-        content: { [path.endsWith("/events") ? "text/event-stream" : "application/json"]: {} },
-      },
-      ...Object.fromEntries(Object.entries(errors).map(([code, description]) => [code, { description }])),
+      [status ?? 200]: response(summary, output, path.endsWith("/events") ? "text/event-stream" : undefined),
+      ...Object.fromEntries(Object.entries(errors).map(([code, text]) => [code, response(text, problem)])),
     },
   };
 }

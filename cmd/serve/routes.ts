@@ -4,21 +4,27 @@ import { fromRecord, noteKey, parseQuery, toRecord } from "../../lib/memory/mod.
 import { type Repository, withMemory } from "../../lib/session/mod.ts";
 import { TaskService } from "../../lib/tasks/mod.ts";
 import { printError } from "../io.ts";
+import * as shapes from "./shapes.ts";
 
-/** One schema both checks a request and describes it in the OpenAPI document. */
-export interface Route<Input = unknown> {
+/** The same schemas check a request, type its answer, and describe both in the OpenAPI document. */
+export interface Route<Input = unknown, Output = unknown> {
   method: "get" | "post" | "delete";
   path: string;
   summary: string;
   /** The body of a POST, or else the query. */
   input: z.ZodType<Input>;
+  output: z.ZodType<Output>;
   status?: 201 | 202;
-  handle(input: Input, id: string, request: Request): unknown;
+  handle(input: Input, id: string, request: Request): Reply<NoInfer<Output>> | Promise<Reply<NoInfer<Output>>>;
 }
 
-const route = <Input>(definition: Route<Input>): Route => definition;
+type Reply<Output> = Output | Response;
+
+const route = <Input, Output>(definition: Route<Input, Output>): Route => definition;
 const none = z.object({});
-const words = z.string().trim().min(1);
+const words = z.string().trim().regex(/\S/, "must not be empty");
+// deno-lint-ignore no-control-regex
+const stored = (most: number) => words.max(most).regex(/^[^\x00]*$/, "must not hold a NUL character");
 
 export const problem = (status: number, error: string): Response => Response.json({ error }, { status });
 
@@ -40,8 +46,7 @@ function eventStream(queue: TaskService, id: string, request: Request): Response
 }
 
 export function routes(queue: TaskService, repository: Repository): Route[] {
-  const withTask = async (id: string, use: () => unknown) =>
-    await queue.state(id) ? use() : problem(404, "There is no such task.");
+  const noTask = () => problem(404, "There is no such task.");
   return [
     route({
       method: "post",
@@ -53,7 +58,9 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
         goal: z.boolean().optional(),
         session: words.optional(),
         isolate: z.boolean().optional(),
-      }).refine(({ isolate, session }) => !(isolate && session), "an isolated task has a session of its own"),
+      }).refine(({ isolate, session }) => !(isolate && session), "an isolated task has a session of its own")
+        .meta({ not: { required: ["isolate", "session"], properties: { isolate: { const: true } } } }),
+      output: z.object({ id: z.string() }),
       status: 202,
       async handle(request) {
         const id = await queue.submit(request);
@@ -65,27 +72,34 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/tasks/{id}",
       summary: "A task's state, or its result.",
       input: none,
-      handle: (_, id) => withTask(id, () => queue.state(id)),
+      output: shapes.taskState,
+      handle: async (_, id) => await queue.state(id) ?? noTask(),
     }),
     route({
       method: "delete",
       path: "/v1/tasks/{id}",
-      summary: "Cancel a task.",
+      summary: "Cancel a task. Its state can still be read.",
       input: none,
-      handle: (_, id) => withTask(id, () => queue.cancel(id).then(() => queue.state(id))),
+      output: shapes.taskState,
+      async handle(_, id) {
+        await queue.cancel(id);
+        return await queue.state(id) ?? noTask();
+      },
     }),
     route({
       method: "get",
       path: "/v1/tasks/{id}/events",
       summary: "Server-sent events, resumable by Last-Event-ID.",
       input: none,
-      handle: (_, id, request) => withTask(id, () => eventStream(queue, id, request)),
+      output: shapes.sentEvent,
+      handle: async (_, id, request) => await queue.state(id) ? eventStream(queue, id, request) : noTask(),
     }),
     route({
       method: "get",
       path: "/v1/approvals",
       summary: "The open questions.",
       input: none,
+      output: z.array(shapes.approval),
       handle: () => queue.approvals,
     }),
     route({
@@ -93,9 +107,10 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/approvals/{id}",
       summary: "Answer a question.",
       input: z.strictObject({
-        answer: z.enum(["yes", "no", "always", "project", "everywhere"]),
+        answer: shapes.answer,
         reason: z.string().optional(),
       }),
+      output: z.object({ id: z.string(), answer: shapes.answer }),
       handle: ({ answer, reason }, id) =>
         queue.answer(id, { kind: answer, reason }) ? { id, answer } : problem(404, "That question is not open."),
     }),
@@ -104,6 +119,7 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/sessions",
       summary: "The newest 200 sessions.",
       input: none,
+      output: z.array(shapes.session),
       handle: () => repository.sessions(200),
     }),
     route({
@@ -111,6 +127,7 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/memory",
       summary: "Query memory, in words or the DSL.",
       input: z.object({ query: words }),
+      output: z.array(shapes.memoryEntry.extend({ salience: z.number() })),
       async handle({ query }) {
         const hits = await withMemory(repository, printError, (memory) => memory.query(parseQuery(query)));
         return hits.map(({ entry, salience }) => ({ ...toRecord(entry), salience }));
@@ -121,11 +138,12 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/memory",
       summary: "Remember something, as the user.",
       input: z.strictObject({
-        content: words,
-        key: words.optional(),
-        level: z.enum(LEVELS).optional(),
+        content: stored(64_000),
+        key: stored(200).optional(),
+        level: z.enum(LEVELS).exclude(["L0"]).optional(),
         scope: z.enum(SCOPES).optional(),
       }),
+      output: shapes.memoryEntry,
       status: 201,
       async handle(given) {
         const entry = checked(fromRecord, { key: noteKey(given.content), ...given }, "body");
@@ -137,6 +155,7 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       path: "/v1/audit",
       summary: "The latest audit entries, and whether the chain holds.",
       input: z.object({ last: z.coerce.number().int().min(1).max(10_000).default(50) }),
+      output: shapes.audit,
       async handle({ last }) {
         using audit = await repository.audit(await repository.look());
         return { chain: audit.verify(), entries: audit.recent(last) };

@@ -43,6 +43,11 @@ function application(all: Route[], token: string, port: () => number | undefined
       return answer instanceof Response ? answer : Response.json(answer, { status });
     });
   }
+  for (const [path, group] of Map.groupBy(all, (route) => route.path)) {
+    const allow = group.map(({ method }) => method.toUpperCase()).join(", ");
+    const refusal = () => Response.json({ error: `This route takes ${allow}.` }, { status: 405, headers: { allow } });
+    app.all(path.replace("{id}", ":id"), refusal);
+  }
   return app.notFound(() => problem(404, "There is no such route. See /openapi.json."))
     .onError((error) =>
       problem(error instanceof TerraError && error.status === "invalid" ? 400 : 500, messageOf(error))

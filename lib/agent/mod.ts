@@ -1,11 +1,12 @@
 export { schemaContract } from "./answer_schema.ts";
 export { Budget, type Limits, Spending } from "./budget.ts";
-export { standingNotes } from "./context/instructions.ts";
+export { Instructions } from "./context/instructions.ts";
 export { enforce, jsonIn } from "./contract.ts";
 export { type Ending, runLoop, type Step, type Supervisor } from "./loop.ts";
 export { Model } from "./model.ts";
 export { SOULS, systemPrompt } from "./souls.ts";
 export { delegate } from "./team/delegate.ts";
+export { usableAgents } from "./team/profiles.ts";
 export { describeReview, guardian, reviewChange } from "./team/reviewer.ts";
 export { Team } from "./team/team.ts";
 export type { Workbench, Workbenches } from "./team/workbench.ts";

@@ -21,7 +21,7 @@ export { imageFrom, imageTypeOf } from "./image.ts";
 export { isLoopback, proxyChoice } from "./loopback.ts";
 export { unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
-export { listItems, splitFrontMatter } from "./text/markdown.ts";
+export { frontMatter, listItems } from "./text/markdown.ts";
 export { Masker } from "./text/secrets.ts";
 export { asFinallyShown } from "./text/terminal.ts";
 export { estimateTokens } from "./text/tokens.ts";
@@ -30,6 +30,7 @@ export { type Actor, MAIN, type Role, ROLES } from "./types/actor.ts";
 export {
   type Answer,
   APPROVAL_MODES,
+  type ApprovalMode,
   type ApprovalRequest,
   type Approver,
   describeGrant,

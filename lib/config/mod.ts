@@ -1,3 +1,4 @@
+export type { AgentFile } from "./agent_files.ts";
 export {
   addGrant,
   addRule,
@@ -9,6 +10,7 @@ export {
 } from "./constitution.ts";
 export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
+export { withVariables } from "./mcp_json.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
@@ -24,7 +26,7 @@ export {
 } from "./places.ts";
 export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
 export { addDomain, type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
-export type { Settings } from "./settings_schema.ts";
+export type { McpSettings, Settings } from "./settings_schema.ts";
 export { tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";
 export { trustItems } from "./trust_items.ts";

@@ -1,12 +1,15 @@
 import * as z from "zod";
 import { join } from "node:path";
 import { checked, invalid, isWithin, listed } from "../base/mod.ts";
+import { type AgentFile, modelsOf, readAgentFiles } from "./agent_files.ts";
 import { type Constitution, loadConstitution } from "./constitution.ts";
 import { domainPattern } from "./domains.ts";
 import { type ExtensionFolder, findExtensions, programPaths } from "./extensions.ts";
+import { MCP_JSON, readMcpJson } from "./mcp_json.ts";
 import type { Places } from "./places.ts";
 import { programFiles } from "./programs.ts";
 import { type Flags, type LoadedSettings, loadSettings } from "./settings.ts";
+import type { Settings } from "./settings_schema.ts";
 import { Trust } from "./trust.ts";
 
 export interface RuleOptions extends Flags {
@@ -26,6 +29,9 @@ export interface Rules extends LoadedSettings {
   trust: Trust;
   constitution: Constitution;
   extensions: ExtensionFolder[];
+  agents: AgentFile[];
+  /** The MCP servers that wait for `terra trust`. */
+  untrustedServers: string[];
   /** Parts of the workspace that Terra runs outside the sandbox, and that the agent therefore must not change. */
   programs: string[];
   /** What the user should be told about lines that were ignored. */
@@ -47,7 +53,29 @@ const untrusted = (name: string, keys: string[]) =>
     ? [`.terra/${name} is not trusted, so Terra ignores ${listed(keys)}. Read it, then run: terra trust`]
     : [];
 
-export function loadRules(places: Places, options: RuleOptions): Rules {
+/** Adds the servers of `.mcp.json`, if it is trusted. Returns the names of those that wait for that. */
+function adoptMcpJson(settings: Settings, places: Places, trust: Trust, notices: string[]): string[] {
+  const { servers, content, faults } = readMcpJson(places);
+  notices.push(...faults);
+  const names = Object.keys(servers).filter((name) => !Object.hasOwn(settings.mcp, name));
+  if (names.length === 0 || trust.covers(MCP_JSON, content)) {
+    settings.mcp = { ...servers, ...settings.mcp };
+    return [];
+  }
+  notices.push(`${MCP_JSON} is not trusted, so Terra does not start ${listed(names)}. Read it, then run: terra trust`);
+  return names;
+}
+
+function agentsOf(places: Places, trust: Trust, notices: string[]): AgentFile[] {
+  const { agents, faults } = readAgentFiles(places);
+  notices.push(...faults);
+  if (!modelsOf(agents) || trust.covers("agents", modelsOf(agents))) return agents;
+  notices.push(...untrusted("agents", ["the models that it names"]));
+  return agents.map((agent) => ({ ...agent, model: undefined }));
+}
+
+/** `servers` are an editor's. */
+export function loadRules(places: Places, options: RuleOptions & { servers?: Settings["mcp"] }): Rules {
   const trust = new Trust(places);
   const loaded = loadSettings(places, trust, options);
   const { constitution, ignored } = loadConstitution(places, trust);
@@ -61,10 +89,16 @@ export function loadRules(places: Places, options: RuleOptions): Rules {
   const { found: extensions, untrusted: waiting } = findExtensions(places, trust, options.extensions);
   const manifests = extensions.map(({ folder }) => join(folder, "extension.json"));
   if (options.connectorManifest) manifests.push(options.connectorManifest);
-  const programs = [...programFiles(loaded.settings, places.workspace), ...pluginPaths(manifests, places)];
   const notices = [...untrusted("constitution.toml", ignored), ...untrusted("config.toml", loaded.ignored)];
+  loaded.settings.mcp = { ...options.servers, ...loaded.settings.mcp };
+  const untrustedServers = [
+    ...loaded.ignored.flatMap((key) => /^mcp\.(.*)/.exec(key)?.[1] ?? []),
+    ...adoptMcpJson(loaded.settings, places, trust, notices),
+  ];
+  const agents = agentsOf(places, trust, notices);
+  const programs = [...programFiles(loaded.settings, places.workspace), ...pluginPaths(manifests, places)];
   if (waiting) {
     notices.push(".terra/extensions is not trusted, so Terra starts none of them. Read them, then run: terra trust");
   }
-  return { ...loaded, places, trust, constitution, extensions, programs, notices };
+  return { ...loaded, places, trust, constitution, extensions, agents, untrustedServers, programs, notices };
 }

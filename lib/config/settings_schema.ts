@@ -8,6 +8,23 @@ const whole = z.int().positive();
 
 const agent = z.strictObject({ model: someText, token_budget: whole }).partial();
 
+export const mcpServer = z.strictObject({
+  command: someText.optional(),
+  args: z.array(z.string()).default([]),
+  env: z.record(z.string(), z.string()).default({}),
+  url: httpUrl.optional(),
+  /** The URL speaks the older transport. */
+  sse: z.boolean().optional(),
+  headers: z.record(z.string(), z.string()).default({}),
+  /** For an authorisation server that registers no client by itself. */
+  client_id: someText.optional(),
+  callback_port: z.int().min(1).max(65535).optional(),
+  start_timeout_s: timerSeconds.default(10),
+  timeout_s: timerSeconds.default(60),
+}).refine(({ command, url }) => !command !== !url, "give either command or url");
+
+export type McpSettings = z.infer<typeof mcpServer>;
+
 export const settingsSchema = z.strictObject({
   version: z.literal(1, "this Terra reads only version 1. Upgrade Terra").default(1),
   approval: oneOf(APPROVAL_MODES).default("auto"),
@@ -26,15 +43,7 @@ export const settingsSchema = z.strictObject({
   })).default([]),
   mcp: z.record(
     z.string().regex(/^[a-z][\w-]{0,23}$/i),
-    z.strictObject({
-      command: someText.optional(),
-      args: z.array(z.string()).default([]),
-      env: z.record(z.string(), z.string()).default({}),
-      url: httpUrl.optional(),
-      headers: z.record(z.string(), z.string()).default({}),
-      start_timeout_s: timerSeconds.default(10),
-      timeout_s: timerSeconds.default(60),
-    }).refine(({ command, url }) => !command !== !url, "give either command or url"),
+    mcpServer,
   ).default({}),
   /** Each extension's own settings. Only the user's file may hold them. */
   extensions: z.record(z.string(), z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]))).default({}),

@@ -1,5 +1,7 @@
 import { readText } from "../base/mod.ts";
+import { modelsOf, readAgentFiles } from "./agent_files.ts";
 import { trustedExtensions } from "./extensions.ts";
+import { MCP_JSON, readMcpJson } from "./mcp_json.ts";
 import { type Places, ruleFile } from "./places.ts";
 import { trustedSettings } from "./settings.ts";
 
@@ -9,6 +11,10 @@ export function trustItems(places: Places): Map<string, string> {
     const text = readText(ruleFile(places, name));
     return text === undefined ? [] : [[name, name === "config.toml" ? trustedSettings(places, text) : text] as const];
   }));
-  const extensions = trustedExtensions(places);
-  return extensions ? items.set("extensions", extensions) : items;
+  const others = {
+    extensions: trustedExtensions(places),
+    [MCP_JSON]: readMcpJson(places).content,
+    agents: modelsOf(readAgentFiles(places).agents),
+  };
+  return new Map([...items, ...Object.entries(others).filter(([, content]) => content)]);
 }

@@ -11,6 +11,8 @@ export interface Caller {
   window?(): number;
   /** No turn is running, so no question can be put to the user. */
   unattended?: boolean;
+  /** Hears of each path in the workspace that a call names. A folder ends in a slash. */
+  onTouch?(path: string): void;
 }
 
 /** All that an agent has of the executor. */

@@ -69,6 +69,7 @@ export class Gate {
       changesSince: this.seen.changesSince,
     });
     Object.assign(facts, await moreFacts(action));
+    for (const path of pathsNamed(facts)) caller.onTouch?.(path);
     amend?.(facts);
     const judgement = judge(action, facts, usersOwn ? USERS_CAGES : cages);
     const { objections } = judgement;
@@ -184,6 +185,15 @@ export class Gate {
     this.record.tainted = true;
     return verdict === "warn" ? `[Terra: ${reason}]\n${text}` : `The result was withheld: ${reason}`;
   }
+}
+
+function pathsNamed({ path, commands = [] }: Facts): string[] {
+  const all = [
+    path,
+    ...commands.flatMap(({ movedTo, reads, writes, removes }) => [movedTo, ...reads, ...writes, ...removes]),
+  ];
+  const inside = all.filter((one) => one !== undefined).filter(({ shown }) => shown !== "." && !shown.startsWith("/"));
+  return inside.map(({ shown, type }) => type === "folder" ? `${shown}/` : shown);
 }
 
 /** A task can be finished without a look that nobody approved, but not without a change. */

@@ -73,6 +73,7 @@ function factsOf(command: Analysis["commands"][number], policy: PathPolicy, loss
     discards: [],
     losses: [],
   };
+  if (command.movedTo) fact.movedTo = policy.describe(command.movedTo);
   for (const target of command.reads) {
     fact.reads.push(...pathsOf(target.find ? { ...target, find: undefined } : target, policy, true) ?? []);
   }

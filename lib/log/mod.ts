@@ -7,3 +7,4 @@ export { type Entry, type HistoryMessage, lastUserWords, type Seen, type Session
 export { checkLogs, listSessions, sessionFile, type SessionSummary } from "./listing.ts";
 export { SessionLog } from "./log.ts";
 export { readEntries } from "./reading.ts";
+export { readTranscript, type TranscriptLine } from "./transcript.ts";

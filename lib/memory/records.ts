@@ -73,11 +73,12 @@ export const fromRecord: z.ZodType<MemoryEntry> = z.strictObject({
   })
 );
 
-export function toRecord(
-  { createdAt, updatedAt, accessedAt, accessCount, ...rest }: MemoryEntry,
-): Record<string, unknown> {
-  const [created_at, updated_at, accessed_at] = [createdAt, updatedAt, accessedAt].map((ms) =>
-    new Date(ms).toISOString()
-  );
-  return { ...rest, created_at, updated_at, accessed_at, access_count: accessCount };
+export function toRecord({ createdAt, updatedAt, accessedAt, accessCount, ...rest }: MemoryEntry) {
+  return {
+    ...rest,
+    created_at: new Date(createdAt).toISOString(),
+    updated_at: new Date(updatedAt).toISOString(),
+    accessed_at: new Date(accessedAt).toISOString(),
+    access_count: accessCount,
+  };
 }

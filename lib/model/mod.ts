@@ -2,7 +2,7 @@ export { createProvider } from "./create.ts";
 export { adapted, type CustomProvider } from "./custom.ts";
 export { type Effort, EFFORTS } from "./effort.ts";
 export { ProviderError } from "./http/errors.ts";
-export { PRESETS } from "./presets.ts";
+export { isProviderKey, PRESETS } from "./presets.ts";
 export type { Provider, Reply } from "./provider.ts";
 export { type Connection, Providers } from "./providers.ts";
 export { NO_PROVIDER, resolveEndpoint } from "./resolve.ts";

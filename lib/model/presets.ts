@@ -97,3 +97,6 @@ export const PRESETS: Record<string, Preset> = {
   "lmstudio": { url: "http://127.0.0.1:1234/v1", window: 32_768 },
   "litellm": { url: "http://127.0.0.1:4000/v1", keyVariable: "LITELLM_API_KEY", window: 131_072 },
 };
+
+export const isProviderKey = (variable: string): boolean =>
+  Object.values(PRESETS).some(({ keyVariable }) => keyVariable === variable);

@@ -36,6 +36,8 @@ const UNATTENDED = {
   PYTHONDONTWRITEBYTECODE: "1",
 };
 
+export const isForTools = (name: string): boolean => PASSED.test(name) || PROXY.test(name);
+
 /** The user has it, and a command does not unless it is granted. The shell sets some by itself. */
 export const isWithheld = (name: string): boolean =>
   Boolean(process.env[name]) && !/^(TERRA_.*|(OLD)?PWD|SHLVL|HOSTNAME|TMPDIR|_)$/.test(name) && !PROXY.test(name) &&

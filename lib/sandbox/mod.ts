@@ -8,5 +8,6 @@ export {
   type Visit,
 } from "./confinement.ts";
 export { type Denial, findDenials, variablesIn } from "./denials.ts";
+export { isForTools } from "./environment.ts";
 export type { Running } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";

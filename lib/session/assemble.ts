@@ -1,4 +1,13 @@
-import { type Budget, delegate, describeReview, guardian, reviewChange, standingNotes, Team } from "../agent/mod.ts";
+import {
+  type Budget,
+  delegate,
+  describeReview,
+  guardian,
+  Instructions,
+  reviewChange,
+  Team,
+  usableAgents,
+} from "../agent/mod.ts";
 import { type Approver, count, invalid, listed, Masker, NO_ROOM, nobodyThere, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { Executor, type ExecutorParts } from "../executor/mod.ts";
@@ -110,7 +119,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     return said;
   };
   const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan })];
-  const notes = standingNotes(checkout, rules, masker);
+  const instructions = new Instructions(checkout, rules, masker);
   const team = new Team({
     log,
     budget,
@@ -120,7 +129,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     bus,
     tools: builtInTools,
     providerFor: (model) => choice.sibling(model),
-    notes: () => [...notes().values()],
+    instructions,
     borrowMemory: (actor) => memory.borrow(actor),
   });
   const doorParts: Omit<ExecutorParts, "sandbox" | "checkpoints" | "sources"> = {
@@ -177,7 +186,15 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     choice.provider.model === "dry-run"
       ? Promise.resolve(undefined)
       : workbenches({ project: rules, doorParts, allowed, door: executor, builtInTools, withoutPlugins });
-  const delegation = delegate({ team, door: executor, checkpoints, checkCommand, tell, benches });
+  const delegation = delegate({
+    team,
+    door: executor,
+    checkpoints,
+    checkCommand,
+    tell,
+    benches,
+    agents: usableAgents(rules.agents, warn),
+  });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
   const prover = new Prover({ executor, sandbox, policy, tree, checkpoints, log, audit, rules: constitution.rules });
   const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {
@@ -201,7 +218,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
   const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });
-  const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, notes });
+  const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, instructions });
   warnIfUnconfined(sandbox, warn);
 
   const owned = resources.move();

@@ -15,6 +15,7 @@ export interface TypedLine {
   verbatim?: boolean;
   /** Files that came with it. */
   attached?: string;
+  images?: Uint8Array[];
 }
 
 /** Whether a local user's line is for Terra, and not for the model. */
@@ -31,8 +32,10 @@ function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraE
 export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
   const send = async (text: string, goal?: GoalOptions) => {
-    const files = front.local ? mentionedFiles(text, { policy, log, bus }) : { attached: line.attached };
-    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, ...files }) });
+    const named = mentionedFiles(front.local ? text : "", { policy, log, bus });
+    const attached = [named.attached, line.attached].filter(Boolean).join("\n");
+    const images = [...named.images, ...line.images ?? []];
+    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, attached, images }) });
   };
   const confirm = async (question: string, needsPerson = false) => {
     if (parts.yes && !needsPerson) return true;

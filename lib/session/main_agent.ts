@@ -1,6 +1,7 @@
 import {
   type Budget,
   enforce,
+  Instructions,
   jsonIn,
   Model,
   runLoop,
@@ -11,6 +12,7 @@ import {
 } from "../agent/mod.ts";
 import {
   type AnyTool,
+  type ApprovalMode,
   clip,
   type EventBus,
   type Image,
@@ -55,7 +57,7 @@ interface AgentParts {
   goalMode: GoalMode;
   extensions: Extensions | undefined;
   tools: readonly AnyTool[];
-  notes(): Map<string, string>;
+  instructions: Instructions;
 }
 
 /** The agent that the user talks to. */
@@ -63,6 +65,8 @@ export class MainAgent {
   readonly model: Model;
   readonly #caller: Caller;
   readonly #typedAhead: string[] = [];
+  /** The user's mode, while a proposal has it set aside. */
+  #afterProposal: ApprovalMode | undefined;
 
   constructor(private readonly parts: AgentParts) {
     const { log, choice, budget, artifacts, masker, bus, memory, extensions } = parts;
@@ -93,6 +97,15 @@ export class MainAgent {
   #tools(): readonly AnyTool[] {
     const { tools, extensions } = this.parts;
     return extensions ? [...tools, ...extensions.tools(tools)] : tools;
+  }
+
+  get approval(): ApprovalMode {
+    return this.#afterProposal ?? this.parts.rules.settings.approval;
+  }
+
+  set approval(mode: ApprovalMode) {
+    if (this.#afterProposal) this.#afterProposal = mode;
+    else this.parts.rules.settings.approval = mode;
   }
 
   steer(text: string): void {
@@ -146,9 +159,9 @@ export class MainAgent {
     images: Image[],
     signal: AbortSignal,
   ): Promise<void> {
-    const { log, notes, extensions, rules, checkpoints, goalMode } = this.parts;
+    const { log, instructions, extensions, rules, checkpoints, goalMode } = this.parts;
     this.#caller.tools = this.#tools();
-    for (const [topic, note] of notes()) log.note(note, topic);
+    for (const [topic, note] of instructions.standing()) log.note(note, topic);
     extensions?.beginTurn();
     if (!rules.places.unsafe && rules.settings.approval !== "read-only") checkpoints.warm();
     if (goal) this.parts.choice.beginTurn(false);
@@ -166,6 +179,7 @@ export class MainAgent {
     const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(signal) };
     const supervisors = [
       steering,
+      this.parts.instructions.following(this.#caller),
       extensions,
       contract && enforce(contract, log),
       options.propose ? undefined : goalMode,
@@ -175,7 +189,11 @@ export class MainAgent {
       const { rules: { settings }, checkpoints } = this.parts;
       log.append({ type: "sent", turn: checkpoints.turn.id });
       if (options.propose) {
-        turn.adopt(settings.approval, (approval) => settings.approval = approval);
+        this.#afterProposal = settings.approval;
+        turn.defer(() => {
+          settings.approval = this.approval;
+          this.#afterProposal = undefined;
+        });
         settings.approval = "read-only";
         log.note(PROPOSE);
       }

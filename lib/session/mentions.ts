@@ -34,10 +34,13 @@ function contentOf({ real, shown, guard }: PathFact): Buffer {
   return content;
 }
 
-export async function imagesAt(paths: readonly string[], policy: PathPolicy): Promise<Image[]> {
-  if (paths.length > MOST_IMAGES) throw invalid(`A message can have ${MOST_IMAGES} images.`);
+export async function imagesAt(given: readonly (string | Uint8Array)[], policy: PathPolicy): Promise<Image[]> {
+  if (given.length > MOST_IMAGES) throw invalid(`A message can have ${MOST_IMAGES} images.`);
   const images: Image[] = [];
-  for (const path of paths) images.push(await imageFrom(contentOf(policy.describeTyped(path)), path));
+  for (const image of given) {
+    if (typeof image === "string") images.push(await imageFrom(contentOf(policy.describeTyped(image)), image));
+    else images.push(await imageFrom(Buffer.from(image), "The attachment"));
+  }
   return images;
 }
 

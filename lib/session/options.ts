@@ -1,5 +1,5 @@
 import type { Approver, Cage, EventBus, ProofOptions, Tool } from "../base/mod.ts";
-import type { RuleOptions } from "../config/mod.ts";
+import type { RuleOptions, Settings } from "../config/mod.ts";
 import type { OutputWatcher } from "../executor/mod.ts";
 import type { CustomProvider } from "../model/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
@@ -39,6 +39,8 @@ export interface TerraOptions extends ProcessOptions {
   yes?: boolean;
   /** The model's reasoning comes as events. */
   showThinking?: boolean;
+  /** An editor's MCP servers. */
+  servers?: Settings["mcp"];
 }
 
 export interface SessionStart extends FrontOptions {
@@ -62,8 +64,8 @@ export interface SendOptions {
   schema?: unknown;
   /** Files or piped input. The model gets it after the message, but it is not the user's own words. */
   attached?: string;
-  /** Paths of images to show the model. */
-  images?: string[];
+  /** Images to show the model, by path or content. */
+  images?: (string | Uint8Array)[];
   /** The agent only studies the task, and answers with a plan. */
   propose?: boolean;
 }

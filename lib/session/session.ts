@@ -1,4 +1,5 @@
-import { type Check, type Proof, type Result, textOf } from "../base/mod.ts";
+import { type ApprovalMode, type Check, type PlanStep, type Proof, type Result, textOf } from "../base/mod.ts";
+import { readTranscript, sessionFile, type TranscriptLine } from "../log/mod.ts";
 import { passes } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
@@ -51,6 +52,24 @@ export class Session implements AsyncDisposable {
   get lastReply(): string {
     const replies = this.#parts.log.state.messages.filter(({ role, origin }) => role === "assistant" && !origin);
     return replies.map(textOf).findLast(Boolean) ?? "";
+  }
+
+  get approval(): ApprovalMode {
+    return this.#parts.agent.approval;
+  }
+
+  set approval(mode: ApprovalMode) {
+    this.#parts.agent.approval = mode;
+  }
+
+  get plan(): readonly PlanStep[] {
+    return this.#parts.goals.plan.steps;
+  }
+
+  transcript(): TranscriptLine[] {
+    const { stores, masker } = this.#parts;
+    const lines = [...readTranscript(sessionFile(stores, this.id).file)];
+    return lines.map(({ role, text }) => ({ role, text: masker.mask(text) }));
   }
 
   greeting(): Promise<string> {

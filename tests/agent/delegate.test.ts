@@ -21,10 +21,11 @@ async function delegated(project, policy, ...tasks) {
     settings: { agents: {} },
     tools: door.caller.tools,
     providerFor: () => ({ model: "m", window: 99_000, complete }),
-    notes: () => ["The project's rules."],
+    instructions: { standing: () => new Map(["The project's rules."].entries()), following: () => ({}) },
     borrowMemory: () => new DisposableStack(),
   });
   const tool = delegate({
+    agents: [],
     team,
     door: door.executor,
     checkpoints: door.checkpoints,

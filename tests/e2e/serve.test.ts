@@ -1,3 +1,4 @@
+import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "bun:test";
 import { connect } from "node:net";
 import { bash, CALC, FIX, jsonLines, say, tempProject, until } from "../support/project.ts";
@@ -106,4 +107,31 @@ test("a server follows its settings and its stores as they change", async () => 
   expect((await project.terra("memory", "get", "k")).stdout).toBe("second\n");
   await project.terra("config", "set", "limits.max_tokens", "10");
   await run("limit");
+});
+
+test("each answer fits its description in /openapi.json", async () => {
+  using project = tempProject(CALC);
+  using server = await serve(project, [FIX, say("Done.")], "--approval", "ask");
+  const { paths } = await server.json("GET", "/openapi.json");
+  async function fitting(method, route, { id = "", query = "", body = undefined } = {}) {
+    const response = await server.request(method, route.replace("{id}", id) + query, body);
+    const answer = await response.json();
+    const { schema } = paths[route][method].responses[response.status].content["application/json"];
+    expect([new Validator(schema).validate(answer).errors, new Validator(schema).validate([{}]).valid]).toEqual([
+      [],
+      false,
+    ]);
+    return answer;
+  }
+  const { id } = await fitting("post", "/v1/tasks", { body: { task: "fix add", check: "node --test" } });
+  await server.reaches(id, "awaiting_approval");
+  const [question] = await fitting("get", "/v1/approvals");
+  await fitting("post", "/v1/approvals/{id}", { id: question.id, body: { answer: "yes" } });
+  await server.reaches(id, "done");
+  for (const method of ["get", "delete"]) {
+    for (const which of [id, "none"]) await fitting(method, "/v1/tasks/{id}", { id: which });
+  }
+  await fitting("post", "/v1/memory", { body: { content: "a fact" } });
+  await fitting("get", "/v1/memory", { query: "?query=fact" });
+  for (const route of ["/v1/sessions", "/v1/audit"]) await fitting("get", route);
 });

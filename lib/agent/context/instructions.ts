@@ -1,79 +1,85 @@
-import { readdirSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
-import { clip, invalid, isRecord, isWithin, type Masker, readText, splitFrontMatter, stat } from "../../base/mod.ts";
-import type { PathPolicy, Rules } from "../../config/mod.ts";
+import { join, relative } from "node:path";
+import { foldersAbove, type Masker, messageOf } from "../../base/mod.ts";
+import type { Rules } from "../../config/mod.ts";
+import type { Caller } from "../../executor/mod.ts";
 import type { Workspace } from "../../workspace/mod.ts";
+import type { Supervisor } from "../loop.ts";
+import { withImports } from "./imports.ts";
+import { findNamed, inProject, isFile } from "./project_files.ts";
+import { skillsNote } from "./skills.ts";
 import { environmentNote, repositoryNote } from "./surroundings.ts";
 
-const LONGEST_INSTRUCTIONS = 100_000;
-const MOST_SKILLS = 200;
+const NAMES = ["agents.md", "claude.md"];
 
-/** The file in `folder` with one of these names, in any letter case. A link may not lead to what is hidden. */
-function readNamed(folder: string, names: string[], policy: PathPolicy): { path: string; text: string } | undefined {
-  const present = stat(folder)?.isDirectory() || stat(folder)?.isSymbolicLink() ? readdirSync(folder) : [];
-  for (const name of names.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted))) {
-    const { real, guard, type } = policy.describe(join(folder, name));
-    if (type !== "file" || !isWithin(real, policy.workspace) || (guard && guard !== "protected")) continue;
-    return { path: relative(policy.settings.cwd, join(folder, name)), text: readText(real)?.trim() ?? "" };
-  }
-  return undefined;
-}
+/** What every agent is told, by topic. Each file is read once; the date and the test command are as of each call. */
+export class Instructions {
+  readonly #standing = new Map<string, string | undefined>();
+  readonly #nested = new Map<string, string | undefined>();
+  #repository: string | undefined;
 
-function skillLine({ path, text }: { path: string; text: string }, folderName: string): string {
-  const { front } = splitFrontMatter(text);
-  let fields: unknown;
-  try {
-    fields = Bun.YAML.parse(front);
-  } catch {
-    // People write a colon in a description without the quotes that YAML wants.
-    fields = Object.fromEntries([...front.matchAll(/^(\w+):(.*)/gm)].map(([, key, value = ""]) => [key, value.trim()]));
-  }
-  const field = (key: string) =>
-    Object.entries(isRecord(fields) ? fields : {}).find(([name]) => name.toLowerCase() === key)?.[1];
-  return `- ${field("name") ?? folderName} (${path}): ${clip(String(field("description") ?? ""), 400)}`;
-}
-
-/** The project's standing instructions, by topic. */
-function instructionNotes(policy: PathPolicy, principles: readonly string[]): Map<string, string> {
-  const { workspace, settings: { cwd } } = policy;
-  const notes = new Map<string, string>();
-  if (principles.length > 0) {
-    notes.set(
-      "principles",
-      `The project's rules:\n${principles.map((rule) => `- ${rule}`).join("\n")}`,
-    );
-  }
-  const folders = [cwd];
-  for (let folder = cwd; folder !== workspace && folder !== "/";) folders.unshift(folder = dirname(folder));
-  for (const folder of folders) {
-    const file = readNamed(folder, ["agents.md", "claude.md"], policy);
-    if (file && file.text.length > LONGEST_INSTRUCTIONS) {
-      throw invalid(`${file.path} has more than 100,000 characters. Shorten it, or move parts to skills.`);
+  constructor(private readonly workspace: Workspace, private readonly rules: Rules, private readonly masker: Masker) {
+    const { policy } = workspace;
+    const { terraHome, home } = rules.places;
+    const principles = rules.constitution.rules.principles.map((rule) => `- ${rule}`).join("\n");
+    const usersFile = findNamed(terraHome, ["agents.md"], isFile);
+    const usersText = usersFile && withImports(usersFile, usersFile, home, isFile);
+    this.#standing.set("user", usersText && `The user's instructions for every project:\n${usersText}`);
+    this.#standing.set("principles", principles && `The project's rules:\n${principles}`);
+    const here = relative(policy.workspace, policy.settings.cwd);
+    for (const folder of ["", ...here ? foldersAbove(`${here}/`) : []]) {
+      this.#standing.set(`instructions:${folder}`, this.#noteOn(this.#fileIn(folder)));
     }
-    if (file?.text) {
-      notes.set(`instructions:${relative(workspace, folder)}`, `Instructions in ${file.path}:\n${file.text}`);
+    this.#standing.set("skills", skillsNote(policy));
+  }
+
+  #fileIn(folder: string): string | undefined {
+    const { policy } = this.workspace;
+    return findNamed(join(policy.workspace, folder), NAMES, inProject(policy));
+  }
+
+  #noteOn(file: string | undefined, scope = ""): string | undefined {
+    if (!file) return undefined;
+    const { policy } = this.workspace;
+    const shown = relative(policy.settings.cwd, file);
+    const text = withImports(file, shown, this.rules.places.home, inProject(policy));
+    return text && `Instructions in ${shown}${scope}:\n${text}`;
+  }
+
+  standing(): Map<string, string> {
+    const { workspace, rules, masker } = this;
+    this.#repository ??= repositoryNote(workspace);
+    const environment = `${environmentNote(workspace.policy, rules.settings.approval)}\n${this.#repository}`;
+    const notes = [["environment", environment] as const, ...this.#standing];
+    return new Map(notes.flatMap(([topic, text]) => text ? [[topic, masker.mask(text)]] : []));
+  }
+
+  /** An installed package's instructions are a stranger's, and are left out. */
+  #nestedNote(folder: string): string | undefined {
+    try {
+      const file = this.#fileIn(folder);
+      const isForeign = /(^|\/)(node_modules|site-packages|vendor)\//.test(`${folder}/`) ||
+        (file && this.workspace.git.run(["check-ignore", "--", `./${folder}`]));
+      return isForeign ? undefined : this.#noteOn(file, ". They come first for the files in that folder");
+    } catch (error) {
+      return `The instructions for ${folder} were not read: ${messageOf(error)}`;
     }
   }
-  const skillsFolder = policy.describe(join(workspace, ".agents/skills")).real;
-  const skills = (stat(skillsFolder)?.isDirectory() ? readdirSync(skillsFolder).sort().slice(0, MOST_SKILLS) : [])
-    .flatMap((name) => {
-      const { real, type } = policy.describe(join(skillsFolder, name));
-      const file = type === "folder" ? readNamed(real, ["skill.md"], policy) : undefined;
-      return file ? [skillLine(file, name)] : [];
-    });
-  if (skills.length > 0) notes.set("skills", `Skills. Read one's file when it fits the task:\n${skills.join("\n")}`);
-  return notes;
-}
 
-/** What every agent is told, by topic. The files are read once; the date and the test command are as of each call. */
-export function standingNotes(workspace: Workspace, rules: Rules, masker: Masker): () => Map<string, string> {
-  const { policy } = workspace;
-  const instructions = instructionNotes(policy, rules.constitution.rules.principles);
-  let repository: string | undefined;
-  return () => {
-    repository ??= repositoryNote(workspace);
-    const environment = `${environmentNote(policy, rules.settings.approval)}\n${repository}`;
-    const notes = new Map([["environment", environment], ...instructions]);
-    return new Map([...notes].map(([topic, text]) => [topic, masker.mask(text)]));
-  };
+  /** Gives an agent a folder's instructions, at its next step after it touches that folder. */
+  following(caller: Caller): Supervisor {
+    const touched = new Set<string>();
+    caller.onTouch = (path) => foldersAbove(path).forEach((folder) => touched.add(folder));
+    return {
+      beforeStep: () => {
+        for (const folder of touched) {
+          const topic = `instructions:${folder}`;
+          if (this.#standing.has(topic)) continue;
+          if (!this.#nested.has(folder)) this.#nested.set(folder, this.#nestedNote(folder));
+          const note = this.#nested.get(folder);
+          if (note) caller.log.note(this.masker.mask(note), topic);
+        }
+        touched.clear();
+      },
+    };
+  }
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { clip, defineTool, ROLES, type Tool, type ToolOutput } from "../../base/mod.ts";
+import { clip, defineTool, type Role, ROLES, type Tool, type ToolOutput } from "../../base/mod.ts";
+import type { AgentFile } from "../../config/mod.ts";
 import type { Door } from "../../executor/mod.ts";
 import { type Checkpoints, Undo } from "../../workspace/mod.ts";
 import { examine, type Finding } from "./findings.ts";
@@ -9,10 +10,25 @@ import type { Workbench, Workbenches } from "./workbench.ts";
 const VERDICT_LINE =
   'End your report with a line "Verdict: " and the shortest answer, or "failed" if you could not do it.';
 
-const input = z.object({
-  tasks: z.array(z.object({ role: z.enum(ROLES), task: z.string().min(1).max(100_000) })).min(1).max(5),
-  policy: z.enum(["primary_decides", "all_required", "first_success", "majority"]).optional(),
-});
+const POLICY_NAMES = ["primary_decides", "all_required", "first_success", "majority"] as const;
+
+interface Task {
+  role: Role;
+  task: string;
+  agent?: AgentFile;
+}
+
+/** A project's agents are named where a role is. */
+function inputFor(agents: AgentFile[]) {
+  const role = z.enum([...ROLES, ...agents.map(({ name }) => name)]);
+  const tasks = z.array(z.object({ role, task: z.string().min(1).max(100_000) })).min(1).max(5);
+  return z.object({ tasks, policy: z.enum(POLICY_NAMES).optional() });
+}
+
+function taskFor({ role, task }: { role: string; task: string }, agents: AgentFile[]): Task {
+  const agent = agents.find(({ name }) => name === role);
+  return { role: agent?.role ?? role as Role, task, agent };
+}
 
 interface Policy {
   /** Whether this report settles the matter, so that the others can stop. */
@@ -23,7 +39,7 @@ interface Policy {
 const succeeded = (findings: Finding[]) => findings.filter((finding) => finding.succeeded);
 const tally = (findings: Finding[]) => `${succeeded(findings).length} of ${findings.length} succeeded.`;
 
-const POLICIES: Record<NonNullable<z.infer<typeof input>["policy"]>, Policy> = {
+const POLICIES: Record<typeof POLICY_NAMES[number], Policy> = {
   primary_decides: { conclude: (all) => ({ text: tally(all), error: succeeded(all).length === 0 }) },
   all_required: {
     settles: (finding) => !finding.succeeded,
@@ -55,27 +71,26 @@ interface DelegateParts {
   checkCommand(): string | undefined;
   tell(text: string): void;
   benches: Workbenches;
+  agents: AgentFile[];
 }
 
-type Task = z.infer<typeof input>["tasks"][number];
-
-async function runTask({ role, task }: Task, parts: DelegateParts, signal: AbortSignal): Promise<Finding> {
+async function runTask({ role, task, agent }: Task, parts: DelegateParts, signal: AbortSignal): Promise<Finding> {
   const { team, door, checkpoints, checkCommand, tell } = parts;
-  if (!signal.aborted) tell(`→ ${role}: ${clip(task, 200)}`);
-  const outcome = await team.run({ role, task: `${task}\n\n${VERDICT_LINE}` }, door, signal);
+  if (!signal.aborted) tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
+  const outcome = await team.run({ role, agent, task: `${task}\n\n${VERDICT_LINE}` }, door, signal);
   const changed = checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
   return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
 }
 
 async function runAtBench(
-  { role, task }: Task,
+  { role, task, agent }: Task,
   bench: Workbench,
   parts: DelegateParts,
   signal: AbortSignal,
 ): Promise<Finding> {
   const { door, tools } = bench;
-  parts.tell(`→ ${role}: ${clip(task, 200)}`);
-  const outcome = await parts.team.run({ role, task: `${task}\n\n${VERDICT_LINE}`, tools }, door, signal);
+  parts.tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
+  const outcome = await parts.team.run({ role, agent, task: `${task}\n\n${VERDICT_LINE}`, tools }, door, signal);
   return examine(outcome, { changed: bench.changed(), check: door.lastCheck([parts.checkCommand()], outcome.name) });
 }
 
@@ -100,11 +115,13 @@ export const delegate = (parts: DelegateParts): Tool =>
   defineTool({
     name: "delegate",
     description: "Give up to 5 self-contained tasks to sub-agents, which see only their task. " +
-      "They run side by side. explorer and monitor only read; workers change files.",
-    input,
+      "They run side by side. explorer and monitor only read; workers change files." +
+      parts.agents.map(({ name, role, description }) => `\n${name} (${role}): ${clip(description, 1024)}`).join(""),
+    input: inputFor(parts.agents),
     action: () => ({ kind: "delegate" }),
     subject: ({ tasks }) => tasks.map(({ role }) => role).join(", "),
-    async run({ tasks, policy: name = "primary_decides" }, { signal: outer }) {
+    async run({ tasks: given, policy: name = "primary_decides" }, { signal: outer }) {
+      const tasks = given.map((task) => taskFor(task, parts.agents));
       const policy = POLICIES[name];
       const settled = new AbortController();
       const signal = AbortSignal.any([outer, settled.signal]);

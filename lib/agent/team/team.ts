@@ -7,11 +7,12 @@ import {
   type Role,
   TerraError,
 } from "../../base/mod.ts";
-import type { Settings } from "../../config/mod.ts";
+import type { AgentFile, Settings } from "../../config/mod.ts";
 import type { Door } from "../../executor/mod.ts";
 import type { Artifacts, SessionLog } from "../../log/mod.ts";
 import type { Provider } from "../../model/mod.ts";
 import type { Budget } from "../budget.ts";
+import { Instructions } from "../context/instructions.ts";
 import { type Contract, enforce } from "../contract.ts";
 import { runLoop } from "../loop.ts";
 import { Model } from "../model.ts";
@@ -34,7 +35,7 @@ interface TeamParts {
   tools: readonly AnyTool[];
   providerFor(model: string | undefined): Provider;
   /** The project's standing instructions, which bind every agent. */
-  notes(): string[];
+  instructions: Instructions;
   borrowMemory(actor: Actor): Disposable;
 }
 
@@ -45,25 +46,28 @@ interface Assignment {
   contract?: Contract;
   /** Those of another checkout. */
   tools?: readonly AnyTool[];
+  /** What narrows its role. */
+  agent?: AgentFile;
 }
 
 export type Outcome = Report & { name: string; role: Role };
 
 /** Starts sub-agents. Each runs the main agent's loop, through the same door, with a context of its own. */
 export class Team {
-  readonly #started = new Map<Role, number>();
+  readonly #started = new Map<string, number>();
 
   constructor(private readonly parts: TeamParts) {}
 
   /** Never throws: however a sub-agent ends, it ends alone. */
   async run(assignment: Assignment, door: Door, signal: AbortSignal): Promise<Outcome> {
-    const { role, task } = assignment;
-    this.#started.set(role, (this.#started.get(role) ?? 0) + 1);
-    const name = `${role}-${this.#started.get(role)}`;
+    const { role, task, agent } = assignment;
+    const kind = agent?.name ?? role;
+    this.#started.set(kind, (this.#started.get(kind) ?? 0) + 1);
+    const name = `${kind}-${this.#started.get(kind)}`;
     const [near, far] = (await import("./frames.ts")).channel();
     const cancel = () => near.send({ type: "cancel" });
     try {
-      near.send({ type: "task", role, name, task, notes: this.parts.notes() });
+      near.send({ type: "task", role, name, task, notes: [...this.parts.instructions.standing().values()] });
       signal.addEventListener("abort", cancel);
       if (signal.aborted) cancel();
       const [report] = await Promise.all([near.receive(), this.#serve(far, door, assignment)]);
@@ -77,11 +81,11 @@ export class Team {
   }
 
   /** The sub-agent's end of the channel. */
-  async #serve(port: Port, door: Door, { contract, tools: own }: Assignment): Promise<void> {
+  async #serve(port: Port, door: Door, { contract, tools: own, agent }: Assignment): Promise<void> {
     const frame = await port.receive();
     if (frame.type !== "task") throw new TerraError("It was sent no task.");
     const { budget, settings, providerFor, artifacts, masker, bus } = this.parts;
-    const { soul, tokenBudget, model: modelName } = profileOf(frame.role, settings);
+    const { soul, tokenBudget, model: modelName } = profileOf(frame.role, settings, agent);
     const actor = { name: frame.name, role: frame.role };
     const log = this.parts.log.child(frame.name);
     const provider = providerFor(modelName);
@@ -90,7 +94,7 @@ export class Team {
     const cancelled = new AbortController();
     port.receive().finally(() => cancelled.abort());
     using _loan = this.parts.borrowMemory(actor);
-    frame.notes.forEach((note, index) => log.note(note, `instructions:${index}`));
+    frame.notes.forEach((note, index) => log.note(note, `standing:${index}`));
     log.append({ type: "user", text: frame.task });
 
     const model = new Model({
@@ -114,7 +118,7 @@ export class Team {
         door,
         watcher,
         bus,
-        supervisors: contract ? [enforce(contract, log)] : [],
+        supervisors: [this.parts.instructions.following(caller), ...contract ? [enforce(contract, log)] : []],
       }, cancelled.signal);
       port.send({
         type: "report",

@@ -1,3 +1,5 @@
+import { isRecord } from "../errors.ts";
+
 const ITEM = /^(\s*)(?:(?:[-*+•]|\d+[.)])\s+|\d+、\s*)(\S.*)/;
 
 /** The outermost list items of a Markdown text, each on one line, with all that continues it. */
@@ -19,7 +21,22 @@ export function listItems(markdown: string): string[] {
   return items.map((item) => item.replace(/\s+/g, " ").trim());
 }
 
-export function splitFrontMatter(text: string): { front: string; body: string } {
-  const [whole = "", front = ""] = /^\s*---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)/.exec(text) ?? [];
-  return { front, body: text.slice(whole.length) };
+function fieldsIn(yaml: string): unknown {
+  try {
+    return Bun.YAML.parse(yaml);
+  } catch {
+    // People write a colon in a description without the quotes that YAML wants.
+    return Object.fromEntries([...yaml.matchAll(/^(\w+):(.*)/gm)].map(([, key, value = ""]) => [key, value.trim()]));
+  }
+}
+
+/** The fields at the top of a Markdown file, with their names in lower case, and the text below them. */
+export function frontMatter(text: string): { front: Record<string, unknown>; body: string } {
+  const [whole = "", yaml = ""] = /^\s*---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)/.exec(text) ?? [];
+  const fields = fieldsIn(yaml);
+  const given = Object.entries(isRecord(fields) ? fields : {}).filter(([, value]) => value !== null);
+  return {
+    front: Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), value])),
+    body: text.slice(whole.length),
+  };
 }

@@ -35,6 +35,8 @@ export interface CommandFact {
   usesProxy?: boolean;
   /** What it would do that is never allowed. */
   harm?: string;
+  /** Its folder, if the line has changed that. */
+  movedTo?: PathFact;
   reads: PathFact[];
   writes: PathFact[];
   removes: PathFact[];

@@ -305,6 +305,7 @@ class Reader {
       for (const run of find.runs) this.#run(run, fork(scope), UNKNOWN);
       return find.runs.length > 0 ? UNKNOWN : find.found;
     }
+    if (cwd !== this.surroundings.cwd) command.movedTo = cwd;
     describeProgram(program, { args, cwd, command });
     return printedBy(program, words.slice(1), scope, input);
   }

@@ -38,6 +38,8 @@ export interface SimpleCommand {
   needsNetwork: boolean;
   usesProxy?: boolean;
   harm?: string;
+  /** Its folder, if the line has changed that. */
+  movedTo?: string;
   reads: Target[];
   writes: Target[];
   removes: Target[];

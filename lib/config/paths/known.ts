@@ -88,7 +88,7 @@ export const SERVICE_SOCKETS = [
 /** Reading these tells nothing about the user. */
 export const SYSTEM = /^\/(usr|bin|sbin|lib\w*|opt|nix|snap|etc|proc|sys|System|Library|Applications)(\/|$)/;
 
-/** Under home: toolchains, which builds and the people who debug them read freely. */
+/** Under home: skills, and toolchains, which builds and the people who debug them read freely. */
 export const TOOLCHAINS = new RegExp(
   `^(${
     [
@@ -97,7 +97,7 @@ export const TOOLCHAINS = new RegExp(
       String.raw`\.local/(lib|bin|pipx|share/(uv/(python|tools)|mise/installs|fnm|pipx|virtualenvs))`,
       String
         .raw`\.cargo/(registry|git)|go/pkg|sdk/go[\d.]+|\.m2/repository|\.gradle/caches|\.cache/pypoetry/virtualenvs`,
-      String.raw`\w*(conda|forge|mamba)\d?`,
+      String.raw`\w*(conda|forge|mamba)\d?|\.agents/skills`,
     ].join("|")
   })(/|$)`,
 );

@@ -1,5 +1,6 @@
 import { clip, findProgram, type Interceptor } from "../../base/mod.ts";
 import type { Settings } from "../../config/mod.ts";
+import { usersEnvironment } from "../environment.ts";
 
 const LONGEST_REASON = 2000;
 
@@ -10,10 +11,9 @@ async function runHook(
   workspace: string,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("TERRA_")));
   const child = Bun.spawn([findProgram("bash", workspace) ?? "/bin/sh", "-c", command], {
     cwd: workspace,
-    env,
+    env: usersEnvironment(),
     stdio: [Buffer.from(input), "ignore", "pipe"],
     detached: true,
   });

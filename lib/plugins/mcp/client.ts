@@ -1,38 +1,64 @@
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import {
+  Client,
+  OAuthError,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  UnauthorizedError,
+} from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { proxyChoice } from "../../base/mod.ts";
-import type { Settings } from "../../config/mod.ts";
+import { isRecord, type Masker, messageOf, proxyChoice, stat } from "../../base/mod.ts";
+import { type McpSettings, withVariables } from "../../config/mod.ts";
+import { serverEnvironment } from "../environment.ts";
+import { LastWords } from "../last_words.ts";
+import type { SignIn } from "./sign_in.ts";
 
-export type { Client };
+function filledIn(values: Record<string, string>, masker: Masker): Record<string, string> {
+  // A folder, such as HOME, is no secret, and masking it would garble every path.
+  const maskSecret = (value: string) => masker.add(value.startsWith("/") && stat(value) ? undefined : value);
+  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, withVariables(value, maskSecret)]));
+}
 
-/** A client that is not yet connected, so that it can be closed even if connecting hangs. */
-export function createClient(
-  { command = "", args, env, url, headers }: Settings["mcp"][string],
-  cwd: string,
-  expand: (values: Record<string, string>) => Record<string, string>,
-) {
+/** One connection to a server. It can be stopped even while connecting hangs. */
+export class Link {
   // The default validator compiles schemas from text, which the binary cannot run.
-  const client = new Client({ name: "terra", version: "1" }, {
+  readonly client = new Client({ name: "terra", version: "1" }, {
     jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
   });
-  const transport = url
-    ? new StreamableHTTPClientTransport(new URL(url), {
-      requestInit: { headers: expand(headers) },
-      fetch: (address, init) => fetch(address, { ...init, ...proxyChoice(address) }),
-    })
-    : new StdioClientTransport({
-      command,
-      args,
-      cwd,
-      env: { ...getDefaultEnvironment(), ...expand(env) },
-      stderr: "ignore",
-    });
-  const stop = () => {
+  readonly transport: StdioClientTransport | StreamableHTTPClientTransport | SSEClientTransport;
+  readonly #lastWords = new LastWords();
+
+  constructor(settings: McpSettings, cwd: string, masker: Masker, authProvider?: SignIn) {
+    const { command = "", args, env, url, headers, sse } = settings;
+    if (url) {
+      this.transport = new (sse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), {
+        authProvider,
+        requestInit: { headers: filledIn(headers, masker) },
+        fetch: (address, init) => fetch(address, { ...init, ...proxyChoice(address) }),
+      });
+      return;
+    }
+    const environment = { ...serverEnvironment(), ...filledIn(env, masker) };
+    this.transport = new StdioClientTransport({ command, args, cwd, env: environment, stderr: "pipe" });
+    this.transport.stderr?.on("data", (bytes: Buffer) => this.#lastWords.hear(bytes));
+  }
+
+  connect(): Promise<void> {
+    return this.client.connect(this.transport);
+  }
+
+  describe(error: unknown): string {
+    return `${messageOf(error).replace(/\.?\s*$/, ".")}${this.#lastWords}`;
+  }
+
+  stop(): void {
     try {
-      if (transport instanceof StdioClientTransport && transport.pid) process.kill(transport.pid);
+      if (this.transport instanceof StdioClientTransport && this.transport.pid) process.kill(this.transport.pid);
     } catch { /* It has already ended. */ }
-    client.close().catch(() => {});
-  };
-  return { connect: () => client.connect(transport).then(() => client), stop };
+    this.client.close().catch(() => {});
+  }
 }
+
+export const wantsSignIn = (error: unknown): boolean =>
+  error instanceof UnauthorizedError || error instanceof OAuthError ||
+  (isRecord(error) && [error.status, error.code].includes(401));

@@ -4,23 +4,25 @@ import {
   clip,
   defineTool,
   hashOf,
-  type Image,
-  imageFrom,
+  isRecord,
   type Masker,
   messageOf,
   parseJson,
   readText,
   TerraError,
   type Tool,
+  type ToolOutput,
   writeAtomic,
 } from "../../base/mod.ts";
-import type { Places, Settings } from "../../config/mod.ts";
-import type { Client } from "./client.ts";
+import type { McpSettings, Places } from "../../config/mod.ts";
+import type { Link } from "./client.ts";
+import { SignIn } from "./sign_in.ts";
+import { outputOf } from "./tools.ts";
 
 const MOST_TOOLS = 128;
-const MOST_IMAGES = 10;
+const MOST_STARTS = 4;
 
-const listing = z.object({
+const memo = z.object({
   version: z.literal(1),
   tools: z.array(z.object({
     name: z.string(),
@@ -28,70 +30,141 @@ const listing = z.object({
     inputSchema: z.record(z.string(), z.unknown()),
     annotations: z.object({ readOnlyHint: z.boolean().optional() }).optional(),
   })),
+  last_error: z.string().optional(),
 });
 
-type Listed = z.infer<typeof listing>["tools"];
+export type ListedTool = z.infer<typeof memo>["tools"][number];
+
+export interface ServerState {
+  name: string;
+  state: "ready" | "failed" | "needs_login" | "untrusted";
+  tools: number;
+  last_error: string | null;
+}
 
 /** One MCP server. Its last list of tools is kept, so that only its very first start is waited for. */
 export class McpServer {
-  readonly #client: Promise<Client>;
-  readonly #listed: Promise<Listed>;
-  readonly #cache: string;
-  #stop: (() => void) | undefined;
+  readonly #listed: Promise<ListedTool[] | undefined>;
+  readonly #memoFile: string;
+  /** Absent once the server has gone. */
+  #connecting: Promise<Link> | undefined;
+  #link: Link | undefined;
+  #starts = 0;
+  #needsLogin = false;
   #closed = false;
 
   constructor(
-    private readonly name: string,
-    private readonly settings: Settings["mcp"][string],
-    places: Places,
-    masker: Masker,
+    readonly name: string,
+    private readonly settings: McpSettings,
+    private readonly places: Places,
+    private readonly masker: Masker,
     private readonly warn: (text: string) => void,
   ) {
-    this.#cache = join(places.terraHome, "mcp", `${hashOf(JSON.stringify([places.id, settings])).slice(0, 16)}.json`);
-    const variable = (_: string, key: string) => (masker.add(process.env[key]), process.env[key] ?? "");
-    const expand = (values: Record<string, string>) =>
-      Object.fromEntries(Object.entries(values).map(([key, value]) => [key, value.replace(/\$\{(\w+)\}/g, variable)]));
-    this.#client = import("./client.ts").then(({ createClient }) => {
-      if (this.#closed) throw new Error("the session has ended");
-      const { connect, stop } = createClient(settings, places.workspace, expand);
-      this.#stop = stop;
-      return connect();
-    });
-    this.#listed = this.#client.then(async (client) => this.#save((await client.listTools()).tools)).catch((error) => {
-      if (!this.#closed) {
-        warn(`The MCP server ${name} is not available: ${messageOf(error)}. Check [mcp.${name}] in the settings.`);
-      }
-      return [];
+    this.#memoFile = join(
+      places.terraHome,
+      "mcp",
+      `${hashOf(JSON.stringify([places.id, settings])).slice(0, 16)}.json`,
+    );
+    this.#listed = this.#list().catch(async (error) => {
+      const fault = await this.#fault(error);
+      if (!this.#closed) warn(`The MCP server ${name} is not available: ${fault}`);
+      return undefined;
     });
   }
 
-  #save(tools: unknown[]): Listed {
-    const checked = listing.parse({ version: 1, tools: tools.slice(0, MOST_TOOLS) });
-    writeAtomic(this.#cache, JSON.stringify(checked));
-    return checked.tools;
+  async #list(): Promise<ListedTool[]> {
+    const { tools } = await (await this.#connected()).client.listTools();
+    return this.#remember({ tools: tools.slice(0, MOST_TOOLS) }).tools;
   }
 
-  #inTime<T>(work: Promise<T>): Promise<T | undefined> {
+  get #memo(): z.infer<typeof memo> | undefined {
+    return memo.safeParse(parseJson(readText(this.#memoFile, 16) ?? "")).data;
+  }
+
+  #remember(news: { tools?: unknown[]; last_error?: string }): z.infer<typeof memo> {
+    const updated = memo.parse({ version: 1, tools: [], ...this.#memo, ...news });
+    writeAtomic(this.#memoFile, JSON.stringify(updated));
+    return updated;
+  }
+
+  /** Says what went wrong, and keeps that for `terra mcp list`. */
+  async #fault(error: unknown): Promise<string> {
+    this.#needsLogin = (await import("./client.ts")).wantsSignIn(error);
+    const said = this.#link?.describe(error) ?? messageOf(error);
+    const fault = this.#needsLogin ? `it wants a sign-in. Run: terra mcp login ${this.name}` : this.masker.mask(said);
+    if (!this.#closed) this.#remember({ last_error: fault });
+    return fault;
+  }
+
+  /** Starts the server, or starts it again after a crash. */
+  #connected(): Promise<Link> {
+    return this.#connecting ??= this.#start().catch((error) => {
+      this.#connecting = undefined;
+      throw error;
+    });
+  }
+
+  async #start(): Promise<Link> {
+    const { Link } = await import("./client.ts");
+    const { settings, places, masker } = this;
+    if (this.#closed) throw new Error("the session has ended");
+    if (settings.command && ++this.#starts > MOST_STARTS) throw new Error(`it has stopped ${MOST_STARTS} times`);
+    const signIn = settings.url ? SignIn.open(places.terraHome, settings.url, masker) : undefined;
+    this.#link?.stop();
+    const link = this.#link = new Link(settings, places.workspace, masker, signIn);
+    await link.connect();
+    link.client.onclose = () => {
+      if (this.#link === link) this.#connecting = undefined;
+    };
+    return link;
+  }
+
+  #inTime<T>(work: Promise<T>): Promise<T | "late"> {
     let timer: Timer;
-    return Promise.race([
-      work,
-      new Promise<undefined>((resolve) => timer = setTimeout(resolve, this.settings.start_timeout_s * 1000)),
-    ]).finally(() => clearTimeout(timer));
+    const late = new Promise<"late">((resolve) =>
+      timer = setTimeout(resolve, this.settings.start_timeout_s * 1000, "late")
+    );
+    return Promise.race([work, late]).finally(() => clearTimeout(timer));
   }
 
-  async tools(): Promise<Tool[]> {
-    const listed = listing.safeParse(parseJson(readText(this.#cache, 16) ?? "")).data?.tools ??
-      await this.#inTime(this.#listed);
-    if (!listed?.length) {
+  /** A server that has failed before is waited for again; one that was only slow is not. */
+  async tools(): Promise<ListedTool[]> {
+    const known = this.#memo;
+    const trustsMemo = known && (known.tools.length > 0 || !known.last_error);
+    const listed = trustsMemo ? known.tools : await this.#inTime(this.#listed);
+    if (listed === "late" || listed?.length === 0) {
       this.warn(`The MCP server ${this.name} has offered no tools yet, so this session has none of them.`);
     }
-    return (listed ?? this.#save([])).map((tool) => this.#asTool(tool));
+    return listed === "late" ? this.#remember({ last_error: undefined }).tools : listed ?? [];
   }
 
-  #asTool(
-    { name: own, description = "", inputSchema: { $schema: _, ...parameters }, annotations }: Listed[number],
-  ): Tool {
-    const name = `${this.name}__${own}`.replace(/[^\w-]/g, "_").slice(0, 64);
+  async state(): Promise<ServerState> {
+    const listed = await this.#inTime(this.#listed);
+    const { name, settings: { start_timeout_s } } = this;
+    const last_error = listed === "late"
+      ? this.masker.mask(this.#link?.describe(`it did not answer within ${start_timeout_s} s`) ?? "")
+      : this.#memo?.last_error ?? null;
+    if (Array.isArray(listed)) return { name, state: "ready", tools: listed.length, last_error };
+    return { name, state: this.#needsLogin ? "needs_login" : "failed", tools: 0, last_error };
+  }
+
+  /** A call that fails is never repeated: it may have had its effect. */
+  async #call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<ToolOutput> {
+    try {
+      const link = await this.#inTime(this.#connected());
+      if (link === "late") throw new Error("it has not started. Go on without it");
+      const timeout = this.settings.timeout_s * 1000;
+      return await outputOf(await link.client.callTool({ name, arguments: input }, { signal, timeout }));
+    } catch (error) {
+      signal.throwIfAborted();
+      // Over HTTP nothing tells of a restart but a session that the server no longer knows.
+      if (isRecord(error) && [400, 404].includes(Number(error.status))) this.#connecting = undefined;
+      throw new TerraError(`The MCP server ${this.name} failed: ${await this.#fault(error)}`);
+    }
+  }
+
+  asTool(name: string, listed: ListedTool): Tool {
+    const { description = "", inputSchema: { $schema: _, ...parameters }, annotations } = listed;
     return defineTool({
       name,
       description: clip(description, 1000),
@@ -99,31 +172,12 @@ export class McpServer {
       parameters,
       action: () => ({ kind: "external", tool: name, readOnly: annotations?.readOnlyHint === true }),
       subject: (input) => JSON.stringify(input),
-      run: async (input, { signal }) => {
-        const client = await this.#inTime(this.#client);
-        if (!client) throw new TerraError(`The MCP server ${this.name} has not started. Go on without it.`);
-        const { content, structuredContent, isError } = await client.callTool({ name: own, arguments: input }, {
-          signal,
-          timeout: this.settings.timeout_s * 1000,
-        });
-        const images: Image[] = [];
-        const parts: string[] = [];
-        for (const part of content) {
-          if (part.type === "text") parts.push(part.text);
-          else if (part.type === "resource" && "text" in part.resource) parts.push(part.resource.text);
-          else if (part.type !== "image" || images.length >= MOST_IMAGES) parts.push(`[${part.type}, not shown]`);
-          else {await imageFrom(Buffer.from(part.data, "base64"), "A result").then((image) =>
-              images.push(image), (error) =>
-              parts.push(`[${messageOf(error)}]`));}
-        }
-        const text = parts.join("\n") || (JSON.stringify(structuredContent) ?? "");
-        return { text, images, summary: clip(text, 60), error: isError };
-      },
+      run: (input, { signal }) => this.#call(listed.name, input, signal),
     });
   }
 
   close(): void {
     this.#closed = true;
-    this.#stop?.();
+    this.#link?.stop();
   }
 }

@@ -1,6 +1,7 @@
 import type { Masker, Tool } from "../../base/mod.ts";
 import type { Places, Settings } from "../../config/mod.ts";
-import { McpServer } from "./server.ts";
+import { McpServer, type ServerState } from "./server.ts";
+import { distinctNames } from "./tools.ts";
 
 /** A session's MCP servers. They start at once, side by side. */
 export class McpServers implements Disposable {
@@ -11,7 +12,14 @@ export class McpServers implements Disposable {
   }
 
   async tools(): Promise<Tool[]> {
-    return (await Promise.all(this.#servers.map((server) => server.tools()))).flat();
+    const lists = this.#servers.map(async (server) => (await server.tools()).map((tool) => ({ server, tool })));
+    const offers = (await Promise.all(lists)).flat();
+    const names = distinctNames(offers.map(({ server, tool }) => [server.name, tool.name]));
+    return offers.map(({ server, tool }, at) => server.asTool(names[at] ?? "", tool));
+  }
+
+  states(): Promise<ServerState[]> {
+    return Promise.all(this.#servers.map((server) => server.state()));
   }
 
   [Symbol.dispose](): void {

@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readText, splitFrontMatter, stat } from "../../base/mod.ts";
+import { frontMatter, readText, stat } from "../../base/mod.ts";
 import type { Places } from "../../config/mod.ts";
 import type { SlashCommand } from "./command.ts";
 
 function filledIn(file: string, args: string): string {
-  const template = splitFrontMatter(readText(file) ?? "").body.trim();
+  const template = frontMatter(readText(file) ?? "").body.trim();
   if (!/\$ARGUMENTS/i.test(template)) return `${template}\n\n${args}`.trim();
   return template.replace(/\$ARGUMENTS/gi, () => args);
 }

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { appendFileSync, mkdirSync, renameSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, parseJson, stat, TerraError } from "../../../base/mod.ts";
+import { LastWords } from "../../last_words.ts";
 import { FRAME_LIMIT, frameLines, OVERSIZED } from "../wire/mod.ts";
 
 const MOST_FRAMES_A_SECOND = 5000;
@@ -24,6 +25,7 @@ export function within(milliseconds: number, work: Promise<unknown>): Promise<bo
 export class Child {
   /** Why it ended. */
   readonly ended: Promise<string>;
+  readonly lastWords = new LastWords();
   readonly #process;
   readonly #end = Promise.withResolvers<string>();
   readonly #exited: Promise<unknown>;
@@ -42,7 +44,7 @@ export class Child {
     running.add(killGroup);
     this.ended = this.#end.promise.finally(() => (killGroup(), running.delete(killGroup)));
     child.stdin.on("error", () => {});
-    child.stderr.on("data", (bytes) => this.log(bytes));
+    child.stderr.on("data", (bytes) => this.log(bytes)).on("data", (bytes) => this.lastWords.hear(bytes));
     const reading = this.#read(onFrame).catch((error) => child.pid && this.kill(messageOf(error)));
     this.#exited = new Promise<string>((resolve) => {
       child.on("error", (error) => resolve(`it could not start (${error.message})`));

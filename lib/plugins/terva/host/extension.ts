@@ -4,7 +4,7 @@ import manifest from "../../../../package.json" with { type: "json" };
 import { isRecord, messageOf, TerraError } from "../../../base/mod.ts";
 import type { Places, Settings } from "../../../config/mod.ts";
 import { type FromExtension, fromExtension, type Of, Pending, type ToExtension, toExtension } from "../wire/mod.ts";
-import { Child } from "./child.ts";
+import { Child, within } from "./child.ts";
 import { command, configOf, type Installed } from "./manifest.ts";
 import { Offer } from "./offer.ts";
 import { Secrets } from "./secrets.ts";
@@ -80,7 +80,7 @@ export class RunningExtension {
     this.#after(HELLO_MS, () => this.child.kill(`it did not say hello within ${HELLO_MS / 1000} s`));
     this.child.ended.then((reason) => {
       const text = `The extension ${this.name} has stopped: ${reason}.`;
-      if (this.#phase !== "stopping") around.notice("warn", `${text} Its log is ${log}`);
+      if (this.#phase !== "stopping") around.notice("warn", `${text} Its log is ${log}.${this.child.lastWords}`);
       this.alive = false;
       clearTimeout(this.#timer);
       this.#pending.end(`${text} Go on without it.`);
@@ -119,6 +119,11 @@ export class RunningExtension {
     clearTimeout(this.#timer);
     if (this.#phase === "registering") this.#phase = "running";
     this.#ready.resolve(true);
+  }
+
+  /** Many an extension gives its context only once it has heard of the session. */
+  async awaitContext(): Promise<void> {
+    if (this.alive && this.offer.events.includes("session_start")) await within(SILENCE_MS, this.offer.refreshed);
   }
 
   #greet(frame: FromExtension | string): void {

@@ -23,6 +23,7 @@ import { cardsNote, standingNote } from "./context.ts";
 import { ExtensionDisplay } from "./display.ts";
 import { type HostServices, type HostSurroundings, RunningExtension } from "./extension.ts";
 import { type Installed, installedExtensions } from "./manifest.ts";
+import { tervaNameOf } from "./names.ts";
 import type { ExtensionRequests } from "./requests.ts";
 import { offeredTools } from "./tools.ts";
 
@@ -64,6 +65,8 @@ export class Extensions implements Supervisor, EventBus {
   readonly #all: RunningExtension[] = [];
   #step = 0;
   #reminded = false;
+  /** Those that had no standing context when the model was last given it. */
+  #silent: RunningExtension[] = [];
 
   constructor(private readonly parts: ExtensionParts) {
     this.screen = new ExtensionDisplay(parts);
@@ -72,7 +75,10 @@ export class Extensions implements Supervisor, EventBus {
   /** Starts them all. One may call a tool as it starts, so `requests` must be ready. */
   async start(requests: ExtensionRequests, model: Pick<HostSurroundings, "provider" | "model">): Promise<void> {
     const { rules, bus, borrowed } = this.parts;
-    const notice = (level: "info" | "warn", text: string) => notify(bus, level, text);
+    const notice = (level: "info" | "warn", text: string) => {
+      this.#maskSecrets();
+      notify(bus, level, this.parts.masker.mask(text));
+    };
     const services: HostServices = {
       answer: (request, from) => requests.answer(request, from),
       show: (frame, from) => this.screen.show(frame, from),
@@ -89,6 +95,7 @@ export class Extensions implements Supervisor, EventBus {
     }
     await Promise.all(this.#all.map(({ started }) => started));
     this.#tellOfSession("session_start");
+    await Promise.all(this.#all.map((extension) => extension.awaitContext()));
   }
 
   get #alive(): RunningExtension[] {
@@ -172,11 +179,15 @@ export class Extensions implements Supervisor, EventBus {
     return { rewrite };
   }
 
-  #consultOn(moment: Moment, signal: AbortSignal): Promise<Interception> {
+  async #consultOn(moment: Moment, signal: AbortSignal): Promise<Interception> {
     if (moment.event === "prompt") return this.#consult({ event: "user_message", text: moment.text }, signal);
-    if (moment.event !== "before_tool" || !isRecord(moment.arguments)) return Promise.resolve({});
+    if (moment.event !== "before_tool" || !isRecord(moment.arguments)) return {};
     const call = { event: "tool_call", tool_id: moment.id, tool_name: moment.tool, tool_args: moment.arguments };
-    return this.#consult(call, signal, moment.agent);
+    const outcome = await this.#consult({ ...call }, signal, moment.agent);
+    // A guard may be written for either host, and must not lapse for knowing the tool by its other name.
+    const tool_name = tervaNameOf(moment.tool);
+    if (!tool_name || outcome.refusal || outcome.rewrite) return outcome;
+    return this.#consult({ ...call, tool_name }, signal, moment.agent);
   }
 
   /** Hooks speak last, so they see what will really be done. */
@@ -201,6 +212,11 @@ export class Extensions implements Supervisor, EventBus {
 
   beginTurn(): void {
     this.#reminded = false;
+    this.#noteStanding();
+  }
+
+  #noteStanding(): void {
+    this.#silent = this.#alive.filter(({ offer }) => !offer.context);
     this.#note("standing context", standingNote(this.#alive));
   }
 
@@ -208,6 +224,8 @@ export class Extensions implements Supervisor, EventBus {
     const { refusal } = await this.#consult({ event: "turn_start", step }, signal);
     if (refusal) throw new TerraError(`An extension stopped the turn. ${refusal.reason}`);
     this.tell({ event: "turn_start", step: this.#step = step });
+    // A change waits for the next turn. A first context does not, since `run` has no next turn.
+    if (this.#silent.some(({ offer }) => offer.context)) this.#noteStanding();
     this.#note("cards", cardsNote(this.#alive));
   }
 

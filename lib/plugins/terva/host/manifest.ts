@@ -2,10 +2,11 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { checked, findProgram, invalid, messageOf, oneOf, readJson, TerraError } from "../../../base/mod.ts";
 import { type ExtensionFolder, foldersWith, type Places, type Settings } from "../../../config/mod.ts";
+import { usersEnvironment } from "../../environment.ts";
 
-/** Variables that make a loader or an interpreter run other code, and Terra's own. */
+/** Variables that make a loader or an interpreter run other code. */
 const WITHHELD =
-  /^(TERRA_|LD_|DYLD_|(PYTHON(PATH|HOME|STARTUP)|(NODE|BUN|JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS|NODE_PATH|RUBY(OPT|LIB)|PERL5(OPT|LIB)|BASH_ENV|ENV)$)/;
+  /^(LD_|DYLD_|(PYTHON(PATH|HOME|STARTUP)|(NODE|BUN|JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS|NODE_PATH|RUBY(OPT|LIB)|PERL5(OPT|LIB)|BASH_ENV|ENV)$)/;
 
 const setting = z.object({
   key: z.string(),
@@ -72,8 +73,8 @@ export const installedConnectors = ({ terraHome }: Places, warn: (text: string) 
 export function command({ exec, args, folder }: Installed, { workspace, terraHome }: Places, ...more: string[]) {
   const program = exec?.includes("/") ? resolve(folder, exec) : exec && findProgram(exec, workspace);
   if (!program) throw new TerraError(exec ? `its program, ${exec}, is not on PATH` : "its manifest has no exec");
-  const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name));
-  const env = { ...Object.fromEntries(inherited), TERVA_HOME: terraHome, PYTHONDONTWRITEBYTECODE: "1" };
+  const inherited = usersEnvironment((name) => !WITHHELD.test(name));
+  const env = { ...inherited, TERVA_HOME: terraHome, PYTHONDONTWRITEBYTECODE: "1" };
   return { cmd: [program, ...args ?? [], ...more], cwd: folder, env };
 }
 

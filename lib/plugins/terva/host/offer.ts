@@ -18,6 +18,8 @@ export class Offer {
   withdrawn: string[] | "all" = [];
   context = "";
   connector = false;
+  readonly #refreshed = Promise.withResolvers<void>();
+  readonly refreshed = this.#refreshed.promise;
 
   /** Returns whether the frame was one of these. */
   take(frame: FromExtension): boolean {
@@ -31,6 +33,7 @@ export class Offer {
       case "register_context":
       case "refresh_context":
         this.context = frame.text;
+        if (frame.type === "refresh_context") this.#refreshed.resolve();
         break;
       case "register_connector":
         this.connector = true;

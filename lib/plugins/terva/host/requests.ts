@@ -1,12 +1,11 @@
-import { type AnyTool, textOf } from "../../../base/mod.ts";
+import type { AnyTool } from "../../../base/mod.ts";
 import type { Door } from "../../../executor/mod.ts";
-import { listSessions, readEntries, sessionFile, type SessionLog } from "../../../log/mod.ts";
+import { listSessions, readTranscript, sessionFile, type SessionLog } from "../../../log/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import type { HostServices, RunningExtension } from "./extension.ts";
+import { terraNameOf } from "./names.ts";
 
 const MOST_SESSIONS = 200;
-/** terva's names for the tools that Terra has too. */
-const ALIASES: Record<string, string> = { read: "read_file", write: "write_file", edit: "edit_file" };
 
 interface RequestParts {
   door: Door;
@@ -18,11 +17,8 @@ interface RequestParts {
 }
 
 function* spokenIn(file: string): Generator<{ role: string; text: string }> {
-  for (const entry of readEntries(file)) {
-    if (entry.agent) continue;
-    if (entry.type === "user") yield { role: "user", text: entry.text };
-    const reply = entry.type === "assistant" && textOf(entry.message);
-    if (reply) yield { role: "assistant", text: reply };
+  for (const { role, text } of readTranscript(file)) {
+    if (role !== "tool") yield { role: role === "agent" ? "assistant" : role, text };
   }
 }
 
@@ -70,8 +66,7 @@ export class ExtensionRequests {
     const { door, tools } = this.parts;
     const actor = { name: `ext:${from.name}`, role: "worker" as const };
     const caller = { actor, log: this.#logOf(actor.name), tools, unattended: !this.#turn };
-    const tool = Object.hasOwn(ALIASES, name) ? ALIASES[name] ?? name : name;
-    const call = { id: `${actor.name}:${id.slice(0, 40)}`, name: tool, arguments: JSON.stringify(args) };
+    const call = { id: `${actor.name}:${id.slice(0, 40)}`, name: terraNameOf(name), arguments: JSON.stringify(args) };
     if (!this.#turn && !door.onlyReads(call, caller)) throw new Error("Between turns, an extension may only read.");
     return door.execute(call, caller, this.#turn ?? new AbortController().signal);
   }

@@ -1,0 +1,22 @@
+import type { PermissionOption } from "@agentclientprotocol/sdk";
+import { type Answer, type ApprovalRequest, describeGrant } from "../../lib/base/mod.ts";
+
+export type Choice = PermissionOption & { optionId: Exclude<Answer["kind"], "nobody"> };
+
+export const YES: Choice = { optionId: "yes", kind: "allow_once", name: "Yes" };
+export const NO: Choice = { optionId: "no", kind: "reject_once", name: "No" };
+
+/** The same answers as in chat. */
+export function choicesFor({ standing, grants }: ApprovalRequest): Choice[] {
+  const lasting = (optionId: Choice["optionId"], name: string): Choice => ({ optionId, kind: "allow_always", name });
+  const granted = grants.map(describeGrant).join(", ");
+  const covered = standing.map((name) => name.replace(/^\w+:/, "")).join(", ") || granted;
+  const areHosts = grants.length > 0 && grants.every(({ setting }) => setting === "domains");
+  return [
+    YES,
+    ...covered ? [lasting("always", `For this session: ${covered}`)] : [],
+    ...granted ? [lasting("project", `For this project: ${granted}`)] : [],
+    ...areHosts ? [lasting("everywhere", "For every project")] : [],
+    NO,
+  ];
+}
