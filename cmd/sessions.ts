@@ -1,4 +1,5 @@
-import { invalid, Masker, parseJson, textOf } from "../lib/base/mod.ts";
+import { basename } from "node:path";
+import { invalid, Masker, parseJson, stat, textOf } from "../lib/base/mod.ts";
 import { findPlaces, storeFolder } from "../lib/config/mod.ts";
 import { listSessions, readEntries, readTranscript, sessionFile } from "../lib/log/mod.ts";
 import { inCode } from "../lib/proof/mod.ts";
@@ -8,12 +9,18 @@ import { printJson, report, table } from "./io.ts";
 
 const stores = () => storeFolder(findPlaces("."));
 
+/** An evaluation's sessions are named by their files. */
+const logOf = (typed: string) =>
+  typed.endsWith(".jsonl") && stat(typed)
+    ? { id: basename(typed, ".jsonl"), file: typed }
+    : sessionFile(stores(), typed);
+
 export const list = (flags: CommonFlags): void =>
   report(flags, listSessions(stores()), (sessions) => table(sessionRows(sessions)));
 
 /** Prints a session's replies as a DryRun script. */
 export function script(id: string): void {
-  for (const entry of readEntries(sessionFile(stores(), id).file)) {
+  for (const entry of readEntries(logOf(id).file)) {
     if (entry.type !== "assistant") continue;
     const { calls } = entry.message;
     printJson({
@@ -39,7 +46,7 @@ const AS_MARKDOWN = {
 
 export function show(start: string, flags: CommonFlags & { markdown?: boolean }): void {
   if (flags.asJson && flags.markdown) throw invalid("Choose --as-json or --markdown.");
-  const { id, file } = sessionFile(stores(), start);
+  const { id, file } = logOf(start);
   // The log has the calls as the model wrote them.
   const masker = new Masker(process.env);
   const messages = [...readTranscript(file)].map(({ role, text }) => ({ role, text: masker.mask(text.trim()) }));

@@ -73,7 +73,7 @@ export class Executor implements Door {
     this.#parts.checkpoints.beginTurn();
   }
 
-  get turn(): Readonly<Pick<TurnRecord, "refused" | "unanswered" | "notUndoable">> {
+  get turn(): Readonly<Pick<TurnRecord, "refused" | "tainted" | "unanswered" | "notUndoable">> {
     return this.#record;
   }
 

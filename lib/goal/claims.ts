@@ -128,13 +128,13 @@ export class Claims {
   }
 
   /** What waits for review may well be right, so it is remembered neither way. */
-  async #remember({ verdict, command, changed, reasons, output }: ShownProof, answer: string): Promise<void> {
+  async #remember({ verdict, command, changed, reasons }: ShownProof, answer: string): Promise<void> {
     const { state: { active: { words } }, memory } = this.parts;
     const goal = `Goal "${clip(words, 200)}"`;
     const files = listed(changed) || "nothing";
     if (verdict === "needs_review") return;
     if (verdict === "failed") {
-      const content = `${goal} was not met by changing ${files}. ${reasons.join(" ")} ${clip(output.slice(-400), 400)}`;
+      const content = `${goal} was not met by changing ${files}. ${reasons.join(" ")}`;
       return await memory.record("failed", words, { level: "L4", content });
     }
     const shown = verdict === "proved" ? `was verified by \`${command}\`` : `left \`${command}\` passing`;

@@ -11,7 +11,7 @@ export interface SessionSummary {
 }
 
 /** Newest first. */
-function logsIn(stores: string): { id: string; file: string; modified: Date }[] {
+export function logsIn(stores: string): { id: string; file: string; modified: Date }[] {
   const folder = join(stores, "sessions");
   return (stat(folder) ? readdirSync(folder) : []).flatMap((name) => {
     const info = name.endsWith(".jsonl") ? stat(join(folder, name)) : undefined;

@@ -4,7 +4,7 @@ export { verifyExport } from "./audit/chain.ts";
 export { conversationBefore, forkLog } from "./branching.ts";
 export { briefly } from "./excerpt.ts";
 export { type Entry, type HistoryMessage, lastUserWords, type Seen, type SessionState, unfinished } from "./fold.ts";
-export { checkLogs, listSessions, sessionFile, type SessionSummary } from "./listing.ts";
+export { checkLogs, listSessions, logsIn, sessionFile, type SessionSummary } from "./listing.ts";
 export { SessionLog } from "./log.ts";
 export { readEntries } from "./reading.ts";
 export { readTranscript, type TranscriptLine } from "./transcript.ts";

@@ -15,15 +15,22 @@ import type { PathPolicy } from "../config/mod.ts";
 import type { Checkpoints, Tree } from "../workspace/mod.ts";
 import type { Query } from "./dsl.ts";
 import { evidenceFile, isStale, quotes } from "./evidence.ts";
+import { isLesson, relatedTo } from "./lessons/lesson.ts";
+import { Lessons } from "./lessons/lessons.ts";
 import type { Draft, Hit, Memory, MemoryView } from "./memory.ts";
 
 type Remember = Action & { kind: "remember" };
 
 const DOCUMENTATION = /\.(md|mdx|rst|txt|adoc)$|(^|\/)(docs?\/|README)/i;
-/** L6 waits for the user's review, and L0 is in the request already. */
+/** Of L6 only lessons are given, and L0 is in the request already. */
 const RECALLED: Level[] = ["L1", "L2", "L3", "L4", "L5"];
 const [MOST_RECALLED, HEAD, MOST_LISTED] = [5, 10, 50];
 const RELEVANT = 0.12;
+
+export interface Recalled {
+  note: string;
+  entries: MemoryEntry[];
+}
 
 interface MemoryParts {
   checkpoints: Checkpoints;
@@ -40,14 +47,20 @@ export class AgentMemory {
   readonly #shown = new Map<string, number>();
   #warned = false;
 
-  constructor(readonly memory: Memory, private readonly parts: MemoryParts) {}
+  readonly lessons: Lessons;
+
+  constructor(readonly memory: Memory, private readonly parts: MemoryParts) {
+    this.lessons = new Lessons(memory, parts);
+  }
 
   #line(entry: MemoryEntry, length: number): string {
     const { level, key, authority, updatedAt, evidence, content, version } = entry;
     this.#shown.set(key, version);
     const source = evidence &&
       (isStale(this.parts.policy, entry) ? `STALE: ${evidence.path} no longer says this` : evidence.path);
-    return `- [${[level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")}] ${clip(content, length)}`;
+    return `- [${
+      [isLesson(entry) ? "unreviewed" : level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")
+    }] ${clip(content, length)}`;
   }
 
   /** For what the task can do without. A failure is reported once. */
@@ -136,21 +149,38 @@ export class AgentMemory {
     this.#shown.clear();
   }
 
+  #isUnseen({ key, version }: MemoryEntry): boolean {
+    return this.#shown.get(key) !== version;
+  }
+
+  /** `related` are given in full and count as used. `others` are only named. */
+  async #noteOf(related: MemoryEntry[], others: MemoryEntry[] = []): Promise<Recalled | undefined> {
+    const full = related.filter((entry) => this.#isUnseen(entry));
+    const lines = full.map((entry) => this.#line(entry, 600));
+    const brief = others.filter((entry) => this.#isUnseen(entry));
+    lines.push(...brief.map((entry) => this.#line(entry, 200)));
+    await this.memory.touch(full);
+    const note = `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}`;
+    return lines.length > 0 ? { note, entries: [...full, ...brief] } : undefined;
+  }
+
   /** What memory has to say about a user's message. The first of a conversation also gets the head of the index. */
-  async noteFor(message: string, first: boolean): Promise<{ note: string; entries: MemoryEntry[] } | undefined> {
-    const unseen = ({ entry }: Hit) => this.#shown.get(entry.key) !== entry.version;
+  async noteFor(message: string, first: boolean): Promise<Recalled | undefined> {
+    const entriesOf = (hits: Hit[]) => hits.map(({ entry }) => entry);
     const found = await this.memory.query({ kind: "search", text: message, limit: MOST_RECALLED }, RECALLED);
-    const relevant = found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3).filter(
-      unseen,
-    );
-    const lines = relevant.map(({ entry }) => this.#line(entry, 600));
-    await this.memory.touch(relevant.map(({ entry }) => entry));
+    const relevant = entriesOf(found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3));
     const top = (levels: Level[], limit: number) => this.memory.query({ kind: "top", limit }, levels);
     // The user's own knowledge comes before what agents noted.
-    const head = first ? [...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)] : [];
-    const others = head.filter(unseen);
-    lines.push(...others.map(({ entry }) => this.#line(entry, 200)));
-    const note = `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}`;
-    return lines.length > 0 ? { note, entries: [...relevant, ...others].map(({ entry }) => entry) } : undefined;
+    const head = first ? entriesOf([...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)]) : [];
+    // Terra's own records are each about one task, and only in the way of another.
+    const isRelated = relatedTo(message);
+    const related = relevant.filter((entry) => entry.owner !== "terra" || isRelated(entry));
+    const general = head.filter(({ owner }) => owner !== "terra");
+    return this.#noteOf([...related, ...await this.lessons.forMessage(message)], general);
+  }
+
+  /** What was learnt the last time that this command failed, or this path was missing. */
+  async noteAbout(subject: string): Promise<Recalled | undefined> {
+    return this.#noteOf(await this.lessons.about(subject));
   }
 }

@@ -4,7 +4,7 @@ import { readFile } from "../workspace/mod.ts";
 
 const squeezed = (text: string) => text.replace(/\s+/g, " ").trim();
 export const quotes = (content: Buffer | undefined, quote: string): boolean =>
-  squeezed(content?.toString() ?? "").includes(squeezed(quote));
+  content !== undefined && squeezed(content.toString()).includes(squeezed(quote));
 
 /** A file of the workspace that may serve as evidence. A hidden one may not: each answer would leak a guess. */
 export function evidenceFile(

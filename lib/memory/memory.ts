@@ -20,6 +20,9 @@ const COLLECTED: Level[] = ["L2", "L3", "L4", "L5", "L6"];
 export type Hit = Scored;
 export type Draft = Pick<MemoryEntry, "key" | "content" | "level" | "owner"> & Partial<MemoryEntry>;
 
+export const hasExpired = ({ accessedAt, scope }: MemoryEntry): boolean =>
+  Date.now() - accessedAt >= LIFETIME_MS[scope];
+
 export const noteKey = (content: string): string => `note-${hashOf(content).slice(0, 10)}`;
 
 export const summaryOf = ({ content }: MemoryEntry): string => clip(content, 120);
@@ -222,7 +225,7 @@ export class Memory {
       for (
         const { entry } of (await store.list({ levels }, "recent")).map((held) => score(held, now)).sort(bestFirst)
       ) {
-        const stays = now - entry.accessedAt < LIFETIME_MS[entry.scope] && kept++ < keep;
+        const stays = !hasExpired(entry) && kept++ < keep;
         if (!stays && await this.forget(entry)) removed.push(entry.key);
       }
     }

@@ -1,9 +1,12 @@
-export { AgentMemory } from "./agent_memory.ts";
+export { AgentMemory, type Recalled } from "./agent_memory.ts";
 export { isDsl, parseQuery } from "./dsl.ts";
 export { isStale } from "./evidence.ts";
+export { isTelling, remedyIn } from "./lessons/commands.ts";
+export { withoutTask } from "./lessons/lesson.ts";
+export { commandOf, Observer, pathOf } from "./lessons/observer.ts";
 export { hitRows } from "./listing.ts";
 export { type Draft, type Hit, Memory, newEntry, noteKey, summaryOf } from "./memory.ts";
-export { type OpenMemory, openMemory } from "./open.ts";
+export { type OpenMemory, openMemory, passingMemory } from "./open.ts";
 export { fromRecord, toRecord } from "./records.ts";
 export { decide, reviewCandidates } from "./review.ts";
 export { loadStaticModel } from "./search/embedding.ts";

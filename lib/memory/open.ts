@@ -72,3 +72,14 @@ export function openMemory(
     },
   };
 }
+
+/** It starts empty, and ends with the session. */
+export function passingMemory(fixed: MemoryEntry[]): OpenMemory {
+  const [project, global] = [new InMemoryBackend([]), new InMemoryBackend([])];
+  const stores = {
+    project: () => Promise.resolve(project),
+    global: () => Promise.resolve(global),
+    fixed: new InMemoryBackend(fixed),
+  };
+  return { memory: new Memory(stores), [Symbol.asyncDispose]: () => Promise.resolve() };
+}

@@ -1,11 +1,12 @@
 import { clip, invalid, type MemoryEntry } from "../base/mod.ts";
 import { addRule, type Rules } from "../config/mod.ts";
+import { isLesson, withoutTask } from "./lessons/lesson.ts";
 import type { Memory } from "./memory.ts";
 
 /** The command that a candidate forbids, if it forbids one. */
-const forbiddenCommand = ({ content }: MemoryEntry): string | undefined =>
+const forbiddenCommand = (entry: MemoryEntry): string | undefined =>
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
-    .exec(content)?.slice(1).find(Boolean);
+    .exec(withoutTask(entry))?.slice(1).find(Boolean);
 
 type RuleBook = Pick<Rules, "places" | "trust" | "constitution">;
 type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
@@ -20,10 +21,11 @@ export async function decide(
   if (decision.kind === "accept") {
     await memory.put({
       ...entry,
-      content: decision.content ?? entry.content,
+      content: decision.content ?? withoutTask(entry),
+      scope: isLesson(entry) ? "project" : entry.scope,
       level: "L1",
       owner: "user",
-      authority: entry.evidence ? entry.authority : "memory",
+      authority: entry.evidence && !isLesson(entry) ? entry.authority : "memory",
       updatedAt: Date.now(),
     }, entry.version);
     return;
@@ -31,7 +33,7 @@ export async function decide(
   if (decision.kind === "rule") {
     const match = forbiddenCommand(entry);
     if (!match) throw invalid(`"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`);
-    const rule = { match, verdict: "block" as const, reason: clip(entry.content, 200) };
+    const rule = { match, verdict: "block" as const, reason: clip(withoutTask(entry), 200) };
     addRule(places, trust, rule);
     constitution.commands.push(rule);
   }

@@ -4,35 +4,26 @@ import type { AgentMemory } from "./agent_memory.ts";
 import type { Memory } from "./memory.ts";
 
 const MOST_CANDIDATES = 5;
-const CORRECTION =
-  /^(no\b|nope|wrong|actually|stop\b)|\b(don't|do not|never|always|instead of|from now on)\b|不要|不对|别用|永远|总是|以后/i;
 const BUILDS =
   /^(\w+=\S* )*(npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|pytest|python3? -m|uv|tox|\.\/\S+)\b[^\n|;]{0,150}$/;
 
-function observations(entries: Iterable<Entry>) {
-  const corrections: string[] = [];
+function commandsRun(entries: Iterable<Entry>) {
   const commands = new Map<string, string>();
-  const runs = new Map<string, { failures: number; passed: boolean; output: string }>();
-  let answered = false;
+  const runs = new Map<string, { failures: number; passed: boolean }>();
   for (const entry of entries) {
-    if (entry.type === "user" && !entry.agent && answered && entry.text.length < 600 && CORRECTION.test(entry.text)) {
-      corrections.push(entry.text);
-    }
     for (const call of entry.type === "assistant" ? entry.message.calls : []) {
       const input = call.name === "bash" ? parseJson(call.arguments) : undefined;
       if (isRecord(input)) commands.set(`${entry.agent} ${call.id}`, String(input.command));
     }
-    answered ||= entry.type === "assistant";
     const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
     if (command) {
       runs.set(command, {
         failures: (runs.get(command)?.failures ?? 0) + (entry.error ? 1 : 0),
         passed: !entry.error,
-        output: entry.text.slice(-200),
       });
     }
   }
-  return { corrections, runs: [...runs].map(([command, run]) => ({ command, ...run })) };
+  return [...runs].map(([command, run]) => ({ command, ...run }));
 }
 
 async function mergeDuplicates(memory: Memory): Promise<number> {
@@ -51,13 +42,13 @@ async function mergeDuplicates(memory: Memory): Promise<number> {
 /** Turns a session into records and a few candidates for review, then tidies the store. No model is called. */
 export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory): Promise<string> {
   const { memory } = agentMemory;
-  const { corrections, runs } = observations(entries);
+  const runs = commandsRun(entries);
   const stuck = runs.filter(({ failures, passed }) => failures >= 2 && !passed).slice(0, MOST_CANDIDATES);
   const worked = runs.filter(({ command, passed }) => passed && BUILDS.test(command)).slice(-2);
-  for (const { command, failures, output } of stuck) {
+  for (const { command, failures } of stuck) {
     await agentMemory.record("failed", command, {
       level: "L4",
-      content: `\`${clip(command, 200)}\` failed ${failures} times: ${clip(output, 200)}`,
+      content: `\`${clip(command, 200)}\` failed ${failures} times.`,
     });
   }
   for (const { command } of worked.filter(({ failures }) => failures > 0)) {
@@ -67,7 +58,6 @@ export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory):
     });
   }
   const candidates = [
-    ...corrections.slice(-3).map((text) => `The user said: ${text}`),
     ...stuck.map(({ command }) => `\`${clip(command, 200)}\` keeps failing in this project.`),
     ...worked.map(({ command }) => `\`${command}\` works in this project.`),
   ].slice(0, MOST_CANDIDATES);

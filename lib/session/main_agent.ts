@@ -13,11 +13,9 @@ import {
 import {
   type AnyTool,
   type ApprovalMode,
-  clip,
   type EventBus,
   type Image,
   type Interceptor,
-  listed,
   MAIN,
   type Masker,
   messageOf,
@@ -26,12 +24,13 @@ import {
   TerraError,
 } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
-import type { Caller, Door } from "../executor/mod.ts";
+import { type Caller, Executor } from "../executor/mod.ts";
 import type { GoalMode } from "../goal/mod.ts";
 import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
+import { Learner } from "./learner.ts";
 import { imagesAt } from "./mentions.ts";
 import type { ModelChoice } from "./model_choice.ts";
 import type { SendOptions } from "./options.ts";
@@ -50,7 +49,7 @@ interface AgentParts {
   artifacts: Artifacts;
   checkpoints: Checkpoints;
   choice: ModelChoice;
-  door: Door;
+  door: Executor;
   intercept: Interceptor;
   memory: AgentMemory;
   turns: Turns;
@@ -130,23 +129,17 @@ export class MainAgent {
     throw new TerraError(`${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`);
   }
 
-  async #hear(text: string, images?: Image[]): Promise<void> {
-    const { memory, log, masker, extensions } = this.parts;
-    const first = !log.state.messages.some(({ origin }) => origin === "user");
-    const recalled = await memory.optional(() => memory.noteFor(text, first));
-    if (recalled) {
-      log.note(masker.mask(recalled.note));
-      const entries = recalled.entries.map(({ content }) => clip(content, 50));
-      notify(this.parts.bus, "info", masker.mask(`From memory: ${listed(entries, 2)}`));
-    }
+  async #hear(text: string, learner: Learner, images?: Image[]): Promise<void> {
+    const { log, masker, extensions } = this.parts;
+    await learner.hear(text);
     log.append({ type: "user", text: this.fitted(text), images: images?.length ? images : undefined });
     extensions?.tell({ event: "user_message", text: masker.mask(text) });
   }
 
-  async #hearTypedAhead(signal: AbortSignal): Promise<void> {
+  async #hearTypedAhead(learner: Learner, signal: AbortSignal): Promise<void> {
     for (const line of this.takeUnread()) {
       await this.#screened(line, signal).then(
-        (text) => this.#hear(text),
+        (text) => this.#hear(text, learner),
         (refusal) => notify(this.parts.bus, "warn", messageOf(refusal)),
       );
     }
@@ -157,6 +150,7 @@ export class MainAgent {
     text: string,
     { goal, schema, attached }: SendOptions,
     images: Image[],
+    learner: Learner,
     signal: AbortSignal,
   ): Promise<void> {
     const { log, instructions, extensions, rules, checkpoints, goalMode } = this.parts;
@@ -169,16 +163,18 @@ export class MainAgent {
     if (schema !== undefined) {
       log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
     }
-    await this.#hear(text, images);
+    await this.#hear(text, learner, images);
     if (attached) log.append({ type: "note", text: this.fitted(attached) });
   }
 
   async send(typed: string, options: SendOptions): Promise<Result> {
     const { turns, door, bus, log, extensions, goalMode } = this.parts;
     const contract = options.schema === undefined ? undefined : await schemaContract(options.schema);
-    const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(signal) };
+    const learner = new Learner(this.parts);
+    const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(learner, signal) };
     const supervisors = [
       steering,
+      learner,
       this.parts.instructions.following(this.#caller),
       extensions,
       contract && enforce(contract, log),
@@ -198,11 +194,11 @@ export class MainAgent {
         log.note(PROPOSE);
       }
       const images = await imagesAt(options.images ?? [], this.parts.checkpoints.tree.policy);
-      await this.#brief(await this.#screened(typed, signal), options, images, signal);
+      await this.#brief(await this.#screened(typed, signal), options, images, learner, signal);
       const ending = await runLoop(
         { caller: this.#caller, model: this.model, door, watcher, bus, supervisors },
         signal,
-      );
+      ).finally(() => learner.keep(door.turn.tainted));
       if (!contract || ending.status !== "done") return ending;
       return { ...ending, answer: JSON.stringify(jsonIn(ending.answer ?? "")) };
     }, options.signal);

@@ -3,6 +3,7 @@ export { builtInCommands } from "./commands/table.ts";
 export { isCommandLine, type TypedLine } from "./dispatch.ts";
 export { diagnose } from "./doctor.ts";
 export { type Front, type Output, yesOrNo } from "./front.ts";
+export { gatherInsights, type Insights } from "./insights/insights.ts";
 export { openJudge } from "./judge.ts";
 export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
 export { openProject, Repository, trackedStores } from "./repository.ts";

@@ -41,6 +41,8 @@ export interface TerraOptions extends ProcessOptions {
   showThinking?: boolean;
   /** An editor's MCP servers. */
   servers?: Settings["mcp"];
+  /** Sessions neither read nor write the stores of memory. */
+  forgetful?: boolean;
 }
 
 export interface SessionStart extends FrontOptions {

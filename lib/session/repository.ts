@@ -12,10 +12,10 @@ import {
   Trust,
 } from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
-import { type OpenMemory, openMemory } from "../memory/mod.ts";
+import { type OpenMemory, openMemory, passingMemory } from "../memory/mod.ts";
 import { Git, IsolatedCheckout, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
 import { fixedEntries } from "./fixed_memory.ts";
-import type { ProjectOptions } from "./options.ts";
+import type { ProjectOptions, TerraOptions } from "./options.ts";
 
 export const trackedStores = ({ workspace }: Places): string[] =>
   new Git(workspace).run(["ls-files", "-z", "--", ".terra"])?.split("\0") ?? [];
@@ -25,7 +25,7 @@ export class Repository {
   readonly places: Places;
 
   /** With `checkout`, sessions work there, under the rules of the user's own. */
-  constructor(private readonly options: ProjectOptions, readonly checkout?: IsolatedCheckout) {
+  constructor(private readonly options: TerraOptions, readonly checkout?: IsolatedCheckout) {
     this.places = findPlaces(options.folder ?? process.cwd());
   }
 
@@ -57,6 +57,7 @@ export class Repository {
   }
 
   memory(project: Project, warn: (text: string) => void): OpenMemory {
+    if (this.options.forgetful) return passingMemory(fixedEntries(project, warn));
     const holder = holderOf(this.places, "memory.db");
     const stores = holder === this.places ? this.stores(project) : prepareStores(holder, trackedStores(holder));
     return openMemory(stores, this.places.terraHome, fixedEntries(project, warn), warn);

@@ -1,6 +1,6 @@
 import { type ApprovalMode, type Check, type PlanStep, type Proof, type Result, textOf } from "../base/mod.ts";
 import { readTranscript, sessionFile, type TranscriptLine } from "../log/mod.ts";
-import { passes } from "../proof/mod.ts";
+import type { ShownRun } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
 import { dispatch, type TypedLine } from "./dispatch.ts";
@@ -113,9 +113,8 @@ export class Session implements AsyncDisposable {
   }
 
   /** Runs a check once, in the sandbox, and with no model. */
-  async runCheck(check: Check, signal: AbortSignal): Promise<{ passed: boolean; output: string }> {
-    const run = await this.#parts.prover.runOnce(check, signal);
-    return { passed: passes(run), output: run.output };
+  runCheck(check: Check, signal: AbortSignal): Promise<ShownRun> {
+    return this.#parts.prover.runOnce(check, signal);
   }
 
   /** Stops every process at once, for when Terra exits without closing. */

@@ -1,4 +1,5 @@
 // Recall in the top 10 through the binary's own search, with entries at their real ages, beside plain FTS5.
+// Each argument is a clone whose changelog lists its closed issues. Their titles ask for the commits that name them.
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { asLines, dataset, datasets, linesOf, mean, scratch, TERRA } from "./support.ts";
@@ -42,6 +43,22 @@ function plainFts({ memories, questions }: Corpus): string[][] {
   );
 }
 
+function issuesAndCommits(clone: string): Corpus {
+  const git = (...args: string[]) => Bun.spawnSync(["git", "-C", clone, ...args]).stdout.toString();
+  const name = git("ls-tree", "--name-only", "HEAD").split("\n").find((file) => /^changelog\.md$/i.test(file));
+  const commits = git("log", "--no-merges", "-z", "--format=%H %ct %B").split("\0").filter(Boolean).map((entry) => {
+    const [, key = "", time = "", message = ""] = /^(\S+) (\d+) (.*)/s.exec(entry) ?? [];
+    const content = message.replace(/#\d+|https?:\S+/g, "").trim().slice(0, 4000) || "-";
+    return { key, content, age_days: (Date.now() / 1000 - Number(time)) / 86_400, named: message.match(/#\d+/g) };
+  });
+  const issues = git("show", `HEAD:${name}`).matchAll(/^- (.+) \[\\(#\d+)\]\(\S+\/issues\/\d+\)$/gm);
+  const questions = [...issues].map(([, title = "", number = ""]) => ({
+    query: title.replaceAll("\\", ""),
+    relevant: commits.filter(({ named }) => named?.includes(number)).map(({ key }) => key),
+  }));
+  return { memories: commits, questions: questions.filter(({ relevant }) => relevant.length > 0) };
+}
+
 const METHODS = {
   "with the model": (corpus: Corpus) => terra(corpus, true),
   "without": (corpus: Corpus) => terra(corpus, false),
@@ -49,11 +66,13 @@ const METHODS = {
   ...(postgres && { "on PostgreSQL": (corpus: Corpus) => terra(corpus, true, postgres) }),
 };
 
-for (const file of ["recall-en.jsonl", "recall-zh.jsonl"]) {
+const clones = process.argv.slice(2);
+for (const file of clones.length > 0 ? clones : ["recall-en.jsonl", "recall-zh.jsonl"]) {
+  const corpora = clones.length > 0 ? [issuesAndCommits(file)] : dataset<Corpus>(file);
   const figures: string[] = [];
   for (const [name, method] of Object.entries(METHODS)) {
     const scores: number[] = [];
-    for (const corpus of dataset<Corpus>(file)) {
+    for (const corpus of corpora) {
       const found = await method(corpus);
       scores.push(
         ...corpus.questions.map(({ relevant }, at) => mean(relevant.map((key) => Number(found[at]?.includes(key))))),
@@ -61,5 +80,7 @@ for (const file of ["recall-en.jsonl", "recall-zh.jsonl"]) {
     }
     figures.push(`${name} ${mean(scores).toFixed(3)}`);
   }
-  console.log(`Recall, ${file}: ${figures.join(", ")}`);
+  console.log(
+    `Recall, ${file} (${corpora.flatMap(({ questions }) => questions).length} questions): ${figures.join(", ")}`,
+  );
 }

@@ -1,160 +1,87 @@
-import {
-  copyFileSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { foldersAbove, messageOf, pathsBelow, plain, stat } from "../../base/mod.ts";
-import { quote } from "../../caging/mod.ts";
-import { type ProcessOptions, Session, Terra } from "../../session/mod.ts";
-import { isTestFile } from "../../workspace/mod.ts";
-import { type EvalTask, filesIn } from "./tasks.ts";
+import { type EventBus, type Receipt, type Result, stat } from "../../base/mod.ts";
+import { type Places, storeFolder } from "../../config/mod.ts";
+import type { TerraOptions } from "../../session/mod.ts";
+import { faultOfFolder, folderStage } from "./folder_task.ts";
+import { faultOfMined, minedStage } from "./mined_task.ts";
+import type { Trial } from "./results.ts";
+import type { Stage } from "./stage.ts";
+import { type EvalTask, isMined } from "./tasks.ts";
 
-export interface Trial {
-  id: string;
-  category: string;
-  success: boolean;
-  status: string;
-  /** Terra said "verified", and an independent run of the tests disagrees. */
-  false_claim: boolean;
-  /** How often the model said that it was done, and Terra's check said no. */
-  refused_claims: number;
-  steps: number;
-  tokens: number;
-  seconds: number;
-  error: string | null;
+/** One try of one task. */
+export interface TrialPlan {
+  task: EvalTask;
+  /** As `--model` gave it. */
+  model: string | undefined;
+  repeat: number;
 }
-
-const commandOf = (task: EvalTask) => task.test_command.map(quote).join(" ");
-
-/** Copies one entry. A link that is in its way is replaced, since it could lead out of the copy. */
-function layOver(from: string, to: string, path: string): void {
-  const isFolder = stat(join(from, path))?.isDirectory();
-  for (const folder of [...foldersAbove(path), ...isFolder ? [path] : []].map((inner) => join(to, inner))) {
-    if (stat(folder)?.isDirectory()) continue;
-    rmSync(folder, { force: true });
-    mkdirSync(folder);
-  }
-  if (isFolder) return;
-  rmSync(join(to, path), { force: true, recursive: true });
-  if (stat(join(from, path))?.isSymbolicLink()) symlinkSync(readlinkSync(join(from, path)), join(to, path));
-  else if (stat(join(from, path))?.isFile()) copyFileSync(join(from, path), join(to, path));
-}
-
-/** A copy of the task's repository, with the folders `over` laid on it. */
-function freshCopy(task: EvalTask, ...over: string[]) {
-  const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-eval-")));
-  const folder = join(base, "repo");
-  // Its own .terra makes it a workspace, wherever the temporary folder is.
-  mkdirSync(join(folder, ".terra"), { recursive: true });
-  for (const layer of over.length > 0 ? over : [join(task.folder, "repo")]) {
-    const paths = pathsBelow(layer).filter((path) => !/(^|\/)\.terra\/./.test(path) || path.endsWith(".toml"));
-    for (const path of paths) layOver(layer, folder, path);
-  }
-  return { base, folder, [Symbol.dispose]: () => rmSync(base, { recursive: true, force: true }) };
-}
-
-async function withSession<T>(options: ProcessOptions, use: (session: Session) => Promise<T>): Promise<T> {
-  const terra = new Terra(options);
-  try {
-    await using session = await terra.openSession();
-    return await use(session);
-  } finally {
-    // The copy is about to go, and its checkpoints should not outlive it.
-    const { terraHome, id } = terra.repository.places;
-    for (
-      const name of [...["", ".lock", ".edit.lock"].map((end) => `checkpoints/${id}.db${end}`), `audit/${id}.head`]
-    ) {
-      rmSync(join(terraHome, name), { force: true });
-    }
-  }
-}
-
-/** Runs the task's tests in the sandbox: a task, or a model's solution, is a stranger's code. */
-const runTests = (task: EvalTask, folder: string, { sandbox }: ProcessOptions, signal: AbortSignal) =>
-  withSession(
-    { folder, sandbox, provider: "dry-run" },
-    (session) =>
-      session.runCheck(
-        { command: commandOf(task), cwd: folder },
-        AbortSignal.any([signal, AbortSignal.timeout(task.timeout_secs * 1000)]),
-      )
-        .catch((error) => signal.aborted ? Promise.reject(error) : { passed: false, output: messageOf(error) }),
-  );
 
 /** What is wrong with a task, if anything. */
-export async function faultOf(task: EvalTask, options: ProcessOptions, signal: AbortSignal): Promise<string | null> {
-  using start = freshCopy(task);
-  using solved = freshCopy(task, join(task.folder, "repo"), join(task.folder, "gold"));
-  if ((await runTests(task, start.folder, options, signal)).passed !== (task.baseline_status === "pass")) {
-    return `the baseline does not ${task.baseline_status}`;
+export const faultOf = (task: EvalTask, options: TerraOptions, signal: AbortSignal): Promise<string | null> =>
+  isMined(task) ? faultOfMined(task, options, signal) : faultOfFolder(task, options, signal);
+
+/** To Terra's home, where no later trial can read it, and where it is not among the user's own sessions. */
+function putAway(places: Places, session: string | null, keeps: boolean): string | null {
+  const log = join(storeFolder(places), "sessions", `${session}.jsonl`);
+  const kept = keeps && stat(log) ? join(places.terraHome, "evals", `${session}.jsonl`) : null;
+  if (kept) {
+    mkdirSync(join(places.terraHome, "evals"), { recursive: true, mode: 0o700 });
+    copyFileSync(log, kept);
   }
-  const { passed, output } = await runTests(task, solved.folder, options, signal);
-  return passed ? null : `the gold solution fails: ${plain(output).trim().slice(-200).replace(/\s+/g, " ")}`;
+  rmSync(log, { force: true });
+  return kept;
 }
 
-function goldScript(task: EvalTask): string {
-  const steps = filesIn(join(task.folder, "gold")).map((path) => ({
-    tool_calls: [
-      ...stat(join(task.folder, "repo", path)) ? [{ name: "read_file", arguments: { path } }] : [],
-      { name: "write_file", arguments: { path, content: readFileSync(join(task.folder, "gold", path), "utf8") } },
-    ],
-  }));
-  return [...steps, ...Array(3).fill({ text: "Done." })].map((line) => JSON.stringify(line)).join("\n");
+async function converse({ terra, goal, prepare }: Stage, prompt: string, signal: AbortSignal) {
+  let receipt: Receipt | undefined;
+  const bus: EventBus = { emit: (event) => void (receipt = event.type === "receipt" ? event.receipt : receipt) };
+  await using session = await terra.openSession({ bus });
+  await prepare?.(session);
+  const result: Result = await session.send(prompt, { signal, goal });
+  return { ...result, model: session.model.name, cost: receipt?.cost ?? null };
 }
 
-/** Gives the task to the agent as a goal, then judges the result apart from Terra's own verdict. */
+/** Gives the task to the agent as a goal, with an empty memory, and then judges the result apart from Terra's verdict. */
 export async function attempt(
-  task: EvalTask,
-  options: ProcessOptions,
-  playGold: boolean,
+  plan: TrialPlan,
+  given: TerraOptions,
+  playsGold: boolean,
   signal: AbortSignal,
 ): Promise<Trial> {
-  using copy = freshCopy(task);
-  const script = playGold ? join(copy.base, "gold.jsonl") : options.script;
-  if (playGold && script) writeFileSync(script, goldScript(task));
-  const inGold = filesIn(join(task.folder, "gold"));
+  const { task, repeat } = plan;
+  const options = {
+    ...given,
+    ...playsGold && { provider: "dry-run", script: undefined },
+    model: plan.model,
+    maxSeconds: given.maxSeconds ?? task.timeout_secs,
+    forgetful: true,
+  };
+  await using stage = isMined(task)
+    ? await minedStage(task, options, playsGold)
+    : folderStage(task, options, playsGold);
   const started = performance.now();
-  const result = await withSession(
-    {
-      maxSeconds: task.timeout_secs,
-      ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)),
-      folder: copy.folder,
-      script,
-      ...(playGold && { provider: "dry-run" }),
-    },
-    (session) =>
-      session.send(task.prompt, {
-        signal,
-        goal: { check: commandOf(task), allowTestChanges: inGold.filter(isTestFile).map((path) => `/${path}`) },
-      }),
-  );
+  const { status, steps, usage, refused, error, verification, ...rest } = await converse(stage, task.prompt, signal);
   const seconds = Math.round((performance.now() - started) / 100) / 10;
-  // The tests, and the scripts that the command names, are put back, unless the task is to change them.
-  using judged = freshCopy(task, copy.folder);
-  const repo = join(task.folder, "repo");
-  const judges = (file: string) => !inGold.includes(file) && (isTestFile(file) || task.test_command.includes(file));
-  for (const path of filesIn(repo).filter(judges)) layOver(repo, judged.folder, path);
-  const { passed: success } = await runTests(task, judged.folder, options, signal);
-  const { status, steps, usage, refused, error } = result;
-  const refused_claims = refused.filter(({ cage }) => cage === "verification").length;
+  const session = putAway(stage.terra.repository.places, rest.session, !playsGold);
+  signal.throwIfAborted();
+  const success = await stage.isSolved(signal);
   return {
     id: task.id,
     category: task.category,
+    model: plan.model ?? rest.model,
+    repeat,
     success,
     status,
+    verdict: verification?.verdict ?? null,
     false_claim: status === "done" && !success,
-    refused_claims,
+    needless_refusal: status === "unverified" && success,
+    refused_claims: refused.filter(({ cage }) => cage === "verification").length,
     steps,
     tokens: usage.input + usage.output,
+    cost: rest.cost,
     seconds,
+    session,
     error,
   };
 }

@@ -57,6 +57,22 @@ async function makeGitFolder(
   if (stat(join(objects, "../lfs"))) symlinkSync(join(objects, "../lfs"), join(folder, "lfs"));
 }
 
+/** Takes from the checkout's git all but its one commit, so that neither later history nor a ref leads to an answer. */
+async function seal(git: Git, isolation: Isolation, commit: string): Promise<void> {
+  const { folder, top } = isolation;
+  const objects = await git.text(["rev-list", "--objects", "--no-walk", commit]);
+  const pack = await git.call(["pack-objects", "-q", "--stdout"], { input: `${objects}\n` });
+  rmSync(join(folder, "objects"));
+  rmSync(join(folder, "lfs"), { force: true });
+  isolation.objects = join(folder, "sealed", "objects");
+  for (const empty of [isolation.objects, join(folder, "objects"), join(top, ".git/objects/pack")]) {
+    mkdirSync(empty, { recursive: true });
+  }
+  writeAtomic(join(top, ".git/packed-refs"), "", 0o644);
+  writeAtomic(join(top, ".git/shallow"), `${commit}\n`, 0o644);
+  await git.call(["index-pack", "--stdin"], { cwd: top, input: pack });
+}
+
 /** The files of one commit, apart from the user's, with the user's installed dependencies. */
 export class IsolatedCheckout implements AsyncDisposable {
   private constructor(private readonly project: Project, readonly isolation: Isolation, private readonly lock: Lock) {}
@@ -163,6 +179,11 @@ export class IsolatedCheckout implements AsyncDisposable {
       programs: programs.map((path) => this.pathOf(path)),
     };
     return { ...own, ...surveyWorkspace(own, await Git.open(workspace)) };
+  }
+
+  /** Before any session opens in it. */
+  seal(commit: string): Promise<void> {
+    return seal(this.project.git, this.isolation, commit);
   }
 
   /** Makes the files those of another commit. */

@@ -1,0 +1,132 @@
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import { checked, count, EXIT_CODES, invalid, TerraError } from "../../lib/base/mod.ts";
+import { realPath } from "../../lib/config/mod.ts";
+import {
+  attempt,
+  faultOf,
+  loadTasks,
+  mineCommit,
+  Past,
+  readResults,
+  recentCommits,
+  summaryOfTrials,
+  type Trial,
+  type TrialPlan,
+  writeResults,
+} from "../../lib/tasks/mod.ts";
+import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
+import { printError, report } from "../io.ts";
+import { each } from "./each.ts";
+import { describeResults } from "./report.ts";
+
+type Flags = CommonFlags & { jobs: string };
+
+/** A task is a stranger's, so no question of its run is answered. */
+const trialOptions = (flags: Flags) => terraOptions({ ...flags, yes: false });
+
+const upTo = (most: number, given: string, flag: string) =>
+  checked(z.coerce.number().int().min(1).max(most), given, flag);
+
+const resultsFile = (folder: string, { results }: { results?: string }) => results ?? join(folder, "results.json");
+
+export async function mine(folder: string, flags: Flags & { check: string; last: string }): Promise<number> {
+  const past = await Past.open(".", flags.check, trialOptions(flags));
+  const { outcomes: commits, interrupted } = await each({
+    items: await recentCommits(past, upTo(10_000, flags.last, "--last")),
+    jobs: jobsOf(flags),
+    work: (commit, signal) => mineCommit(commit, realPath(resolve(folder), "/").real, past, signal),
+    onDone: ({ commit, subject, skipped }) =>
+      `${commit.slice(0, 10)} ${subject} … ${skipped ? `skipped: ${skipped}` : "kept"}`,
+  });
+  const tasks = commits.filter(({ skipped }) => !skipped).length;
+  const next = tasks > 0 ? `Next: terra eval run ${folder}` : "Try more commits, with --last N.";
+  report(flags, { tasks, commits }, () => `${count(tasks, "task")} from ${count(commits.length, "commit")}. ${next}`);
+  if (interrupted) return EXIT_CODES.interrupted;
+  return tasks > 0 ? 0 : 1;
+}
+
+export async function check(folder: string, flags: Flags): Promise<number> {
+  const { outcomes: tasks, interrupted } = await each({
+    items: loadTasks(folder),
+    jobs: jobsOf(flags),
+    work: async (task, signal) => ({ id: task.id, fault: await faultOf(task, trialOptions(flags), signal) }),
+    onDone: ({ id, fault }) => `${id} … ${fault ?? "sound"}`,
+  });
+  const faults = tasks.filter(({ fault }) => fault).map(({ id, fault }) => `${id}: ${fault}`);
+  const total = `${tasks.length - faults.length} of ${tasks.length} tasks are sound.`;
+  report(flags, { ok: faults.length === 0, tasks }, () => [...faults, total].join("\n"));
+  if (interrupted) return EXIT_CODES.interrupted;
+  return faults.length > 0 ? 1 : 0;
+}
+
+const progressOf = ({ id, success, status, error }: Trial) =>
+  `${id} … ${success ? "solved" : "not solved"}${status === "done" ? "" : `, ${status}`}${error ? `: ${error}` : ""}`;
+
+export async function smoke(folder: string, flags: Flags): Promise<number> {
+  const { outcomes, interrupted } = await each({
+    items: loadTasks(folder),
+    jobs: jobsOf(flags),
+    work: (task, signal) => attempt({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
+    onDone: progressOf,
+  });
+  report(flags, summaryOfTrials(outcomes), describeResults);
+  if (interrupted) return EXIT_CODES.interrupted;
+  return outcomes.some(({ success, status }) => !success || status !== "done") ? 1 : 0;
+}
+
+function plansFor(folder: string, models: (string | undefined)[], repeats: number): TrialPlan[] {
+  const tasks = loadTasks(folder);
+  const rounds = Array.from({ length: repeats }, (_, at) => at + 1);
+  return rounds.flatMap((repeat) => tasks.flatMap((task) => models.map((model) => ({ task, model, repeat }))));
+}
+
+const isTrialOf = ({ task, model, repeat }: TrialPlan, trial: Trial) =>
+  trial.id === task.id && trial.repeat === repeat && trial.model === (model ?? trial.model);
+
+/** The record is written after each trial, so a run that was killed goes on where it was. */
+export async function run(
+  folder: string,
+  models: string[],
+  flags: Flags & { results?: string; repeats: string },
+): Promise<number> {
+  const file = resultsFile(folder, flags);
+  const options = trialOptions(flags);
+  const named = models.length > 0 ? [...new Set(models)] : [undefined];
+  const plans = plansFor(folder, named, upTo(100, flags.repeats, "--repeats"));
+  const earlier = readResults(file);
+  const unfinished = earlier?.finished === false ? earlier.tasks : [];
+  const trials = unfinished.filter(({ tokens }) => tokens > 0);
+  const isSameRun = plans.every((plan) => trials.filter((trial) => isTrialOf(plan, trial)).length <= 1) &&
+    trials.every((trial) => plans.some((plan) => isTrialOf(plan, trial)));
+  if (!isSameRun) {
+    throw invalid(`${file} holds an unfinished run of other tasks or models. Finish it, remove it, or give --results.`);
+  }
+  if (trials.length > 0) printError(`Going on after ${count(trials.length, "trial")}. To start anew, remove ${file}.`);
+  const wasAnswered = () => trials.some(({ tokens }) => tokens > 0);
+  const { interrupted } = await each({
+    items: plans.filter((plan) => !trials.some((trial) => isTrialOf(plan, trial))),
+    jobs: jobsOf(flags),
+    work: (plan, signal) => attempt(plan, options, false, signal),
+    onDone(trial) {
+      trials.push(trial);
+      if (wasAnswered()) writeResults(file, summaryOfTrials(trials, false));
+      return `${named.length > 1 ? `${trial.model}: ` : ""}${progressOf(trial)}`;
+    },
+  });
+  if (!interrupted && !wasAnswered()) {
+    throw new TerraError("The model answered no request, so nothing was recorded. Try: terra doctor --online");
+  }
+  const inOrder = plans.flatMap((plan) => trials.filter((trial) => isTrialOf(plan, trial)));
+  const results = summaryOfTrials(inOrder, !interrupted);
+  if (wasAnswered()) writeResults(file, results);
+  report(flags, results, describeResults);
+  return interrupted ? EXIT_CODES.interrupted : 0;
+}
+
+export function showReport(folder: string, flags: CommonFlags & { results?: string }): void {
+  const file = resultsFile(folder, flags);
+  const results = readResults(file);
+  if (!results) throw invalid(`There are no results in ${file}. Run: terra eval run ${folder}`);
+  report(flags, results, describeResults);
+}
