@@ -26,7 +26,10 @@ test.concurrent("mining keeps what goes from red to green, and gives its reason 
   using project = withHistory();
   project.commit("Docs", { "README.md": "Words" });
   project.commit("Tidy", { "lib.js": `${DOUBLE}\n`, "more.test.js": testOf("more", "true") });
-  project.commit("Break", { "lib.js": "}", "more.test.js": testOf("more", 'require("./lib.js").triple') });
+  project.commit("Break", {
+    "lib.js": "}",
+    "more.test.js": `const lib = require("./lib.js");\n${testOf("more", "lib.triple")}`,
+  });
   // Each run has a new checkout, so only the clock can tell two apart.
   const luck = `require("node:test")("luck " + Date.now(), () => { throw new Error(); });\n`;
   project.commit("Luck", { "lib.js": DOUBLE, "luck.test.js": luck });

@@ -57,8 +57,9 @@ async function ensureProved(commit: string, parent: string, knownFailures: boole
   await using checkout = await past.checkOut(commit);
   const options = { check: past.commandIn(checkout), base: parent, knownFailures, repeat: 2, signal };
   const { proof } = await past.terra.within(checkout).verify(options);
-  // It has just passed, and its tests have just failed on the parent.
-  if (proof.verdict === "failed") throw new Skip(`flaky, or not proved: ${summaryOfProof(proof)}`);
+  if (proof.verdict === "failed" && !knownFailures) {
+    throw new Skip(`flaky: it passed, and then ${summaryOfProof(proof)}`);
+  }
   if (proof.verdict !== "proved") throw new Skip(`not proved: ${summaryOfProof(proof)}`);
 }
 
@@ -72,7 +73,9 @@ async function testsOf(commit: string, parent: string, past: Past, signal: Abort
   const isBuilt = passes(green) || (passesOf(green).size > 0 && green.report?.unloaded.length === 0);
   if (!isBuilt) throw new Skip(`it does not build, or no test passes on it: ${lastWordsOf(green)}`);
   const [fixes, known_failures] = [redToGreen(red, green), [...failuresOf(green)]];
-  if (known_failures.length > 0 && fixes.length === 0) throw new Skip("no test goes from red to green");
+  if (known_failures.length > 0 && fixes.length === 0) {
+    throw new Skip(`its tests fail on it too: ${listed(known_failures, 3)}`);
+  }
   await ensureProved(commit, parent, known_failures.length > 0, past, signal);
   return { fixes, known_failures };
 }
