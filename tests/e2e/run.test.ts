@@ -222,7 +222,7 @@ test("--yes is recommended only where it would help, and a task typed as a comma
   using project = tempProject();
   expect((await project.run([bash("true", { network: true })])).stderr).toContain("or --yes");
   expect((await project.run([bash("true", { outside: true })])).stderr).toContain("--yes cannot give");
-  for (const words of [["fix the test"], ["exec", "hi"]]) {
+  for (const words of [["fix", "the", "test"], ["exec", "hi"]]) {
     expect(await project.terra(...words)).toMatchObject({ code: 2, stderr: expect.stringContaining('terra run "') });
   }
 });
