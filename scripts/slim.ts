@@ -22,6 +22,10 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
     /node_modules\/cron-parser\/dist\/index\.js$/,
     () => "export class CronDate {}\nexport class CronExpressionParser {}",
   ],
+  // It compares a schema with the expected one only when asked to, and Terra does not ask.
+  [/pg-boss\/dist\/drifter\.js$/, hollow],
+  // No tracer is ever registered. Looking for one on `globalThis` makes the compiler keep all that is there.
+  [/@opentelemetry\/api\/build\/src\/internal\/global-utils\.js$/, () => "exports.getGlobal = () => undefined;"],
   // Its only other job is Windows.
   [/cross-spawn\/index\.js$/, () => 'export { spawn as default } from "node:child_process";'],
 ];

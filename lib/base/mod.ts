@@ -14,7 +14,7 @@ export {
 } from "./disk/files.ts";
 export { awaitLock, type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram, trustedPath } from "./disk/programs.ts";
-export { hasRoom, NO_ROOM } from "./disk/room.ts";
+export { hasRoom, NO_ROOM, Room } from "./disk/room.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
 export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";
 export { imageFrom, imageTypeOf } from "./image.ts";

@@ -4,14 +4,15 @@ import { isWithin, stat, writeAtomic } from "../base/mod.ts";
 import { PathPolicy, realPath } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
-import { commandEnvironment, moveCaches, packed, UNPACK, useProxy } from "./environment.ts";
+import { commandEnvironment, GIT_TOKEN, moveCaches, packed, UNPACK, useProxy } from "./environment.ts";
 import type { Program } from "./git/broker.ts";
 import { type Started, startProgram } from "./git/carry.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
 import { limitsPrelude } from "./linux/limits.ts";
 import { Pipes } from "./pipes.ts";
-import { type Shell, shellScript, startShell } from "./process.ts";
+import { shellScript, startShell } from "./process.ts";
 import { Scratch } from "./scratch.ts";
+import { type Launch, signatureOf } from "./spares.ts";
 
 type Environment = Record<string, string>;
 
@@ -103,11 +104,17 @@ export class Confiner {
     return [argv, isLinux ? "/" : confinement.cwd];
   }
 
-  shell(confinement: Confinement, crossed: Crossed, env: Environment, prelude = ""): Shell {
+  launch(confinement: Confinement, crossed: Crossed, env: Environment, prelude = ""): Launch {
     const { kernel, pipes } = this.parts;
     // A relay of the command's own is no stray.
     const script = shellScript(kernel.network !== "shared", crossed.prelude ? `trap - EXIT; ${prelude}` : prelude);
-    return startShell(...this.#command(confinement, crossed, script), packed(env), pipes?.take());
+    const [argv, cwd] = this.#command(confinement, crossed, script);
+    const start = () => {
+      const token = crypto.randomUUID();
+      const own = confinement.gitDesk ? { ...env, [GIT_TOKEN]: token } : env;
+      return startShell(argv, cwd, packed(own), pipes?.take(), token);
+    };
+    return { signature: signatureOf(argv, env), start };
   }
 
   program({ argv, cwd, env, privileged }: Program, confinement: Confinement, crossed: Crossed): Started {

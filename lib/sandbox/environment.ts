@@ -95,3 +95,6 @@ export const pnpmStore = (env: Environment, home: string): Environment => {
 export const UNPACK = 'for v in "${!TERRA_ENV_@}"; do export "${!v}" 2>/dev/null; unset "$v"; done; unset v; ';
 export const packed = (env: Environment): Environment =>
   Object.fromEntries(Object.entries(env).map(([name, value], at) => [`TERRA_ENV_${at}`, `${name}=${value}`]));
+
+/** By this variable a command's `git` makes itself known to Terra. */
+export const GIT_TOKEN = "TERRA_GIT_TOKEN";

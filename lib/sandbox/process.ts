@@ -35,16 +35,30 @@ export function killGroup(leader: number): void {
 /** A shell that has started, and waits to be told its command. */
 export interface Shell {
   pid: number;
+  /** Its own value of `GIT_TOKEN`. */
+  token: string;
+  isAlive(): boolean;
+  /** Ends one that was never given a command. */
+  discard(): void;
   run(command: string, onOutput: (bytes: Uint8Array) => void): Running;
   kill(): void;
 }
 
-export function startShell(argv: string[], cwd: string, env: Record<string, string>, pipe: Pipe | undefined): Shell {
+export function startShell(
+  argv: string[],
+  cwd: string,
+  env: Record<string, string>,
+  pipe: Pipe | undefined,
+  token = "",
+): Shell {
   // Detached: its own session has no terminal to read the user's keys from, and one signal reaches its whole group.
   const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", pipe?.write ?? "pipe", "pipe"], detached: true });
   if (pipe) closeSync(pipe.write);
+  // While it waits for a command, it keeps no program from ending.
+  child.unref();
   let gone = false;
   const kill = () => gone ? undefined : killGroup(child.pid);
+  const isAlive = () => child.exitCode === null && child.signalCode === null;
 
   async function finish(onOutput: (bytes: Uint8Array) => void) {
     let strays = false;
@@ -72,8 +86,15 @@ export function startShell(argv: string[], cwd: string, env: Record<string, stri
   }
   return {
     pid: child.pid,
+    token,
     kill,
+    isAlive,
+    discard() {
+      if (isAlive()) kill();
+      pipe?.release(false);
+    },
     run(command, onOutput) {
+      child.ref();
       // If the sandbox failed to start, the write fails too; its message on stderr is the better one.
       (async () => {
         await child.stdin.write(`${command}\0`);

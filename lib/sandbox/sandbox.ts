@@ -17,6 +17,7 @@ import { Pipes } from "./pipes.ts";
 import { type Running, type Shell, shellScript, startShell } from "./process.ts";
 import { Scratch } from "./scratch.ts";
 import { seatbelt } from "./seatbelt.ts";
+import { type Launch, Spares } from "./spares.ts";
 import { lackOf, remedyFor, type SandboxState } from "./state.ts";
 
 const NOTHING_GUARDED = { hidden: [], exposed: [], readOnly: [], gitFolders: [], terraFolders: [] };
@@ -37,6 +38,7 @@ export class Sandbox {
   #broker: Promise<GitBroker | undefined> | undefined;
   readonly #closing = new AbortController();
   readonly #scratch = new Scratch();
+  readonly #spares = new Spares();
   readonly #caches: Caches;
   readonly #pipes: Pipes | undefined;
   readonly #programs = new Map<string, string | undefined>();
@@ -86,7 +88,8 @@ export class Sandbox {
 
   async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
     let said = "";
-    const shell = this.#ready?.confiner.shell({ cwd: "/", guarded: NOTHING_GUARDED, ...how }, NOTHING_CROSSED, {});
+    const shell = this.#ready?.confiner.launch({ cwd: "/", guarded: NOTHING_GUARDED, ...how }, NOTHING_CROSSED, {})
+      .start();
     const ended = await shell?.run(":", (bytes) => said += Buffer.from(bytes)).done;
     return ended?.code === 0 ? undefined : said.trim();
   }
@@ -179,22 +182,22 @@ export class Sandbox {
     if (confinement.network) this.#caches.keep();
     const crossed = await this.#cross(kernel, confinement);
     const env = confiner.environment(confinement, crossed);
-    const patron = confinement.gitDesk && (await this.#openBroker())?.admit({
-      desk: confinement.gitDesk,
-      gitFolders: confinement.guarded.gitFolders.map((folder) => this.policy.seen(folder)),
-      safeEnv: confiner.safeEnvironment(env),
-      start: (program) => confiner.program(program, confinement, crossed),
-    });
-    if (patron || kernel.network === "shared") env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
+    const safeEnv = confiner.safeEnvironment(env);
+    const { gitDesk } = confinement;
+    const broker = gitDesk && await this.#openBroker();
+    if (broker || kernel.network === "shared") env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
     const usesPnpm = /\bpnpm\b/.test(command) ||
       (!/\bnp[mx]\b/.test(command) && stat(join(workspace, "pnpm-lock.yaml")));
-    const byFullPath = patron && /^[\w/.-]+$/.test(this.#find("git")) ? `${this.#find("git")}() { git "$@"; }; ` : "";
-    const shell = confiner.shell(
-      confinement,
-      crossed,
-      { ...env, ...patron?.env, ...usesPnpm && pnpmStore(env, home) },
-      byFullPath,
-    );
+    const byFullPath = broker && /^[\w/.-]+$/.test(this.#find("git")) ? `${this.#find("git")}() { git "$@"; }; ` : "";
+    const launch = () =>
+      confiner.launch(confinement, crossed, { ...env, ...usesPnpm && pnpmStore(env, home) }, byFullPath);
+    const shell = this.#spares.take(launch());
+    const patron = gitDesk && broker?.admit(shell.token, {
+      desk: gitDesk,
+      gitFolders: confinement.guarded.gitFolders.map((folder) => this.policy.seen(folder)),
+      safeEnv,
+      start: (program) => confiner.program(program, confinement, crossed),
+    });
 
     const running = this.#follow(shell, confinement, command, onOutput);
     let exceeded: string | undefined;
@@ -206,8 +209,17 @@ export class Sandbox {
       unwatch();
       await patron?.dismiss();
       crossed.release();
+      const isPlain = crossed === NOTHING_CROSSED && !confinement.view && !confinement.background;
+      if (isPlain && !confinement.grants?.length) this.#prepareNext(launch);
     });
     return { ...running, done: done.then((ended) => ({ ...ended, exceeded })) };
+  }
+
+  #prepareNext(launch: () => Launch): void {
+    if (this.closed || process.platform !== "linux") return;
+    try {
+      this.#spares.stock(launch());
+    } catch { /* The next command meets the same fault, and reports it. */ }
   }
 
   /** Only what exists can be mounted. Done once, before any command could have put a link in the way. */
@@ -267,6 +279,7 @@ export class Sandbox {
   /** Stops every process. Synchronous, so that it can run while Terra exits. */
   close(): void {
     for (const shell of this.#running.keys()) shell.kill();
+    this.#spares.close();
     this.#closing.abort(new Error("the session has ended"));
     for (const part of [this.#bridges, this.#broker]) part?.then((opened) => opened?.close());
     this.#caches.close();

@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import * as z from "zod";
 import { count, defineTool, listed, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
-import { nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
+import { glanceAt, nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
 import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { filesAt, globMatcher, pathInput } from "./shared.ts";
 
@@ -120,6 +120,12 @@ function searchable(real: string): { text: string } | { skipped: string } {
   }
 }
 
+/** Most files hold no match, and a glance tells so. */
+function lacksMatch(real: string, pattern: RegExp): boolean {
+  const content = glanceAt(real);
+  return content !== undefined && shownText(content)?.text.search(pattern) === -1;
+}
+
 export const grep = (tree: Tree): Tool =>
   defineTool({
     name: "grep",
@@ -130,17 +136,23 @@ export const grep = (tree: Tree): Tool =>
     action: ({ path = "." }) => ({ kind: "read", path }),
     subject: ({ pattern, path }) => path ? `${pattern} in ${path}` : pattern,
     async run(given, { file, signal }) {
-      const { glob = "*", context = 0, before = context, after = context, mode = "content", limit = MOST_MATCHES } =
-        given;
+      const { glob, context = 0, before = context, after = context, mode = "content", limit = MOST_MATCHES } = given;
       const [expression, place, most] = [compile(given), file(), Math.min(limit, MOST_MATCHES)];
-      const wanted = globMatcher(glob, place.real);
+      const wanted = glob ? globMatcher(glob, place.real) : () => true;
       const shown: string[][] = [];
       const skipped: { why: string; name: string }[] = [];
       const started = performance.now();
       let [found, breathed, stopped] = [0, started, false];
       for (const real of filesAt(place, tree).map((path) => tree.absolute(path)).filter(wanted)) {
-        stopped = found >= most || performance.now() - started > TIME_LIMIT_MS;
+        const now = performance.now();
+        stopped = found >= most || now - started > TIME_LIMIT_MS;
         if (stopped) break;
+        if (now - breathed > 50) {
+          await new Promise(setImmediate);
+          signal.throwIfAborted();
+          breathed = performance.now();
+        }
+        if (lacksMatch(real, expression)) continue;
         const name = relative(tree.policy.settings.cwd, real);
         const content = searchable(real);
         if ("skipped" in content) skipped.push({ why: content.skipped, name });
@@ -149,8 +161,6 @@ export const grep = (tree: Tree): Tool =>
         if (mode === "content") shown.push(withContext(name, text, matches, before, after));
         else if (matches.size > 0) shown.push([mode === "files" ? name : `${name}:${matches.size}`]);
         found += mode === "content" ? matches.size : Math.min(matches.size, 1);
-        if (performance.now() - breathed > 50) await new Promise(setImmediate), breathed = performance.now();
-        signal.throwIfAborted();
       }
       // Most projects have pictures. They are worth a word only where they may explain an empty answer.
       const notes = [...Map.groupBy(skipped, ({ why }) => why)].filter(([why]) => why !== "binary" || found === 0)

@@ -44,6 +44,25 @@ export function readFile(real: string): Buffer | undefined {
   }
 }
 
+const GLANCE = Buffer.allocUnsafeSlow(262_144);
+
+/**
+ * A small file's content, at half the cost of `readFile` and without its check of the folders above. So it may serve to pass
+ * a file over, and must never be shown or kept. It is valid until the next call.
+ */
+export function glanceAt(real: string): Buffer | undefined {
+  let descriptor: number | undefined;
+  try {
+    descriptor = fs.openSync(nativePath(real), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const size = fs.readSync(descriptor, GLANCE, 0, GLANCE.length, 0);
+    return size < GLANCE.length ? GLANCE.subarray(0, size) : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
 /** Runs `change` on a name for `real` that no link above it can redirect. Missing folders are made. */
 export function inFolderOf(real: string, change: (path: string) => void): void {
   const folder = dirname(real);

@@ -8,7 +8,7 @@ export {
 } from "./checkout.ts";
 export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
-export { readFile } from "./files.ts";
+export { glanceAt, readFile } from "./files.ts";
 export { type Base, checkOutDiffering, findBase, textAtCommit } from "./git/base.ts";
 export { Git, isPlainLfs } from "./git/git.ts";
 export { readHead } from "./git/head.ts";

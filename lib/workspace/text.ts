@@ -1,10 +1,12 @@
 import { isUtf8 } from "node:buffer";
 
+const decoder = new TextDecoder();
+
 /** What a file's byte order mark declares. Terra guesses nothing: without one, a file is taken for UTF-8. */
 function utf16Of(content: Buffer): "utf-16le" | "utf-16be" | undefined {
-  const mark = content.toString("hex", 0, 2);
-  if (mark === "fffe") return "utf-16le";
-  return mark === "feff" ? "utf-16be" : undefined;
+  const mark = content.length >= 2 && content.readUint16BE(0);
+  if (mark === 0xfffe) return "utf-16le";
+  return mark === 0xfeff ? "utf-16be" : undefined;
 }
 
 /** The content as UTF-8, with its mark, if it declares another encoding and keeps to it. Otherwise as it is. */
@@ -31,5 +33,5 @@ export const isBinary = (utf8: Buffer): boolean => utf8.subarray(0, 8000).includ
 /** A file as the model is shown it. `undefined` for a binary one. Text that is not `exact` has U+FFFD for some bytes. */
 export function shownText(content: Buffer): { text: string; exact: boolean } | undefined {
   const utf8 = asUtf8(content);
-  return isBinary(utf8) ? undefined : { text: new TextDecoder().decode(utf8), exact: isUtf8(utf8) };
+  return isBinary(utf8) ? undefined : { text: decoder.decode(utf8), exact: isUtf8(utf8) };
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { endpoint, type Move, playing, shell } from "./endpoint.ts";
-import { mean, median, scratch, TERRA } from "./support.ts";
+import { mean, median, printRow, scratch, TERRA } from "./support.ts";
 
 const ROUNDS = 5;
 const CYCLES = 17;
@@ -106,16 +106,25 @@ async function work(agent: Agent, cycles: number) {
   return { ms, peak: peakKiB / 1024, step: mean(server.steps.map((step) => step.ms)), version };
 }
 
-const samples = new Map(Object.keys(AGENTS).map((name) => [name, [] as number[][]]));
+type Sample = Record<"version" | "once" | "peak" | "step", number>;
+
+const samples = new Map(Object.keys(AGENTS).map((name) => [name, [] as Sample[]]));
 for (let round = 0; round < ROUNDS; round++) {
   for (const [name, agent] of Object.entries(AGENTS)) {
-    const [once, long] = [await work(agent, 1), await work(agent, CYCLES)];
-    samples.get(name)?.push([once.version, once.ms, once.peak, long.step]);
+    const [{ version, ms, peak }, { step }] = [await work(agent, 1), await work(agent, CYCLES)];
+    samples.get(name)?.push({ version, once: ms, peak, step });
   }
 }
-for (const [name, rows] of samples) {
-  const [version, once, peak, step] = [0, 1, 2, 3].map((column) =>
-    median(rows.map((row) => row[column] ?? NaN)).toFixed(1)
+const figure = (name: string, key: keyof Sample) => median(samples.get(name)?.map((sample) => sample[key]) ?? []);
+for (const name of samples.keys()) {
+  const shown = (key: keyof Sample) => figure(name, key).toFixed(1);
+  console.log(
+    `${name}: --version ${shown("version")} ms; one-shot ${shown("once")} ms, ${shown("peak")} MiB; a step ${
+      shown("step")
+    } ms`,
   );
-  console.log(`${name}: --version ${version} ms; one-shot ${once} ms, ${peak} MiB; a step ${step} ms`);
 }
+const againstPi = (key: keyof Sample) => figure("Terra", key) / figure("pi", key);
+if (codex) printRow("A step, against pi", againstPi("step"), 0.35, "pi is unconfined");
+if (codex) printRow("A one-shot task, against pi", againstPi("once"), 0.1, "from start to exit");
+printRow("Peak memory of a one-shot task, in MiB", figure("Terra", "peak"), 45, "resident");

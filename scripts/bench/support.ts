@@ -17,6 +17,12 @@ export const asLines = (items: unknown[]): string => items.map((item) => `${JSON
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 export const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
+/** A figure beside its baseline, with the most that it should be. */
+export function printRow(name: string, figure: number, target: number, detail: string): void {
+  const shown = figure.toPrecision(figure < 1 ? 2 : 3);
+  console.log(`${name}: ${shown} (target ${target}, ${figure <= target ? "met" : "missed"}); ${detail}`);
+}
+
 export async function timed(work: () => unknown): Promise<number> {
   const started = performance.now();
   await work();

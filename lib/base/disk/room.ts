@@ -6,12 +6,26 @@ const SMALL = 100_000;
 
 export const NO_ROOM = "Free some disk space";
 
-/** Whether Terra may keep `bytes` of its own at `path`, and still leave the user room to work. */
-export function hasRoom(path: string, bytes: number): boolean {
-  const { bavail, blocks, bsize } = statfsSync(path);
-  // Some file systems do not say.
-  if (blocks === 0) return true;
-  const reserve = Math.min(250 * MB, blocks * bsize / 4);
-  // SQLite holds new data twice for a while.
-  return bavail * bsize - 2 * bytes > (bytes > SMALL ? 2 * reserve : reserve);
+/** What Terra may keep of its own at a path, and still leave the user room to work. It asks the disk once. */
+export class Room {
+  #free: number;
+  readonly #reserve: number;
+
+  constructor(path: string) {
+    const { bavail, blocks, bsize } = statfsSync(path);
+    // Some file systems do not say.
+    this.#free = blocks === 0 ? Infinity : bavail * bsize;
+    this.#reserve = Math.min(250 * MB, blocks * bsize / 4);
+  }
+
+  /** Whether `bytes` more fit. If so they count as used, since the disk learns of them only later. */
+  take(bytes: number): boolean {
+    // SQLite holds new data twice for a while.
+    const left = this.#free - 2 * bytes;
+    const fits = left > (bytes > SMALL ? 2 * this.#reserve : this.#reserve);
+    if (fits) this.#free = left;
+    return fits;
+  }
 }
+
+export const hasRoom = (path: string, bytes: number): boolean => new Room(path).take(bytes);

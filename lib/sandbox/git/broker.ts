@@ -1,4 +1,5 @@
 import { createServer, type Server, type Socket } from "node:net";
+import { GIT_TOKEN } from "../environment.ts";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf, TerraError } from "../../base/mod.ts";
@@ -9,7 +10,6 @@ import { Scratch } from "../scratch.ts";
 import { carry, type Started } from "./carry.ts";
 import { type GitPrograms, writeGuards, writeShim } from "./scripts.ts";
 
-const TOKEN = "TERRA_GIT_TOKEN";
 const MOST_AT_ONCE = 32;
 /** What git tells the programs that it starts. */
 const FOR_PROGRAMS = /^GIT_(INDEX_FILE|PREFIX|DIR|WORK_TREE|REFLOG_ACTION|PROTOCOL|(AUTHOR|COMMITTER)_\w+)$/;
@@ -75,8 +75,7 @@ export class GitBroker {
   }
 
   /** The variable that lets a command ask, and what stops all that it has asked for. */
-  admit(patron: Patron): { env: Record<string, string>; dismiss(): Promise<unknown> } {
-    const token = crypto.randomUUID();
+  admit(token: string, patron: Patron): { dismiss(): Promise<unknown> } {
     const running = new Set<Started>();
     this.#holdings.set(token, { patron, running });
     const dismiss = () => {
@@ -84,7 +83,7 @@ export class GitBroker {
       for (const { kill } of running) kill();
       return Promise.all([...running].map(({ exited }) => exited));
     };
-    return { env: { [TOKEN]: token }, dismiss };
+    return { dismiss };
   }
 
   #say(socket: Socket, words: string): Promise<unknown> {
@@ -95,7 +94,7 @@ export class GitBroker {
   async #serve(socket: Socket): Promise<number> {
     const messages = messagesOf(socket);
     const { kind, ...call } = request.parse((await messages.next()).value);
-    const token = call.env[TOKEN] ?? "";
+    const token = call.env[GIT_TOKEN] ?? "";
     const holding = this.#holdings.get(token);
     if (!holding) return RUN_IT_YOURSELF;
     if (holding.running.size >= MOST_AT_ONCE) {
@@ -136,7 +135,7 @@ export class GitBroker {
     }
     const standIns = [...programs.keys()].map((key) => `${key}=${seen}/configured ${placeholdersOf(key)}`);
     const settings = [`core.hooksPath=${seen}/hooks`, ...standIns].flatMap((setting) => ["-c", setting]);
-    const own = { [TOKEN]: token, GIT_EXEC_PATH: `${seen}/core`, TERRA_GIT_FOLDERS: gitFolders.join("\n") };
+    const own = { [GIT_TOKEN]: token, GIT_EXEC_PATH: `${seen}/core`, TERRA_GIT_FOLDERS: gitFolders.join("\n") };
     return {
       argv: [`${seen}/core/git`, ...settings, ...args],
       cwd,

@@ -37,7 +37,7 @@ export class Losses {
     const size = stat(real)?.size ?? 0;
     if (size > FILE_LIMIT) return [`${shown} (${byteSize(size)}, too large to checkpoint)`];
     const { store } = this.checkpoints ?? {};
-    if (!store || store.hasRoomFor(size)) return [];
+    if (!store || store.room().take(size)) return [];
     const state = stateAt(real, hashOf);
     const isSaved = kindOf(state) !== "file" || store.has(hashIn(state));
     return isSaved ? [] : [`${shown} (not saved, since the disk is full, or nearly)`];

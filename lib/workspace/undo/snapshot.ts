@@ -1,12 +1,12 @@
 import type { Stats } from "node:fs";
-import { hashOf, stat } from "../../base/mod.ts";
+import { hashOf, type Room, stat } from "../../base/mod.ts";
 import { nativePath } from "../names.ts";
 import { RACY_MS, type Tree } from "../tree.ts";
 import { type Change, opaqueState, type State, stateAt, statInside } from "./states.ts";
 import type { Store } from "./store.ts";
 
 /** How long the event loop may be held while files are stored. */
-const BATCH_MS = 15;
+const BATCH_MS = 40;
 
 interface Known {
   state: State;
@@ -15,6 +15,8 @@ interface Known {
   inode: number;
   /** The last scan that met it. */
   scan?: number;
+  /** Its absolute path, as the file system knows it. */
+  native?: string | Buffer;
 }
 
 export interface Difference extends Change {
@@ -63,9 +65,14 @@ export class Snapshot {
     for (const { folders, files, ignoredFiles } of listings) {
       for (const paths of [folders, files, ignoredFiles]) {
         for (const path of paths) {
-          const info = stat(nativePath(this.tree.absolute(path)));
           const known = this.#known.get(path);
-          if (known) known.scan = scan, met++;
+          const native = known?.native ?? nativePath(this.tree.absolute(path));
+          const info = stat(native);
+          if (known) {
+            known.scan = scan;
+            known.native = native;
+            met++;
+          }
           if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) stale.push([path, info, true]);
         }
       }
@@ -77,8 +84,10 @@ export class Snapshot {
     const updates = new Map<string, Known | undefined>();
     const differences: Difference[] = [];
     const unsaved = new Set<string>();
+    let room: Room | undefined;
     const keep = (path: string) => (content: Buffer) => {
-      if (this.store.hasRoomFor(content.length) || this.store.has(hashOf(content))) return this.store.keep(content);
+      room ??= this.store.room();
+      if (room.take(content.length) || this.store.has(hashOf(content))) return this.store.keep(content);
       unsaved.add(path);
     };
     let inodes: Set<number> | undefined;

@@ -38,18 +38,17 @@ export function stateAt(
 ): State {
   if (!info) return "";
   if (info.isDirectory()) return folderState(info.mode);
-  const opaque = opaqueState(info);
   let content: Buffer | undefined;
   try {
     if (info.isSymbolicLink()) return `link:${nameFrom(readlinkSync(nativePath(real), "buffer"))}`;
-    if (!info.isFile() || info.size > FILE_LIMIT) return opaque;
+    if (!info.isFile() || info.size > FILE_LIMIT) return opaqueState(info);
     content = readFile(real);
   } catch (error) {
-    return codeOf(error) === "ENOENT" ? "" : opaque;
+    return codeOf(error) === "ENOENT" ? "" : opaqueState(info);
   }
   if (!content) return "";
   const hash = keep(content);
-  return hash ? fileState(info.mode, hash) : opaque;
+  return hash ? fileState(info.mode, hash) : opaqueState(info);
 }
 
 /** Below a link or a file there is nothing, whatever the link leads to. */

@@ -1,4 +1,4 @@
-import { awaitLock, type Database, hashOf, hasRoom, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
+import { awaitLock, type Database, hashOf, type Lock, openDatabase, Room, tryLock } from "../../base/mod.ts";
 import type { Head } from "../git/head.ts";
 import { type Change, hashIn, type State } from "./states.ts";
 
@@ -75,8 +75,8 @@ export class Store {
     return this.db.write(work);
   }
 
-  hasRoomFor(bytes: number): boolean {
-    return hasRoom(this.db.path, bytes);
+  room(): Room {
+    return new Room(this.db.path);
   }
 
   has(hash: string): boolean {
