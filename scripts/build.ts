@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:f
 import { parseArgs } from "node:util";
 import { slim, unusedRows } from "./slim.ts";
 
-const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
-  options: { target: { type: "string" }, bun: { type: "string" } },
+const { values: { target, bun, record }, positionals: [out = "dist"] } = parseArgs({
+  options: { target: { type: "string" }, bun: { type: "string" }, record: { type: "boolean" } },
   allowPositionals: true,
 });
 
@@ -13,7 +13,7 @@ const UNUSED = "bundler interpreter native-code native-addons ffi test inspector
   "html-rewriter markdown websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report webview terminal cron semver " +
   "diff color bun-jsc shadow-realm module-graph mmap plugin node-vm macros source-maps open-in-editor reload " +
-  "execve bun-info";
+  "execve bun-info intl-segmenter brotli";
 
 const filesIn = (folder: string) =>
   Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]));
@@ -56,6 +56,8 @@ try {
     // Bun compiles ahead of time only for the machine that it runs on.
     ...target ? { target: `bun-${target}`, executablePath: bun, trim: true } : {
       aot: true,
+      // With what a task needs laid side by side, fewer pages are read. See record_order.ts.
+      ...record ? { aotRecordOrder: true } : { aotOrder: "scripts/startup.order" },
       functionSource: false,
       disallowCodeGenerationFromStrings: "strict",
       trim: { locales: ["en"], remove: UNUSED.split(" ") },

@@ -1,6 +1,7 @@
 // Makes dist/release: an xz archive for each target that is named (or all), their sums, and the installer.
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hashOf } from "../lib/base/mod.ts";
+import { packerFor } from "./packer.ts";
 
 /** Each target's Bun is a package on npm. */
 const TARGETS: Record<string, string> = {
@@ -38,7 +39,7 @@ for (const target of process.argv.length > 2 ? process.argv.slice(2) : Object.ke
       ...foreign ? [`--target=${target}`, `--bun=${WORK}/package/bin/bun`] : [],
     );
     copyFileSync("LICENSE", `${WORK}/LICENSE`);
-    run("tar", "-cJf", `${OUT}/${archive}`, "-C", WORK, "terra", "LICENSE");
+    run("tar", "-I", packerFor(target).join(" "), "-cf", `${OUT}/${archive}`, "-C", WORK, "terra", "LICENSE");
     sums += `${hashOf(readFileSync(`${OUT}/${archive}`))}  ${archive}\n`;
     console.log(
       `${target}: ${

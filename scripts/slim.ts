@@ -22,10 +22,15 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
     /node_modules\/cron-parser\/dist\/index\.js$/,
     () => "export class CronDate {}\nexport class CronExpressionParser {}",
   ],
+  // It measures the process for a register of instances, which Terra turns off.
+  [/pg-boss\/dist\/nurse\.js$/, () => "export default class Nurse {}"],
   // It compares a schema with the expected one only when asked to, and Terra does not ask.
   [/pg-boss\/dist\/drifter\.js$/, hollow],
   // No tracer is ever registered. Looking for one on `globalThis` makes the compiler keep all that is there.
-  [/@opentelemetry\/api\/build\/src\/internal\/global-utils\.js$/, () => "exports.getGlobal = () => undefined;"],
+  [
+    /@opentelemetry\/api\/.*\/global-utils\.m?js$/,
+    () => "export const getGlobal = () => undefined, registerGlobal = () => false, unregisterGlobal = () => {};",
+  ],
   // Its only other job is Windows.
   [/cross-spawn\/index\.js$/, () => 'export { spawn as default } from "node:child_process";'],
 ];

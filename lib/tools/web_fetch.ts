@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import * as z from "zod";
 import { byteSize, defineTool, TerraError, type Tool } from "../base/mod.ts";
 
@@ -13,7 +12,10 @@ export interface Network {
 }
 
 const internet: Network = {
-  resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+  async resolve(host) {
+    const { lookup } = await import("node:dns/promises");
+    return (await lookup(host, { all: true })).map(({ address }) => address);
+  },
   fetch,
 };
 

@@ -31,8 +31,8 @@ export const toolSchemas = (tools: readonly AnyTool[]): ToolSchema[] =>
 
 const sizes = new WeakMap<object, number>();
 
-function cachedSize<T extends object>(item: T, text: (item: T) => string): number {
-  if (!sizes.has(item)) sizes.set(item, estimateTokens(text(item)) + 5);
+function cachedSize<T extends object>(item: T, measure: (item: T) => number): number {
+  if (!sizes.has(item)) sizes.set(item, measure(item) + 5);
   return sizes.get(item) ?? 0;
 }
 
@@ -42,11 +42,14 @@ function countedText(message: Message): string {
 }
 
 const IMAGE_TOKENS = 1600;
-const imagesIn = ({ content }: Message) => blocksOfType(content, "image").length;
+
+const tokensOf = (message: Message) =>
+  estimateTokens(countedText(message)) + blocksOfType(message.content, "image").length * IMAGE_TOKENS;
+const tokensAsJson = (value: object) => estimateTokens(JSON.stringify(value));
 
 export const estimateMessages = (messages: readonly Message[]): number =>
-  messages.reduce((sum, message) => sum + cachedSize(message, countedText) + imagesIn(message) * IMAGE_TOKENS, 0);
+  messages.reduce((sum, message) => sum + cachedSize(message, tokensOf), 0);
 
 /** In tokens, before the correction that `SessionState.tokenRatio` holds. */
 export const estimateRequest = ({ prefix, messages }: Pick<SessionState, "prefix" | "messages">): number =>
-  (prefix ? cachedSize(prefix, JSON.stringify) : 0) + estimateMessages(messages);
+  (prefix ? cachedSize(prefix, tokensAsJson) : 0) + estimateMessages(messages);

@@ -100,6 +100,7 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
 
 /** A service's folder is masked whole, and a mask has no room for a mount point. */
 function socketMounts(sockets: [own: string, seen: string][]): string[] {
+  if (sockets.length === 0) return [];
   const masked = SERVICE_SOCKETS.map((path) => realPath(path, "/").real);
   const folders = new Set(sockets.flatMap(([, seen]) => masked.filter((folder) => isWithin(dirname(seen), folder))));
   return [

@@ -75,6 +75,7 @@ export class PostgresQueue implements Queue {
       schema: "terra_queue",
       schedule: false,
       supervise: false,
+      registerInstance: false,
       monitorIntervalSeconds: 1,
     });
     // Each call reports its own failure.
