@@ -1,4 +1,3 @@
-// Seeded and quick. TERRA_FUZZ_SECONDS=180 searches each parser for that long, from a new seed.
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { textCalls } from "../../lib/agent/text_calls.ts";
@@ -14,32 +13,7 @@ import {
   toConnector,
   toExtension,
 } from "../../lib/plugins/terva/wire/mod.ts";
-
-const SECONDS = Number(process.env.TERRA_FUZZ_SECONDS ?? 0);
-
-function fuzz(name, arbitrary, holds, found = []) {
-  test(name, async () => {
-    for (const input of found) await holds(input);
-    const deadline = Date.now() + SECONDS * 1000;
-    do await fc.assert(fc.asyncProperty(arbitrary, async (input) => void await holds(input)), {
-      numRuns: 500,
-      seed: SECONDS ? undefined : 1,
-    }); while (Date.now() < deadline);
-  }, SECONDS * 1000 + 60_000);
-}
-
-/** Text made of a language's own words, which gets further into a parser than noise does. */
-const soup = (words, most = 30) =>
-  fc.array(
-    fc.oneof({ weight: 12, arbitrary: fc.constantFrom(...words) }, {
-      weight: 1,
-      arbitrary: fc.string({ unit: "binary", maxLength: 3 }),
-    }),
-    { maxLength: most, size: "max" },
-  )
-    .map((parts) => parts.join(""));
-
-const deep = (open, inner, close) => open.repeat(50_000) + inner + close.repeat(50_000);
+import { deep, fuzz, soup } from "./fuzz.ts";
 
 fuzz(
   "the DSL gives a query or its own error",

@@ -15,6 +15,8 @@ export class ProxyRefusal extends Error {
 }
 
 const REQUEST_LINE = /^([A-Z]{1,20}) ([!-~]+) HTTP\/1\.[01]$/;
+/** A name with no empty label, or an IPv6 address. */
+const HOST = /^(?!.*\.\.)\w[\w.-]{0,253}$|^\[/;
 const HEADER = /^[\w!#$%&'*+.^`|~-]+:[\t -~\x80-\xff]*$/;
 /** These are between the client and the proxy, or are written anew. */
 const OWN_HEADERS = /^(host|connection|keep-alive|upgrade|proxy-[\w-]+):/i;
@@ -40,7 +42,7 @@ export function parseRequest(head: string): ProxyRequest {
   const [, name, tunnelPort] = method === "CONNECT" && /^([^/@?#\\]+):(\d{1,5})$/.exec(target) || [];
   const url = URL.parse(method === "CONNECT" ? `http://${name ?? ""}` : target);
   const port = Number(tunnelPort ?? (url?.port || 80));
-  const isSound = method && url?.protocol === "http:" && /^\w[\w.-]{0,253}$|^\[/.test(url.hostname) &&
+  const isSound = method && url?.protocol === "http:" && HOST.test(url.hostname) &&
     port > 0 && port < 65536 && headers.every((line) => HEADER.test(line));
   if (!isSound) throw new ProxyRefusal(400, "that is no request for a proxy");
   if (tunnelPort) return { host: hostIn(url), port };
