@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { stat } from "../base/mod.ts";
 import type { Shell } from "./process.ts";
 
@@ -6,11 +7,13 @@ const MOST_SPARES = 2;
 
 /**
  * Differs once a mount on `path` may have come off, as when an editor saves a file by replacing it.
- * A folder's `ctime` changes with its entries, so it serves only where no time of birth is kept.
+ * A folder's `ctime` changes with its entries, so it serves only where no time of birth is kept, and never for
+ * the system's own folders, such as a busy /tmp.
  */
 function identityOf(path: string): string {
   const info = stat(path);
-  const since = info?.isDirectory() && info.birthtimeMs > 0 ? info.birthtimeMs : info?.ctimeMs;
+  const isKnownByBirth = info?.isDirectory() && (info.birthtimeMs > 0 || dirname(path) === "/");
+  const since = isKnownByBirth ? info?.birthtimeMs : info?.ctimeMs;
   return `${info?.dev}:${info?.ino}:${since}`;
 }
 

@@ -13,8 +13,10 @@ test("the README's first command runs the demo, and its second is the one that C
   const [start, tests] = commandsIn("README.md");
   expect([commandsIn("README.zh.md"), text(".ci/run").includes(tests)]).toEqual([[start, tests], true]);
   using project = tempProject({}, { git: false });
-  project.sh(`cp -r ${ROOT}/{package.json,bunfig.toml,cmd,lib,scripts,templates} .; ln -s ${ROOT}/node_modules`);
-  const output = project.sh(`{ ${start.replace("npm install && ", "")}; } 2>&1`);
+  // The build is the one that `npm test` has just run.
+  const [build, terra] = JSON.parse(text("package.json")).scripts.start.split(" && ");
+  expect(build).toBe("bun scripts/build.ts");
+  const output = project.sh(`${start.replace("npm install && npm start --", join(ROOT, terra))} 2>&1`);
   const transcript = /```text\n([^]*?)```/.exec(text("README.md"))[1].trim().split("\n");
   expect(transcript.filter((line) => !line.includes("tokens:") && !output.includes(line))).toEqual([]);
 }, 180_000);
@@ -62,8 +64,14 @@ test("npm installs the package globally from a git URL, and again over that", ()
 
 test("every link between the documents leads somewhere", () => {
   const pages = ["README.md", "README.zh.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
+  const anchorsIn = (page) =>
+    [...text(page).matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+      title.toLowerCase().replace(/[^\p{L}\d _-]/gu, "").replaceAll(" ", "-")
+    );
   const links = pages.flatMap((page) =>
-    [...text(page).matchAll(/\]\((?!http)([^)#]+)/g)].map(([, to]) => join(dirname(page), to))
+    [...text(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)/g)]
+      .map(([, to, anchor]) => ({ page, to: to ? join(dirname(page), to) : page, anchor }))
   );
-  expect([links.length > 20, links.filter((link) => !existsSync(join(ROOT, link)))]).toEqual([true, []]);
+  const leads = ({ to, anchor }) => existsSync(join(ROOT, to)) && (!anchor || anchorsIn(to).includes(anchor));
+  expect([links.length > 20, links.filter((link) => !leads(link))]).toEqual([true, []]);
 });

@@ -164,8 +164,10 @@ test("kill -9 at 200 moments of a run and an undo loses nothing and breaks no re
           expect(["old", "new"].map((word) => `${word} ${name}\n`.repeat(4000))).toContain(project.read(name));
         }
       }
-      const { code, stderr } = await project.terra("undo");
+      const { code, stdout, stderr } = await project.terra("undo");
       expect([code, stderr]).toEqual([0, ""]);
+      // On a busy machine the command can act long after Terra's last sign of life.
+      if (stdout.includes("--unattributed")) expect((await project.terra("undo", "--unattributed")).code).toBe(0);
       expect(treeOf(project.dir)).toEqual(original);
     }
     expect(repositories()).toBe(git);

@@ -16,6 +16,9 @@ const JAVA_TEST = [
   "public class MoreTest { @org.junit.Test public void more() { assert Calc.add(1, 1) == 2; } }",
 ];
 
+/** Optimising takes a short-lived JVM longer than its work. */
+const QUICK_JVM = "JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'";
+
 /** For the runners that share Mocha's words. */
 function javaScript(script, header = "", name = "calc.test.js") {
   const opening = `${header}\nconst { equal } = require("node:assert");\nconst { add } = require("./calc.js");\n`;
@@ -125,13 +128,13 @@ const CASES = {
   },
   "Maven": {
     present: existsSync(join(RUNNERS, "m2")),
-    check: `mvn -o -q -Dmaven.repo.local=${RUNNERS}/m2 test`,
+    check: `${QUICK_JVM} mvn -o -q -Dmaven.repo.local=${RUNNERS}/m2 test`,
     files: JAVA,
     added: JAVA_TEST,
   },
   "Gradle": {
     present: existsSync(join(RUNNERS, "gradle")) && existsSync(join(RUNNERS, "m2")),
-    check: `${RUNNERS}/gradle/bin/gradle --offline --no-daemon test`,
+    check: `${QUICK_JVM} ${RUNNERS}/gradle/bin/gradle --offline --no-daemon test`,
     files: {
       ...JAVA,
       "build.gradle":

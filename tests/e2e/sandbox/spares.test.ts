@@ -9,7 +9,8 @@ const waitingIn = (project) =>
 
 /** Runs `last` once a sandbox waits for it, and after the user's `meanwhile`. Returns what it printed. */
 async function afterWaiting(project, meanwhile, last) {
-  using endpoint = mockEndpoint([bash("echo 1 > log"), bash("echo 2 > log"), async () => {
+  const afterOthersUsedTmp = () => (project.sh("rm $(mktemp -p /tmp)"), bash("echo 2 > log"));
+  using endpoint = mockEndpoint([bash("echo 1 > log"), afterOthersUsedTmp, async () => {
     await until(() => waitingIn(project) === 1);
     project.sh(meanwhile);
     return bash(last);
