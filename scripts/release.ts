@@ -13,9 +13,7 @@ const TARGETS: Record<string, string> = {
 const [OUT, WORK] = ["dist/release", "dist/release-work"];
 
 function run(...argv: string[]): string {
-  const { success, stdout, stderr } = Bun.spawnSync(argv, {
-    env: { ...process.env, XZ_OPT: "-9e --x86 --lzma2=preset=9e" },
-  });
+  const { success, stdout, stderr } = Bun.spawnSync(argv);
   if (!success) throw new Error(`${stdout}${stderr}`.trim().split("\n").slice(-3).join(" "));
   return stdout.toString().trim();
 }
