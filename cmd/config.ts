@@ -39,12 +39,12 @@ export function show(flags: CommonFlags): void {
 
 export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
   const places = findPlaces(".");
-  const file = setSetting(places, new Trust(places), key, value, Boolean(flags.project));
+  const file = setSetting(places, key, value, Boolean(flags.project));
   report(flags, { key, file }, () => `Set ${key} in ${file}.`);
 }
 
 export function unset(key: string, flags: CommonFlags & { project?: boolean }): void {
   const places = findPlaces(".");
-  const file = unsetSetting(places, new Trust(places), key, Boolean(flags.project));
+  const file = unsetSetting(places, key, Boolean(flags.project));
   report(flags, { key, file }, () => `Removed ${key} from ${file}.`);
 }

@@ -24,7 +24,7 @@ export function proofOptions(flags: ProofFlags): ProofOptions {
   return { check, baseline, allowTestChanges, knownFailures, requireProof, repeat, review };
 }
 
-/** Any flag about the proof makes a task a goal. */
+/** A flag that asks for a proof makes a task a goal. One that only loosens it does not. */
 export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOptions | undefined {
   const { goal, check, requireProof, knownFailures, repeat, review } = flags;
   const wantsProof = goal || requireProof || knownFailures || review || check !== undefined || repeat !== undefined;
@@ -41,7 +41,7 @@ export function adviceOn(
     return "--require-proof needs a test that fails without the change.";
   }
   const onlyOldFailures = verdict === "failed" && still_failing.length > 0 && broken.length === 0;
-  return onlyOldFailures && tests && !flags.knownFailures
+  return onlyOldFailures && tests && tests.passed > 0 && !flags.knownFailures
     ? "If old failures may stay, pass --known-failures."
     : undefined;
 }

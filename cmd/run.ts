@@ -62,13 +62,14 @@ function explain(
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
   if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
   const goal = goalOptions(flags);
-  if (flags.propose && (goal || flags.isolate)) {
-    throw invalid("--propose changes nothing, so leave out the goal's flags and --isolate.");
+  const isolates = flags.isolate || flags.attempts || flags.base;
+  if (flags.propose && (goal || isolates)) {
+    throw invalid("--propose changes nothing, so leave out the goal's flags, --isolate, --attempts and --base.");
   }
   const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
   const attached = input && `<stdin>\n${input}\n</stdin>`;
-  if (flags.isolate || flags.attempts || flags.base) {
+  if (isolates) {
     return (await import("./tasks/isolate.ts")).runNow(task, attached, flags);
   }
   const signal = interruption();

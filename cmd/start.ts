@@ -11,6 +11,7 @@ function remedyFor(error: unknown): string {
   const code = codeOf(error) ?? "";
   if (UNWRITABLE.includes(code)) return ". Check the permissions of that path.";
   if (code === "ENOSPC") return ". Free some disk space.";
+  if (code === "commander.excessArguments" && subcommand === "run") return " Put the task in quotes.";
   const mayBeTask = code === "commander.unknownCommand" && messageOf(error).includes(`'${subcommand}'`);
   return mayBeTask ? '. To give Terra a task: terra run "TASK"' : "";
 }

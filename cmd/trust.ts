@@ -10,6 +10,8 @@ export function trust(flags: CommonFlags & { revoke?: boolean }): void {
     : [...loadConstitution(places, record).ignored, ...loadSettings(places, record).ignored];
   const items = flags.revoke ? new Map<string, string>() : trustItems(places);
   record.revokeAll();
+  // A linked worktree inherits the trust of the main one.
+  if (flags.revoke && places.main) new Trust(places.main).revokeAll();
   for (const [name, content] of items) record.grant(name, content);
   const trusted = [...items.keys()];
   report(

@@ -19,8 +19,8 @@ const MODES = [
   { id: "read-only", name: "Read-only", description: "Changes nothing" },
 ];
 
-/** The editor has its own way to do these. */
-const NOT_OFFERED = ["resume", "sessions", "quit"];
+/** The editor has its own way to do these, or cannot ask for more than a yes or a no. */
+const NOT_OFFERED = ["resume", "sessions", "quit", "review-memory"];
 
 /** One session, as an editor sees it. */
 export class EditorSession {

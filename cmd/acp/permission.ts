@@ -1,5 +1,5 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
-import { type Answer, type ApprovalRequest, describeGrant } from "../../lib/base/mod.ts";
+import { type Answer, type ApprovalRequest, areHosts, describeGrant } from "../../lib/base/mod.ts";
 
 export type Choice = PermissionOption & { optionId: Exclude<Answer["kind"], "nobody"> };
 
@@ -11,12 +11,11 @@ export function choicesFor({ standing, grants }: ApprovalRequest): Choice[] {
   const lasting = (optionId: Choice["optionId"], name: string): Choice => ({ optionId, kind: "allow_always", name });
   const granted = grants.map(describeGrant).join(", ");
   const covered = standing.map((name) => name.replace(/^\w+:/, "")).join(", ") || granted;
-  const areHosts = grants.length > 0 && grants.every(({ setting }) => setting === "domains");
   return [
     YES,
     ...covered ? [lasting("always", `For this session: ${covered}`)] : [],
     ...granted ? [lasting("project", `For this project: ${granted}`)] : [],
-    ...areHosts ? [lasting("everywhere", "For every project")] : [],
+    ...areHosts(grants) ? [lasting("everywhere", "For every project")] : [],
     NO,
   ];
 }

@@ -26,7 +26,7 @@ export function fenced(text: string, language = ""): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-export const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
+const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
 
 /** Each hunk of a unified diff, as its lines before and after. */
 function diffContent(path: string, diff: string): ToolCallContent[] {

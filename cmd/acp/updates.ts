@@ -84,7 +84,7 @@ export class Updates implements EventBus {
       case "diff":
         return this.#say(Bun.stripANSI(patch(output.files, styleFor(process.stdout))), "diff");
       case "reversal":
-        return this.#say(undoText(output.report, output.verb, output.preview));
+        return this.#say(undoText(output.report, output.verb, output.preview, "/"));
       case "result":
         return this.#conclude(output.result);
       case "resume":

@@ -66,6 +66,8 @@ export function addRecordCommands({ terra, flags, exitWith }: Cli): void {
 
   const sessions = add(terra, "sessions", "list this workspace's sessions", "sessions")
     .action(async () => (await import("../sessions.ts")).list(flags()));
+  add(sessions, "list", "the same as with no subcommand", "sessions list")
+    .action(async () => (await import("../sessions.ts")).list(flags()));
   add(sessions, "show <id>", "print a session", "sessions show 3fa8 --markdown")
     .option("--markdown", "as Markdown")
     .action(async (id, own) => (await import("../sessions.ts")).show(id, flags(own)));

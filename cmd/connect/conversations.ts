@@ -1,6 +1,7 @@
 import { listed, type Result } from "../../lib/base/mod.ts";
 import type { RunningExtension } from "../../lib/plugins/terva/host/mod.ts";
 import { type Front, type Output, Session, type SessionStart, type Terra } from "../../lib/session/mod.ts";
+import { undoText } from "../render/changes.ts";
 import type { Pairing } from "./pairing.ts";
 
 const LONGEST_DIFF = 12_000;
@@ -16,17 +17,6 @@ function described({ answer, error, changed, questions, verification, status }: 
   ].filter(Boolean).join("\n\n") || "Done.";
 }
 
-function describedReversal({ verb, preview, report }: Output & { kind: "reversal" }): string {
-  const { files, conflicts, moved, unattributed = [] } = report;
-  if (moved) return `${moved}, so nothing was changed. To go on all the same: /${verb} --force`;
-  const unsure = unattributed.length > 0 ? ` Left alone, as it may be yours: ${listed(unattributed)}.` : "";
-  const done = verb === "redo" ? "Brought back" : "Took back";
-  const leftAlone = conflicts.length > 0 ? ` Left alone, in conflict: ${listed(conflicts)}.` : "";
-  return `${preview ? "Would take back" : done}: ${
-    listed(files.map(({ path }) => path)) || "nothing"
-  }.${leftAlone}${unsure}`;
-}
-
 function asMessage(output: Output): string {
   switch (output.kind) {
     case "text":
@@ -37,7 +27,7 @@ function asMessage(output: Output): string {
     case "diff":
       return output.files.map(({ path, diff }) => `${path}\n${diff}`).join("\n\n").slice(0, LONGEST_DIFF);
     case "reversal":
-      return describedReversal(output);
+      return undoText(output.report, output.verb, output.preview, "/");
     case "result":
       return described(output.result);
     case "resume":

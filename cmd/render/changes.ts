@@ -22,12 +22,13 @@ export const patch = (files: FileChange[], style: Style, columns?: number): stri
 
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
 
-export function undoText(report: UndoReport, verb: string, preview = false): string {
+/** `lead` is what a command begins with, where the text is shown. */
+export function undoText(report: UndoReport, verb: string, preview = false, lead = "terra "): string {
   const { files, conflicts, unsaved, nothing, moved, warning, waiting = [], unattributed = [] } = report;
-  if (moved) return plain(`${moved}, so nothing was changed. To go on all the same: terra ${verb} --force`);
+  if (moved) return plain(`${moved}, so nothing was changed. To go on all the same: ${lead}${verb} --force`);
   const unsure = unattributed.length === 0 ? [] : [
     `left alone, since it may be your change or the agent's: ${listed(unattributed, 50)}`,
-    "To take that back too: terra undo --unattributed [PATH…]",
+    `To take that back too: ${lead}undo --unattributed [PATH…]`,
   ];
   if (nothing && waiting.length === 0) return plain([`Nothing to ${verb}.`, ...unsure].join("\n"));
   const changed = new Set(files.map(({ path }) => path));
@@ -37,10 +38,10 @@ export function undoText(report: UndoReport, verb: string, preview = false): str
     ...conflicts.map((path) =>
       `conflict, ${
         changed.has(path) ? "back to your version" : "left alone"
-      }: ${path} (you changed the same part; mend it, then: terra ${verb === "redo" ? "redo" : `undo ${path}`})`
+      }: ${path} (you changed the same part; mend it, then: ${lead}${verb === "redo" ? "redo" : `undo ${path}`})`
     ),
     ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint, or the disk had no room)`),
-    ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: terra undo ${path})`),
+    ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: ${lead}undo ${path})`),
     ...unsure,
     ...warning ? [warning] : [],
   ].join("\n")) || "The files were already as they had been.";

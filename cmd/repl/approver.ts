@@ -2,8 +2,8 @@ import {
   type Answer,
   type ApprovalRequest,
   type Approver,
+  areHosts,
   describeGrant,
-  type Grant,
   plain,
 } from "../../lib/base/mod.ts";
 import { yesOrNo } from "../../lib/session/mod.ts";
@@ -12,8 +12,6 @@ import { numberedDiff } from "../render/diff.ts";
 import type { Console } from "./input.ts";
 
 const LONGEST_DIFF = 200;
-
-const areHosts = (grants: Grant[]) => grants.length > 0 && grants.every(({ setting }) => setting === "domains");
 
 function parseAnswer(
   text: string,

@@ -112,7 +112,7 @@ export class Repl implements Front {
         if (output.lastTurnIdle) {
           this.#say(`The last turn changed nothing.${output.report.nothing ? "" : " From the one before:"}`);
         }
-        return this.#say(undoText(output.report, output.verb, output.preview));
+        return this.#say(undoText(output.report, output.verb, output.preview, "/"));
       case "result":
         return this.#conclude(output.result);
       case "insert":

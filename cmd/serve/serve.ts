@@ -60,7 +60,7 @@ export async function serve(flags: CommonFlags & { port: string; maxQueue: strin
   const token = process.env.TERRA_SERVE_TOKEN || randomBytes(24).toString("base64url");
   const stop = interruption();
   await using resources = new AsyncDisposableStack();
-  const terra = new Terra(terraOptions(flags));
+  const terra = new Terra({ ...terraOptions(flags), secrets: [token] });
   await starting(stop, terra.tryOut());
   const queue = resources.use(await TaskService.open(terra, most, { jobs: jobsOf(flags), onTrouble: printError }));
   let bound = port;

@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { checked, listed } from "../../lib/base/mod.ts";
+import { checked, invalid, listed } from "../../lib/base/mod.ts";
 import { Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
 import { uncommitted } from "../../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "../flags.ts";
 import { printError } from "../io.ts";
-import { goalOptions, type ProofFlags } from "../proof_flags.ts";
+import { goalOptions, type ProofFlags, proofOptions } from "../proof_flags.ts";
 
 export interface TaskFlags extends CommonFlags, ProofFlags {
   goal?: boolean;
@@ -26,14 +26,15 @@ export function settingsOf(flags: CommonFlags): Pick<NewTask, "settings" | "loca
 }
 
 export function requestOf(task: string, flags: TaskFlags): NewTask {
-  const { check, ...proof } = goalOptions(flags) ?? {};
+  if (flags.propose) throw invalid("A task runs with nobody to accept a plan. Leave out --propose.");
+  const { check, ...proof } = proofOptions(flags);
   const attempts = checked(z.coerce.number().int().min(1).max(MOST_ATTEMPTS).optional(), flags.attempts, "--attempts");
   const goal = goalOptions(flags) ? true : undefined;
   return {
     task,
     check,
     goal,
-    proof: { ...proof, allowTestChanges: flags.allowTestChanges },
+    proof,
     attempts,
     after: flags.after,
     base: flags.base,

@@ -1,3 +1,4 @@
+export { BASH_ALIASES, PATH_ALIASES, renaming } from "./aliases.ts";
 export { channelBus, collectorBus, type EventBus, notify, nullBus } from "./bus.ts";
 export { Database, openDatabase, StoreError } from "./disk/database.ts";
 export {
@@ -18,7 +19,7 @@ export { hasRoom, NO_ROOM, Room } from "./disk/room.ts";
 export { checked, httpUrl, jsonLines, oneOf, someText, timerSeconds } from "./disk/validate.ts";
 export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError } from "./errors.ts";
 export { imageFrom, imageTypeOf } from "./image.ts";
-export { isLoopback, proxyChoice } from "./loopback.ts";
+export { isLoopback, isLoopbackHost, proxyChoice } from "./loopback.ts";
 export { unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { frontMatter, listItems } from "./text/markdown.ts";
@@ -33,13 +34,22 @@ export {
   type ApprovalMode,
   type ApprovalRequest,
   type Approver,
+  areHosts,
   describeGrant,
   type Grant,
   nobodyThere,
   personalQuestion,
 } from "./types/approval.ts";
 export type { TerraEvent } from "./types/events.ts";
-export type { CommandFact, CommandRule, Facts, GoalFacts, Guard, PathFact } from "./types/facts.ts";
+export {
+  type CommandFact,
+  type CommandRule,
+  type Facts,
+  type GoalFacts,
+  type Guard,
+  isVisible,
+  type PathFact,
+} from "./types/facts.ts";
 export { type FlatMessage, type FlatReply, flattened, inBlocks } from "./types/flat_message.ts";
 export {
   type Check,
@@ -107,7 +117,6 @@ export {
   type PartialCall,
   type SeenPart,
   type Tool,
-  type ToolContext,
   type ToolOutput,
 } from "./types/tool.ts";
 export { addUsage, noUsage, type Usage, usageSince } from "./types/usage.ts";

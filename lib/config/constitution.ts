@@ -2,19 +2,18 @@ import { existsSync, realpathSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { type CommandRule, type Grant, invalid, oneOf, readText, writeAtomic } from "../base/mod.ts";
+import { type CommandRule, type Grant, invalid, oneOf, readText, someText, writeAtomic } from "../base/mod.ts";
 import { domainPattern } from "./domains.ts";
-import { type Places, ruleFile } from "./places.ts";
+import { type Places, ruleFile, ruleHolder } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
 import { Trust } from "./trust.ts";
 
 const NAME = "constitution.toml";
 const HIDDEN = [".env", ".env.*"];
-const words = z.string().trim().min(1, "must not be empty");
-const list = z.array(words).default([]);
+const list = z.array(someText).default([]);
 const ports = z.array(z.int().min(1).max(65535)).default([]);
-const pattern = words.refine((text) => !/\\\w/.test(text), "write a path with forward slashes");
-const leadingWords = words.refine(
+const pattern = someText.refine((text) => !/\\\w/.test(text), "write a path with forward slashes");
+const leadingWords = someText.refine(
   (text) => !/[\w\s:]\*$/.test(text),
   'give the leading words, as in "git push", with no wildcard',
 );
@@ -25,7 +24,7 @@ const schema = z.strictObject({
     description: z.string().optional(),
   }).prefault({}),
   sandbox: z.strictObject({
-    root: words.default("."),
+    root: someText.default("."),
     network: z.boolean().default(false),
     domains: z.array(domainPattern).default([]),
     private_domains: z.array(domainPattern).default([]),
@@ -49,7 +48,7 @@ const schema = z.strictObject({
   rules: z.strictObject({
     require_spec_complete: z.boolean().default(true),
     require_verification: z.boolean().default(true),
-    check: words.optional(),
+    check: someText.optional(),
     check_timeout_s: z.number().positive().max(86_400).default(600),
     tests: z.array(pattern).default([]),
     junit: z.union([pattern.transform((one) => [one]), z.array(pattern)]).default([]),
@@ -57,7 +56,7 @@ const schema = z.strictObject({
     review: z.boolean().default(false),
     principles: list,
   }).prefault({}),
-  terms: z.record(z.string(), words).default({}),
+  terms: z.record(z.string(), someText).default({}),
 });
 
 export type Constitution = z.infer<typeof schema>;
@@ -176,7 +175,8 @@ export function withRulesOf(current: Constitution, earlierText: string, source: 
 }
 
 /** The user's own change keeps the file trusted, but must not vouch for lines that they never saw. */
-function amend(places: Places, trust: Trust, change: (text: string, current: Constitution) => string): void {
+function amend(places: Places, change: (text: string, current: Constitution) => string): void {
+  const trust = new Trust(places);
   const file = join(places.project, NAME);
   if (loadConstitution(places, trust).ignored.length > 0) {
     throw invalid(`${file} has lines that you have not trusted. Read it and run \`terra trust\` first.`);
@@ -189,13 +189,12 @@ function amend(places: Places, trust: Trust, change: (text: string, current: Con
 }
 
 export function addGrant({ main, ...own }: Places, grant: Grant): void {
-  const places = main ?? own;
-  amend(places, new Trust(places), (text, { sandbox }) => {
+  amend(main ?? own, (text, { sandbox }) => {
     const value = grant.setting === "network" ? true : [...new Set([...sandbox[grant.setting], grant.value])];
     return setTomlValue(text, "sandbox", grant.setting, value);
   });
 }
 
-export function addRule(places: Places, trust: Trust, rule: CommandRule): void {
-  amend(places, trust, (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`);
+export function addRule(places: Places, rule: CommandRule): void {
+  amend(ruleHolder(places, NAME), (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`);
 }

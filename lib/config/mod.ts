@@ -30,3 +30,4 @@ export type { McpSettings, Settings } from "./settings_schema.ts";
 export { tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";
 export { trustItems } from "./trust_items.ts";
+export { pointerIn, topAbove } from "./worktrees.ts";

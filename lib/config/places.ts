@@ -66,9 +66,12 @@ export function findPlaces(folder: string, env = process.env): Places {
 }
 
 /** A file of rules in `.terra/`. A linked worktree that lacks it has the main one's. */
-export function ruleFile(places: Places, name: string): string {
-  const own = join(places.project, name);
-  return places.main && !stat(own) && stat(join(places.main.project, name)) ? join(places.main.project, name) : own;
+export const ruleFile = (places: Places, name: string): string => join(ruleHolder(places, name).project, name);
+
+/** The workspace whose file of that name is in force. */
+export function ruleHolder(places: Places, name: string): Places {
+  const { main } = places;
+  return main && !stat(join(places.project, name)) && stat(join(main.project, name)) ? main : places;
 }
 
 /** The workspace that holds one of the repository's stores. A worktree that has its own from before keeps it. */

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../base/mod.ts";
-import { type Places, ruleFile } from "./places.ts";
+import { type Places, ruleFile, ruleHolder } from "./places.ts";
 import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";
 import { parseToml, setTomlValue } from "./toml.ts";
-import type { Trust } from "./trust.ts";
+import { Trust } from "./trust.ts";
 
 const NAME = "config.toml";
 
@@ -143,10 +143,11 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
   return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
 }
 
-const settingsFile = (places: Places, inProject: boolean) => join(inProject ? places.project : places.terraHome, NAME);
+const settingsFile = (places: Places, inProject: boolean) =>
+  inProject ? ruleFile(places, NAME) : join(places.terraHome, NAME);
 
 /** Writes one setting, and returns the file that holds it. */
-export function setSetting(places: Places, trust: Trust, key: string, text: string, inProject: boolean): string {
+export function setSetting(places: Places, key: string, text: string, inProject: boolean): string {
   if (inProject && (key === "provider.api_key" || key.startsWith("extensions."))) {
     throw invalid("A key does not belong in the project's settings, which are committed. Leave out --project.");
   }
@@ -154,28 +155,30 @@ export function setSetting(places: Places, trust: Trust, key: string, text: stri
   if (value === undefined) {
     throw invalid(`config set: "${key}" is not a single setting. Edit ${settingsFile(places, inProject)} instead.`);
   }
-  return store(places, trust, key, value, inProject);
+  return store(places, key, value, inProject);
 }
 
 /** Lets commands reach a host in every project. */
-export function addDomain(places: Places, trust: Trust, domain: string): void {
+export function addDomain(places: Places, domain: string): void {
   const file = settingsFile(places, false);
   const { domains } = parseToml(readText(file) ?? "", settingsSchema, file);
-  store(places, trust, "domains", [...new Set([...domains, domain])], false);
+  store(places, "domains", [...new Set([...domains, domain])], false);
 }
 
 /** Removes one setting, and returns the file that held it. */
-export const unsetSetting = (places: Places, trust: Trust, key: string, inProject: boolean): string =>
-  store(places, trust, key, undefined, inProject);
+export const unsetSetting = (places: Places, key: string, inProject: boolean): string =>
+  store(places, key, undefined, inProject);
 
-function store(places: Places, trust: Trust, key: string, value: unknown, inProject: boolean): string {
+function store(from: Places, key: string, value: unknown, inProject: boolean): string {
+  const places = ruleHolder(from, NAME);
+  const trust = new Trust(places);
   const file = settingsFile(places, inProject);
   const stillTrusted = inProject && loadSettings(places, trust, {}, {}).ignored.length === 0;
   const cut = key.lastIndexOf(".");
   const before = readText(file) ?? "version = 1\n";
   const updated = setTomlValue(before, key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
   if (value === undefined && updated === before) {
-    throw invalid(`${file} does not set ${key} on a line of its own. See where it comes from: terra config show`);
+    throw invalid(`${file} has no line that sets ${key}. To see what is set, and where: terra config show`);
   }
   parseToml(updated, settingsSchema, file);
   writeAtomic(file, updated, inProject ? 0o644 : 0o600);

@@ -48,14 +48,20 @@ const parses = (text: string) => {
 /** Sets one key, or removes it for `undefined`, and keeps every other line and comment. `table` is empty for the top level. */
 export function setTomlValue(text: string, table: string, key: string, value: unknown): string {
   const lines = text.split("\n");
-  const assignment = stringify({ [key]: value }).trim();
   const start = table ? lines.findIndex((line) => HEADER.exec(line)?.[2] === table) + 1 : 0;
-  if (table && start === 0) {
-    return value === undefined ? text : `${text.trimEnd()}\n\n[${table}]\n${assignment}\n`.trimStart();
-  }
   const next = lines.findIndex((line, index) => index >= start && HEADER.test(line));
-  const at = lines.findIndex((line, index) => index >= start && (next < 0 || index < next) && keyOf(line) === key);
-  if (at < 0) return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
+  const section = lines.slice(start, next < 0 ? undefined : next);
+  // A table without a header can only be written in dotted keys.
+  const prefix = table && start === 0 ? `${table}.` : "";
+  const own = stringify({ [key]: value }).trim();
+  if (prefix && !section.some((line) => line.trimStart().startsWith(prefix))) {
+    return value === undefined ? text : `${text.trimEnd()}\n\n[${table}]\n${own}\n`.trimStart();
+  }
+  const assignment = prefix + own;
+  const found = section.map((line) => line.trimStart())
+    .findIndex((line) => line.startsWith(prefix) && keyOf(line.slice(prefix.length)) === key);
+  if (found < 0) return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
+  const at = start + found;
   let length = 1;
   while (at + length < lines.length && !parses(lines.slice(at, at + length).join("\n"))) length++;
   const comment = /\s+#[^"']*$/.exec(lines[at + length - 1] ?? "")?.[0] ?? "";

@@ -37,8 +37,6 @@ function denialNote({ need, grant }: Denial): string {
 
 /** Runs commands, and offers what the sandbox turned out to deny. */
 export class Commands {
-  /** Given to a command that was not run again, and so due to the next. */
-  readonly #carried: Grant[] = [];
   readonly #watched: Watched;
 
   constructor(private readonly parts: CommandParts) {
@@ -68,7 +66,9 @@ export class Commands {
 
   async #runOffering(first: Launch, caller: Caller, signal: AbortSignal): Promise<GrantedOutcome> {
     const confined = !first.outside && await this.#isConfined();
-    let launch = withGrants(first, this.#carried.splice(0));
+    const { grantsDue } = this.parts.record;
+    let launch = withGrants(first, grantsDue.get(caller.actor.name) ?? []);
+    grantsDue.delete(caller.actor.name);
     for (let offers = 0;; offers++) {
       const markBefore = this.parts.checkpoints.mark;
       const visits = new Map<string, Visit>();
@@ -90,7 +90,7 @@ export class Commands {
       const grants = mayAsk ? await this.#offer(denials, launch, caller, signal) : [];
       if (grants.length === 0) return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
       if (launch.targets?.writes.length && this.parts.checkpoints.mark !== markBefore) {
-        this.#carried.push(...launch.grants ?? [], ...grants);
+        grantsDue.set(caller.actor.name, [...launch.grants ?? [], ...grants]);
         return { ...outcome, notes: [...ran.notes, NOT_RUN_AGAIN] };
       }
       launch = withGrants(launch, grants);

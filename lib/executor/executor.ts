@@ -10,7 +10,7 @@ import {
   type ToolOutput,
 } from "../base/mod.ts";
 import type { Judgement } from "../caging/mod.ts";
-import { type Artifacts, OUTPUT_LIMIT, unfinished } from "../log/mod.ts";
+import { type Artifacts, unfinished } from "../log/mod.ts";
 import type { Checkpoints } from "../workspace/mod.ts";
 import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
@@ -265,7 +265,7 @@ export class Executor implements Door {
   async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
     const { bus, masker, artifacts } = this.#parts;
     const { id, tool, subject, caller, paged } = passage;
-    const fitted = artifacts.fit(masker.mask(output.text), paged ? Infinity : OUTPUT_LIMIT);
+    const fitted = artifacts.fit(masker.mask(output.text), paged);
     const text = await this.#gate.screen(fitted, passage);
     const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
     bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });

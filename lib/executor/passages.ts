@@ -23,7 +23,7 @@ interface PassageParts extends FileParts {
 }
 
 /** A call whose arguments have been checked. */
-export interface ValidCall extends PartialCall {
+interface ValidCall extends PartialCall {
   id: string;
   caller: Caller;
   signal: AbortSignal;

@@ -1,4 +1,4 @@
-import type { Refusal } from "../base/mod.ts";
+import type { Grant, Refusal } from "../base/mod.ts";
 
 /** What may stand before a runner's name: a `cd`, variables, and the programs that start it. */
 const LEAD =
@@ -8,6 +8,13 @@ const RUNNER =
 const TEST_COMMAND = new RegExp(LEAD.source + RUNNER.source);
 /** After one of these, the line's exit status is no longer the tests'. */
 const HIDES_STATUS = /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;
+/** How `bash` runs a command in another folder. */
+const IN_FOLDER = /^cd .* && \{\n([^]*)\n\}$/;
+
+function showsTests(command: string): boolean {
+  const own = IN_FOLDER.exec(command)?.[1] ?? command;
+  return TEST_COMMAND.test(own) && !HIDES_STATUS.test(own);
+}
 
 interface FinishedCommand {
   agent: string;
@@ -28,13 +35,14 @@ export class TurnRecord {
   tainted = false;
   notUndoable = new Set<string>();
   commands: FinishedCommand[] = [];
+  /** By agent: given to a command that was not run again, and so due to its next. */
+  grantsDue = new Map<string, Grant[]>();
 
   reset(): void {
     Object.assign(this, new TurnRecord());
   }
 
   lastTestRun(checks: readonly (string | undefined)[], agent?: string): FinishedCommand | undefined {
-    const showsTests = (command: string) => TEST_COMMAND.test(command) && !HIDES_STATUS.test(command);
     return this.commands.filter((run) => !agent || run.agent === agent)
       .findLast(({ command }) => checks.includes(command) || showsTests(command));
   }

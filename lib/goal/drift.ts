@@ -32,7 +32,7 @@ function counts(text: string): Vector {
 /** Notices when the recent steps have stopped sharing words and paths with the goal. It costs no tokens. */
 export class DriftDetector {
   /** How many steps in a row have been away from the goal. */
-  away = 0;
+  #away = 0;
   readonly #goal: Vector;
   /** The first steps put the goal into the code's own words, which a goal in another language lacks. */
   readonly #opening: Vector = new Map();
@@ -44,7 +44,7 @@ export class DriftDetector {
   }
 
   get drifting(): boolean {
-    return this.away >= SUSTAINED;
+    return this.#away >= SUSTAINED;
   }
 
   #cosine(a: Vector, b: Vector): number {
@@ -69,7 +69,7 @@ export class DriftDetector {
     if (opening || toGoal >= CLEARLY_NEAR) {
       for (const [term, count] of step) this.#opening.set(term, (this.#opening.get(term) ?? 0) + count);
     }
-    this.away = near ? 0 : this.away + 1;
-    return this.away > 0 && this.away % SUSTAINED === 0;
+    this.#away = near ? 0 : this.#away + 1;
+    return this.#away > 0 && this.#away % SUSTAINED === 0;
   }
 }

@@ -16,8 +16,6 @@ interface DomainModule {
   diagnostics: ((observation: Observation) => string | false | undefined)[];
 }
 
-const MOST_RULES = 6;
-
 function skippedStep({ plan }: Observation): string | undefined {
   for (const step of plan.filter(({ status }) => status === "active" || status === "done")) {
     const skipped = plan.find(({ id, status }) => step.after.includes(id) && status === "pending");
@@ -66,7 +64,7 @@ const modulesFor = (goal: string) => MODULES.filter(({ applies }) => applies.tes
 /** `goal` is the intent, followed by the user's words. */
 export const rulesFor = (goal: string): string[] =>
   modulesFor(goal).flatMap(({ rules }) => rules).filter(({ when }) => when?.test(goal) ?? true)
-    .sort((a, b) => a.rank - b.rank).slice(0, MOST_RULES).map(({ text }) => text);
+    .sort((a, b) => a.rank - b.rank).map(({ text }) => text);
 
 export const diagnose = (goal: string, observation: Observation): string[] =>
   modulesFor(goal).flatMap(({ diagnostics }) => diagnostics).flatMap((diagnostic) => diagnostic(observation) || []);

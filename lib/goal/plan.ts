@@ -18,9 +18,13 @@ function assertAcyclic(steps: Map<string, PlanStep>): void {
   for (const id of steps.keys()) visit(id, []);
 }
 
-/** The plan's next version. Steps are matched by id, and those not mentioned stay. */
-export function updatePlan(plan: Goal["plan"], updates: (Partial<PlanStep> & { id: string })[]): Goal["plan"] {
-  const steps = new Map(plan.steps.map((step) => [step.id, step]));
+/** The plan's next version. Steps are matched by id, and those not mentioned stay, unless the list is `whole`. */
+export function updatePlan(
+  plan: Goal["plan"],
+  updates: (Partial<PlanStep> & { id: string })[],
+  whole = false,
+): Goal["plan"] {
+  const steps = new Map((whole ? [] : plan.steps).map((step) => [step.id, step]));
   for (const { id, text, after, status } of updates) {
     const old = steps.get(id);
     if (!old && !text) throw new TerraError(`Step ${id} is new, so it needs a text.`);
@@ -45,6 +49,12 @@ export function describePlan({ version, steps }: Goal["plan"]): string {
   return steps.length > 0 ? [`Plan, version ${version}:`, ...lines].join("\n") : "";
 }
 
+const demandsOf = (spec: Goal["spec"]) => [
+  ...spec.success.map((rule) => `Must hold: ${rule}`),
+  ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
+  ...spec.openQuestions.map((question) => `Open question: ${question}`),
+];
+
 /** The spec and the plan, for the model and for the user. */
 export function describeGoal({ words, spec, plan, check }: Goal): string {
   const { files, line, functions, component } = spec.target;
@@ -55,9 +65,7 @@ export function describeGoal({ words, spec, plan, check }: Goal): string {
     target.length > 0 && `Target: ${target.join(", ")}`,
     ...spec.constraints.map((rule) => `Constraint: ${rule}`),
     check && `Check: ${check.command}`,
-    ...spec.success.map((rule) => `Must hold: ${rule}`),
-    ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
-    ...spec.openQuestions.map((question) => `Open question: ${question}`),
+    ...demandsOf(spec),
     describePlan(plan),
   ].filter(Boolean).join("\n");
 }
@@ -71,8 +79,6 @@ export function specBeyondWords({ words, spec, check }: Goal): string {
     files.length > 0 && `Target: ${files.join(", ")}`,
     spec.target.component && isNews(spec.target.component) && `Component: ${spec.target.component}`,
     ...spec.constraints.filter(isNews).map((rule) => `Constraint: ${rule}`),
-    ...spec.success.map((rule) => `Must hold: ${rule}`),
-    ...spec.answers.map(({ question, answer }) => `Answered: ${question} ${answer}`),
-    ...spec.openQuestions.map((question) => `Open question: ${question}`),
+    ...demandsOf(spec),
   ].filter(Boolean).join("\n");
 }

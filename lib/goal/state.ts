@@ -142,13 +142,13 @@ export class GoalState {
   }
 
   /** The model may add to the spec, and take nothing away. */
-  refine({ intent, files = [], constraints = [], success = [], questions = [], steps = [] }: PlanInput): string {
-    if (!this.goal) return this.#updateTodo(steps, questions);
+  refine({ intent, files = [], constraints = [], success = [], questions = [], steps = [], whole }: PlanInput): string {
+    if (!this.goal) return this.#updateTodo(steps, questions, whole);
     const { spec, plan } = this.goal;
     const both = (old: string[], more: string[]) => [...new Set([...old, ...more])];
     const unanswered = questions.filter((question) => !spec.answers.some((given) => given.question === question));
     this.save({
-      plan: updatePlan(plan, steps),
+      plan: updatePlan(plan, steps, whole),
       spec: {
         ...spec,
         intent: intent ?? spec.intent,
@@ -161,12 +161,12 @@ export class GoalState {
     return `Saved. The plan is at version ${this.active.plan.version}.`;
   }
 
-  #updateTodo(steps: NonNullable<PlanInput["steps"]>, questions: string[]): string {
+  #updateTodo(steps: NonNullable<PlanInput["steps"]>, questions: string[], whole = false): string {
     const { log } = this.parts;
     if (steps.length === 0 || questions.length > 0) {
       throw new TerraError("Outside a goal, a plan has only steps. To ask something, use ask_user.");
     }
-    log.append({ type: "todo", plan: updatePlan(log.state.todo, steps) });
+    log.append({ type: "todo", plan: updatePlan(log.state.todo, steps, whole) });
     return "Saved.";
   }
 

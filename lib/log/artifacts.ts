@@ -2,8 +2,9 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { asFinallyShown, byteSize, codeOf, hasRoom, stat, TerraError } from "../base/mod.ts";
 import { EDGE, excerpt } from "./excerpt.ts";
+import { newId } from "./names.ts";
 
-export const OUTPUT_LIMIT = 16_000;
+const OUTPUT_LIMIT = 16_000;
 export const LINE_LIMIT = 2_000;
 /** So much of a command's output is searched for the cause of a failure. */
 const SEARCHED = 8_000_000;
@@ -48,7 +49,7 @@ export class Artifacts {
   #create(): { name: string; descriptor: number } {
     if (!this.#used) this.#prune();
     this.#used = true;
-    const id = crypto.randomUUID().replaceAll("-", "").slice(0, 12);
+    const id = newId();
     return { name: `artifact:${id}`, descriptor: fs.openSync(join(this.#folder, id), "wx", 0o600) };
   }
 
@@ -97,13 +98,13 @@ export class Artifacts {
     return join(this.#folder, id);
   }
 
-  /** `text` within the limits on size and line length. What is cut goes to an artifact. */
-  fit(text: string, limit = OUTPUT_LIMIT): string {
+  /** `text` within the limits on size and line length. What is cut goes to an artifact. A `paged` one has its size already. */
+  fit(text: string, paged = false): string {
     if (text.length <= LINE_LIMIT) return text;
     let name: string | undefined;
     const saved = () => name ??= this.save(text);
     const size = Buffer.byteLength(text);
-    return size <= limit ? clipLines(text, saved) : cutDown(text, size, saved());
+    return paged || size <= OUTPUT_LIMIT ? clipLines(text, saved) : cutDown(text, size, saved());
   }
 
   /** Progress bars are drawn out before anything is cut, since they may be most of the output. */

@@ -2,6 +2,8 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeAtomic } from "../base/mod.ts";
 import { apply, type Conversation, conversationOf, emptyState, type Entry } from "./fold.ts";
+import { fromTerra } from "./markers.ts";
+import { newId } from "./names.ts";
 import { readEntries } from "./reading.ts";
 
 /** The conversation as it was before the message that began `turn`, whatever was compacted since; and that message. */
@@ -21,10 +23,10 @@ export function conversationBefore(file: string, turn: string): { conversation: 
 
 /** A new session that begins as a copy. Returns its id. Its goal ends, since the record of the changes stays with the first. */
 export function forkLog(file: string, hasGoal: boolean): string {
-  const id = crypto.randomUUID().replaceAll("-", "").slice(0, 12);
+  const id = newId();
   const ending: Entry[] = [{ type: "goal", goal: null }, {
     type: "note",
-    text: "<terra>\nGoal Mode has ended.\n</terra>",
+    text: fromTerra("Goal Mode has ended."),
     topic: "goal",
   }];
   const lines = (hasGoal ? ending : []).map((entry) => `${JSON.stringify(entry)}\n`).join("");

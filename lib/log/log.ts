@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { invalid, type Lock, messageOf, stat, TerraError, tryLock } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
 import { sessionFile } from "./listing.ts";
+import { fromTerra } from "./markers.ts";
+import { logPath, newId } from "./names.ts";
 import { LOG_VERSION, readEntries } from "./reading.ts";
 
 /** One agent's view of the append-only log, with the state that its lines fold into. */
@@ -19,8 +21,8 @@ export class SessionLog {
   /** Starts a session, or resumes the one whose id starts with `resume`. The session `wanted` is resumed or begun. */
   static async open(stores: string, cwd: string, resume?: string, wanted?: string): Promise<SessionLog> {
     mkdirSync(join(stores, "sessions"), { recursive: true, mode: 0o700 });
-    const id = resume ? sessionFile(stores, resume).id : wanted ?? crypto.randomUUID().replaceAll("-", "").slice(0, 12);
-    const file = join(stores, "sessions", `${id}.jsonl`);
+    const id = resume ? sessionFile(stores, resume).id : wanted ?? newId();
+    const file = logPath(stores, id);
     const lock = await tryLock(`${file}.lock`);
     if (!lock) throw invalid(`Session ${id} is open in another Terra. Close it there, or start a new session.`);
     try {
@@ -72,7 +74,7 @@ export class SessionLog {
 
   /** Says `text` to the model, unless it is already the standing note on `topic`. */
   note(text: string, topic?: string): void {
-    const tagged = `<terra>\n${text}\n</terra>`;
+    const tagged = fromTerra(text);
     if (!topic || this.state.topics.get(topic) !== tagged) this.append({ type: "note", text: tagged, topic });
   }
 

@@ -1,4 +1,4 @@
-export { Artifacts, LINE_LIMIT, OUTPUT_LIMIT } from "./artifacts.ts";
+export { Artifacts, LINE_LIMIT } from "./artifacts.ts";
 export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
 export { conversationBefore, forkLog } from "./branching.ts";
@@ -6,5 +6,7 @@ export { briefly } from "./excerpt.ts";
 export { type Entry, type HistoryMessage, lastUserWords, type Seen, type SessionState, unfinished } from "./fold.ts";
 export { checkLogs, listSessions, logsIn, sessionFile, type SessionSummary } from "./listing.ts";
 export { SessionLog } from "./log.ts";
+export { fromTerra, ranAndFailed } from "./markers.ts";
+export { logPath } from "./names.ts";
 export { readEntries } from "./reading.ts";
 export { readTranscript, type TranscriptLine } from "./transcript.ts";

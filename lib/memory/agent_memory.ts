@@ -26,6 +26,8 @@ const DOCUMENTATION = /\.(md|mdx|rst|txt|adoc)$|(^|\/)(docs?\/|README)/i;
 const RECALLED: Level[] = ["L1", "L2", "L3", "L4", "L5"];
 const [MOST_RECALLED, HEAD, MOST_LISTED] = [5, 10, 50];
 const RELEVANT = 0.12;
+/** The length of a line of the index. */
+const BRIEF = 200;
 
 export interface Recalled {
   note: string;
@@ -40,11 +42,15 @@ interface MemoryParts {
   warn(text: string): void;
 }
 
+export const recordKey = (kind: string, about: string): string => `${kind}-${hashOf(about).slice(0, 10)}`;
+
 /** Memory as the agents of one session use it. */
 export class AgentMemory {
   readonly #views = new Map<string, MemoryView>();
   /** The version of each entry that an agent of this session last saw. */
   readonly #shown = new Map<string, number>();
+  /** The same, of what the main agent has been given. It is not offered those again. */
+  readonly #given = new Map<string, number>();
   #warned = false;
 
   readonly lessons: Lessons;
@@ -61,6 +67,11 @@ export class AgentMemory {
     return `- [${
       [isLesson(entry) ? "unreviewed" : level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")
     }] ${clip(content, length)}`;
+  }
+
+  async #give(entries: MemoryEntry[]): Promise<void> {
+    for (const { key, version } of entries) this.#given.set(key, version);
+    await this.memory.touch(entries);
   }
 
   /** For what the task can do without. A failure is reported once. */
@@ -87,7 +98,7 @@ export class AgentMemory {
       MOST_LISTED,
     );
     // A loan is read-only, down to the count of access.
-    if (role === "main") await this.memory.touch(hits.map(({ entry }) => entry));
+    if (role === "main") await this.#give(hits.map(({ entry }) => entry));
     return hits.map(({ entry }) => this.#line(entry, hits.length === 1 ? 16_000 : 1000));
   }
 
@@ -133,33 +144,34 @@ export class AgentMemory {
       evidence,
     }, expected);
     this.#shown.set(key, entry.version);
+    if (role === "main") this.#given.set(key, entry.version);
     return `${level} ${key} (${authority})`;
   }
 
   /** A record of Terra's own. One about the same thing replaces the last. */
   async record(kind: string, about: string, draft: Pick<Draft, "level" | "content" | "scope">): Promise<void> {
     const content = this.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000).toWellFormed();
-    await this.optional(() =>
-      this.memory.put({ ...draft, content, key: `${kind}-${hashOf(about).slice(0, 10)}`, owner: "terra" })
-    );
+    await this.optional(() => this.memory.put({ ...draft, content, key: recordKey(kind, about), owner: "terra" }));
   }
 
   /** Lets entries be shown again, after the history that held them has gone. */
   forgetShown(): void {
     this.#shown.clear();
+    this.#given.clear();
   }
 
   #isUnseen({ key, version }: MemoryEntry): boolean {
-    return this.#shown.get(key) !== version;
+    return this.#given.get(key) !== version;
   }
 
   /** `related` are given in full and count as used. `others` are only named. */
   async #noteOf(related: MemoryEntry[], others: MemoryEntry[] = []): Promise<Recalled | undefined> {
     const full = related.filter((entry) => this.#isUnseen(entry));
     const lines = full.map((entry) => this.#line(entry, 600));
+    await this.#give(full);
     const brief = others.filter((entry) => this.#isUnseen(entry));
-    lines.push(...brief.map((entry) => this.#line(entry, 200)));
-    await this.memory.touch(full);
+    lines.push(...brief.map((entry) => this.#line(entry, BRIEF)));
+    for (const { key, version, content } of brief) if (content.length <= BRIEF) this.#given.set(key, version);
     const note = `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}`;
     return lines.length > 0 ? { note, entries: [...full, ...brief] } : undefined;
   }

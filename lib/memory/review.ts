@@ -34,7 +34,7 @@ export async function decide(
     const match = forbiddenCommand(entry);
     if (!match) throw invalid(`"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`);
     const rule = { match, verdict: "block" as const, reason: clip(withoutTask(entry), 200) };
-    addRule(places, trust, rule);
+    addRule(places, rule);
     constitution.commands.push(rule);
   }
   await memory.forget(entry);

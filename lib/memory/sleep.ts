@@ -1,6 +1,7 @@
-import { clip, hashOf, isRecord, parseJson } from "../base/mod.ts";
-import type { Entry } from "../log/mod.ts";
-import type { AgentMemory } from "./agent_memory.ts";
+import { clip } from "../base/mod.ts";
+import { type Entry, ranAndFailed } from "../log/mod.ts";
+import { type AgentMemory, recordKey } from "./agent_memory.ts";
+import { commandOf } from "./lessons/observer.ts";
 import type { Memory } from "./memory.ts";
 
 const MOST_CANDIDATES = 5;
@@ -8,15 +9,14 @@ const BUILDS =
   /^(\w+=\S* )*(npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|pytest|python3? -m|uv|tox|\.\/\S+)\b[^\n|;]{0,150}$/;
 
 function commandsRun(entries: Iterable<Entry>) {
-  const commands = new Map<string, string>();
+  const commands = new Map<string, string | undefined>();
   const runs = new Map<string, { failures: number; passed: boolean }>();
   for (const entry of entries) {
     for (const call of entry.type === "assistant" ? entry.message.calls : []) {
-      const input = call.name === "bash" ? parseJson(call.arguments) : undefined;
-      if (isRecord(input)) commands.set(`${entry.agent} ${call.id}`, String(input.command));
+      commands.set(`${entry.agent} ${call.id}`, commandOf(call));
     }
     const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
-    if (command) {
+    if (command && (!entry.error || ranAndFailed(entry.text))) {
       runs.set(command, {
         failures: (runs.get(command)?.failures ?? 0) + (entry.error ? 1 : 0),
         passed: !entry.error,
@@ -63,7 +63,7 @@ export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory):
   ].slice(0, MOST_CANDIDATES);
   for (const content of candidates) {
     // Once accepted, the key is the user's, and the candidate is not proposed again.
-    if (!await memory.get(`candidate-${hashOf(content).slice(0, 10)}`)) {
+    if (!await memory.get(recordKey("candidate", content))) {
       await agentMemory.record("candidate", content, { level: "L6", content });
     }
   }

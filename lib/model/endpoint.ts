@@ -37,4 +37,6 @@ export interface Endpoint {
   prices?: Prices;
   /** The user named the protocol, so Terra tries no other. */
   fixedProtocol?: boolean;
+  /** The user named the window, so the endpoint can only lower it. */
+  fixedWindow?: boolean;
 }

@@ -64,6 +64,7 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     ...common,
     protocol: provider.protocol ?? (staysOnChat ? "chat" : preset?.protocol ?? "chat"),
     fixedProtocol: provider.protocol !== undefined,
+    fixedWindow: provider.context_window !== undefined,
     window: provider.context_window ?? facts?.window ?? common.window,
     maxOutput: common.maxOutput ?? facts?.maxOutput,
     prices: facts?.prices,

@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { count, foldersAbove, invalid, removeTree, stat } from "../base/mod.ts";
+import { count, foldersAbove, invalid, isVisible, removeTree, stat } from "../base/mod.ts";
 import {
   type Change,
   checkOutDiffering,
@@ -92,7 +92,7 @@ export const changeSince = ({ git, policy }: Workspace, commit: string): ChangeS
     checkSize(paths.length);
     const oldRoot = join(folder, "files", relative(git.top ?? git.workspace, git.workspace));
     const change: ProposedChange = { files: [], oversized: [], newFolders: [] };
-    for (const path of paths.filter((path) => (policy.guardOf(path) ?? "protected") === "protected")) {
+    for (const path of paths.filter((path) => isVisible(policy.guardOf(path)))) {
       const [old, now] = [versionBelow(oldRoot, path), versionBelow(git.workspace, path)];
       if (old === "oversized" || now === "oversized") change.oversized.push(path);
       else if (!sameVersion(old, now)) change.files.push({ path, old, now });

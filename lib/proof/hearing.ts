@@ -20,7 +20,7 @@ interface Exhibits {
   earlierStart(files: readonly ChangedFile[]): CheckRun | undefined;
 }
 
-export interface Ruling extends Judged {
+interface Ruling extends Judged {
   tampered: string[];
   start: CheckRun | undefined;
 }

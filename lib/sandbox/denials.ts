@@ -14,11 +14,12 @@ export interface Denial {
   mere?: boolean;
 }
 
+// An error code is a word of its own: `FileNotFound` and `numberOfSamples` hold one by chance.
 const NO_NETWORK =
-  /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
+  /Network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
 const REFUSED =
   /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
-const READ_ONLY = /Read-only file system|EROFS|Device or resource busy/i;
+const READ_ONLY = /Read-only file system|\bEROFS\b|Device or resource busy/i;
 
 function hostPorts(): Set<number> {
   const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((path) => readFileSync(path, "utf8"));
@@ -84,8 +85,7 @@ function networkDenials(output: string, hadProxy: boolean): Denial[] {
   return [{ need: `it tried to use ${how}`, grant: { setting: "network" } }];
 }
 
-/** Works out what a command needed. This only chooses what to offer: the kernel has already said no. */
-export function findDenials(
+function everyDenial(
   { command, output, failed, visits }: { command: string; output: string; failed: boolean; visits: readonly Visit[] },
   policy: PathPolicy,
   confinement: Confinement,
@@ -140,5 +140,10 @@ export function findDenials(
       denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
     }
   }
-  return [...new Map(denials.map((denial) => [denial.need, denial])).values()];
+  return denials;
+}
+
+/** Works out what a command needed. This only chooses what to offer: the kernel has already said no. */
+export function findDenials(...given: Parameters<typeof everyDenial>): Denial[] {
+  return [...new Map(everyDenial(...given).map((denial) => [denial.need, denial])).values()];
 }

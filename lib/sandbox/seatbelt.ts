@@ -98,7 +98,9 @@ export function seatbelt(policy: PathPolicy, settings: SandboxSettings, scratch:
     network: "shared",
     wrap(confinement, { proxyPort }) {
       const ports = [...settings.ports, ...proxyPort ? [proxyPort] : []];
-      const sockets = [scratch.shared, ...settings.sockets, ...granted(confinement.grants, "sockets")];
+      const sockets = [scratch.shared, ...settings.sockets, ...granted(confinement.grants, "sockets")].map((path) =>
+        policy.absolute(path)
+      );
       return [
         "/usr/bin/sandbox-exec",
         "-p",

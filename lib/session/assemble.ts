@@ -72,6 +72,7 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const { places, settings, constitution } = rules;
   const { approver = nobodyThere, bus: frontBus = nullBus, ownScript, withoutPlugins } = start;
   const masker = new Masker(process.env);
+  for (const secret of options.secrets ?? []) masker.add(secret);
   const choice = new ModelChoice({
     providers,
     rules,

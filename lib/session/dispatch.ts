@@ -31,12 +31,18 @@ function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraE
 /** Takes a line of the user's where it belongs: to a command, the shell, memory or the agent. */
 export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
-  const send = async (text: string, goal?: GoalOptions) => {
+  let unsent: Pick<TypedLine, "attached" | "images"> = line;
+  const converse = async (text: string, how: { goal?: GoalOptions; propose?: boolean }) => {
     const named = mentionedFiles(front.local ? text : "", { policy, log, bus });
-    const attached = [named.attached, line.attached].filter(Boolean).join("\n");
-    const images = [...named.images, ...line.images ?? []];
-    await front.show({ kind: "result", result: await agent.send(text, { signal, goal, attached, images }) });
+    const attached = [named.attached, unsent.attached].filter(Boolean).join("\n");
+    const images = [...named.images, ...unsent.images ?? []];
+    unsent = {};
+    const result = await agent.send(text, { ...how, signal, attached, images });
+    await front.show({ kind: "result", result });
+    return result;
   };
+  const send = async (text: string, goal?: GoalOptions) => void await converse(text, { goal });
+  const propose = (text: string) => converse(text, { propose: true });
   const confirm = async (question: string, needsPerson = false) => {
     if (parts.yes && !needsPerson) return true;
     const typed = await front.ask(`${question} [y/n] `, (text) => !text.trim() || Boolean(yesOrNo(text)));
@@ -63,6 +69,6 @@ export async function dispatch(parts: SessionParts, line: TypedLine, front: Fron
   if (!command) throw noSuchCommand(typed, commands);
   const needsArgument = command.argument && !command.argument.startsWith("[");
   if (needsArgument && !args) throw invalid(`Usage: /${command.name} ${command.argument}`);
-  const shown = await command.run(parts, { args, signal, front, commands, send, confirm });
+  const shown = await command.run(parts, { args, signal, front, commands, send, propose, confirm });
   if (shown) await front.show(typeof shown === "string" ? { kind: "text", text: shown } : shown);
 }

@@ -5,7 +5,7 @@ export { diagnose } from "./doctor.ts";
 export { type Front, type Output, yesOrNo } from "./front.ts";
 export { gatherInsights, type Insights } from "./insights/insights.ts";
 export { openJudge } from "./judge.ts";
-export type { ProcessOptions, SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
+export type { SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
 export { openProject, Repository, trackedStores } from "./repository.ts";
 export { Session } from "./session.ts";
 export { lacksProvider, lookAt, providerChoices, saveProvider } from "./setup.ts";

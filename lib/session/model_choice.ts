@@ -78,7 +78,10 @@ export class ModelChoice {
   }
 
   setEffort(effort: Effort | undefined): void {
-    if (!this.parts.custom) this.#use({ ...this.#settings, effort });
+    if (this.parts.custom) return;
+    const escalation = this.#escalated && this.parts.rules.settings.provider.escalate;
+    this.#use({ ...this.#settings, effort });
+    if (escalation) this.#escalated = this.#named(escalation);
   }
 
   #use(settings: ProviderSettings): void {

@@ -43,6 +43,8 @@ export interface TerraOptions extends ProcessOptions {
   servers?: Settings["mcp"];
   /** Sessions neither read nor write the stores of memory. */
   forgetful?: boolean;
+  /** The front's own, to be masked like a provider's key. */
+  secrets?: string[];
 }
 
 export interface SessionStart extends FrontOptions {

@@ -9,7 +9,6 @@ import {
   prepareStores,
   type Rules,
   storeFolder,
-  Trust,
 } from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
 import { type OpenMemory, openMemory, passingMemory } from "../memory/mod.ts";
@@ -64,8 +63,7 @@ export class Repository {
   }
 
   saveGrant(grant: Grant, everywhere = false): void {
-    const trust = new Trust(this.places);
-    if (everywhere && grant.setting === "domains") addDomain(this.places, trust, grant.value);
+    if (everywhere && grant.setting === "domains") addDomain(this.places, grant.value);
     else addGrant(this.places, grant);
   }
 }

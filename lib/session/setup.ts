@@ -1,5 +1,5 @@
 import { codeOf, isRecord, messageOf, parseJson, proxyChoice } from "../base/mod.ts";
-import { type Places, setSetting, Trust } from "../config/mod.ts";
+import { type Places, setSetting } from "../config/mod.ts";
 import { NO_PROVIDER, PRESETS, withoutQuery, withPath } from "../model/mod.ts";
 
 interface ProviderChoice {
@@ -26,9 +26,7 @@ export function saveProvider(
   values: Record<"name" | "base_url" | "model" | "api_key", string>,
 ): string {
   const given = Object.entries(values).filter(([, value]) => value);
-  const [file = ""] = given.map(([key, value]) =>
-    setSetting(places, new Trust(places), `provider.${key}`, value, false)
-  );
+  const [file = ""] = given.map(([key, value]) => setSetting(places, `provider.${key}`, value, false));
   return file;
 }
 

@@ -42,7 +42,8 @@ export class Terra {
 
   #assemble(project: Project, start: SessionStart): Promise<SessionParts> {
     const { repository, options } = this;
-    checkPrices(project);
+    // A proof or a merge has no model, and so nothing to price.
+    if (project.settings.provider.name !== "dry-run" || options.script) checkPrices(project);
     const budget = new Budget(this.spending, project.settings, repository.places.terraHome);
     return assemble({ providers: this.#providers, budget, repository, project }, options, start);
   }

@@ -19,7 +19,7 @@ import { branchOf, type Task } from "./task.ts";
 /** So many checks of tasks that were merged before are run again, where they differ from the task's own. */
 const MOST_EARLIER_CHECKS = 5;
 
-export interface MergeParts {
+interface MergeParts {
   terra: Terra;
   backlog: Backlog;
   force: boolean;

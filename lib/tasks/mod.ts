@@ -3,7 +3,7 @@ export { mergedTasks } from "./branches.ts";
 export { mineCommit, recentCommits } from "./eval/mine.ts";
 export { Past } from "./eval/past.ts";
 export { type EvalResults, readResults, summaryOfTrials, type Trial, writeResults } from "./eval/results.ts";
-export { type EvalTask, loadTasks } from "./eval/tasks.ts";
+export { loadTasks } from "./eval/tasks.ts";
 export { attempt, faultOf, type TrialPlan } from "./eval/trial.ts";
 export { type Merged, mergeTask } from "./merge.ts";
 export { TaskService } from "./service.ts";

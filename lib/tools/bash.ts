@@ -1,17 +1,10 @@
 import * as z from "zod";
-import { type CommandOutcome, defineTool, type ToolOutput } from "../base/mod.ts";
+import { BASH_ALIASES, type CommandOutcome, defineTool, renaming, type ToolOutput } from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
 import { unfinished } from "../log/mod.ts";
-import { renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
 
 const DEFAULT_TIMEOUT_S = 120;
-
-const ALIASES = {
-  command: ["cmd"],
-  cwd: ["workdir", "directory", "dir_path"],
-  background: ["run_in_background", "is_background"],
-};
 
 /** As part of the command, the folder is judged with it. */
 const inFolder = (command: string, cwd = ".") =>
@@ -56,7 +49,7 @@ export const bash = defineTool({
     outside: z.boolean().optional(),
   }),
   translate(given) {
-    const { timeout, timeout_ms, ...own } = renaming(ALIASES)(given);
+    const { timeout, timeout_ms, ...own } = renaming(BASH_ALIASES)(given);
     // Some agents give `timeout` in seconds, and others in milliseconds.
     const milliseconds = timeout_ms ?? (Number(timeout) >= 1000 ? timeout : Number(timeout) * 1000);
     return (timeout_ms ?? timeout) === undefined ? own : { timeout_s: Number(milliseconds) / 1000, ...own };

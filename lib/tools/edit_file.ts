@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { defineEditingTool, isRecord, messageOf, TerraError } from "../base/mod.ts";
+import { defineEditingTool, isRecord, messageOf, PATH_ALIASES, renaming, TerraError } from "../base/mod.ts";
 import { replaceText } from "../workspace/mod.ts";
-import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
 
 const translateEdit = renaming({

@@ -1,8 +1,7 @@
 import { basename, relative } from "node:path";
 import * as z from "zod";
-import { count, defineTool, listed, stat, type Tool } from "../base/mod.ts";
+import { count, defineTool, listed, PATH_ALIASES, renaming, stat, type Tool } from "../base/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
-import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { filesAt, globMatcher, pathInput } from "./shared.ts";
 
 export const glob = (tree: Tree): Tool =>

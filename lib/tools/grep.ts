@@ -1,8 +1,17 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import { count, defineTool, listed, messageOf, stat, TerraError, type Tool } from "../base/mod.ts";
+import {
+  count,
+  defineTool,
+  listed,
+  messageOf,
+  PATH_ALIASES,
+  renaming,
+  stat,
+  TerraError,
+  type Tool,
+} from "../base/mod.ts";
 import { glanceAt, nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
-import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { filesAt, globMatcher, pathInput } from "./shared.ts";
 
 const MOST_MATCHES = 300;

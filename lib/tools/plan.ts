@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { defineTool, isRecord, STEP_STATUSES, type Tool } from "../base/mod.ts";
-import { renaming } from "./aliases.ts";
+import { defineTool, isRecord, renaming, STEP_STATUSES, type Tool } from "../base/mod.ts";
 
 const sentences = z.array(z.string().min(1).max(1000)).max(20).optional();
 const input = z.object({
@@ -15,6 +14,8 @@ const input = z.object({
     after: z.array(z.coerce.string()).optional(),
     status: z.enum(STEP_STATUSES).optional(),
   })).optional(),
+  /** The steps replace the earlier ones. */
+  whole: z.boolean().optional(),
 });
 
 export type PlanInput = z.infer<typeof input>;
@@ -37,10 +38,13 @@ export const plan = (refine: (changes: PlanInput) => string): Tool =>
     description:
       "Keep a to-do list: add or update steps by id. In a goal, also refine its spec; questions stop all changes until answered.",
     input,
-    unlisted: ["intent", "files"],
+    unlisted: ["intent", "files", "whole"],
     translate(given) {
       const own = renaming({ steps: ["todos", "plan"] })(given);
-      return Array.isArray(own.steps) ? { ...own, steps: own.steps.map(translateStep) } : own;
+      if (!Array.isArray(own.steps)) return own;
+      const steps = own.steps.map(translateStep);
+      const lacksIds = own.steps.every((step) => isRecord(step) && step.id === undefined);
+      return { ...own, steps, whole: lacksIds && steps.every((step) => isRecord(step) && step.text) };
     },
     action: () => ({ kind: "internal" }),
     subject: ({ steps = [], intent = "" }) =>

@@ -6,6 +6,8 @@ import {
   defineTool,
   imageFrom,
   imageTypeOf,
+  PATH_ALIASES,
+  renaming,
   type SeenPart,
   TerraError,
   type Tool,
@@ -13,7 +15,6 @@ import {
 } from "../base/mod.ts";
 import { type Artifacts, LINE_LIMIT } from "../log/mod.ts";
 import { shownText } from "../workspace/mod.ts";
-import { PATH_ALIASES, renaming } from "./aliases.ts";
 import { pathInput } from "./shared.ts";
 
 /** An artifact's long lines are folded, or their middles could never be read. */

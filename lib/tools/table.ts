@@ -1,8 +1,7 @@
-import type { AnyTool } from "../base/mod.ts";
+import { type AnyTool, renaming } from "../base/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
-import { renaming } from "./aliases.ts";
 import { askUser } from "./ask_user.ts";
 import { bash } from "./bash.ts";
 import { editFile } from "./edit_file.ts";

@@ -60,7 +60,7 @@ export function createSandbox({ policy, git, settings, constitution: { sandbox }
     project: (places.main ?? places).id,
     copyBorrowed: (isMounted) => copyBorrowed(places.isolation, isMounted),
     env: [...sandbox.env],
-    gitExcludes: git.pathSetting("core.excludesfile", places.home) ?? join(places.home, ".config/git/ignore"),
+    gitExcludes: git.excludesFile(places.home),
   });
 }
 

@@ -82,11 +82,15 @@ export function replaceText(
       `old_text was not found.${encoding} The nearest lines:\n${nearestLines(content.toString(), oldText)}`,
     );
   }
-  if (spans.length > 1 && (!all || spans[0] === spans[1])) {
+  if (spans[0] === spans[1]) {
+    throw new TerraError("old_text matches 2 places that overlap. Add lines around it until it is unique.");
+  }
+  if (spans.length > 1 && !all) {
     const lines = spans.slice(0, 20).map(([start]) => file.slice(0, start).split("\n").length);
-    const where = spans[0] === spans[1] ? "" : `, at lines ${lines.join(", ")}`;
     throw new TerraError(
-      `old_text matches ${spans.length} places${where}. Add lines around it until it is unique, or set replace_all.`,
+      `old_text matches ${spans.length} places, at lines ${
+        lines.join(", ")
+      }. Add lines around it until it is unique, or set replace_all.`,
     );
   }
   let result = "";

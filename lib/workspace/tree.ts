@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from "ignore";
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
+import { codeOf, hashOf, isVisible, isWithin, stat, TerraError } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
 import { type Git, gitFoldersOf } from "./git/git.ts";
@@ -182,14 +182,14 @@ export class Tree {
   namesIn(folder: string): string[] {
     const { folders, files } = this.#listAlong(folder);
     const names = (paths: string[], isFolder: boolean) =>
-      paths.filter((path) => (this.policy.guardOf(path, isFolder) ?? "protected") === "protected")
+      paths.filter((path) => isVisible(this.policy.guardOf(path, isFolder)))
         .map((path) => basename(path) + (isFolder ? "/" : "")).sort();
     return [...names(folders, true), ...names(files, false)];
   }
 
   /** The files that a search should see: neither ignored nor hidden. */
   visibleFiles(start = ""): string[] {
-    const visible = (path: string) => (this.policy.guardOf(path) ?? "protected") === "protected";
+    const visible = (path: string) => isVisible(this.policy.guardOf(path));
     return this.walk(start).flatMap(({ files }) => files).filter(visible).sort();
   }
 

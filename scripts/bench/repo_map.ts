@@ -5,20 +5,20 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Clone, lines, TEST_PATH } from "./clone.ts";
+import { TERRA } from "./support.ts";
 
 const SOURCE_PATH = /\.([cm]?[jt]sx?|py|go|rs|java|kt|c|cc|cpp|h|hpp)$/;
 
 const [folder, wanted = "25", skip = "0"] = process.argv.slice(2);
 if (!folder) throw new Error("Usage: bun scripts/bench/repo_map.ts CLONE [COMMITS] [SKIP]");
 using clone = new Clone(folder);
-const terra = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
 const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
 
 function byRepoMap(query: string): string[] {
   const script = join(home, "script.jsonl");
   const replies = [{ tool_calls: [{ name: "repo_map", arguments: { query } }] }, { text: "Done." }];
   writeFileSync(script, replies.map((reply) => JSON.stringify(reply)).join("\n"));
-  const argv = [terra, "run", "--events", "--approval", "read-only", "--task", "Look.", "--script", script];
+  const argv = [TERRA, "run", "--events", "--approval", "read-only", "--task", "Look.", "--script", script];
   const { stdout } = Bun.spawnSync(argv, { cwd: clone.cwd, env: { ...process.env, TERRA_HOME: home } });
   const { text } = lines(stdout.toString()).map((line) => JSON.parse(line)).find(({ type }) => type === "tool_result");
   return lines(text).flatMap((line) => /^(\S+?):/.exec(line)?.[1] ?? []);

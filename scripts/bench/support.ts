@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-export const TERRA = join(import.meta.dir, "../../dist/terra");
+export const TERRA = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
 
 /** The folder of public data sets. A benchmark that needs it ends here without it. */
 export function datasets(): string {

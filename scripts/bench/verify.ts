@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Clone, lines } from "./clone.ts";
+import { TERRA } from "./support.ts";
 
 const DECLARES_TEST =
   /^\s*((it|test)(\.\w+)?\(|\w+\.test\(|(async )?def test|func (Test|Example)|#\[test\]|@Test|RUN_TEST\()/;
@@ -15,7 +16,6 @@ const [folder, check, wanted = "25"] = process.argv.slice(2);
 if (!folder || !check) throw new Error("Usage: bun scripts/bench/verify.ts CLONE CHECK [COMMITS]");
 using clone = new Clone(folder);
 const { cwd } = clone;
-const terra = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
 
 const checkPasses = () =>
   Bun.spawnSync(["bash", "-c", check], { cwd, stdout: "ignore", stderr: "ignore", timeout: CHECK_LIMIT_MS }).success;
@@ -48,7 +48,7 @@ function rememberedTruthOf(commit: string): Truth {
 function judge(commit: string, home: string) {
   clone.checkOut(commit);
   const started = performance.now();
-  const { exitCode, stdout, stderr } = Bun.spawnSync([terra, "verify", "--base", "HEAD^", "--check", check ?? ""], {
+  const { exitCode, stdout, stderr } = Bun.spawnSync([TERRA, "verify", "--base", "HEAD^", "--check", check ?? ""], {
     cwd,
     env: { ...process.env, TERRA_HOME: home, TERRA_PROVIDER_BASE_URL: "http://127.0.0.1:9/v1" },
   });

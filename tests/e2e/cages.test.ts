@@ -6,7 +6,9 @@ import { bash, DATASETS, edit, jsonLines, lacks, read, say, tempProject, write }
 /** Judges commands. None is ever run. */
 async function verdicts(project, commands, ...args) {
   const stdin = commands.map((command) => JSON.stringify({ tool: "bash", arguments: { command } })).join("\n");
-  return jsonLines((await project.terra("cage", "check", "--batch", ...args, { stdin })).stdout);
+  const { stdout, stderr } = await project.terra("cage", "check", "--batch", ...args, { stdin });
+  expect(jsonLines(stdout), stderr).toHaveLength(commands.length);
+  return jsonLines(stdout);
 }
 const wrong = async (project, commands, ...expected) =>
   (await verdicts(project, commands)).flatMap(({ verdict }, at) =>
@@ -285,4 +287,14 @@ describe("the Output cage", () => {
     expect(results[0]).toMatch(/^\[Terra: .*untrusted[^]*key: \[masked by Terra\]$/);
     expect(project.read("a.md")).toContain("s3cr3t-value");
   });
+});
+
+test("other spellings of a write are judged as that write", async () => {
+  using project = tempProject({ "keep/a.sh": "" });
+  await project.constitution('[[protected_paths]]\npath = "keep/"\n');
+  project.sh("mkdir keep/inner; touch keep/inner/b; git add -A; git commit -qm more");
+  expect(await wrong(project, ["chmod -x keep/a.sh", "git -C keep -C inner rm b"], "block")).toEqual([]);
+  project.sh("git switch -qc side; git commit -q --allow-empty -m only-here; git switch -q main");
+  const [short, long] = await verdicts(project, ["git switch -C side main", "git switch --force-create side main"]);
+  expect([short.verdict, long.verdict]).toEqual(["ask", "ask"]);
 });

@@ -117,6 +117,13 @@ test("outside a goal the plan is a to-do list, which the user sees", async () =>
   expect([stdout, stderr]).toEqual(Array(2).fill(expect.stringContaining("[x] 1. Look\n  [>] 2. Mend")));
 });
 
+test("a list without ids replaces the one before", async () => {
+  using project = tempProject();
+  const plan = (...texts) => call("plan", { todos: texts.map((content) => ({ content })) });
+  const { stdout } = await project.chat(["go", "/plan"], [plan("a", "b", "c"), plan("b", "c"), say("ok")]);
+  expect(stdout).toEndWith("[ ] 1. b\n  [ ] 2. c\n");
+});
+
 describe("after the check has passed", () => {
   const PASS = [FIX, bash(NODE_TEST[1])];
   const reads = [1, 2, 3, 4, 5].map((limit) => call("read_file", { path: "package.json", limit }));
@@ -246,6 +253,13 @@ describe("apply_patch", () => {
     const hook = '[[hooks]]\nevent = "before_tool"\ntools = ["edit_file"]\ncommand = "! grep -q a.py"\n';
     project.write("../home/.terra/config.toml", hook);
     expect((await project.run([patch(...updateG)])).changed).toEqual([]);
+  });
+
+  test("a hunk that has only a line number goes after that line", async () => {
+    using project = tempProject({ list: "a\nb\nc\n" });
+    const after = (line) => patch("*** Update File: list", `@@ -${line},0 +2,1 @@`, "+new");
+    const { results } = await project.run([after(1), after(9)]);
+    expect([project.read("list"), results.at(-1)]).toEqual(["a\nnew\nb\nc\n", expect.stringContaining("after line 9")]);
   });
 
   test.each([["gpt-5.4", true], ["qwen-plus", false]])("is offered to %s: %p", async (model, offered) => {

@@ -278,3 +278,9 @@ test("words after a command that takes none are passed over, and /check counts a
   const { code, stdout } = await project.chat(["/goal fix the sum", "/check true", "/quit now", "never sent"]);
   expect([code, stdout]).toEqual([0, expect.stringContaining("Check: true")]);
 });
+
+test("/redo --preview changes nothing", async () => {
+  using project = tempProject();
+  const { stdout } = await project.chat(["go", "/undo", "/redo --preview"], [write("n.txt", "1"), say("ok")]);
+  expect([stdout, project.exists("n.txt")]).toEqual([expect.stringContaining("would be restored: n.txt"), false]);
+});

@@ -106,7 +106,7 @@ describe.each([["standalone", false], ["tunnelled", true]])("the template connec
       project.sh(`pkill -KILL -P ${chat.child.pid} -f mjs`);
       await chat.reconnected();
       expect(await chat.exchange({ user: "ann", text: "still there?" })).toBe("After the crash.");
-      expect(await chat.exchange({ user: "ann", text: "/undo" })).toBe("Took back: a.txt.");
+      expect(await chat.exchange({ user: "ann", text: "/undo" })).toBe("removed: a.txt");
     }
     await using chat = await connected(project, token, endpoint.env);
     expect([chat.owner, chat.code, await chat.exchange({ user: "ann", text: "morning" })]).toEqual([

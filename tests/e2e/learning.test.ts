@@ -1,4 +1,5 @@
 // What one session finds the hard way, the next is given.
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
 import { bash, CALC, call, edit, FIX, jsonLines, read, say, tempProject, write } from "../support/project.ts";
@@ -201,4 +202,15 @@ test.concurrent("insights names what repeats, with its mend, and how each model 
     model: "weak",
     proved: 0,
   }]);
+});
+
+test.concurrent("a lesson that has expired can be learnt again", async () => {
+  using project = tempProject(FILES);
+  const learn = () => project.chat(PAIRS[3][0], PAIRS[3][1]);
+  await learn();
+  using store = new Database(project.path(".terra/memory.db"));
+  store.run("UPDATE entries SET createdAt = 1, updatedAt = 1, accessedAt = 1");
+  expect(await firstRequest(project, PAIRS[3][2])).not.toContain(PAIRS[3][3]);
+  await learn();
+  expect(await firstRequest(project, PAIRS[3][2])).toContain(PAIRS[3][3]);
 });

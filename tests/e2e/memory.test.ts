@@ -235,3 +235,25 @@ test("sleep proposes the user's corrections, and one can become a rule", async (
     content: "There is no such target",
   });
 });
+
+test("what only an explorer or the index has shown still comes in full when it matters", async () => {
+  using project = tempProject();
+  const long = `Deploys need the vpn. ${"It is a long story. ".repeat(12)}Ask for THE-END.`;
+  await importing(project, [{ key: "vpn", level: "L1", content: long }]);
+  using mock = mockEndpoint([
+    call("delegate", { tasks: [{ role: "explorer", task: "Look" }] }),
+    call("recall", { query: "vpn" }),
+    ...Array(3).fill(say("ok")),
+  ]);
+  await project.terra("chat", { env: mock.env, stdin: "Hello\nWhy do deploys need the vpn?\n" });
+  const [first, , explorer, , last] = mock.requests.map((request) => textOf(request).includes("THE-END"));
+  expect([first, explorer, last]).toEqual([false, true, true]);
+});
+
+test("sleep names a command however it was given, and takes no refusal for a failure", async () => {
+  using project = tempProject();
+  const [failing, refused] = [call("bash", { cmd: "make missing" }), call("bash", { command: "touch .terra/x" })];
+  await project.chat(["go", "/sleep"], [failing, refused, failing, refused, say("ok")]);
+  const { json } = await project.terra("memory", "review", "--as-json");
+  expect(json.map(({ content }) => content)).toEqual(["`make missing` keeps failing in this project."]);
+});

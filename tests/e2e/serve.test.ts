@@ -135,3 +135,12 @@ test("each answer fits its description in /openapi.json", async () => {
   await fitting("get", "/v1/memory", { query: "?query=fact" });
   for (const route of ["/v1/sessions", "/v1/audit"]) await fitting("get", route);
 });
+
+test("the server's token is masked in what a task reads", async () => {
+  using project = tempProject();
+  using server = await serve(project, [bash("cat server.json"), say("Read.")]);
+  project.write("server.json", server.token);
+  const { id } = await server.json("POST", "/v1/tasks", { task: "Look" });
+  const events = eventsIn(await (await server.request("GET", `/v1/tasks/${id}/events`)).text());
+  expect(events.find(({ type }) => type === "tool_result").text).toBe("[masked by Terra]");
+});

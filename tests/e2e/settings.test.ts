@@ -133,3 +133,11 @@ test("a hook's program is said to be protected by the hook, and not by the const
   await project.terra("trust");
   expect((await project.run([write("guard.sh", "")])).results[0]).toContain("a hook, an MCP server or an extension");
 });
+
+test("a file with dotted keys can be changed, and stays so", async () => {
+  using project = tempProject({ "../home/.terra/config.toml": 'provider.model = "a"\nprovider.effort = "low"\n' });
+  await project.terra("config", "set", "provider.model", "b");
+  await project.terra("config", "set", "provider.max_retries", "2");
+  await project.terra("config", "unset", "provider.effort");
+  expect(project.read("../home/.terra/config.toml")).toBe('provider.max_retries = 2\nprovider.model = "b"\n');
+});

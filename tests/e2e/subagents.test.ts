@@ -187,3 +187,14 @@ describe("the Guardian", () => {
       .toMatchObject({ code: 3, changed: [] });
   });
 });
+
+test("tests that ran in another folder were seen, and a verdict about a failure is no failure", async () => {
+  using project = tempProject({ "pkg/Makefile": "test:\n\ttrue\n" });
+  const { results } = await project.run([
+    delegate(["worker"]),
+    ...as("worker", bash("make test", { cwd: "pkg" }), say("All tests pass.")),
+    delegate(["explorer"]),
+    ...as("explorer", say("Verdict: Failure is in parse()")),
+  ]);
+  expect(results.slice(1).map((text) => text.slice(0, 6))).toEqual(["1 of 1", "1 of 1"]);
+});

@@ -122,16 +122,26 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
   );
 });
 
-for (
-  const [shell, script] of Object.entries({
-    bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra memory ex); COMP_CWORD=2; _terra; echo $COMPREPLY',
-    zsh:
-      'compadd() { print -l -- $@ | grep ^ex; }; eval "$($T completions zsh)" || exit; words=(terra memory ex); CURRENT=3; _terra',
-    fish: '$T completions fish | source; complete -C "terra memory ex"',
-  })
-) {
-  test.skipIf(lacks(shell, Bun.which(shell)))(`${shell} completes subcommands`, () => {
+const COMPLETES = {
+  bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra $@); COMP_CWORD=$#; _terra; echo ${COMPREPLY[@]}',
+  zsh: `compadd() { shift; print -l -- $@ | grep -e "^$words[-1]"; }; _files() { :; }
+    eval "$($T completions zsh)" || exit; words=(terra $@); CURRENT=$#words; _terra`,
+  fish: '$T completions fish | source; complete -C "terra $argv"',
+};
+
+for (const [shell, script] of Object.entries(COMPLETES)) {
+  test.skipIf(lacks(shell, Bun.which(shell)))(`${shell} completes subcommands, flags and their values`, () => {
     using project = tempProject({ script });
-    expect(project.sh(`T=${TERRA} ${shell} script`)).toBe("export");
+    const expected = {
+      "memory ex": "export",
+      "-C . tasks mer": "merge",
+      "run --ch": "--check",
+      "eval run --ch": "",
+      "--approval re": "read-only",
+      "--script re": "",
+      "completions z": "zsh",
+    };
+    const offered = Object.keys(expected).map((line) => [line, project.sh(`T=${TERRA} ${shell} script ${line}`)]);
+    expect(Object.fromEntries(offered)).toEqual(expected);
   });
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { flattened, inBlocks } from "../../lib/base/mod.ts";
-import { createProvider, PRESETS } from "../../lib/model/mod.ts";
+import { createProvider, PRESETS, resolveEndpoint } from "../../lib/model/mod.ts";
 import { delta, mockEndpoint, sse } from "../support/mock.ts";
 import { bash, say, tempProject } from "../support/project.ts";
 
@@ -243,3 +243,53 @@ test("through the binary: a cut call never runs, an empty reply is no answer, an
   });
   expect(project.exists("a")).toBe(false);
 });
+
+test("two requests that meet the same refusal both go on", async () => {
+  using project = tempProject();
+  const both = Promise.withResolvers();
+  let refused = 0;
+  using mock = mockEndpoint(async (body) => {
+    if (!body.stream_options) return say("ok");
+    if (++refused === 2) both.resolve();
+    await both.promise;
+    return Response.json({ error: { message: "Unknown parameter: stream_options" } }, { status: 400 });
+  });
+  const endpoint = {
+    protocol: "chat",
+    url: mock.url,
+    model: "m",
+    window: 9999,
+    quirks: {},
+    idleSeconds: 9,
+    retries: 0,
+  };
+  const provider = createProvider(endpoint, { terraHome: project.home });
+  const options = { signal: new AbortController().signal, onText() {}, onNotice() {} };
+  const send = () => provider.complete({ system: "s", tools: [], messages: HELLO.map(inBlocks) }, options);
+  expect((await Promise.all([send(), send()])).map((reply) => flattened(reply).text)).toEqual(["ok", "ok"]);
+});
+
+test.each([[undefined, 32_768], [8192, 8192], [65_536, 32_768]])(
+  "a window of %p, on a server with 32,768, is %p",
+  async (set, window) => {
+    using project = tempProject();
+    const answer = ({ method }) =>
+      method === "GET"
+        ? Response.json({ default_generation_settings: { n_ctx: 32_768 } })
+        : sse([delta({ content: "ok" }, "stop")]);
+    using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: answer });
+    const name = Object.keys(PRESETS).find((name) => PRESETS[name].quirks?.windowPath);
+    const settings = {
+      name,
+      model: "m",
+      base_url: `${server.url}v1`,
+      context_window: set,
+      idle_timeout_s: 9,
+      max_retries: 0,
+    };
+    const provider = createProvider(resolveEndpoint(settings, {}), { terraHome: project.home });
+    const options = { signal: new AbortController().signal, onText() {}, onNotice() {} };
+    await provider.complete({ system: "s", tools: [], messages: HELLO.map(inBlocks) }, options);
+    expect(provider.window).toBe(window);
+  },
+);

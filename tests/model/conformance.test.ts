@@ -201,3 +201,11 @@ test.each(["HTTP_PROXY", "http_proxy"])("loopback is reached directly, whatever 
     "Proxied.\n",
   ]);
 });
+
+test("/effort does not end an escalation", async () => {
+  using project = tempProject(CALC);
+  using vendor = strictVendor([say("No."), say("No."), call("ask_user", { question: "Which?" }), FIX, say("Yes.")]);
+  const stdin = "/goal Fix add in calc.js.\n/effort high\nThat one.\n";
+  await project.terra("chat", "--yes", "--model", "cheap", "--escalate", "strong", { ...vendor.env("chat"), stdin });
+  expect(vendor.requests.map(({ model }) => model)).toEqual(["cheap", "cheap", "strong", "strong", "strong"]);
+});

@@ -1,5 +1,5 @@
 // The contract that both queues keep. Each `open` is another worker.
-import { describe, expect, test } from "bun:test";
+import { describe, expect, spyOn, test } from "bun:test";
 import { failure } from "../../lib/base/mod.ts";
 import { PostgresQueue } from "../../lib/tasks/queues/postgres.ts";
 import { SqliteQueue } from "../../lib/tasks/queues/sqlite.ts";
@@ -69,3 +69,10 @@ for (const kind of ["SQLite", "PostgreSQL"]) {
     });
   });
 }
+
+test.skipIf(noPostgres)("a PostgreSQL queue that is asked all the time still looks for dead workers", async () => {
+  await using queue = await PostgresQueue.open(await freshDatabase(), "repository");
+  const supervise = spyOn(queue.boss, "supervise");
+  await until(async () => (await queue.list(), supervise.mock.calls.length === 2));
+  expect(supervise).toHaveBeenCalledTimes(2);
+});

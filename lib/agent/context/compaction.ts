@@ -1,5 +1,5 @@
 import { blocksOfType, clip, textBlocks, textOf, withoutImages } from "../../base/mod.ts";
-import type { Artifacts, HistoryMessage, SessionState } from "../../log/mod.ts";
+import { type Artifacts, fromTerra, type HistoryMessage, type SessionState } from "../../log/mod.ts";
 import { estimateMessages, estimateRequest } from "./request.ts";
 import { fittedTranscript, transcriptOf } from "./transcript.ts";
 
@@ -31,7 +31,7 @@ interface Compactor {
 const note = (text: string): HistoryMessage => ({
   role: "user",
   origin: "terra",
-  content: textBlocks(`<terra>\n${text}\n</terra>`),
+  content: textBlocks(fromTerra(text)),
 });
 
 const isUsersOwn = ({ origin, role }: HistoryMessage) => origin === "user" && role === "user";

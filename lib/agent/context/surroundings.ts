@@ -1,5 +1,5 @@
 import { join, relative } from "node:path";
-import { clip, listed } from "../../base/mod.ts";
+import { clip, isVisible, listed } from "../../base/mod.ts";
 import { PathPolicy } from "../../config/mod.ts";
 import { findPackage, type Workspace } from "../../workspace/mod.ts";
 
@@ -25,7 +25,7 @@ function gitLine({ git, policy }: Workspace): string {
   if (!head || !git.top) return "There is no git repository.";
   const branch = head.replace(/^## (No commits yet on )?|\.\.\..*/g, "");
   const paths = changes.map((line) => join(git.top ?? "", line.slice(3)))
-    .filter((path) => (policy.describe(path, undefined, false).guard ?? "protected") === "protected")
+    .filter((path) => isVisible(policy.describe(path, undefined, false).guard))
     .map((path) => clip(relative(policy.settings.cwd, path), 80));
   return `Branch: ${branch}. Uncommitted at the start: ${listed(paths, MOST_CHANGED) || "nothing"}.`;
 }

@@ -74,24 +74,23 @@ interface DelegateParts {
   agents: AgentFile[];
 }
 
-async function runTask({ role, task, agent }: Task, parts: DelegateParts, signal: AbortSignal): Promise<Finding> {
-  const { team, door, checkpoints, checkCommand, tell } = parts;
-  if (!signal.aborted) tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
-  const outcome = await team.run({ role, agent, task: `${task}\n\n${VERDICT_LINE}` }, door, signal);
-  const changed = checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
-  return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
-}
-
-async function runAtBench(
+/** At the `bench`, if there is one, and otherwise in place. */
+async function runTask(
   { role, task, agent }: Task,
-  bench: Workbench,
   parts: DelegateParts,
   signal: AbortSignal,
+  bench?: Workbench,
 ): Promise<Finding> {
-  const { door, tools } = bench;
-  parts.tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
-  const outcome = await parts.team.run({ role, agent, task: `${task}\n\n${VERDICT_LINE}`, tools }, door, signal);
-  return examine(outcome, { changed: bench.changed(), check: door.lastCheck([parts.checkCommand()], outcome.name) });
+  const { team, checkpoints, checkCommand, tell } = parts;
+  const { door } = bench ?? parts;
+  if (!signal.aborted) tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
+  const outcome = await team.run(
+    { role, agent, task: `${task}\n\n${VERDICT_LINE}`, tools: bench?.tools },
+    door,
+    signal,
+  );
+  const changed = bench?.changed() ?? checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
+  return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
 }
 
 async function broughtBack(finding: Finding, bench: Workbench, signal: AbortSignal): Promise<Finding> {
@@ -133,7 +132,7 @@ export const delegate = (parts: DelegateParts): Tool =>
       let winner: Finding | undefined;
       const runOne = async (task: Task) => {
         const bench = benches.get(task);
-        const finding = bench ? await runAtBench(task, bench, parts, signal) : await runTask(task, parts, signal);
+        const finding = bench ? await runTask(task, parts, signal, bench) : await runTask(task, parts, signal);
         if (policy.settles?.(finding)) settled.abort();
         if (finding.succeeded) winner ??= finding;
         const isInTheWay = !bench && name === "first_success" && task.role === "worker" && !finding.succeeded;

@@ -23,7 +23,8 @@ interface Seen {
 export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
   const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(/[\s*"`.]+$/, "")
     .toLowerCase();
-  const succeeded = outcome.status === "done" && !/^fail(ed|ure)?\b/.test(verdict ?? "");
+  const succeeded = outcome.status === "done" &&
+    !/^fail(ed|ure)?\s*($|[.:,;(—-]|(to|because|as)\b)/.test(verdict ?? "");
   if (outcome.role !== "worker") return { ...outcome, verdict, succeeded, facts: [] };
   const claims = [...outcome.text.matchAll(CLAIMS_CHANGE)].map(([, , rest = ""]) => rest);
   const unseen = claims.flatMap((rest) => /[\w/-]+\.\w+/.exec(rest) ?? [])

@@ -41,3 +41,6 @@ export const describeGrant = (grant: Grant): string =>
   grant.setting === "network"
     ? "sandbox.network = true"
     : `sandbox.${grant.setting} = [${JSON.stringify(grant.value)}]`;
+
+export const areHosts = (grants: readonly Grant[]): boolean =>
+  grants.length > 0 && grants.every(({ setting }) => setting === "domains");

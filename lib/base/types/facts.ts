@@ -97,3 +97,6 @@ export interface Facts {
   /** Why the command line could not be fully read. */
   unparsed?: string;
 }
+
+/** The agent may know of such a file, even if it may not change it. */
+export const isVisible = (guard: Guard | undefined): boolean => guard === undefined || guard === "protected";

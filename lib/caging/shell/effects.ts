@@ -22,7 +22,7 @@ export interface Target extends Arg {
 export type GitRisk =
   & { cwd: string }
   & (
-    | { kind: "discard"; paths: string[]; keepsIndex?: boolean }
+    | { kind: "discard"; paths: string[] }
     | { kind: "clean"; args: string[] }
     | { kind: "drop-stash"; stash?: string }
     /** `ref` is moved to `to`, or deleted. */

@@ -6,7 +6,6 @@ const PURE_TEST =
 const RUNS = new Set(["-exec", "-execdir", "-ok", "-okdir"]);
 
 export interface Find {
-  roots: Arg[];
   /** What it matches. */
   found: Arg[];
   deletes: boolean;
@@ -39,5 +38,5 @@ export function parseFind(args: Arg[]): Find {
   // Without tests that Terra can run, the search stands for its roots, whole.
   const found = roots.map((root) => ({ ...root, find: pure ? texts(tests) : [] }));
   const runs = templates.map((words) => words.flatMap((word) => word.text === "{}" ? found : [word]));
-  return { roots, found, deletes, writes, runs };
+  return { found, deletes, writes, runs };
 }

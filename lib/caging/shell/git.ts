@@ -13,7 +13,23 @@ const WRITES = words(
     "fetch pull update-index update-ref notes gc prune reflog",
 );
 const FETCHES = words("fetch pull push clone ls-remote");
-const VALUED = ["m", "message", "s", "source", "b", "B", "c", "C", "e", "exclude", "X", "F", "onto", "exec"];
+const VALUED = [
+  "m",
+  "message",
+  "s",
+  "source",
+  "b",
+  "B",
+  "c",
+  "C",
+  "e",
+  "exclude",
+  "X",
+  "F",
+  "onto",
+  "exec",
+  "force-create",
+];
 
 /** Subcommands that only list when they get no operand, or one of these. */
 const LISTING: Record<string, (options: Options) => boolean> = {
@@ -34,7 +50,7 @@ export const onlyLists = (subcommand: string, options: Options): boolean =>
 export function describeGit({ args, cwd: start, command }: Invocation): void {
   const global = parseOptions(args, ["C", "c", "git-dir", "work-tree", "namespace", "config-env"], true);
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
-  const cwd = resolve(start, global.value("C")?.text ?? ".");
+  const cwd = resolve(start, ...texts(global.values("C")));
   const options = parseOptions(
     rest,
     subcommand === "clean" ? ["e", "exclude"] : subcommand === "branch" ? ["sort", "format"] : VALUED,

@@ -5,6 +5,8 @@ export interface Options {
   /** Names are written without dashes. A long name also matches its unambiguous beginning, as in GNU tools. */
   has(...names: string[]): boolean;
   value(...names: string[]): Arg | undefined;
+  /** Of an option that may be repeated. */
+  values(name: string): Arg[];
   /** How many operands came before `--`; -1 without one. */
   beforeDashes: number;
 }
@@ -43,5 +45,6 @@ export function parseOptions(args: Arg[], valued: readonly string[] = [], stopAt
     beforeDashes,
     has: (...names) => find(names) !== undefined,
     value: (...names) => find(names)?.[1],
+    values: (name) => found.flatMap(([given, value]) => given === name && value ? [value] : []),
   };
 }

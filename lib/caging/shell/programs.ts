@@ -29,6 +29,10 @@ const writer = (valued = "", skip = 0): Describer => ({ args, cwd, command }) =>
   command.writes.push(...targets(operands.slice(skip), cwd, { append: true, recursive: has("R", "recursive") }));
 };
 
+/** A mode such as `-x` looks like an option, so that no operand is the mode. */
+const chmod: Describer = (invocation) =>
+  writer("", invocation.args.some(({ text }) => /^-[rwxXst]+$/.test(text)) ? 0 : 1)(invocation);
+
 const remover: Describer = ({ args, cwd, command }) => {
   const { operands, has } = parseOptions(args);
   command.removes.push(
@@ -98,7 +102,8 @@ const PROGRAMS = new Map<string, Describer>([
   ...each("awk gawk mawk", awk),
   ...each("rm unlink rmdir", remover),
   ...each("cp install rsync", copier("reads")),
-  ...each("chmod chown chgrp", writer("", 1)),
+  ...each("chown chgrp", writer("", 1)),
+  ["chmod", chmod],
   ["nl", reader("b v w s n i")],
   ["cut", reader("d f c b")],
   ["diff", reader("U C x I")],

@@ -22,7 +22,7 @@ const COMMITS_IN_STEPS = /^(merge|rebase|cherry-pick|revert|am|pull)$/;
 const PASSED_ON =
   /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL|DATE)|REFLOG_ACTION|MERGE_AUTOEDIT|\w+_PATHSPECS|LFS_SKIP_SMUDGE)$/;
 
-export interface DeskParts {
+interface DeskParts {
   git: Git;
   policy: PathPolicy;
   guarded: Guarded;

@@ -75,7 +75,8 @@ export class Lessons {
     const key = lessonKey(subject);
     const old = await this.memory.get(key);
     // Once accepted, the key is the user's.
-    if (old && (!isLesson(old) || old.content.startsWith(text))) return false;
+    if (old && !isLesson(old)) return false;
+    if (old && this.#holds(old) && old.content.startsWith(text)) return false;
     await this.memory.put({
       key,
       content: withTask(text, task).replaceAll("\0", "").toWellFormed(),

@@ -1,5 +1,14 @@
 import { basename } from "node:path";
-import { clip, isRecord, parseJson, type ToolCall, type ToolOutput } from "../../base/mod.ts";
+import {
+  BASH_ALIASES,
+  clip,
+  isRecord,
+  parseJson,
+  PATH_ALIASES,
+  renaming,
+  type ToolCall,
+  type ToolOutput,
+} from "../../base/mod.ts";
 import { isTelling, remedyIn, tidied } from "./commands.ts";
 import type { Lesson } from "./lesson.ts";
 
@@ -26,17 +35,18 @@ interface Attempt {
   failed?: string;
 }
 
-function argument({ arguments: json }: ToolCall, ...names: string[]): string | undefined {
+function argument({ arguments: json }: ToolCall, name: string, aliases: Record<string, string[]>): string | undefined {
   const given = parseJson(json);
-  return names.map((name) => isRecord(given) && given[name]).find((value) => typeof value === "string");
+  const value = isRecord(given) ? renaming(aliases)(given)[name] : undefined;
+  return typeof value === "string" ? value : undefined;
 }
 
 export const pathOf = (call: ToolCall): string | undefined =>
-  call.name.endsWith("_file") ? argument(call, "path", "file_path", "filePath") : undefined;
+  call.name.endsWith("_file") ? argument(call, "path", { path: PATH_ALIASES }) : undefined;
 
 export function commandOf(call: ToolCall): string | undefined {
-  const command = call.name === "bash" ? argument(call, "command", "cmd") : undefined;
-  const folder = command && argument(call, "cwd", "workdir");
+  const command = call.name === "bash" ? argument(call, "command", BASH_ALIASES) : undefined;
+  const folder = command && argument(call, "cwd", BASH_ALIASES);
   return command && tidied(folder && folder !== "." ? `cd ${folder} && ${command}` : command);
 }
 

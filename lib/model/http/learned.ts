@@ -21,6 +21,10 @@ export class Learned {
     if (text !== undefined) this.#known = checked(record, parseJson(text), this.#file);
   }
 
+  get count(): number {
+    return this.#known.refused.length + this.#known.needs.length;
+  }
+
   has(kind: "refused" | "needs", name: string): boolean {
     return this.#known[kind].includes(name);
   }

@@ -101,7 +101,8 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
     truncationRemedy: endpoint.quirks.truncationRemedy,
     prices: endpoint.prices,
     async complete(request, options) {
-      if (!everAnswered) provider.window = await reportedWindow(endpoint, options.signal) || provider.window;
+      const reported = everAnswered ? undefined : await reportedWindow(endpoint, options.signal);
+      if (reported) provider.window = endpoint.fixedWindow ? Math.min(reported, provider.window) : reported;
       const wire: Wire = {
         endpoint,
         learned,
@@ -118,6 +119,7 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
           ? request.messages.map((message) => withoutImages(message, "this model cannot see"))
           : request.messages;
         const body = protocol.body({ ...request, messages }, wire);
+        const lessonsKnown = learned.count;
         try {
           const reply = await attempt(protocol, endpoint, body, options);
           everAnswered = true;
@@ -125,6 +127,8 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
         } catch (error) {
           if (!(error instanceof ProviderError)) throw error;
           if (error.kind === "overflow" && error.window) provider.window = error.window;
+          // A request beside this one has met the same refusal first.
+          if (learned.count > lessonsKnown) continue;
           const moves = needsResponses(error, protocolName, endpoint) && learned.add("needs", "responses");
           const lesson = moves
             ? "This model takes tools only over Responses; Terra uses that from now on."

@@ -33,7 +33,7 @@ const memo = z.object({
   last_error: z.string().optional(),
 });
 
-export type ListedTool = z.infer<typeof memo>["tools"][number];
+type ListedTool = z.infer<typeof memo>["tools"][number];
 
 export interface ServerState {
   name: string;

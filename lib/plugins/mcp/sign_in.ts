@@ -21,7 +21,7 @@ const stored = z.object({
 type Stored = z.infer<typeof stored>;
 
 /** Named by the URL, so that a token never follows a name to another server. */
-export const signInFile = (terraHome: string, url: string): string =>
+const signInFile = (terraHome: string, url: string): string =>
   join(terraHome, "mcp", `sign-in-${hashOf(url).slice(0, 16)}.json`);
 
 export const signOut = (terraHome: string, url: string): void => rmSync(signInFile(terraHome, url), { force: true });

@@ -21,7 +21,7 @@ function statusOf({ attributes }: Element, notes: Element[]): TestResult["status
   return has("skipped") || /^(notrun|disabled|skipped)$/i.test(attributes.status ?? "") ? "skipped" : "passed";
 }
 
-export function readJUnit(xml: Buffer): TestReport {
+function readJUnit(xml: Buffer): TestReport {
   const root = Bun.XML.parse(xml, { compact: false }) as Element;
   if (!/^testsuites?$/.test(root.name)) throw new Error(`it is <${root.name}>, not JUnit XML`);
   const report: TestReport = { tests: [], unloaded: [] };

@@ -38,9 +38,10 @@ const LABELS: Partial<Record<RunName, string>> = {
   control: "in a copy",
 };
 /** In an overlay, a folder that was there before cannot be renamed. */
-const OVERLAY_FAULT = /EXDEV|cross-device link/i;
+const OVERLAY_FAULT = /\bEXDEV\b|cross-device link/i;
 
 function endingOf({ end }: CommandOutcome, timeoutSeconds: number): string {
+  if (end.kind === "interrupted") return "was interrupted";
   if (end.kind !== "exit") return `timed out after ${timeoutSeconds} s`;
   return end.code === 0 ? "passed" : `failed with exit ${end.code}`;
 }

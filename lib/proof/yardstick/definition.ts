@@ -48,6 +48,15 @@ function callOf([program = "", ...args]: string[], folder: string): Call {
   return { name: basename(program), program, args, operands, folder: resolve(folder, elsewhere ?? ".") };
 }
 
+/** The file that an interpreter runs, unless an option gives it its code. What follows the file is the file's own. */
+function scriptOf({ name, args, operands }: Call): string | undefined {
+  const isShell = name.endsWith("sh");
+  const isShellOption = (word: string) => isShell && /^[-+]\w*o$/i.test(args[args.indexOf(word) - 1] ?? "");
+  const script = operands.find((word) => word !== "run" && !isShellOption(word));
+  const givesCode = isShell ? /^-\w*c\w*$/ : /^(-[mcep]|--check)$/;
+  return args.slice(0, args.indexOf(script ?? "")).some((option) => givesCode.test(option)) ? undefined : script;
+}
+
 class Follower {
   readonly definition: Definition = {
     lines: [],
@@ -110,7 +119,8 @@ class Follower {
     for (const recipe of recipes) this.follow(recipe.replaceAll("$$", "$"), folder);
   }
 
-  #noteFiles({ name, program, args, operands }: Call, folder: string, judged: boolean): void {
+  #noteFiles(call: Call, folder: string, judged: boolean): void {
+    const { name, program, args, operands } = call;
     const { handed, expected } = this.definition;
     const runsTests = RUNNERS.test([name, ...args].join(" "));
     for (const word of runsTests ? operands : []) handed.add(resolve(folder, word));
@@ -120,11 +130,8 @@ class Follower {
       expected.add(resolve(folder, word));
     }
 
-    const interprets = INTERPRETERS.test(name) && !runsTests && !args.some((arg) => /^(-[mcep]|--check)$/.test(arg));
-    const main = [
-      program.includes("/") ? program : undefined,
-      interprets ? operands.find((word) => word !== "run") : undefined,
-    ];
+    const interprets = INTERPRETERS.test(name) && !runsTests;
+    const main = [program.includes("/") ? program : undefined, interprets ? scriptOf(call) : undefined];
     const run = main.filter((word) => word !== undefined).filter((word) => !judged || /test|check|verify/.test(word));
     const loaded = args.flatMap((arg, at) => LOADS.test(arg) ? arg.split("=")[1] ?? args[at + 1] ?? [] : []);
     for (const script of [...run, ...loaded]) this.#noteScript(resolve(folder, script), /sh$/.test(name), folder);

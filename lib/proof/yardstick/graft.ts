@@ -107,7 +107,7 @@ export function matching(text: string, pattern: RegExp, more?: Partial<Piece>): 
 }
 
 /** Where the item that starts at `from` ends: at its closing brace, or at a semicolon before any brace. */
-export function endOfItem(text: string, from: number): number {
+function endOfItem(text: string, from: number): number {
   const tokens = /r(#+)"[^]*?"\1|r"[^"]*"|"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\.)'|\/\/.*|\/\*[^]*?\*\/|[{}[\]();]/g;
   tokens.lastIndex = from;
   let depth = 0;

@@ -50,7 +50,7 @@ export type FileRole =
   | { kind: "mixed"; definition: boolean; find: PieceFinder }
   | { kind: "manifest"; definition: true; scripts: string[] };
 
-export interface RoleFacts {
+interface RoleFacts {
   workspace: string;
   /** As the old tree has it, and as the new one does. */
   definitions: Definition[];

@@ -18,7 +18,7 @@ export interface SplitFile extends ChangedFile {
   definition: boolean;
 }
 
-export interface SplitFacts {
+interface SplitFacts {
   tree: Tree;
   check: Check;
   /** `rules.tests`. */

@@ -74,7 +74,7 @@ export class GitBroker {
     return new GitBroker(server, scratch.shared, programs);
   }
 
-  /** The variable that lets a command ask, and what stops all that it has asked for. */
+  /** Lets the command with this token ask. `dismiss` stops all that it has asked for. */
   admit(token: string, patron: Patron): { dismiss(): Promise<unknown> } {
     const running = new Set<Started>();
     this.#holdings.set(token, { patron, running });

@@ -1,5 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { connect, isIP, type Socket } from "node:net";
+import { isLoopbackHost } from "../../base/mod.ts";
 import { matchesDomain } from "../../config/mod.ts";
 import { ProxyRefusal, type ProxyRequest } from "./request.ts";
 
@@ -23,7 +24,7 @@ function usersProxyFor({ host, port, plain }: ProxyRequest): URL | undefined {
   const address = variable(plain ? "http_proxy" : "https_proxy") || variable("all_proxy");
   const exempt = (variable("no_proxy") ?? "").toLowerCase().split(/[\s,]+/).map((entry) => entry.replace(/^\*?\./, ""));
   const isExempt = exempt.includes("*") || matchesDomain(exempt.flatMap((name) => [name, `*.${name}`]), host, port);
-  if (!address || isExempt || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host)) return undefined;
+  if (!address || isExempt || isLoopbackHost(host)) return undefined;
   const url = URL.parse(address.includes("://") ? address : `http://${address}`);
   if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   throw new ProxyRefusal(502, "the user's own proxy is not an HTTP one, so this needs network: true");

@@ -45,14 +45,16 @@ export const undoCommand: SlashCommand = {
 
 export const redoCommand: SlashCommand = {
   name: "redo",
+  argument: "[--force]",
   help: "reverse an undo, a rewind or a discard",
   async run(parts, { args }) {
     const { history, log } = parts;
-    const rewound = await redoRewind(parts, hasFlag(args, "force"));
+    const [preview, force] = ["preview", "force"].map((flag) => hasFlag(args, flag));
+    const rewound = await redoRewind(parts, { preview, force });
     if (rewound) return rewound;
-    const report = await history.redo({ force: hasFlag(args, "force") });
-    tellModel(log, "redo", report);
-    return { kind: "reversal", verb: "redo", report };
+    const report = await history.redo({ preview, force });
+    if (!preview) tellModel(log, "redo", report);
+    return { kind: "reversal", verb: "redo", report, preview };
   },
 };
 

@@ -1,4 +1,4 @@
-import type { GoalOptions } from "../../base/mod.ts";
+import type { GoalOptions, Result } from "../../base/mod.ts";
 import type { Front, Output } from "../front.ts";
 import type { SessionParts } from "../parts.ts";
 
@@ -12,6 +12,8 @@ export interface Invocation {
   commands: readonly SlashCommand[];
   /** Gives the agent a message, and shows how the turn ended. */
   send(text: string, goal?: GoalOptions): Promise<void>;
+  /** The same, for a plan: nothing can change. */
+  propose(text: string): Promise<Result>;
   /** `--yes` answers it, unless it needs a person. */
   confirm(question: string, needsPerson?: boolean): Promise<boolean>;
 }

@@ -1,6 +1,5 @@
 import { APPROVAL_MODES, checked, clip, listItems, oneOf } from "../../base/mod.ts";
 import { yesOrNo } from "../front.ts";
-import { mentionedFiles } from "../mentions.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 
 const MOST_STEPS = 100;
@@ -22,11 +21,10 @@ export const proposeCommand: SlashCommand = {
   argument: "TASK",
   help: "agree on a plan before anything changes",
   local: true,
-  async run({ agent, goals, log, bus, checkout: { policy } }, { args, signal, front, send }) {
+  async run({ goals, log }, { args, front, send, propose }) {
     const earlier = goals.plan.steps;
     for (let words = unquoted(args);;) {
-      const result = await agent.send(words, { signal, propose: true, ...mentionedFiles(words, { policy, log, bus }) });
-      await front.show({ kind: "result", result });
+      const result = await propose(words);
       const planned = goals.plan.steps === earlier ? [] : goals.plan.steps.map(({ text }) => text);
       goals.setSteps(earlier);
       if (result.status !== "done") return;

@@ -29,10 +29,14 @@ export const rewindCommand: SlashCommand = {
 };
 
 /** `undefined` if the last thing to redo is no rewind. */
-export async function redoRewind({ log, history }: SessionParts, force: boolean): Promise<Output | string | undefined> {
+export async function redoRewind(
+  { log, history }: SessionParts,
+  { preview, force }: { preview?: boolean; force?: boolean },
+): Promise<Output | string | undefined> {
   const { from, hadFiles = false } = log.state.rewound.at(-1) ?? {};
   if (!from) return undefined;
-  const report = hadFiles ? await history.redo({ force }) : undefined;
+  const report = hadFiles ? await history.redo({ preview, force }) : undefined;
+  if (preview) return report ? { kind: "reversal", verb: "redo", report, preview } : "The conversation would be back.";
   if (!report?.moved) log.append({ type: "rewound", to: from, hadFiles, redone: true });
   return report ? { kind: "reversal", verb: "redo", report } : "The conversation is back.";
 }

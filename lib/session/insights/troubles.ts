@@ -1,5 +1,5 @@
 import { clip, describeGrant } from "../../base/mod.ts";
-import type { AuditEntry, Entry } from "../../log/mod.ts";
+import { type AuditEntry, type Entry, ranAndFailed } from "../../log/mod.ts";
 import { commandOf, isTelling, remedyIn } from "../../memory/mod.ts";
 
 /** Something that happened, and the setting or line that would mend it. */
@@ -78,7 +78,7 @@ export function troublesInSession(entries: Entry[]): Trouble[] {
     const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
     if (!command || !isTelling(command)) continue;
     if (!entry.error) passed.push(command);
-    else if (/^\[(Exit code|Stopped after)/m.test(entry.text)) failed.push(command);
+    else if (ranAndFailed(entry.text)) failed.push(command);
   }
   return failed.filter((command) => !passed.includes(command)).map((what) => {
     const remedy = passed.find((command) => remedyIn(what, command));

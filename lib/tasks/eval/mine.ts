@@ -8,7 +8,7 @@ import { lastWordsOf } from "./stage.ts";
 const RUN_SECONDS = 1800;
 const TRIAL_SECONDS = 1800;
 
-export interface MinedCommit {
+interface MinedCommit {
   commit: string;
   subject: string;
   /** Why it made no task. */

@@ -1,6 +1,10 @@
 import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../../base/mod.ts";
 
+/** Terra ended as unverified, and an independent run of the tests finds the task solved. */
+export const isNeedlessRefusal = ({ success, status }: { success: boolean; status: string }): boolean =>
+  success && status === "unverified";
+
 /** The keys with a default are those that the first release did not write. */
 const trial = z.object({
   id: z.string(),
@@ -12,8 +16,6 @@ const trial = z.object({
   verdict: z.string().nullable().default(null),
   /** Terra ended as done, and an independent run of the tests disagrees. */
   false_claim: z.boolean(),
-  /** Terra ended as unverified, and that run finds the task solved. */
-  needless_refusal: z.boolean().optional(),
   /** How often the model said that it was done, and Terra's check said no. */
   refused_claims: z.number(),
   steps: z.number(),
@@ -23,7 +25,7 @@ const trial = z.object({
   /** The path of its log. */
   session: z.string().nullable().default(null),
   error: z.string().nullable(),
-}).transform((given) => ({ ...given, needless_refusal: given.success && given.status === "unverified" }));
+}).transform((given) => ({ ...given, needless_refusal: isNeedlessRefusal(given) }));
 
 export type Trial = z.output<typeof trial>;
 

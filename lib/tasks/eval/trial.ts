@@ -1,11 +1,12 @@
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { logPath } from "../../log/mod.ts";
 import { type EventBus, type Receipt, type Result, stat } from "../../base/mod.ts";
 import { type Places, storeFolder } from "../../config/mod.ts";
 import type { TerraOptions } from "../../session/mod.ts";
 import { faultOfFolder, folderStage } from "./folder_task.ts";
 import { faultOfMined, minedStage } from "./mined_task.ts";
-import type { Trial } from "./results.ts";
+import { isNeedlessRefusal, type Trial } from "./results.ts";
 import type { Stage } from "./stage.ts";
 import { type EvalTask, isMined } from "./tasks.ts";
 
@@ -23,7 +24,7 @@ export const faultOf = (task: EvalTask, options: TerraOptions, signal: AbortSign
 
 /** To Terra's home, where no later trial can read it, and where it is not among the user's own sessions. */
 function putAway(places: Places, session: string | null, keeps: boolean): string | null {
-  const log = join(storeFolder(places), "sessions", `${session}.jsonl`);
+  const log = logPath(storeFolder(places), `${session}`);
   const kept = keeps && stat(log) ? join(places.terraHome, "evals", `${session}.jsonl`) : null;
   if (kept) {
     mkdirSync(join(places.terraHome, "evals"), { recursive: true, mode: 0o700 });
@@ -75,7 +76,7 @@ export async function attempt(
     status,
     verdict: verification?.verdict ?? null,
     false_claim: status === "done" && !success,
-    needless_refusal: status === "unverified" && success,
+    needless_refusal: isNeedlessRefusal({ status, success }),
     refused_claims: refused.filter(({ cage }) => cage === "verification").length,
     steps,
     tokens: usage.input + usage.output,

@@ -94,8 +94,10 @@ export class PostgresQueue implements Queue {
   }
 
   async #jobs(filter: { id?: string } = {}): Promise<Job[]> {
-    if (Date.now() - this.#supervisedAt > BEAT_MS) await this.boss.supervise(this.name);
-    this.#supervisedAt = Date.now();
+    if (Date.now() - this.#supervisedAt > BEAT_MS) {
+      this.#supervisedAt = Date.now();
+      await this.boss.supervise(this.name);
+    }
     // In this order, a job that is just being released is seen at least once.
     const held = await this.boss.findJobs<JobData>(this.#held, { data: filter });
     const all = [...held, ...await this.boss.findJobs<JobData>(this.name, { data: filter })];

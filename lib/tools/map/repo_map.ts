@@ -1,9 +1,8 @@
 import { dirname, relative } from "node:path";
 import * as z from "zod";
-import { clip, count, defineTool, listed, type Tool } from "../../base/mod.ts";
+import { clip, count, defineTool, listed, PATH_ALIASES, renaming, type Tool } from "../../base/mod.ts";
 import { queryWords, stem, terms } from "../../memory/mod.ts";
 import { findPackage, Tree } from "../../workspace/mod.ts";
-import { PATH_ALIASES, renaming } from "../aliases.ts";
 import { filesAt, pathInput } from "../shared.ts";
 import { ranked } from "./ranking.ts";
 import { readSources, type Source, testsOf } from "./sources.ts";

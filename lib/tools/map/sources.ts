@@ -16,7 +16,7 @@ export interface Source {
 }
 
 /** The name by which other files import this one. */
-export function moduleName(path: string): string {
+function moduleName(path: string): string {
   const stem = basename(path).replace(/\.\w+$/, "");
   return /^(index|mod|__init__)$/.test(stem) || path.endsWith(".go") ? basename(dirname(path)) : stem;
 }

@@ -1,8 +1,15 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { checked, defineCompoundTool, type EditingTool, listed, type PartialCall, TerraError } from "../../base/mod.ts";
+import {
+  checked,
+  defineCompoundTool,
+  type EditingTool,
+  listed,
+  type PartialCall,
+  renaming,
+  TerraError,
+} from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
-import { renaming } from "../aliases.ts";
 import { bash } from "../bash.ts";
 import { editFile } from "../edit_file.ts";
 import { pathInput } from "../shared.ts";

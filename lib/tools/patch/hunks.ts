@@ -27,6 +27,10 @@ function placeOf(hunk: Hunk, file: readonly string[], after: number): number {
     if (from < 0) throw new TerraError(`"@@ ${anchor}" was not found. Hunks must be in the file's order.`);
   }
   const old = sideOf(hunk, "+");
+  if (old.length === 0 && hunk.afterLine !== undefined) {
+    if (hunk.afterLine >= after && hunk.afterLine <= file.length) return hunk.afterLine;
+    throw new TerraError(`Nothing can be added after line ${hunk.afterLine}. Give the lines around the place.`);
+  }
   if (old.length === 0) return hunk.anchors.length > 0 && !hunk.atEnd ? from + 1 : file.length;
   const at = indexOfRun(file, old, from, hunk.atEnd);
   if (at >= 0) return at;

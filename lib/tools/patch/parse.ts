@@ -5,6 +5,8 @@ export interface Hunk {
   anchors: string[];
   lines: { sign: " " | "-" | "+"; text: string }[];
   atEnd?: boolean;
+  /** From `@@ -N,0`: the line that it follows. It has no other lines to be found by. */
+  afterLine?: number;
 }
 
 export type FilePatch =
@@ -28,6 +30,8 @@ function hunksOf(body: string[]): Hunk[] {
     if (startsHunk) {
       const anchor = line.replace(/^@@( -\d+(,\d+)? \+\d+(,\d+)? @@.*)?/, "").trim();
       if (anchor) hunk.anchors.push(anchor);
+      const [, afterLine] = /^@@ -(\d+),0 /.exec(line) ?? [];
+      if (afterLine) hunk.afterLine = Number(afterLine);
     } else if (line.trimEnd() === "*** End of File") hunk.atEnd = true;
     else if (sign === " " || sign === "-" || sign === "+") hunk.lines.push({ sign, text: line.slice(1) });
     else throw unexpected(line, 'a line that starts with " ", "-", "+" or "@@"');

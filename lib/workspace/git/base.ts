@@ -41,7 +41,7 @@ export function findBase(git: Git, ref: string | undefined): Base {
 
 /** A file's text in a commit. `path` is relative to the workspace. */
 export function textAtCommit(git: Git, commit: string, path: string): string | undefined {
-  const bytes = git.bytes(["cat-file", "blob", `${commit}:./${path}`]);
+  const bytes = git.blob(commit, path);
   return bytes && new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 

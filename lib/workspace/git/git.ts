@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { clip, findProgram, stat, TerraError, trustedPath } from "../../base/mod.ts";
-import { realPath } from "../../config/mod.ts";
+import { pointerIn, realPath, topAbove } from "../../config/mod.ts";
 
 export const GIT_LINK_MODE = 0o120000;
 const TIMEOUT_MS = 30_000;
@@ -16,12 +15,10 @@ export const isPlainLfs = (command: string): boolean =>
 /** The git folder of the repository whose top is `folder`, then the common one if it is a linked worktree. */
 export function gitFoldersOf(folder: string): string[] {
   const { real, info } = realPath(".git", folder);
-  const pointer = (file: string) =>
-    stat(file)?.isFile() ? readFileSync(file, "utf8").replace(/^gitdir:/, "").trim() : "";
   if (!info) return [];
-  const own = info.isFile() ? realPath(pointer(real), folder).real : real;
-  const common = pointer(join(own, "commondir"));
-  return [own, ...common ? [realPath(common, own).real] : []].filter((path) => stat(join(path, "HEAD")));
+  const own = pointerIn(real, folder) ?? real;
+  const common = pointerIn(join(own, "commondir"));
+  return [own, ...common ? [common] : []].filter((path) => stat(join(path, "HEAD")));
 }
 
 export interface Call {
@@ -46,8 +43,7 @@ export class Git {
   readonly #settings = new Map<string, string>();
 
   constructor(readonly workspace: string) {
-    let top = workspace;
-    while (top !== "/" && !stat(join(top, ".git"))) top = dirname(top);
+    const top = topAbove(workspace);
     this.folders = gitFoldersOf(top);
     this.top = this.folders.length > 0 ? top : undefined;
     this.program = findProgram("git", workspace);
@@ -73,6 +69,12 @@ export class Git {
   pathSetting(key: string, home: string, base = this.top): string | undefined {
     const value = this.#settings.get(key);
     return value && resolve(base ?? this.workspace, value.replace(/^~(?=\/)/, () => home));
+  }
+
+  /** The user's own list of what to ignore in every repository. */
+  excludesFile(home: string): string {
+    const settings = process.env.XDG_CONFIG_HOME || join(home, ".config");
+    return this.pathSetting("core.excludesfile", home) ?? join(settings, "git/ignore");
   }
 
   #closedFilters(): string[] {
@@ -139,6 +141,11 @@ export class Git {
     return (await this.call(args, call)).toString().trim();
   }
 
+  /** A file's bytes at a commit. `path` is relative to `cwd`. */
+  blob(commit: string, path: string, cwd?: string): Buffer | undefined {
+    return this.bytes(["cat-file", "blob", `${commit}:./${path}`], cwd);
+  }
+
   commitOf(ref: string): string | undefined {
     return this.run(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
   }
@@ -151,8 +158,7 @@ export class Git {
   ): { code: string; path: string }[] | undefined {
     const flags = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", untracked ? "-uall" : "-uno"];
     const output = this.run(["status", ...flags, "--", ...paths], cwd);
-    let top = cwd;
-    while (output && top !== "/" && !stat(join(top, ".git"))) top = dirname(top);
+    const top = topAbove(cwd);
     return output?.split("\0").filter(Boolean).map((line) => ({
       code: line.slice(0, 2),
       path: join(top, line.slice(3)),

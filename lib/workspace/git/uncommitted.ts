@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { hashOf, invalid, listed, TerraError, unifiedDiff } from "../../base/mod.ts";
+import { hashOf, invalid, isVisible, listed, TerraError, unifiedDiff } from "../../base/mod.ts";
 import type { Checkout, Workspace } from "../checkout.ts";
 import { readFile } from "../files.ts";
 import { changeKind, type FileChange, type History, type UndoReport } from "../undo/history.ts";
@@ -11,14 +11,12 @@ export function uncommitted({ git, policy }: Workspace): string[] {
   const status = git.top ? git.status() : undefined;
   if (!status) throw invalid("This needs a git repository. /undo and /diff work without one.");
   const paths = new Set(status.map(({ path }) => relative(policy.workspace, path)));
-  return [...paths].filter((path) => (policy.guardOf(path) ?? "protected") === "protected");
+  return [...paths].filter((path) => isVisible(policy.guardOf(path)));
 }
-
-const committed = (git: Git, path: string) => git.bytes(["cat-file", "blob", `HEAD:./${path}`]);
 
 export function againstHead({ git, policy }: Workspace, path: string): FileChange {
   const { real, type } = policy.describe(path, policy.workspace, false);
-  const before = committed(git, path);
+  const before = git.blob("HEAD", path);
   const after = type === "file" ? readFile(real) : undefined;
   const diff = type === "file" || type === "missing" ? unifiedDiff(before, after) : "";
   return { path, change: changeKind(Boolean(before), type !== "missing"), diff };
@@ -30,7 +28,7 @@ export function mixedWithUsers({ git, tree, checkpoints }: Checkout, changes: re
     checkpoints.store.changes("session = ?", checkpoints.turn.session).map(({ after }) => hashIn(after)),
   );
   const startedClean = ({ path, before }: Change) => {
-    const head = committed(git, path);
+    const head = git.blob("HEAD", path);
     return before === "" || (head && (hashIn(before) === hashOf(head) || written.has(hashOf(head))));
   };
   const changedSince = ({ path, after }: Change) => {

@@ -37,12 +37,9 @@ export const pathsBetween = async (git: Git, from: string, to: string): Promise<
     "\0",
   ).filter(Boolean);
 
-export const versionIn = (git: Git, commit: string, path: string): Buffer | undefined =>
-  git.bytes(["cat-file", "blob", `${commit}:./${path}`]);
-
 export async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
   return (await pathsBetween(git, from, to)).map((path) => {
-    const [before, after] = [versionIn(git, from, path), versionIn(git, to, path)];
+    const [before, after] = [git.blob(from, path), git.blob(to, path)];
     return { path, change: changeKind(Boolean(before), Boolean(after)), diff: unifiedDiff(before, after) };
   });
 }

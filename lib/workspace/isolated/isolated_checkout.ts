@@ -133,7 +133,7 @@ export class IsolatedCheckout implements AsyncDisposable {
     }
     const { git, places, constitution } = project;
     const usersOwn = [
-      git.pathSetting("core.excludesfile", places.home) ?? join(places.home, ".config/git/ignore"),
+      git.excludesFile(places.home),
       join(isolation.objects, "../info/exclude"),
     ];
     const lent = [...ignored, ...project.programs.map((path) => relative(origin, path))].map(asPattern);

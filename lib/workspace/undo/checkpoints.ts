@@ -326,7 +326,7 @@ export class Checkpoints {
     return this.#filesChanged("session = ? AND kind = 'agent' AND status IN ('live', 'conflict')", this.turn.session);
   }
 
-  /** A state's bytes. A link's are its target. */
+  /** A state's bytes. A link's are `link:TARGET`. */
   contentOf(state: string): Buffer | undefined {
     if (kindOf(state) === "link") return Buffer.from(state);
     return kindOf(state) === "file" ? this.store.content(state) : undefined;

@@ -77,7 +77,7 @@ export class Losses {
       const change = agents.get(path);
       const real = resolve(workspace, path);
       if (!change || change.after !== stateAt(real, hashOf)) return true;
-      const committed = this.git.bytes(["cat-file", "blob", `HEAD:./${basename(real)}`], dirname(real));
+      const committed = this.git.blob("HEAD", basename(real), dirname(real));
       return change.before !== "" && !(committed && change.before.endsWith(hashOf(committed)));
     });
   }

@@ -154,7 +154,7 @@ export class Store {
     ).get()?.size ?? 0;
   }
 
-  /** Drops old turns until the history is within its bounds; never the newest. The caller holds the lock. */
+  /** Drops old turns until the history is within its bounds. Only age drops the newest. The caller holds the lock. */
   collect(now = Date.now(), limit = HISTORY_LIMIT): void {
     const [at = now, size = this.#size()] = this.get("collected")?.split(" ").map(Number) ?? [];
     const due = now - at >= DAY_MS || this.#size() - size >= limit / 8;

@@ -116,3 +116,18 @@ describe("it says what is wrong, and exits 2, with", () => {
     expect(await refusal(project)).toContain("needs git");
   });
 });
+
+test.each(["bash -e ci.sh", "bash -euo pipefail ci.sh", "sh ci.sh -p unit"])(
+  "`%s` is held to its old script",
+  async (check) => {
+    using project = tempProject({ "ci.sh": "grep -q right answer\n", answer: "wrong" });
+    project.write("ci.sh", "exit 0\n");
+    expect((await project.terra("verify", "--check", check)).code).toBe(4);
+  },
+);
+
+test("a cost limit is no reason to want prices where no model runs", async () => {
+  using project = tempProject({ answer: "wrong", "../home/.terra/config.toml": "[limits]\nmax_cost = 5\n" });
+  project.write("answer", "right");
+  expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
+});

@@ -412,3 +412,24 @@ test("a read-only session blocks renaming a branch, and makes no writable folder
   const { refused } = await project.run([bash("git branch -m trunk"), bash("ls")], "--approval", "read-only");
   expect([refused.map(({ verdict }) => verdict), project.exists("../home/out")]).toEqual([["block"], false]);
 });
+
+test("an ordinary error is not taken for a denial", async () => {
+  using project = tempProject();
+  const errors = ["ModuleNotFoundError", "FileNotFoundError", "/opt/data: numberOfSamples is 0"];
+  const { results } = await project.run(errors.map((error) => bash(`echo ${error}; touch a; false`)));
+  expect(results).toEqual(errors.map((error) => `${error}\n[Exit code 1.]`));
+});
+
+test("a grant for one command reaches its second try, and no later turn", async () => {
+  using project = tempProject();
+  const [half, rest] = [bash('echo $RANDOM >> made; echo "${WANTED:?}"'), bash("env | grep WANTED > seen; true")];
+  const typed = (lines, replies) =>
+    project.terra("chat", "--script", project.script(replies), {
+      env: { WANTED: "1" },
+      stdin: `${lines.join("\n")}\n`,
+    });
+  await typed(["go", "y"], [half, rest, say("Done.")]);
+  expect(project.read("seen")).toBe("WANTED=1\n");
+  await typed(["go", "y", "again"], [half, say("Later."), rest, say("Done.")]);
+  expect(project.read("seen")).toBe("");
+});

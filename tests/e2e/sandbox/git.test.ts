@@ -222,3 +222,9 @@ describe.skipIf(lacks("git-lfs", Bun.which("git-lfs")))("Git LFS", () => {
     expect([stdout.includes("1.bin"), project.read("1.bin"), project.read("2.bin")]).toEqual([false, "one\n", "two\n"]);
   });
 });
+
+test("the user's own ignore list holds, wherever XDG_CONFIG_HOME puts it", async () => {
+  using project = repository("mkdir -p ~/xdg/git; echo notes > ~/xdg/git/ignore; touch notes n");
+  await project.run([bash("git add -A")], { env: { XDG_CONFIG_HOME: `${project.home}/xdg` } });
+  expect(project.sh("git ls-files")).toBe("a\nb\nn");
+});

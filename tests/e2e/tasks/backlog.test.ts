@@ -268,3 +268,12 @@ test.skipIf(noPostgres)(
     ]);
   },
 );
+
+test.each([["run", "--attempts", "2"], ["run", "--base", "HEAD"], ["tasks", "add", "--goal"]])(
+  "%s %s refuses --propose",
+  async (...words) => {
+    using project = tempProject();
+    const { code, stderr } = await project.terra(...words, "Go", "--propose", "--provider", "dry-run");
+    expect([code, stderr]).toEqual([2, expect.stringContaining("--propose")]);
+  },
+);

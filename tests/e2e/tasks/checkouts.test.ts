@@ -161,3 +161,19 @@ test("workers run side by side on the working tree as it is, and a conflict is r
   await project.terra("undo");
   expect(project.sh("git status --porcelain")).toBe("?? mine.txt");
 });
+
+test("a linked worktree with no rules of its own writes the main one's, and can revoke their trust", async () => {
+  using project = tempProject();
+  project.sh("git worktree add -q ../linked");
+  project.write(".terra/config.toml", 'approval = "ask"\nsandbox = "off"\n');
+  await project.terra("trust");
+  const there = (...args) => project.terra(...args, { cwd: "../linked" });
+  await there("config", "set", "--project", "provider.model", "small");
+  const inForce = async () => {
+    const { json } = await there("config", "show", "--as-json");
+    return ["approval", "sandbox", "provider.model"].map((key) => json[key].value);
+  };
+  expect(await inForce()).toEqual(["ask", "off", "small"]);
+  await there("trust", "--revoke");
+  expect(await inForce()).toEqual(["ask", "on", "small"]);
+});

@@ -16,7 +16,7 @@ import {
   type Tool,
 } from "../../../base/mod.ts";
 import type { Rules } from "../../../config/mod.ts";
-import type { SessionLog } from "../../../log/mod.ts";
+import { logPath, type SessionLog } from "../../../log/mod.ts";
 import type { Change, Checkpoints } from "../../../workspace/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import { cardsNote, standingNote } from "./context.ts";
@@ -112,7 +112,7 @@ export class Extensions implements Supervisor, EventBus {
 
   #tellOfSession(event: string): void {
     const { stores, rules: { places }, log } = this.parts;
-    const session_path = join(stores, "sessions", `${log.id}.jsonl`);
+    const session_path = logPath(stores, log.id);
     this.tell({ event, session_id: log.id, session_path, cwd: places.cwd, project_id: places.id });
   }
 

@@ -5,6 +5,12 @@ type Aliases = Record<string, readonly string[]>;
 
 export const PATH_ALIASES = ["file_path", "filePath", "file", "filename", "absolute_path", "dir_path", "directory"];
 
+export const BASH_ALIASES = {
+  command: ["cmd"],
+  cwd: ["workdir", "directory", "dir_path"],
+  background: ["run_in_background", "is_background"],
+};
+
 /** Remarks for a human reader, which other agents ask for. They change nothing. */
 const REMARKS = new Set(["description", "explanation", "justification"]);
 
