@@ -8,13 +8,13 @@ const forbiddenCommand = (entry: MemoryEntry): string | undefined =>
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
     .exec(withoutTask(entry))?.slice(1).find(Boolean);
 
-type RuleBook = Pick<Rules, "places" | "trust" | "constitution">;
+type RuleBook = Pick<Rules, "places" | "constitution">;
 type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
 
 /** Carries out the user's decision on a candidate. */
 export async function decide(
   memory: Memory,
-  { places, trust, constitution }: RuleBook,
+  { places, constitution }: RuleBook,
   entry: MemoryEntry,
   decision: Decision,
 ): Promise<void> {

@@ -115,7 +115,7 @@ test("config unset removes one setting, and keeps the rest of the file", async (
   expect(project.read("../home/.terra/config.toml")).toBe("# mine\n[limits]\nmax_steps = 9\n");
   expect(await project.terra("config", "unset", "limits.daily_requests")).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("does not set"),
+    stderr: expect.stringContaining("has no line that sets"),
   });
 });
 

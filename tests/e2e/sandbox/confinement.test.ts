@@ -211,8 +211,8 @@ describe("shell", () => {
     using project = tempProject();
     const { results } = await project.run([
       write("/tmp/terra-probe.txt", "hi"),
-      bash("cat /tmp/terra-probe.txt; ln -s $PWD/../home/.terra/keys/audit.pem /tmp/k"),
-      read("/tmp/k"),
+      bash("cat /tmp/terra-probe.txt; ln -s $PWD/../home/.terra/keys/audit.pem /tmp/terra-probe-link"),
+      read("/tmp/terra-probe-link"),
     ]);
     expect(results.slice(1)).toEqual(["hi", expect.stringContaining("Blocked")]);
     expect(existsSync("/tmp/terra-probe.txt")).toBe(false);
