@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { invalid, jsonLines, listItems, someText } from "../base/mod.ts";
+import { invalid, jsonLines, listItems, plain, someText } from "../base/mod.ts";
 import { MOST_ATTEMPTS } from "./task.ts";
 
 const line = z.strictObject({
@@ -14,7 +14,7 @@ const line = z.strictObject({
 /** The tasks of a Markdown list, without those that are ticked off, or of JSON Lines. */
 export function parseTaskList(text: string, source: string): z.infer<typeof line>[] {
   const items = () =>
-    listItems(text).filter((item) => !/^\[x\]/i.test(item)).map((item) => item.replace(/^\[ ?\]\s*/, ""));
+    listItems(plain(text)).filter((item) => !/^\[x\]/i.test(item)).map((item) => item.replace(/^\[ ?\]\s*/, ""));
   const tasks = text.trimStart().startsWith("{")
     ? [...jsonLines(text, line, source)]
     : items().filter(Boolean).map((task) => ({ task }));

@@ -222,6 +222,7 @@ test("limits hold for each task, and work --max-cost for all", async () => {
 
 test.each([
   ["list.md", "\ufeff# Plan\r\n\r\n- [ ] One\r\n  and more\r\n- [x] Done\r\n2. Two\r\n"],
+  ["coloured.md", "\x1b[32m- One and more\x1b[0m\n- Two\n"],
   ["list.jsonl", '\ufeff{"task":"One and more"}\r\n\r\n{"task":"Two","check":"true"}\r\n'],
 ])("tasks come from %s as people save it", async (name, text) => {
   using project = tempProject({ [name]: text, "bad.jsonl": '{"task":"a"}\n{"tsak":"b"}' });
