@@ -13,6 +13,8 @@ interface Ecosystem {
 }
 
 const LOCKFILES = { "pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test" };
+/** Where a Python project says how it is tested. */
+const PYTHON_SETTINGS = ["pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "Makefile"];
 
 export const ECOSYSTEMS: Ecosystem[] = [
   {
@@ -31,7 +33,11 @@ export const ECOSYSTEMS: Ecosystem[] = [
   {
     name: "Python",
     manifests: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "tox.ini"],
-    testCommand: (read) => `${read(".venv/pyvenv.cfg") ? ".venv/bin/python" : "python3"} -m pytest`,
+    testCommand(read) {
+      const said = PYTHON_SETTINGS.map(read).join("\n");
+      const runner = /-m unittest\b/.test(said) && !/pytest/.test(said) ? "unittest" : "pytest";
+      return `${read(".venv/pyvenv.cfg") ? ".venv/bin/python" : "python3"} -m ${runner}`;
+    },
     source: /\.py$/,
     testFile: /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/,
     symbol: /^(?: {4})?(?:async\s+)?(?:def|class)\s+(?!__)(\w+)/gm,

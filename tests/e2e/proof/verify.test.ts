@@ -131,3 +131,14 @@ test("a cost limit is no reason to want prices where no model runs", async () =>
   project.write("answer", "right");
   expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
 });
+
+test.each([["unittest", "commands = python -m unittest"], ["pytest", "deps = pytest\ncommands = python -m unittest"], [
+  "pytest",
+  "",
+]])("a Python project's check is %s with %j", async (runner, tox) => {
+  using project = tempProject({ "tox.ini": `[testenv]\n${tox}\n` });
+  project.write("a.py", "");
+  expect((await project.terra("verify", "--no-baseline", "--as-json")).json.verification.command).toBe(
+    `python3 -m ${runner}`,
+  );
+});
