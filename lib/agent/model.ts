@@ -120,6 +120,8 @@ export class Model {
       estimateRequest({ prefix: log.state.prefix, messages }) < estimateRequest(log.state) * (always ? 1 : 0.95);
     if (shorter) {
       log.append({ type: "rewritten", messages, reason: "compaction" });
+      // The collector is slow to free so old a history, and a long session would take twice the memory.
+      Bun.gc(true);
       this.parts.onCompaction?.("done");
       this.#notice("info", `Compacted the context from about ${before} tokens to ${this.contextUse}.`);
     }
