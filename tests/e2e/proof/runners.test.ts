@@ -63,7 +63,7 @@ const CASES = {
     files: {
       "calc.py": CALC_PY,
       "test_calc.py":
-        "from unittest import *\nfrom calc import add\nclass T(TestCase):\n  def test_adds(self): self.assertEqual(add(2, 3), 5)\n" +
+        "from unittest import TestCase, skip\nfrom calc import add\nclass T(TestCase):\n  def test_adds(self): self.assertEqual(add(2, 3), 5)\n" +
         "  def test_stays(self): pass\n  @skip('later')\n  def test_waits(self): pass\n",
     },
     added: [
