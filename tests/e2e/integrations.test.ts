@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { webFetch } from "../../lib/tools/web_fetch.ts";
 import { mockEndpoint } from "../support/mock.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
-import { bash, call, say, tempProject, until, write } from "../support/project.ts";
+import { bash, call, freePort, say, tempProject, until, write } from "../support/project.ts";
 
 const EVERYTHING = join(import.meta.dir, "../../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 const echo = call("all__echo", { message: "hello" });
@@ -23,9 +23,7 @@ describe("MCP", () => {
 
   test("over HTTP, beside a dead server and a silent one", async () => {
     using project = tempProject();
-    const probe = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
-    const { port } = probe;
-    await probe.stop(true);
+    const port = freePort();
     await using server = Bun.spawn(["node", EVERYTHING, "streamableHttp"], {
       env: { ...project.env, PORT: String(port) },
       stdio: ["ignore", "ignore", "ignore"],

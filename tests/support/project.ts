@@ -33,6 +33,18 @@ export async function until(condition, what = condition) {
   }
 }
 
+/** Below the ports that the kernel hands out, so that no connection takes it before it is used. */
+export function freePort() {
+  const port = 10_000 + Math.floor(Math.random() * 10_000);
+  try {
+    Bun.listen({ hostname: "127.0.0.1", port, socket: { data() {} } }).stop(true);
+    return port;
+  } catch (error) {
+    if (error.code !== "EADDRINUSE") throw error;
+    return freePort();
+  }
+}
+
 /** A temporary workspace with a temporary HOME, and the compiled binary to run in it. */
 export function tempProject(files = {}, { git = true, folder = "work", unprivileged = false, under = tmpdir() } = {}) {
   const base = fs.realpathSync(fs.mkdtempSync(join(under, "terra-test-")));

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { bash, hasToolchain, lacks, say, tempProject, until } from "../../support/project.ts";
+import { bash, freePort, hasToolchain, lacks, say, tempProject, until } from "../../support/project.ts";
 import { registries, withHosts } from "../../support/registries.ts";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
 
@@ -193,9 +193,7 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
   test("commands are confined, git works, and a job's port can be published", async () => {
     using project = tempProject({ "../home/.ssh/key": "private", "index.html": "page" });
     const env = { PATH: withBubblewrap(project, kind, PATH) };
-    const probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-    const free = probe.port;
-    probe.stop(true);
+    const free = freePort();
     project.write(
       "try.sh",
       `cat ~/.ssh/key; touch ~/x .git/x; curl -s 127.0.0.1:${port}/value; git commit -q --allow-empty -m made`,
@@ -210,11 +208,13 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
       String(free),
       { env },
     );
-    await until(() =>
-      fetch(`http://127.0.0.1:${free}`).then((reply) => reply.text()).then((text) => text === "page", () => false)
-    );
+    const isServed = () =>
+      fetch(`http://127.0.0.1:${free}`).then((reply) => reply.text()).then((text) => text === "page", () => false);
+    const served = await until(isServed).then(() => true, () => false);
     project.write("seen", "");
-    expect((await running).results[0]).not.toMatch(/private|42/);
+    const { results } = await running;
+    expect(served, results.join("\n")).toBe(true);
+    expect(results[0]).not.toMatch(/private|42/);
     expect([project.exists("../home/x"), project.exists(".git/x"), project.sh("git log -1 --format=%s")]).toEqual([
       false,
       false,
