@@ -198,3 +198,12 @@ test("tests that ran in another folder were seen, and a verdict about a failure 
   ]);
   expect(results.slice(1).map((text) => text.slice(0, 6))).toEqual(["1 of 1", "1 of 1"]);
 });
+
+test.each(["failed after three tries", "Failure due to a timeout", "failure – no access"])(
+  "the verdict `%s` is a failure",
+  async (said) => {
+    using project = tempProject();
+    const { results } = await project.run([delegate(["worker"]), ...as("worker", say(`Verdict: ${said}`))]);
+    expect(results[0]).toStartWith("0 of 1");
+  },
+);

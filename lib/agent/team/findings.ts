@@ -14,6 +14,9 @@ export interface Finding extends Outcome {
   facts: string[];
 }
 
+/** "Failure is in parse()" is an answer about one, and admits none. */
+const ADMITS_FAILURE = /^(?!failure (is|was|lies|comes|occurs|happens)\b)fail(ed|ure)?\b/;
+
 /** What Terra saw a sub-agent do. */
 interface Seen {
   changed: string[];
@@ -23,8 +26,7 @@ interface Seen {
 export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
   const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(/[\s*"`.]+$/, "")
     .toLowerCase();
-  const succeeded = outcome.status === "done" &&
-    !/^fail(ed|ure)?\s*($|[.:,;(—-]|(to|because|as)\b)/.test(verdict ?? "");
+  const succeeded = outcome.status === "done" && !ADMITS_FAILURE.test(verdict ?? "");
   if (outcome.role !== "worker") return { ...outcome, verdict, succeeded, facts: [] };
   const claims = [...outcome.text.matchAll(CLAIMS_CHANGE)].map(([, , rest = ""]) => rest);
   const unseen = claims.flatMap((rest) => /[\w/-]+\.\w+/.exec(rest) ?? [])
