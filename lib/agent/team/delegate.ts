@@ -132,7 +132,7 @@ export const delegate = (parts: DelegateParts): Tool =>
       let winner: Finding | undefined;
       const runOne = async (task: Task) => {
         const bench = benches.get(task);
-        const finding = bench ? await runTask(task, parts, signal, bench) : await runTask(task, parts, signal);
+        const finding = await runTask(task, parts, signal, bench);
         if (policy.settles?.(finding)) settled.abort();
         if (finding.succeeded) winner ??= finding;
         const isInTheWay = !bench && name === "first_success" && task.role === "worker" && !finding.succeeded;
