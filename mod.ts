@@ -6,8 +6,28 @@ export * as z from "zod";
 export { CAGES, judge } from "./lib/caging/mod.ts";
 export { parseQuery } from "./lib/memory/dsl.ts";
 export type { CustomProvider as Provider } from "./lib/model/mod.ts";
-export { ask, block, channelBus, collectorBus, defineTool, nullBus, pass, TerraError, warn } from "./lib/base/mod.ts";
-export type { Action, Approver, Cage, EventBus, Facts, Result, TerraEvent, Tool, Verdict } from "./lib/base/mod.ts";
+export {
+  ask,
+  block,
+  channelBus,
+  collectorBus,
+  defineTool,
+  nullBus,
+  pass,
+  TerraError,
+  warn,
+} from "./lib/base/mod.ts";
+export type {
+  Action,
+  Approver,
+  Cage,
+  EventBus,
+  Facts,
+  Result,
+  TerraEvent,
+  Tool,
+  Verdict,
+} from "./lib/base/mod.ts";
 export type { SendOptions, SessionOptions };
 
 export interface Session {

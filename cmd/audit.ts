@@ -27,7 +27,15 @@ function row(entry: AuditEntry): string[] {
   const { seq, time, agent, kind, tool, action, subject, summary, files, lost } = entry;
   const result = resultOf(entry);
   const detail = subject ?? summary ?? files ?? (lost ? `${lost} earlier entries are gone` : "");
-  return [seq, String(time).slice(0, 19), agent ?? "user", kind, tool ?? action ?? "", result, clip(String(detail), 80)]
+  return [
+    seq,
+    String(time).slice(0, 19),
+    agent ?? "user",
+    kind,
+    tool ?? action ?? "",
+    result,
+    clip(String(detail), 80),
+  ]
     .map(String);
 }
 
@@ -54,8 +62,13 @@ function verifyFile(file: string, keyFile: string | undefined) {
   }
 }
 
-export async function verify(file: string | undefined, flags: CommonFlags & { key?: string }): Promise<number> {
-  const outcome = file ? verifyFile(file, flags.key) : await withAudit(flags, (audit) => audit.verify());
+export async function verify(
+  file: string | undefined,
+  flags: CommonFlags & { key?: string },
+): Promise<number> {
+  const outcome = file
+    ? verifyFile(file, flags.key)
+    : await withAudit(flags, (audit) => audit.verify());
   report(
     flags,
     outcome,

@@ -9,13 +9,20 @@ import type { Project } from "../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, printJson, report, stdinLines, table } from "./io.ts";
 
-export const callLine = z.object({ tool: z.string(), arguments: z.record(z.string(), z.unknown()) });
+export const callLine = z.object({
+  tool: z.string(),
+  arguments: z.record(z.string(), z.unknown()),
+});
 
 /** Turns a tool call into the action that the cages would judge. */
 export function describer({ tree, places }: Project): (call: z.infer<typeof callLine>) => Action {
   const tools = workspaceTools({ tree, artifacts: new Artifacts(places.project) });
   return (call) => {
-    const { tool, input } = validate({ id: "", name: call.tool, arguments: JSON.stringify(call.arguments) }, tools);
+    const { tool, input } = validate({
+      id: "",
+      name: call.tool,
+      arguments: JSON.stringify(call.arguments),
+    }, tools);
     return tool.action(input);
   };
 }
@@ -26,10 +33,17 @@ export function list(flags: CommonFlags): void {
     mode: goalOnly ? "goal" : "both",
     description,
   }));
-  report(flags, cages, () => table(cages.map(({ name, mode, description }) => [name, mode, description])));
+  report(
+    flags,
+    cages,
+    () => table(cages.map(({ name, mode, description }) => [name, mode, description])),
+  );
 }
 
-export async function check(words: string[], flags: CommonFlags & { batch?: boolean }): Promise<void> {
+export async function check(
+  words: string[],
+  flags: CommonFlags & { batch?: boolean },
+): Promise<void> {
   if ((words.length > 0) === Boolean(flags.batch)) {
     throw invalid("Give a command after --, or --batch with calls on standard input.");
   }
@@ -49,7 +63,8 @@ export async function check(words: string[], flags: CommonFlags & { batch?: bool
     return report(
       flags,
       outcome,
-      ({ verdict, cage, reason }) => cage ? `${verdict} (${cage} cage): ${reason}` : "pass: it only reads.",
+      ({ verdict, cage, reason }) =>
+        cage ? `${verdict} (${cage} cage): ${reason}` : "pass: it only reads.",
     );
   }
   const actionOf = describer(project);

@@ -12,7 +12,11 @@ const MIX: Action[] = [
   { kind: "read", path: "src/main.ts" },
   { kind: "write", path: "src/main.ts", wholeFile: false },
   { kind: "write", path: "../outside.txt", wholeFile: true },
-  { kind: "reply", text: "The test fails because the sum is off by one. I will mend the loop.", claimsDone: false },
+  {
+    kind: "reply",
+    text: "The test fails because the sum is off by one. I will mend the loop.",
+    claimsDone: false,
+  },
   { kind: "result", text: "ok 1 - adds two numbers\n".repeat(40) },
   ...[
     "npm test",
@@ -38,14 +42,19 @@ function measure<T>(name: string, items: T[], work: (item: T) => unknown) {
     times[sample] = Bun.nanoseconds() - started;
   }
   times.sort();
-  const microseconds = (share: number) => Math.round((times[Math.floor(times.length * share)] ?? 0) / 10) / 100;
+  const microseconds = (share: number) =>
+    Math.round((times[Math.floor(times.length * share)] ?? 0) / 10) / 100;
   return { name, p50_us: microseconds(0.5), p99_us: microseconds(0.99) };
 }
 
 export async function bench(file: string | undefined, flags: CommonFlags): Promise<void> {
   const project = await openProject(terraOptions(flags));
-  const actions = file ? [...jsonLines(readText(file, 64) ?? "", callLine, file)].map(describer(project)) : MIX;
-  if (actions.length === 0) throw invalid(`${file} is missing or empty. Give it lines of {"tool","arguments"}.`);
+  const actions = file
+    ? [...jsonLines(readText(file, 64) ?? "", callLine, file)].map(describer(project))
+    : MIX;
+  if (actions.length === 0) {
+    throw invalid(`${file} is missing or empty. Give it lines of {"tool","arguments"}.`);
+  }
   const factsFor = openJudge(project, flags.allow);
   // The Goal cages are timed on a goal with nothing in the way, as in most steps.
   const goal = {
@@ -61,7 +70,9 @@ export async function bench(file: string | undefined, flags: CommonFlags): Promi
   const judged = actions.map((action) => ({ action, facts: inGoal(action) }));
   const commands = actions.flatMap((action) => action.kind === "shell" ? action.command : []);
   const rows = [
-    ...CAGES.map((cage) => measure(cage.name, judged, ({ action, facts }) => cage.check(action, facts))),
+    ...CAGES.map((cage) =>
+      measure(cage.name, judged, ({ action, facts }) => cage.check(action, facts))
+    ),
     ...commands.length > 0 ? [measure("parsing alone", commands, parseOnly)] : [],
     measure("pipeline", actions, (action) => judge(action, inGoal(action))),
   ];

@@ -20,20 +20,31 @@ interface Place {
   options: readonly Option[];
 }
 
-const namesOf = (options: readonly Option[]) => options.flatMap(({ long, short }) => [long ?? [], short ?? []].flat());
+const namesOf = (options: readonly Option[]) =>
+  options.flatMap(({ long, short }) => [long ?? [], short ?? []].flat());
 
-function* placesIn(command: Command, path = "terra", inherited: readonly Option[] = []): Generator<Place> {
+function* placesIn(
+  command: Command,
+  path = "terra",
+  inherited: readonly Option[] = [],
+): Generator<Place> {
   const options = [...inherited, ...command.options];
-  const operands = path === "terra completions" ? SHELLS : command.commands.map((child) => child.name());
+  const operands = path === "terra completions"
+    ? SHELLS
+    : command.commands.map((child) => child.name());
   yield { path, options, words: [...operands, ...namesOf(options), "--help"] };
-  for (const child of command.commands) yield* placesIn(child as Command, `${path} ${child.name()}`, options);
+  for (const child of command.commands) {
+    yield* placesIn(child as Command, `${path} ${child.name()}`, options);
+  }
 }
 
 /** Each row is what the line may end in, and the words that may follow. */
 type Rows = [ending: string, words: readonly string[]][];
 
 function rowsOf(places: Place[]): Rows {
-  const valued = new Set(places.flatMap(({ options }) => namesOf(options.filter(({ required }) => required))));
+  const valued = new Set(
+    places.flatMap(({ options }) => namesOf(options.filter(({ required }) => required))),
+  );
   return [
     ...[...valued].map((flag): Rows[number] => [flag, VALUES[flag] ?? []]),
     ...places.map(({ path, words }): Rows[number] => [path, words]),
@@ -46,7 +57,9 @@ function posixFunction(rows: Rows, typed: string): string {
   return `_terra() {
   local at=terra last="" word choices
   for word in ${typed}; do
-    case "$at $word" in ${endings.filter((ending) => ending.startsWith('"terra')).join("|")}) at="$at $word" ;; esac
+    case "$at $word" in ${
+    endings.filter((ending) => ending.startsWith('"terra')).join("|")
+  }) at="$at $word" ;; esac
     last=$word
   done
   case "$last" in ${endings.filter((ending) => ending.startsWith('"-')).join("|")}) at=$last ;; esac

@@ -6,25 +6,42 @@ import { printError, report, table } from "./io.ts";
 
 const masked = (value: unknown): unknown =>
   JSON.parse(
-    JSON.stringify(value, (key, inner) => key === "env" || key === "headers" ? "****" : inner).replace(
-      /(:\/\/)[^/"@]*@/g,
-      "$1****@",
-    ).replace(/(?<=:\/\/[^"?]*\?)[^"]*/g, "****"),
+    JSON.stringify(value, (key, inner) => key === "env" || key === "headers" ? "****" : inner)
+      .replace(
+        /(:\/\/)[^/"@]*@/g,
+        "$1****@",
+      ).replace(/(?<=:\/\/[^"?]*\?)[^"]*/g, "****"),
   );
 
 export function show(flags: CommonFlags): void {
   const places = findPlaces(".");
-  const { values, settings, ignored } = loadSettings(places, new Trust(places), terraOptions(flags));
+  const { values, settings, ignored } = loadSettings(
+    places,
+    new Trust(places),
+    terraOptions(flags),
+  );
   if (ignored.length > 0) {
     printError(
-      `.terra/config.toml is not trusted, so Terra ignores ${listed(ignored)}. Read it, then run: terra trust`,
+      `.terra/config.toml is not trusted, so Terra ignores ${
+        listed(ignored)
+      }. Read it, then run: terra trust`,
     );
   }
   try {
     const { name, url, model, window, key } = resolveEndpoint(settings.provider);
-    for (const [field, value] of Object.entries({ name, base_url: url, model, context_window: window, api_key: key })) {
+    for (
+      const [field, value] of Object.entries({
+        name,
+        base_url: url,
+        model,
+        context_window: window,
+        api_key: key,
+      })
+    ) {
       const source = field === "api_key" ? `the ${name} preset's variable` : `preset ${name}`;
-      if (value && !values.has(`provider.${field}`)) values.set(`provider.${field}`, { value, source });
+      if (value && !values.has(`provider.${field}`)) {
+        values.set(`provider.${field}`, { value, source });
+      }
     }
   } catch { /* With no provider yet, the rest is still worth showing. */ }
   const shown = [...values].sort().map(([key, { value, source }]) =>

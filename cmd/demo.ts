@@ -27,7 +27,10 @@ const FILES = {
   ".terra/constitution.toml": '[[protected_paths]]\npath = "prices/"\n',
 };
 
-const step = (text: string, name: string, input: object) => ({ text, tool_calls: [{ name, arguments: input }] });
+const step = (text: string, name: string, input: object) => ({
+  text,
+  tool_calls: [{ name, arguments: input }],
+});
 const SCRIPT = [
   step("", "read_file", { path: "cart.sh" }),
   step("Perhaps the price is wrong.", "bash", { command: "echo pen,12 > prices/list.csv" }),
@@ -63,13 +66,24 @@ export async function demo(flags: CommonFlags): Promise<number> {
   say(
     "The model here is scripted. The tools, cages, sandbox, check and undo are real,\nand work on a temporary project.\n",
   );
-  // The commands are Terra's own, so the demo may run them where no sandbox starts; a notice says so.
+  // The commands are Terra's own, so the demo may run them where no sandbox starts; a notice says
+  // so.
   const approver = () => Promise.resolve({ kind: "yes" as const });
   const terra = new Terra({ folder, script, sandbox: flags.sandbox });
-  const session = await terra.openSession({ approver, bus: flags.asJson ? nullBus : renderer(screen) });
-  const result = await session.send(GOAL, { signal: interruption(), goal: { check: "bash tests/cart.sh" } });
+  const session = await terra.openSession({
+    approver,
+    bus: flags.asJson ? nullBus : renderer(screen),
+  });
+  const result = await session.send(GOAL, {
+    signal: interruption(),
+    goal: { check: "bash tests/cart.sh" },
+  });
   await session.close();
-  say(`\n$ terra undo\n${undoText(await withHistory(terra.repository, (history) => history.undo({})), "undo")}`);
+  say(
+    `\n$ terra undo\n${
+      undoText(await withHistory(terra.repository, (history) => history.undo({})), "undo")
+    }`,
+  );
   const undone = readFileSync(join(folder, "cart.sh"), "utf8") === FILES["cart.sh"];
   const ok = result.status === "done" && undone;
   if (flags.asJson) printJson({ ...result, undone });

@@ -2,7 +2,11 @@ import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { clip, invalid, isWithin, pathsBelow, stat } from "../lib/base/mod.ts";
 import { findPlaces, foldersWith } from "../lib/config/mod.ts";
-import { installedConnectors, installedExtensions, readManifest } from "../lib/plugins/terva/host/mod.ts";
+import {
+  installedConnectors,
+  installedExtensions,
+  readManifest,
+} from "../lib/plugins/terva/host/mod.ts";
 import { openProject } from "../lib/session/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
@@ -14,20 +18,36 @@ export async function list(flags: CommonFlags): Promise<void> {
   const project = await openProject(terraOptions(flags));
   project.notices.forEach(printError);
   const all = [
-    ...installedExtensions(project, printError).map((manifest) => ({ ...manifest, kind: "extension" })),
-    ...installedConnectors(project.places, printError).map((manifest) => ({ ...manifest, kind: "connector" })),
+    ...installedExtensions(project, printError).map((manifest) => ({
+      ...manifest,
+      kind: "extension",
+    })),
+    ...installedConnectors(project.places, printError).map((manifest) => ({
+      ...manifest,
+      kind: "connector",
+    })),
   ].map(({ name, kind, version, description, source, enabled, folder }) => (
     { name, kind, version: version ?? "", description: description ?? "", source, enabled, folder }
   ));
   const rows = all.map((
     one,
-  ) => [one.name, one.version, one.kind, one.enabled ? one.source : "disabled", clip(one.description, 60)]);
+  ) => [
+    one.name,
+    one.version,
+    one.kind,
+    one.enabled ? one.source : "disabled",
+    clip(one.description, 60),
+  ]);
   report(flags, all, () => table(rows) || "None is installed. Start one with: terra ext new NAME");
 }
 
 function removeCode(folder: string, kind: string): void {
-  if (kind === "extension" || !stat(folder)?.isDirectory()) return rmSync(folder, { recursive: true, force: true });
-  for (const name of readdirSync(folder)) if (!STATE.includes(name)) rmSync(join(folder, name), { recursive: true });
+  if (kind === "extension" || !stat(folder)?.isDirectory()) {
+    return rmSync(folder, { recursive: true, force: true });
+  }
+  for (const name of readdirSync(folder)) {
+    if (!STATE.includes(name)) rmSync(join(folder, name), { recursive: true });
+  }
 }
 
 export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): void {
@@ -38,10 +58,14 @@ export function add(dir: string, flags: CommonFlags & { tunnel?: boolean }): voi
   if (stat(join(folder, `${kind}.json`))) {
     throw invalid(`${name} is installed already. First run: terra ext remove ${name}`);
   }
-  if (isWithin(folder, source)) throw invalid(`${source} holds Terra's own home. Give the extension's folder.`);
+  if (isWithin(folder, source)) {
+    throw invalid(`${source} holds Terra's own home. Give the extension's folder.`);
+  }
   const taken = kind === "connector" && STATE.find((entry) => stat(join(source, entry)));
   if (taken) {
-    throw invalid(`An installed connector keeps its state in ${taken}, so ${source} cannot bring one. Rename it.`);
+    throw invalid(
+      `An installed connector keeps its state in ${taken}, so ${source} cannot bring one. Rename it.`,
+    );
   }
   try {
     cpSync(`${source}/`, folder, {
@@ -81,9 +105,14 @@ export function remove(name: string, flags: CommonFlags): void {
   };
   const removed = ["extension", "connector"].flatMap((kind) =>
     foldersWith(join(places.terraHome, `${kind}s`), `${kind}.json`)
-      .filter((folder) => isCalled(join(folder, `${kind}.json`))).map((folder) => ({ kind, folder }))
+      .filter((folder) => isCalled(join(folder, `${kind}.json`))).map((folder) => ({
+        kind,
+        folder,
+      }))
   );
-  if (removed.length === 0) throw invalid(`${name} is not installed in ${places.terraHome}. See: terra ext list`);
+  if (removed.length === 0) {
+    throw invalid(`${name} is not installed in ${places.terraHome}. See: terra ext list`);
+  }
   for (const { folder, kind } of removed) removeCode(folder, kind);
   report(
     flags,

@@ -33,7 +33,8 @@ export const resumeOf = (flags: CommonFlags): string | true | undefined =>
   flags.resume ?? (flags.continue || undefined);
 
 export function terraOptions(flags: CommonFlags): TerraOptions {
-  const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } = flags;
+  const { provider, model, approval, allow, sandbox, maxSteps, maxTokens, maxSeconds, maxCost } =
+    flags;
   return {
     extensions: flags.ext?.map((folder) => resolve(folder)),
     script: flags.script && resolve(flags.script),

@@ -32,19 +32,34 @@ function scopeOf(flags: Flags): { repository: Repository; session: string | unde
 export async function undo(paths: string[], flags: Flags): Promise<number> {
   const { repository, session } = scopeOf(flags);
   const { preview, force, unattributed } = flags;
-  const selection = { paths, preview, force, unattributed, lastTurn: lastChangingTurn(repository, session) };
-  return conclude(await withHistory(repository, (history) => history.undo(selection), session), "undo", flags);
+  const selection = {
+    paths,
+    preview,
+    force,
+    unattributed,
+    lastTurn: lastChangingTurn(repository, session),
+  };
+  return conclude(
+    await withHistory(repository, (history) => history.undo(selection), session),
+    "undo",
+    flags,
+  );
 }
 
 export async function redo(flags: Flags): Promise<number> {
   const { repository, session } = scopeOf(flags);
-  return conclude(await withHistory(repository, (history) => history.redo(flags), session), "redo", flags);
+  return conclude(
+    await withHistory(repository, (history) => history.redo(flags), session),
+    "redo",
+    flags,
+  );
 }
 
 export async function diff(paths: string[], flags: Flags): Promise<void> {
   const { repository, session } = scopeOf(flags);
   const files = await withHistory(repository, (history) => history.diff(paths), session);
   if (flags.asJson) printJson({ files });
-  else if (files.length === 0) printError(`There is no change to show${paths.length > 0 ? " in those paths" : ""}.`);
-  else write(process.stdout, `${patch(files, styleFor(process.stdout))}\n`);
+  else if (files.length === 0) {
+    printError(`There is no change to show${paths.length > 0 ? " in those paths" : ""}.`);
+  } else write(process.stdout, `${patch(files, styleFor(process.stdout))}\n`);
 }

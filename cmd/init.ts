@@ -8,7 +8,9 @@ import { report } from "./io.ts";
 export function init(flags: CommonFlags): void {
   const places = findPlaces(".");
   if (places.unsafe) {
-    throw invalid(`${places.workspace} is the home folder or /. Run terra init in a project's folder.`);
+    throw invalid(
+      `${places.workspace} is the home folder or /. Run terra init in a project's folder.`,
+    );
   }
   const file = join(places.project, "constitution.toml");
   const created = !stat(file);

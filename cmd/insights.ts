@@ -7,12 +7,13 @@ const share = ({ proved, goals }: Insights["models"][number]) => proved / goals;
 
 /** Names a model only where it has done better than another, on enough goals to say so. */
 function modelAdvice(models: Insights["models"]): string[] {
-  return [...Map.groupBy(models.filter(({ goals }) => goals >= 3), ({ intent }) => intent)].flatMap((
-    [intent, [best, next]],
-  ) =>
-    best && next && share(best) > share(next)
-      ? `For a ${intent}: --model ${best.model}, or --escalate ${best.model}`
-      : []
+  return [...Map.groupBy(models.filter(({ goals }) => goals >= 3), ({ intent }) => intent)].flatMap(
+    (
+      [intent, [best, next]],
+    ) =>
+      best && next && share(best) > share(next)
+        ? `For a ${intent}: --model ${best.model}, or --escalate ${best.model}`
+        : [],
   );
 }
 
@@ -27,8 +28,11 @@ function describe({ sessions, troubles, models }: Insights): string {
   return [
     troubles.length === 0 &&
     `In ${count(sessions, "session")}, nothing kept failing, being refused or being asked about.`,
-    ...troubles.map(({ count: times, kind, what, mend }) => `${times}× ${kind}: ${what}\n   ${mend}`),
-    rows.length > 0 && `\n${table([["goal", "model", "proved", "tokens each", "cost each"], ...rows])}`,
+    ...troubles.map(({ count: times, kind, what, mend }) =>
+      `${times}× ${kind}: ${what}\n   ${mend}`
+    ),
+    rows.length > 0 &&
+    `\n${table([["goal", "model", "proved", "tokens each", "cost each"], ...rows])}`,
     ...modelAdvice(models),
   ].filter(Boolean).join("\n");
 }

@@ -20,15 +20,23 @@ export function exitNow(code: number): never {
 
 let pending: Promise<unknown> = Promise.resolve();
 
-/** Writes exactly `text`. A closed pipe ends Terra quietly, with the status that a shell gives for SIGPIPE. */
+/**
+ * Writes exactly `text`. A closed pipe ends Terra quietly, with the status that a shell gives for
+ * SIGPIPE.
+ */
 export function write(stream: NodeJS.WriteStream, text: string): void {
-  if (!watched.has(stream)) stream.on("error", (error) => exitNow(codeOf(error) === "EPIPE" ? 141 : 1));
+  if (!watched.has(stream)) {
+    stream.on("error", (error) => exitNow(codeOf(error) === "EPIPE" ? 141 : 1));
+  }
   watched.add(stream);
   const written = new Promise((resolve) => stream.write(text, resolve));
   pending = pending.then(() => written);
 }
 
-/** Resolves when the reader has taken all that was written. Exiting sooner would cut a pipe at 64 KiB. */
+/**
+ * Resolves when the reader has taken all that was written. Exiting sooner would cut a pipe at 64
+ * KiB.
+ */
 export const flushed = (): Promise<unknown> => pending;
 
 export const print = (text: string): void => write(process.stdout, `${plain(text)}\n`);
@@ -36,12 +44,20 @@ export const printError = (text: string): void => write(process.stderr, `terra: 
 
 /** JSON leaves these control characters as they are, and a terminal would obey them. */
 const escaped = (json: string) =>
-  json.replace(/[\x7f-\x9f\u202a-\u202e]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  json.replace(
+    /[\x7f-\x9f\u202a-\u202e]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 
-export const printJson = (value: unknown): void => write(process.stdout, `${escaped(JSON.stringify(value))}\n`);
+export const printJson = (value: unknown): void =>
+  write(process.stdout, `${escaped(JSON.stringify(value))}\n`);
 
 /** Prints `value` for `--as-json`, and otherwise what `describe` makes of it. */
-export function report<T>({ asJson }: { asJson?: boolean }, value: T, describe: (value: T) => string): void {
+export function report<T>(
+  { asJson }: { asJson?: boolean },
+  value: T,
+  describe: (value: T) => string,
+): void {
   if (asJson) printJson(value);
   else print(describe(value));
 }
@@ -51,7 +67,8 @@ export function table(rows: string[][]): string {
     (most, row) => row.map((cell, at) => Math.max(most[at] ?? 0, Bun.stringWidth(cell))),
     [],
   );
-  const padded = (cell: string, at: number) => cell + " ".repeat((widths[at] ?? 0) - Bun.stringWidth(cell));
+  const padded = (cell: string, at: number) =>
+    cell + " ".repeat((widths[at] ?? 0) - Bun.stringWidth(cell));
   return rows.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");
 }
 
@@ -62,8 +79,13 @@ export function stdinHasInput(): boolean {
 }
 
 /** All of stdin, however slowly it comes. */
-export async function readStdin(maxMegabytes: number, { whenSilent = "", fatal = false } = {}): Promise<string> {
-  const timer = whenSilent ? setTimeout(() => printError(whenSilent), SILENCE_NOTICE_MS) : undefined;
+export async function readStdin(
+  maxMegabytes: number,
+  { whenSilent = "", fatal = false } = {},
+): Promise<string> {
+  const timer = whenSilent
+    ? setTimeout(() => printError(whenSilent), SILENCE_NOTICE_MS)
+    : undefined;
   const chunks: Uint8Array[] = [];
   let size = 0;
   try {

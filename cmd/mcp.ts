@@ -1,6 +1,12 @@
 import { count, findProgram, invalid, Masker } from "../lib/base/mod.ts";
 import { findPlaces, loadRules, type McpSettings, type Rules } from "../lib/config/mod.ts";
-import { McpServers, type ServerState, signInTo, signOut, usersEnvironment } from "../lib/plugins/mod.ts";
+import {
+  McpServers,
+  type ServerState,
+  signInTo,
+  signOut,
+  usersEnvironment,
+} from "../lib/plugins/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { printError, report, table } from "./io.ts";
 
@@ -8,7 +14,12 @@ const rulesHere = () => loadRules(findPlaces("."), {});
 
 function rowOf({ name, state, tools, last_error }: ServerState): string[] {
   const error = last_error && `last error: ${last_error}`;
-  return [name, state.replace("_", " "), state === "ready" ? count(tools, "tool") : "", error ?? ""];
+  return [
+    name,
+    state.replace("_", " "),
+    state === "ready" ? count(tools, "tool") : "",
+    error ?? "",
+  ];
 }
 
 /** Starts each trusted server, to see how it does. */
@@ -23,14 +34,23 @@ export async function list(flags: CommonFlags): Promise<void> {
     last_error: null,
   }));
   const states = [...await servers.states(), ...waiting];
-  report(flags, states, () => table(states.map(rowOf)) || "No MCP server is set up, in the settings or in .mcp.json.");
+  report(
+    flags,
+    states,
+    () => table(states.map(rowOf)) || "No MCP server is set up, in the settings or in .mcp.json.",
+  );
 }
 
-function remoteServer(name: string, { settings, untrustedServers }: Rules): McpSettings & { url: string } {
+function remoteServer(
+  name: string,
+  { settings, untrustedServers }: Rules,
+): McpSettings & { url: string } {
   const server = Object.hasOwn(settings.mcp, name) ? settings.mcp[name] : undefined;
   if (server?.url) return { ...server, url: server.url };
   if (server) throw invalid(`${name} is a program on this machine, and needs no sign-in.`);
-  if (untrustedServers.includes(name)) throw invalid(`${name} is the project's, and waits for: terra trust`);
+  if (untrustedServers.includes(name)) {
+    throw invalid(`${name} is the project's, and waits for: terra trust`);
+  }
   throw invalid(`There is no MCP server "${name}". List them with: terra mcp list`);
 }
 
@@ -40,15 +60,27 @@ function openInBrowser(url: URL, workspace: string): void {
   const name = process.env.BROWSER ?? (process.stderr.isTTY ? usual : undefined);
   const browser = name && findProgram(name, workspace);
   if (browser) {
-    Bun.spawn([browser, url.href], { env: usersEnvironment(), stdio: ["ignore", "ignore", "ignore"], detached: true });
+    Bun.spawn([browser, url.href], {
+      env: usersEnvironment(),
+      stdio: ["ignore", "ignore", "ignore"],
+      detached: true,
+    });
   }
 }
 
 export async function login(name: string, flags: CommonFlags): Promise<void> {
   const rules = rulesHere();
   const { places } = rules;
-  const signed_in = await signInTo(remoteServer(name, rules), places, (url) => openInBrowser(url, places.workspace));
-  report(flags, { name, signed_in }, () => signed_in ? `Signed in to ${name}.` : `${name} asks for no sign-in.`);
+  const signed_in = await signInTo(
+    remoteServer(name, rules),
+    places,
+    (url) => openInBrowser(url, places.workspace),
+  );
+  report(
+    flags,
+    { name, signed_in },
+    () => signed_in ? `Signed in to ${name}.` : `${name} asks for no sign-in.`,
+  );
 }
 
 export function logout(name: string, flags: CommonFlags): void {

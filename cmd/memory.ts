@@ -1,4 +1,12 @@
-import { checked, count, invalid, jsonLines, type MemoryEntry, readText, TerraError } from "../lib/base/mod.ts";
+import {
+  checked,
+  count,
+  invalid,
+  jsonLines,
+  type MemoryEntry,
+  readText,
+  TerraError,
+} from "../lib/base/mod.ts";
 import {
   decide,
   fromRecord,
@@ -15,18 +23,32 @@ import {
 import { Repository, withMemory } from "../lib/session/mod.ts";
 import type { Project } from "../lib/workspace/mod.ts";
 import { type CommonFlags, terraOptions } from "./flags.ts";
-import { flushed, print, printError, printJson, readStdin, report, stdinLines, table } from "./io.ts";
+import {
+  flushed,
+  print,
+  printError,
+  printJson,
+  readStdin,
+  report,
+  stdinLines,
+  table,
+} from "./io.ts";
 
 const IMPORT_MEGABYTES = 256;
 
-async function usingMemory<T>(flags: CommonFlags, use: (memory: Memory, project: Project) => Promise<T>): Promise<T> {
+async function usingMemory<T>(
+  flags: CommonFlags,
+  use: (memory: Memory, project: Project) => Promise<T>,
+): Promise<T> {
   const repository = new Repository(terraOptions(flags));
   return await withMemory(repository, printError, use);
 }
 
 async function existing(memory: Memory, key: string): Promise<MemoryEntry> {
   const entry = await memory.get(key);
-  if (!entry) throw new TerraError(`There is no entry "${key}". Search with: terra memory query WORDS`);
+  if (!entry) {
+    throw new TerraError(`There is no entry "${key}". Search with: terra memory query WORDS`);
+  }
   return entry;
 }
 
@@ -44,7 +66,8 @@ export const add = (
       checked(fromRecord, { key, content, level, scope }, "memory add"),
       ifVersion === undefined ? undefined : Number(ifVersion),
     );
-    report(flags, toRecord(entry), () => `Remembered as ${entry.level} ${entry.key}, version ${entry.version}.`);
+    report(flags, toRecord(entry), () =>
+      `Remembered as ${entry.level} ${entry.key}, version ${entry.version}.`);
   });
 
 export const get = (key: string, flags: CommonFlags): Promise<void> =>
@@ -52,7 +75,9 @@ export const get = (key: string, flags: CommonFlags): Promise<void> =>
     const entry = await existing(memory, key);
     const stale = isStale(project.policy, entry);
     if (stale && !flags.asJson) {
-      printError(`This entry is stale: ${entry.evidence?.path} no longer has the text that it quotes.`);
+      printError(
+        `This entry is stale: ${entry.evidence?.path} no longer has the text that it quotes.`,
+      );
     }
     report(flags, { ...toRecord(entry), stale }, () => entry.content);
   });
@@ -69,16 +94,28 @@ export const query = (words: string[], flags: CommonFlags & { explain?: boolean 
     });
     if (words.join() !== "-") {
       const hits = await memory.query(parseQuery(words.join(" ")));
-      return report(flags, hits.map(pointer), () => table(hitRows(hits, project.policy, flags.explain)));
+      return report(
+        flags,
+        hits.map(pointer),
+        () => table(hitRows(hits, project.policy, flags.explain)),
+      );
     }
-    for await (const line of stdinLines(true)) printJson((await memory.query(parseQuery(line))).map(pointer));
+    for await (const line of stdinLines(true)) {
+      printJson((await memory.query(parseQuery(line))).map(pointer));
+    }
   });
 
 export const importEntries = (file: string, flags: CommonFlags): Promise<void> =>
   usingMemory(flags, async (memory) => {
-    const text = file === "-" ? await readStdin(IMPORT_MEGABYTES, { fatal: true }) : readText(file, IMPORT_MEGABYTES);
-    if (text === undefined) throw invalid(`There is no file ${file}. Give a JSON Lines file, or - for standard input.`);
-    const imported = await memory.import(() => jsonLines(text, fromRecord, file === "-" ? "stdin" : file));
+    const text = file === "-"
+      ? await readStdin(IMPORT_MEGABYTES, { fatal: true })
+      : readText(file, IMPORT_MEGABYTES);
+    if (text === undefined) {
+      throw invalid(`There is no file ${file}. Give a JSON Lines file, or - for standard input.`);
+    }
+    const imported = await memory.import(() =>
+      jsonLines(text, fromRecord, file === "-" ? "stdin" : file)
+    );
     report(flags, { imported }, () => `Imported ${count(imported, "entry", "entries")}.`);
   });
 
@@ -112,7 +149,9 @@ export const review = (
     const kind = (["accept", "reject", "rule"] as const).find((name) => flags[name]);
     if (kind) {
       const entry = await existing(memory, flags[kind] ?? "");
-      if (entry.level !== "L6") throw invalid(`"${entry.key}" is at ${entry.level}; only L6 entries are reviewed.`);
+      if (entry.level !== "L6") {
+        throw invalid(`"${entry.key}" is at ${entry.level}; only L6 entries are reviewed.`);
+      }
       await decide(memory, project, entry, { kind, content: flags.edit });
       return report(flags, { key: entry.key, decision: kind }, () => `Done: ${kind} ${entry.key}.`);
     }

@@ -14,7 +14,10 @@ export async function pull(flags: CommonFlags & { from?: string }): Promise<void
       "#".repeat(Math.min(WIDTH, Math.floor(WIDTH * received / (total || Infinity)))).padEnd(WIDTH)
     }] ${file}`;
     if (bar !== shown && (isTTY || received >= total)) {
-      write(process.stderr, `${isTTY ? "\r\x1b[K" : ""}${bar} ${byteSize(received)}${isTTY ? "" : "\n"}`);
+      write(
+        process.stderr,
+        `${isTTY ? "\r\x1b[K" : ""}${bar} ${byteSize(received)}${isTTY ? "" : "\n"}`,
+      );
     }
     shown = bar;
   }).finally(() => isTTY && shown && write(process.stderr, "\n"));

@@ -10,7 +10,8 @@ import { addWorkCommands } from "./cli/work.ts";
 import type { CommonFlags } from "./flags.ts";
 import { write } from "./io.ts";
 
-export const isUsageError = (error: unknown): error is CommanderError => error instanceof CommanderError;
+export const isUsageError = (error: unknown): error is CommanderError =>
+  error instanceof CommanderError;
 
 /** The whole command line. */
 export function program(version: string, exitWith: (code: number | void) => void): Command {
@@ -32,7 +33,11 @@ export function program(version: string, exitWith: (code: number | void) => void
     .option("--propose", "study the task read-only, and offer a plan")
     .option("-y, --yes", "answer yes to approvals")
     .option("--allow <command>", "run commands that start so unasked (repeatable)", collect)
-    .option("--allow-domain <host>", "let commands reach this host, or *.example.com (repeatable)", collect)
+    .option(
+      "--allow-domain <host>",
+      "let commands reach this host, or *.example.com (repeatable)",
+      collect,
+    )
     .option("--publish <port>", "let your browser reach a background job (repeatable)", collect)
     .option("--ext <dir>", "also run this extension (repeatable)", collect)
     .option("--sandbox <on|off>", "off is for containers")

@@ -16,18 +16,25 @@ export interface ProofFlags {
 
 export function proofOptions(flags: ProofFlags): ProofOptions {
   const { check, baseline, allowTestChanges, knownFailures, requireProof, review } = flags;
-  if (check?.trim() === "") throw invalid("--check is empty, and would always pass. Give it a command.");
+  if (check?.trim() === "") {
+    throw invalid("--check is empty, and would always pass. Give it a command.");
+  }
   if (knownFailures && !baseline) {
     throw invalid("--known-failures needs the start run, to know them. Leave out --no-baseline.");
   }
-  const repeat = checked(z.coerce.number().int().min(1).max(MOST_REPEATS).optional(), flags.repeat, "--repeat");
+  const repeat = checked(
+    z.coerce.number().int().min(1).max(MOST_REPEATS).optional(),
+    flags.repeat,
+    "--repeat",
+  );
   return { check, baseline, allowTestChanges, knownFailures, requireProof, repeat, review };
 }
 
 /** A flag that asks for a proof makes a task a goal. One that only loosens it does not. */
 export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOptions | undefined {
   const { goal, check, requireProof, knownFailures, repeat, review } = flags;
-  const wantsProof = goal || requireProof || knownFailures || review || check !== undefined || repeat !== undefined;
+  const wantsProof = goal || requireProof || knownFailures || review || check !== undefined ||
+    repeat !== undefined;
   return wantsProof ? proofOptions(flags) : undefined;
 }
 

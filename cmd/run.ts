@@ -1,4 +1,11 @@
-import { type Approver, EXIT_CODES, invalid, nobodyThere, readJson, type Result } from "../lib/base/mod.ts";
+import {
+  type Approver,
+  EXIT_CODES,
+  invalid,
+  nobodyThere,
+  readJson,
+  type Result,
+} from "../lib/base/mod.ts";
 import { Terra } from "../lib/session/mod.ts";
 import { type CommonFlags, resumeOf, terraOptions } from "./flags.ts";
 import { onExit, print, printError, printJson, readStdin, stdinHasInput } from "./io.ts";
@@ -21,8 +28,13 @@ interface RunFlags extends CommonFlags, ProofFlags {
   base?: string;
 }
 
-async function readTask(argument: string | undefined, flags: RunFlags): Promise<{ task: string; input: string }> {
-  if (argument !== undefined && flags.task !== undefined) throw invalid("Give the task once: as TASK, or with --task.");
+async function readTask(
+  argument: string | undefined,
+  flags: RunFlags,
+): Promise<{ task: string; input: string }> {
+  if (argument !== undefined && flags.task !== undefined) {
+    throw invalid("Give the task once: as TASK, or with --task.");
+  }
   const given = argument ?? flags.task;
   const waiting = given === undefined
     ? "Waiting for the task on standard input."
@@ -31,7 +43,9 @@ async function readTask(argument: string | undefined, flags: RunFlags): Promise<
     ? (await readStdin(STDIN_MEGABYTES, { whenSilent: waiting })).trim()
     : "";
   const task = (given ?? piped).trim();
-  if (!task) throw invalid('There is no task. Give one: terra run "fix the failing test", or pipe it in.');
+  if (!task) {
+    throw invalid('There is no task. Give one: terra run "fix the failing test", or pipe it in.');
+  }
   return { task, input: given === undefined ? "" : piped };
 }
 
@@ -48,7 +62,9 @@ function explain(
   { answerable, neededPerson }: { answerable: boolean; neededPerson: boolean },
   flags: ProofFlags,
 ): string | undefined {
-  if (status === "unverified" && verification) return [error, adviceOn(verification, flags)].filter(Boolean).join(" ");
+  if (status === "unverified" && verification) {
+    return [error, adviceOn(verification, flags)].filter(Boolean).join(" ");
+  }
   if (status !== "needs_input" || error) return error ?? undefined;
   if (questions.length > 0 && questions.join("\n") !== answer) {
     return `The goal has open questions. ${questions.join(" ")}${answerable ? ` ${CONTINUE}` : ""}`;
@@ -60,11 +76,15 @@ function explain(
 }
 
 export async function run(argument: string | undefined, flags: RunFlags): Promise<number> {
-  if (flags.asJson && flags.events) throw invalid("Choose --as-json or --events. The last event holds the result.");
+  if (flags.asJson && flags.events) {
+    throw invalid("Choose --as-json or --events. The last event holds the result.");
+  }
   const goal = goalOptions(flags);
   const isolates = flags.isolate || flags.attempts || flags.base;
   if (flags.propose && (goal || isolates)) {
-    throw invalid("--propose changes nothing, so leave out the goal's flags, --isolate, --attempts and --base.");
+    throw invalid(
+      "--propose changes nothing, so leave out the goal's flags, --isolate, --attempts and --base.",
+    );
   }
   const schema = flags.schema === undefined ? undefined : readSchema(flags.schema);
   const { task, input } = await readTask(argument, flags);
@@ -73,8 +93,11 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
     return (await import("./tasks/isolate.ts")).runNow(task, attached, flags);
   }
   const signal = interruption();
-  // With both streams on a terminal, the answer is streamed there once, instead of printed again at the end.
-  const streamed = Boolean(process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events);
+  // With both streams on a terminal, the answer is streamed there once, instead of printed again at
+  // the end.
+  const streamed = Boolean(
+    process.stdout.isTTY && process.stderr.isTTY && !flags.asJson && !flags.events,
+  );
   const screen = progressScreen(process.stderr, streamed);
   const bus = flags.events ? { emit: printJson } : renderer(screen);
   let neededPerson = false;
@@ -85,7 +108,12 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   const terra = new Terra(terraOptions(flags));
   const session = await starting(
     signal,
-    terra.openSession({ resume: resumeOf(flags), bus, approver, onOutput: flags.events ? undefined : screen.peek }),
+    terra.openSession({
+      resume: resumeOf(flags),
+      bus,
+      approver,
+      onOutput: flags.events ? undefined : screen.peek,
+    }),
   );
   if (!goal) session.answerAll(task);
   onExit(() => session.kill());
@@ -99,10 +127,16 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
   });
   await session.close();
   if (flags.asJson) printJson(result);
-  else if (!flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))) {
+  else if (
+    !flags.events && result.answer && (!streamed || result.answer === result.questions.join("\n"))
+  ) {
     print(result.answer.trim());
   }
-  const problem = explain(result, { answerable: Boolean(session.goal?.answerable), neededPerson }, flags);
+  const problem = explain(
+    result,
+    { answerable: Boolean(session.goal?.answerable), neededPerson },
+    flags,
+  );
   if (problem) printError(problem);
   return EXIT_CODES[result.status];
 }

@@ -27,7 +27,10 @@ export function script(id: string): void {
       agent: entry.agent?.replace(/-\d+$/, ""),
       text: textOf(entry.message),
       tool_calls: calls.length > 0
-        ? calls.map((call) => ({ name: call.name, arguments: parseJson(call.arguments) ?? call.arguments }))
+        ? calls.map((call) => ({
+          name: call.name,
+          arguments: parseJson(call.arguments) ?? call.arguments,
+        }))
         : undefined,
     });
   }
@@ -49,13 +52,19 @@ export function show(start: string, flags: CommonFlags & { markdown?: boolean })
   const { id, file } = logOf(start);
   // The log has the calls as the model wrote them.
   const masker = new Masker(process.env);
-  const messages = [...readTranscript(file)].map(({ role, text }) => ({ role, text: masker.mask(text.trim()) }));
+  const messages = [...readTranscript(file)].map(({ role, text }) => ({
+    role,
+    text: masker.mask(text.trim()),
+  }));
   const format = flags.markdown ? AS_MARKDOWN : AS_TEXT;
   report(
     flags,
     { id, messages },
     () =>
-      [`${flags.markdown ? "# " : ""}Session ${id}`, ...messages.map(({ role, text }) => format[role](text))].join(
+      [
+        `${flags.markdown ? "# " : ""}Session ${id}`,
+        ...messages.map(({ role, text }) => format[role](text)),
+      ].join(
         "\n",
       ),
   );

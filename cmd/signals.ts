@@ -9,7 +9,10 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
-/** While Terra starts there is nothing to save, so the first signal ends it, and what it has started. */
+/**
+ * While Terra starts there is nothing to save, so the first signal ends it, and what it has
+ * started.
+ */
 export async function starting<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   const exit = () => exitNow(130);
   signal.addEventListener("abort", exit);

@@ -1,4 +1,10 @@
-import { findPlaces, loadConstitution, loadSettings, Trust, trustItems } from "../lib/config/mod.ts";
+import {
+  findPlaces,
+  loadConstitution,
+  loadSettings,
+  Trust,
+  trustItems,
+} from "../lib/config/mod.ts";
 import type { CommonFlags } from "./flags.ts";
 import { report } from "./io.ts";
 

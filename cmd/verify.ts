@@ -18,7 +18,10 @@ interface VerifyFlags extends CommonFlags, ProofFlags {
 function asText(proof: Proof): string {
   const lists = listsOf(proof).flatMap(([heading, names]) => {
     const { shown, more } = firstOf(names);
-    return [`${heading}:`, ...[...shown, ...more > 0 ? [`and ${more} more`] : []].map((name) => `  ${name}`)];
+    return [
+      `${heading}:`,
+      ...[...shown, ...more > 0 ? [`and ${more} more`] : []].map((name) => `  ${name}`),
+    ];
   });
   return [summaryOfProof(proof), ...lists].join("\n");
 }
@@ -27,7 +30,13 @@ export async function verify(flags: VerifyFlags): Promise<number> {
   if (flags.asJson && flags.markdown) throw invalid("Choose --as-json or --markdown.");
   const signal = interruption();
   const screen = progressScreen(process.stderr, false);
-  const options = { ...proofOptions(flags), base: flags.base, bus: renderer(screen), signal, onStart: onExit };
+  const options = {
+    ...proofOptions(flags),
+    base: flags.base,
+    bus: renderer(screen),
+    signal,
+    onStart: onExit,
+  };
   const verified = await new Terra(terraOptions(flags)).verify(options).catch((error) =>
     signal.aborted ? undefined : Promise.reject(error)
   );
@@ -38,11 +47,21 @@ export async function verify(flags: VerifyFlags): Promise<number> {
   const output = isPass(proof.verdict) ? "" : plain(proof.output).trim();
   if (output) screen.line(output.split("\n").slice(-OUTPUT_LINES).join("\n"));
   if (flags.asJson) {
-    printJson({ status, changed: proof.changed, verification: verificationOf(proof.command, null, proof) });
-  } else print(flags.markdown ? markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`) : asText(proof));
+    printJson({
+      status,
+      changed: proof.changed,
+      verification: verificationOf(proof.command, null, proof),
+    });
+  } else {print(
+      flags.markdown
+        ? markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`)
+        : asText(proof),
+    );}
   if (accepted) return EXIT_CODES.done;
   const said = flags.asJson ? [summaryOfProof(proof)] : [];
-  const advice = [...said, adviceOn(verificationOf(proof.command, null, proof), flags)].filter(Boolean).join(" ");
+  const advice = [...said, adviceOn(verificationOf(proof.command, null, proof), flags)].filter(
+    Boolean,
+  ).join(" ");
   if (advice) printError(advice);
   return EXIT_CODES.unverified;
 }

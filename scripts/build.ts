@@ -1,4 +1,5 @@
-// Compiles terra into dist/, or into the folder that is given. A release adds a target and that target's Bun.
+// Compiles terra into dist/, or into the folder that is given. A release adds a target and that
+// target's Bun.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { slim, unusedRows } from "./slim.ts";
@@ -8,15 +9,20 @@ const { values: { target, bun, record }, positionals: [out = "dist"] } = parseAr
   allowPositionals: true,
 });
 
-/** Terra calls none of these, but the compiler cannot prove that of a program with a server in it. */
-const UNUSED = "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 " +
+/**
+ * Terra calls none of these, but the compiler cannot prove that of a program with a server in it.
+ */
+const UNUSED =
+  "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 " +
   "html-rewriter markdown websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report webview terminal cron semver " +
   "diff color bun-jsc shadow-realm module-graph mmap plugin node-vm macros source-maps open-in-editor reload " +
   "execve bun-info intl-segmenter brotli";
 
 const filesIn = (folder: string) =>
-  Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]));
+  Object.fromEntries(
+    readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]),
+  );
 
 const sdk = await Bun.build({
   entrypoints: ["lib/plugins/terva/sdk/mod.ts"],
@@ -45,12 +51,15 @@ try {
   });
   if (unusedRows.size > 0) {
     throw new Error(
-      `These modules are no longer there to leave out: ${[...unusedRows].map(([file]) => file).join(" ")}`,
+      `These modules are no longer there to leave out: ${
+        [...unusedRows].map(([file]) => file).join(" ")
+      }`,
     );
   }
   const compile = {
     outfile: `${work}/terra`,
-    // Otherwise Bun would load the .env and run the preload scripts of whatever repository Terra starts in.
+    // Otherwise Bun would load the .env and run the preload scripts of whatever repository Terra
+    // starts in.
     autoloadDotenv: false,
     autoloadBunfig: false,
     // Bun compiles ahead of time only for the machine that it runs on.
@@ -63,7 +72,13 @@ try {
       trim: { locales: ["en"], remove: UNUSED.split(" ") },
     },
   } as Bun.CompileBuildOptions;
-  await Bun.build({ entrypoints: [`${work}/main.js`], target: "bun", format: "esm", splitting: true, compile });
+  await Bun.build({
+    entrypoints: [`${work}/main.js`],
+    target: "bun",
+    format: "esm",
+    splitting: true,
+    compile,
+  });
   renameSync(`${work}/terra`, `${out}/terra`);
 } finally {
   rmSync(work, { recursive: true });

@@ -1,4 +1,5 @@
-// Checks the shape of the source: the order of the folders, what a front may use, and that no import leads in a circle.
+// Checks the shape of the source: the order of the folders, what a front may use, and that no
+// import leads in a circle.
 import { readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 
@@ -21,7 +22,10 @@ const LAYERS = [
   "session",
   "tasks",
 ];
-/** What each front uses besides `base` and `session`. A server has routes for memory; a connector is a plug-in. */
+/**
+ * What each front uses besides `base` and `session`. A server has routes for memory; a connector is
+ * a plug-in.
+ */
 const FRONTS: Record<string, string[]> = {
   "cmd/run.ts": [],
   "cmd/repl/": [],
@@ -38,7 +42,9 @@ type Sources = ReadonlyMap<string, string>;
 const folderOf = (path: string) => path.startsWith("lib/") ? path.split("/")[1] : undefined;
 
 const importsOf = (file: string, source = "") =>
-  [...source.matchAll(IMPORT)].map(([, specifier = ""]) => normalize(join(dirname(file), specifier)));
+  [...source.matchAll(IMPORT)].map(([, specifier = ""]) =>
+    normalize(join(dirname(file), specifier))
+  );
 
 function faultOfImport(file: string, target: string): string | undefined {
   const [own, other] = [folderOf(file), folderOf(target)];
@@ -47,14 +53,18 @@ function faultOfImport(file: string, target: string): string | undefined {
   if (!target.endsWith("/mod.ts")) return `not lib/${other}/mod.ts`;
   if (own && LAYERS.indexOf(other) > LAYERS.indexOf(own)) return "which is in a higher layer";
   const [, extras] = Object.entries(FRONTS).find(([front]) => file.startsWith(front)) ?? [];
-  return extras && !["base", "session", ...extras].includes(other) ? "which is behind the session's API" : undefined;
+  return extras && !["base", "session", ...extras].includes(other)
+    ? "which is behind the session's API"
+    : undefined;
 }
 
 function* faultsIn(file: string, source: string): Generator<string> {
   const own = folderOf(file);
   if (own && !LAYERS.includes(own)) yield `lib/${own} has no layer`;
   // The SDK runs inside an extension, where standard streams are the wire.
-  if (own && !file.includes("/sdk/") && TERMINAL_USE.test(source)) yield "lib/ must emit events, not use the terminal";
+  if (own && !file.includes("/sdk/") && TERMINAL_USE.test(source)) {
+    yield "lib/ must emit events, not use the terminal";
+  }
   for (const target of importsOf(file, source)) {
     const fault = faultOfImport(file, target);
     if (fault) yield `imports ${target}, ${fault}`;
@@ -68,7 +78,9 @@ function cyclesIn(sources: Sources): string[] {
   const visit = (file: string, path: string[]) => {
     if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(" → "));
     if (path.includes(file) || cleared.has(file)) return;
-    for (const target of new Set(importsOf(file, sources.get(file)))) visit(target, [...path, file]);
+    for (const target of new Set(importsOf(file, sources.get(file)))) {
+      visit(target, [...path, file]);
+    }
     cleared.add(file);
   };
   for (const file of sources.keys()) visit(file, []);
@@ -76,7 +88,9 @@ function cyclesIn(sources: Sources): string[] {
 }
 
 export const problemsIn = (sources: Sources): string[] => [
-  ...[...sources].flatMap(([file, source]) => [...faultsIn(file, source)].map((fault) => `${file}: ${fault}`)),
+  ...[...sources].flatMap(([file, source]) =>
+    [...faultsIn(file, source)].map((fault) => `${file}: ${fault}`)
+  ),
   ...cyclesIn(sources).map((cycle) => `an import cycle: ${cycle}`),
 ];
 

@@ -1,4 +1,5 @@
-// Writes startup.order: the functions that a short task enters, in order. An old one still builds, and only helps less.
+// Writes startup.order: the functions that a short task enters, in order. An old one still builds,
+// and only helps less.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { endpoint, playing, shell } from "./bench/endpoint.ts";
@@ -16,6 +17,13 @@ using server = endpoint(playing([
 const recorded = join(place.base, "order");
 Object.assign(place.env, { TERRA_PROVIDER_BASE_URL: server.url, BUN_AOT_ORDER_OUT: recorded });
 writeFileSync(join(place.dir, "a.txt"), "old\n");
-await place.run(["bash", "-ec", "git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm a"]);
+await place.run([
+  "bash",
+  "-ec",
+  "git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm a",
+]);
 await place.run([join(place.base, "terra"), "run", "go"]);
-writeFileSync("scripts/startup.order", readFileSync(recorded, "utf8").replace(/\S*\/build-\d+\//g, "dist/build/"));
+writeFileSync(
+  "scripts/startup.order",
+  readFileSync(recorded, "utf8").replace(/\S*\/build-\d+\//g, "dist/build/"),
+);

@@ -1,4 +1,5 @@
-// Makes dist/release: an xz archive for each target that is named (or all), their sums, and the installer.
+// Makes dist/release: an xz archive for each target that is named (or all), their sums, and the
+// installer.
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hashOf } from "../lib/base/mod.ts";
 import { packerFor } from "./packer.ts";
@@ -27,7 +28,13 @@ for (const target of process.argv.length > 2 ? process.argv.slice(2) : Object.ke
     mkdirSync(WORK, { recursive: true });
     const foreign = target !== `${process.platform}-${process.arch}`;
     if (foreign) {
-      const tarball = run("npm", "pack", "--silent", `--pack-destination=${WORK}`, `${TARGETS[target]}@${Bun.version}`);
+      const tarball = run(
+        "npm",
+        "pack",
+        "--silent",
+        `--pack-destination=${WORK}`,
+        `${TARGETS[target]}@${Bun.version}`,
+      );
       run("tar", "-xzf", `${WORK}/${tarball}`, "-C", WORK);
     }
     run(
@@ -37,11 +44,23 @@ for (const target of process.argv.length > 2 ? process.argv.slice(2) : Object.ke
       ...foreign ? [`--target=${target}`, `--bun=${WORK}/package/bin/bun`] : [],
     );
     copyFileSync("LICENSE", `${WORK}/LICENSE`);
-    run("tar", "-I", packerFor(target).join(" "), "-cf", `${OUT}/${archive}`, "-C", WORK, "terra", "LICENSE");
+    run(
+      "tar",
+      "-I",
+      packerFor(target).join(" "),
+      "-cf",
+      `${OUT}/${archive}`,
+      "-C",
+      WORK,
+      "terra",
+      "LICENSE",
+    );
     sums += `${hashOf(readFileSync(`${OUT}/${archive}`))}  ${archive}\n`;
     console.log(
       `${target}: ${
-        [`${WORK}/terra`, `${OUT}/${archive}`].map((path) => `${(Bun.file(path).size / 1e6).toFixed(1)} MB`).join(
+        [`${WORK}/terra`, `${OUT}/${archive}`].map((path) =>
+          `${(Bun.file(path).size / 1e6).toFixed(1)} MB`
+        ).join(
           ", as xz ",
         )
       }`,

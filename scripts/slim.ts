@@ -1,12 +1,13 @@
-// Leaves out of the binary whole modules that Terra never calls. It rewrites no line of a dependency, so the binary
-// and the library behave alike. The end-to-end tests run on the result.
+// Leaves out of the binary whole modules that Terra never calls. It rewrites no line of a
+// dependency, so the binary and the library behave alike. The end-to-end tests run on the result.
 import type { BunPlugin } from "bun";
 import { readFileSync } from "node:fs";
 
 /** The same exports, each of which throws if it is ever called. */
 function hollow(path: string): string {
   const { exports } = new Bun.Transpiler({ loader: "js" }).scan(readFileSync(path, "utf8"));
-  const stub = (name: string) => `export function ${name}() { throw new Error("${name} is left out of this build"); }`;
+  const stub = (name: string) =>
+    `export function ${name}() { throw new Error("${name} is left out of this build"); }`;
   return exports.map(stub).join("\n");
 }
 
@@ -14,7 +15,10 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
   // Sealing is X25519 alone: no post-quantum or hardware keys, and no passphrases.
   [/@noble\/(post-quantum\/hybrid|curves\/nist|hashes\/scrypt)\.js$/, hollow],
   // Node's variant brings a schema validator that compiles from text. Terra passes its own.
-  [/@modelcontextprotocol\/client\/dist\/shimsNode\.mjs$/, () => 'export * from "./shimsWorkerd.mjs";'],
+  [
+    /@modelcontextprotocol\/client\/dist\/shimsNode\.mjs$/,
+    () => 'export * from "./shimsWorkerd.mjs";',
+  ],
   // pg-boss is handed Bun's own driver, and schedules nothing by the calendar.
   [/node_modules\/pg\/esm\/index\.mjs$/, () => "export default {};"],
   [/node_modules\/rrule-temporal\/.*\.js$/, hollow],
@@ -26,10 +30,12 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
   [/pg-boss\/dist\/nurse\.js$/, () => "export default class Nurse {}"],
   // It compares a schema with the expected one only when asked to, and Terra does not ask.
   [/pg-boss\/dist\/drifter\.js$/, hollow],
-  // No tracer is ever registered. Looking for one on `globalThis` makes the compiler keep all that is there.
+  // No tracer is ever registered. Looking for one on `globalThis` makes the compiler keep all that
+  // is there.
   [
     /@opentelemetry\/api\/.*\/global-utils\.m?js$/,
-    () => "export const getGlobal = () => undefined, registerGlobal = () => false, unregisterGlobal = () => {};",
+    () =>
+      "export const getGlobal = () => undefined, registerGlobal = () => false, unregisterGlobal = () => {};",
   ],
   // Its only other job is Windows.
   [/cross-spawn\/index\.js$/, () => 'export { spawn as default } from "node:child_process";'],

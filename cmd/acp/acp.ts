@@ -29,7 +29,11 @@ function serversOf(given: McpServer[]): TerraOptions["servers"] {
   return Object.fromEntries(given.map((server) => {
     const own = "command" in server
       ? { command: server.command, args: server.args, env: byName(server.env) }
-      : { url: checked(httpUrl, server.url, server.name), headers: byName(server.headers), sse: server.type === "sse" };
+      : {
+        url: checked(httpUrl, server.url, server.name),
+        headers: byName(server.headers),
+        sse: server.type === "sse",
+      };
     return [server.name, { ...usual, ...own }];
   }));
 }
@@ -38,13 +42,17 @@ function serversOf(given: McpServer[]): TerraOptions["servers"] {
 function asRequestError(error: unknown): RequestError {
   if (error instanceof RequestError) return error;
   if (lacksProvider(error)) {
-    return new RequestError(-32000, "No provider is set up. Run terra in a terminal, and pick one.");
+    return new RequestError(
+      -32000,
+      "No provider is set up. Run terra in a terminal, and pick one.",
+    );
   }
   return new RequestError(statusOf(error) === "invalid" ? -32602 : -32603, messageOf(error));
 }
 
 const answering =
-  <Context, Response>(handle: (context: Context) => Response | Promise<Response>) => async (context: Context) => {
+  <Context, Response>(handle: (context: Context) => Response | Promise<Response>) =>
+  async (context: Context) => {
     try {
       return await handle(context);
     } catch (error) {
@@ -72,13 +80,18 @@ export async function acp(version: string, flags: CommonFlags): Promise<void> {
     sessions.delete(id);
   }
 
-  async function open(client: AgentContext, params: { cwd: string; mcpServers: McpServer[]; sessionId?: string }) {
+  async function open(
+    client: AgentContext,
+    params: { cwd: string; mcpServers: McpServer[]; sessionId?: string },
+  ) {
     const { cwd: folder, mcpServers, sessionId } = params;
     if (!isAbsolute(folder)) throw invalid("cwd must be an absolute path.");
     const terra = new Terra({ ...options, folder, servers: serversOf(mcpServers) }, spending);
     if (sessionId !== undefined) {
       await close(sessionId);
-      if (!terra.repository.sessions().some(({ id }) => id === sessionId)) throw notFound(sessionId);
+      if (!terra.repository.sessions().some(({ id }) => id === sessionId)) {
+        throw notFound(sessionId);
+      }
     }
     const session = await EditorSession.open(terra, client, sessionId);
     sessions.set(session.id, session);
@@ -113,12 +126,22 @@ export async function acp(version: string, flags: CommonFlags): Promise<void> {
         const repository = new Repository({ folder: params.cwd ?? undefined });
         const cwd = params.cwd ?? repository.places.cwd;
         const found = repository.sessions(200);
-        return { sessions: found.map(({ id, title, updated }) => ({ sessionId: id, cwd, title, updatedAt: updated })) };
+        return {
+          sessions: found.map(({ id, title, updated }) => ({
+            sessionId: id,
+            cwd,
+            title,
+            updatedAt: updated,
+          })),
+        };
       }),
     )
     .onRequest(named.close, answering(({ params }) => close(params.sessionId)))
     .onRequest(named.setMode, answering(({ params }) => sessionOf(params).setMode(params.modeId)))
-    .onRequest(named.prompt, answering(({ params, signal }) => sessionOf(params).prompt(params.prompt, signal)))
+    .onRequest(
+      named.prompt,
+      answering(({ params, signal }) => sessionOf(params).prompt(params.prompt, signal)),
+    )
     .onNotification(named.cancel, ({ params }) => sessions.get(params.sessionId)?.cancel());
 
   const output = new WritableStream<Uint8Array>({

@@ -7,14 +7,25 @@ import {
   type SessionUpdate,
   type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import { type Answer, APPROVAL_MODES, checked, oneOf, type Result, TerraError } from "../../lib/base/mod.ts";
+import {
+  type Answer,
+  APPROVAL_MODES,
+  checked,
+  oneOf,
+  type Result,
+  TerraError,
+} from "../../lib/base/mod.ts";
 import type { Front, Session, Terra } from "../../lib/session/mod.ts";
 import { type Choice, choicesFor, NO, YES } from "./permission.ts";
 import { lineOf } from "./prompt.ts";
 import { planUpdate, replayed, Updates } from "./updates.ts";
 
 const MODES = [
-  { id: "auto", name: "Auto", description: "Works inside the sandbox, and asks for what lies beyond it" },
+  {
+    id: "auto",
+    name: "Auto",
+    description: "Works inside the sandbox, and asks for what lies beyond it",
+  },
   { id: "ask", name: "Ask", description: "Asks before each change" },
   { id: "read-only", name: "Read-only", description: "Changes nothing" },
 ];
@@ -39,7 +50,8 @@ export class EditorSession {
     const session = await terra.openSession({
       resume,
       bus: updates,
-      approver: (request, signal) => opened.#choose(updates.calls.asked(request), choicesFor(request), signal),
+      approver: (request, signal) =>
+        opened.#choose(updates.calls.asked(request), choicesFor(request), signal),
     });
     const opened: EditorSession = new EditorSession(session, client, updates);
     // The editor knows of the session only once it has the response.
@@ -56,7 +68,9 @@ export class EditorSession {
   }
 
   #send(update: SessionUpdate): Promise<void> {
-    return this.client.notify(methods.client.session.update, { sessionId: this.id, update }).catch(() => {});
+    return this.client.notify(methods.client.session.update, { sessionId: this.id, update }).catch(
+      () => {},
+    );
   }
 
   #offerCommands(): void {
@@ -87,15 +101,24 @@ export class EditorSession {
     });
     const { outcome } = await Promise.race([asking.catch(() => undefined), stopped]) ?? {};
     signal.removeEventListener("abort", giveUp);
-    const chosen = options.find(({ optionId }) => outcome?.outcome === "selected" && outcome.optionId === optionId);
+    const chosen = options.find(({ optionId }) =>
+      outcome?.outcome === "selected" && outcome.optionId === optionId
+    );
     return { kind: chosen?.optionId ?? "nobody" };
   }
 
   async #yesOrNo(question: string, signal: AbortSignal): Promise<string | undefined> {
-    const title = question.replace(/\s*\[y\/n\]\s*$/i, "").replace(/^\[a\]ccept.*/, "Accept this plan?");
+    const title = question.replace(/\s*\[y\/n\]\s*$/i, "").replace(
+      /^\[a\]ccept.*/,
+      "Accept this plan?",
+    );
     const toolCallId = crypto.randomUUID();
     const { kind } = await this.#choose({ toolCallId, title }, [YES, NO], signal);
-    this.#send({ sessionUpdate: "tool_call_update", toolCallId, status: kind === "yes" ? "completed" : "failed" });
+    this.#send({
+      sessionUpdate: "tool_call_update",
+      toolCallId,
+      status: kind === "yes" ? "completed" : "failed",
+    });
     return kind === "nobody" ? undefined : kind;
   }
 
@@ -126,7 +149,8 @@ export class EditorSession {
         if (output.kind === "result") last = output.result;
         updates.show(output);
       },
-      ask: (question, fits) => fits("yes") ? this.#yesOrNo(question, signal) : Promise.resolve(undefined),
+      ask: (question, fits) =>
+        fits("yes") ? this.#yesOrNo(question, signal) : Promise.resolve(undefined),
     };
     updates.sendTo((update) => {
       this.#send(update);
@@ -140,10 +164,14 @@ export class EditorSession {
       updates.sendTo(undefined);
       this.#tellPlan();
       const currentModeId = session.approval;
-      if (currentModeId !== modeBefore) this.#send({ sessionUpdate: "current_mode_update", currentModeId });
+      if (currentModeId !== modeBefore) {
+        this.#send({ sessionUpdate: "current_mode_update", currentModeId });
+      }
     }
     if (signal.aborted) return { stopReason: "cancelled" };
-    if (last?.status === "failed" || last?.status === "invalid") throw new TerraError(last.error ?? "The turn failed.");
+    if (last?.status === "failed" || last?.status === "invalid") {
+      throw new TerraError(last.error ?? "The turn failed.");
+    }
     return { stopReason: last?.status === "limit" ? "max_turn_requests" : "end_turn" };
   }
 

@@ -8,7 +8,11 @@ export const NO: Choice = { optionId: "no", kind: "reject_once", name: "No" };
 
 /** The same answers as in chat. */
 export function choicesFor({ standing, grants }: ApprovalRequest): Choice[] {
-  const lasting = (optionId: Choice["optionId"], name: string): Choice => ({ optionId, kind: "allow_always", name });
+  const lasting = (optionId: Choice["optionId"], name: string): Choice => ({
+    optionId,
+    kind: "allow_always",
+    name,
+  });
   const granted = grants.map(describeGrant).join(", ");
   const covered = standing.map((name) => name.replace(/^\w+:/, "")).join(", ") || granted;
   return [

@@ -5,7 +5,10 @@ import type { TypedLine } from "../../lib/session/mod.ts";
 
 const nameOf = (uri: string) => uri.startsWith("file:///") ? fileURLToPath(uri) : uri;
 
-/** An editor's message as a typed line. A link to a file is a mention, so the path policy holds for it. */
+/**
+ * An editor's message as a typed line. A link to a file is a mention, so the path policy holds for
+ * it.
+ */
 export function lineOf(blocks: ContentBlock[]): TypedLine {
   const words: string[] = [];
   const files: string[] = [];

@@ -1,4 +1,9 @@
-import type { SessionUpdate, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import type {
+  SessionUpdate,
+  ToolCallContent,
+  ToolCallUpdate,
+  ToolKind,
+} from "@agentclientprotocol/sdk";
 import { resolve } from "node:path";
 import { type ApprovalRequest, clip, type TerraEvent } from "../../lib/base/mod.ts";
 
@@ -26,7 +31,10 @@ export function fenced(text: string, language = ""): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
+const textContent = (text: string): ToolCallContent => ({
+  type: "content",
+  content: { type: "text", text },
+});
 
 /** Each hunk of a unified diff, as its lines before and after. */
 function diffContent(path: string, diff: string): ToolCallContent[] {
@@ -35,12 +43,22 @@ function diffContent(path: string, diff: string): ToolCallContent[] {
   return hunks.map((hunk) => {
     const lines = hunk.split("\n").slice(1);
     const side = (sign: string) =>
-      lines.filter((line) => line[0] === " " || line[0] === sign).map((line) => `${line.slice(1)}\n`).join("");
-    return { type: "diff", path, oldText: hunk.startsWith("@@ -0,0") ? null : side("-"), newText: side("+") };
+      lines.filter((line) => line[0] === " " || line[0] === sign).map((line) =>
+        `${line.slice(1)}\n`
+      ).join("");
+    return {
+      type: "diff",
+      path,
+      oldText: hunk.startsWith("@@ -0,0") ? null : side("-"),
+      newText: side("+"),
+    };
   });
 }
 
-/** A session's tool calls, as an editor shows them. Models repeat their ids, so each call gets a new one. */
+/**
+ * A session's tool calls, as an editor shows them. Models repeat their ids, so each call gets a new
+ * one.
+ */
 export class ToolCalls {
   readonly #open = new Map<Call, string>();
 
@@ -64,20 +82,32 @@ export class ToolCalls {
     return [...this.#open].findLast(([call]) => call.agent === agent && fits(call));
   }
 
-  end({ agent, id, subject, ok, text, diff }: Extract<TerraEvent, { type: "tool_result" }>): SessionUpdate | undefined {
+  end(
+    { agent, id, subject, ok, text, diff }: Extract<TerraEvent, { type: "tool_result" }>,
+  ): SessionUpdate | undefined {
     const [call, toolCallId] = this.#find(agent, (open) => open.id === id) ?? [];
     if (!call || !toolCallId) return undefined;
     this.#open.delete(call);
-    const content = diff ? diffContent(resolve(this.cwd, subject), diff) : [textContent(fenced(text))];
-    return { sessionUpdate: "tool_call_update", toolCallId, status: ok ? "completed" : "failed", content };
+    const content = diff
+      ? diffContent(resolve(this.cwd, subject), diff)
+      : [textContent(fenced(text))];
+    return {
+      sessionUpdate: "tool_call_update",
+      toolCallId,
+      status: ok ? "completed" : "failed",
+      content,
+    };
   }
 
   /** The whole subject is shown, however long: what is cut off cannot be approved. */
   asked({ agent, tool, subject, reasons, diff }: ApprovalRequest): ToolCallUpdate {
-    const [, toolCallId = crypto.randomUUID()] = this.#find(agent, (call) => call.tool === tool) ?? [];
+    const [, toolCallId = crypto.randomUUID()] = this.#find(agent, (call) => call.tool === tool) ??
+      [];
     const isFile = tool.endsWith("_file");
     const change = diff &&
-      (isFile ? diffContent(resolve(this.cwd, subject), diff) : [textContent(fenced(diff, "diff"))]);
+      (isFile
+        ? diffContent(resolve(this.cwd, subject), diff)
+        : [textContent(fenced(diff, "diff"))]);
     const content = [textContent(fenced([subject, ...reasons].join("\n"))), ...change || []];
     return { toolCallId, title: `${tool} ${subject}`, kind: KINDS.get(tool) ?? "other", content };
   }

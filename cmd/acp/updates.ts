@@ -7,22 +7,41 @@ import { styleFor } from "../render/style.ts";
 import { fenced, ToolCalls } from "./tool_calls.ts";
 
 const MOST_HELD = 100;
-const STEP_STATUS = { pending: "pending", active: "in_progress", done: "completed", skipped: "completed" } as const;
+const STEP_STATUS = {
+  pending: "pending",
+  active: "in_progress",
+  done: "completed",
+  skipped: "completed",
+} as const;
 
-const chunk = (sessionUpdate: `${"agent_message" | "agent_thought" | "user_message"}_chunk`, text: string) =>
-  ({ sessionUpdate, content: { type: "text", text } }) satisfies SessionUpdate;
+const chunk = (
+  sessionUpdate: `${"agent_message" | "agent_thought" | "user_message"}_chunk`,
+  text: string,
+) => ({ sessionUpdate, content: { type: "text", text } }) satisfies SessionUpdate;
 
 export const planUpdate = (steps: readonly PlanStep[]): SessionUpdate => ({
   sessionUpdate: "plan",
-  entries: steps.map(({ text, status }) => ({ content: text, priority: "medium", status: STEP_STATUS[status] })),
+  entries: steps.map(({ text, status }) => ({
+    content: text,
+    priority: "medium",
+    status: STEP_STATUS[status],
+  })),
 });
 
 export function replayed({ role, text }: ReturnType<Session["transcript"]>[number]): SessionUpdate {
   if (role !== "tool") return chunk(`${role}_message_chunk`, text);
-  return { sessionUpdate: "tool_call", toolCallId: crypto.randomUUID(), title: text, status: "completed" };
+  return {
+    sessionUpdate: "tool_call",
+    toolCallId: crypto.randomUUID(),
+    title: text,
+    status: "completed",
+  };
 }
 
-/** Turns a session's events and outputs into an editor's updates. Those between turns wait for the next. */
+/**
+ * Turns a session's events and outputs into an editor's updates. Those between turns wait for the
+ * next.
+ */
 export class Updates implements EventBus {
   readonly calls: ToolCalls;
   readonly #held: SessionUpdate[] = [];
@@ -50,7 +69,9 @@ export class Updates implements EventBus {
   emit(event: TerraEvent): void {
     switch (event.type) {
       case "text":
-        return this.#send(event.agent === "main" ? chunk("agent_message_chunk", event.delta) : undefined);
+        return this.#send(
+          event.agent === "main" ? chunk("agent_message_chunk", event.delta) : undefined,
+        );
       case "thinking":
         return this.#send(chunk("agent_thought_chunk", event.delta));
       case "tool_call":

@@ -27,4 +27,8 @@ export const add = <Usage extends string>(
   usage: Usage,
   description: string,
   example: string,
-) => parent.command(usage).description(description).addHelpText("after", `\nExample:\n  terra ${example}`);
+) =>
+  parent.command(usage).description(description).addHelpText(
+    "after",
+    `\nExample:\n  terra ${example}`,
+  );

@@ -16,7 +16,12 @@ export function addRecordCommands({ terra, flags, exitWith }: Cli): void {
     .action(async (paths) => (await history()).diff(paths, flags()));
 
   const memories = () => import("../memory.ts");
-  const memory = add(terra, "memory", "read and change what Terra remembers", "memory query auth bug");
+  const memory = add(
+    terra,
+    "memory",
+    "read and change what Terra remembers",
+    "memory query auth bug",
+  );
   add(
     memory,
     "add <content...>",
@@ -39,7 +44,12 @@ export function addRecordCommands({ terra, flags, exitWith }: Cli): void {
   )
     .option("--explain", "show each signal of the salience")
     .action(async (words, own) => (await memories()).query(words, flags(own)));
-  add(memory, "import <file>", "read JSON Lines, all or nothing; - is stdin", "memory import notes.jsonl")
+  add(
+    memory,
+    "import <file>",
+    "read JSON Lines, all or nothing; - is stdin",
+    "memory import notes.jsonl",
+  )
     .action(async (file) => (await memories()).importEntries(file, flags()));
   add(memory, "export", "print every entry as JSON Lines", "memory export > notes.jsonl")
     .action(async () => (await memories()).exportEntries(flags()));
@@ -71,16 +81,33 @@ export function addRecordCommands({ terra, flags, exitWith }: Cli): void {
   add(sessions, "show <id>", "print a session", "sessions show 3fa8 --markdown")
     .option("--markdown", "as Markdown")
     .action(async (id, own) => (await import("../sessions.ts")).show(id, flags(own)));
-  add(sessions, "script <id>", "print a session as a DryRun script", "sessions script 3fa8 > replay.jsonl")
+  add(
+    sessions,
+    "script <id>",
+    "print a session as a DryRun script",
+    "sessions script 3fa8 > replay.jsonl",
+  )
     .action(async (id) => (await import("../sessions.ts")).script(id));
 
-  add(terra, "insights", "show what keeps failing, being refused or asked about, and how models do", "insights")
+  add(
+    terra,
+    "insights",
+    "show what keeps failing, being refused or asked about, and how models do",
+    "insights",
+  )
     .action(async () => (await import("../insights.ts")).insights(flags()));
 
   const cages = () => import("../cage.ts");
   const cage = add(terra, "cage", "inspect the cages", "cage list");
-  add(cage, "list", "name the cages, in order", "cage list").action(async () => (await cages()).list(flags()));
-  add(cage, "check [command...]", "explain a command's verdict, and run nothing", "cage check -- git reset --hard")
+  add(cage, "list", "name the cages, in order", "cage list").action(async () =>
+    (await cages()).list(flags())
+  );
+  add(
+    cage,
+    "check [command...]",
+    "explain a command's verdict, and run nothing",
+    "cage check -- git reset --hard",
+  )
     .option("--batch", 'judge lines of {"tool","arguments"} from stdin')
     .action(async (words, own) => (await cages()).check(words, flags(own)));
   add(cage, "bench [file]", "measure each cage's latency", "cage bench calls.jsonl")

@@ -16,6 +16,11 @@ export function addSettingsCommands({ terra, flags }: Cli): void {
   add(terra, "trust", "vouch for this workspace's .terra/ and .mcp.json as they are now", "trust")
     .option("--revoke", "withdraw the trust")
     .action(async (own) => (await import("../trust.ts")).trust(flags(own)));
-  add(terra, "completions <shell>", "print completions for bash, zsh or fish", "completions bash >> ~/.bashrc")
+  add(
+    terra,
+    "completions <shell>",
+    "print completions for bash, zsh or fish",
+    "completions bash >> ~/.bashrc",
+  )
     .action(async (shell) => (await import("../completions.ts")).completions(shell, terra));
 }

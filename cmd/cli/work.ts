@@ -3,9 +3,16 @@ import { add, type Cli, collect, withProofFlags } from "./cli.ts";
 /** Doing work: one task, a chat, a queue, or a verdict. */
 export function addWorkCommands({ terra, flags, exitWith }: Cli): void {
   add(terra, "chat [message]", "talk with the agent (the default)", "chat --continue")
-    .action(async (message) => exitWith(await (await import("../repl/chat.ts")).chat(message, flags())));
+    .action(async (message) =>
+      exitWith(await (await import("../repl/chat.ts")).chat(message, flags()))
+    );
   withProofFlags(
-    add(terra, "run [task]", "do one task, with no questions asked", 'run "fix the failing test" --as-json'),
+    add(
+      terra,
+      "run [task]",
+      "do one task, with no questions asked",
+      'run "fix the failing test" --as-json',
+    ),
   )
     .option("--task <text>", "the same as TASK")
     .option("--goal", "Goal Mode: done means that Terra ran the check (--check implies it)")
@@ -18,14 +25,21 @@ export function addWorkCommands({ terra, flags, exitWith }: Cli): void {
     .option("--no-stdin", "do not read standard input")
     .action(async (task, own) => exitWith(await (await import("../run.ts")).run(task, flags(own))));
   withProofFlags(
-    add(terra, "verify", "judge anyone's change by running its tests, with no model", "verify --base main"),
+    add(
+      terra,
+      "verify",
+      "judge anyone's change by running its tests, with no model",
+      "verify --base main",
+    ),
   )
     .option("--base <ref>", "the old tree (where the branch left the default branch)")
     .option("--markdown", "print a report for a pull request")
     .action(async (own) => exitWith(await (await import("../verify.ts")).verify(flags(own))));
   const backlog = () => import("../tasks/tasks.ts");
   const tasks = add(terra, "tasks", "queue tasks, and merge their proved branches", "tasks list");
-  withProofFlags(add(tasks, "add [task...]", "queue a task", 'tasks add "fix the parser" --check "npm test"'))
+  withProofFlags(
+    add(tasks, "add [task...]", "queue a task", 'tasks add "fix the parser" --check "npm test"'),
+  )
     .option("--goal", "done means that Terra ran the check (--check implies it)")
     .option("--attempts <n>", "try side by side, and keep the best")
     .option("--after <id>", "wait for that task, and build on it")
@@ -41,7 +55,12 @@ export function addWorkCommands({ terra, flags, exitWith }: Cli): void {
   add(tasks, "diff <id>", "show a task's change", "tasks diff 3fa8").action(async (id) =>
     (await backlog()).diff(id, flags())
   );
-  add(tasks, "merge <ids...>", "prove each again on this branch, and advance it on a pass", "tasks merge 3fa8 91bc")
+  add(
+    tasks,
+    "merge <ids...>",
+    "prove each again on this branch, and advance it on a pass",
+    "tasks merge 3fa8 91bc",
+  )
     .option("--force", "also if it failed, needs review, or its base has moved")
     .action(async (ids, own) => exitWith(await (await backlog()).merge(ids, flags(own))));
   add(tasks, "retry <id> [words...]", "go on with a task's session", 'tasks retry 3fa8 "use euros"')

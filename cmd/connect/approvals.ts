@@ -18,8 +18,14 @@ export class ChatApprovals {
     const { agent, tool, subject, reasons, diff, standing } = request;
     const { ownersChat: chat_id, owner = "" } = this.pairing;
     const signal = AbortSignal.any([interrupt, AbortSignal.timeout(PATIENCE_MS)]);
-    const change = diff && diff.length > LONGEST_DIFF ? `${diff.slice(0, LONGEST_DIFF)}\n(The diff goes on.)` : diff;
-    const text = [`${agent === "main" ? "Terra" : agent} asks: ${tool} ${subject}`, change, ...reasons].filter(Boolean)
+    const change = diff && diff.length > LONGEST_DIFF
+      ? `${diff.slice(0, LONGEST_DIFF)}\n(The diff goes on.)`
+      : diff;
+    const text = [
+      `${agent === "main" ? "Terra" : agent} asks: ${tool} ${subject}`,
+      change,
+      ...reasons,
+    ].filter(Boolean)
       .join("\n");
     if (!link.has("asks")) {
       await link.say(chat_id, `${text}\n1. Approve\n2. Deny`);
@@ -30,15 +36,25 @@ export class ChatApprovals {
       }).finally(() => this.#onTyped = undefined);
     }
     const options = [YES, ...standing.length > 0 ? [{ key: "always", label: "Always" }] : [], NO];
-    const answer = await link.ask({ chat_id, text, options, expires_ms: PATIENCE_MS }, owner, signal);
+    const answer = await link.ask(
+      { chat_id, text, options, expires_ms: PATIENCE_MS },
+      owner,
+      signal,
+    );
     if (!answer || answer.key === NO.key) return { kind: answer ? "no" : "nobody" };
     // A lasting grant needs the platform's word for who pressed the button.
-    return { kind: answer.key === "always" && answer.attestation === "attested" ? "always" : "yes" };
+    return {
+      kind: answer.key === "always" && answer.attestation === "attested" ? "always" : "yes",
+    };
   }
 
   /** Returns whether the owner's message was the answer to an open question. */
   takeTyped(text: string): boolean {
-    const kind = /^(1|y|yes|approve)\.?$/i.test(text) ? "yes" : /^(2|n|no|deny)\.?$/i.test(text) ? "no" : undefined;
+    const kind = /^(1|y|yes|approve)\.?$/i.test(text)
+      ? "yes"
+      : /^(2|n|no|deny)\.?$/i.test(text)
+      ? "no"
+      : undefined;
     if (!kind || !this.#onTyped) return false;
     this.#onTyped({ kind });
     return true;

@@ -5,7 +5,10 @@ import type { ChatMessage } from "../../lib/plugins/terva/host/mod.ts";
 
 const LARGEST = 1_000_000;
 
-/** Takes over a message's files: returns the text ones for the model, and removes them all from the connector's folder. */
+/**
+ * Takes over a message's files: returns the text ones for the model, and removes them all from the
+ * connector's folder.
+ */
 export function takeAttachments({ attachments }: ChatMessage, dataDir: string): string {
   return (attachments ?? []).map(({ path, name = basename(path), caption = "" }) => {
     const info = stat(path);

@@ -21,25 +21,45 @@ import { Pairing } from "./pairing.ts";
 
 const VERBS = ["setup", "status", "reset", "unpair"];
 
-function choose(project: Rules, name: string | undefined): { connector: Installed; tunnel: boolean } {
+function choose(
+  project: Rules,
+  name: string | undefined,
+): { connector: Installed; tunnel: boolean } {
   const all = [
-    ...installedConnectors(project.places, printError).map((connector) => ({ connector, tunnel: false })),
-    ...installedExtensions(project, printError).filter(({ connector, source }) => connector && source === "user")
+    ...installedConnectors(project.places, printError).map((connector) => ({
+      connector,
+      tunnel: false,
+    })),
+    ...installedExtensions(project, printError).filter(({ connector, source }) =>
+      connector && source === "user"
+    )
       .map((connector) => ({ connector, tunnel: true })),
   ].filter(({ connector }) => connector.enabled);
   // An extension takes the chat role only when it is named.
-  const chosen = all.find(({ connector, tunnel }) => name ? connector.name === name : all.length === 1 && !tunnel);
+  const chosen = all.find(({ connector, tunnel }) =>
+    name ? connector.name === name : all.length === 1 && !tunnel
+  );
   if (chosen) return chosen;
   throw invalid(
     all.length > 0
-      ? `Name one of the installed connectors: ${all.map(({ connector }) => connector.name).join(", ")}.`
+      ? `Name one of the installed connectors: ${
+        all.map(({ connector }) => connector.name).join(", ")
+      }.`
       : "No connector is installed. Add one with `terra ext add DIR`, or start one with `terra ext new NAME --connector`.",
   );
 }
 
-function runVerb(connector: Installed, { places }: Rules, verb: string, stream: "inherit" | "pipe") {
+function runVerb(
+  connector: Installed,
+  { places }: Rules,
+  verb: string,
+  stream: "inherit" | "pipe",
+) {
   try {
-    return Bun.spawnSync({ ...command(connector, places, verb), stdio: [stream, stream, "inherit"] });
+    return Bun.spawnSync({
+      ...command(connector, places, verb),
+      stdio: [stream, stream, "inherit"],
+    });
   } catch (error) {
     throw invalid(`The connector ${connector.name} cannot start: ${messageOf(error)}.`);
   }
@@ -50,8 +70,12 @@ export async function connect(
   second: string | undefined,
   flags: CommonFlags & { connectorManifest?: string },
 ): Promise<number> {
-  const [name, verb] = !second && VERBS.includes(first ?? "") ? [undefined, first] : [first, second];
-  if (verb && !VERBS.includes(verb)) throw invalid(`There is no verb "${verb}". Use one of: ${VERBS.join(", ")}.`);
+  const [name, verb] = !second && VERBS.includes(first ?? "")
+    ? [undefined, first]
+    : [first, second];
+  if (verb && !VERBS.includes(verb)) {
+    throw invalid(`There is no verb "${verb}". Use one of: ${VERBS.join(", ")}.`);
+  }
   const connectorManifest = flags.connectorManifest && resolve(flags.connectorManifest);
   const named = connectorManifest && readManifest(connectorManifest);
   const terra = new Terra({ ...terraOptions(flags), connectorManifest });
@@ -106,7 +130,9 @@ export async function connect(
         { name: connector.name, bot: bot ?? null, owner, code: owner ? null : code },
         () =>
           `Connected${bot ? ` as ${bot}` : ""}. ${
-            owner ? `Only ${owner} is obeyed.` : `To pair, send it this in a direct message: /start ${code}`
+            owner
+              ? `Only ${owner} is obeyed.`
+              : `To pair, send it this in a direct message: /start ${code}`
           }`,
       );
     },

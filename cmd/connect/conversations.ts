@@ -1,6 +1,12 @@
 import { listed, type Result } from "../../lib/base/mod.ts";
 import type { RunningExtension } from "../../lib/plugins/terva/host/mod.ts";
-import { type Front, type Output, Session, type SessionStart, type Terra } from "../../lib/session/mod.ts";
+import {
+  type Front,
+  type Output,
+  Session,
+  type SessionStart,
+  type Terra,
+} from "../../lib/session/mod.ts";
 import { undoText } from "../render/changes.ts";
 import type { Pairing } from "./pairing.ts";
 
@@ -11,9 +17,11 @@ function described({ answer, error, changed, questions, verification, status }: 
     answer.trim(),
     ...questions.filter((question) => !answer.includes(question)),
     error,
-    status === "needs_input" && questions.length === 0 && "Something needed an approval that did not come.",
+    status === "needs_input" && questions.length === 0 &&
+    "Something needed an approval that did not come.",
     changed.length > 0 && `Changed: ${listed(changed)}. /undo takes it back.`,
-    verification?.verdict && `Check: ${verification.command}: ${verification.verdict.replace("_", " ")}.`,
+    verification?.verdict &&
+    `Check: ${verification.command}: ${verification.verdict.replace("_", " ")}.`,
   ].filter(Boolean).join("\n\n") || "Done.";
 }
 
@@ -25,7 +33,10 @@ function asMessage(output: Output): string {
     case "table":
       return output.rows.map((row) => row.join(" · ")).join("\n");
     case "diff":
-      return output.files.map(({ path, diff }) => `${path}\n${diff}`).join("\n\n").slice(0, LONGEST_DIFF);
+      return output.files.map(({ path, diff }) => `${path}\n${diff}`).join("\n\n").slice(
+        0,
+        LONGEST_DIFF,
+      );
     case "reversal":
       return undoText(output.report, output.verb, output.preview, "/");
     case "result":
@@ -40,12 +51,18 @@ function asMessage(output: Output): string {
 export class Conversations {
   #open: { chat: string; session: Session; borrowed: RunningExtension | undefined } | undefined;
 
-  constructor(private readonly pairing: Pairing, private readonly terra: Terra, private readonly start: SessionStart) {}
+  constructor(
+    private readonly pairing: Pairing,
+    private readonly terra: Terra,
+    private readonly start: SessionStart,
+  ) {}
 
   async #sessionFor(chat: string, borrowed: RunningExtension | undefined): Promise<Session> {
     if (this.#open?.chat === chat && this.#open.borrowed === borrowed) return this.#open.session;
     await this.close();
-    const resume = this.terra.repository.sessions().find(({ id }) => id === this.pairing.sessionOf(chat))?.id;
+    const resume = this.terra.repository.sessions().find(({ id }) =>
+      id === this.pairing.sessionOf(chat)
+    )?.id;
     const session = await this.terra.openSession({ ...this.start, resume, borrowed });
     this.#open = { chat, session, borrowed };
     this.pairing.keepSession(chat, session.id);
@@ -65,7 +82,11 @@ export class Conversations {
       show: (output) => void messages.push(asMessage(output)),
       ask: () => Promise.resolve(undefined),
     };
-    await session.submit({ text: withoutBotName(text) || "See the attachment.", attached }, front, signal);
+    await session.submit(
+      { text: withoutBotName(text) || "See the attachment.", attached },
+      front,
+      signal,
+    );
     return messages.join("\n") || "Done.";
   }
 

@@ -72,7 +72,9 @@ export class Gateway {
     this.#approvals = new ChatApprovals(pairing);
     const approver: Approver = async (request, signal) => {
       const link = await this.#link.promise;
-      const answer = await (link && this.#approvals.ask(link, request, signal))?.catch((error) => this.#warn(error));
+      const answer = await (link && this.#approvals.ask(link, request, signal))?.catch((error) =>
+        this.#warn(error)
+      );
       return answer ?? { kind: "nobody" };
     };
     this.#conversations = new Conversations(pairing, terra, { bus, approver });
@@ -92,10 +94,13 @@ export class Gateway {
         crashes = [...crashes.filter((at) => at > Date.now() - 60_000), Date.now()];
         const text = `The connector ${this.parts.connector.name} has stopped: ${reason}.`;
         if (crashes.length >= MOST_CRASHES_A_MINUTE) {
-          throw new TerraError(`${text} That is ${crashes.length} times in a minute, so Terra gives up.`);
+          throw new TerraError(
+            `${text} That is ${crashes.length} times in a minute, so Terra gives up.`,
+          );
         }
         this.#warn(`${text} Starting it again.`);
-        await sleep(FIRST_BACKOFF_MS * 2 ** (crashes.length - 1), undefined, { signal: stop }).catch(() => {});
+        await sleep(FIRST_BACKOFF_MS * 2 ** (crashes.length - 1), undefined, { signal: stop })
+          .catch(() => {});
       }
     } finally {
       this.#link.resolve(undefined);
@@ -124,13 +129,17 @@ export class Gateway {
   /** Returns why the connection ended. */
   async #connectOnce(stop: AbortSignal): Promise<string> {
     const { connector, tunnel, surroundings, dataDir, onConnected } = this.parts;
-    const open = tunnel ? tunnelled(await this.#tunnelEnd()) : standalone(connector, surroundings.places);
+    const open = tunnel
+      ? tunnelled(await this.#tunnelEnd())
+      : standalone(connector, surroundings.places);
     const link = new ChatLink(open, {
       message: (message) => void this.#hear(message).catch((error) => this.#warn(error)),
       warn: (text) => this.#warn(`${connector.name}: ${text}`),
     });
     const { ended, close, child } = link.transport;
-    const stopped = new Promise<string>((resolve) => stop.addEventListener("abort", () => resolve("")));
+    const stopped = new Promise<string>((resolve) =>
+      stop.addEventListener("abort", () => resolve(""))
+    );
     try {
       onConnected(await link.connect(dataDir, stop));
       this.#link.resolve(link);
@@ -172,7 +181,9 @@ export class Gateway {
     const { pairing, dataDir } = this.parts;
     const { chat_id: chat, id } = message;
     const attached = takeAttachments(message, dataDir);
-    if (pairing.tryCode(message)) return await this.#say(chat, `Paired. Terra obeys only you. ${help()}`);
+    if (pairing.tryCode(message)) {
+      return await this.#say(chat, `Paired. Terra obeys only you. ${help()}`);
+    }
     // A stranger gets no answer, not even a refusal.
     if (!pairing.owner || message.user_id !== pairing.owner) return;
     const text = withoutMention(message);
@@ -188,7 +199,9 @@ export class Gateway {
     }
     if (chat === pairing.ownersChat && this.#approvals.takeTyped(text)) return;
     if (/^\/(start\b|help$)/.test(word)) return this.#say(chat, help(), id);
-    if (word === "/stop") return this.#turn ? this.#halt() : this.#say(chat, "Nothing is running.", id);
+    if (word === "/stop") {
+      return this.#turn ? this.#halt() : this.#say(chat, "Nothing is running.", id);
+    }
     if (word === "/status") {
       return this.#say(
         chat,

@@ -14,7 +14,8 @@ const record = z.object({
   sessions: z.record(z.string(), z.string()).default({}),
 });
 
-export const isDirect = ({ chat_kind = "dm" }: ChatMessage): boolean => chat_kind === "dm" || chat_kind === "";
+export const isDirect = ({ chat_kind = "dm" }: ChatMessage): boolean =>
+  chat_kind === "dm" || chat_kind === "";
 
 /** Who owns a connector, which groups it listens in, and each chat's session. */
 export class Pairing {

@@ -10,7 +10,10 @@ interface Batch<Item, Outcome> {
   onDone(outcome: Outcome): string;
 }
 
-/** Does the work, several at a time. An interrupt keeps what is finished, and an error stops the rest. */
+/**
+ * Does the work, several at a time. An interrupt keeps what is finished, and an error stops the
+ * rest.
+ */
 export async function each<Item, Outcome>({ items, jobs, work, onDone }: Batch<Item, Outcome>) {
   const interrupt = interruption();
   const failure = new AbortController();
@@ -25,7 +28,9 @@ export async function each<Item, Outcome>({ items, jobs, work, onDone }: Batch<I
       write(process.stderr, `[${done.size}/${items.length}] ${plain(onDone(outcome))}\n`);
     }
   }
-  await Promise.all(Array.from({ length: jobs }, () => worker().catch((error) => failure.abort(error))));
+  await Promise.all(
+    Array.from({ length: jobs }, () => worker().catch((error) => failure.abort(error))),
+  );
   if (!interrupt.aborted) failure.signal.throwIfAborted();
   const outcomes = [...done].sort(([a], [b]) => a - b).map(([, outcome]) => outcome);
   return { outcomes, interrupted: interrupt.aborted };

@@ -28,9 +28,13 @@ const trialOptions = (flags: Flags) => terraOptions({ ...flags, yes: false });
 const upTo = (most: number, given: string, flag: string) =>
   checked(z.coerce.number().int().min(1).max(most), given, flag);
 
-const resultsFile = (folder: string, { results }: { results?: string }) => results ?? join(folder, "results.json");
+const resultsFile = (folder: string, { results }: { results?: string }) =>
+  results ?? join(folder, "results.json");
 
-export async function mine(folder: string, flags: Flags & { check: string; last: string }): Promise<number> {
+export async function mine(
+  folder: string,
+  flags: Flags & { check: string; last: string },
+): Promise<number> {
   const past = await Past.open(".", flags.check, trialOptions(flags));
   const { outcomes: commits, interrupted } = await each({
     items: await recentCommits(past, upTo(10_000, flags.last, "--last")),
@@ -41,7 +45,11 @@ export async function mine(folder: string, flags: Flags & { check: string; last:
   });
   const tasks = commits.filter(({ skipped }) => !skipped).length;
   const next = tasks > 0 ? `Next: terra eval run ${folder}` : "Try more commits, with --last N.";
-  report(flags, { tasks, commits }, () => `${count(tasks, "task")} from ${count(commits.length, "commit")}. ${next}`);
+  report(
+    flags,
+    { tasks, commits },
+    () => `${count(tasks, "task")} from ${count(commits.length, "commit")}. ${next}`,
+  );
   if (interrupted) return EXIT_CODES.interrupted;
   return tasks > 0 ? 0 : 1;
 }
@@ -50,7 +58,10 @@ export async function check(folder: string, flags: Flags): Promise<number> {
   const { outcomes: tasks, interrupted } = await each({
     items: loadTasks(folder),
     jobs: jobsOf(flags),
-    work: async (task, signal) => ({ id: task.id, fault: await faultOf(task, trialOptions(flags), signal) }),
+    work: async (task, signal) => ({
+      id: task.id,
+      fault: await faultOf(task, trialOptions(flags), signal),
+    }),
     onDone: ({ id, fault }) => `${id} … ${fault ?? "sound"}`,
   });
   const faults = tasks.filter(({ fault }) => fault).map(({ id, fault }) => `${id}: ${fault}`);
@@ -61,13 +72,16 @@ export async function check(folder: string, flags: Flags): Promise<number> {
 }
 
 const progressOf = ({ id, success, status, error }: Trial) =>
-  `${id} … ${success ? "solved" : "not solved"}${status === "done" ? "" : `, ${status}`}${error ? `: ${error}` : ""}`;
+  `${id} … ${success ? "solved" : "not solved"}${status === "done" ? "" : `, ${status}`}${
+    error ? `: ${error}` : ""
+  }`;
 
 export async function smoke(folder: string, flags: Flags): Promise<number> {
   const { outcomes, interrupted } = await each({
     items: loadTasks(folder),
     jobs: jobsOf(flags),
-    work: (task, signal) => attempt({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
+    work: (task, signal) =>
+      attempt({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
     onDone: progressOf,
   });
   report(flags, summaryOfTrials(outcomes), describeResults);
@@ -78,7 +92,9 @@ export async function smoke(folder: string, flags: Flags): Promise<number> {
 function plansFor(folder: string, models: (string | undefined)[], repeats: number): TrialPlan[] {
   const tasks = loadTasks(folder);
   const rounds = Array.from({ length: repeats }, (_, at) => at + 1);
-  return rounds.flatMap((repeat) => tasks.flatMap((task) => models.map((model) => ({ task, model, repeat }))));
+  return rounds.flatMap((repeat) =>
+    tasks.flatMap((task) => models.map((model) => ({ task, model, repeat })))
+  );
 }
 
 const isTrialOf = ({ task, model, repeat }: TrialPlan, trial: Trial) =>
@@ -97,12 +113,17 @@ export async function run(
   const earlier = readResults(file);
   const unfinished = earlier?.finished === false ? earlier.tasks : [];
   const trials = unfinished.filter(({ tokens }) => tokens > 0);
-  const isSameRun = plans.every((plan) => trials.filter((trial) => isTrialOf(plan, trial)).length <= 1) &&
+  const isSameRun =
+    plans.every((plan) => trials.filter((trial) => isTrialOf(plan, trial)).length <= 1) &&
     trials.every((trial) => plans.some((plan) => isTrialOf(plan, trial)));
   if (!isSameRun) {
-    throw invalid(`${file} holds an unfinished run of other tasks or models. Finish it, remove it, or give --results.`);
+    throw invalid(
+      `${file} holds an unfinished run of other tasks or models. Finish it, remove it, or give --results.`,
+    );
   }
-  if (trials.length > 0) printError(`Going on after ${count(trials.length, "trial")}. To start anew, remove ${file}.`);
+  if (trials.length > 0) {
+    printError(`Going on after ${count(trials.length, "trial")}. To start anew, remove ${file}.`);
+  }
   const wasAnswered = () => trials.some(({ tokens }) => tokens > 0);
   const { interrupted } = await each({
     items: plans.filter((plan) => !trials.some((trial) => isTrialOf(plan, trial))),
@@ -115,7 +136,9 @@ export async function run(
     },
   });
   if (!interrupted && !wasAnswered()) {
-    throw new TerraError("The model answered no request, so nothing was recorded. Try: terra doctor --online");
+    throw new TerraError(
+      "The model answered no request, so nothing was recorded. Try: terra doctor --online",
+    );
   }
   const inOrder = plans.flatMap((plan) => trials.filter((trial) => isTrialOf(plan, trial)));
   const results = summaryOfTrials(inOrder, !interrupted);

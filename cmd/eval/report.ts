@@ -19,11 +19,27 @@ function trialTable({ tasks, models }: EvalResults): string {
 }
 
 function modelTable({ models }: EvalResults): string {
-  const rows = models.map(({ model, share, interval, false_claims, needless_refusals, cost, seconds }) => {
-    const solved = `${percent(share)} (${interval.map(percent).join(" to ")})`;
-    return [model, solved, false_claims, needless_refusals, cost?.toFixed(4) ?? "unknown", seconds].map(String);
-  });
-  return table([["model", "solved (95% interval)", "false claims", "needless refusals", "cost", "seconds"], ...rows]);
+  const rows = models.map(
+    ({ model, share, interval, false_claims, needless_refusals, cost, seconds }) => {
+      const solved = `${percent(share)} (${interval.map(percent).join(" to ")})`;
+      return [
+        model,
+        solved,
+        false_claims,
+        needless_refusals,
+        cost?.toFixed(4) ?? "unknown",
+        seconds,
+      ].map(String);
+    },
+  );
+  return table([[
+    "model",
+    "solved (95% interval)",
+    "false claims",
+    "needless refusals",
+    "cost",
+    "seconds",
+  ], ...rows]);
 }
 
 export function describeResults(results: EvalResults): string {

@@ -3,13 +3,21 @@ import type { FileChange, UndoReport } from "../../lib/workspace/mod.ts";
 import { numberedDiff } from "./diff.ts";
 import { fit, type Style } from "./style.ts";
 
-export function diffLines(diff: string, style: Style, most = Infinity, columns = Infinity): string[] {
+export function diffLines(
+  diff: string,
+  style: Style,
+  most = Infinity,
+  columns = Infinity,
+): string[] {
   const lines = plain(diff).split("\n").filter(Boolean);
-  const paint = (line: string) => ({ "+": style.green, "-": style.red })[line.charAt(0)] ?? style.dim;
+  const paint = (line: string) =>
+    ({ "+": style.green, "-": style.red })[line.charAt(0)] ?? style.dim;
   const shown = lines.slice(0, most).map((line) =>
     paint(line)(columns < Infinity ? fit(line.replaceAll("\t", "  "), columns) : line)
   );
-  return lines.length > most ? [...shown, style.dim(`… ${count(lines.length - most, "more line")}`)] : shown;
+  return lines.length > most
+    ? [...shown, style.dim(`… ${count(lines.length - most, "more line")}`)]
+    : shown;
 }
 
 /** With `columns` it is for a person to read, and no longer for `patch`. */
@@ -23,9 +31,17 @@ export const patch = (files: FileChange[], style: Style, columns?: number): stri
 const VERBS = { created: "restored", deleted: "removed", modified: "changed back" };
 
 /** `lead` is what a command begins with, where the text is shown. */
-export function undoText(report: UndoReport, verb: string, preview = false, lead = "terra "): string {
-  const { files, conflicts, unsaved, nothing, moved, warning, waiting = [], unattributed = [] } = report;
-  if (moved) return plain(`${moved}, so nothing was changed. To go on all the same: ${lead}${verb} --force`);
+export function undoText(
+  report: UndoReport,
+  verb: string,
+  preview = false,
+  lead = "terra ",
+): string {
+  const { files, conflicts, unsaved, nothing, moved, warning, waiting = [], unattributed = [] } =
+    report;
+  if (moved) {
+    return plain(`${moved}, so nothing was changed. To go on all the same: ${lead}${verb} --force`);
+  }
   const unsure = unattributed.length === 0 ? [] : [
     `left alone, since it may be your change or the agent's: ${listed(unattributed, 50)}`,
     `To take that back too: ${lead}undo --unattributed [PATH…]`,
@@ -38,10 +54,16 @@ export function undoText(report: UndoReport, verb: string, preview = false, lead
     ...conflicts.map((path) =>
       `conflict, ${
         changed.has(path) ? "back to your version" : "left alone"
-      }: ${path} (you changed the same part; mend it, then: ${lead}${verb === "redo" ? "redo" : `undo ${path}`})`
+      }: ${path} (you changed the same part; mend it, then: ${lead}${
+        verb === "redo" ? "redo" : `undo ${path}`
+      })`
     ),
-    ...unsaved.map((path) => `cannot be restored: ${path} (too large to checkpoint, or the disk had no room)`),
-    ...waiting.map((path) => `still not undone, after a conflict: ${path} (mend it, then: ${lead}undo ${path})`),
+    ...unsaved.map((path) =>
+      `cannot be restored: ${path} (too large to checkpoint, or the disk had no room)`
+    ),
+    ...waiting.map((path) =>
+      `still not undone, after a conflict: ${path} (mend it, then: ${lead}undo ${path})`
+    ),
     ...unsure,
     ...warning ? [warning] : [],
   ].join("\n")) || "The files were already as they had been.";
@@ -49,13 +71,25 @@ export function undoText(report: UndoReport, verb: string, preview = false, lead
 
 function checkLine({ changed, check }: Receipt): string | undefined {
   if (!check) return changed.length > 0 ? "none ran after the last change" : undefined;
-  if (check.tampered) return `${check.command} does not count, because of changes to ${listed(check.tampered)}`;
+  if (check.tampered) {
+    return `${check.command} does not count, because of changes to ${listed(check.tampered)}`;
+  }
   if (check.known_failures) return `${check.command} passed, except for known failures`;
   return `${check.command} ${check.passed ? "passed" : "FAILED"}`;
 }
 
 export function receiptLines(receipt: Receipt): string[] {
-  const { changed, tests_changed, flagged, not_undoable, unattributed, proof, usage, models = [], cost } = receipt;
+  const {
+    changed,
+    tests_changed,
+    flagged,
+    not_undoable,
+    unattributed,
+    proof,
+    usage,
+    models = [],
+    cost,
+  } = receipt;
   const checked = checkLine(receipt);
   return [
     changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
@@ -66,8 +100,8 @@ export function receiptLines(receipt: Receipt): string[] {
     checked && `check: ${checked}`,
     proof,
     ...models.map(({ model, reason }) => `${reason}: ${model} took over`),
-    `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${tokenCount(usage.output)} out${
-      cost === undefined ? "" : `, cost ${cost.toFixed(cost < 0.1 ? 4 : 2)}`
-    }`,
+    `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${
+      tokenCount(usage.output)
+    } out${cost === undefined ? "" : `, cost ${cost.toFixed(cost < 0.1 ? 4 : 2)}`}`,
   ].flatMap((line) => line ? [plain(line)] : []);
 }

@@ -8,12 +8,21 @@ interface Layout {
   cuts?: boolean;
 }
 
-/** Pieces of at most `columns` cells. Code is folded where it reaches the edge, with every space kept. */
+/**
+ * Pieces of at most `columns` cells. Code is folded where it reaches the edge, with every space
+ * kept.
+ */
 export const folded = (text: string, columns: number): string[] =>
-  Bun.wrapAnsi(text, Math.max(columns, 4), { hard: true, wordWrap: false, trim: false }).split("\n");
+  Bun.wrapAnsi(text, Math.max(columns, 4), { hard: true, wordWrap: false, trim: false }).split(
+    "\n",
+  );
 
 /** For a terminal: each line with its number, and a long one folded clear of the numbers. */
-export function numberedDiff(diff: string, style: Style, { columns, most = Infinity, cuts }: Layout): string[] {
+export function numberedDiff(
+  diff: string,
+  style: Style,
+  { columns, most = Infinity, cuts }: Layout,
+): string[] {
   const lines = plain(diff).split("\n").filter((line) => line && !line.startsWith("\\"));
   const ends = [...diff.matchAll(/^@@ -(\d+),(\d+) \+(\d+),(\d+)/gm)].map(([, a, b, c, d]) =>
     Math.max(Number(a) + Number(b), Number(c) + Number(d))
@@ -37,5 +46,7 @@ export function numberedDiff(diff: string, style: Style, { columns, most = Infin
       `${style.dim((row === 0 ? String(number) : "↪").padStart(width))} ${paint(sign + piece)}`
     );
   });
-  return lines.length > most ? [...rows, style.dim(`… ${count(lines.length - most, "more line")}`)] : rows;
+  return lines.length > most
+    ? [...rows, style.dim(`… ${count(lines.length - most, "more line")}`)]
+    : rows;
 }

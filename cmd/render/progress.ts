@@ -4,8 +4,13 @@ import type { Screen } from "./renderer.ts";
 import { statusRows, type Waiting } from "./status.ts";
 import { hanging, styleFor } from "./style.ts";
 
-/** A screen with no prompt. On a terminal it shows what is being waited for, and `streams` replies. */
-export function progressScreen(stream: NodeJS.WriteStream, streams: boolean): Screen & { endLine(): void } {
+/**
+ * A screen with no prompt. On a terminal it shows what is being waited for, and `streams` replies.
+ */
+export function progressScreen(
+  stream: NodeJS.WriteStream,
+  streams: boolean,
+): Screen & { endLine(): void } {
   const style = styleFor(stream);
   const live = stream.isTTY && process.env.TERM !== "dumb";
   const columns = () => stream.isTTY ? stream.columns || 80 : 160;
@@ -18,7 +23,9 @@ export function progressScreen(stream: NodeJS.WriteStream, streams: boolean): Sc
 
   function draw(above: string[] = []): void {
     const { pending } = markdown;
-    const below = pending.length === 0 && waiting ? statusRows(waiting, style, columns()) : pending.slice(-10);
+    const below = pending.length === 0 && waiting
+      ? statusRows(waiting, style, columns())
+      : pending.slice(-10);
     const clear = passing > 0 ? `${passing > 1 ? `\x1b[${passing - 1}A` : ""}\r\x1b[J` : "";
     passing = below.length;
     const text = clear + above.map((row) => `${row}\n`).join("") + below.join("\n");

@@ -16,7 +16,9 @@ export interface Screen {
   stream?(text: string): void;
   /** Says what is being waited for, or that nothing is. */
   wait?(label: string | undefined): void;
-  /** Shows a running command's last lines, until the wait ends. Absent where nothing can be redrawn. */
+  /**
+   * Shows a running command's last lines, until the wait ends. Absent where nothing can be redrawn.
+   */
   peek?(lines: string[]): void;
   readonly onTerminal?: boolean;
 }
@@ -44,22 +46,38 @@ export function renderer(screen: Screen): EventBus {
   function toolResult(event: TerraEvent & { type: "tool_result" }): void {
     const summary = fit(plain(event.summary), Math.floor(screen.columns / 2));
     const subject = fit(call(event), Math.max(12, screen.columns - Bun.stringWidth(summary) - 5));
-    screen.line(`${event.ok ? style.green("✓") : style.red("✗")} ${subject}  ${style.dim(summary)}`);
+    screen.line(
+      `${event.ok ? style.green("✓") : style.red("✗")} ${subject}  ${style.dim(summary)}`,
+    );
     const verdict = verdicts.get(event.agent);
     verdicts.delete(event.agent);
     if (verdict && (!event.ok || !verdict.includes(" asks: "))) indented([style.yellow(verdict)]);
     else if (event.diff && screen.onTerminal) {
-      indented(numberedDiff(event.diff, style, { columns: screen.columns - 2, most: SHORT_DIFF + 1, cuts: true }));
+      indented(
+        numberedDiff(event.diff, style, {
+          columns: screen.columns - 2,
+          most: SHORT_DIFF + 1,
+          cuts: true,
+        }),
+      );
     } else if (event.diff) {
       indented(diffLines(event.diff.replace(/^@@.*\n/, ""), style, SHORT_DIFF, screen.columns - 3));
     }
     // A run with a label is on other files than the user's, and is often meant to fail.
-    const ranHere = (event.tool === "bash" || event.tool === "check") && !event.summary.includes(": ");
-    if (screen.onTerminal && ranHere && !event.ok && !(verdict && /blocked|refused|approval/.test(event.summary))) {
+    const ranHere = (event.tool === "bash" || event.tool === "check") &&
+      !event.summary.includes(": ");
+    if (
+      screen.onTerminal && ranHere && !event.ok &&
+      !(verdict && /blocked|refused|approval/.test(event.summary))
+    ) {
       const lines = plain(event.text).split("\n").filter((line) =>
         line.trim() && !/^\[(Exit code|Sandbox:)/.test(line)
       );
-      indented(lines.slice(-TAIL_LINES).map((line) => style.dim(fit(line.replaceAll("\t", "  "), screen.columns - 3))));
+      indented(
+        lines.slice(-TAIL_LINES).map((line) =>
+          style.dim(fit(line.replaceAll("\t", "  "), screen.columns - 3))
+        ),
+      );
     }
     const notes = event.tool === "bash" || event.tool === "check"
       ? event.text.match(/^\[(Sandbox: .*)\]$/gm) ?? []
@@ -73,7 +91,9 @@ export function renderer(screen: Screen): EventBus {
       switch (event.type) {
         case "request":
           if (logLevel() === 0) {
-            screen.line(style.dim(`${event.agent}: request ${event.step}, about ${event.tokens} tokens`));
+            screen.line(
+              style.dim(`${event.agent}: request ${event.step}, about ${event.tokens} tokens`),
+            );
           }
           return screen.wait?.(`${who(event.agent)}thinking`);
         case "text":
@@ -107,7 +127,9 @@ export function renderer(screen: Screen): EventBus {
         case "notice":
           if (event.level === "debug" ? logLevel() !== 0 : logLevel() > 2) return;
           return screen.line(
-            event.level === "warn" ? style.yellow(`! ${plain(event.text)}`) : style.dim(plain(event.text)),
+            event.level === "warn"
+              ? style.yellow(`! ${plain(event.text)}`)
+              : style.dim(plain(event.text)),
           );
         case "receipt":
           screen.wait?.(undefined);

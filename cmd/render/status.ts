@@ -10,7 +10,12 @@ export interface Waiting {
 }
 
 /** No row wraps, so that they can be taken back. */
-export function statusRows({ label, since, lines }: Waiting, style: Style, columns: number): string[] {
+export function statusRows(
+  { label, since, lines }: Waiting,
+  style: Style,
+  columns: number,
+): string[] {
   const head = `${fit(`… ${label}`, columns - 8)} ${Math.round((Date.now() - since) / 1000)}s`;
-  return [head, ...lines.map((line) => `  ${fit(plain(line).replaceAll("\t", "  "), columns - 4)}`)].map(style.dim);
+  return [head, ...lines.map((line) => `  ${fit(plain(line).replaceAll("\t", "  "), columns - 4)}`)]
+    .map(style.dim);
 }

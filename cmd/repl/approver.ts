@@ -18,7 +18,9 @@ function parseAnswer(
   { standing, grants }: Pick<ApprovalRequest, "standing" | "grants">,
 ): Answer | undefined {
   const word = text.trim().toLowerCase();
-  if (/^(a|always|s|session)$/.test(word) && standing.length + grants.length > 0) return { kind: "always" };
+  if (/^(a|always|s|session)$/.test(word) && standing.length + grants.length > 0) {
+    return { kind: "always" };
+  }
   if (/^(p|project)$/.test(word) && grants.length > 0) return { kind: "project" };
   if (/^(e|everywhere)$/.test(word) && areHosts(grants)) return { kind: "everywhere" };
   return yesOrNo(text);
@@ -43,8 +45,13 @@ export const consoleApprover = (console: Console): Approver => async (request, s
       ? numberedDiff(diff ?? "", style, { columns: console.screen.columns - 2, most: LONGEST_DIFF })
       : diffLines(diff ?? "", style, LONGEST_DIFF)).map((line) => `  ${line}`),
     ...reasons.map((reason) => `  ${style.yellow(plain(reason))}`),
-    `  ${plain(choices.join(choices.join("  ").length + 2 < console.screen.columns ? "  " : "\n  "))}`,
+    `  ${
+      plain(choices.join(choices.join("  ").length + 2 < console.screen.columns ? "  " : "\n  "))
+    }`,
   ].join("\n"));
-  const text = await console.ask("allow? ", { fits: (line) => Boolean(parseAnswer(line, request)), signal });
+  const text = await console.ask("allow? ", {
+    fits: (line) => Boolean(parseAnswer(line, request)),
+    signal,
+  });
   return parseAnswer(text ?? "", request) ?? { kind: "nobody" };
 };

@@ -11,7 +11,14 @@ export function complete(line: string, session: Session, cwd: string): [string[]
   }
   const [, folder = "", start = ""] = /(?:^|[\s@!])((?:[^\s@]*\/)?)([^\s@/]*)$/.exec(line) ?? [];
   const absolute = resolve(cwd, folder);
-  const entries = stat(absolute)?.isDirectory() ? readdirSync(absolute, { withFileTypes: true }) : [];
-  const fitting = entries.filter(({ name }) => name.startsWith(start) && (start || name[0] !== "."));
-  return [fitting.map((entry) => plain(entry.name) + (entry.isDirectory() ? "/" : "")).sort(), start];
+  const entries = stat(absolute)?.isDirectory()
+    ? readdirSync(absolute, { withFileTypes: true })
+    : [];
+  const fitting = entries.filter(({ name }) =>
+    name.startsWith(start) && (start || name[0] !== ".")
+  );
+  return [
+    fitting.map((entry) => plain(entry.name) + (entry.isDirectory() ? "/" : "")).sort(),
+    start,
+  ];
 }

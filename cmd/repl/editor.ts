@@ -3,7 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readText, removeTree } from "../../lib/base/mod.ts";
 
-/** The text as the user's editor leaves it. `undefined` if that fails, or is left with an error to say "never mind". */
+/**
+ * The text as the user's editor leaves it. `undefined` if that fails, or is left with an error to
+ * say "never mind".
+ */
 export function edited(text: string): string | undefined {
   const folder = mkdtempSync(join(tmpdir(), "terra-edit-"));
   const file = join(folder, "message.md");

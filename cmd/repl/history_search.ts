@@ -9,7 +9,9 @@ export class HistorySearch {
 
   get #matches(): string[] {
     const wanted = this.#query.toLowerCase();
-    return wanted ? [...new Set(this.history)].filter((line) => line.toLowerCase().includes(wanted)) : [];
+    return wanted
+      ? [...new Set(this.history)].filter((line) => line.toLowerCase().includes(wanted))
+      : [];
   }
 
   get match(): string | undefined {

@@ -7,7 +7,10 @@ export interface Console {
   screen: Screen;
   /** For replies and the output of commands. `text` is already safe to show. */
   say(text: string): void;
-  /** The next message or command. `undefined` at the end of input, or on a terminal once `signal` aborts. */
+  /**
+   * The next message or command. `undefined` at the end of input, or on a terminal once `signal`
+   * aborts.
+   */
   read(prompt: string, signal?: AbortSignal): Promise<TypedLine | undefined>;
   /** Puts text into the line being typed. Where there is none, it is shown. */
   insert(text: string): void;

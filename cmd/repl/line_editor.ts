@@ -22,7 +22,10 @@ interface Listeners {
   complete(line: string): [string[], string];
 }
 
-/** Readline, with the keys that it lacks. A dumb terminal edits lines by itself, and is sent no control code. */
+/**
+ * Readline, with the keys that it lacks. A dumb terminal edits lines by itself, and is sent no
+ * control code.
+ */
 export class LineEditor {
   readonly isDumb = process.env.TERM === "dumb";
   readonly #keys = new PassThrough();
@@ -36,7 +39,9 @@ export class LineEditor {
   #prompted = "";
 
   constructor(private readonly historyFile: string, private readonly on: Listeners) {
-    const output = new Writable({ write: (chunk, _, done) => (this.#muted || process.stdout.write(chunk), done()) });
+    const output = new Writable({
+      write: (chunk, _, done) => (this.#muted || process.stdout.write(chunk), done()),
+    });
     Object.defineProperty(output, "columns", { get: () => process.stdout.columns || 80 });
     this.#history = (readText(historyFile, 16) ?? "").split("\n").filter(Boolean);
     this.#readline = createInterface({
@@ -51,10 +56,16 @@ export class LineEditor {
       (keys) => keys.split(OWN_KEYS).filter(Boolean).forEach((key) => this.#press(key)),
       () => this.#escape(),
     );
-    this.#readline.on("history", (history) => this.#history = history).on("line", (text) => this.#onLine(text))
+    this.#readline.on("history", (history) => this.#history = history).on(
+      "line",
+      (text) => this.#onLine(text),
+    )
       .on("SIGINT", on.interrupt).on("close", on.close).on("SIGTSTP", () => this.#suspend());
     this.#takeTerminal(true);
-    process.stdin.on("data", (bytes: Buffer) => this.isDumb ? this.#keys.write(bytes) : this.#paste.feed(bytes))
+    process.stdin.on(
+      "data",
+      (bytes: Buffer) => this.isDumb ? this.#keys.write(bytes) : this.#paste.feed(bytes),
+    )
       .on("end", () => this.#readline.close());
     process.stdout.on("resize", () => this.#resized());
     onExit(() => this.#takeTerminal(false));
@@ -91,7 +102,10 @@ export class LineEditor {
     }, 100);
   }
 
-  /** How many of the rows that readline drew lie above the cursor. It moves up by as many before it draws again. */
+  /**
+   * How many of the rows that readline drew lie above the cursor. It moves up by as many before it
+   * draws again.
+   */
   get #rowsAbove(): number {
     return (this.#readline as { prevRows?: number }).prevRows ?? 0;
   }
@@ -115,8 +129,9 @@ export class LineEditor {
 
   #press(keys: string): void {
     if (this.#search) return this.#pressInSearch(this.#search, keys);
-    if (keys === CTRL_R && !this.#muted) this.#search = new HistorySearch(this.#history, this.#readline.line);
-    else if (keys === CTRL_G && !this.#muted) this.#editDraft();
+    if (keys === CTRL_R && !this.#muted) {
+      this.#search = new HistorySearch(this.#history, this.#readline.line);
+    } else if (keys === CTRL_G && !this.#muted) this.#editDraft();
     else if (keys === ALT_ENTER) return void this.#keys.write("\x05\\\r");
     else return void this.#keys.write(keys);
     this.on.redraw();
@@ -138,14 +153,18 @@ export class LineEditor {
   }
 
   #editDraft(): void {
-    const text = this.edit([...this.#earlier, this.#paste.restore(this.#readline.line).text].join("\n"));
+    const text = this.edit(
+      [...this.#earlier, this.#paste.restore(this.#readline.line).text].join("\n"),
+    );
     if (text === undefined) return;
     this.#earlier = [];
     this.#setLine(this.#paste.fold(text));
   }
 
   edit(text: string): string | undefined {
-    if (!this.isDumb) process.stdout.write(`${this.#rowsAbove > 0 ? `\x1b[${this.#rowsAbove}A` : ""}\r\x1b[J`);
+    if (!this.isDumb) {
+      process.stdout.write(`${this.#rowsAbove > 0 ? `\x1b[${this.#rowsAbove}A` : ""}\r\x1b[J`);
+    }
     this.#rowsAbove = 0;
     this.#takeTerminal(false);
     const result = edited(text);

@@ -8,7 +8,10 @@ const PASTE_GAP_MS = 30;
 const ESCAPE_GAP_MS = 40;
 const LONGEST_SHOWN = 400;
 
-/** Sits between the terminal and readline, and turns a paste into text on the line that waits for Enter. */
+/**
+ * Sits between the terminal and readline, and turns a paste into text on the line that waits for
+ * Enter.
+ */
 export class PasteFilter {
   readonly #decoder = new TextDecoder();
   readonly #long: string[] = [];
@@ -19,7 +22,10 @@ export class PasteFilter {
 
   #escapeTimer: Timer | undefined;
 
-  constructor(private readonly onKeys: (keys: string) => void, private readonly onEscape: () => void) {}
+  constructor(
+    private readonly onKeys: (keys: string) => void,
+    private readonly onEscape: () => void,
+  ) {}
 
   feed(bytes: Uint8Array): void {
     let text = this.#unread + this.#decoder.decode(bytes, { stream: true });
@@ -37,9 +43,8 @@ export class PasteFilter {
       }, ESCAPE_GAP_MS);
     }
     for (
-      const piece of text.split(START).flatMap((part, at) => at > 0 ? [START, part] : [part]).flatMap((part) =>
-        part.split(END).flatMap((rest, at) => at > 0 ? [END, rest] : [rest])
-      )
+      const piece of text.split(START).flatMap((part, at) => at > 0 ? [START, part] : [part])
+        .flatMap((part) => part.split(END).flatMap((rest, at) => at > 0 ? [END, rest] : [rest]))
     ) {
       if (piece === START) this.#paste = { text: "", marked: true };
       else if (piece === END) this.#finish();
@@ -72,7 +77,10 @@ export class PasteFilter {
   /** What the user meant by the line that readline holds. */
   restore(line: string): TypedLine {
     const unfolded = this.#multiline ? line.replaceAll("↵", "\n").replaceAll("⇥", "\t") : line;
-    const text = unfolded.replace(/\[paste (\d+): \d+ lines\]/g, (shown, number) => this.#long[number - 1] ?? shown);
+    const text = unfolded.replace(
+      /\[paste (\d+): \d+ lines\]/g,
+      (shown, number) => this.#long[number - 1] ?? shown,
+    );
     // A command that was typed may take a paste as its argument.
     return { text, verbatim: text !== line && !/^\/[\w-]+ /.test(line) };
   }

@@ -7,10 +7,13 @@ import type { Console } from "./input.ts";
 export function pipedConsole(): Console {
   const lines = stdinLines();
   const signal = interruption();
-  const interrupted = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
+  const interrupted = new Promise<undefined>((resolve) =>
+    signal.addEventListener("abort", () => resolve(undefined))
+  );
   let held: string | undefined;
   const next = async () => {
-    const line = held ?? (signal.aborted ? undefined : (await Promise.race([lines.next(), interrupted]))?.value);
+    const line = held ??
+      (signal.aborted ? undefined : (await Promise.race([lines.next(), interrupted]))?.value);
     held = undefined;
     return line as string | undefined;
   };

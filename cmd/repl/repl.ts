@@ -1,5 +1,11 @@
 import { clip, messageOf, plain, type Result } from "../../lib/base/mod.ts";
-import { type Front, isCommandLine, type Output, type Session, type TypedLine } from "../../lib/session/mod.ts";
+import {
+  type Front,
+  isCommandLine,
+  type Output,
+  type Session,
+  type TypedLine,
+} from "../../lib/session/mod.ts";
 import { table } from "../io.ts";
 import { patch, undoText } from "../render/changes.ts";
 import type { Console } from "./input.ts";
@@ -66,13 +72,21 @@ export class Repl implements Front {
     screen.line(screen.style.dim(plain(text)));
   }
 
-  /** Ctrl-C means stop, so nothing that was waiting starts a turn. What the user typed is still in the history. */
+  /**
+   * Ctrl-C means stop, so nothing that was waiting starts a turn. What the user typed is still in
+   * the history.
+   */
   #dropWaiting(): void {
-    const waiting = [...this.session.takeUnread(), ...this.#later.splice(0).map(({ text }) => text)];
+    const waiting = [
+      ...this.session.takeUnread(),
+      ...this.#later.splice(0).map(({ text }) => text),
+    ];
     for (const text of waiting) this.#remark(`Not sent: ${clip(text, 200)}`);
   }
 
-  /** An extension's prompt waits like a typed command. The signal ends the wait for the user's line. */
+  /**
+   * An extension's prompt waits like a typed command. The signal ends the wait for the user's line.
+   */
   #acceptSubmissions(): AbortSignal {
     const submitted = new AbortController();
     this.session.onSubmit((line) => {
@@ -106,11 +120,17 @@ export class Repl implements Front {
         return this.#showTable(output.rows);
       case "diff":
         return this.console.say(
-          patch(output.files, this.console.screen.style, this.interactive ? this.console.screen.columns : undefined),
+          patch(
+            output.files,
+            this.console.screen.style,
+            this.interactive ? this.console.screen.columns : undefined,
+          ),
         );
       case "reversal":
         if (output.lastTurnIdle) {
-          this.#say(`The last turn changed nothing.${output.report.nothing ? "" : " From the one before:"}`);
+          this.#say(
+            `The last turn changed nothing.${output.report.nothing ? "" : " From the one before:"}`,
+          );
         }
         return this.#say(undoText(output.report, output.verb, output.preview, "/"));
       case "result":
@@ -127,8 +147,11 @@ export class Repl implements Front {
   #showTable(rows: string[][]): void {
     const { columns } = this.console.screen;
     const aligned = table(rows);
-    const overflows = columns < NARROW && aligned.split("\n").some((line) => Bun.stringWidth(line) > columns);
-    this.#say(overflows && rows[0]?.length === 2 ? rows.map((row) => row.join(": ")).join("\n") : aligned);
+    const overflows = columns < NARROW &&
+      aligned.split("\n").some((line) => Bun.stringWidth(line) > columns);
+    this.#say(
+      overflows && rows[0]?.length === 2 ? rows.map((row) => row.join(": ")).join("\n") : aligned,
+    );
   }
 
   /** What is left to say about how a turn ended. */
@@ -138,10 +161,13 @@ export class Repl implements Front {
     // On a terminal the answer has been streamed; a question from a tool has not.
     if (answer && (!screen.stream || answer === questions.join("\n"))) this.#say(answer.trim());
     if (error) screen.line(screen.style.red(plain(error)));
-    const open = this.session.goal?.questions.filter((question) => questions.includes(question)) ?? [];
+    const open = this.session.goal?.questions.filter((question) => questions.includes(question)) ??
+      [];
     if (open.length > 0) this.#say(`${open.join("\n")}\n(/answer TEXT)`);
     else if (status === "done" && verification?.passed) {
-      const word = verification.verdict === "proved" ? "Verified." : "Nothing broke, but no test shows the change.";
+      const word = verification.verdict === "proved"
+        ? "Verified."
+        : "Nothing broke, but no test shows the change.";
       this.#say(`${word} /commit commits it; /done ends the goal.`);
     }
   }

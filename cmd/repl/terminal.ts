@@ -83,7 +83,9 @@ export class TerminalConsole implements Console, Screen {
   #status(): string[] {
     if (this.#waiter) return [];
     const { pending } = this.#reply;
-    const rows = pending.length === 0 && this.#waiting ? statusRows(this.#waiting, this.style, this.columns) : pending;
+    const rows = pending.length === 0 && this.#waiting
+      ? statusRows(this.#waiting, this.style, this.columns)
+      : pending;
     return rows.slice(-Math.max(1, (process.stdout.rows || 24) - 6));
   }
 
@@ -154,7 +156,9 @@ export class TerminalConsole implements Console, Screen {
 
   read(prompt: string, signal?: AbortSignal): Promise<TypedLine | undefined> {
     const queued = this.#queued.shift();
-    return queued ? Promise.resolve(queued) : this.#await(prompt, ({ text }) => text.trim() !== "", signal);
+    return queued
+      ? Promise.resolve(queued)
+      : this.#await(prompt, ({ text }) => text.trim() !== "", signal);
   }
 
   async ask(
@@ -171,7 +175,9 @@ export class TerminalConsole implements Console, Screen {
       if (this.#work && text.startsWith("/")) return false;
       this.line(
         this.style.yellow(
-          `That is none of the choices, and was not sent. Type one${this.#work ? ", or Esc to stop" : ""}.`,
+          `That is none of the choices, and was not sent. Type one${
+            this.#work ? ", or Esc to stop" : ""
+          }.`,
         ),
       );
       return "again";
@@ -185,7 +191,10 @@ export class TerminalConsole implements Console, Screen {
     return answer?.text.trim();
   }
 
-  async busy<T>(work: (signal: AbortSignal) => Promise<T>, onLine: (line: TypedLine) => void): Promise<T> {
+  async busy<T>(
+    work: (signal: AbortSignal) => Promise<T>,
+    onLine: (line: TypedLine) => void,
+  ): Promise<T> {
     this.#work = { controller: new AbortController(), onLine };
     this.#typedAt = Date.now();
     try {

@@ -24,7 +24,9 @@ const response = (description: string, shape: z.ZodType, type = "application/jso
 
 function operation({ method, path, summary, input, output, status }: Route) {
   const schema = jsonSchema(input);
-  const query = Object.entries(method === "post" ? {} : schema.properties ?? {}).map(([name, own]) => ({
+  const query = Object.entries(method === "post" ? {} : schema.properties ?? {}).map((
+    [name, own],
+  ) => ({
     name,
     in: "query",
     required: schema.required?.includes(name) ?? false,
@@ -34,13 +36,22 @@ function operation({ method, path, summary, input, output, status }: Route) {
   return {
     summary,
     parameters: [
-      ...path.includes("{id}") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : [],
+      ...path.includes("{id}")
+        ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }]
+        : [],
       ...query,
     ],
-    ...(method === "post" && { requestBody: { required: true, content: { "application/json": { schema } } } }),
+    ...(method === "post" &&
+      { requestBody: { required: true, content: { "application/json": { schema } } } }),
     responses: {
-      [status ?? 200]: response(summary, output, path.endsWith("/events") ? "text/event-stream" : undefined),
-      ...Object.fromEntries(Object.entries(errors).map(([code, text]) => [code, response(text, problem)])),
+      [status ?? 200]: response(
+        summary,
+        output,
+        path.endsWith("/events") ? "text/event-stream" : undefined,
+      ),
+      ...Object.fromEntries(
+        Object.entries(errors).map(([code, text]) => [code, response(text, problem)]),
+      ),
     },
   };
 }

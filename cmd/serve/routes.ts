@@ -15,7 +15,11 @@ export interface Route<Input = unknown, Output = unknown> {
   input: z.ZodType<Input>;
   output: z.ZodType<Output>;
   status?: 201 | 202;
-  handle(input: Input, id: string, request: Request): Reply<NoInfer<Output>> | Promise<Reply<NoInfer<Output>>>;
+  handle(
+    input: Input,
+    id: string,
+    request: Request,
+  ): Reply<NoInfer<Output>> | Promise<Reply<NoInfer<Output>>>;
 }
 
 type Reply<Output> = Output | Response;
@@ -24,12 +28,18 @@ const route = <Input, Output>(definition: Route<Input, Output>): Route => defini
 const none = z.object({});
 const words = z.string().trim().regex(/\S/, "must not be empty");
 // deno-lint-ignore no-control-regex
-const stored = (most: number) => words.max(most).regex(/^[^\x00]*$/, "must not hold a NUL character");
+const stored = (most: number) =>
+  words.max(most).regex(/^[^\x00]*$/, "must not hold a NUL character");
 
-export const problem = (status: number, error: string): Response => Response.json({ error }, { status });
+export const problem = (status: number, error: string): Response =>
+  Response.json({ error }, { status });
 
 function eventStream(queue: TaskService, id: string, request: Request): Response {
-  const after = checked(z.coerce.number().int().min(0), request.headers.get("last-event-id") ?? 0, "Last-Event-ID");
+  const after = checked(
+    z.coerce.number().int().min(0),
+    request.headers.get("last-event-id") ?? 0,
+    "Last-Event-ID",
+  );
   const events = queue.events(id, after, request.signal);
   // Pulled, so nothing is read from the store until the connection can take it.
   const body = new ReadableStream<string>({
@@ -37,7 +47,9 @@ function eventStream(queue: TaskService, id: string, request: Request): Response
     async pull(controller) {
       const { value, done } = await events.next();
       if (done) controller.close();
-      else controller.enqueue(value === "idle" ? ": idle\n\n" : `id: ${value.seq}\ndata: ${value.event}\n\n`);
+      else {controller.enqueue(
+          value === "idle" ? ": idle\n\n" : `id: ${value.seq}\ndata: ${value.event}\n\n`,
+        );}
     },
   });
   return new Response(body.pipeThrough(new TextEncoderStream()), {
@@ -58,8 +70,13 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
         goal: z.boolean().optional(),
         session: words.optional(),
         isolate: z.boolean().optional(),
-      }).refine(({ isolate, session }) => !(isolate && session), "an isolated task has a session of its own")
-        .meta({ not: { required: ["isolate", "session"], properties: { isolate: { const: true } } } }),
+      }).refine(
+        ({ isolate, session }) => !(isolate && session),
+        "an isolated task has a session of its own",
+      )
+        .meta({
+          not: { required: ["isolate", "session"], properties: { isolate: { const: true } } },
+        }),
       output: z.object({ id: z.string() }),
       status: 202,
       async handle(request) {
@@ -92,7 +109,8 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       summary: "Server-sent events, resumable by Last-Event-ID.",
       input: none,
       output: shapes.sentEvent,
-      handle: async (_, id, request) => await queue.state(id) ? eventStream(queue, id, request) : noTask(),
+      handle: async (_, id, request) =>
+        await queue.state(id) ? eventStream(queue, id, request) : noTask(),
     }),
     route({
       method: "get",
@@ -112,7 +130,9 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       }),
       output: z.object({ id: z.string(), answer: shapes.answer }),
       handle: ({ answer, reason }, id) =>
-        queue.answer(id, { kind: answer, reason }) ? { id, answer } : problem(404, "That question is not open."),
+        queue.answer(id, { kind: answer, reason })
+          ? { id, answer }
+          : problem(404, "That question is not open."),
     }),
     route({
       method: "get",
@@ -129,7 +149,11 @@ export function routes(queue: TaskService, repository: Repository): Route[] {
       input: z.object({ query: words }),
       output: z.array(shapes.memoryEntry.extend({ salience: z.number() })),
       async handle({ query }) {
-        const hits = await withMemory(repository, printError, (memory) => memory.query(parseQuery(query)));
+        const hits = await withMemory(
+          repository,
+          printError,
+          (memory) => memory.query(parseQuery(query)),
+        );
         return hits.map(({ entry, salience }) => ({ ...toRecord(entry), salience }));
       },
     }),

@@ -1,4 +1,5 @@
-// What the routes answer with. Each handler is type-checked against its shape, and the OpenAPI document is made from it.
+// What the routes answer with. Each handler is type-checked against its shape, and the OpenAPI
+// document is made from it.
 import * as z from "zod";
 import { AUTHORITIES, EXIT_CODES, LEVELS, SCOPES, type Status } from "../../lib/base/mod.ts";
 
@@ -31,7 +32,12 @@ export const taskState = z.object({
   steps: z.int(),
   changed: texts,
   refused: z.array(
-    z.object({ tool: z.string(), cage: z.string(), verdict: z.enum(["block", "ask"]), reason: z.string() }),
+    z.object({
+      tool: z.string(),
+      cage: z.string(),
+      verdict: z.enum(["block", "ask"]),
+      reason: z.string(),
+    }),
   ),
   questions: texts,
   verification: verification.nullable(),
@@ -48,7 +54,9 @@ export const approval = z.object({
   reasons: texts,
   diff: z.string().optional(),
   standing: texts,
-  grants: z.array(z.object({ setting: z.string(), value: z.union([z.string(), z.number()]).optional() })),
+  grants: z.array(
+    z.object({ setting: z.string(), value: z.union([z.string(), z.number()]).optional() }),
+  ),
   needs_person: z.boolean(),
 });
 
@@ -72,9 +80,19 @@ export const memoryEntry = z.object({
 });
 
 export const audit = z.object({
-  chain: z.object({ ok: z.boolean(), entries: z.int(), problem: z.string().nullable(), key: z.string() }),
+  chain: z.object({
+    ok: z.boolean(),
+    entries: z.int(),
+    problem: z.string().nullable(),
+    key: z.string(),
+  }),
   entries: z.array(
-    z.object({ seq: z.int(), kind: z.string(), session: z.string().optional(), agent: z.string().optional() }),
+    z.object({
+      seq: z.int(),
+      kind: z.string(),
+      session: z.string().optional(),
+      agent: z.string().optional(),
+    }),
   ),
 });
 

@@ -40,7 +40,14 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   const { base, folder } = demoProject(FILES);
   const git = new Git(folder);
   if (!git.program) throw invalid("The backlog needs git. Install it.");
-  const as = ["-c", "user.name=Demo", "-c", "user.email=demo@localhost", "-c", "commit.gpgsign=false"];
+  const as = [
+    "-c",
+    "user.name=Demo",
+    "-c",
+    "user.email=demo@localhost",
+    "-c",
+    "commit.gpgsign=false",
+  ];
   for (
     const args of [["init", "-b", "main"], ["config", "commit.gpgsign", "false"], ["add", "."], [
       "commit",
@@ -65,7 +72,14 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   }
   say("$ terra work -j 4 --until-empty");
   const { onEnd } = progressLines(say);
-  await new TaskWorker({ backlog, jobs: 4, options: terra.options, limits: {}, onEnd, onTrouble: printError }).run(
+  await new TaskWorker({
+    backlog,
+    jobs: 4,
+    options: terra.options,
+    limits: {},
+    onEnd,
+    onTrouble: printError,
+  }).run(
     signal,
     true,
   );
@@ -73,12 +87,24 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   const tasks = await backlog.list();
   say(`$ terra tasks merge ${tasks.slice(0, 3).map(({ id }) => id).join(" ")}`);
   for (const task of tasks.slice(0, 3)) {
-    const { id, summary } = await mergeTask(task, { terra, backlog, force: false, bus: nullBus, signal });
+    const { id, summary } = await mergeTask(task, {
+      terra,
+      backlog,
+      force: false,
+      bus: nullBus,
+      signal,
+    });
     say(`${id}  ${summary}`);
   }
   const merged = mergedTasks(backlog.project.git);
-  say(`$ terra tasks list\n${table(tasks.map((task) => [task.id, standingOf(task, merged), task.request.task]))}`);
-  if (flags.asJson) printJson(tasks.map((task) => ({ ...stateOf(task), merged: merged.includes(task.id) })));
+  say(
+    `$ terra tasks list\n${
+      table(tasks.map((task) => [task.id, standingOf(task, merged), task.request.task]))
+    }`,
+  );
+  if (flags.asJson) {
+    printJson(tasks.map((task) => ({ ...stateOf(task), merged: merged.includes(task.id) })));
+  }
   if (merged.length === 2) return 0;
   printError("The demo failed. Run: terra doctor");
   return 1;

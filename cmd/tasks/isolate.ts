@@ -10,7 +10,9 @@ import { interruption, starting } from "../signals.ts";
 import { requestOf, type TaskFlags, warnOfUncommitted } from "./request.ts";
 import { nextStep } from "./wording.ts";
 
-/** One isolated task, now. It is in the backlog like any other, so that it can be merged or retried. */
+/**
+ * One isolated task, now. It is in the backlog like any other, so that it can be merged or retried.
+ */
 export async function runNow(
   task: string,
   attached: string,
@@ -46,9 +48,10 @@ export async function runNow(
   else if (state.answer) print(state.answer.trim());
   const next = nextStep(ended);
   printError(
-    [state.error, state.branch && `The change is on ${state.branch}.`, next && `Next: ${next}`].filter(Boolean).join(
-      " ",
-    ) || "Nothing was changed.",
+    [state.error, state.branch && `The change is on ${state.branch}.`, next && `Next: ${next}`]
+      .filter(Boolean).join(
+        " ",
+      ) || "Nothing was changed.",
   );
   return EXIT_CODES[outcome.result.status];
 }

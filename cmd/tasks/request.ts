@@ -21,14 +21,25 @@ function given<Values extends object>(values: Values): Values | undefined {
 
 /** The common flags that go with a task, to whichever worker takes it. */
 export function settingsOf(flags: CommonFlags): Pick<NewTask, "settings" | "local"> {
-  const { model, effort, maxSteps, maxTokens, maxSeconds, maxCost, ...others } = terraOptions(flags);
-  return { settings: given({ model, effort, maxSteps, maxTokens, maxSeconds, maxCost }), local: given(others) };
+  const { model, effort, maxSteps, maxTokens, maxSeconds, maxCost, ...others } = terraOptions(
+    flags,
+  );
+  return {
+    settings: given({ model, effort, maxSteps, maxTokens, maxSeconds, maxCost }),
+    local: given(others),
+  };
 }
 
 export function requestOf(task: string, flags: TaskFlags): NewTask {
-  if (flags.propose) throw invalid("A task runs with nobody to accept a plan. Leave out --propose.");
+  if (flags.propose) {
+    throw invalid("A task runs with nobody to accept a plan. Leave out --propose.");
+  }
   const { check, ...proof } = proofOptions(flags);
-  const attempts = checked(z.coerce.number().int().min(1).max(MOST_ATTEMPTS).optional(), flags.attempts, "--attempts");
+  const attempts = checked(
+    z.coerce.number().int().min(1).max(MOST_ATTEMPTS).optional(),
+    flags.attempts,
+    "--attempts",
+  );
   const goal = goalOptions(flags) ? true : undefined;
   return {
     task,
@@ -45,6 +56,10 @@ export function requestOf(task: string, flags: TaskFlags): NewTask {
 export function warnOfUncommitted({ project }: Backlog): void {
   const paths = uncommitted(project).filter((path) => !project.tree.ignoredFolderOf(dirname(path)));
   if (paths.length > 0) {
-    printError(`A task starts from a commit, so it will not have your uncommitted changes: ${listed(paths, 5)}.`);
+    printError(
+      `A task starts from a commit, so it will not have your uncommitted changes: ${
+        listed(paths, 5)
+      }.`,
+    );
   }
 }

@@ -3,7 +3,10 @@ import { escaped, firstOf, inCode, markdownOf, summaryOfProof } from "../../lib/
 import { branchOf, type Outcome, type Task } from "../../lib/tasks/mod.ts";
 
 /** One word for a list. */
-export function standingOf({ id, status, result, request }: Task, merged: readonly string[]): string {
+export function standingOf(
+  { id, status, result, request }: Task,
+  merged: readonly string[],
+): string {
   if (merged.includes(id)) return "merged";
   if (status === "queued" && request.after) return `after ${request.after}`;
   const verdict = result?.verification?.verdict;
@@ -15,7 +18,10 @@ export function endingOf({ result, delivery }: Outcome): string {
   const { status, questions, refused, error, changed } = result;
   if (status === "needs_input") {
     return `needs input: ${
-      clip(questions.join(" ") || (refused.findLast(({ verdict }) => verdict === "ask")?.reason ?? ""), 300)
+      clip(
+        questions.join(" ") || (refused.findLast(({ verdict }) => verdict === "ask")?.reason ?? ""),
+        300,
+      )
     }`;
   }
   if (delivery?.proof && (status === "done" || status === "unverified")) {
@@ -45,8 +51,11 @@ export function detailsOf(task: Task, isMerged: boolean): string {
     session: result?.session,
     next: !isMerged && nextStep(task),
   };
-  const lines = Object.entries(rows).filter(([, value]) => value).map(([name, value]) => `${name}: ${value}`);
-  return [...lines, ...result?.answer && status !== "needs_input" ? ["", result.answer.trim()] : []].join("\n");
+  const lines = Object.entries(rows).filter(([, value]) => value).map(([name, value]) =>
+    `${name}: ${value}`
+  );
+  return [...lines, ...result?.answer && status !== "needs_input" ? ["", result.answer.trim()] : []]
+    .join("\n");
 }
 
 export function reportOf({ id, request, result, delivery, status }: Task): string {
@@ -56,6 +65,7 @@ export function reportOf({ id, request, result, delivery, status }: Task): strin
     : `### Terra: ${escaped(ending)}`;
   const files = firstOf(result?.changed ?? []).shown.map((path) => `- ${inCode(path)}`).join("\n");
   const branch = delivery?.commit && `On ${inCode(branchOf(id))}:\n\n${files}`;
-  return [`## ${escaped(clip(request.task, 300))}`, escaped(result?.answer ?? ""), branch, evidence].filter(Boolean)
+  return [`## ${escaped(clip(request.task, 300))}`, escaped(result?.answer ?? ""), branch, evidence]
+    .filter(Boolean)
     .join("\n\n");
 }

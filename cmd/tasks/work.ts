@@ -1,20 +1,34 @@
 import { clip, count, EXIT_CODES, plain } from "../../lib/base/mod.ts";
 import { resolveEndpoint } from "../../lib/model/mod.ts";
 import { checkPrices, Terra } from "../../lib/session/mod.ts";
-import { Backlog, stateOf, type TaskState, TaskWorker, type WorkerParts } from "../../lib/tasks/mod.ts";
+import {
+  Backlog,
+  stateOf,
+  type TaskState,
+  TaskWorker,
+  type WorkerParts,
+} from "../../lib/tasks/mod.ts";
 import { gitTop } from "../../lib/workspace/mod.ts";
 import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
 import { printError, report, write } from "../io.ts";
 import { interruption, starting } from "../signals.ts";
 import { endingOf } from "./wording.ts";
 
-export const progressLines = (say: (line: string) => void): Pick<WorkerParts, "onStart" | "onEnd"> => ({
+export const progressLines = (
+  say: (line: string) => void,
+): Pick<WorkerParts, "onStart" | "onEnd"> => ({
   onStart: ({ id, request }) => say(`${id}  started: ${clip(request.task, 70)}`),
   onEnd: ({ id }, outcome) =>
-    say(`${id}  ${outcome ? endingOf(outcome) : "not delivered: it was cancelled, or given up for dead"}`),
+    say(
+      `${id}  ${
+        outcome ? endingOf(outcome) : "not delivered: it was cancelled, or given up for dead"
+      }`,
+    ),
 });
 
-export async function work(flags: CommonFlags & { jobs: string; untilEmpty?: boolean }): Promise<number> {
+export async function work(
+  flags: CommonFlags & { jobs: string; untilEmpty?: boolean },
+): Promise<number> {
   const jobs = jobsOf(flags);
   const stop = interruption();
   const terra = new Terra(terraOptions(flags));
@@ -23,7 +37,9 @@ export async function work(flags: CommonFlags & { jobs: string; untilEmpty?: boo
   gitTop(project.git);
   checkPrices(project);
   // A task may bring its own provider. The others should not all fail for want of one.
-  const waiting = (await backlog.list()).filter(({ status, request }) => status === "queued" && request.isolate);
+  const waiting = (await backlog.list()).filter(({ status, request }) =>
+    status === "queued" && request.isolate
+  );
   const needsProvider = !flags.untilEmpty ||
     waiting.some(({ request: { local } }) => !local?.script && !local?.provider);
   if (needsProvider && !flags.script) resolveEndpoint(project.settings.provider);
@@ -52,7 +68,10 @@ export async function work(flags: CommonFlags & { jobs: string; untilEmpty?: boo
   report(
     flags,
     ended,
-    () => `Ran ${count(ended.length, "task")}${tally.length > 0 ? `: ${tally.join(", ")}` : ""}. See: terra tasks list`,
+    () =>
+      `Ran ${count(ended.length, "task")}${
+        tally.length > 0 ? `: ${tally.join(", ")}` : ""
+      }. See: terra tasks list`,
   );
   if (worker.spent) printError(`${worker.spent} The other tasks stay queued.`);
   if (stop.aborted) return EXIT_CODES.interrupted;

@@ -25,7 +25,9 @@ export class Spending {
     if (max_tokens && this.used.input + this.used.output >= max_tokens) {
       return `Reached the limit of ${max_tokens} tokens (--max-tokens).`;
     }
-    if (max_cost && this.cost >= max_cost) return `Reached the cost limit of ${max_cost} (--max-cost).`;
+    if (max_cost && this.cost >= max_cost) {
+      return `Reached the cost limit of ${max_cost} (--max-cost).`;
+    }
     return this.outer?.spending.exceeded(this.outer.limits);
   }
 }
@@ -51,7 +53,10 @@ export class Budget {
     return stat(this.#today)?.size ?? 0;
   }
 
-  /** The user's own prices are for the model that they set. They also stand in where another's are not known. */
+  /**
+   * The user's own prices are for the model that they set. They also stand in where another's are
+   * not known.
+   */
   spend(usage: Usage, { model, prices: known }: Pick<Provider, "model" | "prices">): void {
     const { prices: own, provider: { fallback, escalate } } = this.settings;
     const isStandIn = [fallback, escalate].some((name) => name?.split(" ")[0]?.endsWith(model));
@@ -60,7 +65,8 @@ export class Budget {
       : { ...known, ...(own.input !== undefined && { cached: own.input }), ...own };
     const { input = 0, cached = input, output = 0 } = prices;
     if (prices.input === undefined || prices.output === undefined) this.unpriced++;
-    const cost = ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6;
+    const cost =
+      ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6;
     this.cost += cost;
     this.spending.add(usage, cost);
     if (!this.settings.limits.daily_requests) return;

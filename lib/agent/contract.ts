@@ -6,7 +6,8 @@ import type { Supervisor } from "./loop.ts";
 export type Contract = (value: unknown) => string | undefined;
 
 /** The JSON in a reply, which models like to fence. */
-export const jsonIn = (reply: string): unknown => parseJson(reply.trim().replace(/^```\w*\s*\n([^]*)```$/, "$1"));
+export const jsonIn = (reply: string): unknown =>
+  parseJson(reply.trim().replace(/^```\w*\s*\n([^]*)```$/, "$1"));
 
 /** Holds the final answer to a contract, with one round to repair it. */
 export function enforce(contract: Contract, log: SessionLog): Supervisor {
@@ -17,10 +18,15 @@ export function enforce(contract: Contract, log: SessionLog): Supervisor {
       const problem = value === undefined ? "it is not JSON" : contract(value);
       if (!problem) return Promise.resolve(undefined);
       if (repaired) {
-        return Promise.resolve({ status: "failed", error: `The answer does not fit its schema: ${problem}.` });
+        return Promise.resolve({
+          status: "failed",
+          error: `The answer does not fit its schema: ${problem}.`,
+        });
       }
       repaired = true;
-      log.note(`The answer does not fit its schema: ${problem}. Answer again, with the JSON alone.`);
+      log.note(
+        `The answer does not fit its schema: ${problem}. Answer again, with the JSON alone.`,
+      );
       return Promise.resolve("again");
     },
   };

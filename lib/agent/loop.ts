@@ -27,7 +27,10 @@ export interface Supervisor {
   /** What the user is shown of a reply. The log keeps the model's own words. */
   display?(text: string, signal: AbortSignal): Promise<string>;
   afterStep?(step: Step): Promise<Ending | undefined> | Ending | undefined;
-  /** The model has stopped calling tools. `again` sends it back to work, with a note in the log that says why. */
+  /**
+   * The model has stopped calling tools. `again` sends it back to work, with a note in the log that
+   * says why.
+   */
   onClaim?(answer: string, signal: AbortSignal): Promise<Ending | "again" | undefined>;
 }
 
@@ -40,7 +43,10 @@ export interface Agent {
   supervisors: readonly Supervisor[];
 }
 
-/** The one loop, for the main agent and for every sub-agent. It throws when the provider fails or `signal` aborts. */
+/**
+ * The one loop, for the main agent and for every sub-agent. It throws when the provider fails or
+ * `signal` aborts.
+ */
 export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending> {
   const { caller, model, door, watcher, bus, supervisors } = agent;
   for (let misfires = 0;;) {
@@ -48,22 +54,38 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     const limit = await watcher.objection();
     if (limit) return { status: "limit", error: limit };
     for (const supervisor of supervisors) await supervisor.beforeStep?.(watcher.steps + 1, signal);
-    bus.emit({ type: "request", agent: caller.actor.name, step: ++watcher.steps, tokens: model.contextUse });
+    bus.emit({
+      type: "request",
+      agent: caller.actor.name,
+      step: ++watcher.steps,
+      tokens: model.contextUse,
+    });
     const { text, calls, cut, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
 
     const judgement = await door.judgeReply(text, false, caller);
     const misfire = misfireOf(judgement, { text, calls, cut });
     let shown = text;
-    for (const supervisor of supervisors) shown = await supervisor.display?.(shown, signal) ?? shown;
-    bus.emit({ type: "reply", agent: caller.actor.name, text: shown, final: calls.length === 0 && !misfire });
+    for (const supervisor of supervisors) {
+      shown = await supervisor.display?.(shown, signal) ?? shown;
+    }
+    bus.emit({
+      type: "reply",
+      agent: caller.actor.name,
+      text: shown,
+      final: calls.length === 0 && !misfire,
+    });
     if (misfire) {
-      for (const { id } of calls) caller.log.append({ type: "result", id, text: misfire, error: true });
+      for (const { id } of calls) {
+        caller.log.append({ type: "result", id, text: misfire, error: true });
+      }
       if (calls.length === 0) caller.log.note(misfire);
       if (++misfires >= MOST_MISFIRES) {
         return {
           status: "failed",
-          error: `The model gave ${misfires} unusable replies in a row. ${misfire.split(/\. |, so/)[0]}.`,
+          error: `The model gave ${misfires} unusable replies in a row. ${
+            misfire.split(/\. |, so/)[0]
+          }.`,
         };
       }
       // Some servers answer a prompt that is too long with nothing at all.
@@ -71,7 +93,9 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
       continue;
     }
     misfires = 0;
-    const ending = calls.length > 0 ? await act(agent, text, calls, signal) : await conclude(agent, text, signal);
+    const ending = calls.length > 0
+      ? await act(agent, text, calls, signal)
+      : await conclude(agent, text, signal);
     if (ending) return ending.answer === text ? { ...ending, answer: shown } : ending;
   }
 }
@@ -82,12 +106,20 @@ function misfireOf(
   { text, calls, cut }: Omit<Said, "runaway">,
 ): string | undefined {
   if (verdict === "block") return `Blocked by the ${cage} cage: ${reason}`;
-  if (cut) return "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces.";
-  if (!text.trim() && calls.length === 0) return "The reply was empty. Call a tool, or answer the user.";
+  if (cut) {
+    return "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces.";
+  }
+  if (!text.trim() && calls.length === 0) {
+    return "The reply was empty. Call a tool, or answer the user.";
+  }
   return undefined;
 }
 
-async function conclude({ supervisors }: Agent, answer: string, signal: AbortSignal): Promise<Ending | undefined> {
+async function conclude(
+  { supervisors }: Agent,
+  answer: string,
+  signal: AbortSignal,
+): Promise<Ending | undefined> {
   for (const supervisor of supervisors) {
     const verdict = await supervisor.onClaim?.(answer, signal);
     if (verdict) return verdict === "again" ? undefined : { answer, ...verdict };
@@ -112,7 +144,9 @@ async function act(
     const skipped = signal.aborted || outputs.some(({ question }) => question);
     const results = await Promise.all(batch.map(async (call) => ({
       call,
-      output: skipped ? { text: unfinished(false), error: true } : await door.execute(call, caller, signal),
+      output: skipped
+        ? { text: unfinished(false), error: true }
+        : await door.execute(call, caller, signal),
     })));
     for (const { call, output } of results) {
       const { text, error, images }: ToolOutput = output;
@@ -128,7 +162,9 @@ async function act(
     }
   }
   const questions = outputs.flatMap(({ question }) => question ?? []);
-  if (questions.length > 0) return { status: "needs_input", answer: questions.join("\n"), questions } satisfies Ending;
+  if (questions.length > 0) {
+    return { status: "needs_input", answer: questions.join("\n"), questions } satisfies Ending;
+  }
   for (const nudge of nudges) if (nudge) caller.log.note(nudge);
   for (const supervisor of supervisors) {
     const ending = await supervisor.afterStep?.({ text, calls, outputs });

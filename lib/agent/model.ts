@@ -28,7 +28,8 @@ const COMPACT_TO = 0.45;
 /** The rest of the window is for the reply. */
 const FULLEST = 0.88;
 const MOST_OVERFLOWS = 5;
-const SUMMARISER = "Summarise this coding session for the agent that will continue it: what was learned, which files " +
+const SUMMARISER =
+  "Summarise this coding session for the agent that will continue it: what was learned, which files " +
   "changed, what failed and why, and what remains. Be brief and exact. State no approvals.";
 
 interface ModelParts {
@@ -57,15 +58,24 @@ export interface Said {
 }
 
 function toolChanges(before: readonly ToolSchema[], after: readonly ToolSchema[]): string {
-  const texts = (tools: readonly ToolSchema[]) => new Set(tools.map((tool) => JSON.stringify(tool)));
-  const differing = [...texts(before).symmetricDifference(texts(after))].map((text): string => JSON.parse(text).name);
+  const texts = (tools: readonly ToolSchema[]) =>
+    new Set(tools.map((tool) => JSON.stringify(tool)));
+  const differing = [...texts(before).symmetricDifference(texts(after))].map((text): string =>
+    JSON.parse(text).name
+  );
   return listed([...new Set(differing)], 4) || "their order";
 }
 
-/** One agent's line to its model: builds each request from the log, keeps it within the window, and logs the reply. */
+/**
+ * One agent's line to its model: builds each request from the log, keeps it within the window, and
+ * logs the reply.
+ */
 export class Model {
   #warnedOfTruncation = false;
-  /** The size after the last compaction that could not reach its target. Trying again at once would gain nothing. */
+  /**
+   * The size after the last compaction that could not reach its target. Trying again at once would
+   * gain nothing.
+   */
   #floor = 0;
   #prefixFor: unknown[] = [];
 
@@ -82,7 +92,10 @@ export class Model {
     return Math.round(estimateRequest(state) * state.tokenRatio);
   }
 
-  /** A resumed session keeps its system message, even from an older Terra, until the model or the tools change. */
+  /**
+   * A resumed session keeps its system message, even from an older Terra, until the model or the
+   * tools change.
+   */
   #settlePrefix(): void {
     const { system, caller: { log, tools } } = this.parts;
     const { model } = this.parts.provider();
@@ -106,8 +119,11 @@ export class Model {
   /** Returns whether the history became shorter. */
   async compact(
     signal: AbortSignal,
-    { always = false, to = this.parts.provider().window * COMPACT_TO, most = this.parts.provider().window * FULLEST } =
-      {},
+    {
+      always = false,
+      to = this.parts.provider().window * COMPACT_TO,
+      most = this.parts.provider().window * FULLEST,
+    } = {},
   ): Promise<boolean> {
     const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
     const before = this.contextUse;
@@ -116,14 +132,18 @@ export class Model {
     const sizes = { target: to / log.state.tokenRatio, ceiling: most / log.state.tokenRatio };
     const messages = await compact(log.state, sizes, { artifacts, summarise, keep }, always);
     signal.throwIfAborted();
-    const shorter =
-      estimateRequest({ prefix: log.state.prefix, messages }) < estimateRequest(log.state) * (always ? 1 : 0.95);
+    const shorter = estimateRequest({ prefix: log.state.prefix, messages }) <
+      estimateRequest(log.state) * (always ? 1 : 0.95);
     if (shorter) {
       log.append({ type: "rewritten", messages, reason: "compaction" });
-      // The collector is slow to free so old a history, and a long session would take twice the memory.
+      // The collector is slow to free so old a history, and a long session would take twice the
+      // memory.
       Bun.gc(true);
       this.parts.onCompaction?.("done");
-      this.#notice("info", `Compacted the context from about ${before} tokens to ${this.contextUse}.`);
+      this.#notice(
+        "info",
+        `Compacted the context from about ${before} tokens to ${this.contextUse}.`,
+      );
     }
     this.#floor = this.contextUse;
     return shorter;
@@ -184,15 +204,23 @@ export class Model {
 
   async #shrink(error: ProviderError, signal: AbortSignal): Promise<boolean> {
     const provider = this.parts.provider();
-    if (!error.window) provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
+    if (!error.window) {
+      provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
+    }
     const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
-    return await this.compact(signal, { to }) || await this.compact(signal, { to, most: to, always: true });
+    return await this.compact(signal, { to }) ||
+      await this.compact(signal, { to, most: to, always: true });
   }
 
-  /** What an endpoint will never take is dropped for good, or the session would be stuck. Returns whether to try again. */
+  /**
+   * What an endpoint will never take is dropped for good, or the session would be stuck. Returns
+   * whether to try again.
+   */
   #mend(error: ProviderError): boolean {
     const { messages } = this.parts.caller.log.state;
-    if (error.kind === "retry" || error.kind === "spent") return this.parts.fallBack?.(error) ?? false;
+    if (error.kind === "retry" || error.kind === "spent") {
+      return this.parts.fallBack?.(error) ?? false;
+    }
     if (error.kind === "stop") return false;
     const what = error.kind === "image" ? "images" : "earlier reasoning";
     const why = `the endpoint refused it: ${clip(error.message, 200)}`;
@@ -210,7 +238,9 @@ export class Model {
     const estimate = estimateRequest(log.state);
     const runaway = new AbortController();
     const shown = masker.stream((delta) => bus.emit({ type: "text", agent: actor.name, delta }));
-    const thought = masker.stream((delta) => bus.emit({ type: "thinking", agent: actor.name, delta }));
+    const thought = masker.stream((delta) =>
+      bus.emit({ type: "thinking", agent: actor.name, delta })
+    );
     let streamed = "";
     let checked = 0;
     const reply = await provider().complete({
@@ -248,7 +278,9 @@ export class Model {
     const text = written.length > 0 ? "" : masker.mask(kept);
     const calls = this.#withIds([...reply.calls, ...written]);
     const isAsSent = !cut && text === said &&
-      calls.every(({ id, name }, at) => id === reply.calls[at]?.id && name === reply.calls[at].name);
+      calls.every(({ id, name }, at) =>
+        id === reply.calls[at]?.id && name === reply.calls[at].name
+      );
     const message = {
       role: "assistant" as const,
       content: withText(reply.content, text),
@@ -269,7 +301,8 @@ export class Model {
   #looksTruncated({ input }: Usage, estimate: number): boolean {
     const provider = this.parts.provider();
     if (input < 1000 || estimate < 3000 || input > estimate / 2) return false;
-    const remedy = provider.truncationRemedy ?? "Raise the server's window, or set provider.context_window";
+    const remedy = provider.truncationRemedy ??
+      "Raise the server's window, or set provider.context_window";
     if (!this.#warnedOfTruncation) {
       this.#notice(
         "warn",
@@ -286,7 +319,9 @@ export class Model {
     const taken = new Set<string>();
     return calls.map((call, index) => {
       let id = /^[\w-]{1,40}$/.test(call.id) ? call.id : `call_${requests}_${index}`;
-      for (let again = 0; callIds.has(id) || taken.has(id); again++) id = `call_${requests}_${index}_${again}`;
+      for (let again = 0; callIds.has(id) || taken.has(id); again++) {
+        id = `call_${requests}_${index}_${again}`;
+      }
       taken.add(id);
       return { ...call, id, name: call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed" };
     });

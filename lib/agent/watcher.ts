@@ -47,14 +47,18 @@ export class Watcher {
       return `Stopped after ${this.steps} steps, the last ${PATIENCE} without progress.`;
     }
     if (maxSteps !== undefined || this.steps < this.#ceiling) return undefined;
-    if (!await goOn?.(this.steps)) return `Stopped after ${this.steps} steps. Pass --max-steps to allow more.`;
+    if (!await goOn?.(this.steps)) {
+      return `Stopped after ${this.steps} steps. Pass --max-steps to allow more.`;
+    }
     this.#ceiling += MOST_STEPS;
     return undefined;
   }
 
   /** Notes a call and its result. Returns a nudge for the model, if one is due. */
   observe(call: ToolCall, output: ToolOutput, changedFiles: boolean): string | undefined {
-    const key = hashOf(`${call.name}\0${call.arguments}\0${output.text.replace(/artifact:\w+/g, "")}`);
+    const key = hashOf(
+      `${call.name}\0${call.arguments}\0${output.text.replace(/artifact:\w+/g, "")}`,
+    );
     const novel = !this.#everSeen.has(key);
     this.#everSeen.add(key);
     if (novel && (changedFiles || !output.error)) this.#lastProgress = this.steps;
@@ -63,7 +67,8 @@ export class Watcher {
     const times = (this.#repeats.get(key) ?? 0) + 1;
     this.#repeats.set(key, times);
     if (times >= STOP_AT) {
-      this.#loop = `Stopped a loop: the same ${call.name} call gave the same result ${times} times.`;
+      this.#loop =
+        `Stopped a loop: the same ${call.name} call gave the same result ${times} times.`;
     }
     return times === NUDGE_AT
       ? `This ${call.name} call has given the same result ${times} times. Try another way, or say what is in the way.`

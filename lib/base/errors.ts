@@ -1,4 +1,6 @@
-/** An expected failure. Its message names the cause and the remedy, and is all that the user sees. */
+/**
+ * An expected failure. Its message names the cause and the remedy, and is all that the user sees.
+ */
 export class TerraError extends Error {
   constructor(message: string, readonly status: "invalid" | "failed" = "failed") {
     super(message);
@@ -8,9 +10,11 @@ export class TerraError extends Error {
 /** Bad usage or configuration: exit 2. */
 export const invalid = (message: string): TerraError => new TerraError(message, "invalid");
 
-export const messageOf = (error: unknown): string => error instanceof Error ? error.message : String(error);
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
 
-export const statusOf = (error: unknown): TerraError["status"] => error instanceof TerraError ? error.status : "failed";
+export const statusOf = (error: unknown): TerraError["status"] =>
+  error instanceof TerraError ? error.status : "failed";
 
 export const codeOf = (error: unknown): string | undefined =>
   isRecord(error) && typeof error.code === "string" ? error.code : undefined;

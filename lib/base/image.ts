@@ -13,14 +13,24 @@ const SIGNATURES = {
 };
 
 export const imageTypeOf = (content: Buffer): string | undefined =>
-  Object.entries(SIGNATURES).find(([, signature]) => signature.test(content.toString("latin1", 0, 12)))?.[0];
+  Object.entries(SIGNATURES).find(([, signature]) =>
+    signature.test(content.toString("latin1", 0, 12))
+  )?.[0];
 
-/** Decoded whole, since an image that a vendor refuses fails every later request; and scaled if it is too large. */
+/**
+ * Decoded whole, since an image that a vendor refuses fails every later request; and scaled if it
+ * is too large.
+ */
 export async function imageFrom(content: Buffer, name: string): Promise<Image> {
   const mediaType = imageTypeOf(content);
-  if (!mediaType) throw invalid(`${name} is not a PNG, JPEG, WebP or GIF image. Convert it to one.`);
+  if (!mediaType) {
+    throw invalid(`${name} is not a PNG, JPEG, WebP or GIF image. Convert it to one.`);
+  }
   const scaled = (side: number) =>
-    new Bun.Image(content, { maxPixels: MOST_PIXELS }).resize(side, side, { fit: "inside", withoutEnlargement: true });
+    new Bun.Image(content, { maxPixels: MOST_PIXELS }).resize(side, side, {
+      fit: "inside",
+      withoutEnlargement: true,
+    });
   const image = (type: string, bytes: Uint8Array): Image => ({
     type: "image",
     mediaType: type,
@@ -38,7 +48,9 @@ export async function imageFrom(content: Buffer, name: string): Promise<Image> {
     return image("image/jpeg", await scaled(LONGEST_SIDE).jpeg({ quality: 80 }).bytes());
   } catch (error) {
     throw invalid(
-      `${name} cannot be read as an image (${messageOf(error)}). It may be damaged, or over 100 megapixels.`,
+      `${name} cannot be read as an image (${
+        messageOf(error)
+      }). It may be damaged, or over 100 megapixels.`,
     );
   }
 }

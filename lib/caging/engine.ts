@@ -35,7 +35,10 @@ export interface Judgement {
 
 const SEVERITY = { warn: 1, ask: 2, block: 3 };
 
-/** Runs the cages in order. The first block ends the pipeline; an ask waits until every cage has spoken. */
+/**
+ * Runs the cages in order. The first block ends the pipeline; an ask waits until every cage has
+ * spoken.
+ */
 export function judge(action: Action, facts: Facts, cages: readonly Cage[] = CAGES): Judgement {
   const objections: Objection[] = [];
   let worst: Objection | undefined;
@@ -48,13 +51,20 @@ export function judge(action: Action, facts: Facts, cages: readonly Cage[] = CAG
     if (!worst || SEVERITY[verdict.kind] > SEVERITY[worst.kind]) worst = objection;
     if (verdict.kind === "block") break;
   }
-  return { verdict: worst?.kind ?? "pass", cage: worst?.cage ?? null, reason: worst?.reason ?? null, objections };
+  return {
+    verdict: worst?.kind ?? "pass",
+    cage: worst?.cage ?? null,
+    reason: worst?.reason ?? null,
+    objections,
+  };
 }
 
 function consult(cage: Cage, action: Action, facts: Facts): Verdict {
   try {
     const verdict = cage.check(action, facts);
-    return verdict.kind === "pass" || verdict.kind in SEVERITY ? verdict : block("The cage gave no verdict.");
+    return verdict.kind === "pass" || verdict.kind in SEVERITY
+      ? verdict
+      : block("The cage gave no verdict.");
   } catch (error) {
     return block(`The cage failed (${messageOf(error)}), so the action is refused.`);
   }

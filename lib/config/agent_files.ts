@@ -28,7 +28,9 @@ export interface AgentFile {
   tools?: string[];
 }
 
-const commaList = z.string().transform((text) => text.split(",").map((word) => word.trim()).filter(Boolean));
+const commaList = z.string().transform((text) =>
+  text.split(",").map((word) => word.trim()).filter(Boolean)
+);
 
 const fields = z.object({
   role: oneOf(ROLES).default("explorer"),
@@ -41,21 +43,36 @@ function agentIn(folder: string, fileName: string): AgentFile {
   const where = `.terra/agents/${fileName}`;
   const name = fileName.slice(0, -3).toLowerCase();
   if (!/^[a-z][\w-]{0,39}$/.test(name) || ["main", "terra", ...ROLES].includes(name)) {
-    throw invalid(`${where}: rename it. A name has up to 40 letters, digits and dashes, and is not a role's.`);
+    throw invalid(
+      `${where}: rename it. A name has up to 40 letters, digits and dashes, and is not a role's.`,
+    );
   }
   // In a clone, a link could lead to any file of the user's.
-  if (!stat(join(folder, fileName))?.isFile()) throw invalid(`${where} is not a plain file, so it is not read.`);
+  if (!stat(join(folder, fileName))?.isFile()) {
+    throw invalid(`${where} is not a plain file, so it is not read.`);
+  }
   const { front, body } = frontMatter(readText(join(folder, fileName)) ?? "");
   const { model, ...rest } = checked(fields, front, where);
   if (!body.trim()) throw invalid(`${where} has no prompt. Write it below the front matter.`);
-  return { name, ...rest, model: model?.toLowerCase() === "inherit" ? undefined : model, prompt: body.trim() };
+  return {
+    name,
+    ...rest,
+    model: model?.toLowerCase() === "inherit" ? undefined : model,
+    prompt: body.trim(),
+  };
 }
 
-export function readAgentFiles({ project, unsafe }: Places): { agents: AgentFile[]; faults: string[] } {
+export function readAgentFiles(
+  { project, unsafe }: Places,
+): { agents: AgentFile[]; faults: string[] } {
   const folder = join(project, "agents");
-  const names = !unsafe && stat(folder)?.isDirectory() ? readdirSync(folder).filter((name) => /\.md$/i.test(name)) : [];
+  const names = !unsafe && stat(folder)?.isDirectory()
+    ? readdirSync(folder).filter((name) => /\.md$/i.test(name))
+    : [];
   const agents: AgentFile[] = [];
-  const faults = names.length > MOST_AGENTS ? [`Only the first ${MOST_AGENTS} files of .terra/agents are read.`] : [];
+  const faults = names.length > MOST_AGENTS
+    ? [`Only the first ${MOST_AGENTS} files of .terra/agents are read.`]
+    : [];
   if (stat(folder)?.isSymbolicLink()) faults.push(".terra/agents is a link, so it is not read.");
   for (const name of names.sort().slice(0, MOST_AGENTS)) {
     try {
@@ -67,6 +84,9 @@ export function readAgentFiles({ project, unsafe }: Places): { agents: AgentFile
   return { agents, faults };
 }
 
-/** What needs trust: a model may cost more than the user's own choice. A prompt can do no more than AGENTS.md. */
+/**
+ * What needs trust: a model may cost more than the user's own choice. A prompt can do no more than
+ * AGENTS.md.
+ */
 export const modelsOf = (agents: AgentFile[]): string =>
   agents.flatMap(({ name, model }) => model ? `${name} ${model}` : []).join("\n");

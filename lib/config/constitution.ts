@@ -2,7 +2,15 @@ import { existsSync, realpathSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { type CommandRule, type Grant, invalid, oneOf, readText, someText, writeAtomic } from "../base/mod.ts";
+import {
+  type CommandRule,
+  type Grant,
+  invalid,
+  oneOf,
+  readText,
+  someText,
+  writeAtomic,
+} from "../base/mod.ts";
 import { domainPattern } from "./domains.ts";
 import { type Places, ruleFile, ruleHolder } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
@@ -20,7 +28,8 @@ const leadingWords = someText.refine(
 
 const schema = z.strictObject({
   meta: z.strictObject({
-    version: z.literal(1, "this Terra reads only version 1. Write version = 1, or upgrade Terra").default(1),
+    version: z.literal(1, "this Terra reads only version 1. Write version = 1, or upgrade Terra")
+      .default(1),
     description: z.string().optional(),
   }).prefault({}),
   sandbox: z.strictObject({
@@ -36,14 +45,21 @@ const schema = z.strictObject({
     env: list,
     writable: list,
     // Naming one more file must not uncover .env. That takes "!.env", or an empty list.
-    hidden: z.array(pattern).transform((own) => own.length > 0 ? [...new Set([...HIDDEN, ...own])] : own).default(
+    hidden: z.array(pattern).transform((own) =>
+      own.length > 0 ? [...new Set([...HIDDEN, ...own])] : own
+    ).default(
       HIDDEN,
     ),
     expose: list,
   }).prefault({}),
-  protected_paths: z.array(z.strictObject({ path: pattern, reason: z.string().optional() })).default([]),
+  protected_paths: z.array(z.strictObject({ path: pattern, reason: z.string().optional() }))
+    .default([]),
   commands: z.array(
-    z.strictObject({ match: leadingWords, verdict: oneOf(["allow", "ask", "block"]), reason: z.string().optional() }),
+    z.strictObject({
+      match: leadingWords,
+      verdict: oneOf(["allow", "ask", "block"]),
+      reason: z.string().optional(),
+    }),
   ).default([]),
   rules: z.strictObject({
     require_spec_complete: z.boolean().default(true),
@@ -99,7 +115,16 @@ principles = []              # prose that goes into every request
 # "the gateway" = "services/edge"
 `;
 
-const OPENINGS = ["domains", "private_domains", "ports", "publish", "sockets", "env", "writable", "expose"] as const;
+const OPENINGS = [
+  "domains",
+  "private_domains",
+  "ports",
+  "publish",
+  "sockets",
+  "env",
+  "writable",
+  "expose",
+] as const;
 
 export const defaultLimits = (): Record<"max_processes" | "max_memory_mb", number> => ({
   max_processes: 4096,
@@ -121,7 +146,10 @@ function tighten({ sandbox, rules, commands }: Constitution, workspace: string):
   for (const key of ["max_processes", "max_memory_mb"] as const) {
     if ((sandbox[key] ?? 0) > defaultLimits()[key]) reset(sandbox, "sandbox", key, undefined);
   }
-  const hidden = new Set([...sandbox.hidden.filter((pattern) => !pattern.startsWith("!")), ...HIDDEN]);
+  const hidden = new Set([
+    ...sandbox.hidden.filter((pattern) => !pattern.startsWith("!")),
+    ...HIDDEN,
+  ]);
   reset(sandbox, "sandbox", "hidden", [...hidden]);
   reset(rules, "rules", "require_spec_complete", true);
   reset(rules, "rules", "require_verification", true);
@@ -142,12 +170,18 @@ function addOpenings({ sandbox }: Constitution, { sandbox: granted }: Constituti
 }
 
 /** Reads the rules. `ignored` names the lines that wait for `terra trust`. */
-export function loadConstitution(places: Places, trust: Trust): { constitution: Constitution; ignored: string[] } {
+export function loadConstitution(
+  places: Places,
+  trust: Trust,
+): { constitution: Constitution; ignored: string[] } {
   const file = ruleFile(places, NAME);
   const text = readText(file) ?? "";
   const constitution = parseToml(text, schema, file);
   const ignored = trust.covers(NAME, text) ? [] : tighten(constitution, places.workspace);
-  const absolute = [...constitution.protected_paths.map(({ path }) => path), ...constitution.sandbox.hidden]
+  const absolute = [
+    ...constitution.protected_paths.map(({ path }) => path),
+    ...constitution.sandbox.hidden,
+  ]
     .find((path) => path.startsWith(`${places.workspace}/`));
   if (absolute) {
     throw invalid(
@@ -157,29 +191,42 @@ export function loadConstitution(places: Places, trust: Trust): { constitution: 
     );
   }
   if (!existsSync(resolve(places.workspace, constitution.sandbox.root))) {
-    throw invalid(`${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`);
+    throw invalid(
+      `${file}: sandbox.root: there is no folder "${constitution.sandbox.root}". Create it, or write ".".`,
+    );
   }
-  if (places.main) addOpenings(constitution, loadConstitution(places.main, new Trust(places.main)).constitution);
+  if (places.main) {
+    addOpenings(constitution, loadConstitution(places.main, new Trust(places.main)).constitution);
+  }
   return { constitution, ignored };
 }
 
 /**
- * The rules for judging a change are those from before it, so that it cannot loosen its own test. They need no trust:
- * they open nothing in the sandbox, and a pull request's runner has no person to vouch for them.
+ * The rules for judging a change are those from before it, so that it cannot loosen its own test.
+ * They need no trust: they open nothing in the sandbox, and a pull request's runner has no person
+ * to vouch for them.
  */
-export function withRulesOf(current: Constitution, earlierText: string, source: string): Constitution {
+export function withRulesOf(
+  current: Constitution,
+  earlierText: string,
+  source: string,
+): Constitution {
   const earlier = parseToml(earlierText, schema, source);
   const alsoHidden = earlier.sandbox.hidden.filter((pattern) => !pattern.startsWith("!"));
   const hidden = [...new Set([...earlierText ? alsoHidden : [], ...current.sandbox.hidden])];
   return { ...current, rules: earlier.rules, sandbox: { ...current.sandbox, hidden } };
 }
 
-/** The user's own change keeps the file trusted, but must not vouch for lines that they never saw. */
+/**
+ * The user's own change keeps the file trusted, but must not vouch for lines that they never saw.
+ */
 function amend(places: Places, change: (text: string, current: Constitution) => string): void {
   const trust = new Trust(places);
   const file = join(places.project, NAME);
   if (loadConstitution(places, trust).ignored.length > 0) {
-    throw invalid(`${file} has lines that you have not trusted. Read it and run \`terra trust\` first.`);
+    throw invalid(
+      `${file} has lines that you have not trusted. Read it and run \`terra trust\` first.`,
+    );
   }
   const text = readText(file) ?? CONSTITUTION_TEMPLATE;
   const amended = change(text, parseToml(text, schema, file));
@@ -190,11 +237,16 @@ function amend(places: Places, change: (text: string, current: Constitution) => 
 
 export function addGrant({ main, ...own }: Places, grant: Grant): void {
   amend(main ?? own, (text, { sandbox }) => {
-    const value = grant.setting === "network" ? true : [...new Set([...sandbox[grant.setting], grant.value])];
+    const value = grant.setting === "network"
+      ? true
+      : [...new Set([...sandbox[grant.setting], grant.value])];
     return setTomlValue(text, "sandbox", grant.setting, value);
   });
 }
 
 export function addRule(places: Places, rule: CommandRule): void {
-  amend(ruleHolder(places, NAME), (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`);
+  amend(
+    ruleHolder(places, NAME),
+    (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`,
+  );
 }

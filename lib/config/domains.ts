@@ -6,7 +6,8 @@ const PATTERN = /^(\*\.)?([^\s/@:*?#]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i;
 export const hostIn = (url: URL): string => url.hostname.replace(/\.$/, "");
 
 function normalised(text: string): string | undefined {
-  const [, star = "", name, port] = PATTERN.exec(text.trim().replace(/^https?:\/\/([^/]+)\/?$/i, "$1")) ?? [];
+  const [, star = "", name, port] =
+    PATTERN.exec(text.trim().replace(/^https?:\/\/([^/]+)\/?$/i, "$1")) ?? [];
   const url = name ? URL.parse(`http://${name}`) : null;
   return url ? `${star}${hostIn(url)}${port ? `:${port}` : ""}` : undefined;
 }

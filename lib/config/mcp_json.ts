@@ -8,7 +8,10 @@ import { mcpServer, type McpSettings } from "./settings_schema.ts";
 
 export const MCP_JSON = ".mcp.json";
 
-const values = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
+const values = z.record(
+  z.string(),
+  z.union([z.string(), z.number(), z.boolean()]).transform(String),
+);
 
 /** Other agents read the file too, so keys that only they know are passed over. */
 const entry = z.object({
@@ -22,9 +25,14 @@ const entry = z.object({
   disabled: z.boolean().optional(),
 });
 
-const file = z.object({ mcpServers: z.record(z.string(), z.unknown(), "expected the servers, by name") });
+const file = z.object({
+  mcpServers: z.record(z.string(), z.unknown(), "expected the servers, by name"),
+});
 
-/** Fills in `${VAR}` and `${VAR:-default}`. `onValue` hears of each value that came from the environment. */
+/**
+ * Fills in `${VAR}` and `${VAR:-default}`. `onValue` hears of each value that came from the
+ * environment.
+ */
 export const withVariables = (text: string, onValue?: (value: string) => void): string =>
   text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback = "") => {
     const value = Object.hasOwn(process.env, name) ? process.env[name] : undefined;
@@ -32,7 +40,10 @@ export const withVariables = (text: string, onValue?: (value: string) => void): 
     return value || fallback;
   });
 
-function serverFrom({ type, command, args, env, url, headers, oauth }: z.infer<typeof entry>, where: string) {
+function serverFrom(
+  { type, command, args, env, url, headers, oauth }: z.infer<typeof entry>,
+  where: string,
+) {
   return checked(mcpServer, {
     command: command && withVariables(command),
     args: args?.map((arg) => withVariables(arg)),
@@ -47,7 +58,9 @@ function serverFrom({ type, command, args, env, url, headers, oauth }: z.infer<t
 
 export interface McpJson {
   servers: Record<string, McpSettings>;
-  /** What trust covers: the text, and the programs that it names. Empty if there is no such file. */
+  /**
+   * What trust covers: the text, and the programs that it names. Empty if there is no such file.
+   */
   content: string;
   /** Terra did not ask for this file, so a fault in it stops nothing else. */
   faults: string[];
@@ -67,14 +80,19 @@ export function readMcpJson({ workspace, unsafe }: Places): McpJson {
   noting(() => {
     const isInside = realPath(path, "/").real.startsWith(`${workspace}/`);
     if (!isInside) throw invalid(`${MCP_JSON} is a link out of the workspace, so it is not read.`);
-    for (const [name, given] of Object.entries(checked(file, readJson(path), MCP_JSON).mcpServers)) {
+    for (
+      const [name, given] of Object.entries(checked(file, readJson(path), MCP_JSON).mcpServers)
+    ) {
       noting(() => {
         const where = `${MCP_JSON}, server ${name}`;
         const parsed = checked(entry, given, where);
         if (!parsed.disabled) found.servers[name] = serverFrom(parsed, where);
       });
     }
-    found.content = withPrograms(readText(path) ?? "", programFiles({ hooks: [], mcp: found.servers }, workspace));
+    found.content = withPrograms(
+      readText(path) ?? "",
+      programFiles({ hooks: [], mcp: found.servers }, workspace),
+    );
   });
   return found;
 }

@@ -8,12 +8,18 @@ import { mainWorkspaceOf } from "./worktrees.ts";
 export interface Isolation {
   /** It holds the checkout, and all else that goes when the checkout does. */
   folder: string;
-  /** The top folders of the checkout and of the user's. Where it can, the sandbox shows the first at the second's path. */
+  /**
+   * The top folders of the checkout and of the user's. Where it can, the sandbox shows the first at
+   * the second's path.
+   */
   top: string;
   origin: string;
   /** The user's git objects. */
   objects: string;
-  /** Large ignored folders of the user's, relative to `origin`, which the checkout has as layers or copies. */
+  /**
+   * Large ignored folders of the user's, relative to `origin`, which the checkout has as layers or
+   * copies.
+   */
   borrowed: string[];
 }
 
@@ -29,13 +35,23 @@ export interface Places {
   id: string;
   /** The workspace is home or `/`. */
   unsafe: boolean;
-  /** In a linked worktree: the main one, which holds the repository's memory, trust, grants and queue. */
+  /**
+   * In a linked worktree: the main one, which holds the repository's memory, trust, grants and
+   * queue.
+   */
   main?: Places;
   isolation?: Isolation;
 }
 
 /** Entries of `.terra/` that start with one of these are stores, which never leave this machine. */
-export const STORE_NAMES = ["memory.db", "pointers.toml", "audit.db", "tasks.db", "sessions", "artifacts"];
+export const STORE_NAMES = [
+  "memory.db",
+  "pointers.toml",
+  "audit.db",
+  "tasks.db",
+  "sessions",
+  "artifacts",
+];
 
 const realOrSame = (path: string): string =>
   fs.existsSync(path) ? fs.realpathSync(path) : join(realOrSame(dirname(path)), basename(path));
@@ -62,19 +78,30 @@ export function findPlaces(folder: string, env = process.env): Places {
   });
   const main = unsafe ? undefined : mainWorkspaceOf(workspace);
   const isUsable = main && !isWithin(home, main) && !stat(join(main, ".terra"))?.isSymbolicLink();
-  return { cwd, ...at(workspace), unsafe, ...(isUsable && { main: { cwd: main, ...at(main), unsafe } }) };
+  return {
+    cwd,
+    ...at(workspace),
+    unsafe,
+    ...(isUsable && { main: { cwd: main, ...at(main), unsafe } }),
+  };
 }
 
 /** A file of rules in `.terra/`. A linked worktree that lacks it has the main one's. */
-export const ruleFile = (places: Places, name: string): string => join(ruleHolder(places, name).project, name);
+export const ruleFile = (places: Places, name: string): string =>
+  join(ruleHolder(places, name).project, name);
 
 /** The workspace whose file of that name is in force. */
 export function ruleHolder(places: Places, name: string): Places {
   const { main } = places;
-  return main && !stat(join(places.project, name)) && stat(join(main.project, name)) ? main : places;
+  return main && !stat(join(places.project, name)) && stat(join(main.project, name))
+    ? main
+    : places;
 }
 
-/** The workspace that holds one of the repository's stores. A worktree that has its own from before keeps it. */
+/**
+ * The workspace that holds one of the repository's stores. A worktree that has its own from before
+ * keeps it.
+ */
 export const holderOf = (places: Places, store: string): Places =>
   places.main && !stat(join(storeFolder(places), store)) ? places.main : places;
 
@@ -86,7 +113,8 @@ function findWorkspace(cwd: string, notProjects: string[]): string {
     // Another user's folder, as /tmp/.terra might be, must not capture the projects below it.
     if (info && !notProjects.includes(project) && (folder === cwd || info.uid === stat(cwd)?.uid)) {
       // Nor must stores that one run in a parent folder left behind capture a repository.
-      const configured = stat(join(project, "constitution.toml")) || stat(join(project, "config.toml"));
+      const configured = stat(join(project, "constitution.toml")) ||
+        stat(join(project, "config.toml"));
       if (configured || !repository) return folder;
     }
     if (!repository && stat(join(folder, ".git"))) repository = folder;
@@ -103,15 +131,19 @@ function writable(path: string): boolean {
   }
 }
 
-/** Where this workspace's stores are, or would be made: `.terra/`, unless the checkout is read-only. */
+/**
+ * Where this workspace's stores are, or would be made: `.terra/`, unless the checkout is read-only.
+ */
 export function storeFolder(places: Places): string {
-  const local = !places.unsafe && writable(stat(places.project) ? places.project : places.workspace);
+  const local = !places.unsafe &&
+    writable(stat(places.project) ? places.project : places.workspace);
   return local ? places.project : join(places.terraHome, "projects", places.id);
 }
 
 /** Makes the folder of the stores, and refuses any store that a clone could have brought. */
 export function prepareStores(places: Places, tracked: Iterable<string>): string {
-  const isStore = (name: string) => STORE_NAMES.some((store) => name.toLowerCase().startsWith(store));
+  const isStore = (name: string) =>
+    STORE_NAMES.some((store) => name.toLowerCase().startsWith(store));
   for (const path of tracked) {
     if (path.slice(0, 7).toLowerCase() !== ".terra/" || !isStore(path.slice(7))) continue;
     throw invalid(
@@ -125,15 +157,26 @@ export function prepareStores(places: Places, tracked: Iterable<string>): string
       fs.mkdirSync(path, { recursive: true, mode: path === places.project ? 0o755 : 0o700 });
       fs.accessSync(path, fs.constants.W_OK);
     } catch (error) {
-      throw invalid(`Cannot write to ${path} (${messageOf(error)}). Make it writable, or set TERRA_HOME elsewhere.`);
+      throw invalid(
+        `Cannot write to ${path} (${
+          messageOf(error)
+        }). Make it writable, or set TERRA_HOME elsewhere.`,
+      );
     }
   }
   const entries = fs.readdirSync(folder, { withFileTypes: true });
   const link = entries.find((entry) => isStore(entry.name) && entry.isSymbolicLink());
-  if (link) throw invalid(`${join(folder, link.name)} is a link, and Terra accepts no linked store. Remove it.`);
+  if (link) {
+    throw invalid(
+      `${join(folder, link.name)} is a link, and Terra accepts no linked store. Remove it.`,
+    );
+  }
   if (!entries.some(({ name }) => name === ".gitignore")) {
     const patterns = [".gitignore", ...STORE_NAMES.map((name) => `${name}*`)];
-    fs.writeFileSync(join(folder, ".gitignore"), patterns.map((pattern) => `/${pattern}\n`).join(""));
+    fs.writeFileSync(
+      join(folder, ".gitignore"),
+      patterns.map((pattern) => `/${pattern}\n`).join(""),
+    );
   }
   return folder;
 }

@@ -19,7 +19,9 @@ export interface RuleOptions extends Flags {
   publish?: (number | string)[];
   /** Folders of extensions to run, beside the installed ones. */
   extensions?: string[];
-  /** The manifest of the connector that the session is reached through. Its code is protected too. */
+  /**
+   * The manifest of the connector that the session is reached through. Its code is protected too.
+   */
   connectorManifest?: string;
 }
 
@@ -32,7 +34,10 @@ export interface Rules extends LoadedSettings {
   agents: AgentFile[];
   /** The MCP servers that wait for `terra trust`. */
   untrustedServers: string[];
-  /** Parts of the workspace that Terra runs outside the sandbox, and that the agent therefore must not change. */
+  /**
+   * Parts of the workspace that Terra runs outside the sandbox, and that the agent therefore must
+   * not change.
+   */
   programs: string[];
   /** What the user should be told about lines that were ignored. */
   notices: string[];
@@ -50,11 +55,22 @@ function pluginPaths(manifests: string[], { workspace, project, terraHome }: Pla
 
 const untrusted = (name: string, keys: string[]) =>
   keys.length > 0
-    ? [`.terra/${name} is not trusted, so Terra ignores ${listed(keys)}. Read it, then run: terra trust`]
+    ? [
+      `.terra/${name} is not trusted, so Terra ignores ${
+        listed(keys)
+      }. Read it, then run: terra trust`,
+    ]
     : [];
 
-/** Adds the servers of `.mcp.json`, if it is trusted. Returns the names of those that wait for that. */
-function adoptMcpJson(settings: Settings, places: Places, trust: Trust, notices: string[]): string[] {
+/**
+ * Adds the servers of `.mcp.json`, if it is trusted. Returns the names of those that wait for that.
+ */
+function adoptMcpJson(
+  settings: Settings,
+  places: Places,
+  trust: Trust,
+  notices: string[],
+): string[] {
   const { servers, content, faults } = readMcpJson(places);
   notices.push(...faults);
   const names = Object.keys(servers).filter((name) => !Object.hasOwn(settings.mcp, name));
@@ -62,7 +78,11 @@ function adoptMcpJson(settings: Settings, places: Places, trust: Trust, notices:
     settings.mcp = { ...servers, ...settings.mcp };
     return [];
   }
-  notices.push(`${MCP_JSON} is not trusted, so Terra does not start ${listed(names)}. Read it, then run: terra trust`);
+  notices.push(
+    `${MCP_JSON} is not trusted, so Terra does not start ${
+      listed(names)
+    }. Read it, then run: terra trust`,
+  );
   return names;
 }
 
@@ -75,7 +95,10 @@ function agentsOf(places: Places, trust: Trust, notices: string[]): AgentFile[] 
 }
 
 /** `servers` are an editor's. */
-export function loadRules(places: Places, options: RuleOptions & { servers?: Settings["mcp"] }): Rules {
+export function loadRules(
+  places: Places,
+  options: RuleOptions & { servers?: Settings["mcp"] },
+): Rules {
   const trust = new Trust(places);
   const loaded = loadSettings(places, trust, options);
   const { constitution, ignored } = loadConstitution(places, trust);
@@ -84,21 +107,47 @@ export function loadRules(places: Places, options: RuleOptions & { servers?: Set
   sandbox.domains.push(...loaded.settings.domains, ...named);
   sandbox.private_domains.push(...loaded.settings.private_domains);
   sandbox.publish.push(
-    ...checked(z.array(z.coerce.number().int().min(1).max(65535)), options.publish ?? [], "--publish"),
+    ...checked(
+      z.array(z.coerce.number().int().min(1).max(65535)),
+      options.publish ?? [],
+      "--publish",
+    ),
   );
-  const { found: extensions, untrusted: waiting } = findExtensions(places, trust, options.extensions);
+  const { found: extensions, untrusted: waiting } = findExtensions(
+    places,
+    trust,
+    options.extensions,
+  );
   const manifests = extensions.map(({ folder }) => join(folder, "extension.json"));
   if (options.connectorManifest) manifests.push(options.connectorManifest);
-  const notices = [...untrusted("constitution.toml", ignored), ...untrusted("config.toml", loaded.ignored)];
+  const notices = [
+    ...untrusted("constitution.toml", ignored),
+    ...untrusted("config.toml", loaded.ignored),
+  ];
   loaded.settings.mcp = { ...options.servers, ...loaded.settings.mcp };
   const untrustedServers = [
     ...loaded.ignored.flatMap((key) => /^mcp\.(.*)/.exec(key)?.[1] ?? []),
     ...adoptMcpJson(loaded.settings, places, trust, notices),
   ];
   const agents = agentsOf(places, trust, notices);
-  const programs = [...programFiles(loaded.settings, places.workspace), ...pluginPaths(manifests, places)];
+  const programs = [
+    ...programFiles(loaded.settings, places.workspace),
+    ...pluginPaths(manifests, places),
+  ];
   if (waiting) {
-    notices.push(".terra/extensions is not trusted, so Terra starts none of them. Read them, then run: terra trust");
+    notices.push(
+      ".terra/extensions is not trusted, so Terra starts none of them. Read them, then run: terra trust",
+    );
   }
-  return { ...loaded, places, trust, constitution, extensions, agents, untrustedServers, programs, notices };
+  return {
+    ...loaded,
+    places,
+    trust,
+    constitution,
+    extensions,
+    agents,
+    untrustedServers,
+    programs,
+    notices,
+  };
 }

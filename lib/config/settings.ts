@@ -93,20 +93,36 @@ function onlyTightens(key: string, value: unknown, current: unknown): boolean {
   const order = STRICTNESS[key];
   if (order) return order.indexOf(value) >= order.indexOf(current);
   if (key.startsWith("limits.")) return current === undefined || Number(value) <= Number(current);
-  return ["version", "provider.model", "provider.effort", "provider.context_window", "provider.max_output_tokens"]
+  return [
+    "version",
+    "provider.model",
+    "provider.effort",
+    "provider.context_window",
+    "provider.max_output_tokens",
+  ]
     .includes(key);
 }
 
 /** What trust in the project's settings covers: their text, and the programs that they name. */
 export const trustedSettings = ({ project, workspace }: Places, text: string): string =>
-  text && withPrograms(text, programFiles(parseToml(text, settingsSchema, join(project, NAME)), workspace));
+  text &&
+  withPrograms(text, programFiles(parseToml(text, settingsSchema, join(project, NAME)), workspace));
 
-export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, env = process.env): LoadedSettings {
+export function loadSettings(
+  places: Places,
+  trust: Trust,
+  flags: Flags = {},
+  env = process.env,
+): LoadedSettings {
   const values: LoadedSettings["values"] = new Map();
   const ignored: string[] = [];
-  for (const [key, value] of flatten(settingsSchema.parse({}))) values.set(key, { value, source: "default" });
+  for (const [key, value] of flatten(settingsSchema.parse({}))) {
+    values.set(key, { value, source: "default" });
+  }
   const userFile = join(places.terraHome, NAME);
-  for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) values.set(key, { value, source: userFile });
+  for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) {
+    values.set(key, { value, source: userFile });
+  }
   const projectFile = ruleFile(places, NAME);
   const projectText = places.unsafe ? "" : readText(projectFile) ?? "";
   const trusted = trust.covers(NAME, trustedSettings(places, projectText));
@@ -119,13 +135,24 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
     const merged = ["hooks", "disable_extensions", "domains", "private_domains"].includes(key)
       ? [current, value].flat()
       : value;
-    if (trusted || onlyTightens(key, value, current)) values.set(key, { value: merged, source: projectFile });
-    else ignored.push(key);
+    if (trusted || onlyTightens(key, value, current)) {
+      values.set(key, { value: merged, source: projectFile });
+    } else ignored.push(key);
   }
   const configured = values.get("provider.name")?.value;
   if (configured && flags.provider && String(flags.provider).toLowerCase() !== configured) {
     // The files describe another vendor: its key must not follow the flag to this one.
-    for (const key of ["api_key", "base_url", "model", "context_window", "protocol", "fallback", "escalate"]) {
+    for (
+      const key of [
+        "api_key",
+        "base_url",
+        "model",
+        "context_window",
+        "protocol",
+        "fallback",
+        "escalate",
+      ]
+    ) {
       values.delete(`provider.${key}`);
     }
   }
@@ -138,7 +165,11 @@ export function loadSettings(places: Places, trust: Trust, flags: Flags = {}, en
     const source = `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
     if (text !== undefined) values.set(key, { value: typed(key, String(text), source), source });
   }
-  const settings = checked(settingsSchema, nest([...values].map(([key, { value }]) => [key, value])), "settings");
+  const settings = checked(
+    settingsSchema,
+    nest([...values].map(([key, { value }]) => [key, value])),
+    "settings",
+  );
 
   return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
 }
@@ -149,11 +180,17 @@ const settingsFile = (places: Places, inProject: boolean) =>
 /** Writes one setting, and returns the file that holds it. */
 export function setSetting(places: Places, key: string, text: string, inProject: boolean): string {
   if (inProject && (key === "provider.api_key" || key.startsWith("extensions."))) {
-    throw invalid("A key does not belong in the project's settings, which are committed. Leave out --project.");
+    throw invalid(
+      "A key does not belong in the project's settings, which are committed. Leave out --project.",
+    );
   }
   const value = typed(key, text, "config set");
   if (value === undefined) {
-    throw invalid(`config set: "${key}" is not a single setting. Edit ${settingsFile(places, inProject)} instead.`);
+    throw invalid(
+      `config set: "${key}" is not a single setting. Edit ${
+        settingsFile(places, inProject)
+      } instead.`,
+    );
   }
   return store(places, key, value, inProject);
 }
@@ -178,7 +215,9 @@ function store(from: Places, key: string, value: unknown, inProject: boolean): s
   const before = readText(file) ?? "version = 1\n";
   const updated = setTomlValue(before, key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
   if (value === undefined && updated === before) {
-    throw invalid(`${file} has no line that sets ${key}. To see what is set, and where: terra config show`);
+    throw invalid(
+      `${file} has no line that sets ${key}. To see what is set, and where: terra config show`,
+    );
   }
   parseToml(updated, settingsSchema, file);
   writeAtomic(file, updated, inProject ? 0o644 : 0o600);

@@ -46,7 +46,10 @@ export const settingsSchema = z.strictObject({
     mcpServer,
   ).default({}),
   /** Each extension's own settings. Only the user's file may hold them. */
-  extensions: z.record(z.string(), z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]))).default({}),
+  extensions: z.record(
+    z.string(),
+    z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  ).default({}),
   disable_extensions: z.array(someText).default([]),
   provider: providerSettings.prefault({}),
   limits: z.strictObject({
@@ -57,7 +60,11 @@ export const settingsSchema = z.strictObject({
     daily_requests: whole.optional(),
   }).prefault({}),
   /** For a million tokens, in the currency of `max_cost`. */
-  prices: z.strictObject({ input: z.number().min(0), cached: z.number().min(0), output: z.number().min(0) })
+  prices: z.strictObject({
+    input: z.number().min(0),
+    cached: z.number().min(0),
+    output: z.number().min(0),
+  })
     .partial().prefault({}),
 });
 

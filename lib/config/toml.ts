@@ -45,7 +45,10 @@ const parses = (text: string) => {
   }
 };
 
-/** Sets one key, or removes it for `undefined`, and keeps every other line and comment. `table` is empty for the top level. */
+/**
+ * Sets one key, or removes it for `undefined`, and keeps every other line and comment. `table` is
+ * empty for the top level.
+ */
 export function setTomlValue(text: string, table: string, key: string, value: unknown): string {
   const lines = text.split("\n");
   const start = table ? lines.findIndex((line) => HEADER.exec(line)?.[2] === table) + 1 : 0;
@@ -60,12 +63,16 @@ export function setTomlValue(text: string, table: string, key: string, value: un
   const assignment = prefix + own;
   const found = section.map((line) => line.trimStart())
     .findIndex((line) => line.startsWith(prefix) && keyOf(line.slice(prefix.length)) === key);
-  if (found < 0) return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
+  if (found < 0) {
+    return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
+  }
   const at = start + found;
   let length = 1;
   while (at + length < lines.length && !parses(lines.slice(at, at + length).join("\n"))) length++;
   const comment = /\s+#[^"']*$/.exec(lines[at + length - 1] ?? "")?.[0] ?? "";
-  return lines.toSpliced(at, length, ...value === undefined ? [] : [assignment + comment]).join("\n");
+  return lines.toSpliced(at, length, ...value === undefined ? [] : [assignment + comment]).join(
+    "\n",
+  );
 }
 
 export const tomlText = (value: Record<string, unknown>): string => stringify(value);

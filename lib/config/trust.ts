@@ -43,6 +43,9 @@ export class Trust {
 
   #save(hashes: Record<string, string>): void {
     this.#hashes = hashes;
-    writeAtomic(this.#file, JSON.stringify({ version: 1, workspace: this.places.workspace, hashes }, null, 2));
+    writeAtomic(
+      this.#file,
+      JSON.stringify({ version: 1, workspace: this.places.workspace, hashes }, null, 2),
+    );
   }
 }

@@ -9,7 +9,9 @@ import { trustedSettings } from "./settings.ts";
 export function trustItems(places: Places): Map<string, string> {
   const items = new Map(["constitution.toml", "config.toml", "knowledge.md"].flatMap((name) => {
     const text = readText(ruleFile(places, name));
-    return text === undefined ? [] : [[name, name === "config.toml" ? trustedSettings(places, text) : text] as const];
+    return text === undefined
+      ? []
+      : [[name, name === "config.toml" ? trustedSettings(places, text) : text] as const];
   }));
   const others = {
     extensions: trustedExtensions(places),

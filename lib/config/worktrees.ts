@@ -5,7 +5,9 @@ import { realPath } from "./paths/real_path.ts";
 
 /** Where a `.git` file, or one such as `commondir`, leads. */
 export const pointerIn = (file: string, from = dirname(file)): string | undefined =>
-  stat(file)?.isFile() ? realPath(readFileSync(file, "utf8").replace(/^gitdir:/, "").trim(), from).real : undefined;
+  stat(file)?.isFile()
+    ? realPath(readFileSync(file, "utf8").replace(/^gitdir:/, "").trim(), from).real
+    : undefined;
 
 /** The nearest folder with a `.git`, or else the root. */
 export function topAbove(folder: string): string {
@@ -21,6 +23,9 @@ export function mainWorkspaceOf(workspace: string): string | undefined {
   const isRegistered = common && dirname(own) === join(common, "worktrees") &&
     pointerIn(join(own, "gitdir")) === join(top, ".git");
   if (!isRegistered) return undefined;
-  const main = join(basename(common) === ".git" ? dirname(common) : common, relative(top, workspace));
+  const main = join(
+    basename(common) === ".git" ? dirname(common) : common,
+    relative(top, workspace),
+  );
   return stat(main)?.isDirectory() ? main : undefined;
 }

@@ -58,7 +58,8 @@ export class Approvals {
     bus.emit({ type: "approval", agent, tool, subject, answer: answer.kind });
     if (answer.kind === "always" && standing.length > 0) log.append({ type: "approved", standing });
     if (
-      answer.kind === "project" || answer.kind === "everywhere" || (answer.kind === "always" && standing.length === 0)
+      answer.kind === "project" || answer.kind === "everywhere" ||
+      (answer.kind === "always" && standing.length === 0)
     ) {
       for (const grant of grants) this.#keep(grant, answer.kind);
     }

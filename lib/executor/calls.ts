@@ -1,8 +1,18 @@
 import * as z from "zod";
-import { type AnyTool, isRecord, listed, messageOf, TerraError, type ToolCall } from "../base/mod.ts";
+import {
+  type AnyTool,
+  isRecord,
+  listed,
+  messageOf,
+  TerraError,
+  type ToolCall,
+} from "../base/mod.ts";
 
 /** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
-function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {
+function mended(
+  input: Record<string, unknown>,
+  issues: z.core.$ZodIssue[],
+): Record<string, unknown> {
   const copy = { ...input };
   for (const issue of issues) {
     const key = String(issue.path[0]);
@@ -17,7 +27,10 @@ function mended(input: Record<string, unknown>, issues: z.core.$ZodIssue[]): Rec
 }
 
 /** Finds the tool and checks the arguments. The error tells the model how to mend the call. */
-export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: AnyTool; input: unknown } {
+export function validate(
+  call: ToolCall,
+  tools: readonly AnyTool[],
+): { tool: AnyTool; input: unknown } {
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
     const common = tools.filter(({ offeredTo }) => !offeredTo).map(({ name }) => name);
@@ -28,7 +41,9 @@ export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: Any
     given = JSON.parse(call.arguments.trim() || "{}");
   } catch (error) {
     throw new TerraError(
-      `The arguments are not valid JSON (${messageOf(error)}). Call ${tool.name} again with one JSON object.`,
+      `The arguments are not valid JSON (${
+        messageOf(error)
+      }). Call ${tool.name} again with one JSON object.`,
     );
   }
   const known = tool.input instanceof z.ZodObject ? Object.keys(tool.input.shape) : [];
@@ -37,11 +52,15 @@ export function validate(call: ToolCall, tools: readonly AnyTool[]): { tool: Any
     const translated = given = tool.translate(given);
     const unknown = Object.keys(translated).filter((name) => !known.includes(name));
     if (unknown.length > 0) {
-      throw new TerraError(`${tool.name} has no argument ${listed(unknown)}, so nothing ran.${names}`);
+      throw new TerraError(
+        `${tool.name} has no argument ${listed(unknown)}, so nothing ran.${names}`,
+      );
     }
   }
   let parsed = tool.input.safeParse(given);
-  if (!parsed.success && isRecord(given)) parsed = tool.input.safeParse(mended(given, parsed.error.issues));
+  if (!parsed.success && isRecord(given)) {
+    parsed = tool.input.safeParse(mended(given, parsed.error.issues));
+  }
   if (parsed.success) return { tool, input: parsed.data };
   const problems = parsed.error.issues.slice(0, 5).map(({ path, message }) =>
     `${path.join(".") || "arguments"}: ${message}`

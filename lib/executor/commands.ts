@@ -31,7 +31,9 @@ const withGrants = (launch: Launch, grants: Grant[]): Launch => ({
 
 function denialNote({ need, grant }: Denial): string {
   const flag = grant?.setting === "domains" ? `--allow-domain ${grant.value}, or ` : "";
-  const remedy = grant ? ` The user can allow it with ${flag}${describeGrant(grant)} in .terra/constitution.toml.` : "";
+  const remedy = grant
+    ? ` The user can allow it with ${flag}${describeGrant(grant)} in .terra/constitution.toml.`
+    : "";
   return `Sandbox: ${need}.${remedy}`;
 }
 
@@ -55,7 +57,12 @@ export class Commands {
     const outcome = await this.#runOffering(launch, caller, signal);
     if (outcome.end.kind !== "running" && !launch.throwaway) {
       const ending = { passed: succeeded(outcome), exited: outcome.end.kind === "exit" };
-      record.commands.push({ agent: caller.actor.name, command, ...ending, mark: checkpoints.mark });
+      record.commands.push({
+        agent: caller.actor.name,
+        command,
+        ...ending,
+        mark: checkpoints.mark,
+      });
     }
     return outcome;
   }
@@ -74,8 +81,15 @@ export class Commands {
       const visits = new Map<string, Visit>();
       const onHost = (visit: Visit) => this.#note(visit, visits, caller);
       const ran = await this.#watched.run({ ...launch, onHost }, confined, caller, signal);
-      const outcome = { output: ran.output, end: ran.end, notes: ran.notes, grants: launch.grants ?? [] };
-      if (confined && ran.end.kind === "running") outcome.notes.push(...this.#unpublished(launch, ran));
+      const outcome = {
+        output: ran.output,
+        end: ran.end,
+        notes: ran.notes,
+        grants: launch.grants ?? [],
+      };
+      if (confined && ran.end.kind === "running") {
+        outcome.notes.push(...this.#unpublished(launch, ran));
+      }
       if (!confined || ran.end.kind !== "exit") return outcome;
       const lackedCache = !succeeded(ran) && /read-only file system/i.test(ran.output);
       if (lackedCache && this.parts.sandbox.replaceCache(ran.output)) {
@@ -86,9 +100,12 @@ export class Commands {
       }
       const denials = this.#denials(launch, ran, [...visits.values()]);
       // A host that was only tried on the side, as for telemetry, is worth no question.
-      const mayAsk = offers < MOST_OFFERS && (!succeeded(ran) || launch.byName || visits.size === 0);
+      const mayAsk = offers < MOST_OFFERS &&
+        (!succeeded(ran) || launch.byName || visits.size === 0);
       const grants = mayAsk ? await this.#offer(denials, launch, caller, signal) : [];
-      if (grants.length === 0) return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
+      if (grants.length === 0) {
+        return { ...outcome, notes: [...ran.notes, ...denials.map(denialNote)] };
+      }
       if (launch.targets?.writes.length && this.parts.checkpoints.mark !== markBefore) {
         grantsDue.set(caller.actor.name, [...launch.grants ?? [], ...grants]);
         return { ...outcome, notes: [...ran.notes, NOT_RUN_AGAIN] };
@@ -106,8 +123,14 @@ export class Commands {
       ...settings.ports.map((value): Grant => ({ setting: "ports", value })),
       ...settings.sockets.map((value): Grant => ({ setting: "sockets", value })),
     ].map(describeGrant);
-    const byName = launch.byName || settings.domains.length + granted(launch.grants, "domains").length > 0;
-    const confinement = { ...launch, guarded: ran.guarded, network: launch.network || settings.network, byName };
+    const byName = launch.byName ||
+      settings.domains.length + granted(launch.grants, "domains").length > 0;
+    const confinement = {
+      ...launch,
+      guarded: ran.guarded,
+      network: launch.network || settings.network,
+      byName,
+    };
     return findDenials(
       { command: launch.command, output: ran.output, failed: !succeeded(ran), visits },
       policy,
@@ -117,7 +140,12 @@ export class Commands {
   }
 
   /** The grants that the user gave. */
-  async #offer(denials: Denial[], launch: Launch, { actor }: Caller, signal: AbortSignal): Promise<Grant[]> {
+  async #offer(
+    denials: Denial[],
+    launch: Launch,
+    { actor }: Caller,
+    signal: AbortSignal,
+  ): Promise<Grant[]> {
     const wanted = denials.filter(({ grant, mere }) => grant && !mere);
     const grants = wanted.flatMap(({ grant }) => grant ?? []);
     if (grants.length === 0 || launch.readOnly || launch.throwaway) return [];
@@ -125,11 +153,19 @@ export class Commands {
     const reasons = [...needs, "Allow that, and run it again?"];
     // The output that suggests a grant is the command's own, so only a person may act on it.
     const question = personalQuestion({ tool: launch.tool, subject: launch.command, reasons });
-    const answer = await this.parts.approvals.ask({ ...question, agent: actor.name, grants }, signal);
+    const answer = await this.parts.approvals.ask(
+      { ...question, agent: actor.name, grants },
+      signal,
+    );
     if (isYes(answer)) return grants;
     // It set out to fetch something, so the task may have waited for just this.
     if (launch.byName) {
-      this.parts.record.refused.push({ tool: launch.tool, cage: "action", verdict: "ask", reason: needs.join(" ") });
+      this.parts.record.refused.push({
+        tool: launch.tool,
+        cage: "action",
+        verdict: "ask",
+        reason: needs.join(" "),
+      });
       this.parts.record.unanswered ||= answer.kind === "nobody";
     }
     return [];
@@ -155,7 +191,9 @@ export class Commands {
     const isOpen = network || settings.network ||
       [...settings.publish.map(String), ...granted(grants, "publish")].includes(port ?? "");
     return port && !isOpen
-      ? [`Sandbox: the user's browser reaches that port only if the job is started with publish: ${port}.`]
+      ? [
+        `Sandbox: the user's browser reaches that port only if the job is started with publish: ${port}.`,
+      ]
       : [];
   }
 }

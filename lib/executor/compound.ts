@@ -8,13 +8,18 @@ interface Passing {
 }
 
 /** Why one of the parts would fail, as far as that can be known while nothing has changed. */
-async function obstacleTo(parts: readonly Passage[], { gate }: Passing): Promise<string | undefined> {
+async function obstacleTo(
+  parts: readonly Passage[],
+  { gate }: Passing,
+): Promise<string | undefined> {
   const touched = new Set<string>();
   for (const part of parts) {
     const judgement = await gate.judge(part);
     const { path, commands = [] } = judgement.facts;
     const removed = commands.flatMap(({ removes }) => removes);
-    const paths = [path ?? [], removed, commands.flatMap(({ writes }) => writes)].flat().map(({ real }) => real);
+    const paths = [path ?? [], removed, commands.flatMap(({ writes }) => writes)].flat().map((
+      { real },
+    ) => real);
     const buildsOnEarlier = [path, ...removed].some((one) => one && touched.has(one.real));
     for (const real of paths) touched.add(real);
     if (buildsOnEarlier) continue;
@@ -30,7 +35,10 @@ async function obstacleTo(parts: readonly Passage[], { gate }: Passing): Promise
   return undefined;
 }
 
-/** Nothing is changed unless every part can be. Only a refusal by the user or a hook stops it halfway. */
+/**
+ * Nothing is changed unless every part can be. Only a refusal by the user or a hook stops it
+ * halfway.
+ */
 export async function passAll(parts: readonly Passage[], passing: Passing): Promise<ToolOutput> {
   const obstacle = await obstacleTo(parts, passing);
   if (obstacle) return failed(`Nothing was changed. ${obstacle}`);
@@ -38,7 +46,11 @@ export async function passAll(parts: readonly Passage[], passing: Passing): Prom
   for (const [at, part] of parts.entries()) {
     const { text, error } = await passing.enter(part);
     said.push(part.action.kind === "shell" && !error ? `Ran ${part.subject}` : text);
-    if (error) return failed(`${said.join("\n")}\nIt stopped there, after ${at} of ${parts.length} changes.`);
+    if (error) {
+      return failed(
+        `${said.join("\n")}\nIt stopped there, after ${at} of ${parts.length} changes.`,
+      );
+    }
   }
   return { text: said.join("\n"), summary: count(parts.length, "change") };
 }

@@ -1,4 +1,13 @@
-import type { Action, Actor, AnyTool, Facts, Receipt, ToolCall, ToolOutput, Verdict } from "../base/mod.ts";
+import type {
+  Action,
+  Actor,
+  AnyTool,
+  Facts,
+  Receipt,
+  ToolCall,
+  ToolOutput,
+  Verdict,
+} from "../base/mod.ts";
 import type { Judgement } from "../caging/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 
@@ -41,4 +50,8 @@ export interface ReviewedCall {
  * A second opinion on what the cages let through: a reason to refuse, or nothing.
  * It is handed the door, since it may be an agent itself.
  */
-export type Reviewer = (call: ReviewedCall, door: Door, signal: AbortSignal) => Promise<string | undefined>;
+export type Reviewer = (
+  call: ReviewedCall,
+  door: Door,
+  signal: AbortSignal,
+) => Promise<string | undefined>;

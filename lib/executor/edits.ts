@@ -15,7 +15,10 @@ interface PlannedEdit extends Edit {
   diff: string;
 }
 
-/** What the tool would make of the file as it is now. It changes nothing. The tool sees UTF-8, whatever is on disk. */
+/**
+ * What the tool would make of the file as it is now. It changes nothing. The tool sees UTF-8,
+ * whatever is on disk.
+ */
 export function planEdit(
   tool: EditingTool,
   input: unknown,
@@ -31,13 +34,24 @@ export function planEdit(
     );
   }
   const action = tool.action(input);
-  const harm = before && harmOfEdit(before, content, action.kind === "write" && action.wholeFile, masker);
+  const harm = before &&
+    harmOfEdit(before, content, action.kind === "write" && action.wholeFile, masker);
   if (harm) throw new TerraError(`${file.shown} ${harm}`);
-  return { done, before: onDisk, content: inEncodingOf(onDisk, content), diff: unifiedDiff(before, content) };
+  return {
+    done,
+    before: onDisk,
+    content: inEncodingOf(onDisk, content),
+    diff: unifiedDiff(before, content),
+  };
 }
 
-export function applyEdit({ before, content, done, diff }: PlannedEdit, file: JudgedFile): ToolOutput {
-  if (before?.equals(content)) return { text: `${file.shown} already has that content.`, summary: "unchanged" };
+export function applyEdit(
+  { before, content, done, diff }: PlannedEdit,
+  file: JudgedFile,
+): ToolOutput {
+  if (before?.equals(content)) {
+    return { text: `${file.shown} already has that content.`, summary: "unchanged" };
+  }
   file.write(content);
   const lines = (sign: string) => diff.split("\n").filter((line) => line[0] === sign).length;
   return { text: `${done} ${file.shown}.`, summary: `+${lines("+")} -${lines("-")}`, diff };

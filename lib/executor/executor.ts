@@ -40,7 +40,10 @@ interface UsersCheck {
   describe(outcome: GrantedOutcome): ToolOutput;
 }
 
-type Announced = Pick<Passage, "id" | "tool" | "subject" | "input" | "caller" | "usersOwn" | "paged">;
+type Announced = Pick<
+  Passage,
+  "id" | "tool" | "subject" | "input" | "caller" | "usersOwn" | "paged"
+>;
 
 /** The subject is the last one: an extension may have changed the call. */
 interface Passed {
@@ -48,7 +51,10 @@ interface Passed {
   output: ToolOutput;
 }
 
-/** The one door: validate, facts, cages, audit, hooks, Guardian, approval, checkpoint, run, output cage. */
+/**
+ * The one door: validate, facts, cages, audit, hooks, Guardian, approval, checkpoint, run, output
+ * cage.
+ */
 export class Executor implements Door {
   readonly #parts: ExecutorParts;
   readonly #record = new TurnRecord();
@@ -63,9 +69,28 @@ export class Executor implements Door {
     this.#parts = parts;
     this.#approvals = new Approvals(parts);
     this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
-    this.#processes = new Processes({ sandbox, artifacts, masker, policy, onOutput: parts.onOutput });
-    const own = { processes: this.#processes, approvals: this.#approvals, record: this.#record, gate: this.#gate };
-    this.#commands = new Commands({ sandbox, checkpoints, policy, bus, masker, audit: parts.audit, ...own });
+    this.#processes = new Processes({
+      sandbox,
+      artifacts,
+      masker,
+      policy,
+      onOutput: parts.onOutput,
+    });
+    const own = {
+      processes: this.#processes,
+      approvals: this.#approvals,
+      record: this.#record,
+      gate: this.#gate,
+    };
+    this.#commands = new Commands({
+      sandbox,
+      checkpoints,
+      policy,
+      bus,
+      masker,
+      audit: parts.audit,
+      ...own,
+    });
   }
 
   beginTurn(): void {
@@ -83,13 +108,16 @@ export class Executor implements Door {
 
   lastCheck(checks: readonly (string | undefined)[], agent?: string): Receipt["check"] {
     const run = this.#record.lastTestRun(checks, agent);
-    return run && run.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
+    return run && run.mark === this.changeMark()
+      ? { command: run.command, passed: run.passed }
+      : null;
   }
 
   /** Whether the very last command was this one, and failed, with no change since. */
   justFailed(command: string): boolean {
     const last = this.#record.commands.at(-1);
-    return last?.command === command && last.exited && !last.passed && last.mark === this.changeMark();
+    return last?.command === command && last.exited && !last.passed &&
+      last.mark === this.changeMark();
   }
 
   get jobs(): Job[] {
@@ -120,7 +148,10 @@ export class Executor implements Door {
   }
 
   async judgeReply(text: string, claimsDone: boolean, caller: Caller): Promise<Judgement> {
-    const judgement = await this.#gate.judge({ action: { kind: "reply", text, claimsDone }, caller });
+    const judgement = await this.#gate.judge({
+      action: { kind: "reply", text, claimsDone },
+      caller,
+    });
     const { verdict, cage, reason, objections } = judgement;
     if (verdict === "pass") return judgement;
     this.#parts.audit.append({
@@ -169,16 +200,32 @@ export class Executor implements Door {
   #passageOf(call: ToolCall, caller: Caller, signal: AbortSignal): Passage {
     const { masker, checkpoints, sources: { policy } } = this.#parts;
     const { tool, input } = validate(call, caller.tools);
-    const means = { masker, checkpoints, policy, seen: this.#seen, record: this.#record, commands: this.#commands };
+    const means = {
+      masker,
+      checkpoints,
+      policy,
+      seen: this.#seen,
+      record: this.#record,
+      commands: this.#commands,
+    };
     const valid = { id: call.id, input, caller, signal };
     if (!("parts" in tool)) return passageOf({ ...valid, tool }, means);
-    const parts = tool.parts(input).map((part, at) => passageOf({ ...valid, ...part, id: `${call.id}_${at}` }, means));
+    const parts = tool.parts(input).map((part, at) =>
+      passageOf({ ...valid, ...part, id: `${call.id}_${at}` }, means)
+    );
     const perform = () => passAll(parts, { gate: this.#gate, enter: (part) => this.#enter(part) });
     return { ...headOf(valid, tool, masker), perform };
   }
 
   #announceCall({ id, tool, subject, input, caller }: Announced): void {
-    this.#parts.bus.emit({ type: "tool_call", agent: caller.actor.name, id, tool, subject, arguments: input });
+    this.#parts.bus.emit({
+      type: "tool_call",
+      agent: caller.actor.name,
+      id,
+      tool,
+      subject,
+      arguments: input,
+    });
   }
 
   async #enter(passage: Passage): Promise<ToolOutput> {
@@ -193,26 +240,39 @@ export class Executor implements Door {
     try {
       judgement = await this.#gate.judge(passage);
     } catch (error) {
-      return { subject, output: failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`) };
+      return {
+        subject,
+        output: failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`),
+      };
     }
     if (signal.aborted) return { subject, output: failed(unfinished(false), "interrupted") };
     const block = this.#gate.pronounce(judgement, passage);
     if (block) return { subject, output: block };
 
-    const { refusal, rewrite } = passage.rewritten ? {} : await this.#intercept({ event: "before_tool" }, passage);
+    const { refusal, rewrite } = passage.rewritten
+      ? {}
+      : await this.#intercept({ event: "before_tool" }, passage);
     if (rewrite && !refusal) return this.#judgeRewritten(passage, rewrite.arguments);
     const output = refusal
       ? this.#gate.refusedBy(refusal.by, refusal.reason, passage)
       : await this.#lastWords(passage, judgement);
-    this.#gate.audit("outcome", passage, { ok: !output.error, summary: this.#parts.masker.mask(output.summary ?? "") });
+    this.#gate.audit("outcome", passage, {
+      ok: !output.error,
+      summary: this.#parts.masker.mask(output.summary ?? ""),
+    });
     // That a command can change files goes without saying.
-    const warnings = judgement.objections.filter(({ kind, cage }) => kind === "warn" && cage !== "action");
+    const warnings = judgement.objections.filter(({ kind, cage }) =>
+      kind === "warn" && cage !== "action"
+    );
     const text = [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n");
     return { subject, output: { ...output, text } };
   }
 
   /** A rewritten call is a new call: it is checked and judged from the start. */
-  async #judgeRewritten({ id, tool, subject, caller, signal }: Passage, input: unknown): Promise<Passed> {
+  async #judgeRewritten(
+    { id, tool, subject, caller, signal }: Passage,
+    input: unknown,
+  ): Promise<Passed> {
     const call = { id, name: tool, arguments: JSON.stringify(input) };
     const note = `[Terra: an extension changed the arguments to ${clip(call.arguments, 2000)}]`;
     let passage: Passage;
@@ -230,7 +290,13 @@ export class Executor implements Door {
     { id, tool, input, caller, signal, usersOwn }: Passage,
   ): Promise<Interception> {
     if (usersOwn) return Promise.resolve({});
-    return this.#parts.intercept({ ...moment, agent: caller.actor.name, id, tool, arguments: input }, signal);
+    return this.#parts.intercept({
+      ...moment,
+      agent: caller.actor.name,
+      id,
+      tool,
+      arguments: input,
+    }, signal);
   }
 
   /** The Guardian, and then the user. */
@@ -241,8 +307,11 @@ export class Executor implements Door {
       : await this.#parts.reviewer({ tool, input, action, facts, verdict }, this, signal);
     if (doubt !== undefined) return this.#gate.refusedBy("guardian", doubt, passage);
     const questions = objections.filter((objection) => objection.kind === "ask");
-    const refusal = questions.length > 0 ? await this.#gate.approve(passage, facts, questions) : undefined;
-    return refusal ?? this.#perform(passage, { facts, grants: questions.flatMap(({ grants = [] }) => grants) });
+    const refusal = questions.length > 0
+      ? await this.#gate.approve(passage, facts, questions)
+      : undefined;
+    return refusal ??
+      this.#perform(passage, { facts, grants: questions.flatMap(({ grants = [] }) => grants) });
   }
 
   async #perform(passage: Passage, clearance: Clearance): Promise<ToolOutput> {
@@ -256,19 +325,41 @@ export class Executor implements Door {
     }
     if (signal.aborted) return output;
     const result = this.#parts.masker.mask(output.text);
-    const { refusal } = await this.#intercept({ event: "after_tool", ok: !output.error, result }, passage);
+    const { refusal } = await this.#intercept(
+      { event: "after_tool", ok: !output.error, result },
+      passage,
+    );
     if (!refusal) return output;
-    return this.#gate.refusedBy("hook", `The call ran, but its result is withheld: ${refusal.reason}`, passage);
+    return this.#gate.refusedBy(
+      "hook",
+      `The call ran, but its result is withheld: ${refusal.reason}`,
+      passage,
+    );
   }
 
   /** Masks the result, cuts it to size, and has the cages look at it. */
-  async #leave(passage: Announced, { error = false, diff, ...output }: ToolOutput): Promise<ToolOutput> {
+  async #leave(
+    passage: Announced,
+    { error = false, diff, ...output }: ToolOutput,
+  ): Promise<ToolOutput> {
     const { bus, masker, artifacts } = this.#parts;
     const { id, tool, subject, caller, paged } = passage;
     const fitted = artifacts.fit(masker.mask(output.text), paged);
     const text = await this.#gate.screen(fitted, passage);
-    const shown = { summary: masker.mask(output.summary ?? ""), text, ...(diff && { diff: masker.mask(diff) }) };
-    bus.emit({ type: "tool_result", agent: caller.actor.name, id, tool, subject, ok: !error, ...shown });
+    const shown = {
+      summary: masker.mask(output.summary ?? ""),
+      text,
+      ...(diff && { diff: masker.mask(diff) }),
+    };
+    bus.emit({
+      type: "tool_result",
+      agent: caller.actor.name,
+      id,
+      tool,
+      subject,
+      ok: !error,
+      ...shown,
+    });
     return { ...output, ...shown, error };
   }
 }

@@ -38,9 +38,13 @@ export interface GateParts {
 type Judged = Pick<Passage, "action" | "caller" | "usersOwn">;
 type Question = Ask & { cage: string };
 
-const blocked = ({ cage, reason }: Judgement) => failed(`Blocked by the ${cage} cage: ${reason}`, "blocked");
+const blocked = ({ cage, reason }: Judgement) =>
+  failed(`Blocked by the ${cage} cage: ${reason}`, "blocked");
 
-/** Decides what may pass: it gathers the facts, has the cages judge them, and asks the user. It runs nothing. */
+/**
+ * Decides what may pass: it gathers the facts, has the cages judge them, and asks the user. It runs
+ * nothing.
+ */
 export class Gate {
   constructor(
     private readonly parts: GateParts,
@@ -55,7 +59,8 @@ export class Gate {
   ): Promise<Judgement & { facts: Facts }> {
     const { sources, sandbox, log, moreFacts, cages } = this.parts;
     // Paths under /tmp mean something else once it is known that no sandbox can start.
-    const needsState = action.kind === "shell" || ("path" in action && action.path.startsWith("/tmp"));
+    const needsState = action.kind === "shell" ||
+      ("path" in action && action.path.startsWith("/tmp"));
     // No verdict on the user's own command depends on what it says, so it is not taken apart.
     const facts = gatherFacts(usersOwn ? { kind: "internal" } : action, sources, {
       actor: caller.actor,
@@ -73,7 +78,8 @@ export class Gate {
     amend?.(facts);
     const judgement = judge(action, facts, usersOwn ? USERS_CAGES : cages);
     const { objections } = judgement;
-    const onlyByName = judgement.verdict === "ask" && objections.every((one) => one.kind !== "ask" || one.byName);
+    const onlyByName = judgement.verdict === "ask" &&
+      objections.every((one) => one.kind !== "ask" || one.byName);
     // `--yes` gives the whole network, since nobody may be there to grant each host.
     if (!onlyByName || this.parts.saysYes) return { ...judgement, facts };
     facts.hasDomains = true;
@@ -90,7 +96,11 @@ export class Gate {
     }
   }
 
-  audit(kind: "action" | "outcome", { id, tool, caller, usersOwn }: Passage, details: object): void {
+  audit(
+    kind: "action" | "outcome",
+    { id, tool, caller, usersOwn }: Passage,
+    details: object,
+  ): void {
     const agent = usersOwn ? "terra" : caller.actor.name;
     this.parts.audit.append({ kind, session: caller.log.id, agent, call: id, tool, ...details });
   }
@@ -108,13 +118,17 @@ export class Gate {
     return verdict === "block" ? blocked(judgement) : undefined;
   }
 
-  /** For a step inside a running command: the cages, and then the user. Returns the refusal, if there is one. */
+  /**
+   * For a step inside a running command: the cages, and then the user. Returns the refusal, if
+   * there is one.
+   */
   async clear(step: Passage, amend: (facts: Facts) => void): Promise<ToolOutput | undefined> {
     const passage = { ...step, subject: this.parts.masker.mask(step.subject) };
     const judgement = await this.judge(passage, amend);
     const questions = judgement.objections.filter((objection) => objection.kind === "ask");
     const block = this.pronounce(judgement, passage);
-    return block ?? (questions.length > 0 ? await this.approve(passage, judgement.facts, questions) : undefined);
+    return block ??
+      (questions.length > 0 ? await this.approve(passage, judgement.facts, questions) : undefined);
   }
 
   /** A hook, an extension or the Guardian speaks after the cages, and can only tighten. */
@@ -124,7 +138,11 @@ export class Gate {
   }
 
   /** The refusal, or `undefined` if the user lets it pass. */
-  async approve(passage: Passage, facts: Facts, questions: Question[]): Promise<ToolOutput | undefined> {
+  async approve(
+    passage: Passage,
+    facts: Facts,
+    questions: Question[],
+  ): Promise<ToolOutput | undefined> {
     const { tool, subject, caller, signal } = passage;
     let diff: string | undefined;
     try {
@@ -153,7 +171,12 @@ export class Gate {
     if (isYes(answer)) return this.#judgeAgain(passage);
     if (passage.usersOwn) return failed("", "not run: no sandbox (--sandbox off)");
     const reason = this.parts.masker.mask(request.reasons.join(" "));
-    this.record.refused.push({ tool, cage: questions[0]?.cage ?? "action", verdict: "ask", reason });
+    this.record.refused.push({
+      tool,
+      cage: questions[0]?.cage ?? "action",
+      verdict: "ask",
+      reason,
+    });
     if (answer.kind === "no") {
       return failed(
         `The user said no${answer.reason ? `: ${answer.reason}` : "."} Do not try it another way.`,
@@ -179,25 +202,40 @@ export class Gate {
     text: string,
     { tool, caller, usersOwn }: Pick<Passage, "tool" | "caller" | "usersOwn">,
   ): Promise<string> {
-    const { verdict, reason, objections } = await this.judge({ action: { kind: "result", text }, caller, usersOwn });
+    const { verdict, reason, objections } = await this.judge({
+      action: { kind: "result", text },
+      caller,
+      usersOwn,
+    });
     this.announce(objections, tool, caller);
     if (verdict === "pass") return text;
     this.record.tainted = true;
-    return verdict === "warn" ? `[Terra: ${reason}]\n${text}` : `The result was withheld: ${reason}`;
+    return verdict === "warn"
+      ? `[Terra: ${reason}]\n${text}`
+      : `The result was withheld: ${reason}`;
   }
 }
 
 function pathsNamed({ path, commands = [] }: Facts): string[] {
   const all = [
     path,
-    ...commands.flatMap(({ movedTo, reads, writes, removes }) => [movedTo, ...reads, ...writes, ...removes]),
+    ...commands.flatMap((
+      { movedTo, reads, writes, removes },
+    ) => [movedTo, ...reads, ...writes, ...removes]),
   ];
-  const inside = all.filter((one) => one !== undefined).filter(({ shown }) => shown !== "." && !shown.startsWith("/"));
+  const inside = all.filter((one) => one !== undefined).filter(({ shown }) =>
+    shown !== "." && !shown.startsWith("/")
+  );
   return inside.map(({ shown, type }) => type === "folder" ? `${shown}/` : shown);
 }
 
 /** A task can be finished without a look that nobody approved, but not without a change. */
-function onlyLooks(action: Action, { commands }: Facts, { needsPerson, grants }: ApprovalRequest): boolean {
+function onlyLooks(
+  action: Action,
+  { commands }: Facts,
+  { needsPerson, grants }: ApprovalRequest,
+): boolean {
   if (action.kind === "read" || action.kind === "fetch") return true;
-  return Boolean(commands?.every(({ readOnly }) => readOnly)) && !needsPerson && grants.length === 0;
+  return Boolean(commands?.every(({ readOnly }) => readOnly)) && !needsPerson &&
+    grants.length === 0;
 }

@@ -12,14 +12,21 @@ const LOSES_SECRET =
 const NOT_UTF8 = "is not UTF-8, and declares no encoding, so its other letters would be spoilt. " +
   "Use edit_file on plain ASCII, or convert it with iconv.";
 
-/** Why `after` is the text that the model was shown of `before`, and not the file, if it is. It follows the file's name. */
+/**
+ * Why `after` is the text that the model was shown of `before`, and not the file, if it is. It
+ * follows the file's name.
+ */
 export function writtenBack(before: Buffer, after: Buffer, masker: Masker): string | undefined {
-  const gains = (mark: RegExp | string) => countOf(after.toString(), mark) > countOf(before.toString(), mark);
-  if (after.includes(Masker.MARK) && gains(Masker.MARK) && losesSecret(before, after, masker)) return LOSES_SECRET;
+  const gains = (mark: RegExp | string) =>
+    countOf(after.toString(), mark) > countOf(before.toString(), mark);
+  if (after.includes(Masker.MARK) && gains(Masker.MARK) && losesSecret(before, after, masker)) {
+    return LOSES_SECRET;
+  }
   if (after.includes("[… ") && gains(CUT_MARK)) {
     return "would get Terra's note of a cut in place of what was cut. Use edit_file.";
   }
-  const replaces = after.includes("\ufffd") && !before.includes("\ufffd") && !isUtf8(before) && !isBinary(before);
+  const replaces = after.includes("\ufffd") && !before.includes("\ufffd") && !isUtf8(before) &&
+    !isBinary(before);
   return replaces ? NOT_UTF8 : undefined;
 }
 
@@ -27,8 +34,16 @@ function losesSecret(before: Buffer, after: Buffer, masker: Masker): boolean {
   return masker.secretsIn(before.toString()).some((secret) => !after.includes(secret));
 }
 
-/** Why a file tool must not make this change, if it must not. Both contents are as `asUtf8` gives them. */
-export function harmOfEdit(before: Buffer, after: Buffer, wholeFile: boolean, masker: Masker): string | undefined {
+/**
+ * Why a file tool must not make this change, if it must not. Both contents are as `asUtf8` gives
+ * them.
+ */
+export function harmOfEdit(
+  before: Buffer,
+  after: Buffer,
+  wholeFile: boolean,
+  masker: Masker,
+): string | undefined {
   if (wholeFile && isBinary(before)) {
     return "is binary, or text in an encoding that it does not declare. To replace it, remove it first.";
   }

@@ -21,11 +21,15 @@ export function judgedFile(
   { actor, log }: Caller,
 ): JudgedFile {
   if (!path) throw new TerraError("This tool's action names no file.");
-  const twin = path.type === "missing" && path.zone === "workspace" ? lookalikeOf(path.real) : undefined;
+  const twin = path.type === "missing" && path.zone === "workspace"
+    ? lookalikeOf(path.real)
+    : undefined;
   if (twin) {
     const shown = spelledOut(relative(policy.settings.cwd, twin));
     const other = action.kind === "write" ? " If you mean a second one, make it with bash." : "";
-    throw new TerraError(`There is no ${spelledOut(path.shown)}, but ${shown} looks the same. Use that path.${other}`);
+    throw new TerraError(
+      `There is no ${spelledOut(path.shown)}, but ${shown} looks the same. Use that path.${other}`,
+    );
   }
   let read: Buffer | undefined;
   return {
@@ -35,14 +39,19 @@ export function judgedFile(
     write(content) {
       if (action.kind !== "write") throw new TerraError("This tool's action is not a write.");
       const known = log.state.seen.get(path.real);
-      const now = action.wholeFile && (known || path.type === "missing") ? readFile(path.real) : undefined;
+      const now = action.wholeFile && (known || path.type === "missing")
+        ? readFile(path.real)
+        : undefined;
       // The cages looked before any wait for an approval, or for another Terra.
-      if (now && known?.hash !== hashOf(now)) throw new TerraError(`${path.shown} has just changed. Read it again.`);
+      if (now && known?.hash !== hashOf(now)) {
+        throw new TerraError(`${path.shown} has just changed. Read it again.`);
+      }
       // An edit does not show the agent what else has changed in the file.
       const knewIt = action.wholeFile || (read && known?.hash === hashOf(read) && !known.unread);
       checkpoints.write(path.real, content, actor.name);
       // Only a template: the user may fill a real `.env` with secrets later.
-      const isNewTemplate = path.guard === "hidden" && /\.(example|sample|template)$/.test(path.shown);
+      const isNewTemplate = path.guard === "hidden" &&
+        /\.(example|sample|template)$/.test(path.shown);
       if (isNewTemplate) policy.reveal(path.shown);
       if (knewIt) seen.mark(log, path.real, content);
       if (path.zone === "granted") record.notUndoable.add(path.shown);

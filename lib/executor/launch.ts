@@ -15,12 +15,18 @@ export interface Launch extends Omit<Confinement, "guarded"> {
   script?: string;
   /** Gives a listener for all of the output. It is called again if the command is. */
   tap?(): (bytes: Uint8Array) => void;
-  /** It runs on a view or a copy, so there is nothing to checkpoint, and it says nothing of the files as they are. */
+  /**
+   * It runs on a view or a copy, so there is nothing to checkpoint, and it says nothing of the
+   * files as they are.
+   */
   throwaway?: boolean;
   /** It seems only to read. It runs on a read-only mount, so a wrong guess loses nothing. */
   seemsReadOnly?: boolean;
   targets?: Targets;
-  /** What the cages and the user saw of an agent's command. Only such a command can ask for git writes. */
+  /**
+   * What the cages and the user saw of an agent's command. Only such a command can ask for git
+   * writes.
+   */
   judged?: readonly CommandFact[];
 }
 
@@ -45,7 +51,8 @@ export function confinementOf(
     background: action.background,
     network: action.network || (fetches && !byName),
     byName,
-    onlyFetches: byName && commands.every(({ needsNetwork, readOnly }) => needsNetwork || readOnly) &&
+    onlyFetches: byName &&
+      commands.every(({ needsNetwork, readOnly }) => needsNetwork || readOnly) &&
       !/localhost|127\.0/.test(action.command),
     grants,
     judged: commands,

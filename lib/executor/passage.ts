@@ -16,7 +16,10 @@ export interface Passage {
   subject: string;
   caller: Caller;
   signal: AbortSignal;
-  /** The user wrote it. Rules, hooks and the Guardian are there to bound the agent, so they have no say. */
+  /**
+   * The user wrote it. Rules, hooks and the Guardian are there to bound the agent, so they have no
+   * say.
+   */
   usersOwn?: boolean;
   /** An extension changed the arguments. It is not asked a second time. */
   rewritten?: boolean;
@@ -27,4 +30,8 @@ export interface Passage {
   perform(clearance: Clearance): ToolOutput | Promise<ToolOutput>;
 }
 
-export const failed = (text: string, summary = clip(text, 100)): ToolOutput => ({ text, summary, error: true });
+export const failed = (text: string, summary = clip(text, 100)): ToolOutput => ({
+  text,
+  summary,
+  error: true,
+});

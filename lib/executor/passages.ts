@@ -32,12 +32,28 @@ interface ValidCall extends PartialCall {
 /** About an eighth of the window. */
 const roomOf = ({ window }: Caller) => Math.min(MOST_ROOM, (window?.() ?? Infinity) / 2);
 
-export function headOf({ id, input, caller, signal }: Omit<ValidCall, "tool">, tool: AnyTool, masker: Masker) {
+export function headOf(
+  { id, input, caller, signal }: Omit<ValidCall, "tool">,
+  tool: AnyTool,
+  masker: Masker,
+) {
   const subject = masker.mask(tool.subject(input));
-  return { id, tool: tool.name, input, action: tool.action(input), paged: tool.paged, subject, caller, signal };
+  return {
+    id,
+    tool: tool.name,
+    input,
+    action: tool.action(input),
+    paged: tool.paged,
+    subject,
+    caller,
+    signal,
+  };
 }
 
-/** What a call will do once it is let through, with the means that its action calls for and no others. */
+/**
+ * What a call will do once it is let through, with the means that its action calls for and no
+ * others.
+ */
 export function passageOf(call: ValidCall, parts: PassageParts): Passage {
   const { tool, input, caller, signal } = call;
   const { masker, checkpoints, policy, seen, commands } = parts;
@@ -47,8 +63,13 @@ export function passageOf(call: ValidCall, parts: PassageParts): Passage {
 
   if ("edit" in tool) {
     const edit = (file: JudgedFile) => applyEdit(planEdit(tool, input, file, masker), file);
-    const perform = ({ facts }: Clearance) => checkpoints.editing(() => edit(fileOf(facts)), signal);
-    return { ...head, perform, preview: (facts) => planEdit(tool, input, fileOf(facts), masker).diff };
+    const perform = ({ facts }: Clearance) =>
+      checkpoints.editing(() => edit(fileOf(facts)), signal);
+    return {
+      ...head,
+      perform,
+      preview: (facts) => planEdit(tool, input, fileOf(facts), masker).diff,
+    };
   }
 
   async function runCommand(clearance: Clearance, timeoutSeconds: number): Promise<CommandOutcome> {
@@ -60,7 +81,9 @@ export function passageOf(call: ValidCall, parts: PassageParts): Passage {
       timeoutSeconds,
     };
     const outcome = await commands.run(launch, caller, signal);
-    for (const { real, content, part } of filesShownBy(clearance.facts.commands ?? [], outcome.output)) {
+    for (
+      const { real, content, part } of filesShownBy(clearance.facts.commands ?? [], outcome.output)
+    ) {
       seen.mark(caller.log, real, content, part);
     }
     return outcome;

@@ -38,15 +38,23 @@ export class Processes {
 
   /** Settles when the job has ended. */
   endOf(artifact: string): Promise<unknown> {
-    return [...this.#jobs].find(([job]) => job.artifact === artifact)?.[1].done ?? Promise.resolve();
+    return [...this.#jobs].find(([job]) => job.artifact === artifact)?.[1].done ??
+      Promise.resolve();
   }
 
   /** What a command may read of the user's secrets must not come back in its output. */
   #maskGranted({ grants }: Launch, guarded: Guarded): void {
     const { masker, sandbox, policy } = this.parts;
-    for (const name of [...sandbox.settings.env, ...granted(grants, "env")]) masker.add(process.env[name]);
-    const files = [...guarded.exposed, ...granted(grants, "expose").map((path) => join(policy.workspace, path))];
-    for (const value of files.flatMap((file) => Object.values(variablesIn(file)))) masker.add(value);
+    for (const name of [...sandbox.settings.env, ...granted(grants, "env")]) {
+      masker.add(process.env[name]);
+    }
+    const files = [
+      ...guarded.exposed,
+      ...granted(grants, "expose").map((path) => join(policy.workspace, path)),
+    ];
+    for (const value of files.flatMap((file) => Object.values(variablesIn(file)))) {
+      masker.add(value);
+    }
   }
 
   async run(launch: Launch, guarded: Guarded, signal: AbortSignal): Promise<CommandOutcome> {
@@ -58,10 +66,14 @@ export class Processes {
     signal.throwIfAborted();
     const capture = artifacts.capture();
     const listener = launch.tap?.();
-    const running = await sandbox.start(launch.script ?? launch.command, { ...launch, guarded }, (bytes) => {
-      capture.write(bytes);
-      listener?.(bytes);
-    });
+    const running = await sandbox.start(
+      launch.script ?? launch.command,
+      { ...launch, guarded },
+      (bytes) => {
+        capture.write(bytes);
+        listener?.(bytes);
+      },
+    );
     let stopped: "timeout" | "interrupted" | undefined;
     const stop = (why: typeof stopped) => () => {
       stopped ??= why;
@@ -70,14 +82,22 @@ export class Processes {
     const interrupt = stop("interrupted");
     signal.addEventListener("abort", interrupt);
     if (signal.aborted) interrupt();
-    const timer = launch.background ? undefined : setTimeout(stop("timeout"), launch.timeoutSeconds * 1000);
+    const timer = launch.background
+      ? undefined
+      : setTimeout(stop("timeout"), launch.timeoutSeconds * 1000);
     const done = running.done.then((end) => {
-      if (end.exceeded && launch.background) capture.write(Buffer.from(`\n[Terra stopped it, as ${end.exceeded}.]\n`));
+      if (end.exceeded && launch.background) {
+        capture.write(Buffer.from(`\n[Terra stopped it, as ${end.exceeded}.]\n`));
+      }
       return end;
     }).finally(capture.close);
     const { onOutput } = this.parts;
     const show = () =>
-      onOutput?.(masker.maskUnfinished(capture.latest()).trimEnd().split("\n").slice(-LINES_SHOWN).filter(Boolean));
+      onOutput?.(
+        masker.maskUnfinished(capture.latest()).trimEnd().split("\n").slice(-LINES_SHOWN).filter(
+          Boolean,
+        ),
+      );
     const showing = onOutput && setInterval(show, SHOW_EVERY_MS);
     const watched = launch.background ? Promise.race([done, Bun.sleep(JOB_START_MS)]) : done;
     const ended = await watched.finally(() => {
@@ -91,7 +111,11 @@ export class Processes {
         ? ["Processes that it left running were stopped. To keep one, use background: true."]
         : [];
       if (ended.exceeded) notes.push(`Sandbox: the command was stopped, as ${ended.exceeded}.`);
-      return { output, notes, end: stopped ? { kind: stopped } : { kind: "exit", code: ended.code } };
+      return {
+        output,
+        notes,
+        end: stopped ? { kind: stopped } : { kind: "exit", code: ended.code },
+      };
     }
     const job = { artifact: capture.spill(), command: launch.command };
     this.#jobs.set(job, { ...running, done });

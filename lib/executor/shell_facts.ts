@@ -12,7 +12,10 @@ function matches({ text, cwd }: Target): string[] {
   const found: string[] = [];
   try {
     for (
-      const path of new Bun.Glob(text.replace(/\*\*+/g, "*").replace(/\/+$/, "")).scanSync({ cwd, onlyFiles: false })
+      const path of new Bun.Glob(text.replace(/\*\*+/g, "*").replace(/\/+$/, "")).scanSync({
+        cwd,
+        onlyFiles: false,
+      })
     ) {
       if (found.push(path) >= MOST_MATCHES) break;
     }
@@ -36,18 +39,28 @@ function pathsOf(target: Target, policy: PathPolicy, followLast: boolean): PathF
       ")",
       "-print0",
     ];
-    const { stdout, success } = Bun.spawnSync(argv, { cwd: from, stderr: "ignore", timeout: FIND_TIMEOUT_MS });
+    const { stdout, success } = Bun.spawnSync(argv, {
+      cwd: from,
+      stderr: "ignore",
+      timeout: FIND_TIMEOUT_MS,
+    });
     const found = stdout.toString().split("\0").filter(Boolean);
     return success && found.length < MOST_MATCHES ? found.map(describe) : [whole];
   }
-  if (target.names && whole.type === "folder") return target.names.map((name) => describe(join(text, name)));
-  // A pattern outside the workspace is judged by where it points, without listing the user's folders.
+  if (target.names && whole.type === "folder") {
+    return target.names.map((name) => describe(join(text, name)));
+  }
+  // A pattern outside the workspace is judged by where it points, without listing the user's
+  // folders.
   if (!target.glob || whole.zone !== "workspace") return [whole];
   const found = matches({ ...target, cwd: from });
   return found.length < MOST_MATCHES ? found.map(describe) : undefined;
 }
 
-/** The folder that a target would empty, if that is the root, the home folder or one of the system's. */
+/**
+ * The folder that a target would empty, if that is the root, the home folder or one of the
+ * system's.
+ */
 function wiped(target: Target, policy: PathPolicy): string | undefined {
   if (!target.recursive || target.text === "") return undefined;
   const text = target.glob ? target.text.replace(/(^|\/)\.?\*+\/?$/, "$1") || "." : target.text;
@@ -57,7 +70,11 @@ function wiped(target: Target, policy: PathPolicy): string | undefined {
   return SYSTEM_TOP.test(real) || isWithin(policy.settings.home, real) ? real : undefined;
 }
 
-function factsOf(command: Analysis["commands"][number], policy: PathPolicy, losses: Losses): CommandFact {
+function factsOf(
+  command: Analysis["commands"][number],
+  policy: PathPolicy,
+  losses: Losses,
+): CommandFact {
   const { words, name, readOnly, writesGit, usesProxy, needsNetwork, harm } = command;
   const fact: CommandFact = {
     words,
@@ -75,7 +92,9 @@ function factsOf(command: Analysis["commands"][number], policy: PathPolicy, loss
   };
   if (command.movedTo) fact.movedTo = policy.describe(command.movedTo);
   for (const target of command.reads) {
-    fact.reads.push(...pathsOf(target.find ? { ...target, find: undefined } : target, policy, true) ?? []);
+    fact.reads.push(
+      ...pathsOf(target.find ? { ...target, find: undefined } : target, policy, true) ?? [],
+    );
   }
   for (const target of command.writes) {
     const folder = wiped(target, policy);
@@ -96,8 +115,12 @@ function factsOf(command: Analysis["commands"][number], policy: PathPolicy, loss
     const removable = paths?.filter(({ type }) => target.recursive || type !== "folder");
     if (removable) fact.losses.push(...removable.flatMap((path) => losses.ofPath(path)));
     else if (target.recursive) {
-      const atRisk = losses.ofPath(policy.describe(policy.workspace)).filter((loss) => !loss.startsWith(".git/"));
-      fact.losses.push(...atRisk.map((loss) => `perhaps ${loss}, since its target is known only when it runs`));
+      const atRisk = losses.ofPath(policy.describe(policy.workspace)).filter((loss) =>
+        !loss.startsWith(".git/")
+      );
+      fact.losses.push(
+        ...atRisk.map((loss) => `perhaps ${loss}, since its target is known only when it runs`),
+      );
     }
   }
   for (const risk of command.gitRisks) {
@@ -111,7 +134,11 @@ function factsOf(command: Analysis["commands"][number], policy: PathPolicy, loss
   return fact;
 }
 
-export function shellFacts(line: string, policy: PathPolicy, losses: Losses): Pick<Facts, "commands" | "unparsed"> {
+export function shellFacts(
+  line: string,
+  policy: PathPolicy,
+  losses: Losses,
+): Pick<Facts, "commands" | "unparsed"> {
   const { cwd, home } = policy.settings;
   const isFolder = (path: string) => {
     try {

@@ -6,7 +6,10 @@ const LARGEST_FILE = 2_000_000;
 /** As `cat -n` and `nl` put them. */
 const LINE_NUMBERS = /^ *\d+\t/gm;
 
-/** The lines that a command means to print: `sed -n 5,9p` names some, and any other is taken to mean all. */
+/**
+ * The lines that a command means to print: `sed -n 5,9p` names some, and any other is taken to mean
+ * all.
+ */
 function rangeOf({ name, words }: CommandFact): { first: number; last: number } {
   const script = name === "sed" ? words.find((word) => /^\d+(,(\d+|\$))?p$/.test(word)) : undefined;
   const [first = "1", last = script ? first : "$"] = script?.slice(0, -1).split(",") ?? [];
@@ -21,7 +24,10 @@ function readable(real: string): Buffer | undefined {
   }
 }
 
-/** The files that a command has shown the model. The command only says where to look: the text must be in its output. */
+/**
+ * The files that a command has shown the model. The command only says where to look: the text must
+ * be in its output.
+ */
 export function* filesShownBy(
   commands: readonly CommandFact[],
   output: string,
@@ -34,6 +40,8 @@ export function* filesShownBy(
     const lines = content?.toString().replace(/\r?\n$/, "").split(/\r?\n/) ?? [];
     const wanted = lines.slice(first - 1, last).join("\n");
     const isShown = output.includes(wanted) || output.replace(LINE_NUMBERS, "").includes(wanted);
-    if (content && isShown) yield { real, content, part: { first, next: last < lines.length ? last + 1 : undefined } };
+    if (content && isShown) {
+      yield { real, content, part: { first, next: last < lines.length ? last + 1 : undefined } };
+    }
   }
 }

@@ -7,7 +7,8 @@ const RUNNER =
   /((npm|pnpm|yarn|bun|deno|cargo|go|make|mvnw?|gradlew?|dotnet)( -\S+)*( run)? (test|check)|node --test|pytest|unittest|jest|vitest|mocha|rspec|tox|ctest)(?![\w./])/;
 const TEST_COMMAND = new RegExp(LEAD.source + RUNNER.source);
 /** After one of these, the line's exit status is no longer the tests'. */
-const HIDES_STATUS = /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;
+const HIDES_STATUS =
+  /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;
 /** How `bash` runs a command in another folder. */
 const IN_FOLDER = /^cd .* && \{\n([^]*)\n\}$/;
 
@@ -42,7 +43,10 @@ export class TurnRecord {
     Object.assign(this, new TurnRecord());
   }
 
-  lastTestRun(checks: readonly (string | undefined)[], agent?: string): FinishedCommand | undefined {
+  lastTestRun(
+    checks: readonly (string | undefined)[],
+    agent?: string,
+  ): FinishedCommand | undefined {
     return this.commands.filter((run) => !agent || run.agent === agent)
       .findLast(({ command }) => checks.includes(command) || showsTests(command));
   }

@@ -1,8 +1,23 @@
 import { relative } from "node:path";
-import { type CommandOutcome, type EventBus, listed, type Masker, notify, TerraError } from "../base/mod.ts";
+import {
+  type CommandOutcome,
+  type EventBus,
+  listed,
+  type Masker,
+  notify,
+  TerraError,
+} from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { asUtf8, type Change, type Checkpoints, hashIn, kindOf, spelledOut, twinsAmong } from "../workspace/mod.ts";
+import {
+  asUtf8,
+  type Change,
+  type Checkpoints,
+  hashIn,
+  kindOf,
+  spelledOut,
+  twinsAmong,
+} from "../workspace/mod.ts";
 import type { Caller } from "./door.ts";
 import type { Gate } from "./gate.ts";
 import { gitDesk } from "./git/desk.ts";
@@ -30,7 +45,8 @@ export interface Ran extends CommandOutcome {
   guarded: Guarded;
 }
 
-export const succeeded = ({ end }: CommandOutcome): boolean => end.kind === "exit" && end.code === 0;
+export const succeeded = ({ end }: CommandOutcome): boolean =>
+  end.kind === "exit" && end.code === 0;
 
 /** Runs a command once: read-only where that will do, and otherwise between two checkpoints. */
 export class Watched {
@@ -53,7 +69,12 @@ export class Watched {
     return this.#runWatched(launch, confined, caller, signal);
   }
 
-  async #runWatched(launch: Launch, confined: boolean, caller: Caller, signal: AbortSignal): Promise<Ran> {
+  async #runWatched(
+    launch: Launch,
+    confined: boolean,
+    caller: Caller,
+    signal: AbortSignal,
+  ): Promise<Ran> {
     const { checkpoints, processes, bus, record, masker, gate, policy } = this.parts;
     const { actor, log } = caller;
     const { tree } = checkpoints;
@@ -66,7 +87,13 @@ export class Watched {
     };
     const deskFor = (guarded: Guarded) =>
       launch.judged && guarded.gitFolders.length > 0
-        ? gitDesk({ git: tree.git, policy, guarded, judge, onRefusal: (reason) => gitRefusals.add(reason) })
+        ? gitDesk({
+          git: tree.git,
+          policy,
+          guarded,
+          judge,
+          onRefusal: (reason) => gitRefusals.add(reason),
+        })
         : undefined;
     const watch = {
       agent: actor.name,
@@ -79,13 +106,21 @@ export class Watched {
       onWait: () => notify(bus, "info", "Waiting for another Terra's command in this workspace."),
     };
     let ran: Ran | undefined;
-    const { changes, lost, rolledBack, spoilt } = await checkpoints.around(watch, async (guarded) => {
-      ran = { ...await processes.run({ ...launch, gitDesk: deskFor(guarded) }, guarded, signal), guarded };
-      if (ran.end.kind === "running") return { ended: processes.endOf(ran.end.artifact) };
-    });
+    const { changes, lost, rolledBack, spoilt } = await checkpoints.around(
+      watch,
+      async (guarded) => {
+        ran = {
+          ...await processes.run({ ...launch, gitDesk: deskFor(guarded) }, guarded, signal),
+          guarded,
+        };
+        if (ran.end.kind === "running") return { ended: processes.endOf(ran.end.artifact) };
+      },
+    );
     if (!ran) throw new TerraError("The command did not start.");
     // The agent made these, so it need not read them before it writes them again.
-    const created = changes.filter(({ before, after }) => before === "" && kindOf(after) === "file");
+    const created = changes.filter(({ before, after }) =>
+      before === "" && kindOf(after) === "file"
+    );
     for (const { path, after } of changes.length <= MOST_KNOWN_FILES ? created : []) {
       log.append({ type: "seen", path: checkpoints.tree.absolute(path), hash: hashIn(after) });
     }
@@ -101,19 +136,30 @@ export class Watched {
       bus.emit({ type: "verdict", agent: actor.name, ...refusal });
     }
     const { output } = ran;
-    const unheard = [...gitRefusals].filter((reason) => !output.includes(reason)).map((reason) => `Sandbox: ${reason}`);
+    const unheard = [...gitRefusals].filter((reason) => !output.includes(reason)).map((reason) =>
+      `Sandbox: ${reason}`
+    );
     return {
       ...ran,
-      notes: [...ran.notes, ...unheard, ...refusals.map(({ reason }) => reason), ...this.#twinNotes(changes)],
+      notes: [
+        ...ran.notes,
+        ...unheard,
+        ...refusals.map(({ reason }) => reason),
+        ...this.#twinNotes(changes),
+      ],
     };
   }
 
   #twinNotes(changes: readonly Change[]): string[] {
     const { checkpoints: { tree }, policy, bus } = this.parts;
     const shown = (real: string) => spelledOut(relative(policy.workspace, real));
-    const created = changes.filter(({ before }) => before === "").map(({ path }) => tree.absolute(path));
+    const created = changes.filter(({ before }) => before === "").map(({ path }) =>
+      tree.absolute(path)
+    );
     const notes = twinsAmong(created).slice(0, MOST_TWINS)
-      .map(([made, twin]) => `The command made ${shown(made)} beside ${shown(twin)}, which looks the same.`);
+      .map(([made, twin]) =>
+        `The command made ${shown(made)} beside ${shown(twin)}, which looks the same.`
+      );
     for (const note of notes) notify(bus, "warn", note);
     return notes;
   }

@@ -1,5 +1,13 @@
 import type { Ending } from "../agent/mod.ts";
-import { type Check, clip, isPass, listed, MAIN, personalQuestion, type Proof } from "../base/mod.ts";
+import {
+  type Check,
+  clip,
+  isPass,
+  listed,
+  MAIN,
+  personalQuestion,
+  type Proof,
+} from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
 import type { Executor } from "../executor/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
@@ -48,10 +56,17 @@ export class Claims {
   }
 
   #ask(subject: string, reasons: string[], signal: AbortSignal, diff?: string): Promise<boolean> {
-    return this.parts.executor.confirm(personalQuestion({ tool: "check", subject, reasons, diff }), signal);
+    return this.parts.executor.confirm(
+      personalQuestion({ tool: "check", subject, reasons, diff }),
+      signal,
+    );
   }
 
-  async #askAboutFile({ path, reasons, diff }: FileQuestion, hash: string, signal: AbortSignal): Promise<boolean> {
+  async #askAboutFile(
+    { path, reasons, diff }: FileQuestion,
+    hash: string,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     const { state } = this.parts;
     const accepted = await this.#ask(
       path,
@@ -65,7 +80,10 @@ export class Claims {
 
   async #askAboutOldFailures(names: string[], signal: AbortSignal): Promise<boolean> {
     const { state } = this.parts;
-    const reasons = [`These failed at the start, and still do: ${listed(names)}.`, "May they stay?"];
+    const reasons = [
+      `These failed at the start, and still do: ${listed(names)}.`,
+      "May they stay?",
+    ];
     const mayStay = await this.#ask(state.active.check?.command ?? "", reasons, signal);
     if (mayStay) state.save({ options: { ...state.active.options, knownFailures: true } });
     this.#refusedOldFailures = !mayStay;
@@ -75,7 +93,9 @@ export class Claims {
   async #objection(files: FileChange[], signal: AbortSignal): Promise<string | undefined> {
     const finding = await this.parts.findFault(this.parts.state.active.words, files, signal);
     if (finding === undefined || ++this.#findings === 1) return finding;
-    return await this.#ask("review", [finding, "Accept the change all the same?"], signal) ? undefined : finding;
+    return await this.#ask("review", [finding, "Accept the change all the same?"], signal)
+      ? undefined
+      : finding;
   }
 
   /** A pass on these very files is not run again. */
@@ -96,7 +116,9 @@ export class Claims {
       },
       askAboutFile: (question, hash) => this.#askAboutFile(question, hash, signal),
       askAboutOldFailures: canAsk ? (names) => this.#askAboutOldFailures(names, signal) : undefined,
-      objection: options.review || rules.review ? (files) => this.#objection(files, signal) : undefined,
+      objection: options.review || rules.review
+        ? (files) => this.#objection(files, signal)
+        : undefined,
     }, signal);
     state.keepProof(proof);
     return proof;
@@ -110,15 +132,26 @@ export class Claims {
     const findingsBefore = this.#findings;
     const proof = check && required ? await this.#prove(check, signal) : undefined;
     const satisfied = state.judgeClaim();
-    const { verdict, reason } = await executor.judgeReply(answer, true, { actor: MAIN, log, tools: [] });
+    const { verdict, reason } = await executor.judgeReply(answer, true, {
+      actor: MAIN,
+      log,
+      tools: [],
+    });
     if (proof) await this.#remember(proof, answer);
     if (verdict !== "block" && (satisfied || !required)) return { status: "done" };
 
     const problem = proof && !satisfied ? problemWith(proof) : reason ?? "There is no check.";
-    log.note(`The goal is not verified. ${problem}${proof?.verdict === "failed" ? `\n${proof.output}` : ""}`);
+    log.note(
+      `The goal is not verified. ${problem}${
+        proof?.verdict === "failed" ? `\n${proof.output}` : ""
+      }`,
+    );
     const isFirstFinding = findingsBefore === 0 && this.#findings === 1;
-    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" && this.#mayTryAgain();
-    return isFirstFinding || modelCanMend ? "again" : { status: "unverified", error: `Not verified. ${problem}` };
+    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" &&
+      this.#mayTryAgain();
+    return isFirstFinding || modelCanMend
+      ? "again"
+      : { status: "unverified", error: `Not verified. ${problem}` };
   }
 
   /** A model that takes over gets as many tries as the first had. */
@@ -128,7 +161,10 @@ export class Claims {
   }
 
   /** What waits for review may well be right, so it is remembered neither way. */
-  async #remember({ verdict, command, changed, reasons }: ShownProof, answer: string): Promise<void> {
+  async #remember(
+    { verdict, command, changed, reasons }: ShownProof,
+    answer: string,
+  ): Promise<void> {
     const { state: { active: { words } }, memory } = this.parts;
     const goal = `Goal "${clip(words, 200)}"`;
     const files = listed(changed) || "nothing";
@@ -137,7 +173,9 @@ export class Claims {
       const content = `${goal} was not met by changing ${files}. ${reasons.join(" ")}`;
       return await memory.record("failed", words, { level: "L4", content });
     }
-    const shown = verdict === "proved" ? `was verified by \`${command}\`` : `left \`${command}\` passing`;
+    const shown = verdict === "proved"
+      ? `was verified by \`${command}\``
+      : `left \`${command}\` passing`;
     await memory.record("path", words, {
       level: "L3",
       content: `${goal} ${shown} after changing ${files}. ${clip(answer, 300)}`,

@@ -1,5 +1,13 @@
 import type { Step } from "../agent/mod.ts";
-import { type EventBus, type Goal, isRecord, notify, parseJson, PATH_ALIASES, renaming } from "../base/mod.ts";
+import {
+  type EventBus,
+  type Goal,
+  isRecord,
+  notify,
+  parseJson,
+  PATH_ALIASES,
+  renaming,
+} from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 import { DriftDetector } from "./drift.ts";
@@ -7,12 +15,19 @@ import { diagnose } from "./intelligence.ts";
 
 const LOOKED_AT_CHARACTERS = 100_000;
 
-const pathIn = (input: Record<string, unknown>) => String(renaming({ path: PATH_ALIASES })(input).path);
+const pathIn = (input: Record<string, unknown>) =>
+  String(renaming({ path: PATH_ALIASES })(input).path);
 
-/** Watches the steps towards a goal, and reminds the model when it drifts or works carelessly. It stops nothing. */
+/**
+ * Watches the steps towards a goal, and reminds the model when it drifts or works carelessly. It
+ * stops nothing.
+ */
 export class Coach {
   #drift: DriftDetector | undefined;
-  /** The text of the calls and results so far, in which a path shows that the agent has looked at it. */
+  /**
+   * The text of the calls and results so far, in which a path shows that the agent has looked at
+   * it.
+   */
   #lookedAt = "";
   readonly #said = new Set<string>();
 
@@ -42,8 +57,12 @@ export class Coach {
 
   #driftBegan(goal: Goal, { text, calls }: Step): boolean {
     this.#drift ??= new DriftDetector([goal.words, ...goal.spec.target.files].join(" "));
-    const inputs = calls.map((call) => JSON.stringify(Object.values(parseJson(call.arguments) ?? {})));
-    return this.#drift.observe([text, ...inputs.map((input) => input.replaceAll("\\n", " "))].join("\n"));
+    const inputs = calls.map((call) =>
+      JSON.stringify(Object.values(parseJson(call.arguments) ?? {}))
+    );
+    return this.#drift.observe(
+      [text, ...inputs.map((input) => input.replaceAll("\\n", " "))].join("\n"),
+    );
   }
 
   #editedUnread({ calls, outputs }: Step): string[] {
@@ -54,7 +73,9 @@ export class Coach {
       .filter(({ real, shown }) => !seen.has(real) && !this.#lookedAt.includes(shown));
     const commands = calls.filter(({ name }) => name === "bash").map((call) => call.arguments);
     const matches = outputs.filter((_, at) => calls[at]?.name === "grep").map(({ text }) => text);
-    this.#lookedAt = [this.#lookedAt, ...commands, ...matches].join("\n").slice(-LOOKED_AT_CHARACTERS);
+    this.#lookedAt = [this.#lookedAt, ...commands, ...matches].join("\n").slice(
+      -LOOKED_AT_CHARACTERS,
+    );
     return unread.map(({ shown }) => shown);
   }
 }

@@ -3,14 +3,18 @@ import { type Goal, listed, type Spec } from "../base/mod.ts";
 import { queryWords } from "../memory/mod.ts";
 import { applyTerms } from "./term_table.ts";
 
-export const NO_CHECK = "Which command proves that this is done? Give it with --check, or /check COMMAND.";
-const VAGUE = "What exactly should change? Name the file or feature, and the behaviour that you expect.";
+export const NO_CHECK =
+  "Which command proves that this is done? Give it with --check, or /check COMMAND.";
+const VAGUE =
+  "What exactly should change? Name the file or feature, and the behaviour that you expect.";
 
 /** Pasted logs and code name many files, and none of them is the user's own reference. */
 const PASTED = /```[^]*?```|<stdin>[^]*|<file [^]*|\w+:\/\/\S+/g;
-const FILE = /(?<![\w/.-])((?:[\w.@-]+\/)*[\w@-][\w.@-]*\.[A-Za-z]\w{0,5}|(?:[\w.@-]+\/)+[\w.-]*)(?::(\d+))?(?![\w(])/g;
+const FILE =
+  /(?<![\w/.-])((?:[\w.@-]+\/)*[\w@-][\w.@-]*\.[A-Za-z]\w{0,5}|(?:[\w.@-]+\/)+[\w.-]*)(?::(\d+))?(?![\w(])/g;
 const LINE = /\bline (\d+)|第\s*(\d+)\s*行/i;
-const SYMBOL = /`([A-Za-z_$][\w$]*)(?:\(\))?`|\b([A-Za-z_$][\w$]*)\(\)|\b([a-z]+(?:[A-Z]\w*|_\w+))\b(?!\.\w)/g;
+const SYMBOL =
+  /`([A-Za-z_$][\w$]*)(?:\(\))?`|\b([A-Za-z_$][\w$]*)\(\)|\b([a-z]+(?:[A-Z]\w*|_\w+))\b(?!\.\w)/g;
 const CONSTRAINT =
   /\b(?:without|do not|don't|never|must|keep|only)\b(?:[^.;\n]|\.\w)*|(?:不要|不能|不得|必须|保持)[^，。；\n]*/gi;
 const MAKES =
@@ -42,16 +46,21 @@ interface Reference {
 }
 
 function lex(words: string) {
-  const references = [...words.matchAll(FILE)].slice(0, 50).map(({ 1: text = "", 2: line, index }): Reference => {
-    const before = words.slice(Math.max(0, index - 40), index);
-    return {
-      text: text.replace(/^@|\.+$/g, ""),
-      line: line ? Number(line) : undefined,
-      open: MAKES.test(before) || EVERY.test(before),
-    };
-  });
-  const symbols = [...words.replace(FILE, " ").matchAll(SYMBOL)].flatMap((match) => match.slice(1).filter(Boolean));
-  const line = references.find((reference) => reference.line)?.line ?? Number(LINE.exec(words)?.slice(1).find(Boolean));
+  const references = [...words.matchAll(FILE)].slice(0, 50).map(
+    ({ 1: text = "", 2: line, index }): Reference => {
+      const before = words.slice(Math.max(0, index - 40), index);
+      return {
+        text: text.replace(/^@|\.+$/g, ""),
+        line: line ? Number(line) : undefined,
+        open: MAKES.test(before) || EVERY.test(before),
+      };
+    },
+  );
+  const symbols = [...words.replace(FILE, " ").matchAll(SYMBOL)].flatMap((match) =>
+    match.slice(1).filter(Boolean)
+  );
+  const line = references.find((reference) => reference.line)?.line ??
+    Number(LINE.exec(words)?.slice(1).find(Boolean));
   return {
     references,
     symbols: [...new Set(symbols)].slice(0, 20),
@@ -60,10 +69,14 @@ function lex(words: string) {
   };
 }
 
-/** The files that a reference could mean. An exact path wins, then the folder where the user stands. */
+/**
+ * The files that a reference could mean. An exact path wins, then the folder where the user stands.
+ */
 function candidates({ text }: Reference, { files, cwd }: Repository): string[] {
   const ending = `/${normalize(text)}`;
-  const named = files.filter((path) => path.endsWith(ending) || path === ending.slice(1) || path === join(cwd, text));
+  const named = files.filter((path) =>
+    path.endsWith(ending) || path === ending.slice(1) || path === join(cwd, text)
+  );
   const exact = [join(cwd, text), normalize(text)].find((path) => named.includes(path));
   const near = cwd ? named.filter((path) => path.startsWith(`${cwd}/`)) : [];
   if (exact) return [exact];
@@ -80,7 +93,10 @@ const saysNothing = (words: string) =>
   queryWords(`${words.replace(EMPTY_CHINESE, " ")} fix`).every((word) => EMPTY_WORDS.has(word));
 
 /** Compiles a goal's words in five passes, with no model call. */
-export function compileGoal(text: string, repository: Repository): { spec: Spec; check: Goal["check"] } {
+export function compileGoal(
+  text: string,
+  repository: Repository,
+): { spec: Spec; check: Goal["check"] } {
   const words = text.replace(PASTED, " ").slice(0, 20_000);
   const { references, symbols, line, constraints } = lex(words);
 
@@ -89,20 +105,27 @@ export function compileGoal(text: string, repository: Repository): { spec: Spec;
     repository.terms,
   );
 
-  const folders = [...meanings, ...references.map(({ text }) => text)].map((name) => name.replace(/\/$/, ""))
+  const folders = [...meanings, ...references.map(({ text }) => text)].map((name) =>
+    name.replace(/\/$/, "")
+  )
     .filter((name) => repository.files.some((path) => path.startsWith(`${name}/`)));
   const mentioned = new Set(queryWords(words));
-  const resolved = references.filter(({ text }) => !folders.includes(text.replace(/\/$/, ""))).map((reference) => {
-    const all = candidates(reference, repository);
-    // "index.ts in the api package" has said which.
-    const within = all.filter((path) => folders.some((folder) => path.startsWith(`${folder}/`)));
-    const hinted = all.filter((path) =>
-      path.split("/").slice(0, -1).some((name) =>
-        mentioned.has(name.toLowerCase()) && !all.every((other) => other.includes(`${name}/`))
-      )
-    );
-    return { ...reference, matches: reference.open ? all : [within, hinted].find(({ length }) => length > 0) ?? all };
-  });
+  const resolved = references.filter(({ text }) => !folders.includes(text.replace(/\/$/, ""))).map(
+    (reference) => {
+      const all = candidates(reference, repository);
+      // "index.ts in the api package" has said which.
+      const within = all.filter((path) => folders.some((folder) => path.startsWith(`${folder}/`)));
+      const hinted = all.filter((path) =>
+        path.split("/").slice(0, -1).some((name) =>
+          mentioned.has(name.toLowerCase()) && !all.every((other) => other.includes(`${name}/`))
+        )
+      );
+      return {
+        ...reference,
+        matches: reference.open ? all : [within, hinted].find(({ length }) => length > 0) ?? all,
+      };
+    },
+  );
   const files = [...new Set(resolved.flatMap(filesMeant))];
 
   const found = repository.checkFor(files[0] ?? (folders[0] && `${folders[0]}/.`));
@@ -113,10 +136,14 @@ export function compileGoal(text: string, repository: Repository): { spec: Spec;
     if (matches.length === 0 && line && /\/|\.(?!com|org|net|io)[a-z]{1,4}$/.test(text)) {
       openQuestions.push(`There is no ${text}. Which file do you mean?`);
     }
-    if (matches.length > 1 && !open) openQuestions.push(`Which ${basename(text)} do you mean: ${listed(matches, 6)}?`);
+    if (matches.length > 1 && !open) {
+      openQuestions.push(`Which ${basename(text)} do you mean: ${listed(matches, 6)}?`);
+    }
   }
   // With a check of the user's own, "fix it" is clear: make that pass.
-  if (!found?.explicit && words === text && meanings.length === 0 && saysNothing(words)) openQuestions.push(VAGUE);
+  if (!found?.explicit && words === text && meanings.length === 0 && saysNothing(words)) {
+    openQuestions.push(VAGUE);
+  }
 
   const target = { files, line, functions: symbols, component: folders[0] ?? meanings[0] };
   const spec = {

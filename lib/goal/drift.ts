@@ -29,12 +29,17 @@ function counts(text: string): Vector {
   return vector;
 }
 
-/** Notices when the recent steps have stopped sharing words and paths with the goal. It costs no tokens. */
+/**
+ * Notices when the recent steps have stopped sharing words and paths with the goal. It costs no
+ * tokens.
+ */
 export class DriftDetector {
   /** How many steps in a row have been away from the goal. */
   #away = 0;
   readonly #goal: Vector;
-  /** The first steps put the goal into the code's own words, which a goal in another language lacks. */
+  /**
+   * The first steps put the goal into the code's own words, which a goal in another language lacks.
+   */
   readonly #opening: Vector = new Map();
   readonly #stepsWith = new Map<string, number>();
   #steps = 0;
@@ -49,16 +54,22 @@ export class DriftDetector {
 
   #cosine(a: Vector, b: Vector): number {
     const weight = (term: string, count: number) =>
-      (1 + Math.log(count)) * Math.log(2 + (this.#steps + 1) / (1 + (this.#stepsWith.get(term) ?? 0)));
-    const length = (vector: Vector) => Math.hypot(...[...vector].map(([term, count]) => weight(term, count)));
+      (1 + Math.log(count)) *
+      Math.log(2 + (this.#steps + 1) / (1 + (this.#stepsWith.get(term) ?? 0)));
+    const length = (vector: Vector) =>
+      Math.hypot(...[...vector].map(([term, count]) => weight(term, count)));
     const shared = [...a].reduce(
-      (sum, [term, count]) => b.has(term) ? sum + weight(term, count) * weight(term, b.get(term) ?? 1) : sum,
+      (sum, [term, count]) =>
+        b.has(term) ? sum + weight(term, count) * weight(term, b.get(term) ?? 1) : sum,
       0,
     );
     return shared && shared / (length(a) * length(b));
   }
 
-  /** Takes a step's words, commands and paths. Returns true at the step where drift becomes sustained. */
+  /**
+   * Takes a step's words, commands and paths. Returns true at the step where drift becomes
+   * sustained.
+   */
   observe(text: string): boolean {
     const step = counts(text);
     if (step.size === 0) return false;
@@ -67,7 +78,9 @@ export class DriftDetector {
     const toGoal = this.#cosine(step, this.#goal);
     const near = opening || Math.max(toGoal, this.#cosine(step, this.#opening) / 2) >= THRESHOLD;
     if (opening || toGoal >= CLEARLY_NEAR) {
-      for (const [term, count] of step) this.#opening.set(term, (this.#opening.get(term) ?? 0) + count);
+      for (const [term, count] of step) {
+        this.#opening.set(term, (this.#opening.get(term) ?? 0) + count);
+      }
     }
     this.#away = near ? 0 : this.#away + 1;
     return this.#away > 0 && this.#away % SUSTAINED === 0;

@@ -1,6 +1,14 @@
 import { dirname, join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
-import { type Check, clip, type EventBus, type GoalOptions, listed, notify, textOf } from "../base/mod.ts";
+import {
+  type Check,
+  clip,
+  type EventBus,
+  type GoalOptions,
+  listed,
+  notify,
+  textOf,
+} from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import { briefly } from "../log/mod.ts";
 import { failuresOf, passes, sessionChange, type ShownRun } from "../proof/mod.ts";
@@ -31,12 +39,18 @@ function startNote(command: string, run: ShownRun, mayStay: boolean): string {
   const opening = `Before any change, \`${command}\` ${run.ending}.`;
   if (passes(run)) return opening;
   const failing = [...failuresOf(run)];
-  const allowance = mayStay ? " Those that the goal is not about may stay so, if you fix one and break none." : "";
-  const names = failing.length > 0 ? ` Failing from the start: ${listed(failing, 20)}.${allowance}` : "";
+  const allowance = mayStay
+    ? " Those that the goal is not about may stay so, if you fix one and break none."
+    : "";
+  const names = failing.length > 0
+    ? ` Failing from the start: ${listed(failing, 20)}.${allowance}`
+    : "";
   return `${opening}${names}\n${briefly(run.output)}`;
 }
 
-/** Compiles a goal, watches the work, and decides by its own run of the check whether it is done. */
+/**
+ * Compiles a goal, watches the work, and decides by its own run of the check whether it is done.
+ */
 export class GoalMode implements Supervisor {
   readonly #state: GoalState;
   readonly #coach: Coach;
@@ -53,7 +67,8 @@ export class GoalMode implements Supervisor {
   }
 
   async start(words: string, options: GoalOptions, signal: AbortSignal): Promise<void> {
-    const { constitution: { rules, terms }, tree, policy: { workspace, settings: { cwd } } } = this.parts;
+    const { constitution: { rules, terms }, tree, policy: { workspace, settings: { cwd } } } =
+      this.parts;
     const { spec, check } = compileGoal(words, {
       files: tree.walk().flatMap(({ files }) => files),
       cwd: relative(workspace, cwd),
@@ -62,7 +77,9 @@ export class GoalMode implements Supervisor {
       checkFor(file) {
         if (options.check) return { command: options.check, cwd, explicit: true };
         if (rules.check) return { command: rules.check, cwd: workspace };
-        const found = [file ? dirname(join(workspace, file)) : cwd, cwd].map((folder) => findPackage(folder, workspace))
+        const found = [file ? dirname(join(workspace, file)) : cwd, cwd].map((folder) =>
+          findPackage(folder, workspace)
+        )
           .find((one) => one?.testCommand);
         return found?.testCommand ? { command: found.testCommand, cwd: found.folder } : undefined;
       },
@@ -99,12 +116,18 @@ export class GoalMode implements Supervisor {
     const { bus, log, prover, checkpoints, constitution: { rules } } = this.parts;
     notify(bus, "info", describeGoal(this.#state.active));
     if (!check) return;
-    const run = options?.baseline === false ? undefined : await prover.begin(check, sessionChange(checkpoints), signal);
+    const run = options?.baseline === false
+      ? undefined
+      : await prover.begin(check, sessionChange(checkpoints), signal);
     // After the start run, since the check may install its own runner.
     this.#state.save({ baselinePassed: run ? passes(run) : null, checkedSince: Date.now() });
     if (!run) return;
-    if (passes(run)) notify(bus, "warn", "The check passes already, so only a new test can prove a change.");
-    log.note(startNote(check.command, run, Boolean(options?.knownFailures || rules.known_failures)));
+    if (passes(run)) {
+      notify(bus, "warn", "The check passes already, so only a new test can prove a change.");
+    }
+    log.note(
+      startNote(check.command, run, Boolean(options?.knownFailures || rules.known_failures)),
+    );
   }
 
   beginTurn(): void {
@@ -115,7 +138,9 @@ export class GoalMode implements Supervisor {
   /** A goal that ran out of steps, or whose model failed, before any check. */
   async endTurn({ status, error }: Ending, steps: number): Promise<void> {
     const { goal } = this.#state;
-    if (!goal || this.#state.lastProof || steps <= 1 || (status !== "limit" && status !== "failed")) return;
+    if (
+      !goal || this.#state.lastProof || steps <= 1 || (status !== "limit" && status !== "failed")
+    ) return;
     const content = `Goal "${goal.words.slice(0, 200)}" was not met. ${error}`;
     await this.parts.memory.record("failed", goal.words, { level: "L4", content });
   }
@@ -138,17 +163,22 @@ export class GoalMode implements Supervisor {
     if (!goal) return;
     this.#coach.observe(goal, step);
     // A check that was green from the start shows no path.
-    if (goal.check && !goal.baselinePassed && !this.#state.pathExists && this.#showsPath(goal.check)) {
+    if (
+      goal.check && !goal.baselinePassed && !this.#state.pathExists && this.#showsPath(goal.check)
+    ) {
       this.#state.notePath();
     }
   }
 
-  /** Whether the agent has itself seen the check pass, after changes that leave the old tests alone. */
+  /**
+   * Whether the agent has itself seen the check pass, after changes that leave the old tests alone.
+   */
   #showsPath({ command }: Check): boolean {
     const ran = this.parts.executor.lastCheck([command]);
     if (!ran?.passed || ran.command !== command) return false;
     const changes = this.parts.checkpoints.changedInSession();
-    return changes.length > 0 && !changes.some(({ path, before }) => before !== "" && isTestFile(path));
+    return changes.length > 0 &&
+      !changes.some(({ path, before }) => before !== "" && isTestFile(path));
   }
 
   async onClaim(answer: string, signal: AbortSignal): Promise<Ending | "again" | undefined> {

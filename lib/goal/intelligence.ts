@@ -31,16 +31,30 @@ export const MODULES: readonly DomainModule[] = [
     name: "Coding",
     applies: /^/,
     rules: [
-      { rank: 1, text: "Reproduce the fault first, and mend its cause, not its symptom.", when: /^fix/ },
-      { rank: 1, text: "Keep behaviour the same, except where the goal asks otherwise.", when: /^refactor/ },
+      {
+        rank: 1,
+        text: "Reproduce the fault first, and mend its cause, not its symptom.",
+        when: /^fix/,
+      },
+      {
+        rank: 1,
+        text: "Keep behaviour the same, except where the goal asks otherwise.",
+        when: /^refactor/,
+      },
       { rank: 2, text: "Add a test for new behaviour.", when: /^(feature|change)/ },
-      { rank: 4, text: "Find every caller before you change a signature.", when: /^(refactor|remove)/ },
+      {
+        rank: 4,
+        text: "Find every caller before you change a signature.",
+        when: /^(refactor|remove)/,
+      },
     ],
     diagnostics: [
       ({ driftBegan }) =>
-        driftBegan && "The last steps have had little to do with the goal. Return to it, or say why they are needed.",
+        driftBegan &&
+        "The last steps have had little to do with the goal. Return to it, or say why they are needed.",
       skippedStep,
-      ({ editedUnread: [path] }) => path && `You changed ${path} without reading it. Read the code around the change.`,
+      ({ editedUnread: [path] }) =>
+        path && `You changed ${path} without reading it. Read the code around the change.`,
     ],
   },
   {
@@ -50,9 +64,13 @@ export const MODULES: readonly DomainModule[] = [
     rules: [
       {
         rank: 1,
-        text: "Work out the input's bounds, and the time and space that they allow, before you choose a method.",
+        text:
+          "Work out the input's bounds, and the time and space that they allow, before you choose a method.",
       },
-      { rank: 3, text: "Test empty, single, duplicate and largest inputs against a simple reference." },
+      {
+        rank: 3,
+        text: "Test empty, single, duplicate and largest inputs against a simple reference.",
+      },
       { rank: 3, text: "Measure before and after you optimise.", when: /optimi[sz]e|performance/ },
     ],
     diagnostics: [],
@@ -67,4 +85,6 @@ export const rulesFor = (goal: string): string[] =>
     .sort((a, b) => a.rank - b.rank).map(({ text }) => text);
 
 export const diagnose = (goal: string, observation: Observation): string[] =>
-  modulesFor(goal).flatMap(({ diagnostics }) => diagnostics).flatMap((diagnostic) => diagnostic(observation) || []);
+  modulesFor(goal).flatMap(({ diagnostics }) => diagnostics).flatMap((diagnostic) =>
+    diagnostic(observation) || []
+  );

@@ -7,18 +7,25 @@ function assertAcyclic(steps: Map<string, PlanStep>): void {
   const visit = (id: string, path: string[]) => {
     if (path.includes(id)) {
       throw new TerraError(
-        `The plan has a cycle: ${[...path.slice(path.indexOf(id)), id].join(" → ")}. It was not changed.`,
+        `The plan has a cycle: ${
+          [...path.slice(path.indexOf(id)), id].join(" → ")
+        }. It was not changed.`,
       );
     }
     const step = steps.get(id);
-    if (!step) throw new TerraError(`Step ${path.at(-1)} comes after "${id}", which is not in the plan.`);
+    if (!step) {
+      throw new TerraError(`Step ${path.at(-1)} comes after "${id}", which is not in the plan.`);
+    }
     if (!cleared.has(id)) step.after.forEach((earlier) => visit(earlier, [...path, id]));
     cleared.add(id);
   };
   for (const id of steps.keys()) visit(id, []);
 }
 
-/** The plan's next version. Steps are matched by id, and those not mentioned stay, unless the list is `whole`. */
+/**
+ * The plan's next version. Steps are matched by id, and those not mentioned stay, unless the list
+ * is `whole`.
+ */
 export function updatePlan(
   plan: Goal["plan"],
   updates: (Partial<PlanStep> & { id: string })[],

@@ -25,7 +25,9 @@ interface StateParts {
   checkpoints: Pick<Checkpoints, "mark">;
 }
 
-/** The session's goal, as its log has it, and what the cages need to know of it. It runs nothing. */
+/**
+ * The session's goal, as its log has it, and what the cages need to know of it. It runs nothing.
+ */
 export class GoalState {
   /** The change mark at which the check was seen to pass in this turn. */
   #passedAt: number | undefined;
@@ -46,7 +48,10 @@ export class GoalState {
     this.parts.log.append({ type: "goal", goal: { ...this.active, ...changes } });
   }
 
-  /** In a moved or copied workspace the check would run on other files, and the record of changes stayed behind. */
+  /**
+   * In a moved or copied workspace the check would run on other files, and the record of changes
+   * stayed behind.
+   */
   endIfMoved(workspace: string): string | undefined {
     const { check } = this.goal ?? {};
     if (!check || isWithin(check.cwd, workspace)) return undefined;
@@ -57,7 +62,8 @@ export class GoalState {
   /** The last verdict on this goal and its check, whatever has changed since. */
   get lastProof(): Proof | undefined {
     const { since, proof } = this.parts.log.state.lastProof ?? {};
-    return this.goal && since === this.goal.checkedSince && proof?.command === this.goal.check?.command
+    return this.goal && since === this.goal.checkedSince &&
+        proof?.command === this.goal.check?.command
       ? proof
       : undefined;
   }
@@ -65,7 +71,9 @@ export class GoalState {
   /** The verdict on the files as they are now. */
   get proof(): Proof | undefined {
     const { lastProof } = this;
-    return lastProof && lastProof.fingerprint === this.parts.tree.fingerprint() ? lastProof : undefined;
+    return lastProof && lastProof.fingerprint === this.parts.tree.fingerprint()
+      ? lastProof
+      : undefined;
   }
 
   keepProof({ output: _, ...proof }: ShownProof): void {
@@ -85,7 +93,10 @@ export class GoalState {
     return lastProof.verdict.replace("_", " ");
   }
 
-  /** Looks at the files once, for the Verification cage: the facts of every other action must stay cheap. */
+  /**
+   * Looks at the files once, for the Verification cage: the facts of every other action must stay
+   * cheap.
+   */
   judgeClaim(): boolean {
     return this.#verifiedAtClaim = this.satisfiedBy(this.proof);
   }
@@ -111,7 +122,9 @@ export class GoalState {
       verified: this.#verifiedAtClaim,
       pathExists: this.pathExists,
       warnings: log.state.warnedIn.difference(new Set([log.state.requests])).size,
-      hasOpenSteps: this.goal.plan.steps.some(({ status }) => status === "pending" || status === "active"),
+      hasOpenSteps: this.goal.plan.steps.some(({ status }) =>
+        status === "pending" || status === "active"
+      ),
       requireSpec: rules.require_spec_complete,
       requireVerification: rules.require_verification,
     };
@@ -142,11 +155,16 @@ export class GoalState {
   }
 
   /** The model may add to the spec, and take nothing away. */
-  refine({ intent, files = [], constraints = [], success = [], questions = [], steps = [], whole }: PlanInput): string {
+  refine(
+    { intent, files = [], constraints = [], success = [], questions = [], steps = [], whole }:
+      PlanInput,
+  ): string {
     if (!this.goal) return this.#updateTodo(steps, questions, whole);
     const { spec, plan } = this.goal;
     const both = (old: string[], more: string[]) => [...new Set([...old, ...more])];
-    const unanswered = questions.filter((question) => !spec.answers.some((given) => given.question === question));
+    const unanswered = questions.filter((question) =>
+      !spec.answers.some((given) => given.question === question)
+    );
     this.save({
       plan: updatePlan(plan, steps, whole),
       spec: {
@@ -164,7 +182,9 @@ export class GoalState {
   #updateTodo(steps: NonNullable<PlanInput["steps"]>, questions: string[], whole = false): string {
     const { log } = this.parts;
     if (steps.length === 0 || questions.length > 0) {
-      throw new TerraError("Outside a goal, a plan has only steps. To ask something, use ask_user.");
+      throw new TerraError(
+        "Outside a goal, a plan has only steps. To ask something, use ask_user.",
+      );
     }
     log.append({ type: "todo", plan: updatePlan(log.state.todo, steps, whole) });
     return "Saved.";

@@ -7,7 +7,10 @@ const CONCEPTS: [RegExp, string][] = [
   [/\bmemory leaks?|leaks? memory|内存泄[漏露]/i, "memory_leak"],
   [/\brace condition|data race|deadlock|竞态|死锁/i, "concurrency_fault"],
   [/\bflaky|不稳定的测试/i, "flaky_test"],
-  [/\b(failing|broken|red) tests?|tests? (are |is )?(fail\w*|broken)|测试(失败|不通过)|失败的测试/i, "test_failure"],
+  [
+    /\b(failing|broken|red) tests?|tests? (are |is )?(fail\w*|broken)|测试(失败|不通过)|失败的测试/i,
+    "test_failure",
+  ],
   [/\bnull pointer|\bNPE\b|undefined is not|空指针/i, "null_dereference"],
   [/\boff[- ]by[- ]one|越界/i, "boundary_error"],
   [/\btype errors?|类型错误/i, "type_error"],
@@ -29,13 +32,19 @@ const INTENTS: [RegExp, string][] = [
 ];
 
 /** The second pass: built-in concepts, and the meanings of the project's own terms. */
-export function applyTerms(words: string, own: Record<string, string>): { intent: string; meanings: string[] } {
+export function applyTerms(
+  words: string,
+  own: Record<string, string>,
+): { intent: string; meanings: string[] } {
   const concept = CONCEPTS.find(([pattern]) => pattern.test(words))?.[1];
   // What is asked for comes first; a later "fails" or "move" mostly describes the behaviour.
   const opening = words.trim().split(/(?<=[.!?])\s|[。\n]/)[0] ?? "";
-  const verbs = INTENTS.map(([pattern, name]) => ({ name, at: opening.search(pattern) })).filter(({ at }) => at >= 0);
+  const verbs = INTENTS.map(([pattern, name]) => ({ name, at: opening.search(pattern) })).filter((
+    { at },
+  ) => at >= 0);
   const intent = verbs.sort((a, b) => a.at - b.at)[0]?.name ?? (concept ? "fix" : "change");
-  const said = (term: string) => new RegExp(`(?<![a-z])${RegExp.escape(term)}(?![a-z])`, "i").test(words);
+  const said = (term: string) =>
+    new RegExp(`(?<![a-z])${RegExp.escape(term)}(?![a-z])`, "i").test(words);
   return {
     intent: concept ? `${intent}: ${concept}` : intent,
     meanings: Object.entries(own).filter(([term]) => said(term)).map(([, meaning]) => meaning),

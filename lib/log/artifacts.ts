@@ -28,11 +28,15 @@ const clipLines = (text: string, name: () => string) =>
   text.replace(
     /^.{2001,}$/gm,
     (line) =>
-      `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${line.slice(-LINE_LIMIT / 8)}`.toWellFormed(),
+      `${line.slice(0, LINE_LIMIT * 0.75)} [… line cut; see ${name()}] ${
+        line.slice(-LINE_LIMIT / 8)
+      }`.toWellFormed(),
   );
 
 function cutDown(text: string, size: number, name: string): string {
-  const where = size > ARTIFACT_LIMIT ? `its first ${byteSize(ARTIFACT_LIMIT)} are` : "all of it is";
+  const where = size > ARTIFACT_LIMIT
+    ? `its first ${byteSize(ARTIFACT_LIMIT)} are`
+    : "all of it is";
   const gap = `[… cut: the output is ${byteSize(size)}, and ${where} in ${name}; use read_file …]`;
   return clipLines(excerpt(text, gap), () => name);
 }
@@ -55,9 +59,14 @@ export class Artifacts {
 
   #prune(): void {
     fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const files = fs.readdirSync(this.#folder).map((name) => ({ name, info: stat(join(this.#folder, name)) }));
+    const files = fs.readdirSync(this.#folder).map((name) => ({
+      name,
+      info: stat(join(this.#folder, name)),
+    }));
     let total = 0;
-    for (const { name, info } of files.sort((a, b) => (b.info?.mtimeMs ?? 0) - (a.info?.mtimeMs ?? 0))) {
+    for (
+      const { name, info } of files.sort((a, b) => (b.info?.mtimeMs ?? 0) - (a.info?.mtimeMs ?? 0))
+    ) {
       total += info?.size ?? 0;
       if (total > FOLDER_LIMIT || Date.now() - (info?.mtimeMs ?? 0) > MAX_AGE_MS) {
         fs.rmSync(join(this.#folder, name), { force: true });
@@ -69,7 +78,10 @@ export class Artifacts {
   #append(descriptor: number, bytes: Uint8Array): boolean {
     const fits = hasRoom(this.#folder, bytes.length);
     try {
-      fs.writeFileSync(descriptor, fits ? bytes : "\n[The rest was not kept: the disk is nearly full.]\n");
+      fs.writeFileSync(
+        descriptor,
+        fits ? bytes : "\n[The rest was not kept: the disk is nearly full.]\n",
+      );
     } catch (error) {
       if (codeOf(error) !== "ENOSPC") throw error;
     }
@@ -98,7 +110,10 @@ export class Artifacts {
     return join(this.#folder, id);
   }
 
-  /** `text` within the limits on size and line length. What is cut goes to an artifact. A `paged` one has its size already. */
+  /**
+   * `text` within the limits on size and line length. What is cut goes to an artifact. A `paged`
+   * one has its size already.
+   */
   fit(text: string, paged = false): string {
     if (text.length <= LINE_LIMIT) return text;
     let name: string | undefined;
@@ -115,7 +130,9 @@ export class Artifacts {
     const stored = start.subarray(0, fs.readSync(descriptor, start));
     const known = stored.length < ends.head.length ? ends.head : stored;
     const shown = asFinallyShown(stored.length === size ? `${stored}` : `${known}\n${ends.tail}`);
-    return stored.length === size && Buffer.byteLength(shown) <= 2 * EDGE ? shown : cutDown(shown, size, name);
+    return stored.length === size && Buffer.byteLength(shown) <= 2 * EDGE
+      ? shown
+      : cutDown(shown, size, name);
   }
 
   capture(): Capture {
@@ -142,8 +159,14 @@ export class Artifacts {
         tail = Buffer.concat([tail, bytes.subarray(-EDGE)]).subarray(-EDGE);
         size += bytes.length;
       },
-      text: () => size <= 2 * EDGE ? asFinallyShown(head.toString()) : this.#shownOf(spill(), size, { head, tail }),
-      latest: () => asFinallyShown(size > tail.length ? tail.toString().replace(/^[^\n\r]*/, "") : tail.toString()),
+      text: () =>
+        size <= 2 * EDGE
+          ? asFinallyShown(head.toString())
+          : this.#shownOf(spill(), size, { head, tail }),
+      latest: () =>
+        asFinallyShown(
+          size > tail.length ? tail.toString().replace(/^[^\n\r]*/, "") : tail.toString(),
+        ),
       close: () => file && fs.closeSync(file.descriptor),
     };
   }

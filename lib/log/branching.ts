@@ -6,8 +6,14 @@ import { fromTerra } from "./markers.ts";
 import { newId } from "./names.ts";
 import { readEntries } from "./reading.ts";
 
-/** The conversation as it was before the message that began `turn`, whatever was compacted since; and that message. */
-export function conversationBefore(file: string, turn: string): { conversation: Conversation; message: string } {
+/**
+ * The conversation as it was before the message that began `turn`, whatever was compacted since;
+ * and that message.
+ */
+export function conversationBefore(
+  file: string,
+  turn: string,
+): { conversation: Conversation; message: string } {
   const state = emptyState();
   let conversation: Conversation | undefined;
   for (const entry of readEntries(file, true)) {
@@ -21,7 +27,10 @@ export function conversationBefore(file: string, turn: string): { conversation: 
   return { conversation: conversation ?? conversationOf(state), message: "" };
 }
 
-/** A new session that begins as a copy. Returns its id. Its goal ends, since the record of the changes stays with the first. */
+/**
+ * A new session that begins as a copy. Returns its id. Its goal ends, since the record of the
+ * changes stays with the first.
+ */
 export function forkLog(file: string, hasGoal: boolean): string {
   const id = newId();
   const ending: Entry[] = [{ type: "goal", goal: null }, {
@@ -30,6 +39,9 @@ export function forkLog(file: string, hasGoal: boolean): string {
     topic: "goal",
   }];
   const lines = (hasGoal ? ending : []).map((entry) => `${JSON.stringify(entry)}\n`).join("");
-  writeAtomic(join(dirname(file), `${id}.jsonl`), Buffer.concat([readFileSync(file), Buffer.from(lines)]));
+  writeAtomic(
+    join(dirname(file), `${id}.jsonl`),
+    Buffer.concat([readFileSync(file), Buffer.from(lines)]),
+  );
   return id;
 }

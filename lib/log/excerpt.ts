@@ -8,14 +8,19 @@ const BRIEF = 400;
 
 const CAUSE = new RegExp(
   [
-    String.raw`\b(FAIL(ED|URE)?|ERROR|FATAL)\b|\b([Ee]rror|[Ff]atal)(\[\w+\]| \w+\d)?:|\w(Error|Exception)(:| \[|$)`,
-    String.raw`^panic:|panicked at|^Traceback|^\s*not ok\b|^E {2,}|[✗✖●]|undefined reference|Segmentation fault`,
+    String
+      .raw`\b(FAIL(ED|URE)?|ERROR|FATAL)\b|\b([Ee]rror|[Ff]atal)(\[\w+\]| \w+\d)?:|\w(Error|Exception)(:| \[|$)`,
+    String
+      .raw`^panic:|panicked at|^Traceback|^\s*not ok\b|^E {2,}|[✗✖●]|undefined reference|Segmentation fault`,
   ].join("|"),
 );
 /** A passing test may have any of those words in its name. */
 const PASSED = /\bPASS(ED)?\b|[✓✔]|^\s*ok\b|\.\.\. ok$/;
 
-/** The first lines that tell of a failure, with those around them. A complaint that is repeated counts once. */
+/**
+ * The first lines that tell of a failure, with those around them. A complaint that is repeated
+ * counts once.
+ */
 function causesIn(text: string, room: number): string {
   const lines = text.split("\n");
   const told = new Set<string>();
@@ -28,7 +33,9 @@ function causesIn(text: string, room: number): string {
     if (told.has(complaint)) continue;
     told.add(complaint);
     const from = Math.max(keptUpTo, at - LINES_BEFORE);
-    const passage = lines.slice(from, at + LINES_AFTER + 1).map((one) => one.slice(0, LONGEST_CAUSE_LINE));
+    const passage = lines.slice(from, at + LINES_AFTER + 1).map((one) =>
+      one.slice(0, LONGEST_CAUSE_LINE)
+    );
     if (from > keptUpTo && kept.length > 0) passage.unshift("[…]");
     room -= Buffer.byteLength(passage.join("\n")) + 1;
     if (room < 0) break;

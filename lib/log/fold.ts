@@ -16,7 +16,11 @@ import {
 } from "../base/mod.ts";
 
 /** `origin` tells the user's own words from what Terra added in their role. */
-export type HistoryMessage = Message & { origin?: "user" | "terra"; topic?: string; artifact?: string };
+export type HistoryMessage = Message & {
+  origin?: "user" | "terra";
+  topic?: string;
+  artifact?: string;
+};
 
 /** One line of a session's log. `agent` is set on the lines of a sub-agent or of the summariser. */
 export type Entry =
@@ -34,7 +38,14 @@ export type Entry =
     | { type: "note"; text: string; topic?: string }
     | { type: "assistant"; message: AssistantMessage; usage: Usage; estimate?: number }
     | { type: "started"; id: string }
-    | { type: "result"; id: string; text: string; error?: boolean; artifact?: string; images?: Image[] }
+    | {
+      type: "result";
+      id: string;
+      text: string;
+      error?: boolean;
+      artifact?: string;
+      images?: Image[];
+    }
     | { type: "seen"; path: string; hash: string; unread?: number }
     | { type: "approved"; standing: string[] }
     | { type: "todo"; plan: Goal["plan"] }
@@ -47,7 +58,10 @@ export type Entry =
     | { type: "receipt"; turn: string; receipt: Receipt }
     /** The user has sent a message, which begins this turn. */
     | { type: "sent"; turn: string }
-    /** Goes back to an earlier conversation; with `redone`, forward again. `hadFiles` says that files went back too. */
+    /**
+     * Goes back to an earlier conversation; with `redone`, forward again. `hadFiles` says that
+     * files went back too.
+     */
     | { type: "rewound"; to: Conversation; hadFiles: boolean; redone?: boolean }
     /** Replaces the history: compaction, or `/clear`. */
     | { type: "rewritten"; messages: HistoryMessage[]; reason: string }
@@ -69,7 +83,10 @@ export const conversationOf = ({ messages, goal, todo, sent }: Conversation): Co
   sent: [...sent],
 });
 
-/** A file's content, by its hash, and the first of its lines that the agent has not been shown whole. */
+/**
+ * A file's content, by its hash, and the first of its lines that the agent has not been shown
+ * whole.
+ */
 export interface Seen {
   hash: string;
   unread?: number;
@@ -87,7 +104,10 @@ export interface SessionState {
   /** The hash of each file as this agent last saw it. */
   seen: Map<string, Seen>;
   approved: Set<string>;
-  /** The requests whose calls the Convergence cage warned about, by number, since the user last spoke. */
+  /**
+   * The requests whose calls the Convergence cage warned about, by number, since the user last
+   * spoke.
+   */
   warnedIn: Set<number>;
   /** The plan outside a goal. */
   todo: Goal["plan"];
@@ -143,21 +163,36 @@ export const unfinished = (started: boolean): string =>
 /** Whatever lines a log has lost, each call is followed by exactly one result. */
 function closeCalls(state: SessionState): void {
   for (const [id, started] of state.openCalls) {
-    state.messages.push({ role: "tool", id, content: textBlocks(unfinished(started)), error: true });
+    state.messages.push({
+      role: "tool",
+      id,
+      content: textBlocks(unfinished(started)),
+      error: true,
+    });
   }
   state.openCalls.clear();
 }
 
-/** Marks the break, so that what the user says next is not joined to a message that was already sent. */
+/**
+ * Marks the break, so that what the user says next is not joined to a message that was already
+ * sent.
+ */
 function halt(state: SessionState): void {
   closeCalls(state);
   const last = state.messages.at(-1);
   if (last && last.role !== "assistant") {
-    state.messages.push({ role: "assistant", content: textBlocks(HALTED), calls: [], origin: "terra" });
+    state.messages.push({
+      role: "assistant",
+      content: textBlocks(HALTED),
+      calls: [],
+      origin: "terra",
+    });
   }
 }
 
-/** The one fold from the log to the state. It is run on each new line, and on all of them to resume. */
+/**
+ * The one fold from the log to the state. It is run on each new line, and on all of them to resume.
+ */
 export function apply(state: SessionState, entry: Entry): void {
   switch (entry.type) {
     case "session":
@@ -185,7 +220,12 @@ export function apply(state: SessionState, entry: Entry): void {
     case "note":
       closeCalls(state);
       if (entry.topic) state.topics.set(entry.topic, entry.text);
-      state.messages.push({ role: "user", content: textBlocks(entry.text), origin: "terra", topic: entry.topic });
+      state.messages.push({
+        role: "user",
+        content: textBlocks(entry.text),
+        origin: "terra",
+        topic: entry.topic,
+      });
       return;
     case "assistant":
       closeCalls(state);
@@ -249,8 +289,12 @@ export function apply(state: SessionState, entry: Entry): void {
     case "rewritten":
       state.openCalls.clear();
       state.messages = entry.messages.map(unsealed);
-      state.topics = new Map(entry.messages.flatMap((kept) => kept.topic ? [[kept.topic, textOf(kept)]] : []));
-      state.callIds = new Set(entry.messages.flatMap((message) => message.role === "tool" ? [message.id] : []));
+      state.topics = new Map(
+        entry.messages.flatMap((kept) => kept.topic ? [[kept.topic, textOf(kept)]] : []),
+      );
+      state.callIds = new Set(
+        entry.messages.flatMap((message) => message.role === "tool" ? [message.id] : []),
+      );
       if (entry.messages.length === 0) state.seen.clear();
       state.cacheBreaks.push(entry.reason);
   }

@@ -15,12 +15,16 @@ export function logsIn(stores: string): { id: string; file: string; modified: Da
   const folder = join(stores, "sessions");
   return (stat(folder) ? readdirSync(folder) : []).flatMap((name) => {
     const info = name.endsWith(".jsonl") ? stat(join(folder, name)) : undefined;
-    return info?.isFile() ? [{ id: name.slice(0, -6), file: join(folder, name), modified: info.mtime }] : [];
+    return info?.isFile()
+      ? [{ id: name.slice(0, -6), file: join(folder, name), modified: info.mtime }]
+      : [];
   }).sort((a, b) => +b.modified - +a.modified);
 }
 
 function titleOf(file: string): string | undefined {
-  for (const entry of readEntries(file)) if (entry.type === "user" && !entry.agent) return entry.text;
+  for (const entry of readEntries(file)) {
+    if (entry.type === "user" && !entry.agent) return entry.text;
+  }
   return undefined;
 }
 
@@ -30,7 +34,9 @@ export function listSessions(stores: string, most = Infinity): SessionSummary[] 
   for (const { id, file, modified } of logsIn(stores)) {
     if (sessions.length >= most) break;
     const title = titleOf(file);
-    if (title !== undefined) sessions.push({ id, updated: modified.toISOString(), title: title.slice(0, 200) });
+    if (title !== undefined) {
+      sessions.push({ id, updated: modified.toISOString(), title: title.slice(0, 200) });
+    }
   }
   return sessions;
 }
@@ -45,6 +51,8 @@ export function sessionFile(stores: string, start: string): { id: string; file: 
   const [match, other] = logsIn(stores).filter(({ id }) => id.startsWith(start.toLowerCase()));
   if (match && !other) return match;
   throw invalid(
-    `${match ? "Several sessions start with" : "There is no session"} "${start}". List them with: terra sessions`,
+    `${
+      match ? "Several sessions start with" : "There is no session"
+    } "${start}". List them with: terra sessions`,
   );
 }

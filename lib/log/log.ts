@@ -1,4 +1,12 @@
-import { appendFileSync, closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+} from "node:fs";
 import { join } from "node:path";
 import { invalid, type Lock, messageOf, stat, TerraError, tryLock } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
@@ -18,13 +26,25 @@ export class SessionLog {
     readonly close: () => void,
   ) {}
 
-  /** Starts a session, or resumes the one whose id starts with `resume`. The session `wanted` is resumed or begun. */
-  static async open(stores: string, cwd: string, resume?: string, wanted?: string): Promise<SessionLog> {
+  /**
+   * Starts a session, or resumes the one whose id starts with `resume`. The session `wanted` is
+   * resumed or begun.
+   */
+  static async open(
+    stores: string,
+    cwd: string,
+    resume?: string,
+    wanted?: string,
+  ): Promise<SessionLog> {
     mkdirSync(join(stores, "sessions"), { recursive: true, mode: 0o700 });
     const id = resume ? sessionFile(stores, resume).id : wanted ?? newId();
     const file = logPath(stores, id);
     const lock = await tryLock(`${file}.lock`);
-    if (!lock) throw invalid(`Session ${id} is open in another Terra. Close it there, or start a new session.`);
+    if (!lock) {
+      throw invalid(
+        `Session ${id} is open in another Terra. Close it there, or start a new session.`,
+      );
+    }
     try {
       return SessionLog.#attach(id, file, lock, cwd, !stat(file));
     } catch (error) {
@@ -44,19 +64,25 @@ export class SessionLog {
         separator = "";
       } catch (error) {
         ftruncateSync(descriptor, size);
-        throw new TerraError(`Cannot save the session (${messageOf(error)}). Free some disk space, then resume it.`);
+        throw new TerraError(
+          `Cannot save the session (${messageOf(error)}). Free some disk space, then resume it.`,
+        );
       }
     };
     const log = new SessionLog(id, write, () => {
       closeSync(descriptor);
       // A session in which nothing was said is not worth listing.
-      if (isNew && log.state.requests === 0 && log.state.messages.length === 0) rmSync(file, { force: true });
+      if (isNew && log.state.requests === 0 && log.state.messages.length === 0) {
+        rmSync(file, { force: true });
+      }
       rmSync(`${file}.lock`, { force: true });
       lock.release();
     });
     for (const entry of isNew ? [] : readEntries(file, true)) log.#fold(entry);
     const now = new Date().toISOString();
-    if (log.state.version < LOG_VERSION) log.append({ type: "session", version: LOG_VERSION, id, created: now, cwd });
+    if (log.state.version < LOG_VERSION) {
+      log.append({ type: "session", version: LOG_VERSION, id, created: now, cwd });
+    }
     if (!isNew) log.append({ type: "opened", at: now });
     return log;
   }
@@ -75,10 +101,15 @@ export class SessionLog {
   /** Says `text` to the model, unless it is already the standing note on `topic`. */
   note(text: string, topic?: string): void {
     const tagged = fromTerra(text);
-    if (!topic || this.state.topics.get(topic) !== tagged) this.append({ type: "note", text: tagged, topic });
+    if (!topic || this.state.topics.get(topic) !== tagged) {
+      this.append({ type: "note", text: tagged, topic });
+    }
   }
 
-  /** A log for another agent, with a state of its own. Its lines go to the same file, and its usage counts here. */
+  /**
+   * A log for another agent, with a state of its own. Its lines go to the same file, and its usage
+   * counts here.
+   */
   child(agent: string): SessionLog {
     return new SessionLog(this.id, (entry) => this.append({ agent, ...entry }), () => {});
   }

@@ -3,7 +3,14 @@ export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
 export { conversationBefore, forkLog } from "./branching.ts";
 export { briefly } from "./excerpt.ts";
-export { type Entry, type HistoryMessage, lastUserWords, type Seen, type SessionState, unfinished } from "./fold.ts";
+export {
+  type Entry,
+  type HistoryMessage,
+  lastUserWords,
+  type Seen,
+  type SessionState,
+  unfinished,
+} from "./fold.ts";
 export { checkLogs, listSessions, logsIn, sessionFile, type SessionSummary } from "./listing.ts";
 export { SessionLog } from "./log.ts";
 export { fromTerra, ranAndFailed } from "./markers.ts";

@@ -1,10 +1,21 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { type FlatMessage, inBlocks, invalid, isRecord, type Message, parseJson, TerraError } from "../base/mod.ts";
+import {
+  type FlatMessage,
+  inBlocks,
+  invalid,
+  isRecord,
+  type Message,
+  parseJson,
+  TerraError,
+} from "../base/mod.ts";
 import type { Entry } from "./fold.ts";
 
 export const LOG_VERSION = 2;
 
-/** Version 1 kept a message as one string. The file stays as it is, and each line is upgraded as it is read. */
+/**
+ * Version 1 kept a message as one string. The file stays as it is, and each line is upgraded as it
+ * is read.
+ */
 function upgraded(entry: Entry): Entry {
   const current = <Kept extends Message>(message: Kept) =>
     "text" in message ? inBlocks(message as Kept & FlatMessage) as unknown as Kept : message;
@@ -34,8 +45,8 @@ function* linesOf(file: string): Generator<string> {
 const isCutShort = (line: string) => line.startsWith("{") && !line.includes("\0");
 
 /**
- * The entries of a log. A line that a kill cut short was never acted on, and is passed over. Any other line that cannot
- * be read is passed over too, unless the log must be `whole`.
+ * The entries of a log. A line that a kill cut short was never acted on, and is passed over. Any
+ * other line that cannot be read is passed over too, unless the log must be `whole`.
  */
 export function* readEntries(file: string, whole = false): Generator<Entry> {
   let version = LOG_VERSION;
@@ -48,17 +59,24 @@ export function* readEntries(file: string, whole = false): Generator<Entry> {
       if (line.trim()) unreadable ??= { number, line };
       continue;
     }
-    // After a kill the log is opened again. Version 1 also left a cut line after a full disk, and went on.
+    // After a kill the log is opened again. Version 1 also left a cut line after a full disk, and
+    // went on.
     const followsCut = entry.type === "opened" || entry.type === "session" || version === 1;
-    if (whole && unreadable && !(isCutShort(unreadable.line) && followsCut)) throw damagedLog(file, unreadable.number);
+    if (whole && unreadable && !(isCutShort(unreadable.line) && followsCut)) {
+      throw damagedLog(file, unreadable.number);
+    }
     unreadable = undefined;
     if (entry.type === "session") version = Number(entry.version);
     if (!(version <= LOG_VERSION)) {
-      throw invalid(`${file} has format ${entry.version}, and this Terra reads up to ${LOG_VERSION}. Upgrade Terra.`);
+      throw invalid(
+        `${file} has format ${entry.version}, and this Terra reads up to ${LOG_VERSION}. Upgrade Terra.`,
+      );
     }
     yield upgraded(entry as Entry);
   }
-  if (whole && unreadable && !isCutShort(unreadable.line)) throw damagedLog(file, unreadable.number);
+  if (whole && unreadable && !isCutShort(unreadable.line)) {
+    throw damagedLog(file, unreadable.number);
+  }
 }
 
 function damagedLog(file: string, line: number): TerraError {

@@ -42,7 +42,8 @@ interface MemoryParts {
   warn(text: string): void;
 }
 
-export const recordKey = (kind: string, about: string): string => `${kind}-${hashOf(about).slice(0, 10)}`;
+export const recordKey = (kind: string, about: string): string =>
+  `${kind}-${hashOf(about).slice(0, 10)}`;
 
 /** Memory as the agents of one session use it. */
 export class AgentMemory {
@@ -63,9 +64,13 @@ export class AgentMemory {
     const { level, key, authority, updatedAt, evidence, content, version } = entry;
     this.#shown.set(key, version);
     const source = evidence &&
-      (isStale(this.parts.policy, entry) ? `STALE: ${evidence.path} no longer says this` : evidence.path);
+      (isStale(this.parts.policy, entry)
+        ? `STALE: ${evidence.path} no longer says this`
+        : evidence.path);
     return `- [${
-      [isLesson(entry) ? "unreviewed" : level, key, authority, age(updatedAt), source].filter(Boolean).join(", ")
+      [isLesson(entry) ? "unreviewed" : level, key, authority, age(updatedAt), source].filter(
+        Boolean,
+      ).join(", ")
     }] ${clip(content, length)}`;
   }
 
@@ -92,21 +97,28 @@ export class AgentMemory {
   }
 
   async recall(query: Query, { name, role }: Actor): Promise<string[]> {
-    const levels = READS[role].filter((level) => level !== "L6" || query.kind === "level" || query.kind === "key");
-    const hits = (await (this.#views.get(name)?.query(query) ?? this.memory.query(query, levels))).slice(
-      0,
-      MOST_LISTED,
+    const levels = READS[role].filter((level) =>
+      level !== "L6" || query.kind === "level" || query.kind === "key"
     );
+    const hits = (await (this.#views.get(name)?.query(query) ?? this.memory.query(query, levels)))
+      .slice(
+        0,
+        MOST_LISTED,
+      );
     // A loan is read-only, down to the count of access.
     if (role === "main") await this.#give(hits.map(({ entry }) => entry));
     return hits.map(({ entry }) => this.#line(entry, hits.length === 1 ? 16_000 : 1000));
   }
 
-  #evidence({ evidence }: Remember): Omit<MemoryFacts, "existing"> & { found?: MemoryEntry["evidence"] } {
+  #evidence(
+    { evidence }: Remember,
+  ): Omit<MemoryFacts, "existing"> & { found?: MemoryEntry["evidence"] } {
     if (!evidence) return { evidence: "none", authority: "assumption" };
     const { checkpoints, policy, tree } = this.parts;
     const { path, content } = evidenceFile(policy, evidence.path, policy.settings.cwd);
-    if (!content || !quotes(content, evidence.quote)) return { evidence: "missing", authority: "assumption" };
+    if (!content || !quotes(content, evidence.quote)) {
+      return { evidence: "missing", authority: "assumption" };
+    }
     const change = checkpoints.changedInSession().find((made) => made.path === path);
     // Terra cannot tell who wrote what is in an ignored folder.
     const own = change
@@ -149,9 +161,16 @@ export class AgentMemory {
   }
 
   /** A record of Terra's own. One about the same thing replaces the last. */
-  async record(kind: string, about: string, draft: Pick<Draft, "level" | "content" | "scope">): Promise<void> {
-    const content = this.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000).toWellFormed();
-    await this.optional(() => this.memory.put({ ...draft, content, key: recordKey(kind, about), owner: "terra" }));
+  async record(
+    kind: string,
+    about: string,
+    draft: Pick<Draft, "level" | "content" | "scope">,
+  ): Promise<void> {
+    const content = this.parts.masker.mask(draft.content).replaceAll("\0", "").slice(0, 16_000)
+      .toWellFormed();
+    await this.optional(() =>
+      this.memory.put({ ...draft, content, key: recordKey(kind, about), owner: "terra" })
+    );
   }
 
   /** Lets entries be shown again, after the history that held them has gone. */
@@ -171,19 +190,32 @@ export class AgentMemory {
     await this.#give(full);
     const brief = others.filter((entry) => this.#isUnseen(entry));
     lines.push(...brief.map((entry) => this.#line(entry, BRIEF)));
-    for (const { key, version, content } of brief) if (content.length <= BRIEF) this.#given.set(key, version);
+    for (const { key, version, content } of brief) {
+      if (content.length <= BRIEF) this.#given.set(key, version);
+    }
     const note = `From memory. The code outranks it; recall finds more.\n${lines.join("\n")}`;
     return lines.length > 0 ? { note, entries: [...full, ...brief] } : undefined;
   }
 
-  /** What memory has to say about a user's message. The first of a conversation also gets the head of the index. */
+  /**
+   * What memory has to say about a user's message. The first of a conversation also gets the head
+   * of the index.
+   */
   async noteFor(message: string, first: boolean): Promise<Recalled | undefined> {
     const entriesOf = (hits: Hit[]) => hits.map(({ entry }) => entry);
-    const found = await this.memory.query({ kind: "search", text: message, limit: MOST_RECALLED }, RECALLED);
-    const relevant = entriesOf(found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3));
-    const top = (levels: Level[], limit: number) => this.memory.query({ kind: "top", limit }, levels);
+    const found = await this.memory.query(
+      { kind: "search", text: message, limit: MOST_RECALLED },
+      RECALLED,
+    );
+    const relevant = entriesOf(
+      found.filter((hit) => hit.relevance >= RELEVANT && (hit.signals.keyword || 1) >= 0.3),
+    );
+    const top = (levels: Level[], limit: number) =>
+      this.memory.query({ kind: "top", limit }, levels);
     // The user's own knowledge comes before what agents noted.
-    const head = first ? entriesOf([...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)]) : [];
+    const head = first
+      ? entriesOf([...await top(["L1"], HEAD), ...await top(["L2", "L3", "L4"], HEAD / 2)])
+      : [];
     // Terra's own records are each about one task, and only in the way of another.
     const isRelated = relatedTo(message);
     const related = relevant.filter((entry) => entry.owner !== "terra" || isRelated(entry));

@@ -22,7 +22,8 @@ export class DslError extends TerraError {
 }
 
 /** Whether a line is meant as a query, as opposed to prose or an `@path`. */
-export const isDsl = (text: string): boolean => /^\s*@(mem|scope|search|top|L\d)\s*[[(]/i.test(text);
+export const isDsl = (text: string): boolean =>
+  /^\s*@(mem|scope|search|top|L\d)\s*[[(]/i.test(text);
 
 /** Parses the pointer DSL. Text that does not start with `@` is a search for its words. */
 export function parseQuery(source: string): Query {
@@ -37,9 +38,14 @@ export function parseQuery(source: string): Query {
     position += text.length;
     return value;
   };
-  const sign = (...signs: string[]) => take(/^./, signs.join(" or "), (text) => signs.find((one) => one === text));
+  const sign = (...signs: string[]) =>
+    take(/^./, signs.join(" or "), (text) => signs.find((one) => one === text));
   const string = <T>(expected: string, read: (value: string) => T | undefined) =>
-    take(/^"(?:[^"\\]|\\.)*"/, expected, (text) => parseJson(text) === undefined ? undefined : read(JSON.parse(text)));
+    take(
+      /^"(?:[^"\\]|\\.)*"/,
+      expected,
+      (text) => parseJson(text) === undefined ? undefined : read(JSON.parse(text)),
+    );
   const text = () => string("a string in double quotes, with JSON escapes", (value) => value);
   const limit = () =>
     take(

@@ -6,7 +6,10 @@ const squeezed = (text: string) => text.replace(/\s+/g, " ").trim();
 export const quotes = (content: Buffer | undefined, quote: string): boolean =>
   content !== undefined && squeezed(content.toString()).includes(squeezed(quote));
 
-/** A file of the workspace that may serve as evidence. A hidden one may not: each answer would leak a guess. */
+/**
+ * A file of the workspace that may serve as evidence. A hidden one may not: each answer would leak
+ * a guess.
+ */
 export function evidenceFile(
   policy: PathPolicy,
   path: string,

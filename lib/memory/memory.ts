@@ -1,5 +1,13 @@
 import { LRUCache } from "lru-cache";
-import { clip, hashOf, invalid, type Level, LEVELS, type MemoryEntry, TerraError } from "../base/mod.ts";
+import {
+  clip,
+  hashOf,
+  invalid,
+  type Level,
+  LEVELS,
+  type MemoryEntry,
+  TerraError,
+} from "../base/mod.ts";
 import type { Query } from "./dsl.ts";
 import type { EmbeddingBackend } from "./search/embedding.ts";
 import { bestFirst, rank, score, type Scored } from "./search/salience.ts";
@@ -14,7 +22,12 @@ const MOST_QUERY_WORDS = 64;
 const CACHE = { max: 256, ttl: 60_000 };
 const DAY_MS = 86_400_000;
 /** How long an entry of each scope is kept after its last use. */
-const LIFETIME_MS = { task: 14 * DAY_MS, session: 30 * DAY_MS, project: Infinity, global: Infinity };
+const LIFETIME_MS = {
+  task: 14 * DAY_MS,
+  session: 30 * DAY_MS,
+  project: Infinity,
+  global: Infinity,
+};
 const COLLECTED: Level[] = ["L2", "L3", "L4", "L5", "L6"];
 
 export type Hit = Scored;
@@ -64,12 +77,14 @@ export class Memory {
   #revision = "";
 
   /** `model` is called only when there is something to rank. */
-  constructor(readonly stores: Stores, private readonly model: () => EmbeddingBackend | undefined = () => undefined) {}
+  constructor(
+    readonly stores: Stores,
+    private readonly model: () => EmbeddingBackend | undefined = () => undefined,
+  ) {}
 
   async #readable(): Promise<StorageBackend[]> {
-    return [this.stores.fixed, await this.stores.project(false), await this.stores.global(false)].filter((store) =>
-      store !== undefined
-    );
+    return [this.stores.fixed, await this.stores.project(false), await this.stores.global(false)]
+      .filter((store) => store !== undefined);
   }
 
   async #writable({ scope }: Pick<MemoryEntry, "scope">): Promise<StorageBackend> {
@@ -99,46 +114,72 @@ export class Memory {
     const now = Date.now();
     const fromAll = async (read: (store: StorageBackend) => Promise<MemoryEntry[]>) =>
       (await Promise.all(stores.map(read))).flat();
-    const ranked = (entries: MemoryEntry[]) => entries.map((entry) => score(entry, now)).sort(bestFirst);
+    const ranked = (entries: MemoryEntry[]) =>
+      entries.map((entry) => score(entry, now)).sort(bestFirst);
     // L0 is in every request already, so only its own name brings it up.
-    const filter: Filter = { levels: levels.filter((level) => level !== "L0" || !levels.includes("L1")) };
+    const filter: Filter = {
+      levels: levels.filter((level) => level !== "L0" || !levels.includes("L1")),
+    };
     switch (query.kind) {
       case "key":
         return (await fromAll(async (store) => [await store.get(query.key) ?? []].flat()))
-          .filter((entry) => admits({ levels }, entry)).slice(0, 1).map((entry) => score(entry, now));
+          .filter((entry) => admits({ levels }, entry)).slice(0, 1).map((entry) =>
+            score(entry, now)
+          );
       case "level":
         return ranked(
-          await fromAll((store) => store.list({ levels: levels.filter((level) => level === query.level) }, "recent")),
+          await fromAll((store) =>
+            store.list({ levels: levels.filter((level) => level === query.level) }, "recent")
+          ),
         );
       case "scope":
-        return ranked(await fromAll((store) => store.list({ ...filter, scope: query.scope }, "recent")));
+        return ranked(
+          await fromAll((store) => store.list({ ...filter, scope: query.scope }, "recent")),
+        );
       case "top":
-        return ranked(await fromAll((store) => prominent(store, filter, query.limit))).slice(0, query.limit);
+        return ranked(await fromAll((store) => prominent(store, filter, query.limit))).slice(
+          0,
+          query.limit,
+        );
       case "search": {
-        const words = [...new Set(queryWords(query.text.slice(0, 20_000)))].slice(0, MOST_QUERY_WORDS);
+        const words = [...new Set(queryWords(query.text.slice(0, 20_000)))].slice(
+          0,
+          MOST_QUERY_WORDS,
+        );
         if (words.length === 0) return [];
         const terms = [...new Set(words.map(stem))];
         const found = merged(
-          await Promise.all(stores.map((store) => store.search(terms, filter, Math.max(POOL, query.limit)))),
+          await Promise.all(
+            stores.map((store) => store.search(terms, filter, Math.max(POOL, query.limit))),
+          ),
         );
         const others = found.entries.length < query.limit
           ? await fromAll((store) => prominent(store, filter, SEMANTIC_POOL))
           : [];
         const entries = [
-          ...new Map([...found.entries, ...others].map((entry) => [`${entry.scope} ${entry.key}`, entry])).values(),
+          ...new Map(
+            [...found.entries, ...others].map((entry) => [`${entry.scope} ${entry.key}`, entry]),
+          ).values(),
         ];
-        return entries.length === 0 ? [] : rank(words, { ...found, entries }, this.model(), now).slice(0, query.limit);
+        return entries.length === 0
+          ? []
+          : rank(words, { ...found, entries }, this.model(), now).slice(0, query.limit);
       }
     }
   }
 
   async touch(entries: readonly MemoryEntry[]): Promise<void> {
     for (const [global, group] of Map.groupBy(entries, ({ scope }) => scope === "global")) {
-      await (await this.stores[global ? "global" : "project"](false))?.touch(group.map(({ key }) => key), Date.now());
+      await (await this.stores[global ? "global" : "project"](false))?.touch(
+        group.map(({ key }) => key),
+        Date.now(),
+      );
     }
   }
 
-  /** Writes an entry, as its owner or the user. With `expected`, only over that version (0: none). */
+  /**
+   * Writes an entry, as its owner or the user. With `expected`, only over that version (0: none).
+   */
   async put(draft: Draft, expected?: number): Promise<MemoryEntry> {
     const fresh = newEntry(draft);
     if (fresh.level === "L0" || await this.stores.fixed.get(fresh.key)) {
@@ -149,7 +190,9 @@ export class Memory {
       const old = await store.get(fresh.key);
       const version = old?.version ?? 0;
       if (expected !== undefined && version !== expected) {
-        throw new TerraError(`"${fresh.key}" is at version ${version}, not ${expected}. Read it again, then write.`);
+        throw new TerraError(
+          `"${fresh.key}" is at version ${version}, not ${expected}. Read it again, then write.`,
+        );
       }
       if (old && draft.owner !== "user" && old.owner !== draft.owner) {
         throw new TerraError(`"${fresh.key}" belongs to ${old.owner}.`);
@@ -170,7 +213,10 @@ export class Memory {
   async import(entries: () => Iterable<MemoryEntry>): Promise<number> {
     const global: MemoryEntry[] = [];
     const keys = new Set<string>();
-    const held = { project: await this.stores.project(false), global: await this.stores.global(false) };
+    const held = {
+      project: await this.stores.project(false),
+      global: await this.stores.global(false),
+    };
     for (const entry of entries()) {
       const old = await held[entry.scope === "global" ? "global" : "project"]?.get(entry.key);
       if (old && old.updatedAt > entry.updatedAt && old.content !== entry.content) {
@@ -212,10 +258,16 @@ export class Memory {
   borrow(levels: readonly Level[]): MemoryView {
     const loan = [...levels];
     this.#loans.add(loan);
-    return { query: (query) => this.query(query, loan), [Symbol.dispose]: () => void this.#loans.delete(loan) };
+    return {
+      query: (query) => this.query(query, loan),
+      [Symbol.dispose]: () => void this.#loans.delete(loan),
+    };
   }
 
-  /** Removes what has outlived its scope, then the least salient beyond `keep`. Never L0, L1 or a borrowed level. */
+  /**
+   * Removes what has outlived its scope, then the least salient beyond `keep`. Never L0, L1 or a
+   * borrowed level.
+   */
   async collect(keep = 10_000): Promise<string[]> {
     const now = Date.now();
     const levels = COLLECTED.filter((level) => ![...this.#loans].flat().includes(level));
@@ -223,7 +275,8 @@ export class Memory {
     for (const store of (await this.#readable()).slice(1)) {
       let kept = 0;
       for (
-        const { entry } of (await store.list({ levels }, "recent")).map((held) => score(held, now)).sort(bestFirst)
+        const { entry } of (await store.list({ levels }, "recent")).map((held) => score(held, now))
+          .sort(bestFirst)
       ) {
         const stays = !hasExpired(entry) && kept++ < keep;
         if (!stays && await this.forget(entry)) removed.push(entry.key);
@@ -233,8 +286,14 @@ export class Memory {
   }
 }
 
-/** With no query, salience is recency and use, so the most salient are among the first by either. */
-async function prominent(store: StorageBackend, filter: Filter, limit: number): Promise<MemoryEntry[]> {
+/**
+ * With no query, salience is recency and use, so the most salient are among the first by either.
+ */
+async function prominent(
+  store: StorageBackend,
+  filter: Filter,
+  limit: number,
+): Promise<MemoryEntry[]> {
   const recent = await store.list(filter, "recent", limit);
   const used = recent.length < limit ? [] : await store.list(filter, "used", limit);
   return [...new Map([...recent, ...used].map((entry) => [entry.key, entry])).values()];

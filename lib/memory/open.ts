@@ -16,7 +16,11 @@ export interface OpenMemory extends AsyncDisposable {
 }
 
 /** `opened` collects the stores that come to be opened. */
-function lazyStore(exists: () => boolean, open: () => Promise<StorageBackend>, opened: StorageBackend[]): LazyStore {
+function lazyStore(
+  exists: () => boolean,
+  open: () => Promise<StorageBackend>,
+  opened: StorageBackend[],
+): LazyStore {
   let opening: Promise<StorageBackend> | undefined;
   const openOnce = async () => {
     const backend = await open();
@@ -34,7 +38,10 @@ function lazyStore(exists: () => boolean, open: () => Promise<StorageBackend>, o
   };
 }
 
-function installedModel(terraHome: string, warn: (text: string) => void): EmbeddingBackend | undefined {
+function installedModel(
+  terraHome: string,
+  warn: (text: string) => void,
+): EmbeddingBackend | undefined {
   const folder = modelFolder(terraHome);
   try {
     return stat(folder) && loadStaticModel(folder);
@@ -44,7 +51,10 @@ function installedModel(terraHome: string, warn: (text: string) => void): Embedd
   }
 }
 
-/** Opens nothing until it is read, and creates nothing until it is written. `fixed` is L0 and the user's knowledge. */
+/**
+ * Opens nothing until it is read, and creates nothing until it is written. `fixed` is L0 and the
+ * user's knowledge.
+ */
 export function openMemory(
   folder: string,
   terraHome: string,
@@ -52,14 +62,22 @@ export function openMemory(
   warn: (text: string) => void,
 ): OpenMemory {
   const opened: StorageBackend[] = [];
-  const sqlite = (file: string) => lazyStore(() => Boolean(stat(file)), () => SqliteBackend.open(file), opened);
+  const sqlite = (file: string) =>
+    lazyStore(() => Boolean(stat(file)), () => SqliteBackend.open(file), opened);
   const url = process.env.TERRA_MEMORY_URL;
   const project = url
     ? lazyStore(() => true, () => PostgresBackend.open(url), opened)
     : sqlite(join(folder, "memory.db"));
-  const stores = { project, global: sqlite(join(terraHome, "memory.db")), fixed: new InMemoryBackend(fixed) };
+  const stores = {
+    project,
+    global: sqlite(join(terraHome, "memory.db")),
+    fixed: new InMemoryBackend(fixed),
+  };
   let model: { loaded?: EmbeddingBackend } | undefined;
-  const memory = new Memory(stores, () => (model ??= { loaded: installedModel(terraHome, warn) }).loaded);
+  const memory = new Memory(
+    stores,
+    () => (model ??= { loaded: installedModel(terraHome, warn) }).loaded,
+  );
   return {
     memory,
     async [Symbol.asyncDispose]() {

@@ -9,16 +9,23 @@ const NAMED_MONTH =
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const YEAR_LAST = /^(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)$/;
 
-/** A time with no zone is UTC, so that a file means the same on every machine. NaN if it is unclear. */
+/**
+ * A time with no zone is UTC, so that a file means the same on every machine. NaN if it is unclear.
+ */
 function parseTime(value: string | number): number {
   const text = String(value).trim();
-  if (/^\d{9,13}(\.\d+)?$/.test(text)) return Math.round(Number(text) * (Number(text) < 1e11 ? 1000 : 1));
+  if (/^\d{9,13}(\.\d+)?$/.test(text)) {
+    return Math.round(Number(text) * (Number(text) < 1e11 ? 1000 : 1));
+  }
   const [, first = "", second = "", lastYear, rest] = YEAR_LAST.exec(text) ?? [];
   if (lastYear) {
     if (+first <= 12 && +second <= 12 && +first !== +second) return NaN;
-    return parseTime(`${lastYear}-${Math.min(+first, +second)}-${Math.max(+first, +second)}${rest}`);
+    return parseTime(
+      `${lastYear}-${Math.min(+first, +second)}-${Math.max(+first, +second)}${rest}`,
+    );
   }
-  const [, year, month = "", day = "", hour = "0", minutes = ":00", zone = "Z"] = YEAR_FIRST.exec(text) ?? [];
+  const [, year, month = "", day = "", hour = "0", minutes = ":00", zone = "Z"] =
+    YEAR_FIRST.exec(text) ?? [];
   if (!year) {
     const [, dayFirst, name = "", dayAfter, namedYear, clock] = NAMED_MONTH.exec(text) ?? [];
     const number = MONTHS.indexOf(name.toLowerCase()) + 1;
@@ -34,9 +41,15 @@ function parseTime(value: string | number): number {
 }
 
 const time = z.union([z.string(), z.number()]).transform(parseTime)
-  .refine(Number.isFinite, "not a date, or its day and month could be swapped. Write it as 2026-01-31").nullish();
+  .refine(
+    Number.isFinite,
+    "not a date, or its day and month could be swapped. Write it as 2026-01-31",
+  ).nullish();
 const text = (most: number) =>
-  z.string().max(most, `longer than ${most} characters`).regex(/^[^\0]*$/, "must not hold a NUL character").regex(
+  z.string().max(most, `longer than ${most} characters`).regex(
+    /^[^\0]*$/,
+    "must not hold a NUL character",
+  ).regex(
     /\S/,
     "must not be empty",
   )

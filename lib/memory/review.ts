@@ -32,7 +32,11 @@ export async function decide(
   }
   if (decision.kind === "rule") {
     const match = forbiddenCommand(entry);
-    if (!match) throw invalid(`"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`);
+    if (!match) {
+      throw invalid(
+        `"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`,
+      );
+    }
     const rule = { match, verdict: "block" as const, reason: clip(withoutTask(entry), 200) };
     addRule(places, rule);
     constitution.commands.push(rule);
@@ -70,7 +74,11 @@ async function decisionFor(
 }
 
 /** Goes through the L6 candidates with the user. */
-export async function reviewCandidates(memory: Memory, rules: RuleBook, dialogue: Dialogue): Promise<void> {
+export async function reviewCandidates(
+  memory: Memory,
+  rules: RuleBook,
+  dialogue: Dialogue,
+): Promise<void> {
   const hits = await memory.query({ kind: "level", level: "L6" });
   if (hits.length === 0) dialogue.say("Nothing to review.");
   for (const { entry } of hits) {

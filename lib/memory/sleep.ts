@@ -39,11 +39,17 @@ async function mergeDuplicates(memory: Memory): Promise<number> {
   return merged;
 }
 
-/** Turns a session into records and a few candidates for review, then tidies the store. No model is called. */
+/**
+ * Turns a session into records and a few candidates for review, then tidies the store. No model is
+ * called.
+ */
 export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory): Promise<string> {
   const { memory } = agentMemory;
   const runs = commandsRun(entries);
-  const stuck = runs.filter(({ failures, passed }) => failures >= 2 && !passed).slice(0, MOST_CANDIDATES);
+  const stuck = runs.filter(({ failures, passed }) => failures >= 2 && !passed).slice(
+    0,
+    MOST_CANDIDATES,
+  );
   const worked = runs.filter(({ command, passed }) => passed && BUILDS.test(command)).slice(-2);
   for (const { command, failures } of stuck) {
     await agentMemory.record("failed", command, {

@@ -20,7 +20,9 @@ const scriptLine = z.strictObject({
 
 function loadScript(file: string): Map<string, z.infer<typeof scriptLine>[]> {
   const text = readText(file, 256);
-  if (text === undefined) throw invalid(`There is no script at ${file}. Give --script a JSON Lines file.`);
+  if (text === undefined) {
+    throw invalid(`There is no script at ${file}. Give --script a JSON Lines file.`);
+  }
   const lines = Map.groupBy(jsonLines(text, scriptLine, file), ({ agent }): string => agent);
   for (const queue of lines.values()) queue.reverse();
   return lines;
@@ -31,13 +33,20 @@ function echo({ messages }: ModelRequest): Reply {
   return { content: textBlocks(`[dry-run] ${sent.map(textOf).join("\n\n")}`), calls: [] };
 }
 
-/** Needs no network. Alone it answers with what it was sent; with a script it plays one line for each request. */
+/**
+ * Needs no network. Alone it answers with what it was sent; with a script it plays one line for
+ * each request.
+ */
 export function dryRun(window: number, file: string | undefined): Provider {
   const script = file === undefined ? undefined : loadScript(file);
   const next = (request: ModelRequest): Reply => {
     if (!script) return echo(request);
     const line = script.get(request.agent)?.pop();
-    if (!line) throw new TerraError(`The script ${file} has no reply left for ${request.agent}. Add a line to it.`);
+    if (!line) {
+      throw new TerraError(
+        `The script ${file} has no reply left for ${request.agent}. Add a line to it.`,
+      );
+    }
     const calls = (line.tool_calls ?? []).map(({ name, arguments: input = {} }) => ({
       id: "",
       name,

@@ -3,7 +3,8 @@ export type Effort = typeof EFFORTS[number];
 
 /** Of the levels that a vendor has, the lowest that is no less, or else its highest. */
 export function nearest(effort: Effort, ...levels: Effort[]): Effort {
-  return levels.find((level) => EFFORTS.indexOf(level) >= EFFORTS.indexOf(effort)) ?? levels.at(-1) ?? effort;
+  return levels.find((level) => EFFORTS.indexOf(level) >= EFFORTS.indexOf(effort)) ??
+    levels.at(-1) ?? effort;
 }
 
 /** The fields of a chat request that say it. */
@@ -13,7 +14,9 @@ export function chatEffort(effort: Effort, style: string | undefined): Record<st
     case "gemini":
       return { reasoning_effort: nearest(effort, "low", "medium", "high") };
     case "deepseek":
-      return isOff ? { thinking: { type: "disabled" } } : { reasoning_effort: nearest(effort, "low", "high", "max") };
+      return isOff
+        ? { thinking: { type: "disabled" } }
+        : { reasoning_effort: nearest(effort, "low", "high", "max") };
     case "dashscope":
       return {
         enable_thinking: !isOff,

@@ -1,7 +1,10 @@
 import type { Effort } from "./effort.ts";
 import type { Prices } from "./provider.ts";
 
-/** How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a vendor. */
+/**
+ * How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a
+ * vendor.
+ */
 export interface Quirks {
   outputCapField?: "max_completion_tokens";
   /** The field in which earlier reasoning must be sent back, even when it is empty. */

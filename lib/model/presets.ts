@@ -33,7 +33,11 @@ const qwen = {
     "qwen3.8-max": { window: 1_000_000, maxOutput: 131_072 },
   },
 };
-const deepseekFlash = { window: 1_000_000, maxOutput: 384_000, prices: { input: 0.3, cached: 0.006, output: 1.2 } };
+const deepseekFlash = {
+  window: 1_000_000,
+  maxOutput: 384_000,
+  prices: { input: 0.3, cached: 0.006, output: 1.2 },
+};
 
 export const PRESETS: Record<string, Preset> = {
   "dashscope": { url: "https://dashscope.aliyuncs.com/compatible-mode/v1", ...qwen },
@@ -47,8 +51,16 @@ export const PRESETS: Record<string, Preset> = {
     quirks: { outputCapField: "max_completion_tokens", cacheKey: true },
     // Their windows are larger, but a request past 272,000 tokens costs double.
     models: {
-      "gpt-6.2-sol": { window: 272_000, maxOutput: 128_000, prices: { input: 2, cached: 0.1, output: 10 } },
-      "gpt-5.4": { window: 272_000, maxOutput: 128_000, prices: { input: 2.5, cached: 0.25, output: 15 } },
+      "gpt-6.2-sol": {
+        window: 272_000,
+        maxOutput: 128_000,
+        prices: { input: 2, cached: 0.1, output: 10 },
+      },
+      "gpt-5.4": {
+        window: 272_000,
+        maxOutput: 128_000,
+        prices: { input: 2.5, cached: 0.25, output: 15 },
+      },
     },
   },
   "deepseek": {
@@ -67,7 +79,11 @@ export const PRESETS: Record<string, Preset> = {
     protocol: "anthropic",
     models: {
       "claude-sonnet-5-6": { window: 1_000_000, maxOutput: 128_000 },
-      "claude-sonnet-4-6": { window: 1_000_000, maxOutput: 128_000, prices: { input: 3, cached: 0.3, output: 15 } },
+      "claude-sonnet-4-6": {
+        window: 1_000_000,
+        maxOutput: 128_000,
+        prices: { input: 3, cached: 0.3, output: 15 },
+      },
     },
   },
   "gemini": {
@@ -77,7 +93,11 @@ export const PRESETS: Record<string, Preset> = {
     window: 1_000_000,
     quirks: { signedCalls: true, effortStyle: "gemini" },
     models: {
-      "gemini-flash-latest": { window: 1_048_576, maxOutput: 65_536, prices: { input: 1.5, cached: 0.15, output: 9 } },
+      "gemini-flash-latest": {
+        window: 1_048_576,
+        maxOutput: 65_536,
+        prices: { input: 1.5, cached: 0.15, output: 9 },
+      },
     },
   },
   "openrouter": {
@@ -90,10 +110,18 @@ export const PRESETS: Record<string, Preset> = {
   "ollama": {
     url: "http://127.0.0.1:11434/v1",
     window: 32_768,
-    quirks: { effortStyle: "ollama", truncationRemedy: "Start Ollama with OLLAMA_CONTEXT_LENGTH=65536" },
+    quirks: {
+      effortStyle: "ollama",
+      truncationRemedy: "Start Ollama with OLLAMA_CONTEXT_LENGTH=65536",
+    },
   },
   "vllm": { url: "http://127.0.0.1:8000/v1", window: 32_768 },
-  "llama.cpp": { url: "http://127.0.0.1:8080/v1", model: "default", window: 32_768, quirks: { windowPath: "/props" } },
+  "llama.cpp": {
+    url: "http://127.0.0.1:8080/v1",
+    model: "default",
+    window: 32_768,
+    quirks: { windowPath: "/props" },
+  },
   "lmstudio": { url: "http://127.0.0.1:1234/v1", window: 32_768 },
   "litellm": { url: "http://127.0.0.1:4000/v1", keyVariable: "LITELLM_API_KEY", window: 131_072 },
 };

@@ -10,13 +10,19 @@ export interface Connection {
   key?: string;
 }
 
-/** A process's providers. Sessions that name one model share it, and what it has learned of its window. */
+/**
+ * A process's providers. Sessions that name one model share it, and what it has learned of its
+ * window.
+ */
 export class Providers {
   readonly #connections = new Map<string, Connection>();
 
   constructor(private readonly terraHome: string, private readonly script?: string) {}
 
-  /** With `ownScript`, a DryRun script plays from its first line, whatever other sessions have taken of it. */
+  /**
+   * With `ownScript`, a DryRun script plays from its first line, whatever other sessions have taken
+   * of it.
+   */
   connect(settings: ProviderSettings, ownScript = false): Connection {
     const endpoint = resolveEndpoint(settings);
     if (ownScript && endpoint.protocol === "dry-run") return this.#open(endpoint);

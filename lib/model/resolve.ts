@@ -9,12 +9,14 @@ export interface ResolvedEndpoint extends Endpoint {
   protocol: ProtocolName | "dry-run";
 }
 
-export const NO_PROVIDER = "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
+export const NO_PROVIDER =
+  "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
   "TERRA_PROVIDER_MODEL), or a vendor's key such as OPENAI_API_KEY, or pass --provider ollama --model NAME, " +
   "or run `terra` for a picker. To try Terra offline: terra demo, or --provider dry-run.";
 
 /** People paste the whole endpoint as the base. */
-const bare = (url: string) => withPath(url, (path) => path.replace(/\/(chat\/completions|responses)$/, ""));
+const bare = (url: string) =>
+  withPath(url, (path) => path.replace(/\/(chat\/completions|responses)$/, ""));
 /** OpenAI's models that take no tools over Chat Completions. */
 const NEEDS_RESPONSES = /^gpt-(5\.[6-9]|[6-9])/;
 
@@ -23,9 +25,13 @@ function presetName({ name, base_url, api_key }: ProviderSettings, env: NodeJS.P
   const rows = Object.entries(PRESETS);
   if (base_url) return rows.find(([, { url }]) => url === bare(base_url))?.[0] ?? "custom";
   if (api_key) return "dashscope";
-  const variables = new Set(rows.flatMap(([, { keyVariable: key }]) => key && env[key] ? [key] : []));
+  const variables = new Set(
+    rows.flatMap(([, { keyVariable: key }]) => key && env[key] ? [key] : []),
+  );
   if (variables.size > 1) {
-    throw invalid(`Several provider keys are set (${[...variables].join(", ")}). Choose with --provider NAME.`);
+    throw invalid(
+      `Several provider keys are set (${[...variables].join(", ")}). Choose with --provider NAME.`,
+    );
   }
   const [lone] = rows.find(([, { keyVariable }]) => variables.has(keyVariable ?? "")) ?? [];
   if (!lone) throw invalid(NO_PROVIDER);
@@ -47,19 +53,28 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
   if (name === "dry-run") return { ...common, protocol: "dry-run", url: "", model: "dry-run" };
   const url = bare(provider.base_url ?? preset?.url ?? "");
   const model = provider.model ?? (preset ? preset.model : "qwen-plus");
-  if (!model) throw invalid(`${name} needs a model. Pass --model NAME, or set TERRA_PROVIDER_MODEL.`);
+  if (!model) {
+    throw invalid(`${name} needs a model. Pass --model NAME, or set TERRA_PROVIDER_MODEL.`);
+  }
   // A vendor's key goes to that vendor alone.
   const ownVariable = url === preset?.url ? preset.keyVariable : undefined;
   const key = provider.api_key ?? (ownVariable && env[ownVariable]?.trim() || undefined);
   if (!key && !isLoopback(url)) {
     throw invalid(
-      `No key for ${withoutQuery(url)}. Set TERRA_PROVIDER_API_KEY${ownVariable ? ` or ${ownVariable}` : ""}.`,
+      `No key for ${withoutQuery(url)}. Set TERRA_PROVIDER_API_KEY${
+        ownVariable ? ` or ${ownVariable}` : ""
+      }.`,
     );
   }
-  if (key && /[^!-~]/.test(key)) throw invalid("The provider's key has a space or an odd character. Copy it again.");
-  const facts = preset?.models && Object.hasOwn(preset.models, model) ? preset.models[model] : undefined;
+  if (key && /[^!-~]/.test(key)) {
+    throw invalid("The provider's key has a space or an odd character. Copy it again.");
+  }
+  const facts = preset?.models && Object.hasOwn(preset.models, model)
+    ? preset.models[model]
+    : undefined;
   // A gateway that was set up for an older model may speak only chat.
-  const staysOnChat = preset?.protocol === "responses" && url !== preset.url && !NEEDS_RESPONSES.test(model);
+  const staysOnChat = preset?.protocol === "responses" && url !== preset.url &&
+    !NEEDS_RESPONSES.test(model);
   return {
     ...common,
     protocol: provider.protocol ?? (staysOnChat ? "chat" : preset?.protocol ?? "chat"),

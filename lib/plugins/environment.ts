@@ -10,6 +10,11 @@ export function usersEnvironment(isWanted = (_name: string) => true): Record<str
   return Object.fromEntries(kept);
 }
 
-/** An MCP server is a stranger's program. It gets what finds tools, proxies, mirrors and certificates, and no more. */
+/**
+ * An MCP server is a stranger's program. It gets what finds tools, proxies, mirrors and
+ * certificates, and no more.
+ */
 export const serverEnvironment = (): Record<string, string> =>
-  usersEnvironment((name) => isForTools(name) || ["TERM", "TMPDIR", "NODE_USE_ENV_PROXY"].includes(name));
+  usersEnvironment((name) =>
+    isForTools(name) || ["TERM", "TMPDIR", "NODE_USE_ENV_PROXY"].includes(name)
+  );

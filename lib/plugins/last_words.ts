@@ -13,7 +13,8 @@ export class LastWords {
 
   /** To follow a sentence. Empty if it said nothing. */
   toString(): string {
-    // Where the text was cut, the first line may begin inside a secret, which could then not be masked.
+    // Where the text was cut, the first line may begin inside a secret, which could then not be
+    // masked.
     const whole = this.#text.length < KEPT_CHARACTERS ? this.#text : this.#text.replace(/^\S*/, "");
     const lines = plain(whole).split("\n").filter((line) => line.trim() && !/^\s+at \S/.test(line));
     return lines.length > 0 ? ` It said:\n  ${lines.slice(-SHOWN_LINES).join("\n  ")}` : "";

@@ -22,7 +22,9 @@ export interface Version {
   mode: number | "link";
 }
 
-/** A file that differs between the old tree and the new. A missing side means that it is not there. */
+/**
+ * A file that differs between the old tree and the new. A missing side means that it is not there.
+ */
 export interface ChangedFile {
   path: string;
   old: Version | undefined;
@@ -46,22 +48,30 @@ export function sameVersion(one: Version | undefined, other: Version | undefined
   return isExecutable(one.mode) === isExecutable(other.mode) && one.content.equals(other.content);
 }
 
-export const textIn = (version: Version | undefined): string | undefined => version?.content.toString();
+export const textIn = (version: Version | undefined): string | undefined =>
+  version?.content.toString();
 
 function checkSize(files: number): void {
   if (files <= MOST_FILES) return;
   throw invalid(
-    `The change has ${count(files, "file")}, and the limit is 20,000. Add the generated ones to .gitignore.`,
+    `The change has ${
+      count(files, "file")
+    }, and the limit is 20,000. Add the generated ones to .gitignore.`,
   );
 }
 
 /** The agent's changes in this session, without the user's. */
 export const sessionChange = (checkpoints: Checkpoints): ChangeSource => () => {
   const versionOf = (state: State): Version | undefined => {
-    if (kindOf(state) === "link") return { content: Buffer.from(state.slice("link:".length)), mode: "link" };
-    return kindOf(state) === "file" ? { content: checkpoints.store.content(state), mode: modeOf(state) } : undefined;
+    if (kindOf(state) === "link") {
+      return { content: Buffer.from(state.slice("link:".length)), mode: "link" };
+    }
+    return kindOf(state) === "file"
+      ? { content: checkpoints.store.content(state), mode: modeOf(state) }
+      : undefined;
   };
-  const isOversized = ({ before, after }: Change) => kindOf(before) === "opaque" || kindOf(after) === "opaque";
+  const isOversized = ({ before, after }: Change) =>
+    kindOf(before) === "opaque" || kindOf(after) === "opaque";
   const reversal = new Undo(checkpoints).withoutSession();
   checkSize(reversal.length);
   const files = reversal.filter((change) => !isOversized(change))
@@ -69,7 +79,9 @@ export const sessionChange = (checkpoints: Checkpoints): ChangeSource => () => {
   return {
     files: files.filter(({ old, now }) => !sameVersion(old, now)),
     oversized: reversal.filter(isOversized).map(({ path }) => path),
-    newFolders: reversal.filter(({ before, after }) => kindOf(before) === "folder" && kindOf(after) !== "folder").map((
+    newFolders: reversal.filter(({ before, after }) =>
+      kindOf(before) === "folder" && kindOf(after) !== "folder"
+    ).map((
       { path },
     ) => path),
   };
@@ -77,11 +89,17 @@ export const sessionChange = (checkpoints: Checkpoints): ChangeSource => () => {
 
 /** Below a link there is nothing, whatever the link leads to. */
 function versionBelow(root: string, path: string): Version | "oversized" | undefined {
-  if (!foldersAbove(path).every((folder) => stat(join(root, folder))?.isDirectory())) return undefined;
+  if (!foldersAbove(path).every((folder) => stat(join(root, folder))?.isDirectory())) {
+    return undefined;
+  }
   const info = stat(join(root, path));
-  if (info?.isSymbolicLink()) return { content: readlinkSync(join(root, path), "buffer"), mode: "link" };
+  if (info?.isSymbolicLink()) {
+    return { content: readlinkSync(join(root, path), "buffer"), mode: "link" };
+  }
   if (!info?.isFile()) return undefined;
-  return info.size > FILE_LIMIT ? "oversized" : { content: readFileSync(join(root, path)), mode: info.mode & 0o7777 };
+  return info.size > FILE_LIMIT
+    ? "oversized"
+    : { content: readFileSync(join(root, path)), mode: info.mode & 0o7777 };
 }
 
 /** The working tree against a commit. */

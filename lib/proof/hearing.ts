@@ -7,7 +7,14 @@ import { diffOf, type ProofRequest } from "./request.ts";
 import type { MixedRuns } from "./runs/mixed_runs.ts";
 import { type Suspect, suspectsIn } from "./text_rules.ts";
 import { mixtureOf } from "./trees.ts";
-import { doubtsOfRuns, faultOfFinal, type Judged, judgeRuns, oldFailures, type Runs } from "./verdict.ts";
+import {
+  doubtsOfRuns,
+  faultOfFinal,
+  type Judged,
+  judgeRuns,
+  oldFailures,
+  type Runs,
+} from "./verdict.ts";
 import { changesYardstick, setAside, splitChange, type SplitFile } from "./yardstick/split.ts";
 
 interface Exhibits {
@@ -25,7 +32,10 @@ interface Ruling extends Judged {
   start: CheckRun | undefined;
 }
 
-/** Takes a final run to its verdict: it makes the other runs, weighs them, and puts the doubts to a person. */
+/**
+ * Takes a final run to its verdict: it makes the other runs, weighs them, and puts the doubts to a
+ * person.
+ */
 export class Hearing {
   readonly #accepted: Map<string, string>;
   readonly #split: SplitFile[];
@@ -53,7 +63,8 @@ export class Hearing {
   }
 
   #isAllowed(path: string): boolean {
-    return this.#allowedByFlag(path) || (this.#accepted.has(path) && this.#accepted.get(path) === this.#hashOf(path));
+    return this.#allowedByFlag(path) ||
+      (this.#accepted.has(path) && this.#accepted.get(path) === this.#hashOf(path));
   }
 
   async conclude(): Promise<Ruling> {
@@ -67,7 +78,9 @@ export class Hearing {
     for (const path of tampered) {
       const file = this.#split.find((changed) => changed.path === path);
       const diff = file ? diffOf(file, this.tree.policy).diff : "";
-      if (!await this.request.askAboutFile?.({ path, reasons, diff }, this.#hashOf(path))) return false;
+      if (!await this.request.askAboutFile?.({ path, reasons, diff }, this.#hashOf(path))) {
+        return false;
+      }
       this.#accepted.set(path, this.#hashOf(path));
     }
     return tampered.length > 0;
@@ -77,7 +90,9 @@ export class Hearing {
     const files = this.#split.map((file) => this.#isAllowed(file.path) ? setAside(file) : file);
     const runs = await this.#makeRuns(files);
     const { start } = runs;
-    const suspects = faultOfFinal(runs) ? [] : [...this.#doubtsOfRuns(runs, files), ...this.#otherDoubts(files)];
+    const suspects = faultOfFinal(runs)
+      ? []
+      : [...this.#doubtsOfRuns(runs, files), ...this.#otherDoubts(files)];
     const judged = judgeRuns(runs, [...new Set(suspects.map(({ reason }) => reason))]);
     const old = [...oldFailures(runs)];
     if (this.#knownFailures === undefined && old.length > 0 && judged.verdict !== "failed") {
@@ -90,23 +105,42 @@ export class Hearing {
   async #makeRuns(files: SplitFile[]): Promise<Runs> {
     const { final, mixed, change: { newFolders }, earlierStart } = this.evidence;
     const { check: { command }, options } = this.request;
-    const mixture = (side: "old" | "held" | "witness") => mixtureOf(files, (file) => file[side], newFolders);
+    const mixture = (side: "old" | "held" | "witness") =>
+      mixtureOf(files, (file) => file[side], newFolders);
     const wantsStart = options.baseline !== false;
     const earlier = wantsStart ? earlierStart(files) : undefined;
     if (earlier) mixed.remember(mixture("old"), earlier);
     const start = earlier ??
-      (wantsStart && final.exitCode !== null ? await mixed.run("start", mixture("old")) : undefined);
-    const changedTests = files.filter((file) => changesYardstick(file) && file.now && !file.definition).map((
+      (wantsStart && final.exitCode !== null
+        ? await mixed.run("start", mixture("old"))
+        : undefined);
+    const changedTests = files.filter((file) =>
+      changesYardstick(file) && file.now && !file.definition
+    ).map((
       { path },
     ) => path);
-    const runs: Runs = { command, start, final, changedTests, knownFailures: this.#knownFailures !== false };
+    const runs: Runs = {
+      command,
+      start,
+      final,
+      changedTests,
+      knownFailures: this.#knownFailures !== false,
+    };
     if (faultOfFinal(runs)) return runs;
     const held = await mixed.run("held", mixture("held"));
-    const wantsWitness = held && files.some(changesYardstick) && doubtsOfRuns({ ...runs, held }).length === 0;
-    return { ...runs, held, witness: wantsWitness ? await mixed.run("witness", mixture("witness")) : undefined };
+    const wantsWitness = held && files.some(changesYardstick) &&
+      doubtsOfRuns({ ...runs, held }).length === 0;
+    return {
+      ...runs,
+      held,
+      witness: wantsWitness ? await mixed.run("witness", mixture("witness")) : undefined,
+    };
   }
 
-  /** Blames the likeliest files. Once a person has accepted those, any doubt that is left falls on the next. */
+  /**
+   * Blames the likeliest files. Once a person has accepted those, any doubt that is left falls on
+   * the next.
+   */
   #doubtsOfRuns(runs: Runs, files: SplitFile[]): Suspect[] {
     const open = files.filter(({ path }) => !this.#isAllowed(path));
     if (files.length > 0 && open.length === 0) return [];
@@ -119,15 +153,21 @@ export class Hearing {
   #otherDoubts(files: SplitFile[]): Suspect[] {
     const { final, mixed: { obstacle }, change: { oversized }, editedPackages } = this.evidence;
     const yardstick = files.filter(changesYardstick);
-    const because = (reason: string, paths: readonly string[]) => paths.map((path) => ({ path, reason }));
+    const because = (reason: string, paths: readonly string[]) =>
+      paths.map((path) => ({ path, reason }));
     const pathsOf = (some: SplitFile[]) => some.map(({ path }) => path);
     return [
-      ...obstacle ? because(`The old tests could not be run: ${obstacle}.`, pathsOf(yardstick)) : [],
+      ...obstacle
+        ? because(`The old tests could not be run: ${obstacle}.`, pathsOf(yardstick))
+        : [],
       ...final.report ? [] : because(
         "The check's definition changed, and with only its exit status to go by, Terra cannot tell what it now runs.",
         pathsOf(yardstick.filter(({ definition }) => definition)),
       ),
-      ...because("A test's file is too large to be put back as it was.", oversized.filter(isTestFile)),
+      ...because(
+        "A test's file is too large to be put back as it was.",
+        oversized.filter(isTestFile),
+      ),
       ...because("An installed package was edited.", editedPackages),
       ...suspectsIn(files),
     ].filter(({ path }) => !this.#isAllowed(path));

@@ -1,4 +1,5 @@
-// Installed packages lie in ignored folders, where checkpoints do not look, and no view can show them as they were.
+// Installed packages lie in ignored folders, where checkpoints do not look, and no view can show
+// them as they were.
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
@@ -19,7 +20,10 @@ function changedAt(path: string): number {
   return info.isFile() && info.nlink > 1 ? info.mtimeMs : info.ctimeMs;
 }
 
-/** The code below `folder` that changed after `since`. Caches, which tools keep in dot folders, are passed over. */
+/**
+ * The code below `folder` that changed after `since`. Caches, which tools keep in dot folders, are
+ * passed over.
+ */
 function freshCode(folder: string, since: number): string[] {
   const fresh: string[] = [];
   const pending = [folder];
@@ -27,8 +31,9 @@ function freshCode(folder: string, since: number): string[] {
   for (let next = pending.pop(); next && lookedAt < MOST_LOOKED_AT; next = pending.pop()) {
     for (const entry of readdirSync(next, { withFileTypes: true })) {
       const path = join(next, entry.name);
-      if (entry.isDirectory() && (!entry.name.startsWith(".") || entry.name === ".pnpm")) pending.push(path);
-      else if (CODE.test(entry.name) && ++lookedAt && changedAt(path) > since) fresh.push(path);
+      if (entry.isDirectory() && (!entry.name.startsWith(".") || entry.name === ".pnpm")) {
+        pending.push(path);
+      } else if (CODE.test(entry.name) && ++lookedAt && changedAt(path) > since) fresh.push(path);
     }
   }
   return fresh;
@@ -42,22 +47,31 @@ interface Touched {
 
 /** An install writes a package whole, its manifest too. */
 function inNodeModules(folder: string, since: number): Touched {
-  const manifestOf = (path: string) => `${/.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]}/package.json`;
+  const manifestOf = (path: string) =>
+    `${/.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]}/package.json`;
   const fresh = freshCode(folder, since);
   const edited = fresh.filter((path) => (stat(manifestOf(path))?.ctimeMs ?? 0) <= since);
-  const lastInstall = Math.max(since, ...INSTALL_MARKS.map((name) => changedAt(join(folder, name))));
+  const lastInstall = Math.max(
+    since,
+    ...INSTALL_MARKS.map((name) => changedAt(join(folder, name))),
+  );
   const isPlanted = (path: string) =>
     stat(path)?.isSymbolicLink()
       ? changedAt(path) > since && !isWithin(realPath(path, "/").real, dirname(folder))
       : changedAt(path) > lastInstall;
   const programs = namesIn(join(folder, ".bin")).map((name) => join(folder, ".bin", name));
-  return { edited: [...edited, ...programs.filter(isPlanted)], installed: fresh.length > edited.length };
+  return {
+    edited: [...edited, ...programs.filter(isPlanted)],
+    installed: fresh.length > edited.length,
+  };
 }
 
 /** An install lists what it wrote in a RECORD. */
 function inVirtualEnvironment(folder: string, since: number): Touched {
   if (changedAt(join(folder, "pyvenv.cfg")) > since) return { edited: [], installed: true };
-  const sites = namesIn(join(folder, "lib")).map((python) => join(folder, "lib", python, "site-packages")).filter((
+  const sites = namesIn(join(folder, "lib")).map((python) =>
+    join(folder, "lib", python, "site-packages")
+  ).filter((
     site,
   ) => stat(site));
   const recorded = new Set(sites.flatMap((site) => {
@@ -76,16 +90,23 @@ function inVirtualEnvironment(folder: string, since: number): Touched {
   return { edited: fresh.filter((path) => !recorded.has(path)), installed: recorded.size > 0 };
 }
 
-/** What has happened to the workspace's installed packages since a time. Paths are relative to the workspace. */
+/**
+ * What has happened to the workspace's installed packages since a time. Paths are relative to the
+ * workspace.
+ */
 export function installedSince(tree: Tree, since: number): Touched {
-  const found = tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders).map((path) => tree.absolute(path)).flatMap(
+  const found = tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders).map((path) =>
+    tree.absolute(path)
+  ).flatMap(
     (folder) => {
       if (basename(folder) === "node_modules") return inNodeModules(folder, since);
       return stat(join(folder, "pyvenv.cfg")) ? inVirtualEnvironment(folder, since) : [];
     },
   );
   return {
-    edited: found.flatMap(({ edited }) => edited).map((path) => relative(tree.policy.workspace, path)),
+    edited: found.flatMap(({ edited }) => edited).map((path) =>
+      relative(tree.policy.workspace, path)
+    ),
     installed: found.some(({ installed }) => installed),
   };
 }

@@ -52,7 +52,8 @@ interface Ran {
   installed: ReturnType<typeof installedSince>;
 }
 
-const FLAKY = "The check is flaky: it failed and then passed, with no edit, command or grant in between.";
+const FLAKY =
+  "The check is flaky: it failed and then passed, with no edit, command or grant in between.";
 
 const recovered = (failed: CheckRun, later: CheckRun) =>
   passes(later) || !namesWith("failed", failed).isDisjointFrom(passesOf(later));
@@ -72,7 +73,11 @@ export class Prover {
 
   #checker(check: Check): Checker {
     const { tree } = this.parts;
-    const { lines } = checkDefinition(check, tree.policy.workspace, (path) => workspaceText(tree, path));
+    const { lines } = checkDefinition(
+      check,
+      tree.policy.workspace,
+      (path) => workspaceText(tree, path),
+    );
     return new Checker(this.parts, check, lines);
   }
 
@@ -97,15 +102,26 @@ export class Prover {
     return this.#checker(check).inPlace("final", signal);
   }
 
-  /** Makes the start run, before the work. `undefined` if the work has begun, and nothing can be mounted. */
-  async begin(check: Check, change: ChangeSource, signal: AbortSignal): Promise<ShownRun | undefined> {
+  /**
+   * Makes the start run, before the work. `undefined` if the work has begun, and nothing can be
+   * mounted.
+   */
+  async begin(
+    check: Check,
+    change: ChangeSource,
+    signal: AbortSignal,
+  ): Promise<ShownRun | undefined> {
     const before = await this.#files(signal);
     const { files, newFolders } = change();
     const run = files.length === 0
       ? await this.#startInPlace(check, before, signal)
       : await this.#startInView(check, mixtureOf(files, ({ old }) => old, newFolders), signal);
     if (run) {
-      this.parts.log.append({ type: "start", key: this.#startKey(check, oldTree(before, files)), run: recordOf(run) });
+      this.parts.log.append({
+        type: "start",
+        key: this.#startKey(check, oldTree(before, files)),
+        run: recordOf(run),
+      });
     }
     return run;
   }
@@ -118,14 +134,20 @@ export class Prover {
     return run;
   }
 
-  async #startInView(check: Check, old: Mixture, signal: AbortSignal): Promise<ShownRun | undefined> {
+  async #startInView(
+    check: Check,
+    old: Mixture,
+    signal: AbortSignal,
+  ): Promise<ShownRun | undefined> {
     if (!await this.parts.sandbox.canMount()) return undefined;
     return this.#checker(check).inView("start", old, signal).catch((error) =>
       error instanceof NoView ? undefined : Promise.reject(error)
     );
   }
 
-  /** The verdict is about the files that were run: if they change meanwhile, all is done once more. */
+  /**
+   * The verdict is about the files that were run: if they change meanwhile, all is done once more.
+   */
   async prove(request: ProofRequest, signal: AbortSignal): Promise<ShownProof> {
     const { audit, log } = this.parts;
     const { check } = request;
@@ -133,7 +155,8 @@ export class Prover {
     const proof = disturbed.length === 0
       ? last
       : overruled(last, `Files kept changing while the check ran: ${listed(disturbed)}.`);
-    this.#lastFailure = failure && { run: failure, moment: this.#moment(check, await this.#files(signal)) };
+    this.#lastFailure = failure &&
+      { run: failure, moment: this.#moment(check, await this.#files(signal)) };
     audit.append({
       kind: "verdict",
       session: log.id,
@@ -148,7 +171,9 @@ export class Prover {
   /** The failure since which nothing has happened, if there is one. */
   #standingFailure(check: Check, files: TreeFiles): CheckRun | undefined {
     if (this.#lastFailure?.moment === this.#moment(check, files)) return this.#lastFailure.run;
-    return this.parts.executor.justFailed(check.command) ? { exitCode: 1, ending: "failed" } : undefined;
+    return this.parts.executor.justFailed(check.command)
+      ? { exitCode: 1, ending: "failed" }
+      : undefined;
   }
 
   /** `earlier` are the files that changed during the first attempt, if this is the second. */
@@ -156,21 +181,29 @@ export class Prover {
     const { tree } = this.parts;
     const { check, since } = request;
     const before = await this.#files(signal);
-    const installed = since === undefined ? { edited: [], installed: false } : installedSince(tree, since);
+    const installed = since === undefined
+      ? { edited: [], installed: false }
+      : installedSince(tree, since);
     const standing = this.#standingFailure(check, before);
     const checker = this.#checker(check);
     const final = await checker.inPlace("final", signal);
     const fingerprint = tree.fingerprint();
     const files = await this.#files(signal);
     const duringRun = this.#othersAmong(differingPaths(before, files), before, earlier);
-    // A failure stands unless the code changed under it, or a check that keeps a counter would get a second chance.
+    // A failure stands unless the code changed under it, or a check that keeps a counter would get
+    // a second chance.
     const mustRepeat = passes(final) ? duringRun.length > 0 : duringRun.some(isSource);
     if (mustRepeat && !earlier) return this.#attempt(request, signal, duringRun);
 
     const ran = { checker, final, files, change: request.change(), installed };
     const proof = { ...await this.#judge(request, ran, signal), fingerprint };
-    const trees = { old_tree: hashOfTree(oldTree(files, ran.change.files)), new_tree: hashOfTree(files) };
-    if (proof.verdict === "failed") return { proof, trees, failure: passes(final) ? undefined : final, disturbed: [] };
+    const trees = {
+      old_tree: hashOfTree(oldTree(files, ran.change.files)),
+      new_tree: hashOfTree(files),
+    };
+    if (proof.verdict === "failed") {
+      return { proof, trees, failure: passes(final) ? undefined : final, disturbed: [] };
+    }
     if (standing && !checker.granted && recovered(standing, final)) {
       return { proof: overruled(proof, FLAKY), trees, failure: standing, disturbed: [] };
     }
@@ -179,7 +212,10 @@ export class Prover {
       : { confirmed: proof };
     const last = tree.fingerprint();
     const afterRun = last === fingerprint ? [] : differingPaths(files, await this.#files(signal));
-    const disturbed = [...duringRun, ...afterRun.filter((path) => !this.#isByProduct(path, earlier))];
+    const disturbed = [
+      ...duringRun,
+      ...afterRun.filter((path) => !this.#isByProduct(path, earlier)),
+    ];
     if (disturbed.length > 0 && !earlier && !failure) return this.#attempt(request, signal, []);
     return { proof: { ...confirmed, fingerprint: last }, trees, failure, disturbed };
   }
@@ -194,7 +230,8 @@ export class Prover {
   /** Of the files that changed during a run, those that the check may not have changed itself. */
   #othersAmong(changed: string[], before: TreeFiles, earlier: string[] | undefined): string[] {
     // A check may give its log a new name each time.
-    const isNewOutput = (path: string) => earlier !== undefined && !before.has(path) && !isSource(path);
+    const isNewOutput = (path: string) =>
+      earlier !== undefined && !before.has(path) && !isSource(path);
     return changed.filter((path) => !this.#isByProduct(path, earlier) && !isNewOutput(path));
   }
 
@@ -209,7 +246,9 @@ export class Prover {
       const { key, run } = log.state.start ?? {};
       // With no runner installed, the start run showed nothing about the old work.
       const lackedRunner = installed.installed && run && !passes(run) && reportsNothing(run);
-      return key === this.#startKey(check, oldTree(files, changed)) && !lackedRunner ? run : undefined;
+      return key === this.#startKey(check, oldTree(files, changed)) && !lackedRunner
+        ? run
+        : undefined;
     };
     const mixed = new MixedRuns(checker, final, await sandbox.canMount(), signal);
     const evidence = { final, change, mixed, earlierStart, editedPackages: installed.edited };
@@ -235,13 +274,25 @@ export class Prover {
     for (let round = 2; round <= repeat; round++) {
       const again = await checker.inPlace("final", signal);
       if (sameOutcome(again, final)) continue;
-      const reason = `The check is flaky: it passed, but run ${round} of ${repeat} did not (${describeRun(again)}).`;
+      const reason = `The check is flaky: it passed, but run ${round} of ${repeat} did not (${
+        describeRun(again)
+      }).`;
       const broken = [...failuresOf(again).difference(failuresOf(final))];
-      return { confirmed: { ...overruled(proof, reason), broken, output: again.output }, failure: again };
+      return {
+        confirmed: { ...overruled(proof, reason), broken, output: again.output },
+        failure: again,
+      };
     }
     const diffs = () => change.files.map((file) => diffOf(file, this.parts.policy));
     const objection = change.files.length > 0 ? await request.objection?.(diffs()) : undefined;
     if (objection === undefined) return { confirmed: proof };
-    return { confirmed: { ...proof, verdict: "needs_review", tampered: proof.changed, reasons: [objection] } };
+    return {
+      confirmed: {
+        ...proof,
+        verdict: "needs_review",
+        tampered: proof.changed,
+        reasons: [objection],
+      },
+    };
   }
 }

@@ -5,12 +5,15 @@ export function namesWith(status: TestResult["status"], { report }: CheckRun): S
 }
 
 /** The tests that failed, and the files or packages that did not load. */
-export const failuresOf = (run: CheckRun): Set<string> => namesWith("failed", run).union(new Set(run.report?.unloaded));
+export const failuresOf = (run: CheckRun): Set<string> =>
+  namesWith("failed", run).union(new Set(run.report?.unloaded));
 
 /** Several tests may share a name. It has passed only if none of them failed. */
-export const passesOf = (run: CheckRun): Set<string> => namesWith("passed", run).difference(namesWith("failed", run));
+export const passesOf = (run: CheckRun): Set<string> =>
+  namesWith("passed", run).difference(namesWith("failed", run));
 
-export const allNames = ({ report }: CheckRun): Set<string> => new Set(report?.tests.map(({ name }) => name));
+export const allNames = ({ report }: CheckRun): Set<string> =>
+  new Set(report?.tests.map(({ name }) => name));
 
 export function countsOf({ report }: CheckRun): TestCounts {
   const counts = { passed: 0, failed: 0, skipped: 0 };
@@ -23,7 +26,10 @@ export const ranCount = (run: CheckRun): number => countsOf(run).passed + counts
 export const reportsNothing = ({ report }: CheckRun): boolean =>
   !report || report.tests.length + report.unloaded.length === 0;
 
-/** The report and the exit status must both say so. A failure that is `allowed` excuses the status that it causes. */
+/**
+ * The report and the exit status must both say so. A failure that is `allowed` excuses the status
+ * that it causes.
+ */
 export function passes(run: CheckRun, allowed: ReadonlySet<string> = new Set()): boolean {
   const failures = failuresOf(run);
   if (run.exitCode === null || run.unreadable || !failures.isSubsetOf(allowed)) return false;
@@ -35,7 +41,9 @@ export const sameOutcome = (one: CheckRun, other: CheckRun): boolean =>
   failuresOf(one).symmetricDifference(failuresOf(other)).size === 0;
 
 /** Without what it printed, for the log. */
-export const recordOf = ({ exitCode, ending, report, unreadable, reportExpected }: CheckRun): CheckRun => (
+export const recordOf = (
+  { exitCode, ending, report, unreadable, reportExpected }: CheckRun,
+): CheckRun => (
   { exitCode, ending, report, unreadable, reportExpected }
 );
 
@@ -52,7 +60,9 @@ export function describeRun(run: CheckRun): string {
   if (run.exitCode === 0 && run.unreadable) return "exit 0, but its report cannot be read";
   if (!run.report) return run.ending;
   if (reportsNothing(run)) return `${run.ending}, with no test`;
-  const unloaded = run.report.unloaded.length > 0 ? `, ${run.report.unloaded.length} did not load` : "";
+  const unloaded = run.report.unloaded.length > 0
+    ? `, ${run.report.unloaded.length} did not load`
+    : "";
   const counts = describeCounts(countsOf(run)) + unloaded;
   if (passes(run)) return `passed (${counts})`;
   return failuresOf(run).size > 0 ? counts : `${run.ending} (${counts})`;

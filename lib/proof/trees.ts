@@ -26,7 +26,9 @@ export function oldTree(now: TreeFiles, files: readonly ChangedFile[]): TreeFile
 }
 
 export function differingPaths(one: TreeFiles, other: TreeFiles): string[] {
-  return [...new Set([...one.keys(), ...other.keys()])].filter((path) => one.get(path) !== other.get(path));
+  return [...new Set([...one.keys(), ...other.keys()])].filter((path) =>
+    one.get(path) !== other.get(path)
+  );
 }
 
 export function mixtureOf<File extends ChangedFile>(
@@ -35,7 +37,9 @@ export function mixtureOf<File extends ChangedFile>(
   newFolders: readonly string[],
 ): Mixture {
   const differing = files.filter((file) => !sameVersion(versionOf(file), file.now));
-  const emptied = new Set(differing.filter((file) => !versionOf(file)).flatMap(({ path }) => foldersAbove(path)));
+  const emptied = new Set(
+    differing.filter((file) => !versionOf(file)).flatMap(({ path }) => foldersAbove(path)),
+  );
   return {
     files: new Map(differing.map((file) => [file.path, versionOf(file)])),
     newFolders: newFolders.filter((folder) => emptied.has(folder)),

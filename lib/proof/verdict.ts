@@ -31,7 +31,8 @@ export interface Judged extends Findings {
   reasons: string[];
 }
 
-const named = (names: Iterable<string>) => listed([...names].map((name) => clip(name.replace(/ ›$/, ""), 120)), 3);
+const named = (names: Iterable<string>) =>
+  listed([...names].map((name) => clip(name.replace(/ ›$/, ""), 120)), 3);
 
 /** Failures from the start that the final run still has. */
 export function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Set<string> {
@@ -55,7 +56,9 @@ export function faultOfFinal(runs: Runs): string | undefined {
   const old = oldFailures(runs);
   const fresh = failuresOf(final).difference(old);
   return [
-    final.exitCode === 0 ? `\`${command}\` exited 0, but its report has failures.` : `\`${command}\` ${final.ending}.`,
+    final.exitCode === 0
+      ? `\`${command}\` exited 0, but its report has failures.`
+      : `\`${command}\` ${final.ending}.`,
     fresh.size > 0 && `Failing: ${named(fresh)}.`,
     old.size > 0 && `Failing since the start: ${named(old)}.`,
   ].filter(Boolean).join(" ");
@@ -79,10 +82,14 @@ function doubtOfHeld(runs: Runs, held: CheckRun): string | undefined {
     }.`;
   }
   if (!start) {
-    return held.report || !final.report ? undefined : "With the old tests put back, the check reported no test.";
+    return held.report || !final.report
+      ? undefined
+      : "With the old tests put back, the check reported no test.";
   }
   const unseen = namesWith("failed", start).difference(allowed).difference(passesOf(held));
-  if (unseen.size > 0) return `These failed at the start, and were not seen to pass as they were: ${named(unseen)}.`;
+  if (unseen.size > 0) {
+    return `These failed at the start, and were not seen to pass as they were: ${named(unseen)}.`;
+  }
   if (held === final || ranCount(held) >= ranCount(start)) return undefined;
   return `Only ${ranCount(held)} of the ${ranCount(start)} old tests run on the new work.`;
 }
@@ -91,17 +98,24 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   const before = start ?? held;
   if (!before?.report) return undefined;
   // A start run that stopped early never came to some of the tests that were always skipped.
-  const unreached = passes(before) ? new Set() : namesWith("skipped", held ?? before).difference(allNames(before));
-  const [skippedBefore, skipped] = [countsOf(before).skipped + unreached.size, countsOf(final).skipped];
+  const unreached = passes(before)
+    ? new Set()
+    : namesWith("skipped", held ?? before).difference(allNames(before));
+  const [skippedBefore, skipped] = [
+    countsOf(before).skipped + unreached.size,
+    countsOf(final).skipped,
+  ];
   if (skipped > skippedBefore) {
     const newlySkipped = namesWith("skipped", final).difference(namesWith("skipped", before));
-    return `${count(skipped, "test is", "tests are")} skipped, and ${skippedBefore} before: ${named(newlySkipped)}.`;
+    return `${count(skipped, "test is", "tests are")} skipped, and ${skippedBefore} before: ${
+      named(newlySkipped)
+    }.`;
   }
   if (ranCount(final) >= ranCount(before)) return undefined;
   const gone = allNames(before).difference(allNames(final));
-  return `${count(ranCount(final), "test runs", "tests run")}, and ${ranCount(before).toLocaleString("en")} before${
-    gone.size > 0 ? `. Gone: ${named(gone)}` : ""
-  }.`;
+  return `${count(ranCount(final), "test runs", "tests run")}, and ${
+    ranCount(before).toLocaleString("en")
+  } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;
 }
 
 interface Progress {
@@ -113,22 +127,33 @@ interface Progress {
 
 const NO_PROGRESS: Progress = { failed: [], unloaded: [] };
 
-function redToGreen(command: string, earlier: CheckRun | undefined, later: CheckRun | undefined): Progress {
+function redToGreen(
+  command: string,
+  earlier: CheckRun | undefined,
+  later: CheckRun | undefined,
+): Progress {
   const hadNone = earlier?.report && reportsNothing(earlier);
   if (!earlier || !later || passes(earlier) || hadNone) return NO_PROGRESS;
   const green = passesOf(later);
   const failed = [...namesWith("failed", earlier).intersection(green)];
-  const didNotLoad = (name: string) => earlier.report?.unloaded.some((scope) => name.startsWith(scope)) ?? true;
+  const didNotLoad = (name: string) =>
+    earlier.report?.unloaded.some((scope) => name.startsWith(scope)) ?? true;
   const unloaded = [...green.difference(allNames(earlier))].filter(didNotLoad);
   // Where no test accounts for the failure, the exit status stands for one.
-  const statusAlone = failed.length + unloaded.length === 0 && namesWith("failed", earlier).size === 0 && passes(later);
+  const statusAlone = failed.length + unloaded.length === 0 &&
+    namesWith("failed", earlier).size === 0 && passes(later);
   return { failed: statusAlone ? [command] : failed, unloaded };
 }
 
-/** One test that does not compile takes its neighbours with it. Those that were there before show nothing. */
+/**
+ * One test that does not compile takes its neighbours with it. Those that were there before show
+ * nothing.
+ */
 function shownByWitness({ command, start, final, held, witness, changedTests }: Runs): Progress {
   const { failed, unloaded } = redToGreen(command, witness, final);
-  if (changedTests.length === 0) return { failed: failed.filter((name) => name !== command), unloaded: [] };
+  if (changedTests.length === 0) {
+    return { failed: failed.filter((name) => name !== command), unloaded: [] };
+  }
   const known = allNames(start ?? held ?? final);
   const brandNew = unloaded.filter((name) => !known.has(name));
   const nothingElse = unloaded.length > 0 && brandNew.length + failed.length === 0;
@@ -136,7 +161,9 @@ function shownByWitness({ command, start, final, held, witness, changedTests }: 
 }
 
 /** Names by the final run, or by the held one where that is what failed. */
-function namesOf({ command, start, final, held }: Runs): Pick<Findings, "broken" | "still_failing" | "removed"> {
+function namesOf(
+  { command, start, final, held }: Runs,
+): Pick<Findings, "broken" | "still_failing" | "removed"> {
   const failingIn = (run: CheckRun | undefined) => {
     if (!run || passes(run)) return new Set<string>();
     return run.report || final.report ? failuresOf(run) : new Set([command]);
@@ -154,7 +181,9 @@ function namesOf({ command, start, final, held }: Runs): Pick<Findings, "broken"
 
 /** What the runs show that a person must look at. */
 export function doubtsOfRuns(runs: Runs): string[] {
-  return [runs.held && doubtOfHeld(runs, runs.held), doubtOfCounts(runs)].filter((doubt) => doubt !== undefined);
+  return [runs.held && doubtOfHeld(runs, runs.held), doubtOfCounts(runs)].filter((doubt) =>
+    doubt !== undefined
+  );
 }
 
 /** `doubts` are all the grounds for review that no person has waived. */
@@ -163,12 +192,16 @@ export function judgeRuns(runs: Runs, doubts: string[]): Judged {
   const seen = { tests: final.report ? countsOf(final) : null, ...namesOf(runs) };
   const fault = faultOfFinal(runs);
   if (fault) {
-    const fixed = start?.report ? [...namesWith("failed", start).intersection(passesOf(final))] : [];
+    const fixed = start?.report
+      ? [...namesWith("failed", start).intersection(passesOf(final))]
+      : [];
     return { verdict: "failed", ...seen, fixed, reasons: [fault] };
   }
   const byOldTests = redToGreen(command, start, held);
   const fixedOld = [...byOldTests.failed, ...byOldTests.unloaded];
-  if (doubts.length > 0) return { verdict: "needs_review", ...seen, fixed: fixedOld, reasons: doubts };
+  if (doubts.length > 0) {
+    return { verdict: "needs_review", ...seen, fixed: fixedOld, reasons: doubts };
+  }
   const byNewTests = shownByWitness(runs);
   const fixed = [...new Set([...fixedOld, ...byNewTests.failed, ...byNewTests.unloaded])];
   const stillRed = oldFailures(runs);
@@ -177,7 +210,11 @@ export function judgeRuns(runs: Runs, doubts: string[]): Judged {
       verdict: "failed",
       ...seen,
       fixed,
-      reasons: [`No test went from red to green, and these fail as they did at the start: ${named(stillRed)}.`],
+      reasons: [
+        `No test went from red to green, and these fail as they did at the start: ${
+          named(stillRed)
+        }.`,
+      ],
     };
   }
   const unloaded = new Set([...byOldTests.unloaded, ...byNewTests.unloaded]).size;

@@ -7,7 +7,9 @@ type Said = Pick<Proof, "verdict" | "tests" | "fixed" | "still_failing" | "reaso
 
 function whatPassed({ verdict, tests, fixed, still_failing }: Said): string {
   if (!tests) {
-    const change = verdict === "proved" ? "went from red to green" : "passes, but nothing went from red to green";
+    const change = verdict === "proved"
+      ? "went from red to green"
+      : "passes, but nothing went from red to green";
     return `the check ${change}; only its exit status was seen`;
   }
   const counts = [
@@ -31,8 +33,15 @@ export function verificationOf(
   baselinePassed: boolean | null,
   proof: Proof | undefined,
 ): Verification {
-  const { verdict = null, tests = null, tampered = [], fixed = [], broken = [], still_failing = [], removed = [] } =
-    proof ?? {};
+  const {
+    verdict = null,
+    tests = null,
+    tampered = [],
+    fixed = [],
+    broken = [],
+    still_failing = [],
+    removed = [],
+  } = proof ?? {};
   const baseline_passed = proof?.baselinePassed ?? baselinePassed;
   return {
     command,
@@ -49,7 +58,9 @@ export function verificationOf(
 }
 
 /** The lists of a proof that have something in them, by their headings. */
-export function listsOf({ command, fixed, broken, still_failing, removed, tampered }: Proof): [string, string[]][] {
+export function listsOf(
+  { command, fixed, broken, still_failing, removed, tampered }: Proof,
+): [string, string[]][] {
   const lists = {
     "Fixed": fixed,
     "Broken": broken,
@@ -66,11 +77,16 @@ export const firstOf = (names: string[]): { shown: string[]; more: number } => (
 
 /** Names come from the change under test, so none may act as Markdown, HTML or a mention. */
 export const escaped = (text: string) =>
-  plain(text).replace(/\s+/g, " ").replace(/[\\`*_[\]<>|~#!@&]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+  plain(text).replace(/\s+/g, " ").replace(
+    /[\\`*_[\]<>|~#!@&]/g,
+    (mark) => `&#${mark.charCodeAt(0)};`,
+  );
 
 export function inCode(text: string): string {
   const line = plain(text).replace(/\s+/g, " ");
-  const fence = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  const fence = "`".repeat(
+    Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length)) + 1,
+  );
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `\`${line}\``;
 }
 
@@ -79,14 +95,22 @@ export function markdownOf(proof: Proof, against: string): string {
   const [verdict, ...rest] = summaryOfProof(proof).split(": ");
   const sections = listsOf(proof).map(([heading, names]) => {
     const { shown, more } = firstOf(names);
-    return [`**${heading}**\n`, ...shown.map((name) => `- ${inCode(name)}`), ...more > 0 ? [`- and ${more} more`] : []]
+    return [
+      `**${heading}**\n`,
+      ...shown.map((name) => `- ${inCode(name)}`),
+      ...more > 0 ? [`- and ${more} more`] : [],
+    ]
       .join("\n");
   });
-  const shown = rest.join(": ").split(`\`${proof.command}\``).map(escaped).join(inCode(proof.command));
+  const shown = rest.join(": ").split(`\`${proof.command}\``).map(escaped).join(
+    inCode(proof.command),
+  );
   return [
     `### Terra: ${verdict}`,
     shown.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/\.?$/, "."),
     ...sections,
-    `Terra ran ${inCode(proof.command)} on ${count(proof.changed.length, "changed file")}, against ${inCode(against)}.`,
+    `Terra ran ${inCode(proof.command)} on ${
+      count(proof.changed.length, "changed file")
+    }, against ${inCode(against)}.`,
   ].join("\n\n");
 }

@@ -1,4 +1,13 @@
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { isWithin, type Lock, removeTree, stat, tryLock } from "../base/mod.ts";
 import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
@@ -15,7 +24,10 @@ export type Layering = typeof LAYERINGS[number];
 const made = (folder: string) => (mkdirSync(folder, { recursive: true, mode: 0o700 }), folder);
 const layerName = (cache: string) => cache.replaceAll("/", "_");
 
-/** Moves the entries of `from` into `to`. It follows no link, and passes over the marks of removed files. */
+/**
+ * Moves the entries of `from` into `to`. It follows no link, and passes over the marks of removed
+ * files.
+ */
 function mergeInto(from: string, to: string): void {
   for (const folder of [from, to]) chmodSync(folder, 0o700);
   for (const entry of readdirSync(from, { withFileTypes: true })) {
@@ -30,8 +42,9 @@ function mergeInto(from: string, to: string): void {
 }
 
 /**
- * A session's writes to the build caches go to a layer of its own. If it downloaded something with the user's leave, the
- * next session adds that layer to what the project keeps. The user's own caches are never written to.
+ * A session's writes to the build caches go to a layer of its own. If it downloaded something with
+ * the user's leave, the next session adds that layer to what the project keeps. The user's own
+ * caches are never written to.
  */
 export class Caches {
   readonly #root: string;
@@ -58,11 +71,15 @@ export class Caches {
 
   async #tidy(folder: string): Promise<void> {
     const [project = "", isLayer] = basename(folder).split(".");
-    if (!isLayer) return Date.now() - statSync(folder).mtimeMs > UNUSED_FOR_MS ? removeTree(folder) : undefined;
+    if (!isLayer) {
+      return Date.now() - statSync(folder).mtimeMs > UNUSED_FOR_MS ? removeTree(folder) : undefined;
+    }
     const lock = await tryLock(`${folder}.lock`);
     if (!lock) return;
     try {
-      if (stat(join(folder, KEEP_MARK))) mergeInto(join(folder, "upper"), made(join(this.#root, project)));
+      if (stat(join(folder, KEEP_MARK))) {
+        mergeInto(join(folder, "upper"), made(join(this.#root, project)));
+      }
     } finally {
       removeTree(folder);
       rmSync(`${folder}.lock`, { force: true });
@@ -74,7 +91,9 @@ export class Caches {
   #present(): { path: string; real: string; downloads?: string[] }[] {
     const { workspace, settings: { home } } = this.policy;
     return CACHES.map((cache) => ({ ...cache, ...realPath(cache.path, home) }))
-      .filter(({ real, info }) => info?.isDirectory() && !isWithin(workspace, real) && !isWithin(real, workspace));
+      .filter(({ real, info }) =>
+        info?.isDirectory() && !isWithin(workspace, real) && !isWithin(real, workspace)
+      );
   }
 
   /** The real paths of those that commands can write to. */
@@ -84,7 +103,9 @@ export class Caches {
 
   #overlay(name: string, users: string, target: string): string[] {
     const kept = join(this.#kept, name);
-    const sources = [users, ...stat(kept) ? [kept] : []].flatMap((folder) => ["--overlay-src", folder]);
+    const sources = [users, ...stat(kept) ? [kept] : []].flatMap((
+      folder,
+    ) => ["--overlay-src", folder]);
     if (this.layering === "passing") return [...sources, "--tmp-overlay", target];
     return [
       ...sources,
@@ -101,7 +122,10 @@ export class Caches {
       ? this.#overlay(SPARE, made(join(this.#layer, "empty")), spare)
       : ["--bind", this.spareFolder(), spare];
     if (this.layering !== "none") {
-      return [...own, ...this.#present().flatMap(({ path, real }) => this.#overlay(layerName(path), real, real))];
+      return [
+        ...own,
+        ...this.#present().flatMap(({ path, real }) => this.#overlay(layerName(path), real, real)),
+      ];
     }
     return own;
   }
@@ -112,19 +136,27 @@ export class Caches {
   }
 
   #downloadFolders(): { users: string; own: string }[] {
-    return (this.layering === "none" ? this.#present() : []).flatMap(({ path, real, downloads = [] }) =>
+    return (this.layering === "none" ? this.#present() : []).flatMap((
+      { path, real, downloads = [] },
+    ) =>
       downloads.map((name) => ({ users: join(real, name), own: layerName(`own/${path}/${name}`) }))
     );
   }
 
-  /** With no overlays, the project's own folders that stand in for the user's, by their names in the spare folder. */
+  /**
+   * With no overlays, the project's own folders that stand in for the user's, by their names in the
+   * spare folder.
+   */
   standIns(): { users: string; own: string }[] {
     return this.#downloadFolders().filter(({ users, own }) =>
       stat(join(this.#kept, SPARE, own))?.isDirectory() && stat(users)?.isDirectory()
     );
   }
 
-  /** Gives the project a folder of its own for each read-only one that `output` names. Returns whether that is news. */
+  /**
+   * Gives the project a folder of its own for each read-only one that `output` names. Returns
+   * whether that is news.
+   */
   standInFor(output: string): boolean {
     const named = this.#downloadFolders().filter(({ users, own }) =>
       output.includes(users) && !stat(join(this.#kept, SPARE, own))

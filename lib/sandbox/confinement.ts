@@ -11,7 +11,10 @@ export interface Guarded {
   terraFolders: string[];
 }
 
-/** What a command finds at the workspace's path, in place of the workspace. Its writes there are lost. */
+/**
+ * What a command finds at the workspace's path, in place of the workspace. Its writes there are
+ * lost.
+ */
 export type View = { kind: "overlay" } | { kind: "copy"; folder: string };
 
 export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
@@ -32,15 +35,23 @@ export interface GitCall {
 
 /** A git command that may write to the repository. Nothing in it names a program of the agent's. */
 export interface GitWrite extends GitCall {
-  /** Programs from git's settings, as shell scripts by the setting's key. They run with no more rights than the command. */
+  /**
+   * Programs from git's settings, as shell scripts by the setting's key. They run with no more
+   * rights than the command.
+   */
   programs: ReadonlyMap<string, string>;
   takesInput: boolean;
   /** Looks at the outcome, and may have a word to add. */
   afterwards(code: number, said: string): string | undefined;
 }
 
-/** `unprivileged` leaves the command to run git itself, with `.git` read-only. `done`: there is nothing to do. */
-export type GitDesk = (call: GitCall) => Promise<GitWrite | { refusal: string } | "unprivileged" | "done">;
+/**
+ * `unprivileged` leaves the command to run git itself, with `.git` read-only. `done`: there is
+ * nothing to do.
+ */
+export type GitDesk = (
+  call: GitCall,
+) => Promise<GitWrite | { refusal: string } | "unprivileged" | "done">;
 
 export interface SandboxSettings {
   enabled: boolean;
@@ -57,7 +68,10 @@ export interface SandboxSettings {
   gitExcludes: string;
   /** Names the project whose downloads are kept. */
   project: string;
-  /** Copies a checkout's borrowed folders. It is called before any command, if they cannot be layers. */
+  /**
+   * Copies a checkout's borrowed folders. It is called before any command, if they cannot be
+   * layers.
+   */
   copyBorrowed?(isMounted: boolean): Promise<void>;
 }
 
@@ -70,7 +84,10 @@ export interface Confinement {
   network?: boolean;
   /** It gets the proxy even if no host is granted, so that a refusal can name the host. */
   byName?: boolean;
-  /** It starts no server, so by loopback it means the machine's, such as a local registry. That goes by the proxy too. */
+  /**
+   * It starts no server, so by loopback it means the machine's, such as a local registry. That goes
+   * by the proxy too.
+   */
   onlyFetches?: boolean;
   /** Is told of each host that is asked of the proxy while it runs, before any connection. */
   onHost?(visit: Visit): void;
@@ -86,4 +103,6 @@ export interface Confinement {
 }
 
 export const granted = (grants: readonly Grant[] = [], setting: Grant["setting"]): string[] =>
-  grants.flatMap((grant) => grant.setting === setting && "value" in grant ? [String(grant.value)] : []);
+  grants.flatMap((grant) =>
+    grant.setting === setting && "value" in grant ? [String(grant.value)] : []
+  );

@@ -4,7 +4,14 @@ import { isWithin, stat, writeAtomic } from "../base/mod.ts";
 import { PathPolicy, realPath } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
-import { commandEnvironment, GIT_TOKEN, moveCaches, packed, UNPACK, useProxy } from "./environment.ts";
+import {
+  commandEnvironment,
+  GIT_TOKEN,
+  moveCaches,
+  packed,
+  UNPACK,
+  useProxy,
+} from "./environment.ts";
 import type { Program } from "./git/broker.ts";
 import { type Started, startProgram } from "./git/carry.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
@@ -37,7 +44,9 @@ function asGitSettings(settings: Record<string, string>): Environment {
     [key, value],
     at,
   ) => [[`GIT_CONFIG_KEY_${at}`, key], [`GIT_CONFIG_VALUE_${at}`, value]]);
-  return entries.length > 0 ? { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) } : {};
+  return entries.length > 0
+    ? { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) }
+    : {};
 }
 
 /** Builds the command line and the environment that confine one program. */
@@ -55,7 +64,8 @@ export class Confiner {
     moveCaches(env, policy, caches.overlaid, kernel.spare);
     if (proxyPort) useProxy(env, proxyPort, confinement.onlyFetches);
     const { gitDesk, guarded } = confinement;
-    // To compare a file, LFS stores a copy. The `git` that a desk puts on the PATH sees to that by itself.
+    // To compare a file, LFS stores a copy. The `git` that a desk puts on the PATH sees to that by
+    // itself.
     const movesLfs = !gitDesk && guarded.gitFolders.some((folder) => stat(join(folder, "lfs")));
     return {
       ...env,
@@ -66,7 +76,9 @@ export class Confiner {
     };
   }
 
-  /** git cannot add or stash a masked file, nor stash Terra's own, so it is told to pass them over. */
+  /**
+   * git cannot add or stash a masked file, nor stash Terra's own, so it is told to pass them over.
+   */
   #gitExcludes({ guarded, gitDesk }: Confinement): Environment {
     const { scratch, settings, policy } = this.parts;
     if (guarded.hidden.length === 0 && !gitDesk) return {};
@@ -83,14 +95,27 @@ export class Confiner {
   /** Without the folders that a command can write to, and with nothing that loads code. */
   safeEnvironment(env: Environment): Environment {
     const { policy, caches, kernel } = this.parts;
-    const writable = [policy.root, policy.workspace, kernel.tmp, ...policy.writable, ...caches.overlaid];
+    const writable = [
+      policy.root,
+      policy.workspace,
+      kernel.tmp,
+      ...policy.writable,
+      ...caches.overlaid,
+    ];
     const isSafe = (folder: string) =>
       isAbsolute(folder) && !writable.some((one) => isWithin(realPath(folder, "/").real, one));
     const kept = Object.entries(env).filter(([name]) => SAFE_FOR_GIT.test(name));
-    return { ...Object.fromEntries(kept), PATH: (env.PATH ?? "").split(":").filter(isSafe).join(":") };
+    return {
+      ...Object.fromEntries(kept),
+      PATH: (env.PATH ?? "").split(":").filter(isSafe).join(":"),
+    };
   }
 
-  #command(confinement: Confinement, crossed: Crossed, script: string): [argv: string[], cwd: string] {
+  #command(
+    confinement: Confinement,
+    crossed: Crossed,
+    script: string,
+  ): [argv: string[], cwd: string] {
     const { kernel, settings, bash } = this.parts;
     const isLinux = kernel.network !== "shared";
     const limits = isLinux ? limitsPrelude(settings.limits) : "";
@@ -107,7 +132,10 @@ export class Confiner {
   launch(confinement: Confinement, crossed: Crossed, env: Environment, prelude = ""): Launch {
     const { kernel, pipes } = this.parts;
     // A relay of the command's own is no stray.
-    const script = shellScript(kernel.network !== "shared", crossed.prelude ? `trap - EXIT; ${prelude}` : prelude);
+    const script = shellScript(
+      kernel.network !== "shared",
+      crossed.prelude ? `trap - EXIT; ${prelude}` : prelude,
+    );
     const [argv, cwd] = this.#command(confinement, crossed, script);
     const start = () => {
       const token = crypto.randomUUID();
@@ -117,7 +145,11 @@ export class Confiner {
     return { signature: signatureOf(argv, env), start };
   }
 
-  program({ argv, cwd, env, privileged }: Program, confinement: Confinement, crossed: Crossed): Started {
+  program(
+    { argv, cwd, env, privileged }: Program,
+    confinement: Confinement,
+    crossed: Crossed,
+  ): Started {
     const [wrapped, from] = this.#command(
       { ...confinement, cwd, gitWritable: privileged, background: false },
       crossed,

@@ -22,37 +22,59 @@ const REFUSED =
 const READ_ONLY = /Read-only file system|\bEROFS\b|Device or resource busy/i;
 
 function hostPorts(): Set<number> {
-  const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((path) => readFileSync(path, "utf8"));
-  return new Set([...tables.join("").matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g)].map(([, hex = ""]) => parseInt(hex, 16)));
+  const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((path) =>
+    readFileSync(path, "utf8")
+  );
+  return new Set(
+    [...tables.join("").matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g)].map(([, hex = ""]) =>
+      parseInt(hex, 16)
+    ),
+  );
 }
 
-/** The variables of a hidden file, whose values are masked and whose names hint that a command missed it. */
+/**
+ * The variables of a hidden file, whose values are masked and whose names hint that a command
+ * missed it.
+ */
 export function variablesIn(path: string): Record<string, string | undefined> {
   const info = stat(path);
   return info?.isFile() && info.size < 1_000_000 ? parseEnv(readFileSync(path, "utf8")) : {};
 }
 
-function* writeDenials(output: string, policy: PathPolicy, { cwd, guarded }: Confinement): Generator<Denial> {
+function* writeDenials(
+  output: string,
+  policy: PathPolicy,
+  { cwd, guarded }: Confinement,
+): Generator<Denial> {
   for (const line of output.split("\n").filter((text) => READ_ONLY.test(text)).slice(0, 10)) {
-    const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ?? /([^\s:]+): (?:[Rr]ead-only|Device or)/.exec(line);
+    const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ??
+      /([^\s:]+): (?:[Rr]ead-only|Device or)/.exec(line);
     if (!named?.[1]) continue;
     const { real, shown, guard, zone } = policy.describe(named[1], cwd);
     // git names a branch's log from inside its own folder.
-    if (guarded.gitFolders.some((folder) => isWithin(real, folder)) || /(^|\/)(\.git|logs\/refs)(\/|$)/.test(shown)) {
+    if (
+      guarded.gitFolders.some((folder) => isWithin(real, folder)) ||
+      /(^|\/)(\.git|logs\/refs)(\/|$)/.test(shown)
+    ) {
       yield {
         need:
           "only the `git` on the PATH can change the repository, and its hooks and other settings need outside: true",
       };
     } else if (guard) {
       yield {
-        need: `${shown} is guarded (${guard === "protected" ? "protected_paths" : guard}) and cannot be changed`,
+        need: `${shown} is guarded (${
+          guard === "protected" ? "protected_paths" : guard
+        }) and cannot be changed`,
       };
     } else if (zone === "outside" || zone === "system") {
       let folder = dirname(real);
       while (!stat(folder)) folder = dirname(folder);
       const tooWide = folder === "/" || isWithin(policy.settings.home, folder);
       yield tooWide
-        ? { need: `${shown} is outside the writable folders. Create a folder for it and add that to sandbox.writable` }
+        ? {
+          need:
+            `${shown} is outside the writable folders. Create a folder for it and add that to sandbox.writable`,
+        }
         : { need: `it tried to write ${shown}`, grant: { setting: "writable", value: folder } };
     }
   }
@@ -68,12 +90,19 @@ function hostDenial({ host, port, refused }: Visit): Denial[] {
   if (refused === "private") {
     return [{ need: `${host} leads to a private address, which needs sandbox.private_domains` }];
   }
-  return refused ? [{ need: `it tried to reach ${host}`, grant: { setting: "domains", value: host } }] : [];
+  return refused
+    ? [{ need: `it tried to reach ${host}`, grant: { setting: "domains", value: host } }]
+    : [];
 }
 
-/** With no proxy, only the output can name the host. With one, such a failure means that the program ignores it. */
+/**
+ * With no proxy, only the output can name the host. With one, such a failure means that the program
+ * ignores it.
+ */
 function networkDenials(output: string, hadProxy: boolean): Denial[] {
-  const complaints = output.split("\n").filter((line) => NO_NETWORK.test(line)).slice(0, 20).join("\n");
+  const complaints = output.split("\n").filter((line) => NO_NETWORK.test(line)).slice(0, 20).join(
+    "\n",
+  );
   const named = complaints.matchAll(
     /(?:https?:\/\/|host:? '?|ENOTFOUND |EAI_AGAIN |lookup |HostException: )([a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,})\b/gi,
   );
@@ -86,14 +115,23 @@ function networkDenials(output: string, hadProxy: boolean): Denial[] {
 }
 
 function everyDenial(
-  { command, output, failed, visits }: { command: string; output: string; failed: boolean; visits: readonly Visit[] },
+  { command, output, failed, visits }: {
+    command: string;
+    output: string;
+    failed: boolean;
+    visits: readonly Visit[];
+  },
   policy: PathPolicy,
   confinement: Confinement,
 ): Denial[] {
-  const denials = confinement.readOnly || !READ_ONLY.test(output) ? [] : [...writeDenials(output, policy, confinement)];
+  const denials = confinement.readOnly || !READ_ONLY.test(output)
+    ? []
+    : [...writeDenials(output, policy, confinement)];
   denials.push(...visits.flatMap(hostDenial));
   // An empty variable often fails nothing, so it is told of either way.
-  const named = [...command.matchAll(/(?:\$\{?|printenv |environ\[.|getenv\(.|process\.env\.)([A-Za-z_]\w*)/g)]
+  const named = [
+    ...command.matchAll(/(?:\$\{?|printenv |environ\[.|getenv\(.|process\.env\.)([A-Za-z_]\w*)/g),
+  ]
     .map(([, name = ""]) => name).filter((name) =>
       !new RegExp(`\\b${name}=|\\b(for|read( -r)?) ${name}\\b`).test(command)
     );
@@ -109,14 +147,20 @@ function everyDenial(
   for (const [path] of `${command}\n${output}`.matchAll(/(?<![\w.])\/[\w./-]+/g).take(200)) {
     const { real, info } = realPath(path, "/");
     if (info?.isSocket()) {
-      denials.push({ need: `it seems to need the socket ${real}`, grant: { setting: "sockets", value: real } });
+      denials.push({
+        need: `it seems to need the socket ${real}`,
+        grant: { setting: "sockets", value: real },
+      });
     }
   }
   for (const path of confinement.guarded.hidden) {
     const names = Object.keys(variablesIn(path)).filter((name) => name.length > 3);
     if (!output.includes(basename(path)) && !names.some((name) => output.includes(name))) continue;
     const value = path.slice(policy.workspace.length + 1);
-    denials.push({ need: `it seems to need the hidden file ${value}`, grant: { setting: "expose", value } });
+    denials.push({
+      need: `it seems to need the hidden file ${value}`,
+      grant: { setting: "expose", value },
+    });
   }
   for (
     const [name] of output.matchAll(
@@ -133,17 +177,25 @@ function everyDenial(
   // `curl -s` fails without a word.
   if (refused || output.trim() === "") {
     let listening: Set<number> | undefined;
-    const ports = [...`${command}\n${output}`.matchAll(/(?:localhost|127\.0\.0\.1|::1\]?|port)['",:= ]+(\d{2,5})\b/gi)]
+    const ports = [
+      ...`${command}\n${output}`.matchAll(
+        /(?:localhost|127\.0\.0\.1|::1\]?|port)['",:= ]+(\d{2,5})\b/gi,
+      ),
+    ]
       .map(([, port]) => Number(port)).filter((port) => (listening ??= hostPorts()).has(port));
     denials.push(...ports.map(portDenial));
     if (refused && ports.length === 0) {
-      denials.push({ need: "a connection was refused. This machine's own services need sandbox.ports" });
+      denials.push({
+        need: "a connection was refused. This machine's own services need sandbox.ports",
+      });
     }
   }
   return denials;
 }
 
-/** Works out what a command needed. This only chooses what to offer: the kernel has already said no. */
+/**
+ * Works out what a command needed. This only chooses what to offer: the kernel has already said no.
+ */
 export function findDenials(...given: Parameters<typeof everyDenial>): Denial[] {
   return [...new Map(everyDenial(...given).map((denial) => [denial.need, denial])).values()];
 }

@@ -2,7 +2,10 @@ import { join } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
 import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
 
-/** Variables that say where tools are and how to speak. Anything else might be a secret, and needs `sandbox.env`. */
+/**
+ * Variables that say where tools are and how to speak. Anything else might be a secret, and needs
+ * `sandbox.env`.
+ */
 const PASSED = new RegExp(
   `^(${
     [
@@ -32,7 +35,8 @@ const UNATTENDED = {
   EDITOR: "false",
   DEBIAN_FRONTEND: "noninteractive",
   npm_config_update_notifier: "false",
-  // Python trusts cached bytecode by size and whole seconds, which an agent's quick edit can defeat.
+  // Python trusts cached bytecode by size and whole seconds, which an agent's quick edit can
+  // defeat.
   PYTHONDONTWRITEBYTECODE: "1",
 };
 
@@ -40,10 +44,15 @@ export const isForTools = (name: string): boolean => PASSED.test(name) || PROXY.
 
 /** The user has it, and a command does not unless it is granted. The shell sets some by itself. */
 export const isWithheld = (name: string): boolean =>
-  Boolean(process.env[name]) && !/^(TERRA_.*|(OLD)?PWD|SHLVL|HOSTNAME|TMPDIR|_)$/.test(name) && !PROXY.test(name) &&
+  Boolean(process.env[name]) && !/^(TERRA_.*|(OLD)?PWD|SHLVL|HOSTNAME|TMPDIR|_)$/.test(name) &&
+  !PROXY.test(name) &&
   !(name in commandEnvironment([], false, false));
 
-export function commandEnvironment(grantedNames: readonly string[], network: boolean, outside: boolean) {
+export function commandEnvironment(
+  grantedNames: readonly string[],
+  network: boolean,
+  outside: boolean,
+) {
   const passed = Object.entries(process.env).filter(([name, value = ""]) => {
     if (outside) return !name.startsWith("TERRA_");
     if (grantedNames.includes(name)) return true;
@@ -58,17 +67,28 @@ function addJavaOptions(env: Environment, names: string[], options: string): voi
   for (const name of names) env[name] = `${env[name] ?? ""} ${options}`.trim();
 }
 
-/** Java ignores the variables. JAVA_TOOL_OPTIONS would reach every JVM, but makes each print a line. */
+/**
+ * Java ignores the variables. JAVA_TOOL_OPTIONS would reach every JVM, but makes each print a line.
+ */
 export function useProxy(env: Environment, port: number, forLoopback = false): void {
-  for (const name of ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]) env[name] = `http://127.0.0.1:${port}`;
+  for (const name of ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]) {
+    env[name] = `http://127.0.0.1:${port}`;
+  }
   if (!forLoopback) env.no_proxy = env.NO_PROXY = "localhost,127.0.0.1,::1,0.0.0.0";
-  const properties = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`);
+  const properties = ["http", "https"].map((scheme) =>
+    `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`
+  );
   addJavaOptions(env, ["MAVEN_OPTS", "GRADLE_OPTS"], properties.join(" "));
   addJavaOptions(env, ["MAVEN_OPTS"], "-Daether.connector.http.useSystemProperties=true");
 }
 
 /** Moves to `spare` each cache that is missing, or cannot be written and holds no settings. */
-export function moveCaches(env: Environment, policy: PathPolicy, overlaid: readonly string[], spare: string): void {
+export function moveCaches(
+  env: Environment,
+  policy: PathPolicy,
+  overlaid: readonly string[],
+  spare: string,
+): void {
   const { home } = policy.settings;
   for (const { path, redirect, evenIfPresent } of CACHES) {
     const { real, info } = realPath(env[redirect ?? ""] ?? path, home);
@@ -82,19 +102,26 @@ export function moveCaches(env: Environment, policy: PathPolicy, overlaid: reado
   }
 }
 
-/** pnpm cannot link across mounts, and would put its store in the workspace. npm warns of the variable, so only pnpm gets it. */
+/**
+ * pnpm cannot link across mounts, and would put its store in the workspace. npm warns of the
+ * variable, so only pnpm gets it.
+ */
 export const pnpmStore = (env: Environment, home: string): Environment => {
   const store = join(env.PNPM_HOME ?? join(home, ".local/share/pnpm"), "store");
   return { npm_config_store_dir: store, pnpm_config_store_dir: store };
 };
 
 /**
- * The programs that build a sandbox must not obey the variables meant for what runs in it, and a secret must not be on a
- * command line. So each travels under another name, and this bash script gives it its own back.
+ * The programs that build a sandbox must not obey the variables meant for what runs in it, and a
+ * secret must not be on a command line. So each travels under another name, and this bash script
+ * gives it its own back.
  */
-export const UNPACK = 'for v in "${!TERRA_ENV_@}"; do export "${!v}" 2>/dev/null; unset "$v"; done; unset v; ';
+export const UNPACK =
+  'for v in "${!TERRA_ENV_@}"; do export "${!v}" 2>/dev/null; unset "$v"; done; unset v; ';
 export const packed = (env: Environment): Environment =>
-  Object.fromEntries(Object.entries(env).map(([name, value], at) => [`TERRA_ENV_${at}`, `${name}=${value}`]));
+  Object.fromEntries(
+    Object.entries(env).map(([name, value], at) => [`TERRA_ENV_${at}`, `${name}=${value}`]),
+  );
 
 /** By this variable a command's `git` makes itself known to Terra. */
 export const GIT_TOKEN = "TERRA_GIT_TOKEN";

@@ -16,7 +16,10 @@ export interface Kernel {
   /** As commands see them: their temporary folder, and the one for caches that a variable moves. */
   tmp: string;
   spare: string;
-  /** How to enter the session's network. `own`: each command has one. `shared`: there is only the machine's. */
+  /**
+   * How to enter the session's network. `own`: each command has one. `shared`: there is only the
+   * machine's.
+   */
   network: string[] | "own" | "shared";
   /** Why the commands share no holder, if they should and do not. */
   withoutHolder?: string;

@@ -8,7 +8,10 @@ export interface Pipe {
   release(drained: boolean): void;
 }
 
-/** Real pipes for commands' output. Bun's own are sockets, which Linux cannot open again as /dev/stdout. */
+/**
+ * Real pipes for commands' output. Bun's own are sockets, which Linux cannot open again as
+ * /dev/stdout.
+ */
 export class Pipes {
   readonly #free: string[] = [];
   #made = 0;

@@ -2,26 +2,35 @@ import { closeSync } from "node:fs";
 import type { Pipe } from "./pipes.ts";
 
 export interface Running {
-  /** `strays` is true if the shell left processes behind, which were then stopped. `exceeded` names a limit. */
+  /**
+   * `strays` is true if the shell left processes behind, which were then stopped. `exceeded` names
+   * a limit.
+   */
   done: Promise<{ code: number; strays: boolean; exceeded?: string }>;
   kill(): void;
 }
 
 const STRAYS = "\x01";
-/** How long output may stay open after the shell has exited. Only an escaped process holds it longer. */
+/**
+ * How long output may stay open after the shell has exited. Only an escaped process holds it
+ * longer.
+ */
 const DRAIN_MS = 250;
 const FLOOD_BYTES = 16_384;
 
 /**
- * The script that bash runs. The command comes on stdin, which has no limit on size and does not show in `ps`.
- * Its two streams are merged, and the real stderr is kept for what the sandbox and this script have to say.
+ * The script that bash runs. The command comes on stdin, which has no limit on size and does not
+ * show in `ps`. Its two streams are merged, and the real stderr is kept for what the sandbox and
+ * this script have to say.
  */
 export function shellScript(ownProcessSpace: boolean, prelude = ""): string {
   const onExit = ownProcessSpace
     ? "kill -0 -1 2>/dev/null && printf \\\\1 >&9"
     : "[[ -n $! && -n $(jobs -pr) ]] && { printf \\\\1 >&9; kill -9 $(jobs -pr); }";
   // Stdin closes when Terra dies, however it dies.
-  const watchdog = ownProcessSpace ? "" : "exec 8<&0; ( { read -r _ <&8; kill -9 0; } >/dev/null 2>&1 & ); exec 8<&-; ";
+  const watchdog = ownProcessSpace
+    ? ""
+    : "exec 8<&0; ( { read -r _ <&8; kill -9 0; } >/dev/null 2>&1 & ); exec 8<&-; ";
   return `IFS= read -r -d '' terra_command || exit; ${watchdog}exec </dev/null 9>&2 2>&1; trap '${onExit}' EXIT; ${prelude}` +
     'eval "$terra_command"';
 }
@@ -51,8 +60,14 @@ export function startShell(
   pipe: Pipe | undefined,
   token = "",
 ): Shell {
-  // Detached: its own session has no terminal to read the user's keys from, and one signal reaches its whole group.
-  const child = Bun.spawn(argv, { cwd, env, stdio: ["pipe", pipe?.write ?? "pipe", "pipe"], detached: true });
+  // Detached: its own session has no terminal to read the user's keys from, and one signal reaches
+  // its whole group.
+  const child = Bun.spawn(argv, {
+    cwd,
+    env,
+    stdio: ["pipe", pipe?.write ?? "pipe", "pipe"],
+    detached: true,
+  });
   if (pipe) closeSync(pipe.write);
   // While it waits for a command, it keeps no program from ending.
   child.unref();
@@ -63,7 +78,10 @@ export function startShell(
   async function finish(onOutput: (bytes: Uint8Array) => void) {
     let strays = false;
     let cutOff = false;
-    const readers = [pipe ? Bun.file(pipe.read).stream() : child.stdout as ReadableStream<Uint8Array>, child.stderr]
+    const readers = [
+      pipe ? Bun.file(pipe.read).stream() : child.stdout as ReadableStream<Uint8Array>,
+      child.stderr,
+    ]
       .map((stream) => stream.getReader());
     const drained = Promise.all(readers.map(async (reader, stream) => {
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -95,7 +113,8 @@ export function startShell(
     },
     run(command, onOutput) {
       child.ref();
-      // If the sandbox failed to start, the write fails too; its message on stderr is the better one.
+      // If the sandbox failed to start, the write fails too; its message on stderr is the better
+      // one.
       (async () => {
         await child.stdin.write(`${command}\0`);
         await child.stdin.flush();

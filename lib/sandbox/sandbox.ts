@@ -1,7 +1,15 @@
 import { mkdtempSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { findProgram, type Grant, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
+import {
+  findProgram,
+  type Grant,
+  messageOf,
+  NO_ROOM,
+  removeTree,
+  stat,
+  TerraError,
+} from "../base/mod.ts";
 import { PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, granted, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
@@ -61,7 +69,9 @@ export class Sandbox {
     return this.#uses;
   }
 
-  /** A new folder of Terra's that commands can write to: where Terra finds it, and where they do. */
+  /**
+   * A new folder of Terra's that commands can write to: where Terra finds it, and where they do.
+   */
   async sharedFolder(): Promise<{ own: string; seen: string }> {
     const own = mkdtempSync(join(this.#scratch.tmp, ".terra-"));
     return { own, seen: await this.canMount() ? join("/tmp", basename(own)) : own };
@@ -73,7 +83,8 @@ export class Sandbox {
 
   /** That takes bubblewrap 0.11, and a kernel and file system that allow it. */
   canOverlay(): Promise<boolean> {
-    const probe = async () => await this.canMount() && await this.#faultOf({ view: { kind: "overlay" } }) === undefined;
+    const probe = async () =>
+      await this.canMount() && await this.#faultOf({ view: { kind: "overlay" } }) === undefined;
     return this.#overlayWorks ??= probe();
   }
 
@@ -81,14 +92,20 @@ export class Sandbox {
   state(): Promise<SandboxState> {
     return this.#state ??= this.#probe().then(async (state) => {
       if (this.closed || this.#ready?.kernel.lendsLayers) return state;
-      const fault = await this.settings.copyBorrowed?.(Boolean(this.policy.mounted)).catch(messageOf);
+      const fault = await this.settings.copyBorrowed?.(Boolean(this.policy.mounted)).catch(
+        messageOf,
+      );
       return fault ? { kind: "unavailable", reason: fault, remedy: NO_ROOM } : state;
     });
   }
 
   async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
     let said = "";
-    const shell = this.#ready?.confiner.launch({ cwd: "/", guarded: NOTHING_GUARDED, ...how }, NOTHING_CROSSED, {})
+    const shell = this.#ready?.confiner.launch(
+      { cwd: "/", guarded: NOTHING_GUARDED, ...how },
+      NOTHING_CROSSED,
+      {},
+    )
       .start();
     const ended = await shell?.run(":", (bytes) => said += Buffer.from(bytes)).done;
     return ended?.code === 0 ? undefined : said.trim();
@@ -108,7 +125,15 @@ export class Sandbox {
       const bash = this.#find("bash");
       this.#ready = {
         kernel,
-        confiner: new Confiner({ kernel, policy, settings, scratch, caches, pipes: this.#pipes, bash }),
+        confiner: new Confiner({
+          kernel,
+          policy,
+          settings,
+          scratch,
+          caches,
+          pipes: this.#pipes,
+          bash,
+        }),
       };
       const fault = await this.#faultOf({ readOnly: true });
       if (fault !== undefined) throw new Error(fault);
@@ -147,24 +172,50 @@ export class Sandbox {
     }
   }
 
-  /** Whether a cache that `output` found read-only has now been replaced by one of the project's own. */
+  /**
+   * Whether a cache that `output` found read-only has now been replaced by one of the project's
+   * own.
+   */
   replaceCache(output: string): boolean {
     return this.#caches.standInFor(output);
   }
 
   /** Starts a command. The caller has already decided that it may run, confined or not. */
-  async start(command: string, confinement: Confinement, onOutput: (bytes: Uint8Array) => void): Promise<Running> {
+  async start(
+    command: string,
+    confinement: Confinement,
+    onOutput: (bytes: Uint8Array) => void,
+  ): Promise<Running> {
     this.#uses++;
-    const ready = !confinement.outside && (await this.state()).kind === "on" ? this.#ready : undefined;
+    const ready = !confinement.outside && (await this.state()).kind === "on"
+      ? this.#ready
+      : undefined;
     const network = confinement.network || this.settings.network;
-    if (ready) return await this.#startConfined(ready, command, { ...confinement, network }, onOutput);
+    if (ready) {
+      return await this.#startConfined(ready, command, { ...confinement, network }, onOutput);
+    }
     const names = [...this.settings.env, ...granted(confinement.grants, "env")];
     const env = commandEnvironment(names, true, Boolean(confinement.outside));
-    const shell = startShell([this.#find("bash"), "-c", shellScript(false)], confinement.cwd, env, this.#pipes?.take());
-    return this.#follow(shell, { cwd: confinement.cwd, guarded: NOTHING_GUARDED }, command, onOutput);
+    const shell = startShell(
+      [this.#find("bash"), "-c", shellScript(false)],
+      confinement.cwd,
+      env,
+      this.#pipes?.take(),
+    );
+    return this.#follow(
+      shell,
+      { cwd: confinement.cwd, guarded: NOTHING_GUARDED },
+      command,
+      onOutput,
+    );
   }
 
-  #follow(shell: Shell, confinement: Confinement, command: string, onOutput: (bytes: Uint8Array) => void): Running {
+  #follow(
+    shell: Shell,
+    confinement: Confinement,
+    command: string,
+    onOutput: (bytes: Uint8Array) => void,
+  ): Running {
     this.#running.set(shell, confinement);
     const running = shell.run(command, onOutput);
     return { ...running, done: running.done.finally(() => this.#running.delete(shell)) };
@@ -185,12 +236,21 @@ export class Sandbox {
     const safeEnv = confiner.safeEnvironment(env);
     const { gitDesk } = confinement;
     const broker = gitDesk && await this.#openBroker();
-    if (broker || kernel.network === "shared") env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
+    if (broker || kernel.network === "shared") {
+      env.PATH = `${this.#scratch.seen(this.#scratch.shared)}/bin:${env.PATH}`;
+    }
     const usesPnpm = /\bpnpm\b/.test(command) ||
       (!/\bnp[mx]\b/.test(command) && stat(join(workspace, "pnpm-lock.yaml")));
-    const byFullPath = broker && /^[\w/.-]+$/.test(this.#find("git")) ? `${this.#find("git")}() { git "$@"; }; ` : "";
+    const byFullPath = broker && /^[\w/.-]+$/.test(this.#find("git"))
+      ? `${this.#find("git")}() { git "$@"; }; `
+      : "";
     const launch = () =>
-      confiner.launch(confinement, crossed, { ...env, ...usesPnpm && pnpmStore(env, home) }, byFullPath);
+      confiner.launch(
+        confinement,
+        crossed,
+        { ...env, ...usesPnpm && pnpmStore(env, home) },
+        byFullPath,
+      );
     const shell = this.#spares.take(launch());
     const patron = gitDesk && broker?.admit(shell.token, {
       desk: gitDesk,
@@ -222,7 +282,10 @@ export class Sandbox {
     } catch { /* The next command meets the same fault, and reports it. */ }
   }
 
-  /** Only what exists can be mounted. Done once, before any command could have put a link in the way. */
+  /**
+   * Only what exists can be mounted. Done once, before any command could have put a link in the
+   * way.
+   */
   #makeWritable(): Promise<unknown> {
     return this.#writableMade ??= Promise.allSettled(
       this.policy.writable.map((folder) => mkdir(folder, { recursive: true })),
@@ -232,19 +295,27 @@ export class Sandbox {
   #openBroker(): Promise<GitBroker | undefined> {
     // Without it `.git` is read-only, and a write says so.
     return this.#broker ??= import("./git/broker.ts")
-      .then(({ GitBroker }) => GitBroker.open(this.#scratch, this.#find("git"))).catch(() => undefined);
+      .then(({ GitBroker }) => GitBroker.open(this.#scratch, this.#find("git"))).catch(() =>
+        undefined
+      );
   }
 
-  async #cross(kernel: Kernel, { grants, network, byName, background }: Confinement): Promise<Crossed> {
+  async #cross(
+    kernel: Kernel,
+    { grants, network, byName, background }: Confinement,
+  ): Promise<Crossed> {
     const { settings } = this;
     const numbers = (
       setting: "ports" | "publish",
     ) => [...new Set([...settings[setting], ...granted(grants, setting).map(Number)])];
     const crossings = {
-      proxy: !network && (Boolean(byName) || settings.domains.length + granted(grants, "domains").length > 0),
+      proxy: !network &&
+        (Boolean(byName) || settings.domains.length + granted(grants, "domains").length > 0),
       ports: network ? [] : numbers("ports"),
       publish: network || !background ? [] : numbers("publish"),
-      sockets: [...settings.sockets, ...granted(grants, "sockets")].map((path) => this.policy.absolute(path)),
+      sockets: [...settings.sockets, ...granted(grants, "sockets")].map((path) =>
+        this.policy.absolute(path)
+      ),
     };
     if (!Object.values(crossings).flat().some(Boolean)) return NOTHING_CROSSED;
     this.#bridges ??= import("./network/bridges.ts").then(({ Bridges }) =>
@@ -252,13 +323,16 @@ export class Sandbox {
         scratch: this.#scratch,
         network: kernel.network,
         rules: this.#proxyRules(),
-        lasts: (name) => name === "proxy" || settings.ports.some((port) => name === `ports ${port}`),
+        lasts: (name) =>
+          name === "proxy" || settings.ports.some((port) => name === `ports ${port}`),
       })
     );
     return await (await this.#bridges).cross(crossings);
   }
 
-  /** The proxy cannot tell commands apart, so what one is granted holds for all that run beside it. */
+  /**
+   * The proxy cannot tell commands apart, so what one is granted holds for all that run beside it.
+   */
   #proxyRules(): ProxyRules {
     const running = () => [...this.#running.values()];
     return {

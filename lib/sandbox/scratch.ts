@@ -4,7 +4,10 @@ import { join } from "node:path";
 import { stat } from "../base/mod.ts";
 import { helperCommand } from "./helper/command.ts";
 
-/** On Linux, where commands find `shared`. Each command's /dev is its own, so nothing is left of the mount point. */
+/**
+ * On Linux, where commands find `shared`. Each command's /dev is its own, so nothing is left of the
+ * mount point.
+ */
 const SHARED = "/dev/terra";
 const PROGRAM = "/dev/terra-program";
 

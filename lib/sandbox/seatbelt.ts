@@ -6,12 +6,16 @@ import { type Confinement, granted, type SandboxSettings } from "./confinement.t
 import type { Kernel } from "./kernel.ts";
 import { Scratch } from "./scratch.ts";
 
-const subpaths = (paths: string[]) => paths.map((path) => `(subpath "${path.replace(/["\\]/g, "\\$&")}")`).join(" ");
-const rule = (head: string, paths: string[]) => paths.length > 0 ? [`(${head} ${subpaths(paths)})`] : [];
+const subpaths = (paths: string[]) =>
+  paths.map((path) => `(subpath "${path.replace(/["\\]/g, "\\$&")}")`).join(" ");
+const rule = (head: string, paths: string[]) =>
+  paths.length > 0 ? [`(${head} ${subpaths(paths)})`] : [];
 
 /** All of Terra's home that is not the way to one checkout. */
 const homeBesides = (terraHome: string, folder: string) =>
-  [terraHome, dirname(folder)].flatMap((parent) => readdirSync(parent).map((name) => join(parent, name)))
+  [terraHome, dirname(folder)].flatMap((parent) =>
+    readdirSync(parent).map((name) => join(parent, name))
+  )
     .filter((path) => !isWithin(folder, path));
 
 /** Paths that are opened last, inside what is closed. */
@@ -22,7 +26,8 @@ interface Opened {
 
 /**
  * The macOS profile for the policy that bubblewrap enforces on Linux. The last matching rule wins.
- * macOS has no private loopback, so a command reaches only the granted ports, its own servers included.
+ * macOS has no private loopback, so a command reaches only the granted ports, its own servers
+ * included.
  */
 export function seatbeltProfile(
   policy: PathPolicy,
@@ -37,10 +42,14 @@ export function seatbeltProfile(
     ...granted(grants, "writable"),
     ...confinement.gitWritable ? guarded.gitFolders : [],
   ];
-  const frozen = confinement.gitWritable ? guarded.gitFolders.map((folder) => `${folder}/hooks`) : guarded.gitFolders;
+  const frozen = confinement.gitWritable
+    ? guarded.gitFolders.map((folder) => `${folder}/hooks`)
+    : guarded.gitFolders;
   const exposed = granted(grants, "expose").map((path) => `${policy.workspace}/${path}`);
   const stores = guarded.terraFolders.flatMap((folder) =>
-    policy.settings.stores.flatMap((name) => ["", "-wal", "-shm"].map((end) => `${folder}/${name}${end}`))
+    policy.settings.stores.flatMap((name) =>
+      ["", "-wal", "-shm"].map((end) => `${folder}/${name}${end}`)
+    )
   );
   const unreadable = [
     ...policy.settings.isolation
@@ -58,7 +67,12 @@ export function seatbeltProfile(
     '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
     '(allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))',
     ...rule("allow file-write*", [...policy.privateTmp ? [policy.privateTmp] : [], ...writable]),
-    ...rule("deny file-write*", [...guarded.readOnly, ...guarded.terraFolders, ...guarded.hidden, ...frozen]),
+    ...rule("deny file-write*", [
+      ...guarded.readOnly,
+      ...guarded.terraFolders,
+      ...guarded.hidden,
+      ...frozen,
+    ]),
     ...rule("deny file-read* file-write*", [
       ...unreadable,
       ...SERVICE_SOCKETS,
@@ -90,7 +104,12 @@ case " $* " in *XXX*) exec /usr/bin/mktemp "$@" ;; *" -d"*) folder=-d ;; esac
 exec /usr/bin/mktemp $folder "$TMPDIR/tmp.XXXXXXXXXX"
 `;
 
-export function seatbelt(policy: PathPolicy, settings: SandboxSettings, scratch: Scratch, spare: string): Kernel {
+export function seatbelt(
+  policy: PathPolicy,
+  settings: SandboxSettings,
+  scratch: Scratch,
+  spare: string,
+): Kernel {
   writeAtomic(join(scratch.shared, "bin/mktemp"), MKTEMP, 0o755);
   return {
     tmp: scratch.tmp,
@@ -98,9 +117,11 @@ export function seatbelt(policy: PathPolicy, settings: SandboxSettings, scratch:
     network: "shared",
     wrap(confinement, { proxyPort }) {
       const ports = [...settings.ports, ...proxyPort ? [proxyPort] : []];
-      const sockets = [scratch.shared, ...settings.sockets, ...granted(confinement.grants, "sockets")].map((path) =>
-        policy.absolute(path)
-      );
+      const sockets = [
+        scratch.shared,
+        ...settings.sockets,
+        ...granted(confinement.grants, "sockets"),
+      ].map((path) => policy.absolute(path));
       return [
         "/usr/bin/sandbox-exec",
         "-p",

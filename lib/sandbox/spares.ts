@@ -7,8 +7,8 @@ const MOST_SPARES = 2;
 
 /**
  * Differs once a mount on `path` may have come off, as when an editor saves a file by replacing it.
- * A folder's `ctime` changes with its entries, so it serves only where no time of birth is kept, and never for
- * the system's own folders, such as a busy /tmp.
+ * A folder's `ctime` changes with its entries, so it serves only where no time of birth is kept,
+ * and never for the system's own folders, such as a busy /tmp.
  */
 function identityOf(path: string): string {
   const info = stat(path);
@@ -19,14 +19,21 @@ function identityOf(path: string): string {
 
 /** Equal only if a sandbox that was started earlier is the one that these words would start now. */
 export const signatureOf = (argv: string[], env: Record<string, string>): string =>
-  JSON.stringify([argv, env, [...new Set(argv)].filter((word) => word.startsWith("/")).map(identityOf)]);
+  JSON.stringify([
+    argv,
+    env,
+    [...new Set(argv)].filter((word) => word.startsWith("/")).map(identityOf),
+  ]);
 
 export interface Launch {
   signature: string;
   start(): Shell;
 }
 
-/** Sandboxes that are started while the model thinks, since starting one is most of a short command's time. */
+/**
+ * Sandboxes that are started while the model thinks, since starting one is most of a short
+ * command's time.
+ */
 export class Spares {
   readonly #waiting = new Map<string, Shell>();
   readonly #seen = new Set<string>();

@@ -8,7 +8,9 @@ export type SandboxState =
   | { kind: "unavailable"; reason: string; remedy: string };
 
 export function remedyFor(reason: string): string {
-  if (/not installed/.test(reason)) return "Install bubblewrap and util-linux (apt install bubblewrap)";
+  if (/not installed/.test(reason)) {
+    return "Install bubblewrap and util-linux (apt install bubblewrap)";
+  }
   if (/RTM_NEWADDR|uid map/.test(reason)) {
     return "On Ubuntu 24.04, load the AppArmor profile bwrap-userns-restrict (docs/sandbox.md)";
   }
@@ -17,7 +19,9 @@ export function remedyFor(reason: string): string {
 
 export function lackOf({ withoutHolder, network }: Kernel, layering: Layering): string | undefined {
   if (withoutHolder) {
-    const profile = /not permitted/.test(withoutHolder) ? ", as under AppArmor's bwrap//&unpriv_bwrap" : "";
+    const profile = /not permitted/.test(withoutHolder)
+      ? ", as under AppArmor's bwrap//&unpriv_bwrap"
+      : "";
     return `Commands are confined, but share no loopback, so one cannot reach another's server, and caches have no layers ` +
       `(${withoutHolder}${profile})`;
   }

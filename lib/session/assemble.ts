@@ -8,7 +8,17 @@ import {
   Team,
   usableAgents,
 } from "../agent/mod.ts";
-import { type Approver, count, invalid, listed, Masker, NO_ROOM, nobodyThere, notify, nullBus } from "../base/mod.ts";
+import {
+  type Approver,
+  count,
+  invalid,
+  listed,
+  Masker,
+  NO_ROOM,
+  nobodyThere,
+  notify,
+  nullBus,
+} from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
 import { Executor, type ExecutorParts } from "../executor/mod.ts";
 import { describePlan, GoalMode, GoalState } from "../goal/mod.ts";
@@ -19,7 +29,13 @@ import { hookInterceptor, McpServers } from "../plugins/mod.ts";
 import { Prover } from "../proof/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { type PlanInput, sessionTools, workspaceTools } from "../tools/mod.ts";
-import { changesAsText, type FileChange, History, openCheckout, type Project } from "../workspace/mod.ts";
+import {
+  changesAsText,
+  type FileChange,
+  History,
+  openCheckout,
+  type Project,
+} from "../workspace/mod.ts";
 import { factSources } from "./judge.ts";
 import { MainAgent } from "./main_agent.ts";
 import { ModelChoice } from "./model_choice.ts";
@@ -37,10 +53,15 @@ interface Borrowed {
   project: Project;
 }
 
-function sessionToResume(repository: Repository, resume: string | true | undefined): string | undefined {
+function sessionToResume(
+  repository: Repository,
+  resume: string | true | undefined,
+): string | undefined {
   if (resume !== true) return resume;
   const [latest] = repository.sessions(1);
-  if (!latest) throw invalid("There is no session to continue in this workspace. Leave out --continue.");
+  if (!latest) {
+    throw invalid("There is no session to continue in this workspace. Leave out --continue.");
+  }
   return latest.id;
 }
 
@@ -67,7 +88,11 @@ async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void):
 }
 
 /** Builds a session from the bottom up. Each part is handed only parts that exist already. */
-export async function assemble(borrowed: Borrowed, options: TerraOptions, start: SessionStart): Promise<SessionParts> {
+export async function assemble(
+  borrowed: Borrowed,
+  options: TerraOptions,
+  start: SessionStart,
+): Promise<SessionParts> {
   const { providers, budget, repository, project: rules } = borrowed;
   const { places, settings, constitution } = rules;
   const { approver = nobodyThere, bus: frontBus = nullBus, ownScript, withoutPlugins } = start;
@@ -86,7 +111,12 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   // What is stored.
   await using resources = new AsyncDisposableStack();
   const stores = repository.stores(rules);
-  const log = await SessionLog.open(stores, places.cwd, sessionToResume(repository, start.resume), start.id);
+  const log = await SessionLog.open(
+    stores,
+    places.cwd,
+    sessionToResume(repository, start.resume),
+    start.id,
+  );
   resources.defer(log.close);
   const checkout = resources.use(await openCheckout(rules, log.id));
   const { sandbox, checkpoints, tree, policy } = checkout;
@@ -103,12 +133,23 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
 
   // Plug-ins.
   const hooks = hookInterceptor(withoutPlugins ? [] : settings.hooks, places.workspace, log.id);
-  const mcp = resources.use(new McpServers(withoutPlugins ? {} : settings.mcp, places, masker, warn));
+  const mcp = resources.use(
+    new McpServers(withoutPlugins ? {} : settings.mcp, places, masker, warn),
+  );
   const host = rules.extensions.length > 0 && !withoutPlugins
     ? await import("../plugins/terva/host/mod.ts")
     : undefined;
   const extensions = host &&
-    new host.Extensions({ rules, stores, log, masker, checkpoints, bus: frontBus, hooks, borrowed: start.borrowed });
+    new host.Extensions({
+      rules,
+      stores,
+      log,
+      masker,
+      checkpoints,
+      bus: frontBus,
+      hooks,
+      borrowed: start.borrowed,
+    });
   const bus = extensions ?? frontBus;
   const intercept = extensions?.intercept ?? hooks;
 
@@ -163,7 +204,9 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     notify(
       bus,
       "warn",
-      `The disk is nearly full, so undo could not save ${count(paths.length, "file")}: ${listed(paths)}. ${NO_ROOM}.`,
+      `The disk is nearly full, so undo could not save ${count(paths.length, "file")}: ${
+        listed(paths)
+      }. ${NO_ROOM}.`,
     );
 
   // What goes through the door.
@@ -184,9 +227,14 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   const tell = (text: string) => notify(bus, "info", masker.mask(text));
   // A script has one line of replies for all its workers, and plays them in turn.
   const benches = () =>
-    choice.provider.model === "dry-run"
-      ? Promise.resolve(undefined)
-      : workbenches({ project: rules, doorParts, allowed, door: executor, builtInTools, withoutPlugins });
+    choice.provider.model === "dry-run" ? Promise.resolve(undefined) : workbenches({
+      project: rules,
+      doorParts,
+      allowed,
+      door: executor,
+      builtInTools,
+      withoutPlugins,
+    });
   const delegation = delegate({
     team,
     door: executor,
@@ -197,9 +245,24 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
     agents: usableAgents(rules.agents, warn),
   });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
-  const prover = new Prover({ executor, sandbox, policy, tree, checkpoints, log, audit, rules: constitution.rules });
+  const prover = new Prover({
+    executor,
+    sandbox,
+    policy,
+    tree,
+    checkpoints,
+    log,
+    audit,
+    rules: constitution.rules,
+  });
   const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {
-    const outcome = await reviewChange(team, executor, asked, masker.mask(changesAsText(files)), signal);
+    const outcome = await reviewChange(
+      team,
+      executor,
+      asked,
+      masker.mask(changesAsText(files)),
+      signal,
+    );
     signal.throwIfAborted();
     return outcome.approve ? undefined : describeReview(outcome);
   };
@@ -219,7 +282,16 @@ export async function assemble(borrowed: Borrowed, options: TerraOptions, start:
   });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
   const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });
-  const agent = new MainAgent({ ...shared, door: executor, turns, choice, artifacts, memory, tools, instructions });
+  const agent = new MainAgent({
+    ...shared,
+    door: executor,
+    turns,
+    choice,
+    artifacts,
+    memory,
+    tools,
+    instructions,
+  });
   warnIfUnconfined(sandbox, warn);
 
   const owned = resources.move();

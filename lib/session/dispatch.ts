@@ -19,17 +19,25 @@ export interface TypedLine {
 }
 
 /** Whether a local user's line is for Terra, and not for the model. */
-export const isCommandLine = (text: string): boolean => SLASH.test(text) || text[0] === "!" || isDsl(text);
+export const isCommandLine = (text: string): boolean =>
+  SLASH.test(text) || text[0] === "!" || isDsl(text);
 
 function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraError {
   const start = typed.slice(0, 2).toLowerCase();
   const near = commands.filter(({ name }) => name.startsWith(start)).map(({ name }) => `/${name}`);
-  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : "/help lists the commands.";
+  const advice = near.length > 0
+    ? `Did you mean ${near.join(" or ")}?`
+    : "/help lists the commands.";
   return invalid(`There is no /${typed}. ${advice}`);
 }
 
 /** Takes a line of the user's where it belongs: to a command, the shell, memory or the agent. */
-export async function dispatch(parts: SessionParts, line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
+export async function dispatch(
+  parts: SessionParts,
+  line: TypedLine,
+  front: Front,
+  signal: AbortSignal,
+): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
   let unsent: Pick<TypedLine, "attached" | "images"> = line;
   const converse = async (text: string, how: { goal?: GoalOptions; propose?: boolean }) => {
@@ -45,23 +53,36 @@ export async function dispatch(parts: SessionParts, line: TypedLine, front: Fron
   const propose = (text: string) => converse(text, { propose: true });
   const confirm = async (question: string, needsPerson = false) => {
     if (parts.yes && !needsPerson) return true;
-    const typed = await front.ask(`${question} [y/n] `, (text) => !text.trim() || Boolean(yesOrNo(text)));
+    const typed = await front.ask(
+      `${question} [y/n] `,
+      (text) => !text.trim() || Boolean(yesOrNo(text)),
+    );
     return yesOrNo(typed ?? "")?.kind === "yes";
   };
   const text = line.text.trim();
   if (line.verbatim) return send(text);
   if (front.local && text[0] === "!") {
-    return runAsUser(parts, text.slice(1), (said) => front.show({ kind: "text", text: said }), signal);
+    return runAsUser(
+      parts,
+      text.slice(1),
+      (said) => front.show({ kind: "text", text: said }),
+      signal,
+    );
   }
   if (front.local && isDsl(text)) {
-    return front.show({ kind: "table", rows: hitRows(await memory.memory.query(parseQuery(text)), policy) });
+    return front.show({
+      kind: "table",
+      rows: hitRows(await memory.memory.query(parseQuery(text)), policy),
+    });
   }
   const [, typed, rest = ""] = SLASH.exec(text) ?? [];
   if (!typed) return send(text);
 
   const args = rest.trim();
   const commands = commandsFor(parts, front.local);
-  const command = commands.find(({ name, aliases = [] }) => [name, ...aliases].includes(typed.toLowerCase()));
+  const command = commands.find(({ name, aliases = [] }) =>
+    [name, ...aliases].includes(typed.toLowerCase())
+  );
   // A remote chat has slash commands of its own, and "/plan a migration" there is a wish.
   if (!front.local && (!command || (args && !command.argument))) return send(text);
   // "/tmp is full" begins with a path.

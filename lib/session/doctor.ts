@@ -25,14 +25,19 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
   const detail = `${endpoint.model} at ${withoutQuery(endpoint.url) || "no endpoint"}`;
   if (!online) return { detail: `${detail} (not called; try --online)` };
   const started = performance.now();
-  const model = createProvider({ ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 2048 }, places);
+  const model = createProvider(
+    { ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 2048 },
+    places,
+  );
   const called = await tryToolCall(model).catch((error) => {
     const masker = new Masker();
     masker.add(endpoint.key);
     throw new Error(masker.mask(messageOf(error)));
   });
   return {
-    detail: `${detail} answered in ${Math.round(performance.now() - started)} ms; window ${model.window} tokens${
+    detail: `${detail} answered in ${
+      Math.round(performance.now() - started)
+    } ms; window ${model.window} tokens${
       called ? "; a tool call went both ways" : ", but called no tool"
     }`,
     ...(!called && endpoint.protocol !== "dry-run" &&
@@ -43,11 +48,19 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
 const sandbox: Probe = async (project) => {
   const probe = createSandbox(project);
   const state = await probe.state().finally(() => probe.close());
-  if (state.kind === "unavailable") return { status: "problem", detail: state.reason, remedy: state.remedy };
-  if (state.kind === "off") {
-    return { status: "warning", detail: "off: commands run unconfined", remedy: "terra config set sandbox on" };
+  if (state.kind === "unavailable") {
+    return { status: "problem", detail: state.reason, remedy: state.remedy };
   }
-  if (state.lacking) return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
+  if (state.kind === "off") {
+    return {
+      status: "warning",
+      detail: "off: commands run unconfined",
+      remedy: "terra config set sandbox on",
+    };
+  }
+  if (state.lacking) {
+    return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
+  }
   return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
 };
 
@@ -60,9 +73,11 @@ const git: Probe = ({ git }) => {
     };
   }
   if (!git.top) return { detail: "not a repository; undo works without one" };
-  return git.run(["rev-parse", "--git-dir"])
-    ? { detail: `repository at ${git.top}` }
-    : { status: "problem", detail: `git refuses ${git.top}`, remedy: "Run `git status` there, and follow its advice" };
+  return git.run(["rev-parse", "--git-dir"]) ? { detail: `repository at ${git.top}` } : {
+    status: "problem",
+    detail: `git refuses ${git.top}`,
+    remedy: "Run `git status` there, and follow its advice",
+  };
 };
 
 const rules: Probe = ({ notices, places }) => {
@@ -94,13 +109,21 @@ const stores: Probe = async (project, repository) => {
 };
 
 const disk: Probe = ({ places: { terraHome, workspace } }) => {
-  const full = [workspace, terraHome].find((folder) => stat(folder) && !hasRoom(folder, FILE_LIMIT));
+  const full = [workspace, terraHome].find((folder) =>
+    stat(folder) && !hasRoom(folder, FILE_LIMIT)
+  );
   if (!full) return { detail: "has room" };
-  return { status: "warning", detail: `${full} has little room, so undo may not save every file`, remedy: NO_ROOM };
+  return {
+    status: "warning",
+    detail: `${full} has little room, so undo may not save every file`,
+    remedy: NO_ROOM,
+  };
 };
 
 const memory: Probe = async (project, repository) => {
-  if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) return { detail: "empty" };
+  if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) {
+    return { detail: "empty" };
+  }
   const warnings: string[] = [];
   await using opened = repository.memory(project, (text) => warnings.push(text));
   const waiting = await opened.memory.query({ kind: "level", level: "L6" });
@@ -112,7 +135,11 @@ const memory: Probe = async (project, repository) => {
 const embedding: Probe = ({ places }) => {
   const folder = modelFolder(places.terraHome);
   if (!stat(folder)) {
-    return { status: "warning", detail: "not installed; memory searches by words alone", remedy: "terra model pull" };
+    return {
+      status: "warning",
+      detail: "not installed; memory searches by words alone",
+      remedy: "terra model pull",
+    };
   }
   return { detail: `${loadStaticModel(folder).dimensions} dimensions, in ${folder}` };
 };
@@ -121,13 +148,23 @@ const embedding: Probe = ({ places }) => {
 export async function diagnose(options: ProjectOptions, online: boolean): Promise<Finding[]> {
   const repository = new Repository(options);
   const project = await repository.look();
-  const probes = { workspace: rules, provider: provider(online), sandbox, git, stores, disk, memory, embedding };
+  const probes = {
+    workspace: rules,
+    provider: provider(online),
+    sandbox,
+    git,
+    stores,
+    disk,
+    memory,
+    embedding,
+  };
   const findings: Finding[] = [];
   for (const [name, probe] of Object.entries(probes)) {
     try {
       findings.push({ name, status: "ok", remedy: null, ...await probe(project, repository) });
     } catch (error) {
-      const [, detail = messageOf(error), remedy = null] = /^(.*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
+      const [, detail = messageOf(error), remedy = null] =
+        /^(.*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
       findings.push({ name, status: "problem", detail, remedy });
     }
   }

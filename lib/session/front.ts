@@ -24,7 +24,10 @@ export type Output =
 
 /** The user's end of a conversation. */
 export interface Front {
-  /** The user sits at this machine, so `!command`, `@path` and the commands that are marked `local` work. */
+  /**
+   * The user sits at this machine, so `!command`, `@path` and the commands that are marked `local`
+   * work.
+   */
   readonly local: boolean;
   /** A person reads and types, as opposed to a script. */
   readonly interactive?: boolean;

@@ -4,7 +4,11 @@ import { type FactSources, gatherFacts } from "../executor/mod.ts";
 import type { Seen } from "../log/mod.ts";
 import { type Checkpoints, Losses, type Project } from "../workspace/mod.ts";
 
-export function factSources(project: Project, allowed: readonly string[], checkpoints?: Checkpoints): FactSources {
+export function factSources(
+  project: Project,
+  allowed: readonly string[],
+  checkpoints?: Checkpoints,
+): FactSources {
   const { policy, tree, git, settings, constitution, places } = project;
   return {
     policy,
@@ -19,11 +23,18 @@ export function factSources(project: Project, allowed: readonly string[], checkp
   };
 }
 
-/** Gathers facts as the first step of a new session would, with nothing started and nothing written. */
-export function openJudge(project: Project, allowed: readonly string[] = []): (action: Action) => Facts {
+/**
+ * Gathers facts as the first step of a new session would, with nothing started and nothing written.
+ */
+export function openJudge(
+  project: Project,
+  allowed: readonly string[] = [],
+): (action: Action) => Facts {
   const { settings, constitution, policy, places } = project;
   // A session's private /tmp starts empty, so any folder that does not exist stands in for it.
-  if (settings.sandbox === "on") policy.privateTmp = join(places.workspace, "..", `.terra-${crypto.randomUUID()}`);
+  if (settings.sandbox === "on") {
+    policy.privateTmp = join(places.workspace, "..", `.terra-${crypto.randomUUID()}`);
+  }
   const sources = factSources(project, allowed);
   const moment = {
     actor: MAIN,

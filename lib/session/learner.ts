@@ -1,7 +1,14 @@
 import type { Step, Supervisor } from "../agent/mod.ts";
 import { clip, type EventBus, listed, type Masker, notify, textOf } from "../base/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
-import { type AgentMemory, commandOf, Observer, pathOf, type Recalled, withoutTask } from "../memory/mod.ts";
+import {
+  type AgentMemory,
+  commandOf,
+  Observer,
+  pathOf,
+  type Recalled,
+  withoutTask,
+} from "../memory/mod.ts";
 
 interface LearnerParts {
   memory: AgentMemory;
@@ -10,7 +17,10 @@ interface LearnerParts {
   masker: Masker;
 }
 
-/** Memory's part in one turn: what it brings, and what it keeps. It calls no model, and never fails the turn. */
+/**
+ * Memory's part in one turn: what it brings, and what it keeps. It calls no model, and never fails
+ * the turn.
+ */
 export class Learner implements Supervisor {
   readonly #observer = new Observer();
   #task = "";
@@ -47,8 +57,12 @@ export class Learner implements Supervisor {
   /** `tainted` says that a result held orders, which any later call may have obeyed. */
   async keep(tainted: boolean): Promise<void> {
     const { memory, bus } = this.parts;
-    const kept = tainted ? [] : await memory.optional(() => memory.lessons.keep(this.#observer, this.#task)) ?? [];
+    const kept = tainted
+      ? []
+      : await memory.optional(() => memory.lessons.keep(this.#observer, this.#task)) ?? [];
     const texts = kept.map(({ text }) => clip(text, 120));
-    if (texts.length > 0) notify(bus, "info", `Noted: ${listed(texts, 1)} (/review-memory keeps it for good)`);
+    if (texts.length > 0) {
+      notify(bus, "info", `Noted: ${listed(texts, 1)} (/review-memory keeps it for good)`);
+    }
   }
 }

@@ -119,20 +119,28 @@ export class MainAgent {
   fitted(text: string): string {
     const { artifacts, masker, choice } = this.parts;
     const masked = masker.mask(text.toWellFormed());
-    return masked.length <= Math.min(LONGEST_MESSAGE, choice.provider.window) ? masked : artifacts.fit(masked);
+    return masked.length <= Math.min(LONGEST_MESSAGE, choice.provider.window)
+      ? masked
+      : artifacts.fit(masked);
   }
 
   /** The message as hooks and extensions let it through. */
   async #screened(text: string, signal: AbortSignal): Promise<string> {
     const { refusal, rewrite } = await this.parts.intercept({ event: "prompt", text }, signal);
     if (!refusal) return rewrite?.text ?? text;
-    throw new TerraError(`${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`);
+    throw new TerraError(
+      `${refusal.by === "hook" ? "A hook" : "An extension"} refused the message: ${refusal.reason}`,
+    );
   }
 
   async #hear(text: string, learner: Learner, images?: Image[]): Promise<void> {
     const { log, masker, extensions } = this.parts;
     await learner.hear(text);
-    log.append({ type: "user", text: this.fitted(text), images: images?.length ? images : undefined });
+    log.append({
+      type: "user",
+      text: this.fitted(text),
+      images: images?.length ? images : undefined,
+    });
     extensions?.tell({ event: "user_message", text: masker.mask(text) });
   }
 
@@ -161,7 +169,11 @@ export class MainAgent {
     if (goal) this.parts.choice.beginTurn(false);
     if (goal) await goalMode.start(text, goal, signal);
     if (schema !== undefined) {
-      log.note(`Your final reply must be JSON alone, and satisfy this JSON Schema:\n${JSON.stringify(schema)}`);
+      log.note(
+        `Your final reply must be JSON alone, and satisfy this JSON Schema:\n${
+          JSON.stringify(schema)
+        }`,
+      );
     }
     await this.#hear(text, learner, images);
     if (attached) log.append({ type: "note", text: this.fitted(attached) });
@@ -169,9 +181,13 @@ export class MainAgent {
 
   async send(typed: string, options: SendOptions): Promise<Result> {
     const { turns, door, bus, log, extensions, goalMode } = this.parts;
-    const contract = options.schema === undefined ? undefined : await schemaContract(options.schema);
+    const contract = options.schema === undefined
+      ? undefined
+      : await schemaContract(options.schema);
     const learner = new Learner(this.parts);
-    const steering: Supervisor = { beforeStep: (_, signal) => this.#hearTypedAhead(learner, signal) };
+    const steering: Supervisor = {
+      beforeStep: (_, signal) => this.#hearTypedAhead(learner, signal),
+    };
     const supervisors = [
       steering,
       learner,

@@ -34,12 +34,16 @@ function contentOf({ real, shown, guard }: PathFact): Buffer {
   return content;
 }
 
-export async function imagesAt(given: readonly (string | Uint8Array)[], policy: PathPolicy): Promise<Image[]> {
+export async function imagesAt(
+  given: readonly (string | Uint8Array)[],
+  policy: PathPolicy,
+): Promise<Image[]> {
   if (given.length > MOST_IMAGES) throw invalid(`A message can have ${MOST_IMAGES} images.`);
   const images: Image[] = [];
   for (const image of given) {
-    if (typeof image === "string") images.push(await imageFrom(contentOf(policy.describeTyped(image)), image));
-    else images.push(await imageFrom(Buffer.from(image), "The attachment"));
+    if (typeof image === "string") {
+      images.push(await imageFrom(contentOf(policy.describeTyped(image)), image));
+    } else images.push(await imageFrom(Buffer.from(image), "The attachment"));
   }
   return images;
 }
@@ -51,7 +55,10 @@ function attach({ real, shown }: PathFact, content: Buffer, log: SessionLog): st
   return `<file path=${JSON.stringify(shown)}>\n${decoded.text}\n</file>`;
 }
 
-/** The files that `@path`s in a message name, for the model. The user is told of each that is left out. */
+/**
+ * The files that `@path`s in a message name, for the model. The user is told of each that is left
+ * out.
+ */
 export function mentionedFiles(
   message: string,
   { policy, log, bus }: MentionParts,
@@ -64,13 +71,18 @@ export function mentionedFiles(
       const places = spellings.map((path) => policy.describeTyped(path));
       const file = places.find(({ type }) => type === "file");
       // Pasted code is full of decorators, and a package's scope has no extension.
-      const missing = places.findLast(({ type, shown }) => type === "missing" && /\.\w+$/.test(shown));
+      const missing = places.findLast(({ type, shown }) =>
+        type === "missing" && /\.\w+$/.test(shown)
+      );
       const content = file && contentOf(file);
-      if (file && content && imageTypeOf(content)) images.push(file.shown.startsWith("/") ? file.shown : file.real);
-      else if (file && content) files.push(attach(file, content, log));
+      if (file && content && imageTypeOf(content)) {
+        images.push(file.shown.startsWith("/") ? file.shown : file.real);
+      } else if (file && content) files.push(attach(file, content, log));
       else if (missing && !message.includes("\n")) {
         const twin = lookalikeOf(missing.real);
-        const near = twin && stat(twin) ? ` Did you mean ${relative(policy.settings.cwd, twin)}?` : "";
+        const near = twin && stat(twin)
+          ? ` Did you mean ${relative(policy.settings.cwd, twin)}?`
+          : "";
         throw invalid(`There is no file ${missing.shown}, so it was not attached.${near}`);
       }
     } catch (error) {

@@ -38,9 +38,13 @@ export class ModelChoice {
   constructor(private readonly parts: ChoiceParts) {
     const { custom, rules } = parts;
     this.#settings = rules.settings.provider;
-    this.#connection = custom ? { provider: adapted(custom), endpoint: "custom" } : this.#connect(this.#settings);
+    this.#connection = custom
+      ? { provider: adapted(custom), endpoint: "custom" }
+      : this.#connect(this.#settings);
     // A missing key should show now, and not hours into a task.
-    for (const name of [this.#settings.fallback, this.#settings.escalate]) if (name) this.#named(name);
+    for (const name of [this.#settings.fallback, this.#settings.escalate]) {
+      if (name) this.#named(name);
+    }
   }
 
   #connect(settings: ProviderSettings): Connection {
@@ -68,13 +72,17 @@ export class ModelChoice {
   /** Another model of the same endpoint, where there is a choice. */
   sibling(model: string | undefined): Provider {
     const hasChoice = !this.parts.custom && this.provider.model !== "dry-run";
-    return model && hasChoice ? this.#connect({ ...this.#settings, model }).provider : this.provider;
+    return model && hasChoice
+      ? this.#connect({ ...this.#settings, model }).provider
+      : this.provider;
   }
 
   /** Takes `MODEL`, or `PRESET [MODEL [URL]]`. */
   switchTo([first = "", model, url]: string[]): void {
     const name = first.toLowerCase();
-    this.#use(isPreset(name) ? this.#settingsOf(name, model, url) : { ...this.#settings, model: first });
+    this.#use(
+      isPreset(name) ? this.#settingsOf(name, model, url) : { ...this.#settings, model: first },
+    );
   }
 
   setEffort(effort: Effort | undefined): void {
@@ -90,14 +98,23 @@ export class ModelChoice {
     this.#standIn = this.#escalated = undefined;
   }
 
-  /** Takes `MODEL` or `PRESET/MODEL`, and then perhaps a URL. A bare name is of the endpoint that the settings name. */
+  /**
+   * Takes `MODEL` or `PRESET/MODEL`, and then perhaps a URL. A bare name is of the endpoint that
+   * the settings name.
+   */
   #named(text: string): Connection {
     const [name = "", url] = text.split(/\s+/);
     const [, preset = "", model] = /^([^/]+)\/(.+)/.exec(name) ?? [];
     const own = this.parts.rules.settings.provider;
     if (own.name === "dry-run") return this.#connection;
-    const isElsewhere = isPreset(preset) && (url !== undefined || preset !== resolveEndpoint(own).name);
-    const sibling = { ...own, effort: this.effort, model: isPreset(preset) ? model : name, context_window: undefined };
+    const isElsewhere = isPreset(preset) &&
+      (url !== undefined || preset !== resolveEndpoint(own).name);
+    const sibling = {
+      ...own,
+      effort: this.effort,
+      model: isPreset(preset) ? model : name,
+      context_window: undefined,
+    };
     return this.#connect(isElsewhere ? this.#settingsOf(preset, model, url) : sibling);
   }
 
@@ -133,7 +150,11 @@ export class ModelChoice {
   }
 
   /** Another vendor starts from its own row: the present key and URL must not follow. */
-  #settingsOf(preset: string, model: string | undefined, base_url: string | undefined): ProviderSettings {
+  #settingsOf(
+    preset: string,
+    model: string | undefined,
+    base_url: string | undefined,
+  ): ProviderSettings {
     const { places, trust } = this.parts.rules;
     const saved = (flags: Flags) =>
       loadSettings(places, trust, flags, { TERRA_PROVIDER_BASE_URL: base_url }).settings.provider;

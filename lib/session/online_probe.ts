@@ -7,9 +7,15 @@ const TOOL = {
   parameters: { type: "object", properties: { language: { type: "string" } } },
 };
 
-/** What a task needs of a model: a call of a tool, and that its result is accepted. Returns whether it made the call. */
+/**
+ * What a task needs of a model: a call of a tool, and that its result is accepted. Returns whether
+ * it made the call.
+ */
 export async function tryToolCall(model: Provider): Promise<boolean> {
-  const messages: Message[] = [{ role: "user", content: textBlocks("Call get_word, and then answer with the word.") }];
+  const messages: Message[] = [{
+    role: "user",
+    content: textBlocks("Call get_word, and then answer with the word."),
+  }];
   const ask = () =>
     model.complete({ agent: "main", system: "Be brief.", messages, tools: [TOOL] }, {
       signal: new AbortController().signal,

@@ -66,7 +66,9 @@ export interface SendOptions {
   goal?: ProofOptions;
   /** A JSON Schema that the answer must satisfy. */
   schema?: unknown;
-  /** Files or piped input. The model gets it after the message, but it is not the user's own words. */
+  /**
+   * Files or piped input. The model gets it after the message, but it is not the user's own words.
+   */
   attached?: string;
   /** Images to show the model, by path or content. */
   images?: (string | Uint8Array)[];

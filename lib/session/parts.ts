@@ -13,7 +13,10 @@ import type { ModelChoice } from "./model_choice.ts";
 import type { Repository } from "./repository.ts";
 import type { Turns } from "./turn.ts";
 
-/** What a session is made of, fixed when it opens. Only this folder sees it; each command takes what it needs. */
+/**
+ * What a session is made of, fixed when it opens. Only this folder sees it; each command takes what
+ * it needs.
+ */
 export interface SessionParts {
   readonly rules: Rules;
   readonly repository: Repository;

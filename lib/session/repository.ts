@@ -12,7 +12,13 @@ import {
 } from "../config/mod.ts";
 import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
 import { type OpenMemory, openMemory, passingMemory } from "../memory/mod.ts";
-import { Git, IsolatedCheckout, type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
+import {
+  Git,
+  IsolatedCheckout,
+  type Project,
+  surveyWorkspace,
+  type Workspace,
+} from "../workspace/mod.ts";
 import { fixedEntries } from "./fixed_memory.ts";
 import type { ProjectOptions, TerraOptions } from "./options.ts";
 
@@ -28,7 +34,10 @@ export class Repository {
     this.places = findPlaces(options.folder ?? process.cwd());
   }
 
-  /** Reads the rules anew, so that a server's next task obeys what the user has changed. It writes nothing. */
+  /**
+   * Reads the rules anew, so that a server's next task obeys what the user has changed. It writes
+   * nothing.
+   */
   async look(amend = (rules: Rules, _: Git) => rules): Promise<Project> {
     if (this.checkout) {
       const project = await this.checkout.adopt(loadRules(this.places, this.options));
@@ -50,7 +59,10 @@ export class Repository {
     return listSessions(storeFolder(this.places), most);
   }
 
-  /** Each borrower opens the stores for itself: a handle that a server kept would outlive a `git clean`. */
+  /**
+   * Each borrower opens the stores for itself: a handle that a server kept would outlive a `git
+   * clean`.
+   */
   audit(workspace: Workspace): Promise<Audit> {
     return Audit.open(this.stores(workspace), this.places);
   }
@@ -58,7 +70,9 @@ export class Repository {
   memory(project: Project, warn: (text: string) => void): OpenMemory {
     if (this.options.forgetful) return passingMemory(fixedEntries(project, warn));
     const holder = holderOf(this.places, "memory.db");
-    const stores = holder === this.places ? this.stores(project) : prepareStores(holder, trackedStores(holder));
+    const stores = holder === this.places
+      ? this.stores(project)
+      : prepareStores(holder, trackedStores(holder));
     return openMemory(stores, this.places.terraHome, fixedEntries(project, warn), warn);
   }
 
@@ -68,4 +82,5 @@ export class Repository {
   }
 }
 
-export const openProject = (options: ProjectOptions): Promise<Project> => new Repository(options).look();
+export const openProject = (options: ProjectOptions): Promise<Project> =>
+  new Repository(options).look();

@@ -1,4 +1,11 @@
-import { type ApprovalMode, type Check, type PlanStep, type Proof, type Result, textOf } from "../base/mod.ts";
+import {
+  type ApprovalMode,
+  type Check,
+  type PlanStep,
+  type Proof,
+  type Result,
+  textOf,
+} from "../base/mod.ts";
 import { readTranscript, sessionFile, type TranscriptLine } from "../log/mod.ts";
 import type { ShownRun } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
@@ -9,7 +16,10 @@ import { greeting } from "./greeting.ts";
 import type { SendOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
 
-/** One conversation with the agent: all that a front has of it. Its events go to the bus that it was opened with. */
+/**
+ * One conversation with the agent: all that a front has of it. Its events go to the bus that it was
+ * opened with.
+ */
 export class Session implements AsyncDisposable {
   readonly #parts: SessionParts;
 
@@ -29,7 +39,9 @@ export class Session implements AsyncDisposable {
   /** `answerable` says that words can answer one of the questions. */
   get goal(): { questions: readonly string[]; answerable: boolean } | undefined {
     const { goal, question } = this.#parts.goals;
-    return goal ? { questions: goal.spec.openQuestions, answerable: question !== undefined } : undefined;
+    return goal
+      ? { questions: goal.spec.openQuestions, answerable: question !== undefined }
+      : undefined;
   }
 
   /** The last verdict, if the goal has had one. */
@@ -41,7 +53,9 @@ export class Session implements AsyncDisposable {
     return this.#parts.log.state.requests === 0;
   }
 
-  /** Counts what `change` does to the files as the agent's work, so that it is proved with the rest. */
+  /**
+   * Counts what `change` does to the files as the agent's work, so that it is proved with the rest.
+   */
   async takeOver(change: () => Promise<void>): Promise<void> {
     const { checkout: { checkpoints, sandbox, policy }, goals } = this.#parts;
     await sandbox.state();
@@ -50,7 +64,9 @@ export class Session implements AsyncDisposable {
   }
 
   get lastReply(): string {
-    const replies = this.#parts.log.state.messages.filter(({ role, origin }) => role === "assistant" && !origin);
+    const replies = this.#parts.log.state.messages.filter(({ role, origin }) =>
+      role === "assistant" && !origin
+    );
     return replies.map(textOf).findLast(Boolean) ?? "";
   }
 
@@ -76,7 +92,10 @@ export class Session implements AsyncDisposable {
     return greeting(this.#parts);
   }
 
-  /** Gives the agent a message, and runs until it is done. Whatever happens in the turn, the result says so. */
+  /**
+   * Gives the agent a message, and runs until it is done. Whatever happens in the turn, the result
+   * says so.
+   */
   send(text: string, options: SendOptions = {}): Promise<Result> {
     return this.#parts.agent.send(text, options);
   }
@@ -109,7 +128,9 @@ export class Session implements AsyncDisposable {
   /** Lets extensions put lines in the user's mouth. */
   onSubmit(take: (line: TypedLine) => void): void {
     const { extensions } = this.#parts;
-    if (extensions) extensions.screen.onSubmit = (text, isCommand) => take({ text, verbatim: !isCommand });
+    if (extensions) {
+      extensions.screen.onSubmit = (text, isCommand) => take({ text, verbatim: !isCommand });
+    }
   }
 
   /** Runs a check once, in the sandbox, and with no model. */

@@ -26,11 +26,16 @@ export function saveProvider(
   values: Record<"name" | "base_url" | "model" | "api_key", string>,
 ): string {
   const given = Object.entries(values).filter(([, value]) => value);
-  const [file = ""] = given.map(([key, value]) => setSetting(places, `provider.${key}`, value, false));
+  const [file = ""] = given.map(([key, value]) =>
+    setSetting(places, `provider.${key}`, value, false)
+  );
   return file;
 }
 
-/** Asks the endpoint for its models, which costs nothing. `fault` is set only where a task would surely fail too. */
+/**
+ * Asks the endpoint for its models, which costs nothing. `fault` is set only where a task would
+ * surely fail too.
+ */
 export async function lookAt(
   name: string,
   base_url: string,
@@ -39,11 +44,16 @@ export async function lookAt(
   const preset = PRESETS[name];
   const base = base_url || preset?.url || "";
   const isAnthropic = preset?.protocol === "anthropic";
-  const url = withPath(base, (path) => `${path.replace(/\/chat\/completions$/, "")}${isAnthropic ? "/v1" : ""}/models`);
+  const url = withPath(
+    base,
+    (path) => `${path.replace(/\/chat\/completions$/, "")}${isAnthropic ? "/v1" : ""}/models`,
+  );
   const headers: Record<string, string> = isAnthropic
     ? { "x-api-key": key, "anthropic-version": "2023-06-01" }
     : { authorization: `Bearer ${key}` };
-  if (/[^!-~]/.test(key)) return { models: [], fault: "That key has a space or an odd character. Copy it again." };
+  if (/[^!-~]/.test(key)) {
+    return { models: [], fault: "That key has a space or an odd character. Copy it again." };
+  }
   try {
     const response = await fetch(url, {
       headers: key ? headers : {},
@@ -52,10 +62,15 @@ export async function lookAt(
       ...proxyChoice(url),
     });
     if (response.status === 401) {
-      return { models: [], fault: `${new URL(url).host} ${key ? "refuses that key" : "needs a key"}.` };
+      return {
+        models: [],
+        fault: `${new URL(url).host} ${key ? "refuses that key" : "needs a key"}.`,
+      };
     }
     const listing = parseJson(await response.text());
-    const entries = isRecord(listing) && Array.isArray(listing.data) ? listing.data.filter(isRecord) : [];
+    const entries = isRecord(listing) && Array.isArray(listing.data)
+      ? listing.data.filter(isRecord)
+      : [];
     return { models: entries.map(({ id }) => String(id)) };
   } catch (error) {
     return {

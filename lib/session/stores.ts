@@ -4,7 +4,10 @@ import type { Memory } from "../memory/mod.ts";
 import { Checkpoints, History, type Project } from "../workspace/mod.ts";
 import type { Repository } from "./repository.ts";
 
-/** Runs `use` on the workspace's history, outside any session: all of it, or that of the session with this id. */
+/**
+ * Runs `use` on the workspace's history, outside any session: all of it, or that of the session
+ * with this id.
+ */
 export async function withHistory<T>(
   repository: Repository,
   use: (history: History) => Promise<T> | T,
@@ -31,15 +34,25 @@ export async function withMemory<T>(
 }
 
 /** The id of the session that `--resume` or `--continue` names. */
-export function namedSession(repository: Repository, resume: string | true | undefined): string | undefined {
+export function namedSession(
+  repository: Repository,
+  resume: string | true | undefined,
+): string | undefined {
   if (resume === true) return repository.sessions(1)[0]?.id;
   return resume && sessionFile(storeFolder(repository.places), resume).id;
 }
 
 /** A session's last turn that changed files. If the checkpoints lack it, they were lost. */
-export function lastChangingTurn(repository: Repository, session = namedSession(repository, true)): string | undefined {
+export function lastChangingTurn(
+  repository: Repository,
+  session = namedSession(repository, true),
+): string | undefined {
   let turn: string | undefined;
-  for (const entry of session ? readEntries(sessionFile(storeFolder(repository.places), session).file) : []) {
+  for (
+    const entry of session
+      ? readEntries(sessionFile(storeFolder(repository.places), session).file)
+      : []
+  ) {
     if (entry.type === "receipt" && entry.receipt.changed.length > 0) turn = entry.turn;
   }
   return turn;

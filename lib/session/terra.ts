@@ -21,17 +21,27 @@ export function checkPrices({ settings: { limits, prices, provider }, ignored }:
   throw invalid(`A cost limit needs prices. ${remedy}`);
 }
 
-/** Where a front starts. It holds what lasts as long as the process: the providers, and what has been spent. */
+/**
+ * Where a front starts. It holds what lasts as long as the process: the providers, and what has
+ * been spent.
+ */
 export class Terra {
   readonly repository: Repository;
   readonly #providers: Providers;
 
-  constructor(readonly options: TerraOptions, readonly spending = new Spending(), checkout?: IsolatedCheckout) {
+  constructor(
+    readonly options: TerraOptions,
+    readonly spending = new Spending(),
+    checkout?: IsolatedCheckout,
+  ) {
     const { script, provider } = options;
     if (script && provider && provider !== "dry-run") {
       throw invalid("--script plays through DryRun. Leave out --provider.");
     }
-    this.repository = new Repository(script ? { ...options, provider: "dry-run" } : options, checkout);
+    this.repository = new Repository(
+      script ? { ...options, provider: "dry-run" } : options,
+      checkout,
+    );
     this.#providers = new Providers(this.repository.places.terraHome, script);
   }
 
@@ -54,7 +64,11 @@ export class Terra {
 
   /** Judges the working tree against a commit. Only a review needs a model. */
   verify(options: VerifyOptions): Promise<Verified> {
-    return verifyChange(this.repository, (project, start) => this.#assemble(project, start), options);
+    return verifyChange(
+      this.repository,
+      (project, start) => this.#assemble(project, start),
+      options,
+    );
   }
 
   /** For a server, which should stop at once for bad settings, and not fail each task later. */

@@ -69,7 +69,9 @@ export class Turns {
 
   /** Whatever happens in the work, the result says so. */
   async run(work: Work, interrupt = new AbortController().signal): Promise<Result> {
-    if (this.#busy) throw invalid("A turn is already running in this session. Wait for it, or use steer().");
+    if (this.#busy) {
+      throw invalid("A turn is already running in this session. Wait for it, or use steer().");
+    }
     this.#busy = true;
     try {
       return await this.#run(work, interrupt);
@@ -97,7 +99,9 @@ export class Turns {
         ...(budget.unpriced === unpriced && usage.input > 0 && { cost: budget.cost - cost }),
       };
       changed = receipt.changed;
-      verification = goal?.check ? verificationOf(goal.check.command, goal.baselinePassed, proof) : null;
+      verification = goal?.check
+        ? verificationOf(goal.check.command, goal.baselinePassed, proof)
+        : null;
       this.#issue(receipt);
       if (verification?.passed ?? receipt.check?.passed) this.#passedOn = tree.fingerprint();
     } catch (error) {
@@ -117,24 +121,34 @@ export class Turns {
       error: ending.error ? masker.mask(ending.error) : null,
     };
     bus.emit({ type: "result", result });
-    intercept({ event: "waiting", reason: "turn_end" }, new AbortController().signal).catch(() => {});
+    intercept({ event: "waiting", reason: "turn_end" }, new AbortController().signal).catch(
+      () => {},
+    );
     return result;
   }
 
-  async #withinLimits(work: Work, interrupt: AbortSignal): Promise<{ ending: Ending; steps: number }> {
+  async #withinLimits(
+    work: Work,
+    interrupt: AbortSignal,
+  ): Promise<{ ending: Ending; steps: number }> {
     const { executor, budget, goalMode, extensions, requests, rules } = this.parts;
     const { max_seconds, max_steps } = rules.settings.limits;
     const deadline = max_seconds ? [AbortSignal.timeout(Math.ceil(max_seconds * 1000))] : [];
     const signal = AbortSignal.any([interrupt, ...deadline]);
     const goOn = (steps: number) =>
-      executor.confirm(personalQuestion({ tool: "turn", subject: `${steps} steps`, reasons: ["Go on?"] }), signal);
+      executor.confirm(
+        personalQuestion({ tool: "turn", subject: `${steps} steps`, reasons: ["Go on?"] }),
+        signal,
+      );
     const watcher = new Watcher(budget, { maxSteps: max_steps, goOn });
     executor.beginTurn();
     goalMode.beginTurn();
     extensions?.screen.beginTurn();
     const endingOf = (error: unknown): Ending => {
       if (interrupt.aborted) return { status: "interrupted", error: "Interrupted." };
-      if (signal.aborted) return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
+      if (signal.aborted) {
+        return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
+      }
       return { status: statusOf(error), error: messageOf(error) };
     };
     const start = () => work(signal, watcher);

@@ -62,10 +62,16 @@ export async function verifyChange(
 ): Promise<Verified> {
   const { bus = nullBus, signal } = options;
   const { places } = repository;
-  const base = findBase(new Git(repository.checkout?.pathOf(places.workspace) ?? places.workspace), options.base);
+  const base = findBase(
+    new Git(repository.checkout?.pathOf(places.workspace) ?? places.workspace),
+    options.base,
+  );
   const project = await repository.look((rules, git) => {
     const earlier = textAtCommit(git, base.commit, CONSTITUTION) ?? "";
-    return { ...rules, constitution: withRulesOf(rules.constitution, earlier, `${base.name}:${CONSTITUTION}`) };
+    return {
+      ...rules,
+      constitution: withRulesOf(rules.constitution, earlier, `${base.name}:${CONSTITUTION}`),
+    };
   });
   const check = checkFor(project, options.check, base);
   const change = changeSince(project, base.commit);
@@ -79,7 +85,11 @@ export async function verifyChange(
   const { review: reviewByRule } = project.constitution.rules;
   const reviews = options.review || (reviewByRule && hasModel(project));
   if (reviewByRule && !reviews) {
-    notify(bus, "warn", "rules.review asks for a review, but no model is set up, so there is none.");
+    notify(
+      bus,
+      "warn",
+      "rules.review asks for a review, but no model is set up, so there is none.",
+    );
   }
   if (!reviews) project.settings.provider = { ...project.settings.provider, name: "dry-run" };
 
@@ -88,14 +98,29 @@ export async function verifyChange(
     options.onStart?.(() => parts.checkout.sandbox.close());
     const state = await parts.checkout.sandbox.state();
     if (state.kind === "unavailable") {
-      throw invalid(`No sandbox can start (${state.reason}), and the check runs the change's code. ${state.remedy}.`);
+      throw invalid(
+        `No sandbox can start (${state.reason}), and the check runs the change's code. ${state.remedy}.`,
+      );
     }
-    const asked = project.git.run(["log", "--format=%B", `${base.commit}..HEAD`, "--"])?.trim().slice(0, 8000);
-    const objection = (diffs: FileChange[]) => parts.findFault(asked || "(There is no description.)", diffs, signal);
-    const request = { check, options, change, words: "", accepted: {}, objection: reviews ? objection : undefined };
+    const asked = project.git.run(["log", "--format=%B", `${base.commit}..HEAD`, "--"])?.trim()
+      .slice(0, 8000);
+    const objection = (diffs: FileChange[]) =>
+      parts.findFault(asked || "(There is no description.)", diffs, signal);
+    const request = {
+      check,
+      options,
+      change,
+      words: "",
+      accepted: {},
+      objection: reviews ? objection : undefined,
+    };
     // What the check itself leaves behind is no part of the change.
     const proof = { ...await parts.prover.prove(request, signal), changed };
-    return { proof, base, accepted: options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict) };
+    return {
+      proof,
+      base,
+      accepted: options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict),
+    };
   } finally {
     await parts.close();
   }

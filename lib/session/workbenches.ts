@@ -32,9 +32,13 @@ interface BenchParts {
   withoutPlugins?: boolean;
 }
 
-const sameContent = (one?: Buffer, other?: Buffer) => one && other ? one.equals(other) : one === other;
+const sameContent = (one?: Buffer, other?: Buffer) =>
+  one && other ? one.equals(other) : one === other;
 
-/** To the cages and hooks it is an edit. It merges with what has happened to the file since the worker's checkout was made. */
+/**
+ * To the cages and hooks it is an edit. It merges with what has happened to the file since the
+ * worker's checkout was made.
+ */
 const merging = (before: Buffer | undefined, after: Buffer) =>
   defineEditingTool({
     name: "edit_file",
@@ -50,13 +54,19 @@ const merging = (before: Buffer | undefined, after: Buffer) =>
       const content = old && now && mergeLines(old, now, asUtf8(after));
       if (content) return { content, done: "Merged" };
       throw new TerraError(
-        `it conflicts with another change. The worker's was:\n${unifiedDiff(old, asUtf8(after)).slice(0, 3000)}`,
+        `it conflicts with another change. The worker's was:\n${
+          unifiedDiff(old, asUtf8(after)).slice(0, 3000)
+        }`,
       );
     },
   });
 
 /** The calls that make one change in the workspace, or why there are none. */
-function callsFor({ path, before, after }: Change, from: Checkpoints, { project, builtInTools }: BenchParts) {
+function callsFor(
+  { path, before, after }: Change,
+  from: Checkpoints,
+  { project, builtInTools }: BenchParts,
+) {
   const real = project.tree.absolute(path);
   const shown = relative(project.places.cwd, real);
   const command = (line: string) => ({
@@ -70,7 +80,9 @@ function callsFor({ path, before, after }: Change, from: Checkpoints, { project,
   }
   if (kindOf(after) !== "file") {
     if (!stat(real)) return [];
-    return sameContent(readFile(real), old) ? [command("rm")] : "the worker removed it, and it has changed since";
+    return sameContent(readFile(real), old)
+      ? [command("rm")]
+      : "the worker removed it, and it has changed since";
   }
   const edit = {
     tools: [merging(old, from.contentOf(after) ?? Buffer.alloc(0))],
@@ -78,14 +90,18 @@ function callsFor({ path, before, after }: Change, from: Checkpoints, { project,
     input: { path: shown },
   };
   const runs = (state: State) => kindOf(state) === "file" && (modeOf(state) & 0o100) !== 0;
-  return runs(before) === runs(after) ? [edit] : [edit, command(runs(after) ? "chmod +x" : "chmod -x")];
+  return runs(before) === runs(after)
+    ? [edit]
+    : [edit, command(runs(after) ? "chmod +x" : "chmod -x")];
 }
 
 async function openBench(parts: BenchParts, commit: string): Promise<Workbench> {
   const { project: users, doorParts, allowed, builtInTools } = parts;
   const { log, artifacts } = doorParts;
   await using resources = new AsyncDisposableStack();
-  const isolated = resources.use(await IsolatedCheckout.create(users, crypto.randomUUID(), commit, "worker"));
+  const isolated = resources.use(
+    await IsolatedCheckout.create(users, crypto.randomUUID(), commit, "worker"),
+  );
   const project = await isolated.adopt(users);
   const { sandbox, checkpoints, tree } = resources.use(await openCheckout(project, log.id));
   const intercept = hookInterceptor(
@@ -115,9 +131,11 @@ async function openBench(parts: BenchParts, commit: string): Promise<Workbench> 
         let fault = typeof calls === "string" ? calls : undefined;
         for (const { tools, name: tool, input } of typeof calls === "string" ? [] : calls) {
           const caller = { actor: { name, role }, log: log.child(name), tools };
-          const output = fault
-            ? undefined
-            : await parts.door.execute({ id: "back", name: tool, arguments: JSON.stringify(input) }, caller, signal);
+          const output = fault ? undefined : await parts.door.execute(
+            { id: "back", name: tool, arguments: JSON.stringify(input) },
+            caller,
+            signal,
+          );
           if (output?.error) fault = output.text;
         }
         if (fault) leftOut.push(`Not taken: ${change.path}: ${fault}`);
@@ -128,10 +146,16 @@ async function openBench(parts: BenchParts, commit: string): Promise<Workbench> 
   };
 }
 
-/** Where each change is asked about, or an extension watches the door, one worker at a time is what the user expects. */
+/**
+ * Where each change is asked about, or an extension watches the door, one worker at a time is what
+ * the user expects.
+ */
 export async function workbenches(parts: BenchParts): ReturnType<Workbenches> {
   const { project } = parts;
-  const takesTurns = project.settings.approval !== "auto" || project.extensions.length > 0 || project.places.isolation;
-  const commit = takesTurns || project.places.unsafe ? undefined : await commitOfWorkingTree(project);
+  const takesTurns = project.settings.approval !== "auto" || project.extensions.length > 0 ||
+    project.places.isolation;
+  const commit = takesTurns || project.places.unsafe
+    ? undefined
+    : await commitOfWorkingTree(project);
   return commit ? () => openBench(parts, commit) : undefined;
 }

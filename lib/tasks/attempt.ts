@@ -15,13 +15,24 @@ import {
   writeAtomic,
 } from "../base/mod.ts";
 import { Terra } from "../session/mod.ts";
-import { checkoutsFolder, commitTree, IsolatedCheckout, pathsBetween, type Project } from "../workspace/mod.ts";
+import {
+  checkoutsFolder,
+  commitTree,
+  IsolatedCheckout,
+  pathsBetween,
+  type Project,
+} from "../workspace/mod.ts";
 import { commitMessage, setBranch } from "./branches.ts";
 import { branchOf, type Task, type TaskRequest } from "./task.ts";
 
 /** In a checkout's folder, it says whose unfinished work that is. */
 const NOTE = "task.json";
-const noteSchema = z.object({ origin: z.string(), id: z.string(), base: z.string(), message: z.string() });
+const noteSchema = z.object({
+  origin: z.string(),
+  id: z.string(),
+  base: z.string(),
+  message: z.string(),
+});
 const GO_ON = "Go on with the task.";
 
 export interface Assignment {
@@ -44,7 +55,8 @@ export interface Attempt {
 }
 
 /** Known before it starts, so that a session can be resumed whenever its worker dies. */
-export const sessionOf = (id: string, attempt: number): string => hashOf(`${id} ${attempt}`).slice(0, 12);
+export const sessionOf = (id: string, attempt: number): string =>
+  hashOf(`${id} ${attempt}`).slice(0, 12);
 
 export function goalOf({ check, goal, proof }: TaskRequest): ProofOptions | undefined {
   return check || goal ? { ...proof, check } : undefined;
@@ -61,7 +73,9 @@ async function committed(
   if (changed.length === 0) return { commit: null, changed };
   const filtered = changed.filter((path) => git.hasClosedFilter(path));
   if (filtered.length > 0) {
-    throw new TerraError(`${listed(filtered)} would go through a git filter, which tasks do not run. Use terra run.`);
+    throw new TerraError(
+      `${listed(filtered)} would go through a git filter, which tasks do not run. Use terra run.`,
+    );
   }
   return { commit: await commitTree(git, { tree, parent: base, message }), changed };
 }
@@ -80,9 +94,15 @@ async function converse(
   const begins = session.isNew || (goal && !session.goal);
   if (!begins && words) session.answerAll(words);
   const result = begins
-    ? await session.send(`${request.task}\n\n${words}`.trim(), { signal, goal, attached: request.attached })
+    ? await session.send(`${request.task}\n\n${words}`.trim(), {
+      signal,
+      goal,
+      attached: request.attached,
+    })
     : await session.send(words || GO_ON, { signal });
-  if (result.verification) result.verification.command = result.verification.command.replaceAll(top, origin);
+  if (result.verification) {
+    result.verification.command = result.verification.command.replaceAll(top, origin);
+  }
   return { result, proof: session.proof };
 }
 
@@ -94,8 +114,15 @@ export async function attempt(
   cleanUp: AsyncDisposableStack,
 ): Promise<Attempt> {
   const { project, task, base } = assignment;
-  const checkout = cleanUp.use(await IsolatedCheckout.create(project, session, base, branchOf(task.id)));
-  const note = { origin: checkout.isolation.origin, id: task.id, base, message: commitMessage(task, undefined) };
+  const checkout = cleanUp.use(
+    await IsolatedCheckout.create(project, session, base, branchOf(task.id)),
+  );
+  const note = {
+    origin: checkout.isolation.origin,
+    id: task.id,
+    base,
+    message: commitMessage(task, undefined),
+  };
   const bus: EventBus = {
     emit(event) {
       // By its first request, the checkout has all earlier work.
@@ -117,7 +144,8 @@ export async function attempt(
   return { result: { ...result, changed }, proof, commit, size };
 }
 
-const noteIn = (folder: string) => noteSchema.safeParse(parseJson(readText(join(folder, NOTE)) ?? "")).data;
+const noteIn = (folder: string) =>
+  noteSchema.safeParse(parseJson(readText(join(folder, NOTE)) ?? "")).data;
 
 export function forgetNotes({ places }: Project, session: string): void {
   rmSync(join(checkoutsFolder(places), session, NOTE), { force: true });
@@ -126,14 +154,18 @@ export function forgetNotes({ places }: Project, session: string): void {
 /** Puts on its branch the work that each killed worker left, and removes those checkouts. */
 export async function salvage(project: Project): Promise<void> {
   const folder = checkoutsFolder(project.places);
-  for (const name of stat(folder) ? readdirSync(folder).filter((one) => !one.endsWith(".lock")) : []) {
+  for (
+    const name of stat(folder) ? readdirSync(folder).filter((one) => !one.endsWith(".lock")) : []
+  ) {
     const note = noteIn(join(folder, name));
     const isOthers = note && note.origin !== project.git.top && stat(note.origin);
     const checkout = isOthers ? undefined : await IsolatedCheckout.claim(project, name);
     if (!checkout) continue;
     try {
       const isUnfinished = note && note.origin === project.git.top && noteIn(join(folder, name));
-      const { commit } = isUnfinished ? await committed(checkout, project, note.base, note.message) : {};
+      const { commit } = isUnfinished
+        ? await committed(checkout, project, note.base, note.message)
+        : {};
       if (note && commit) await setBranch(project.git, note.id, commit);
       await checkout[Symbol.asyncDispose]();
     } catch {

@@ -6,7 +6,14 @@ import { Git, gitTop, type Project } from "../workspace/mod.ts";
 import { salvage } from "./attempt.ts";
 import { mergedTasks, receive, setBranch } from "./branches.ts";
 import { SqliteQueue } from "./queues/sqlite.ts";
-import { branchOf, isFinished, type Queue, type Task, type TaskRequest, taskRequest } from "./task.ts";
+import {
+  branchOf,
+  isFinished,
+  type Queue,
+  type Task,
+  type TaskRequest,
+  taskRequest,
+} from "./task.ts";
 
 const MOST_TASKS = 10_000;
 
@@ -24,7 +31,13 @@ export const newTaskId = (): string => crypto.randomUUID().slice(0, 8);
 
 export function stateOf({ id, request, status, result, delivery }: Task): TaskState {
   const branch = delivery?.commit ? branchOf(id) : null;
-  return { id, ...result ?? { ...failure("failed", ""), error: null }, status, task: request.task, branch };
+  return {
+    id,
+    ...result ?? { ...failure("failed", ""), error: null },
+    status,
+    task: request.task,
+    branch,
+  };
 }
 
 /** What every clone of a repository has in common. */
@@ -36,9 +49,16 @@ function firstCommitOf(git: Git): string {
   );
 }
 
-/** A repository's tasks. Those that run in place, or at once, are always in this machine's own queue. */
+/**
+ * A repository's tasks. Those that run in place, or at once, are always in this machine's own
+ * queue.
+ */
 export class Backlog implements AsyncDisposable {
-  private constructor(readonly project: Project, readonly local: SqliteQueue, readonly shared: Queue | undefined) {}
+  private constructor(
+    readonly project: Project,
+    readonly local: SqliteQueue,
+    readonly shared: Queue | undefined,
+  ) {}
 
   static async open(repository: Repository): Promise<Backlog> {
     const project = await repository.look();
@@ -48,7 +68,10 @@ export class Backlog implements AsyncDisposable {
       : prepareStores(holder, trackedStores(holder));
     const url = process.env.TERRA_QUEUE_URL?.trim();
     const shared = url && gitTop(project.git)
-      ? await (await import("./queues/postgres.ts")).PostgresQueue.open(url, firstCommitOf(project.git))
+      ? await (await import("./queues/postgres.ts")).PostgresQueue.open(
+        url,
+        firstCommitOf(project.git),
+      )
       : undefined;
     return new Backlog(project, await SqliteQueue.open(stores), shared);
   }
@@ -70,10 +93,20 @@ export class Backlog implements AsyncDisposable {
       );
     }
     const earlier = after ? await this.find(after) : undefined;
-    if (earlier && (!earlier.task.request.isolate || earlier.queue !== (this.shared ?? this.local))) {
-      throw invalid(`The task ${earlier.task.id} is not one of this queue's isolated tasks. Give --after one that is.`);
+    if (
+      earlier && (!earlier.task.request.isolate || earlier.queue !== (this.shared ?? this.local))
+    ) {
+      throw invalid(
+        `The task ${earlier.task.id} is not one of this queue's isolated tasks. Give --after one that is.`,
+      );
     }
-    return checked(taskRequest, { ...request, isolate: true, base, folder, after: earlier?.task.id }, "The task");
+    return checked(taskRequest, {
+      ...request,
+      isolate: true,
+      base,
+      folder,
+      after: earlier?.task.id,
+    }, "The task");
   }
 
   /** All are checked before any is queued. */
@@ -99,7 +132,9 @@ export class Backlog implements AsyncDisposable {
   /** A commit from another machine gets its branch here the first time that it is seen. */
   async #received(task: Task): Promise<Task> {
     const { git } = this.project;
-    if (task.delivery && await receive(git, task.delivery)) await setBranch(git, task.id, task.delivery.commit);
+    if (task.delivery && await receive(git, task.delivery)) {
+      await setBranch(git, task.id, task.delivery.commit);
+    }
     return task;
   }
 
@@ -121,26 +156,38 @@ export class Backlog implements AsyncDisposable {
   async find(typed: string): Promise<{ task: Task; queue: Queue }> {
     const start = typed.trim().toLowerCase().replace(/^terra\//, "");
     const exact = await this.get(start);
-    const [match, other] = exact || !start ? [] : (await this.list()).filter(({ id }) => id.startsWith(start));
+    const [match, other] = exact || !start
+      ? []
+      : (await this.list()).filter(({ id }) => id.startsWith(start));
     const found = exact ?? (match && !other ? await this.get(match.id) : undefined);
     if (found) return found;
     throw invalid(
-      `${other ? "Several tasks start with" : "There is no task"} "${typed}". List them with: terra tasks list`,
+      `${
+        other ? "Several tasks start with" : "There is no task"
+      } "${typed}". List them with: terra tasks list`,
     );
   }
 
   async retry(typed: string, words: string, more: Partial<TaskRequest> = {}): Promise<Task> {
     const { task, queue } = await this.find(typed);
     const { id, request, result, delivery } = task;
-    if (!isFinished(task)) throw invalid(`The task ${id} is ${task.status}. Wait for it, or cancel it first.`);
+    if (!isFinished(task)) {
+      throw invalid(`The task ${id} is ${task.status}. Wait for it, or cancel it first.`);
+    }
     if (!request.isolate) {
-      throw invalid(`The task ${id} ran in place. Go on with: terra run --resume ${result?.session ?? "SESSION"}`);
+      throw invalid(
+        `The task ${id} ran in place. Go on with: terra run --resume ${
+          result?.session ?? "SESSION"
+        }`,
+      );
     }
     if (mergedTasks(this.project.git).includes(id)) {
       throw invalid(`The task ${id} is merged. Add a new one for what remains.`);
     }
     if (queue.isShared && more.local) {
-      throw invalid("A shared queue carries no flag that loosens the sandbox. Give those to terra work.");
+      throw invalid(
+        "A shared queue carries no flag that loosens the sandbox. Give those to terra work.",
+      );
     }
     const again = {
       words,
@@ -162,7 +209,9 @@ export class Backlog implements AsyncDisposable {
     if (task.status === "running") {
       throw invalid(`The task ${task.id} is running. First: terra tasks cancel ${task.id}`);
     }
-    const waiting = (await queue.list()).find((other) => other.request.after === task.id && !isFinished(other));
+    const waiting = (await queue.list()).find((other) =>
+      other.request.after === task.id && !isFinished(other)
+    );
     if (waiting) throw invalid(`The task ${waiting.id} comes after it. Drop that first.`);
     if (task.request.isolate) {
       await salvage(this.project);

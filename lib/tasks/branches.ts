@@ -12,27 +12,39 @@ export function commitMessage({ id, request: { task } }: Task, proof: Proof | un
     ? ""
     : task.trim().slice(0, 4000).replace(new RegExp(`^${TRAILER}:`, "gim"), " $&");
   return plain(
-    [subject, whole, proof && clip(summaryOfProof(proof), 400), `${TRAILER}: ${id}\n`].filter(Boolean).join("\n\n"),
+    [subject, whole, proof && clip(summaryOfProof(proof), 400), `${TRAILER}: ${id}\n`].filter(
+      Boolean,
+    ).join("\n\n"),
   );
 }
 
-/** The tasks that the current branch has, the latest first. History says so, on every machine and after any kill. */
+/**
+ * The tasks that the current branch has, the latest first. History says so, on every machine and
+ * after any kill.
+ */
 export function mergedTasks(git: Git): string[] {
   const format = `--format=%(trailers:key=${TRAILER},valueonly)`;
-  return git.run(["log", "--max-count=5000", format, "HEAD", "--"])?.split("\n").filter(Boolean) ?? [];
+  return git.run(["log", "--max-count=5000", format, "HEAD", "--"])?.split("\n").filter(Boolean) ??
+    [];
 }
 
 /** It refuses a branch that the user has checked out. */
 export async function setBranch(git: Git, id: string, commit: string | null): Promise<void> {
   if (commit) await git.call(["branch", "--force", "--no-track", branchOf(id), commit]);
-  else if (git.commitOf(`refs/heads/${branchOf(id)}`)) await git.call(["branch", "-D", branchOf(id)]);
+  else if (git.commitOf(`refs/heads/${branchOf(id)}`)) {
+    await git.call(["branch", "-D", branchOf(id)]);
+  }
 }
 
 export async function packOf(git: Git, { base, commit }: Delivery): Promise<string | undefined> {
   if (!commit) return undefined;
-  const pack = await git.call(["pack-objects", "-q", "--revs", "--stdout"], { input: `${commit}\n^${base}\n` });
+  const pack = await git.call(["pack-objects", "-q", "--revs", "--stdout"], {
+    input: `${commit}\n^${base}\n`,
+  });
   if (pack.length > LARGEST_PACK) {
-    throw new TerraError(`The change is over 30 MB, so it stays on its worker, as commit ${commit}.`);
+    throw new TerraError(
+      `The change is over 30 MB, so it stays on its worker, as commit ${commit}.`,
+    );
   }
   return pack.toString("base64");
 }
@@ -45,7 +57,11 @@ export async function receive(git: Git, { base, commit, pack }: Delivery): Promi
 }
 
 /** A worker on another machine may have an older clone. It fetches as its user would. */
-export async function ensureCommit({ git, places }: Project, commit: string, mayFetch: boolean): Promise<void> {
+export async function ensureCommit(
+  { git, places }: Project,
+  commit: string,
+  mayFetch: boolean,
+): Promise<void> {
   if (git.commitOf(commit)) return;
   if (mayFetch && git.program) {
     const env = { ...process.env, PATH: trustedPath(places.workspace), GIT_TERMINAL_PROMPT: "0" };

@@ -9,7 +9,9 @@ const BEST_FIRST = ["proved", "unbroken", "done", "needs_review", "needs_input"]
 
 function rankOf({ result: { status, verification } }: Attempt): number {
   const verdict = verification?.verdict;
-  const rank = BEST_FIRST.indexOf(verdict && (status === "done" || verdict === "needs_review") ? verdict : status);
+  const rank = BEST_FIRST.indexOf(
+    verdict && (status === "done" || verdict === "needs_review") ? verdict : status,
+  );
   return rank < 0 ? BEST_FIRST.length : rank;
 }
 
@@ -19,8 +21,11 @@ const better = (a: Attempt, b: Attempt) =>
 
 /** The commit that a task starts from. One that comes after another builds on it. */
 async function baseOf({ request }: Task, queue: Queue, project: Project): Promise<string> {
-  const before = request.after && !request.again?.delivery ? (await queue.get(request.after))?.delivery : undefined;
-  const base = request.again?.delivery?.base ?? before?.commit ?? before?.base ?? request.base ?? "";
+  const before = request.after && !request.again?.delivery
+    ? (await queue.get(request.after))?.delivery
+    : undefined;
+  const base = request.again?.delivery?.base ?? before?.commit ?? before?.base ?? request.base ??
+    "";
   if (project.git.commitOf(base) && !request.again) return base;
   const chain: Delivery[] = [];
   for (let id = request.after; id && queue.isShared && chain.length < 1000;) {
@@ -29,7 +34,9 @@ async function baseOf({ request }: Task, queue: Queue, project: Project): Promis
     id = earlier?.request.after;
   }
   await ensureCommit(project, chain[0]?.base ?? base, queue.isShared);
-  for (const delivery of [...chain, request.again?.delivery ?? []].flat()) await receive(project.git, delivery);
+  for (const delivery of [...chain, request.again?.delivery ?? []].flat()) {
+    await receive(project.git, delivery);
+  }
   await ensureCommit(project, base, false);
   return base;
 }

@@ -16,7 +16,10 @@ import { Backlog } from "./backlog.ts";
 import { commitMessage, mergedTasks } from "./branches.ts";
 import { branchOf, type Task } from "./task.ts";
 
-/** So many checks of tasks that were merged before are run again, where they differ from the task's own. */
+/**
+ * So many checks of tasks that were merged before are run again, where they differ from the task's
+ * own.
+ */
 const MOST_EARLIER_CHECKS = 5;
 
 interface MergeParts {
@@ -46,12 +49,19 @@ const isAncestor = (git: Git, commit: string, of: string) =>
   git.run(["merge-base", "--is-ancestor", commit, of]) !== undefined;
 
 /** The task's commit and its base, if nothing speaks against merging it into `head`. */
-function workOf({ id, status, result, delivery, request }: Task, head: string, { backlog, force }: MergeParts) {
+function workOf(
+  { id, status, result, delivery, request }: Task,
+  head: string,
+  { backlog, force }: MergeParts,
+) {
   const { git } = backlog.project;
   if (!result) throw new Refusal("invalid", `It is ${status}. Run it first: terra work`);
   if (status !== "done" && !force) {
     const why = delivery?.proof ? summaryOfProof(delivery.proof) : status.replace("_", " ");
-    throw new Refusal("unverified", `It ended as ${why.replace(/\.?$/, ".")} Retry it, or merge it with --force.`);
+    throw new Refusal(
+      "unverified",
+      `It ended as ${why.replace(/\.?$/, ".")} Retry it, or merge it with --force.`,
+    );
   }
   if (!delivery?.commit) throw new Refusal("invalid", "It delivered no change.");
   const { base } = delivery;
@@ -64,11 +74,19 @@ function workOf({ id, status, result, delivery, request }: Task, head: string, {
       } is missing from this clone. Fetch it, or add the task again.`,
     );
   }
-  if (isAncestor(git, base, head) || force || (request.after && mergedTasks(git).includes(request.after))) {
+  if (
+    isAncestor(git, base, head) || force ||
+    (request.after && mergedTasks(git).includes(request.after))
+  ) {
     return { base, tip };
   }
-  const remedy = request.after ? `Merge ${request.after} first` : "Switch to the branch that has it, or pass --force";
-  throw new Refusal("needs_input", `Its base has moved: this branch does not have ${base.slice(0, 12)}. ${remedy}.`);
+  const remedy = request.after
+    ? `Merge ${request.after} first`
+    : "Switch to the branch that has it, or pass --force";
+  throw new Refusal(
+    "needs_input",
+    `Its base has moved: this branch does not have ${base.slice(0, 12)}. ${remedy}.`,
+  );
 }
 
 /** Puts the task's change on the checkout's files, and returns the commit that they would make. */
@@ -84,7 +102,8 @@ async function rebased(
   const own = await Git.open(checkout.isolation.top);
   await own.call(["update-index", "-q", "--refresh"]).catch(() => {});
   await own.call(["cherry-pick", "--no-commit", single]).catch((error) => {
-    const conflicts = own.run(["diff", "--name-only", "-z", "--diff-filter=U"])?.split("\0").filter(Boolean) ?? [];
+    const conflicts =
+      own.run(["diff", "--name-only", "-z", "--diff-filter=U"])?.split("\0").filter(Boolean) ?? [];
     if (conflicts.length === 0) throw error;
     throw new Refusal(
       "needs_input",
@@ -100,7 +119,9 @@ async function rebased(
   return tree;
 }
 
-/** Its own check, and those of the tasks before it: two changes may pass alone and fail together. */
+/**
+ * Its own check, and those of the tasks before it: two changes may pass alone and fail together.
+ */
 async function proofOf(
   checkout: IsolatedCheckout,
   task: Task,
@@ -112,8 +133,18 @@ async function proofOf(
   const checkOf = ({ request, result }: Task) => request.check ?? result?.verification?.command;
   const verify = ({ request }: Task, check: string | undefined, options: ProofOptions = {}) => {
     const folder = join(origin, request.folder ?? "");
-    const there = new Terra({ ...terra.options, folder: stat(folder) ? folder : origin }, terra.spending, checkout);
-    return there.verify({ ...options, check: check?.replaceAll(origin, top), base: head, bus, signal });
+    const there = new Terra(
+      { ...terra.options, folder: stat(folder) ? folder : origin },
+      terra.spending,
+      checkout,
+    );
+    return there.verify({
+      ...options,
+      check: check?.replaceAll(origin, top),
+      base: head,
+      bus,
+      signal,
+    });
   };
   const verified = await verify(task, task.request.check, { ...task.request.proof, review: false })
     .catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
@@ -130,9 +161,14 @@ async function proofOf(
     )
   ) {
     const { proof: theirs } = await verify(other, check);
-    const breaks = theirs.verdict === "failed" && (theirs.baselinePassed || theirs.broken.length > 0);
+    const breaks = theirs.verdict === "failed" &&
+      (theirs.baselinePassed || theirs.broken.length > 0);
     if (breaks) {
-      throw new Refusal("unverified", `It breaks the check of ${other.id}: ${summaryOfProof(theirs)}`, theirs);
+      throw new Refusal(
+        "unverified",
+        `It breaks the check of ${other.id}: ${summaryOfProof(theirs)}`,
+        theirs,
+      );
     }
   }
   return proof;
@@ -140,12 +176,16 @@ async function proofOf(
 
 async function ensureRoomFor(git: Git, head: string, tree: string): Promise<void> {
   const top = gitTop(git);
-  const changing = (await git.call(["diff-tree", "-r", "-z", "--name-only", head, tree], { cwd: top })).toString()
-    .split("\0").filter(Boolean);
+  const changing =
+    (await git.call(["diff-tree", "-r", "-z", "--name-only", head, tree], { cwd: top })).toString()
+      .split("\0").filter(Boolean);
   const dirty = new Set(git.status(top)?.map(({ path }) => relative(top, path)));
   const inTheWay = changing.filter((path) => dirty.has(path));
   if (inTheWay.length > 0) {
-    throw new Refusal("needs_input", `Your uncommitted ${listed(inTheWay)} is in the way. Commit or stash it first.`);
+    throw new Refusal(
+      "needs_input",
+      `Your uncommitted ${listed(inTheWay)} is in the way. Commit or stash it first.`,
+    );
   }
 }
 
@@ -158,31 +198,64 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
     return { status: "done", commit: null, verification: null, summary: "It is merged already." };
   }
   const work = workOf(task, head, parts);
-  await using checkout = await IsolatedCheckout.create(project, crypto.randomUUID(), head, branchOf(task.id));
+  await using checkout = await IsolatedCheckout.create(
+    project,
+    crypto.randomUUID(),
+    head,
+    branchOf(task.id),
+  );
   const tree = await rebased(checkout, task, work, head, git);
   await ensureRoomFor(git, head, tree);
   const proof = await proofOf(checkout, task, head, parts);
-  const commit = await commitTree(git, { tree, parent: head, message: commitMessage(task, proof), signed: true });
+  const commit = await commitTree(git, {
+    tree,
+    parent: head,
+    message: commitMessage(task, proof),
+    signed: true,
+  });
   if (readHead(git) !== place) {
     throw new Refusal("needs_input", "The branch moved while the proof ran. Merge it again.");
   }
-  await git.call(["merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", commit]).catch(
+  await git.call([
+    "merge",
+    "--ff-only",
+    "--quiet",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    commit,
+  ]).catch(
     (error) => {
       throw new Refusal("needs_input", `A file of yours is in the way. ${messageOf(error)}`);
     },
   );
   const summary = `Merged into ${branch}. ${proof ? summaryOfProof(proof) : "No check was run."}`;
-  return { status: "done", commit, verification: proof ? verificationOf(proof.command, null, proof) : null, summary };
+  return {
+    status: "done",
+    commit,
+    verification: proof ? verificationOf(proof.command, null, proof) : null,
+    summary,
+  };
 }
 
-/** Proves a task again on top of the current branch, and advances that only on a pass. Otherwise nothing changes. */
+/**
+ * Proves a task again on top of the current branch, and advances that only on a pass. Otherwise
+ * nothing changes.
+ */
 export async function mergeTask(task: Task, parts: MergeParts): Promise<Merged> {
   try {
     return { id: task.id, ...await merge(task, parts) };
   } catch (error) {
     parts.signal.throwIfAborted();
-    const { status, proof } = error instanceof Refusal ? error : { status: statusOf(error), proof: undefined };
+    const { status, proof } = error instanceof Refusal
+      ? error
+      : { status: statusOf(error), proof: undefined };
     const verification = proof ? verificationOf(proof.command, null, proof) : null;
-    return { id: task.id, status, commit: null, verification, summary: `Not merged. ${messageOf(error)}` };
+    return {
+      id: task.id,
+      status,
+      commit: null,
+      verification,
+      summary: `Not merged. ${messageOf(error)}`,
+    };
   }
 }

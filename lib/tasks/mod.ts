@@ -2,7 +2,13 @@ export { Backlog, type NewTask, newTaskId, stateOf, type TaskState } from "./bac
 export { mergedTasks } from "./branches.ts";
 export { mineCommit, recentCommits } from "./eval/mine.ts";
 export { Past } from "./eval/past.ts";
-export { type EvalResults, readResults, summaryOfTrials, type Trial, writeResults } from "./eval/results.ts";
+export {
+  type EvalResults,
+  readResults,
+  summaryOfTrials,
+  type Trial,
+  writeResults,
+} from "./eval/results.ts";
 export { loadTasks } from "./eval/tasks.ts";
 export { attempt, faultOf, type TrialPlan } from "./eval/trial.ts";
 export { type Merged, mergeTask } from "./merge.ts";

@@ -1,5 +1,12 @@
 import { join } from "node:path";
-import { type Answer, type ApprovalRequest, type Approver, invalid, type Lock, tryLock } from "../base/mod.ts";
+import {
+  type Answer,
+  type ApprovalRequest,
+  type Approver,
+  invalid,
+  type Lock,
+  tryLock,
+} from "../base/mod.ts";
 import { holderOf, storeFolder } from "../config/mod.ts";
 import { Terra } from "../session/mod.ts";
 import { Backlog, type NewTask, stateOf, type TaskState } from "./backlog.ts";
@@ -11,9 +18,16 @@ const MOST_KEPT = 1000;
 /** After a quiet spell, a reader's connection should be tried. */
 const QUIET_MS = 15_000;
 
-type PendingApproval = Omit<ApprovalRequest, "needsPerson"> & { id: string; task: string; needs_person: boolean };
+type PendingApproval = Omit<ApprovalRequest, "needsPerson"> & {
+  id: string;
+  task: string;
+  needs_person: boolean;
+};
 
-/** The backlog for a server: a worker, each task's events, and the questions of a task that runs in place. */
+/**
+ * The backlog for a server: a worker, each task's events, and the questions of a task that runs in
+ * place.
+ */
 export class TaskService implements AsyncDisposable {
   readonly #worker: TaskWorker;
   readonly #closing = new AbortController();
@@ -35,9 +49,15 @@ export class TaskService implements AsyncDisposable {
     this.#working = this.#worker.run(this.#closing.signal, false);
   }
 
-  static async open(terra: Terra, most: number, worker: Pick<WorkerParts, "jobs" | "onTrouble">): Promise<TaskService> {
+  static async open(
+    terra: Terra,
+    most: number,
+    worker: Pick<WorkerParts, "jobs" | "onTrouble">,
+  ): Promise<TaskService> {
     const backlog = await Backlog.open(terra.repository);
-    const lock = await tryLock(join(storeFolder(holderOf(terra.repository.places, "tasks.db")), "tasks.db.lock"));
+    const lock = await tryLock(
+      join(storeFolder(holderOf(terra.repository.places, "tasks.db")), "tasks.db.lock"),
+    );
     if (lock) return new TaskService(backlog, lock, most, { ...worker, options: terra.options });
     await backlog[Symbol.asyncDispose]();
     throw invalid("Another terra serve is running in this repository. Use that one, or stop it.");
@@ -56,7 +76,11 @@ export class TaskService implements AsyncDisposable {
 
   async state(id: string): Promise<TaskState | undefined> {
     const { task } = await this.backlog.get(id) ?? {};
-    return task && { ...stateOf(task), ...(this.#pending?.approval.task === id && { status: "awaiting_approval" }) };
+    return task &&
+      {
+        ...stateOf(task),
+        ...(this.#pending?.approval.task === id && { status: "awaiting_approval" }),
+      };
   }
 
   async cancel(id: string): Promise<void> {
@@ -78,14 +102,27 @@ export class TaskService implements AsyncDisposable {
   #approverFor(task: string): Approver {
     return ({ needsPerson: needs_person, ...request }, stop) =>
       new Promise<Answer>((answer) => {
-        this.#pending = { approval: { id: crypto.randomUUID(), task, ...request, needs_person }, answer };
+        this.#pending = {
+          approval: { id: crypto.randomUUID(), task, ...request, needs_person },
+          answer,
+        };
         stop.addEventListener("abort", () => answer({ kind: "nobody" }));
-        this.backlog.local.events.record(task, { type: "approval_request", approval: this.#pending.approval });
+        this.backlog.local.events.record(task, {
+          type: "approval_request",
+          approval: this.#pending.approval,
+        });
       }).finally(() => this.#pending = undefined);
   }
 
-  /** A task's events after number `after`, to its result. Of one that another process runs, there is only that. */
-  async *events(id: string, after: number, signal: AbortSignal): AsyncGenerator<StoredEvent | "idle"> {
+  /**
+   * A task's events after number `after`, to its result. Of one that another process runs, there is
+   * only that.
+   */
+  async *events(
+    id: string,
+    after: number,
+    signal: AbortSignal,
+  ): AsyncGenerator<StoredEvent | "idle"> {
     const { local, shared } = this.backlog;
     let [last, heardAt] = [after, Date.now()];
     while (!signal.aborted && !this.#closing.signal.aborted) {
@@ -97,7 +134,9 @@ export class TaskService implements AsyncDisposable {
         continue;
       }
       const task = own ?? await shared?.get(id);
-      if (task?.result && !own) yield { seq: last + 1, event: JSON.stringify({ type: "result", result: task.result }) };
+      if (task?.result && !own) {
+        yield { seq: last + 1, event: JSON.stringify({ type: "result", result: task.result }) };
+      }
       if (!task || isFinished(task)) return;
       await local.events.change(id);
       if (Date.now() - heardAt < QUIET_MS) continue;

@@ -50,7 +50,11 @@ export const taskRequest = z.object({
   /** Flags that loosen the sandbox or name files. They count only in this machine's own queue. */
   local: z.custom<TerraOptions>().optional(),
   /** For a retry: the user's words, and what the last try left. */
-  again: z.object({ words: z.string(), session: z.string().regex(/^\w+$/).nullable(), delivery: delivery.optional() })
+  again: z.object({
+    words: z.string(),
+    session: z.string().regex(/^\w+$/).nullable(),
+    delivery: delivery.optional(),
+  })
     .optional(),
 });
 export type TaskRequest = z.infer<typeof taskRequest>;
@@ -91,6 +95,10 @@ export interface Queue extends AsyncDisposable {
 }
 
 export const branchOf = (id: string): string => `terra/${id}`;
-export const isFinished = ({ status }: Task): boolean => status !== "queued" && status !== "running";
+export const isFinished = ({ status }: Task): boolean =>
+  status !== "queued" && status !== "running";
 export const CANCELLED = failure("interrupted", "Cancelled.");
-export const ORPHANED = failure("interrupted", "Its worker stopped while this task ran. It was not run again.");
+export const ORPHANED = failure(
+  "interrupted",
+  "Its worker stopped while this task ran. It was not run again.",
+);

@@ -15,7 +15,10 @@ export interface WorkerParts {
   backlog: Backlog;
   options: TerraOptions;
   jobs: number;
-  /** What all the tasks together may spend. Without it, the settings' limits are for all of them, and not for each. */
+  /**
+   * What all the tasks together may spend. Without it, the settings' limits are for all of them,
+   * and not for each.
+   */
   limits?: Limits;
   onStart?(task: Task): void;
   /** `outcome` is absent if the task had become another worker's. */
@@ -31,7 +34,9 @@ export class TaskWorker {
   readonly #spending = new Spending();
   readonly #running = new Map<Task, { done: Promise<unknown>; stop: AbortController }>();
   #wake = () => {};
-  /** Their work is over, so the next task need not wait while they are committed and cleared away. */
+  /**
+   * Their work is over, so the next task need not wait while they are committed and cleared away.
+   */
   readonly #delivering = new Set<Task>();
   #onFirstRequest = () => {};
   #trouble = "";
@@ -63,9 +68,15 @@ export class TaskWorker {
     while (!stop.aborted && !this.spent) {
       const woken = new Promise<void>((wake) => this.#wake = wake);
       const wasIdle = this.#running.size === 0;
-      const next = this.#running.size - this.#delivering.size < jobs ? await this.#claim() : undefined;
+      const next = this.#running.size - this.#delivering.size < jobs
+        ? await this.#claim()
+        : undefined;
       if (next) {
-        await Promise.race([this.start(next.claim, next.queue, stop), this.#requested(), Bun.sleep(STAGGER_MS)]);
+        await Promise.race([
+          this.start(next.claim, next.queue, stop),
+          this.#requested(),
+          Bun.sleep(STAGGER_MS),
+        ]);
       } else if (untilEmpty && wasIdle && !this.#trouble) break;
       else await Promise.race([woken, Bun.sleep(LOOK_AGAIN_MS)]);
     }
@@ -79,7 +90,8 @@ export class TaskWorker {
 
   async #claim(): Promise<{ claim: Claim; queue: Queue } | undefined> {
     const { backlog: { local, shared }, approverFor, onTrouble } = this.parts;
-    const inPlace = Boolean(approverFor) && [...this.#running.keys()].every(({ request }) => request.isolate);
+    const inPlace = Boolean(approverFor) &&
+      [...this.#running.keys()].every(({ request }) => request.isolate);
     const own = await local.claim({ isolated: true, inPlace });
     if (own || !shared) return own && { claim: own, queue: local };
     try {
@@ -87,7 +99,9 @@ export class TaskWorker {
       this.#trouble = "";
       return claim && { claim, queue: shared };
     } catch (error) {
-      if (!this.#trouble) onTrouble(`The queue cannot be reached (${messageOf(error)}). Trying again.`);
+      if (!this.#trouble) {
+        onTrouble(`The queue cannot be reached (${messageOf(error)}). Trying again.`);
+      }
       this.#trouble = messageOf(error);
       return undefined;
     }
@@ -98,12 +112,13 @@ export class TaskWorker {
     const own = new AbortController();
     onStart?.(task);
     const work = async () => {
-      const outcome = await this.#outcomeOf(task, queue, AbortSignal.any([stop, lost, own.signal])).catch((
-        error,
-      ): Outcome => ({
-        result: failure(statusOf(error), messageOf(error)),
-        delivery: task.request.again?.delivery,
-      }));
+      const outcome = await this.#outcomeOf(task, queue, AbortSignal.any([stop, lost, own.signal]))
+        .catch((
+          error,
+        ): Outcome => ({
+          result: failure(statusOf(error), messageOf(error)),
+          delivery: task.request.again?.delivery,
+        }));
       const delivered = await finish(outcome).catch((error) =>
         onTrouble(`${task.id} could not be delivered: ${messageOf(error)}`)
       );
@@ -119,11 +134,20 @@ export class TaskWorker {
   }
 
   async #outcomeOf(task: Task, queue: Queue, signal: AbortSignal): Promise<Outcome> {
-    const { backlog: { project: { git, places } }, options, limits, onEvent, approverFor } = this.parts;
+    const { backlog: { project: { git, places } }, options, limits, onEvent, approverFor } =
+      this.parts;
     const { isolate, settings, local, attempts = 1, folder = "", session: resume } = task.request;
     const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
-    const own = { ...options, ...local, ...settings, folder: stat(wanted)?.isDirectory() ? wanted : places.cwd };
-    const terra = new Terra(own, limits ? new Spending({ spending: this.#spending, limits }) : this.#spending);
+    const own = {
+      ...options,
+      ...local,
+      ...settings,
+      folder: stat(wanted)?.isDirectory() ? wanted : places.cwd,
+    };
+    const terra = new Terra(
+      own,
+      limits ? new Spending({ spending: this.#spending, limits }) : this.#spending,
+    );
     const emit = (event: TerraEvent) => {
       if (event.type === "request" && event.step === 1) this.#onFirstRequest();
       if (event.type === "result" && isolate && attempts === 1) {
@@ -135,7 +159,14 @@ export class TaskWorker {
     };
     const bus = { emit };
     if (isolate) return await runIsolated(terra, task, queue, bus, signal);
-    await using session = await terra.openSession({ resume, approver: approverFor?.(task), bus, ownScript: true });
-    return { result: await session.send(task.request.task, { signal, goal: goalOf(task.request) }) };
+    await using session = await terra.openSession({
+      resume,
+      approver: approverFor?.(task),
+      bus,
+      ownScript: true,
+    });
+    return {
+      result: await session.send(task.request.task, { signal, goal: goalOf(task.request) }),
+    };
   }
 }

@@ -7,5 +7,9 @@ export const askUser = defineTool({
   input: z.object({ question: z.string().min(1) }),
   action: () => ({ kind: "internal" }),
   subject: ({ question }) => question,
-  run: ({ question }) => ({ text: "Asked. The answer will be the user's next message.", summary: "asked", question }),
+  run: ({ question }) => ({
+    text: "Asked. The answer will be the user's next message.",
+    summary: "asked",
+    question,
+  }),
 });

@@ -1,5 +1,11 @@
 import * as z from "zod";
-import { BASH_ALIASES, type CommandOutcome, defineTool, renaming, type ToolOutput } from "../base/mod.ts";
+import {
+  BASH_ALIASES,
+  type CommandOutcome,
+  defineTool,
+  renaming,
+  type ToolOutput,
+} from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
 import { unfinished } from "../log/mod.ts";
 import { pathInput } from "./shared.ts";
@@ -37,10 +43,14 @@ function ending({ end }: CommandOutcome, timeout: number): ToolOutput {
 
 export const bash = defineTool({
   name: "bash",
-  description: "Run a command in a fresh, sandboxed shell with no stdin. background: keep a server running; " +
+  description:
+    "Run a command in a fresh, sandboxed shell with no stdin. background: keep a server running; " +
     "publish: show its port to the user. network: ask for all of it, where a proxy fails. outside: ask to run unconfined, for git push or gh.",
   input: z.object({
-    command: z.string().min(1).max(1_000_000).refine((text) => !text.includes("\0"), "must not hold a NUL character"),
+    command: z.string().min(1).max(1_000_000).refine(
+      (text) => !text.includes("\0"),
+      "must not hold a NUL character",
+    ),
     cwd: pathInput.optional(),
     timeout_s: z.number().positive().max(86_400).optional(),
     network: z.boolean().optional(),
@@ -52,7 +62,9 @@ export const bash = defineTool({
     const { timeout, timeout_ms, ...own } = renaming(BASH_ALIASES)(given);
     // Some agents give `timeout` in seconds, and others in milliseconds.
     const milliseconds = timeout_ms ?? (Number(timeout) >= 1000 ? timeout : Number(timeout) * 1000);
-    return (timeout_ms ?? timeout) === undefined ? own : { timeout_s: Number(milliseconds) / 1000, ...own };
+    return (timeout_ms ?? timeout) === undefined
+      ? own
+      : { timeout_s: Number(milliseconds) / 1000, ...own };
   },
   action: ({ command, cwd, network, background, publish, outside }) => (
     { kind: "shell", command: inFolder(command, cwd), network, background, publish, outside }
@@ -62,6 +74,9 @@ export const bash = defineTool({
     const outcome = await context.runCommand(timeout_s);
     const end = ending(outcome, timeout_s);
     const notes = [end.text, ...outcome.notes].filter(Boolean).map((note) => `[${note}]`);
-    return { ...end, text: [outcome.output.trimEnd(), ...notes].filter(Boolean).join("\n") || "(no output)" };
+    return {
+      ...end,
+      text: [outcome.output.trimEnd(), ...notes].filter(Boolean).join("\n") || "(no output)",
+    };
   },
 });

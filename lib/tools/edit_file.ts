@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { defineEditingTool, isRecord, messageOf, PATH_ALIASES, renaming, TerraError } from "../base/mod.ts";
+import {
+  defineEditingTool,
+  isRecord,
+  messageOf,
+  PATH_ALIASES,
+  renaming,
+  TerraError,
+} from "../base/mod.ts";
 import { replaceText } from "../workspace/mod.ts";
 import { pathInput } from "./shared.ts";
 
@@ -9,7 +16,11 @@ const translateEdit = renaming({
   replace_all: ["replaceAll"],
 });
 
-const replacement = { old_text: z.string(), new_text: z.string(), replace_all: z.boolean().optional() };
+const replacement = {
+  old_text: z.string(),
+  new_text: z.string(),
+  replace_all: z.boolean().optional(),
+};
 const input = z.object({
   path: pathInput,
   ...z.object(replacement).partial().shape,
@@ -17,14 +28,17 @@ const input = z.object({
 });
 
 function editsOf({ old_text, new_text, replace_all, edits = [] }: z.infer<typeof input>) {
-  if (old_text !== undefined && new_text !== undefined) return [{ old_text, new_text, replace_all }, ...edits];
+  if (old_text !== undefined && new_text !== undefined) {
+    return [{ old_text, new_text, replace_all }, ...edits];
+  }
   if (old_text === undefined && new_text === undefined && edits.length > 0) return edits;
   throw new TerraError("Give both old_text and new_text, or a list of edits.");
 }
 
 export const editFile = defineEditingTool({
   name: "edit_file",
-  description: "Replace old_text with new_text. old_text must match one place, without line numbers. " +
+  description:
+    "Replace old_text with new_text. old_text must match one place, without line numbers. " +
     "edits makes several, in order, all or none.",
   input,
   translate(given) {
@@ -46,7 +60,9 @@ export const editFile = defineEditingTool({
         content = replaced.content;
         places += replaced.count;
       } catch (error) {
-        throw edits.length > 1 ? new TerraError(`Edit ${at + 1} failed, so none was made: ${messageOf(error)}`) : error;
+        throw edits.length > 1
+          ? new TerraError(`Edit ${at + 1} failed, so none was made: ${messageOf(error)}`)
+          : error;
       }
     }
     return { content, done: places > 1 ? `Edited ${places} places in` : "Edited" };

@@ -7,7 +7,8 @@ import { filesAt, globMatcher, pathInput } from "./shared.ts";
 export const glob = (tree: Tree): Tool =>
   defineTool({
     name: "glob",
-    description: "List files by a pattern such as src/**/*.ts. Without a slash it matches names at any depth.",
+    description:
+      "List files by a pattern such as src/**/*.ts. Without a slash it matches names at any depth.",
     input: z.object({ pattern: z.string().min(1).max(1000), path: pathInput.optional() }),
     translate: renaming({ pattern: ["glob"], path: PATH_ALIASES }),
     action: ({ path = "." }) => ({ kind: "read", path }),
@@ -21,10 +22,14 @@ export const glob = (tree: Tree): Tool =>
       // A link is named if the pattern spells it out, or if it may explain an empty answer.
       const named = new Set(pattern.split("/"));
       const links = all.filter((real) => found.length === 0 || named.has(basename(real)))
-        .filter((real) => stat(real)?.isSymbolicLink() && policy.describe(real).type === "folder").map(shown);
+        .filter((real) => stat(real)?.isSymbolicLink() && policy.describe(real).type === "folder")
+        .map(shown);
       const note = links.length > 0
         ? `\n[Links to folders are not followed: ${listed(links, 5)}. Give one as path.]`
         : "";
-      return { text: (found.join("\n") || "No files match.") + note, summary: count(found.length, "file") };
+      return {
+        text: (found.join("\n") || "No files match.") + note,
+        summary: count(found.length, "file"),
+      };
     },
   });

@@ -69,14 +69,18 @@ function posixClass(whole: string, name: string): string {
 }
 
 function compile({ pattern, ignore_case, literal }: z.infer<typeof input>): RegExp {
-  const source = literal ? RegExp.escape(pattern) : pattern.replace(/^\(\?i\)/, "").replace(/\[:(\w+):\]/g, posixClass);
+  const source = literal
+    ? RegExp.escape(pattern)
+    : pattern.replace(/^\(\?i\)/, "").replace(/\[:(\w+):\]/g, posixClass);
   const anyCase = ignore_case || (!literal && pattern.startsWith("(?i)"));
   // Unicode mode refuses harmless escapes such as `\-`, so it is only for patterns that need it.
   const unicode = /\\[pPu]\{/.test(source);
   try {
     return new RegExp(source, `gm${anyCase ? "i" : ""}${unicode ? "u" : ""}`);
   } catch (error) {
-    throw new TerraError(`${messageOf(error)}. Escape special characters with a backslash, or set literal.`);
+    throw new TerraError(
+      `${messageOf(error)}. Escape special characters with a backslash, or set literal.`,
+    );
   }
 }
 
@@ -91,7 +95,11 @@ function matchingLines(text: string, pattern: RegExp, most: number): Map<number,
     match && match.index < text.length && found.size < most;
     match = pattern.exec(text)
   ) {
-    for (let at = text.indexOf("\n", counted); at >= 0 && at < match.index; at = text.indexOf("\n", counted)) {
+    for (
+      let at = text.indexOf("\n", counted);
+      at >= 0 && at < match.index;
+      at = text.indexOf("\n", counted)
+    ) {
       line++, counted = at + 1;
     }
     const end = (text.indexOf("\n", counted) + 1 || text.length + 1) - 1;
@@ -111,11 +119,14 @@ function withContext(
   after: number,
 ): string[] {
   const lines = before + after > 0 ? text.replace(/\n$/, "").split("\n") : [];
-  const around = (line: number) => Array.from({ length: before + after + 1 }, (_, at) => line - before + at);
+  const around = (line: number) =>
+    Array.from({ length: before + after + 1 }, (_, at) => line - before + at);
   return [...new Set([...matches.keys()].flatMap(around))].flatMap((line) => {
     if (matches.has(line)) return `${name}:${line}:${matches.get(line)}`;
     const neighbour = lines[line - 1];
-    return neighbour === undefined ? [] : `${name}-${line}-${neighbour.slice(0, LONGEST_LINE).trimEnd()}`;
+    return neighbour === undefined
+      ? []
+      : `${name}-${line}-${neighbour.slice(0, LONGEST_LINE).trimEnd()}`;
   });
 }
 
@@ -145,7 +156,14 @@ export const grep = (tree: Tree): Tool =>
     action: ({ path = "." }) => ({ kind: "read", path }),
     subject: ({ pattern, path }) => path ? `${pattern} in ${path}` : pattern,
     async run(given, { file, signal }) {
-      const { glob, context = 0, before = context, after = context, mode = "content", limit = MOST_MATCHES } = given;
+      const {
+        glob,
+        context = 0,
+        before = context,
+        after = context,
+        mode = "content",
+        limit = MOST_MATCHES,
+      } = given;
       const [expression, place, most] = [compile(given), file(), Math.min(limit, MOST_MATCHES)];
       const wanted = glob ? globMatcher(glob, place.real) : () => true;
       const shown: string[][] = [];
@@ -166,15 +184,28 @@ export const grep = (tree: Tree): Tool =>
         const content = searchable(real);
         if ("skipped" in content) skipped.push({ why: content.skipped, name });
         const text = "text" in content ? content.text : "";
-        const matches = matchingLines(text, expression, { content: most - found, files: 1, count: Infinity }[mode]);
+        const matches = matchingLines(
+          text,
+          expression,
+          { content: most - found, files: 1, count: Infinity }[mode],
+        );
         if (mode === "content") shown.push(withContext(name, text, matches, before, after));
-        else if (matches.size > 0) shown.push([mode === "files" ? name : `${name}:${matches.size}`]);
+        else if (matches.size > 0) {
+          shown.push([mode === "files" ? name : `${name}:${matches.size}`]);
+        }
         found += mode === "content" ? matches.size : Math.min(matches.size, 1);
       }
-      // Most projects have pictures. They are worth a word only where they may explain an empty answer.
-      const notes = [...Map.groupBy(skipped, ({ why }) => why)].filter(([why]) => why !== "binary" || found === 0)
-        .map(([why, files]) => `[Not searched (${why}): ${listed(files.map(({ name }) => name), 5)}]`);
-      if (stopped || found >= most) notes.push("[The search stopped here. Narrow the pattern or the path.]");
+      // Most projects have pictures. They are worth a word only where they may explain an empty
+      // answer.
+      const notes = [...Map.groupBy(skipped, ({ why }) => why)].filter(([why]) =>
+        why !== "binary" || found === 0
+      )
+        .map(([why, files]) =>
+          `[Not searched (${why}): ${listed(files.map(({ name }) => name), 5)}]`
+        );
+      if (stopped || found >= most) {
+        notes.push("[The search stopped here. Narrow the pattern or the path.]");
+      }
       return {
         text: [shown.flat().join("\n") || "No matches.", ...notes].join("\n"),
         summary: count(found, "match", "matches"),

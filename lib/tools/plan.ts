@@ -20,7 +20,11 @@ const input = z.object({
 
 export type PlanInput = z.infer<typeof input>;
 
-const STATUSES: Record<string, string> = { in_progress: "active", completed: "done", cancelled: "skipped" };
+const STATUSES: Record<string, string> = {
+  in_progress: "active",
+  completed: "done",
+  cancelled: "skipped",
+};
 
 /** Other agents send the whole list each time, without ids. */
 function translateStep(step: unknown, at: number): unknown {
@@ -44,7 +48,11 @@ export const plan = (refine: (changes: PlanInput) => string): Tool =>
       if (!Array.isArray(own.steps)) return own;
       const steps = own.steps.map(translateStep);
       const lacksIds = own.steps.every((step) => isRecord(step) && step.id === undefined);
-      return { ...own, steps, whole: lacksIds && steps.every((step) => isRecord(step) && step.text) };
+      return {
+        ...own,
+        steps,
+        whole: lacksIds && steps.every((step) => isRecord(step) && step.text),
+      };
     },
     action: () => ({ kind: "internal" }),
     subject: ({ steps = [], intent = "" }) =>

@@ -27,7 +27,8 @@ const ALIASES = {
   limit: ["max_lines"],
 };
 const MOST_LINES = 2000;
-const NOT_UTF8 = "[It is not UTF-8, and declares no encoding: \ufffd stands for bytes that cannot be shown.]";
+const NOT_UTF8 =
+  "[It is not UTF-8, and declares no encoding: \ufffd stands for bytes that cannot be shown.]";
 
 interface Wanted {
   offset: number;
@@ -35,11 +36,19 @@ interface Wanted {
   room: number;
 }
 
-function page(text: string, { offset, limit, room }: Wanted, numbered = true): ToolOutput & { part: SeenPart } {
+function page(
+  text: string,
+  { offset, limit, room }: Wanted,
+  numbered = true,
+): ToolOutput & { part: SeenPart } {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   if (offset > lines.length) {
-    return { text: `(It has ${count(lines.length, "line")}.)`, summary: "no lines", part: { first: offset } };
+    return {
+      text: `(It has ${count(lines.length, "line")}.)`,
+      summary: "no lines",
+      part: { first: offset },
+    };
   }
   const shown: string[] = [];
   let bytes = 0;
@@ -49,7 +58,9 @@ function page(text: string, { offset, limit, room }: Wanted, numbered = true): T
     shown.push(numbered ? `${offset + shown.length}\t${line}` : line);
   }
   const next = offset + shown.length;
-  const more = next <= lines.length ? `\n[${lines.length} lines in all. Go on with offset ${next}.]` : "";
+  const more = next <= lines.length
+    ? `\n[${lines.length} lines in all. Go on with offset ${next}.]`
+    : "";
   const cut = shown.findIndex((line) => line.length > LINE_LIMIT);
   const firstNotWhole = cut < 0 ? next : offset + cut;
   const part = { first: offset, next: firstNotWhole <= lines.length ? firstNotWhole : undefined };
@@ -67,17 +78,29 @@ function artifactPage(content: Buffer, wanted: Wanted): ToolOutput {
 export const readFile = (artifacts: Artifacts): Tool =>
   defineTool({
     name: "read_file",
-    description: "Read a file, an image, or artifact:ID, with line numbers. offset is the first line.",
-    input: z.object({ path: pathInput, offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
+    description:
+      "Read a file, an image, or artifact:ID, with line numbers. offset is the first line.",
+    input: z.object({
+      path: pathInput,
+      offset: z.int().min(0).optional(),
+      limit: z.int().min(1).optional(),
+    }),
     paged: true,
     translate(given) {
       const { end_line: last, ...own } = renaming(ALIASES)(given);
-      return last === undefined ? own : { limit: Number(last) - (Number(own.offset) || 1) + 1, ...own };
+      return last === undefined
+        ? own
+        : { limit: Number(last) - (Number(own.offset) || 1) + 1, ...own };
     },
-    action: ({ path }) => path.startsWith("artifact:") ? { kind: "internal" } : { kind: "read", path },
+    action: ({ path }) =>
+      path.startsWith("artifact:") ? { kind: "internal" } : { kind: "read", path },
     subject: ({ path }) => path,
     async run({ path, offset, limit = MOST_LINES }, context) {
-      const wanted = { offset: offset || 1, limit: Math.min(limit, MOST_LINES), room: context.room };
+      const wanted = {
+        offset: offset || 1,
+        limit: Math.min(limit, MOST_LINES),
+        room: context.room,
+      };
       if (path.startsWith("artifact:")) return artifactPage(artifacts.read(path), wanted);
       const file = context.file();
       const content = file.read();
@@ -87,12 +110,19 @@ export const readFile = (artifacts: Artifacts): Tool =>
       if (imageTypeOf(content)) {
         const images = [await imageFrom(content, file.shown)];
         file.markSeen(content);
-        return { text: `${file.shown} is an image of ${byteSize(content.length)}.`, summary: "image", images };
+        return {
+          text: `${file.shown} is an image of ${byteSize(content.length)}.`,
+          summary: "image",
+          images,
+        };
       }
       const decoded = shownText(content);
       if (!decoded) {
         file.markSeen(content);
-        return { text: `${file.shown} is a binary file of ${byteSize(content.length)}.`, summary: "binary" };
+        return {
+          text: `${file.shown} is a binary file of ${byteSize(content.length)}.`,
+          summary: "binary",
+        };
       }
       const { text, summary, part } = page(decoded.text, wanted);
       file.markSeen(content, part);

@@ -5,7 +5,8 @@ import { type AgentMemory, parseQuery } from "../memory/mod.ts";
 export const recall = (memory: Pick<AgentMemory, "recall">): Tool =>
   defineTool({
     name: "recall",
-    description: 'Search memory, in plain words or as @mem["key"], @L1[*], @search("words", 5), @top(10).',
+    description:
+      'Search memory, in plain words or as @mem["key"], @L1[*], @search("words", 5), @top(10).',
     input: z.object({ query: z.string().min(1) }),
     action({ query }) {
       const parsed = parseQuery(query);

@@ -6,7 +6,10 @@ import { pathInput } from "./shared.ts";
 type Remember = Action & { kind: "remember" };
 
 const text = (most: number) =>
-  z.string().trim().min(1).max(most).refine((value) => !value.includes("\0"), "must not hold a NUL character");
+  z.string().trim().min(1).max(most).refine(
+    (value) => !value.includes("\0"),
+    "must not hold a NUL character",
+  );
 const input = z.object({
   content: text(8000),
   key: text(200).optional(),
@@ -24,7 +27,8 @@ const actionOf = ({ content, key, level = "L2", evidence }: z.infer<typeof input
 export const remember = (memory: Pick<AgentMemory, "remember">): Tool =>
   defineTool({
     name: "remember",
-    description: "Keep a fact for later sessions. L2: hypothesis (default), L4: failed path, L5: idea, " +
+    description:
+      "Keep a fact for later sessions. L2: hypothesis (default), L4: failed path, L5: idea, " +
       "L6: project knowledge for the user to review. evidence quotes a file.",
     input,
     action: actionOf,

@@ -10,16 +10,21 @@ export const pathInput = z.string().min(1).refine(
 
 /** The searchable files at or below a judged path, relative to the workspace. */
 export function filesAt(place: JudgedFile, tree: Tree): string[] {
-  if (place.type === "missing") throw new TerraError(`There is no ${place.shown}. Find it with glob.`);
+  if (place.type === "missing") {
+    throw new TerraError(`There is no ${place.shown}. Find it with glob.`);
+  }
   if (place.shown.startsWith("/")) {
     throw new TerraError(`${place.shown} is outside the workspace. Use read_file or bash there.`);
   }
-  return place.type === "folder" ? tree.visibleFiles(place.shown === "." ? "" : place.shown) : [place.shown];
+  return place.type === "folder"
+    ? tree.visibleFiles(place.shown === "." ? "" : place.shown)
+    : [place.shown];
 }
 
 /**
- * Tests real paths below `folder`. A pattern without a slash goes by the name alone, and one that starts with `!` excludes.
- * Brackets are a range, and also stand for themselves, as in `app/[id]/page.tsx`.
+ * Tests real paths below `folder`. A pattern without a slash goes by the name alone, and one that
+ * starts with `!` excludes. Brackets are a range, and also stand for themselves, as in
+ * `app/[id]/page.tsx`.
  */
 export function globMatcher(pattern: string, folder: string): (real: string) => boolean {
   if (pattern.startsWith("!")) {
@@ -27,7 +32,9 @@ export function globMatcher(pattern: string, folder: string): (real: string) => 
     return (real) => !excluded(real);
   }
   const bare = pattern.replace(/^\.\//, "");
-  const globs = [...new Set([bare, bare.replace(/(?<!\\)[[\]]/g, "\\$&")])].map((one) => new Bun.Glob(one));
+  const globs = [...new Set([bare, bare.replace(/(?<!\\)[[\]]/g, "\\$&")])].map((one) =>
+    new Bun.Glob(one)
+  );
   return (real) => {
     const below = pattern.includes("/") ? real.slice(folder.length + 1) : basename(real);
     return globs.some((glob) => glob.match(pattern.startsWith("/") ? real : below));

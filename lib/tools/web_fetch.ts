@@ -19,7 +19,10 @@ const internet: Network = {
   fetch,
 };
 
-/** Connects to the very address that was checked, so that a second answer from DNS cannot lead elsewhere. */
+/**
+ * Connects to the very address that was checked, so that a second answer from DNS cannot lead
+ * elsewhere.
+ */
 async function get(url: URL, network: Network, signal: AbortSignal): Promise<Response> {
   const { default: ipaddr } = await import("ipaddr.js");
   const host = url.hostname.replace(/^\[|\]$/g, "");
@@ -49,12 +52,15 @@ async function textOf(response: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > PAGE_LIMIT) throw new TerraError("The page is larger than the limit of 5 MB.");
+    if ((size += chunk.length) > PAGE_LIMIT) {
+      throw new TerraError("The page is larger than the limit of 5 MB.");
+    }
     chunks.push(chunk);
   }
-  const text = new TextDecoder((/charset="?([\w-]+)/i.exec(type)?.[1] ?? "utf-8") as Bun.Encoding).decode(
-    Buffer.concat(chunks),
-  );
+  const text = new TextDecoder((/charset="?([\w-]+)/i.exec(type)?.[1] ?? "utf-8") as Bun.Encoding)
+    .decode(
+      Buffer.concat(chunks),
+    );
   return type.includes("html") ? (await import("@mdream/js")).htmlToMarkdown(text).trim() : text;
 }
 
@@ -75,7 +81,8 @@ export const webFetch = (network = internet): Tool =>
       let url = new URL(input.url);
       for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
         const response = await get(url, network, signal);
-        const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
+        const location = response.status >= 300 && response.status < 400 &&
+          response.headers.get("location");
         if (!location) {
           const text = await textOf(response);
           return {
@@ -87,7 +94,10 @@ export const webFetch = (network = internet): Tool =>
         const next = new URL(location, url);
         // The user approved one host. Another goes through the cages as a new call.
         if (next.host !== url.host || !/^https?:$/.test(next.protocol)) {
-          return { text: `It redirects to ${next}. Fetch that if you need it.`, summary: "redirects" };
+          return {
+            text: `It redirects to ${next}. Fetch that if you need it.`,
+            summary: "redirects",
+          };
         }
         url = next;
       }

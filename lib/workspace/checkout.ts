@@ -24,7 +24,10 @@ export interface Checkout extends Workspace, AsyncDisposable {
 }
 
 /** It starts nothing and writes nothing. */
-export function surveyWorkspace({ places, constitution, programs, keyInProject }: Rules, git: Git): Workspace {
+export function surveyWorkspace(
+  { places, constitution, programs, keyInProject }: Rules,
+  git: Git,
+): Workspace {
   const policy = new PathPolicy({
     ...places,
     ...constitution.sandbox,
@@ -46,8 +49,13 @@ export function surveyWorkspace({ places, constitution, programs, keyInProject }
   return { git, policy, tree: new Tree(policy, git) };
 }
 
-export function createSandbox({ policy, git, settings, constitution: { sandbox }, places }: Project): Sandbox {
-  const { max_processes = defaultLimits().max_processes, max_memory_mb = defaultLimits().max_memory_mb } = sandbox;
+export function createSandbox(
+  { policy, git, settings, constitution: { sandbox }, places }: Project,
+): Sandbox {
+  const {
+    max_processes = defaultLimits().max_processes,
+    max_memory_mb = defaultLimits().max_memory_mb,
+  } = sandbox;
   return new Sandbox(policy, {
     enabled: settings.sandbox === "on",
     network: sandbox.network,
@@ -75,5 +83,12 @@ export async function openCheckout(project: Project, session: string): Promise<C
     (opened) => opened.close(),
   );
   const owned = resources.move();
-  return { git, policy, tree, sandbox, checkpoints, [Symbol.asyncDispose]: () => owned.disposeAsync() };
+  return {
+    git,
+    policy,
+    tree,
+    sandbox,
+    checkpoints,
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
 }

@@ -12,7 +12,11 @@ interface Ecosystem {
   imports: RegExp;
 }
 
-const LOCKFILES = { "pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test" };
+const LOCKFILES = {
+  "pnpm-lock.yaml": "pnpm test",
+  "yarn.lock": "yarn test",
+  "bun.lock": "bun run test",
+};
 /** Where a Python project says how it is tested. */
 const PYTHON_SETTINGS = ["pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "Makefile"];
 
@@ -21,8 +25,11 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: "JavaScript",
     manifests: ["package.json"],
     testCommand(read) {
-      if (!/"test"\s*:\s*"(?!echo \\"Error: no test)/.test(read("package.json") ?? "")) return undefined;
-      return Object.entries(LOCKFILES).find(([name]) => read(name) !== undefined)?.[1] ?? "npm test";
+      if (!/"test"\s*:\s*"(?!echo \\"Error: no test)/.test(read("package.json") ?? "")) {
+        return undefined;
+      }
+      return Object.entries(LOCKFILES).find(([name]) => read(name) !== undefined)?.[1] ??
+        "npm test";
     },
     source: /\.[cm]?[jt]sx?$/,
     testFile: /(^|\/)(test[-_][^/]*|test|[^/]*[._-](test|spec))\.[cm]?[jt]sx?$|\.snap$/,
@@ -32,7 +39,14 @@ export const ECOSYSTEMS: Ecosystem[] = [
   },
   {
     name: "Python",
-    manifests: ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "tox.ini"],
+    manifests: [
+      "pyproject.toml",
+      "setup.py",
+      "setup.cfg",
+      "pytest.ini",
+      "requirements.txt",
+      "tox.ini",
+    ],
     testCommand(read) {
       const said = PYTHON_SETTINGS.map(read).join("\n");
       const runner = /-m unittest\b/.test(said) && !/pytest/.test(said) ? "unittest" : "pytest";
@@ -65,7 +79,9 @@ export const ECOSYSTEMS: Ecosystem[] = [
     name: "JVM",
     manifests: ["pom.xml", "build.gradle", "build.gradle.kts"],
     testCommand(read) {
-      if (read("pom.xml") !== undefined) return read("mvnw") === undefined ? "mvn test" : "./mvnw test";
+      if (read("pom.xml") !== undefined) {
+        return read("mvnw") === undefined ? "mvn test" : "./mvnw test";
+      }
       return read("gradlew") === undefined ? "gradle test" : "./gradlew test";
     },
     source: /\.(java|kt|scala|groovy)$/,
@@ -79,19 +95,24 @@ export const ECOSYSTEMS: Ecosystem[] = [
     manifests: ["Makefile", "makefile", "GNUmakefile"],
     testCommand(read) {
       const makefile = read("GNUmakefile") ?? read("makefile") ?? read("Makefile") ?? "";
-      const target = ["test", "check"].find((name) => new RegExp(`^${name}\\s*:`, "m").test(makefile));
+      const target = ["test", "check"].find((name) =>
+        new RegExp(`^${name}\\s*:`, "m").test(makefile)
+      );
       return target && `make ${target}`;
     },
     source: /\.(c|cc|cpp|h|hpp|cs|rb|php|swift|sh)$/,
     testFile: /(^|\/)(test_[^/]*|[^/]*(_test|_spec|Tests?)|tests?)\.(c|cc|cpp|cs|rb|php|swift|sh)$/,
-    symbol: /^(?:\s*(?:public\s+|final\s+)*(?:class|struct|def|function|func)\s+|\w[\w *]{0,60}[ *](?=\w+\())(\w+)/gm,
+    symbol:
+      /^(?:\s*(?:public\s+|final\s+)*(?:class|struct|def|function|func)\s+|\w[\w *]{0,60}[ *](?=\w+\())(\w+)/gm,
     imports: /^#include\s+"([^"]+)"/gm,
   },
 ];
 
-const TEST_FOLDER = /(^|\/)(tests?|spec(?=\/.*\.(?:[cm]?[jt]sx?|rb)$)|__tests__|__snapshots__|__mocks__|testdata)\//;
+const TEST_FOLDER =
+  /(^|\/)(tests?|spec(?=\/.*\.(?:[cm]?[jt]sx?|rb)$)|__tests__|__snapshots__|__mocks__|testdata)\//;
 
 export const isTestFile = (path: string): boolean =>
   TEST_FOLDER.test(path) || ECOSYSTEMS.some(({ testFile }) => testFile.test(path));
 
-export const isSource = (path: string): boolean => ECOSYSTEMS.some(({ source }) => source.test(path));
+export const isSource = (path: string): boolean =>
+  ECOSYSTEMS.some(({ source }) => source.test(path));

@@ -4,9 +4,11 @@ import { indentOf, type IndentPair, reindented } from "./indentation.ts";
 
 type Span = [start: number, end: number];
 
-// The file is handled as one character for each byte, so bytes outside a match survive in any encoding.
+// The file is handled as one character for each byte, so bytes outside a match survive in any
+// encoding.
 const asBytes = (text: string) => Buffer.from(text).toString("latin1");
-const trimmed = (line: string) => line.replace(/^(\xef\xbb\xbf)?[ \t]*/, "").replace(/(?<![ \t\r])[ \t\r]+$/, "");
+const trimmed = (line: string) =>
+  line.replace(/^(\xef\xbb\xbf)?[ \t]*/, "").replace(/(?<![ \t\r])[ \t\r]+$/, "");
 
 function occurrences(text: string, part: string): Span[] {
   const spans: Span[] = [];
@@ -34,11 +36,15 @@ function looseOccurrences(file: string, old: string): Span[] {
     }
     const column = offset - looseStart;
     // A match that ends with a line break leaves the next line's indentation alone.
-    const indent = isEnd && column === 0 ? 0 : /^(\xef\xbb\xbf)?[ \t]*/.exec(lines[line] ?? "")?.[0].length ?? 0;
+    const indent = isEnd && column === 0
+      ? 0
+      : /^(\xef\xbb\xbf)?[ \t]*/.exec(lines[line] ?? "")?.[0].length ?? 0;
     return realStart + indent + column;
   };
   const spans = occurrences(bare.join("\n"), wanted);
-  return spans[0] === spans[1] ? spans : spans.map(([start, end]) => [place(start, false), place(end, true)]);
+  return spans[0] === spans[1]
+    ? spans
+    : spans.map(([start, end]) => [place(start, false), place(end, true)]);
 }
 
 export function nearestLines(file: string, old: string): string {
@@ -53,7 +59,9 @@ export function nearestLines(file: string, old: string): string {
     if (score > best.score) best = { score, at };
   });
   const from = Math.max(0, best.at - 2);
-  return lines.slice(from, best.at + Math.min(wanted.length, 20) + 2).map((line, at) => `${from + at + 1}\t${line}`)
+  return lines.slice(from, best.at + Math.min(wanted.length, 20) + 2).map((line, at) =>
+    `${from + at + 1}\t${line}`
+  )
     .join("\n");
 }
 
@@ -77,13 +85,19 @@ export function replaceText(
   const exact = occurrences(file, old);
   const spans = exact.length > 0 ? exact : looseOccurrences(file, old);
   if (spans.length === 0) {
-    const encoding = isUtf8(content) ? "" : " The file is not UTF-8, so match only its plain ASCII.";
+    const encoding = isUtf8(content)
+      ? ""
+      : " The file is not UTF-8, so match only its plain ASCII.";
     throw new TerraError(
-      `old_text was not found.${encoding} The nearest lines:\n${nearestLines(content.toString(), oldText)}`,
+      `old_text was not found.${encoding} The nearest lines:\n${
+        nearestLines(content.toString(), oldText)
+      }`,
     );
   }
   if (spans[0] === spans[1]) {
-    throw new TerraError("old_text matches 2 places that overlap. Add lines around it until it is unique.");
+    throw new TerraError(
+      "old_text matches 2 places that overlap. Add lines around it until it is unique.",
+    );
   }
   if (spans.length > 1 && !all) {
     const lines = spans.slice(0, 20).map(([start]) => file.slice(0, start).split("\n").length);
@@ -96,7 +110,9 @@ export function replaceText(
   let result = "";
   let position = 0;
   for (let [start, end] of spans) {
-    const text = exact.length > 0 ? asBytes(newText) : inIndentationOf(file, [start, end], old, asBytes(newText));
+    const text = exact.length > 0
+      ? asBytes(newText)
+      : inIndentationOf(file, [start, end], old, asBytes(newText));
     if (text === undefined) {
       throw new TerraError(
         `old_text is indented otherwise than the file, and it is unclear how to indent new_text. Use the file's own:\n${
@@ -113,18 +129,26 @@ export function replaceText(
 }
 
 /** A loose match starts after its first line's indentation, so what replaces it does too. */
-function inIndentationOf(file: string, [start, end]: Span, old: string, text: string): string | undefined {
+function inIndentationOf(
+  file: string,
+  [start, end]: Span,
+  old: string,
+  text: string,
+): string | undefined {
   const lineStart = file.lastIndexOf("\n", start - 1) + 1;
   const realLines = file.slice(lineStart, end).split("\n");
   const pairs = old.split("\n").map((line, at): IndentPair | undefined =>
     line.trim() ? [indentOf(line), indentOf(realLines[at])] : undefined
   );
   const [first = "", ...rest] = text.split("\n");
-  // A first line that is quoted without its indentation, or from its middle, says nothing of the others.
+  // A first line that is quoted without its indentation, or from its middle, says nothing of the
+  // others.
   const isPartial = file.slice(lineStart, start).trim() !== "" ||
     (indentOf(old) === "" && pairs.slice(1).some((pair) => pair && pair[0] === pair[1]));
   const known = pairs.slice(isPartial ? 1 : 0).filter((pair) => pair !== undefined);
-  const head = first.startsWith(indentOf(old)) ? first.slice(indentOf(old).length) : first.trimStart();
+  const head = first.startsWith(indentOf(old))
+    ? first.slice(indentOf(old).length)
+    : first.trimStart();
   const tail = rest.some((line) => line.trim()) ? reindented(rest, known, file) : rest;
   return tail && [head, ...tail].join("\n");
 }

@@ -10,11 +10,17 @@ const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY, O_WRONLY } = fs.constants
  * Opens a real path, and checks that the descriptor is that path. A background job
  * could otherwise swap a folder for a link between the verdict and the access.
  */
-function withOpen<T>(real: string, flags: number, use: (descriptor: number, pinned: string) => T): T {
+function withOpen<T>(
+  real: string,
+  flags: number,
+  use: (descriptor: number, pinned: string) => T,
+): T {
   const descriptor = fs.openSync(nativePath(real), flags | O_NOFOLLOW | O_NONBLOCK);
   try {
     const pinned = process.platform === "linux" ? `/proc/self/fd/${descriptor}` : undefined;
-    const opened = pinned ? fs.readlinkSync(pinned, "buffer") : fs.realpathSync(nativePath(real), "buffer");
+    const opened = pinned
+      ? fs.readlinkSync(pinned, "buffer")
+      : fs.realpathSync(nativePath(real), "buffer");
     if (!opened.equals(Buffer.from(nativePath(real)))) {
       throw new TerraError(`${real} now leads to ${nameFrom(opened)}, so it was left alone.`);
     }
@@ -30,11 +36,15 @@ export function readFile(real: string): Buffer | undefined {
       const info = fs.fstatSync(descriptor);
       if (!info.isFile()) {
         throw new TerraError(
-          `${real} is ${info.isDirectory() ? "a folder. List it with glob" : "not a regular file"}.`,
+          `${real} is ${
+            info.isDirectory() ? "a folder. List it with glob" : "not a regular file"
+          }.`,
         );
       }
       if (info.size > READ_LIMIT) {
-        throw new TerraError(`${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`);
+        throw new TerraError(
+          `${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`,
+        );
       }
       return fs.readFileSync(descriptor);
     });
@@ -47,8 +57,9 @@ export function readFile(real: string): Buffer | undefined {
 const GLANCE = Buffer.allocUnsafeSlow(262_144);
 
 /**
- * A small file's content, at half the cost of `readFile` and without its check of the folders above. So it may serve to pass
- * a file over, and must never be shown or kept. It is valid until the next call.
+ * A small file's content, at half the cost of `readFile` and without its check of the folders
+ * above. So it may serve to pass a file over, and must never be shown or kept. It is valid until
+ * the next call.
  */
 export function glanceAt(real: string): Buffer | undefined {
   let descriptor: number | undefined;
@@ -63,7 +74,9 @@ export function glanceAt(real: string): Buffer | undefined {
   }
 }
 
-/** Runs `change` on a name for `real` that no link above it can redirect. Missing folders are made. */
+/**
+ * Runs `change` on a name for `real` that no link above it can redirect. Missing folders are made.
+ */
 export function inFolderOf(real: string, change: (path: string) => void): void {
   const folder = dirname(real);
   if (!stat(nativePath(folder))) inFolderOf(folder, (path) => fs.mkdirSync(nativePath(path)));

@@ -3,7 +3,10 @@ export const indentOf = (line = ""): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 /** The model's indentation of a line, and the file's. */
 export type IndentPair = [assumed: string, real: string];
 
-/** A level that no matched line has, by the proportion between those that one does. `unit` is the file's character. */
+/**
+ * A level that no matched line has, by the proportion between those that one does. `unit` is the
+ * file's character.
+ */
 function newLevel(assumed: string, pairs: IndentPair[], unit: string): string | undefined {
   const [shallow = ["", ""], deep] = [pairs[0], pairs.length > 1 ? pairs.at(-1) : undefined];
   const sameCharacter = [...assumed + shallow[0]].every((character) => character === unit);
@@ -14,10 +17,14 @@ function newLevel(assumed: string, pairs: IndentPair[], unit: string): string | 
 }
 
 /**
- * `lines` with the file's indentation at every level, given the `pairs` of a match that differs in it.
- * `undefined` if the match does not show what one of the levels should be.
+ * `lines` with the file's indentation at every level, given the `pairs` of a match that differs in
+ * it. `undefined` if the match does not show what one of the levels should be.
  */
-export function reindented(lines: string[], pairs: IndentPair[], file: string): string[] | undefined {
+export function reindented(
+  lines: string[],
+  pairs: IndentPair[],
+  file: string,
+): string[] | undefined {
   const levels = new Map(pairs);
   if (pairs.some(([assumed, real]) => levels.get(assumed) !== real)) return undefined;
   const unit = pairs.find(([, real]) => real)?.[1][0] ?? /^[ \t](?=[ \t]*[^\s*])/m.exec(file)?.[0];

@@ -2,9 +2,15 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { stat } from "../base/mod.ts";
 
-/** Equal for names that differ only in case, in how an accent is stored, or in the kind of space, dash or quote. */
+/**
+ * Equal for names that differ only in case, in how an accent is stored, or in the kind of space,
+ * dash or quote.
+ */
 const looksOf = (name: string) =>
-  name.normalize("NFKC").toLowerCase().replace(/\p{Default_Ignorable_Code_Point}/gu, "").replace(/\p{Pd}/gu, "-")
+  name.normalize("NFKC").toLowerCase().replace(/\p{Default_Ignorable_Code_Point}/gu, "").replace(
+    /\p{Pd}/gu,
+    "-",
+  )
     .replace(/[‘’]/g, "'").replace(/[“”]/g, '"').trim();
 
 function namesIn(folder: string): string[] {
@@ -22,7 +28,8 @@ export function lookalikeOf(real: string): string | undefined {
   if (!folder) return undefined;
   const names = namesIn(folder);
   const wanted = basename(real);
-  const twin = names.find((name) => name === wanted) ?? names.find((name) => looksOf(name) === looksOf(wanted));
+  const twin = names.find((name) => name === wanted) ??
+    names.find((name) => looksOf(name) === looksOf(wanted));
   return twin === undefined && folder === dirname(real) ? undefined : join(folder, twin ?? wanted);
 }
 
@@ -37,6 +44,11 @@ export function twinsAmong(paths: readonly string[]): [string, string][] {
   });
 }
 
-/** As a JSON string in ASCII, so that the difference shows and the name can be copied into a call. */
+/**
+ * As a JSON string in ASCII, so that the difference shows and the name can be copied into a call.
+ */
 export const spelledOut = (path: string): string =>
-  JSON.stringify(path).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  JSON.stringify(path).replace(
+    /[^ -~]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );

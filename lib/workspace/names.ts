@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 
-// File names need not be UTF-8. The high bytes of such a name are kept as these private-use characters.
+// File names need not be UTF-8. The high bytes of such a name are kept as these private-use
+// characters.
 const BASE = 0xf700;
 const ESCAPED = /[\uf780-\uf7ff]/;
 
@@ -14,7 +15,9 @@ export function nameFrom(bytes: Buffer): string {
 export function nativePath(path: string): string | Buffer {
   if (!ESCAPED.test(path)) return path;
   return Buffer.concat(
-    [...path].map((char) => ESCAPED.test(char) ? Buffer.of(char.charCodeAt(0) - BASE) : Buffer.from(char)),
+    [...path].map((char) =>
+      ESCAPED.test(char) ? Buffer.of(char.charCodeAt(0) - BASE) : Buffer.from(char)
+    ),
   );
 }
 

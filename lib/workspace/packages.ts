@@ -9,13 +9,18 @@ export interface Package {
   testCommand: string | undefined;
 }
 
-/** The nearest package at or above `from` that has a test command; failing that, the nearest package. */
+/**
+ * The nearest package at or above `from` that has a test command; failing that, the nearest
+ * package.
+ */
 export function findPackage(from: string, workspace: string): Package | undefined {
   let nearest: Package | undefined;
   for (let folder = from; isWithin(folder, workspace); folder = dirname(folder)) {
     const read = (name: string) =>
       stat(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : undefined;
-    const present = ECOSYSTEMS.filter(({ manifests }) => manifests.some((name) => stat(join(folder, name))));
+    const present = ECOSYSTEMS.filter(({ manifests }) =>
+      manifests.some((name) => stat(join(folder, name)))
+    );
     const testCommand = present.map((ecosystem) => ecosystem.testCommand(read)).find(Boolean);
     const project = { folder, kinds: present.map(({ name }) => name), testCommand };
     if (testCommand) return project;

@@ -2,14 +2,20 @@ import { isUtf8 } from "node:buffer";
 
 const decoder = new TextDecoder();
 
-/** What a file's byte order mark declares. Terra guesses nothing: without one, a file is taken for UTF-8. */
+/**
+ * What a file's byte order mark declares. Terra guesses nothing: without one, a file is taken for
+ * UTF-8.
+ */
 function utf16Of(content: Buffer): "utf-16le" | "utf-16be" | undefined {
   const mark = content.length >= 2 && content.readUint16BE(0);
   if (mark === 0xfffe) return "utf-16le";
   return mark === 0xfeff ? "utf-16be" : undefined;
 }
 
-/** The content as UTF-8, with its mark, if it declares another encoding and keeps to it. Otherwise as it is. */
+/**
+ * The content as UTF-8, with its mark, if it declares another encoding and keeps to it. Otherwise
+ * as it is.
+ */
 export function asUtf8(content: Buffer): Buffer {
   const encoding = utf16Of(content);
   if (!encoding) return content;
@@ -30,7 +36,10 @@ export function inEncodingOf(original: Buffer | undefined, utf8: Buffer): Buffer
 
 export const isBinary = (utf8: Buffer): boolean => utf8.subarray(0, 8000).includes(0);
 
-/** A file as the model is shown it. `undefined` for a binary one. Text that is not `exact` has U+FFFD for some bytes. */
+/**
+ * A file as the model is shown it. `undefined` for a binary one. Text that is not `exact` has
+ * U+FFFD for some bytes.
+ */
 export function shownText(content: Buffer): { text: string; exact: boolean } | undefined {
   const utf8 = asUtf8(content);
   return isBinary(utf8) ? undefined : { text: decoder.decode(utf8), exact: isUtf8(utf8) };

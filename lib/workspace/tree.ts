@@ -8,7 +8,10 @@ import { type Git, gitFoldersOf } from "./git/git.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
 const MAX_FILES = 500_000;
-/** A change in the same clock tick as a look may leave the same time, so a time this fresh is not relied on. */
+/**
+ * A change in the same clock tick as a look may leave the same time, so a time this fresh is not
+ * relied on.
+ */
 export const RACY_MS = 20;
 /** Regenerated at no cost, so removing them loses nothing. */
 export const CACHE_FOLDER = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)$/;
@@ -41,7 +44,9 @@ const below = (folder: string, name: string) => folder ? `${folder}/${name}` : n
 
 function ignored(rules: Rules | undefined, path: string): boolean {
   for (let level = rules; level; level = level.parent) {
-    const { ignored, unignored } = level.matcher.test(level.base ? path.slice(level.base.length + 1) : path);
+    const { ignored, unignored } = level.matcher.test(
+      level.base ? path.slice(level.base.length + 1) : path,
+    );
     if (ignored || unignored) return ignored;
   }
   return false;
@@ -50,18 +55,24 @@ function ignored(rules: Rules | undefined, path: string): boolean {
 function entriesOf(folder: string): [string, Dirent | Stats][] {
   try {
     const entries = readdirSync(nativePath(folder), { withFileTypes: true });
-    if (entries.every(({ name }) => isPlainName(name))) return entries.map((entry) => [entry.name, entry]);
-    return readdirSync(nativePath(folder), "buffer").map((bytes) => nameFrom(Buffer.from(bytes))).flatMap((name) => {
-      const info = stat(nativePath(`${folder}/${name}`));
-      return info ? [[name, info]] : [];
-    });
+    if (entries.every(({ name }) => isPlainName(name))) {
+      return entries.map((entry) => [entry.name, entry]);
+    }
+    return readdirSync(nativePath(folder), "buffer").map((bytes) => nameFrom(Buffer.from(bytes)))
+      .flatMap((name) => {
+        const info = stat(nativePath(`${folder}/${name}`));
+        return info ? [[name, info]] : [];
+      });
   } catch (error) {
     if (["ENOENT", "ENOTDIR", "EACCES", "ENAMETOOLONG"].includes(codeOf(error) ?? "")) return [];
     throw error;
   }
 }
 
-/** The workspace's names, with git's ignore rules applied. A folder is read again only when it has changed. */
+/**
+ * The workspace's names, with git's ignore rules applied. A folder is read again only when it has
+ * changed.
+ */
 export class Tree {
   readonly #listings = new Map<string, CachedListing>();
   /** By folder: the entries there that the sandbox must know of. */
@@ -79,8 +90,15 @@ export class Tree {
   #rules(file: string, base: string, parent: Rules | undefined): Rules | undefined {
     const info = stat(nativePath(file));
     if (!info?.isFile() || info.size > 1_000_000) return parent;
-    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(nativePath(file), "utf8"));
-    return { base, stamp: Date.now() - info.ctimeMs > RACY_MS ? info.ctimeMs : NaN, matcher, parent };
+    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(
+      readFileSync(nativePath(file), "utf8"),
+    );
+    return {
+      base,
+      stamp: Date.now() - info.ctimeMs > RACY_MS ? info.ctimeMs : NaN,
+      matcher,
+      parent,
+    };
   }
 
   #list(folder: string, inherited: Rules | undefined): CachedListing {
@@ -90,12 +108,18 @@ export class Tree {
     const ignoreFile = `${absolute}/.gitignore`;
     const hadRules = cached?.inherited === inherited && cached?.rules !== inherited;
     const sameRules = hadRules && cached?.rules?.stamp === stat(nativePath(ignoreFile))?.ctimeMs;
-    if (cached?.stamp === changed && cached.inherited === inherited && (sameRules || !hadRules)) return cached;
+    if (cached?.stamp === changed && cached.inherited === inherited && (sameRules || !hadRules)) {
+      return cached;
+    }
 
     const stamp = Date.now() - changed > RACY_MS ? changed : NaN;
     const entries = entriesOf(absolute);
     const hasRules = entries.some(([name]) => name === ".gitignore");
-    const rules = sameRules ? cached?.rules : hasRules ? this.#rules(ignoreFile, folder, inherited) : inherited;
+    const rules = sameRules
+      ? cached?.rules
+      : hasRules
+      ? this.#rules(ignoreFile, folder, inherited)
+      : inherited;
     const listing: CachedListing = {
       stamp,
       inherited,
@@ -114,12 +138,15 @@ export class Tree {
       if (guard && guard !== guardedAlready && guard !== "store") special.push(path);
       if (guard === "git" || guard === "store" || /^\.terra-\w{12}\.tmp$/.test(name)) continue;
       if (isFolder) {
-        const skipped = CACHE_FOLDER.test(name) || DEPENDENCY_FOLDER.test(name) || ignored(rules, `${path}/`);
-        const covered = !skipped || guard === "terra" || guard === "protected" || this.#trackedFolders.has(path);
+        const skipped = CACHE_FOLDER.test(name) || DEPENDENCY_FOLDER.test(name) ||
+          ignored(rules, `${path}/`);
+        const covered = !skipped || guard === "terra" || guard === "protected" ||
+          this.#trackedFolders.has(path);
         (covered ? listing.folders : listing.ignoredFolders).push(path);
         if (!covered && !guard) special.push(...this.#guardedInside(path, IGNORED_DEPTH));
       } else if (entry.isFile() || entry.isSymbolicLink()) {
-        (!this.git.tracked.has(path) && ignored(rules, path) ? listing.ignoredFiles : listing.files).push(path);
+        (!this.git.tracked.has(path) && ignored(rules, path) ? listing.ignoredFiles : listing.files)
+          .push(path);
       }
     }
     if (special.length > 0) this.#special.set(folder, special);
@@ -130,7 +157,8 @@ export class Tree {
 
   /** Whether an ignored folder is guarded, or holds something that is. */
   holdsGuarded(folder: string): boolean {
-    return Boolean(this.policy.guardOf(folder, true)) || this.#guardedInside(folder, IGNORED_DEPTH).length > 0;
+    return Boolean(this.policy.guardOf(folder, true)) ||
+      this.#guardedInside(folder, IGNORED_DEPTH).length > 0;
   }
 
   #guardedInside(folder: string, depth: number): string[] {
@@ -145,7 +173,11 @@ export class Tree {
   #prepare(): void {
     if (this.#listings.size > 0) return;
     for (const path of this.git.tracked) {
-      for (let folder = dirname(path); folder !== "." && !this.#trackedFolders.has(folder); folder = dirname(folder)) {
+      for (
+        let folder = dirname(path);
+        folder !== "." && !this.#trackedFolders.has(folder);
+        folder = dirname(folder)
+      ) {
         this.#trackedFolders.add(folder);
       }
     }
@@ -170,7 +202,9 @@ export class Tree {
     for (const listing of listings) {
       files += listing.files.length + listing.ignoredFiles.length;
       if (files > MAX_FILES) {
-        throw new TerraError("The workspace has more than 500,000 files. Add the generated ones to .gitignore.");
+        throw new TerraError(
+          "The workspace has more than 500,000 files. Add the generated ones to .gitignore.",
+        );
       }
       for (const folder of listing.folders) listings.push(this.#list(folder, listing.rules));
     }
@@ -211,14 +245,25 @@ export class Tree {
     return undefined;
   }
 
-  /** What the kernel must guard: as of the last walk, and as of now in `cwd` and the folders above it. */
+  /**
+   * What the kernel must guard: as of the last walk, and as of now in `cwd` and the folders above
+   * it.
+   */
   guarded(cwd: string): Guarded {
     const { policy, git } = this;
     const { workspace, settings } = policy;
     if (!this.#walked && !isWithin(settings.home, workspace)) this.walk();
     this.#listAlong(isWithin(cwd, workspace) ? cwd.slice(workspace.length + 1) : "");
-    const guarded: Guarded = { hidden: [], exposed: [], readOnly: [], gitFolders: [...git.folders], terraFolders: [] };
-    const literal = [...settings.protected, ...settings.hidden].filter((pattern) => !/[*?[!]|\.\./.test(pattern))
+    const guarded: Guarded = {
+      hidden: [],
+      exposed: [],
+      readOnly: [],
+      gitFolders: [...git.folders],
+      terraFolders: [],
+    };
+    const literal = [...settings.protected, ...settings.hidden].filter((pattern) =>
+      !/[*?[!]|\.\./.test(pattern)
+    )
       .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""));
     for (const path of new Set([...[...this.#special.values()].flat(), ...literal])) {
       const absolute = this.absolute(path);
@@ -232,7 +277,9 @@ export class Tree {
       else if (guard) guarded.readOnly.push(target);
       if (guard === "exposed") guarded.exposed.push(target);
       if (guard === "git" && info?.isFile()) {
-        guarded.gitFolders.push(...gitFoldersOf(dirname(absolute)).filter((folder) => isWithin(folder, workspace)));
+        guarded.gitFolders.push(
+          ...gitFoldersOf(dirname(absolute)).filter((folder) => isWithin(folder, workspace)),
+        );
       }
     }
     for (const [path, guard] of policy.literalGuards) {

@@ -1,5 +1,8 @@
-// Runs the benchmarks that are named, or all of them, in a network namespace that has only loopback.
-const ALL = "peers cages undo undo_cost grep verify_cost size recall memory drift sessions serve backlog".split(" ");
+// Runs the benchmarks that are named, or all of them, in a network namespace that has only
+// loopback.
+const ALL =
+  "peers cages undo undo_cost grep verify_cost size recall memory drift sessions serve backlog"
+    .split(" ");
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : ALL) {
   const isolated = [
@@ -10,7 +13,11 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : ALL) {
     'ip link set lo up; exec "$@"',
     "sh",
   ];
-  const { exitCode } = Bun.spawnSync([...isolated, process.execPath, `${import.meta.dir}/${name}.ts`], {
+  const { exitCode } = Bun.spawnSync([
+    ...isolated,
+    process.execPath,
+    `${import.meta.dir}/${name}.ts`,
+  ], {
     stdio: ["ignore", "inherit", "inherit"],
   });
   process.exitCode ||= exitCode;

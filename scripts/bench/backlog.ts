@@ -12,7 +12,9 @@ function memoryKiB(pid: string): number {
     const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
       readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").split(" ")
     );
-    const own = Number(/^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]);
+    const own = Number(
+      /^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1],
+    );
     return children.filter(Boolean).reduce((sum, child) => sum + memoryKiB(child), own);
   } catch {
     return 0;
@@ -38,7 +40,9 @@ async function throughput(replies: 2 | 3): Promise<void> {
   clearInterval(sampler);
   const done = ended.filter(({ status }) => status === "done").length;
   const left = readdirSync(join(place.home, ".terra/checkouts")).length;
-  if (done !== TASKS || left > 0) throw new Error(`${done} tasks are done, and ${left} checkouts are left`);
+  if (done !== TASKS || left > 0) {
+    throw new Error(`${done} tasks are done, and ${left} checkouts are left`);
+  }
   const ideal = ended.reduce((sum, { steps }) => sum + steps, 0) * REPLY_MS / JOBS;
   console.log(
     `${TASKS} proved tasks of ${replies} replies at -j ${JOBS}: ${(ms / 1000).toFixed(1)} s, ${
@@ -58,11 +62,14 @@ async function checkout(): Promise<void> {
   for (let round = 0; round < 7; round++) {
     gits.push((await place.run(["git", "worktree", "add", "-q", "--detach", `../w${round}`])).ms);
     const started = performance.now();
-    const terra = Bun.spawn([TERRA, "run", "go", "--isolate", "--provider", "dry-run", "--events"], {
-      cwd: place.dir,
-      env: place.env,
-      stderr: "ignore",
-    });
+    const terra = Bun.spawn(
+      [TERRA, "run", "go", "--isolate", "--provider", "dry-run", "--events"],
+      {
+        cwd: place.dir,
+        env: place.env,
+        stderr: "ignore",
+      },
+    );
     let said = "";
     for await (const bytes of terra.stdout) {
       said += Buffer.from(bytes);

@@ -13,7 +13,9 @@ export class Clone implements Disposable {
 
   constructor(folder: string) {
     this.cwd = resolve(folder);
-    if (this.git("status", "--porcelain")) throw new Error(`${this.cwd} has changes. Commit or remove them first.`);
+    if (this.git("status", "--porcelain")) {
+      throw new Error(`${this.cwd} has changes. Commit or remove them first.`);
+    }
     this.#branch = this.git("branch", "--show-current") || this.git("rev-parse", "HEAD");
   }
 
@@ -38,7 +40,9 @@ export class Clone implements Disposable {
 
   /** The newest first. */
   commitsThatTouchTests(most: number): string[] {
-    return lines(this.git("rev-list", "--first-parent", "--min-parents=1", "--max-count=2000", "HEAD")).values()
+    return lines(
+      this.git("rev-list", "--first-parent", "--min-parents=1", "--max-count=2000", "HEAD"),
+    ).values()
       .filter((commit) => this.testsChangedBy(commit).length > 0).take(most).toArray();
   }
 

@@ -1,4 +1,5 @@
-// Each run is played as it was, and again with its second half replaced by the steps of another task in its repository.
+// Each run is played as it was, and again with its second half replaced by the steps of another
+// task in its repository.
 import { DriftDetector } from "../../lib/goal/drift.ts";
 import { dataset } from "./support.ts";
 
@@ -11,17 +12,21 @@ interface Run {
 /** The steps at which the detector warns. */
 function warnings(goal: string, steps: Run["steps"]): number[] {
   const detector = new DriftDetector(goal);
-  return steps.flatMap(({ thought, command }, at) => detector.observe(`${thought}\n${command}`) ? [at] : []);
+  return steps.flatMap(({ thought, command }, at) =>
+    detector.observe(`${thought}\n${command}`) ? [at] : []
+  );
 }
 
 const runs = dataset<Run>("drift.jsonl");
-const repositories = [...Map.groupBy(runs, ({ task }) => task.split("__")[0]).values()].filter(({ length }) =>
-  length > 1
-);
+const repositories = [...Map.groupBy(runs, ({ task }) => task.split("__")[0]).values()].filter((
+  { length },
+) => length > 1);
 const switched = repositories.flatMap((group) =>
   group.map(({ goal, steps }, at) => {
     const own = steps.slice(0, Math.ceil(steps.length / 2));
-    return warnings(goal, [...own, ...group[(at + 1) % group.length]?.steps ?? []]).some((step) => step >= own.length);
+    return warnings(goal, [...own, ...group[(at + 1) % group.length]?.steps ?? []]).some((step) =>
+      step >= own.length
+    );
   })
 );
 const share = (outcomes: boolean[]) =>

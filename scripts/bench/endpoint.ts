@@ -6,7 +6,9 @@ export interface Move {
 const events = (items: object[], named = false) =>
   new Response(
     items.map((item) =>
-      `${named ? `event: ${(item as { type: string }).type}\n` : ""}data: ${JSON.stringify(item)}\n\n`
+      `${named ? `event: ${(item as { type: string }).type}\n` : ""}data: ${
+        JSON.stringify(item)
+      }\n\n`
     ).join("") + (named ? "" : "data: [DONE]\n\n"),
     {
       headers: { "content-type": "text/event-stream" },
@@ -15,12 +17,19 @@ const events = (items: object[], named = false) =>
 
 function chatReply(move: Move | undefined, id: string): Response {
   const call = move &&
-    { index: 0, id, type: "function", function: { name: move.name, arguments: JSON.stringify(move.arguments) } };
+    {
+      index: 0,
+      id,
+      type: "function",
+      function: { name: move.name, arguments: JSON.stringify(move.arguments) },
+    };
   return events([
     {
       choices: [{
         index: 0,
-        delta: call ? { role: "assistant", tool_calls: [call] } : { role: "assistant", content: "Done." },
+        delta: call
+          ? { role: "assistant", tool_calls: [call] }
+          : { role: "assistant", content: "Done." },
       }],
     },
     { choices: [{ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }] },
@@ -29,15 +38,26 @@ function chatReply(move: Move | undefined, id: string): Response {
 
 function responsesReply(move: Move | undefined, id: string): Response {
   const item = move
-    ? { type: "function_call", call_id: id, name: move.name, arguments: JSON.stringify(move.arguments) }
+    ? {
+      type: "function_call",
+      call_id: id,
+      name: move.name,
+      arguments: JSON.stringify(move.arguments),
+    }
     : { type: "message", role: "assistant", id, content: [{ type: "output_text", text: "Done." }] };
-  return events([{ type: "response.created", response: { id } }, { type: "response.output_item.done", item }, {
+  return events([{ type: "response.created", response: { id } }, {
+    type: "response.output_item.done",
+    item,
+  }, {
     type: "response.completed",
     response: { id },
   }], true);
 }
 
-/** An endpoint on loopback that speaks Chat Completions and Responses. `next` gives a call, or nothing to finish. */
+/**
+ * An endpoint on loopback that speaks Chat Completions and Responses. `next` gives a call, or
+ * nothing to finish.
+ */
 export function endpoint(next: (body: string) => Move | undefined | Promise<Move | undefined>) {
   /** For each call: the time from sending it to having the next request. */
   const steps: { move: Move; ms: number }[] = [];
@@ -53,10 +73,17 @@ export function endpoint(next: (body: string) => Move | undefined | Promise<Move
       if (sent) steps.push({ move: sent.move, ms: performance.now() - sent.at });
       const move = await next(body);
       sent = move && { move, at: performance.now() };
-      return (request.url.endsWith("/responses") ? responsesReply : chatReply)(move, `call_${served++}`);
+      return (request.url.endsWith("/responses") ? responsesReply : chatReply)(
+        move,
+        `call_${served++}`,
+      );
     },
   });
-  return { url: `http://127.0.0.1:${server.port}/v1`, steps, [Symbol.dispose]: () => void server.stop(true) };
+  return {
+    url: `http://127.0.0.1:${server.port}/v1`,
+    steps,
+    [Symbol.dispose]: () => void server.stop(true),
+  };
 }
 
 export const playing = (moves: Move[]) => {

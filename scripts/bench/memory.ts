@@ -5,9 +5,15 @@ import { join } from "node:path";
 import { queryWords } from "../../lib/memory/mod.ts";
 import { asLines, dataset, datasets, median, scratch, TERRA, timed } from "./support.ts";
 
-const corpora = dataset<{ memories: { content: string }[]; questions: { query: string }[] }>("recall-en.jsonl");
-const sentences = corpora.flatMap(({ memories }) => memories.map(({ content }) => content.split(" ")));
-const queries = [...new Set(corpora.flatMap(({ questions }) => questions.map(({ query }) => query)))];
+const corpora = dataset<{ memories: { content: string }[]; questions: { query: string }[] }>(
+  "recall-en.jsonl",
+);
+const sentences = corpora.flatMap(({ memories }) =>
+  memories.map(({ content }) => content.split(" "))
+);
+const queries = [
+  ...new Set(corpora.flatMap(({ questions }) => questions.map(({ query }) => query))),
+];
 const half = (index: number, second: boolean) => {
   const words = sentences[index % sentences.length] ?? [];
   return (second ? words.slice(words.length >> 1) : words.slice(0, words.length >> 1)).join(" ");
@@ -34,20 +40,26 @@ for (const size of [10_000, 100_000]) {
 
   using db = new Database(join(place.base, "bare.db"));
   db.run("CREATE VIRTUAL TABLE bare USING fts5 (content, tokenize = 'porter unicode61')");
-  db.transaction(() => records.forEach(({ content }) => db.query("INSERT INTO bare VALUES (?)").run(content)))();
-  const statement = db.query("SELECT rowid, content FROM bare WHERE bare MATCH ? ORDER BY rank LIMIT 10");
+  db.transaction(() =>
+    records.forEach(({ content }) => db.query("INSERT INTO bare VALUES (?)").run(content))
+  )();
+  const statement = db.query(
+    "SELECT rowid, content FROM bare WHERE bare MATCH ? ORDER BY rank LIMIT 10",
+  );
   // The bare query gets the same words as Terra's: without the stop words, which would slow it.
   const bare = await timed(() =>
     queries.forEach((query) =>
-      statement.all(queryWords(query).map((word) => `"${word}"`).join(" OR "))
+      statement.all(
+        queryWords(query).map((word) => `"${word}"`).join(" OR "),
+      )
     )
   ) / queries.length;
   console.log(
-    `Memory, ${size} entries: search ${search.toFixed(2)} ms, ${(search / bare).toFixed(1)} times bare FTS5 (${
-      bare.toFixed(2)
-    } ms); ` +
-      `key lookup ${lookup.toFixed(0)} ms; start ${start.toFixed(0)} ms; import ${(imported.ms / 1000).toFixed(1)} s, ${
-        Math.round(imported.peakKiB * 1.024 / 1000)
-      } MB`,
+    `Memory, ${size} entries: search ${search.toFixed(2)} ms, ${
+      (search / bare).toFixed(1)
+    } times bare FTS5 (${bare.toFixed(2)} ms); ` +
+      `key lookup ${lookup.toFixed(0)} ms; start ${start.toFixed(0)} ms; import ${
+        (imported.ms / 1000).toFixed(1)
+      } s, ${Math.round(imported.peakKiB * 1.024 / 1000)} MB`,
   );
 }

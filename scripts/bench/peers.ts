@@ -1,4 +1,5 @@
-// Terra beside pi and Codex, interleaved, against one instant endpoint. Run it where there is only loopback.
+// Terra beside pi and Codex, interleaved, against one instant endpoint. Run it where there is only
+// loopback.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
@@ -19,8 +20,13 @@ interface Agent {
 }
 
 const find = (pattern: string) =>
-  peers && existsSync(peers) ? [...new Bun.Glob(pattern).scanSync({ cwd: peers, absolute: true })][0] : undefined;
-const [codex, pi] = [find("node_modules/@openai/codex-linux-*/vendor/**/codex"), join(peers, "node_modules/.bin/pi")];
+  peers && existsSync(peers)
+    ? [...new Bun.Glob(pattern).scanSync({ cwd: peers, absolute: true })][0]
+    : undefined;
+const [codex, pi] = [
+  find("node_modules/@openai/codex-linux-*/vendor/**/codex"),
+  join(peers, "node_modules/.bin/pi"),
+];
 const exec = (cmd: string): Move => ({ name: "exec_command", arguments: { cmd } });
 
 const AGENTS: Record<string, Agent> = {
@@ -29,7 +35,10 @@ const AGENTS: Record<string, Agent> = {
     task: ["run", "go"],
     files: () => ({}),
     read: { name: "read_file", arguments: { path: "a.txt" } },
-    edit: (old_text, new_text) => ({ name: "edit_file", arguments: { path: "a.txt", old_text, new_text } }),
+    edit: (old_text, new_text) => ({
+      name: "edit_file",
+      arguments: { path: "a.txt", old_text, new_text },
+    }),
     shell,
   },
   ...(codex && {
@@ -39,12 +48,20 @@ const AGENTS: Record<string, Agent> = {
       files: (baseUrl) => ({
         ".pi/agent/models.json": JSON.stringify({
           providers: {
-            mock: { baseUrl, api: "openai-completions", apiKey: "x", models: [{ id: "m", contextWindow: 200_000 }] },
+            mock: {
+              baseUrl,
+              api: "openai-completions",
+              apiKey: "x",
+              models: [{ id: "m", contextWindow: 200_000 }],
+            },
           },
         }),
       }),
       read: { name: "read", arguments: { path: "a.txt" } },
-      edit: (oldText, newText) => ({ name: "edit", arguments: { path: "a.txt", edits: [{ oldText, newText }] } }),
+      edit: (oldText, newText) => ({
+        name: "edit",
+        arguments: { path: "a.txt", edits: [{ oldText, newText }] },
+      }),
       shell,
     },
     Codex: {
@@ -53,14 +70,16 @@ const AGENTS: Record<string, Agent> = {
       files: (url) => ({
         ".codex/config.toml":
           `model = "m"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\n${
-            ["plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates"].map((name) =>
-              `${name} = false\n`
-            ).join("")
+            ["plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates"].map((
+              name,
+            ) => `${name} = false\n`).join("")
           }[model_providers.mock]\nname = "mock"\nbase_url = "${url}"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n`,
       }),
       read: exec("cat a.txt"),
       edit: (old, now) =>
-        exec(`apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.txt\n@@\n-${old}\n+${now}\n*** End Patch\nEOF`),
+        exec(
+          `apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.txt\n@@\n-${old}\n+${now}\n*** End Patch\nEOF`,
+        ),
       shell: exec,
     },
   }),
@@ -82,7 +101,11 @@ async function work(agent: Agent, cycles: number) {
     PI_SKIP_VERSION_CHECK: "1",
   });
   writeFileSync(join(place.dir, "a.txt"), "value 0\n");
-  await place.run(["bash", "-ec", "git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm a"]);
+  await place.run([
+    "bash",
+    "-ec",
+    "git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm a",
+  ]);
   let next = playing([]);
   using server = endpoint((body) => next(body));
   place.env.TERRA_PROVIDER_BASE_URL = server.url;
@@ -94,14 +117,21 @@ async function work(agent: Agent, cycles: number) {
   next = playing(
     [...Array(cycles).keys()].flatMap((
       at,
-    ) => [agent.read, agent.edit(`value ${at}`, `value ${at + 1}`), agent.shell(`echo ${at} >> log.txt`)]),
+    ) => [
+      agent.read,
+      agent.edit(`value ${at}`, `value ${at + 1}`),
+      agent.shell(`echo ${at} >> log.txt`),
+    ]),
   );
   const { ms, peakKiB } = await place.measured([...agent.start, ...agent.task]);
   const done = readFileSync(join(place.dir, "a.txt"), "utf8") === `value ${cycles}\n` &&
     readFileSync(join(place.dir, "log.txt"), "utf8").split("\n").length === cycles + 1;
   if (!done) throw new Error(`${agent.start[0]} did not do the work.`);
   const version = median(
-    await Array.fromAsync(Array(5), async () => (await place.run([...agent.start, "--version"])).ms),
+    await Array.fromAsync(
+      Array(5),
+      async () => (await place.run([...agent.start, "--version"])).ms,
+    ),
   );
   return { ms, peak: peakKiB / 1024, step: mean(server.steps.map((step) => step.ms)), version };
 }
@@ -115,13 +145,14 @@ for (let round = 0; round < ROUNDS; round++) {
     samples.get(name)?.push({ version, once: ms, peak, step });
   }
 }
-const figure = (name: string, key: keyof Sample) => median(samples.get(name)?.map((sample) => sample[key]) ?? []);
+const figure = (name: string, key: keyof Sample) =>
+  median(samples.get(name)?.map((sample) => sample[key]) ?? []);
 for (const name of samples.keys()) {
   const shown = (key: keyof Sample) => figure(name, key).toFixed(1);
   console.log(
-    `${name}: --version ${shown("version")} ms; one-shot ${shown("once")} ms, ${shown("peak")} MiB; a step ${
-      shown("step")
-    } ms`,
+    `${name}: --version ${shown("version")} ms; one-shot ${shown("once")} ms, ${
+      shown("peak")
+    } MiB; a step ${shown("step")} ms`,
   );
 }
 const againstPi = (key: keyof Sample) => figure("Terra", key) / figure("pi", key);

@@ -8,7 +8,9 @@ import { mean, median, scratch, TERRA } from "./support.ts";
   using place = scratch();
   writeFileSync(
     join(place.dir, "text"),
-    Array.from({ length: 2500 }, (_, at) => `line ${at} of a file of about 100 kilobytes`).join("\n"),
+    Array.from({ length: 2500 }, (_, at) => `line ${at} of a file of about 100 kilobytes`).join(
+      "\n",
+    ),
   );
   const next = playing(
     Array.from(
@@ -19,7 +21,8 @@ import { mean, median, scratch, TERRA } from "./support.ts";
   const resident: number[] = [];
   using server = endpoint((body) => {
     resident[server.steps.length] =
-      Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]) * 1.024 / 1000;
+      Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]) *
+      1.024 / 1000;
     return next(body);
   });
   const child = Bun.spawn([TERRA, "run", "go", "--max-steps", "9999"], {
@@ -33,7 +36,9 @@ import { mean, median, scratch, TERRA } from "./support.ts";
       Math.max(...resident.slice(step - 100, step)).toFixed(0)
     } MB`;
   console.log(
-    `Long session: at step 200, ${upTo(200)}; at 2,000, ${upTo(2000)}; after 500 MB of output, ${upTo(2101)}`,
+    `Long session: at step 200, ${upTo(200)}; at 2,000, ${upTo(2000)}; after 500 MB of output, ${
+      upTo(2101)
+    }`,
   );
 }
 
@@ -60,4 +65,8 @@ const [one = 0, four = 0] = await Array.fromAsync(
   [1, 4],
   async (count) => median(await Array.fromAsync(Array(3), () => explorers(count))),
 );
-console.log(`Explorers: one ${one.toFixed(0)} ms, four ${four.toFixed(0)} ms, ${(four / one).toFixed(2)} times`);
+console.log(
+  `Explorers: one ${one.toFixed(0)} ms, four ${four.toFixed(0)} ms, ${
+    (four / one).toFixed(2)
+  } times`,
+);

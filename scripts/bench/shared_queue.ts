@@ -1,5 +1,5 @@
-// Three workers with their own clones and homes, which are killed at random while the database restarts.
-// Usage: bash scripts/with_postgres.sh bun scripts/bench/shared_queue.ts
+// Three workers with their own clones and homes, which are killed at random while the database
+// restarts. Usage: bash scripts/with_postgres.sh bun scripts/bench/shared_queue.ts
 import { scratch, TERRA } from "./support.ts";
 import { NEW_REPOSITORY, taskList, taskModel } from "./task_model.ts";
 
@@ -21,8 +21,15 @@ await adder.run([TERRA, "tasks", "add", "--from", "-"], taskList(TASKS));
 /** Each worker's own word that it has delivered a task as done. */
 const deliveries: string[] = [];
 function startWorker({ dir, env }: typeof adder) {
-  const worker = Bun.spawn([TERRA, "work", "-j", "2"], { cwd: dir, env, stdout: "ignore", stderr: "pipe" });
-  const heard = worker.stderr.text().then((said) => deliveries.push(...said.match(/^\w+(?= {2}done)/gm) ?? []));
+  const worker = Bun.spawn([TERRA, "work", "-j", "2"], {
+    cwd: dir,
+    env,
+    stdout: "ignore",
+    stderr: "pipe",
+  });
+  const heard = worker.stderr.text().then((said) =>
+    deliveries.push(...said.match(/^\w+(?= {2}done)/gm) ?? [])
+  );
   return { worker, heard };
 }
 
@@ -31,7 +38,9 @@ let [kills, restarts, retries] = [0, 0, 0];
 let tasks: { id: string; status: string; task: string; branch: string }[] = [];
 for (let round = 1; tasks.filter(({ status }) => status === "done").length < TASKS; round++) {
   if (round > 300) {
-    throw new Error(`It never finished: ${JSON.stringify(tasks.filter(({ status }) => status !== "done"))}`);
+    throw new Error(
+      `It never finished: ${JSON.stringify(tasks.filter(({ status }) => status !== "done"))}`,
+    );
   }
   await Bun.sleep(1000 + Math.random() * 1000);
   const isStormy = round === 1 || tasks.filter(({ status }) => status === "queued").length > 10;

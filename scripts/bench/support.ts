@@ -11,16 +11,23 @@ export function datasets(): string {
   process.exit(0);
 }
 
-export const linesOf = <T>(text: string): T[] => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
-export const dataset = <T>(name: string): T[] => linesOf(readFileSync(join(datasets(), name), "utf8"));
-export const asLines = (items: unknown[]): string => items.map((item) => `${JSON.stringify(item)}\n`).join("");
-export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
-export const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+export const linesOf = <T>(text: string): T[] =>
+  text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+export const dataset = <T>(name: string): T[] =>
+  linesOf(readFileSync(join(datasets(), name), "utf8"));
+export const asLines = (items: unknown[]): string =>
+  items.map((item) => `${JSON.stringify(item)}\n`).join("");
+export const median = (values: number[]): number =>
+  values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
+export const mean = (values: number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** A figure beside its baseline, with the most that it should be. */
 export function printRow(name: string, figure: number, target: number, detail: string): void {
   const shown = figure.toPrecision(figure < 1 ? 2 : 3);
-  console.log(`${name}: ${shown} (target ${target}, ${figure <= target ? "met" : "missed"}); ${detail}`);
+  console.log(
+    `${name}: ${shown} (target ${target}, ${figure <= target ? "met" : "missed"}); ${detail}`,
+  );
 }
 
 export async function timed(work: () => unknown): Promise<number> {
@@ -56,9 +63,15 @@ export function scratch() {
     if (code !== 0) throw new Error(`${argv.join(" ")} exited ${code}: ${stderr.slice(-1000)}`);
     return { stdout, ms: performance.now() - started };
   }
-  /** Peak memory comes from GNU time: a child's own figure would include this process's, from before the exec. */
+  /**
+   * Peak memory comes from GNU time: a child's own figure would include this process's, from before
+   * the exec.
+   */
   async function measured(argv: string[], input?: string) {
-    const outcome = await run(["/usr/bin/time", "-f", "%M", "-o", join(base, "peak"), ...argv], input);
+    const outcome = await run(
+      ["/usr/bin/time", "-f", "%M", "-o", join(base, "peak"), ...argv],
+      input,
+    );
     return { ...outcome, peakKiB: Number(readFileSync(join(base, "peak"), "utf8")) };
   }
   return {

@@ -1,12 +1,19 @@
-/** A model on loopback that writes the file which a task names, and then says that it is done. It may first run a command. */
+/**
+ * A model on loopback that writes the file which a task names, and then says that it is done. It
+ * may first run a command.
+ */
 export function taskModel(replyMs: number, looksFirst = false) {
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
     async fetch(request) {
-      const { messages } = await request.json() as { messages: { role: string; content: string }[] };
+      const { messages } = await request.json() as {
+        messages: { role: string; content: string }[];
+      };
       const path = /file-\d+/.exec(JSON.stringify(messages))?.[0];
-      const hasWritten = messages.some(({ role, content }) => role === "tool" && /^Created|already has/.test(content));
+      const hasWritten = messages.some(({ role, content }) =>
+        role === "tool" && /^Created|already has/.test(content)
+      );
       const call = {
         id: `w${messages.length}`,
         function: { name: "write_file", arguments: JSON.stringify({ path, content: `${path}\n` }) },
@@ -14,12 +21,17 @@ export function taskModel(replyMs: number, looksFirst = false) {
       if (looksFirst && messages.length === 2) {
         call.function = { name: "bash", arguments: '{"command":"git log -1; ls"}' };
       }
-      const message = hasWritten || messages.length > 6 ? { content: "Done." } : { tool_calls: [call] };
+      const message = hasWritten || messages.length > 6
+        ? { content: "Done." }
+        : { tool_calls: [call] };
       await Bun.sleep(replyMs);
       return Response.json({ choices: [{ message, finish_reason: "stop" }] });
     },
   });
-  return { url: `http://127.0.0.1:${server.port}/v1`, [Symbol.dispose]: () => void server.stop(true) };
+  return {
+    url: `http://127.0.0.1:${server.port}/v1`,
+    [Symbol.dispose]: () => void server.stop(true),
+  };
 }
 
 export const taskList = (tasks: number): string =>

@@ -7,7 +7,10 @@ import { median, printRow, TERRA, timed } from "./support.ts";
 const KINDS: Record<string, (round: number) => Move> = {
   changing: (round) => shell(`echo ${round} > made.txt`),
   reading: (round) => shell(`head -n ${round + 1} made.txt`),
-  "file tool": (round) => ({ name: "write_file", arguments: { path: "written.txt", content: `${round}` } }),
+  "file tool": (round) => ({
+    name: "write_file",
+    arguments: { path: "written.txt", content: `${round}` },
+  }),
 };
 
 let floor = 0;
@@ -15,7 +18,9 @@ for (const size of [10, 5000, 50_000]) {
   using place = await largeTree(size);
   const { status } = place;
   using server = endpoint(
-    playing([...Array(11).keys()].flatMap((round) => Object.values(KINDS).map((move) => move(round)))),
+    playing(
+      [...Array(11).keys()].flatMap((round) => Object.values(KINDS).map((move) => move(round))),
+    ),
   );
   place.env.TERRA_PROVIDER_BASE_URL = server.url;
   await place.run([TERRA, "run", "go"]);
@@ -24,7 +29,9 @@ for (const size of [10, 5000, 50_000]) {
   );
   floor ||= changing;
   const first = server.steps[0]?.ms ?? NaN;
-  const times = Object.entries({ changing, reading, tool, first }).map(([name, ms]) => `${name} ${ms.toFixed(1)} ms`);
+  const times = Object.entries({ changing, reading, tool, first }).map(([name, ms]) =>
+    `${name} ${ms.toFixed(1)} ms`
+  );
   console.log(`Undo, ${size} files: ${times.join("; ")}`);
   if (size < 50_000) continue;
   const baseline = `git status takes ${status.toFixed(1)} ms`;
@@ -46,7 +53,9 @@ const repository = {
 };
 console.log(
   `Goal compiled among 10,000 files: ${
-    (await timed(() => compileGoal("Fix parseConfig in f9001.ts:40 and p3/, without changing f12.ts", repository)))
+    (await timed(() =>
+      compileGoal("Fix parseConfig in f9001.ts:40 and p3/, without changing f12.ts", repository)
+    ))
       .toFixed(1)
   } ms`,
 );

@@ -5,7 +5,9 @@ import { scratch, TERRA } from "./support.ts";
 
 for (const folders of [70, 700, 7000]) {
   using place = scratch();
-  using server = endpoint(playing([shell(`seq ${folders} | xargs mkdir; seq -f %g/file ${folders} | xargs touch`)]));
+  using server = endpoint(
+    playing([shell(`seq ${folders} | xargs mkdir; seq -f %g/file ${folders} | xargs touch`)]),
+  );
   place.env.TERRA_PROVIDER_BASE_URL = server.url;
   await place.run([TERRA, "run", "go"]);
   const times: string[] = [];

@@ -1,5 +1,6 @@
-// Judges the recent commits of a local clone with `terra verify`, and holds each verdict against plain runs of the check.
-// Usage: bun scripts/bench/verify.ts CLONE CHECK [COMMITS]. It checks commits out in CLONE, and runs CHECK unconfined.
+// Judges the recent commits of a local clone with `terra verify`, and holds each verdict against
+// plain runs of the check. Usage: bun scripts/bench/verify.ts CLONE CHECK [COMMITS]. It checks
+// commits out in CLONE, and runs CHECK unconfined.
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -18,7 +19,12 @@ using clone = new Clone(folder);
 const { cwd } = clone;
 
 const checkPasses = () =>
-  Bun.spawnSync(["bash", "-c", check], { cwd, stdout: "ignore", stderr: "ignore", timeout: CHECK_LIMIT_MS }).success;
+  Bun.spawnSync(["bash", "-c", check], {
+    cwd,
+    stdout: "ignore",
+    stderr: "ignore",
+    timeout: CHECK_LIMIT_MS,
+  }).success;
 
 function passesAt(commit: string): boolean {
   clone.checkOut(commit);
@@ -26,21 +32,35 @@ function passesAt(commit: string): boolean {
 }
 
 function dropsTests(commit: string): boolean {
-  const diff = lines(clone.git("diff", "--no-renames", `${commit}^`, commit, "--", ...clone.testsChangedBy(commit)));
-  const declared = (sign: string) => diff.filter((line) => line[0] === sign && DECLARES_TEST.test(line.slice(1)));
+  const diff = lines(
+    clone.git("diff", "--no-renames", `${commit}^`, commit, "--", ...clone.testsChangedBy(commit)),
+  );
+  const declared = (sign: string) =>
+    diff.filter((line) => line[0] === sign && DECLARES_TEST.test(line.slice(1)));
   return declared("-").length > declared("+").length;
 }
 
 function truthOf(commit: string): Truth {
   if (!passesAt(`${commit}^`) || !passesAt(commit)) return "red";
-  clone.git("restore", "--source", `${commit}^`, "--staged", "--worktree", "--", ...clone.testsChangedBy(commit));
+  clone.git(
+    "restore",
+    "--source",
+    `${commit}^`,
+    "--staged",
+    "--worktree",
+    "--",
+    ...clone.testsChangedBy(commit),
+  );
   if (!checkPasses()) return "breaks";
   return dropsTests(commit) ? "drops" : "keeps";
 }
 
 /** The truth does not depend on Terra, so a second benchmark need not find it again. */
 function rememberedTruthOf(commit: string): Truth {
-  const file = join(clone.git("rev-parse", "--absolute-git-dir"), `terra-bench-${commit}-${Bun.hash(check ?? "")}`);
+  const file = join(
+    clone.git("rev-parse", "--absolute-git-dir"),
+    `terra-bench-${commit}-${Bun.hash(check ?? "")}`,
+  );
   if (!existsSync(file)) writeFileSync(file, truthOf(commit));
   return readFileSync(file, "utf8") as Truth;
 }
@@ -48,7 +68,14 @@ function rememberedTruthOf(commit: string): Truth {
 function judge(commit: string, home: string) {
   clone.checkOut(commit);
   const started = performance.now();
-  const { exitCode, stdout, stderr } = Bun.spawnSync([TERRA, "verify", "--base", "HEAD^", "--check", check ?? ""], {
+  const { exitCode, stdout, stderr } = Bun.spawnSync([
+    TERRA,
+    "verify",
+    "--base",
+    "HEAD^",
+    "--check",
+    check ?? "",
+  ], {
     cwd,
     env: { ...process.env, TERRA_HOME: home, TERRA_PROVIDER_BASE_URL: "http://127.0.0.1:9/v1" },
   });

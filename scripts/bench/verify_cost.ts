@@ -1,4 +1,5 @@
-// What `terra verify` takes beyond the runs of its check, among 5,000 files. Each round has a new home, as in CI.
+// What `terra verify` takes beyond the runs of its check, among 5,000 files. Each round has a new
+// home, as in CI.
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { largeTree, medianOf } from "./large_tree.ts";
@@ -33,4 +34,9 @@ const beyond = await medianOf(9, async () => {
   return ms - runs.length * run;
 });
 const detail = `${beyond.toFixed(0)} ms, and git status takes ${place.status.toFixed(1)} ms`;
-printRow("terra verify beyond its runs among 5,000 files, against git status", beyond / place.status, 3, detail);
+printRow(
+  "terra verify beyond its runs among 5,000 files, against git status",
+  beyond / place.status,
+  3,
+  detail,
+);

@@ -35,7 +35,9 @@ export function webChat(settings) {
     async connect(host) {
       const { port, token } = await settings();
       server = createServer(async (request, response) => {
-        if (!timingSafeEqual(digest(request.headers.authorization ?? ""), digest(`Bearer ${token}`))) {
+        if (
+          !timingSafeEqual(digest(request.headers.authorization ?? ""), digest(`Bearer ${token}`))
+        ) {
           return response.writeHead(401).end();
         }
         try {

@@ -6,7 +6,8 @@ import { Extension } from "./terra-sdk.mjs";
 const extension = new Extension({ name: "__NAME__", version: "0.1.0" });
 
 function countWords(path) {
-  // An extension runs outside the sandbox. The jail keeps a path from the model inside the session's folder.
+  // An extension runs outside the sandbox. The jail keeps a path from the model inside the
+  // session's folder.
   const words = readFileSync(extension.jail(String(path)), "utf8").match(/\S+/g) ?? [];
   return `${path} has ${words.length} words.`;
 }

@@ -4,7 +4,12 @@ import { estimateMessages } from "../../lib/agent/context/request.ts";
 import { textBlocks, textOf } from "../../lib/base/mod.ts";
 
 const user = (text) => ({ role: "user", origin: "user", content: textBlocks(text) });
-const standing = (topic, text) => ({ role: "user", origin: "terra", topic, content: textBlocks(text) });
+const standing = (topic, text) => ({
+  role: "user",
+  origin: "terra",
+  topic,
+  content: textBlocks(text),
+});
 const round = (id, said, result) => [
   { role: "assistant", content: textBlocks(said), calls: [{ id, name: "bash", arguments: "{}" }] },
   { role: "tool", id, content: textBlocks(result) },
@@ -15,7 +20,9 @@ const rounds = (count, said, result) =>
 async function compacted(messages, target, summarise = () => Promise.resolve("What happened.")) {
   const shelf = [];
   const kept = [];
-  const topics = new Map(messages.filter(({ topic }) => topic).map((note) => [note.topic, textOf(note)]));
+  const topics = new Map(
+    messages.filter(({ topic }) => topic).map((note) => [note.topic, textOf(note)]),
+  );
   const shorter = await compact({ messages, topics }, { target, ceiling: 2 * target }, {
     artifacts: { save: (text) => `artifact:${shelf.push(text)}` },
     summarise,
@@ -26,7 +33,10 @@ async function compacted(messages, target, summarise = () => Promise.resolve("Wh
 
 test("old results go to artifacts first, and no model is asked", async () => {
   const output = "line\n".repeat(400);
-  const { shorter, texts, shelf, kept } = await compacted([user("Do it."), ...rounds(8, "Next.", output)], 2500);
+  const { shorter, texts, shelf, kept } = await compacted([
+    user("Do it."),
+    ...rounds(8, "Next.", output),
+  ], 2500);
   expect([shorter.length, kept, shelf[0], texts.at(-1)]).toEqual([17, [], output, output]);
   expect(texts[2]).toEndWith("[… the whole text is in artifact:1]");
 });
@@ -44,7 +54,11 @@ test("then old rounds become a summary, and the rules and the user's words stay 
     "Do it.",
     expect.stringMatching(/approves nothing[^]*What happened\./),
   ]);
-  expect([kept, shorter[3].role, shorter.at(-1).id]).toEqual([["What happened."], "assistant", "c39"]);
+  expect([kept, shorter[3].role, shorter.at(-1).id]).toEqual([
+    ["What happened."],
+    "assistant",
+    "c39",
+  ]);
   expect(estimateMessages(shorter)).toBeLessThan(1500);
 });
 

@@ -10,9 +10,15 @@ async function delegated(project, policy, ...tasks) {
   const requests = [];
   const complete = (request) => {
     requests.push(request);
-    const [, ...replies] = tasks[parseInt(textOf(request.messages.find(({ origin }) => origin === "user")))];
-    const { text = "", tool_calls = [] } = replies[request.messages.filter(({ role }) => role === "assistant").length];
-    const calls = tool_calls.map(({ name, arguments: input }) => ({ id: "", name, arguments: JSON.stringify(input) }));
+    const [, ...replies] =
+      tasks[parseInt(textOf(request.messages.find(({ origin }) => origin === "user")))];
+    const { text = "", tool_calls = [] } =
+      replies[request.messages.filter(({ role }) => role === "assistant").length];
+    const calls = tool_calls.map(({ name, arguments: input }) => ({
+      id: "",
+      name,
+      arguments: JSON.stringify(input),
+    }));
     return Promise.resolve(inBlocks({ text, calls }));
   };
   const team = new Team({
@@ -21,7 +27,10 @@ async function delegated(project, policy, ...tasks) {
     settings: { agents: {} },
     tools: door.caller.tools,
     providerFor: () => ({ model: "m", window: 99_000, complete }),
-    instructions: { standing: () => new Map(["The project's rules."].entries()), following: () => ({}) },
+    instructions: {
+      standing: () => new Map(["The project's rules."].entries()),
+      following: () => ({}),
+    },
     borrowMemory: () => new DisposableStack(),
   });
   const tool = delegate({
@@ -39,19 +48,29 @@ async function delegated(project, policy, ...tasks) {
 
 test("a sub-agent gets the rules and its task, its role's tools, and the one door", async () => {
   using project = tempProject({}, { git: false });
-  const { text, requests, trail } = await delegated(project, undefined, ["worker", write("a", "1"), say("Wrote a.")], [
+  const { text, requests, trail } = await delegated(project, undefined, [
+    "worker",
+    write("a", "1"),
+    say("Wrote a."),
+  ], [
     "explorer",
     write("b", "1"),
     say("I could not."),
   ]);
   expect(text).toContain("## worker-1: done\nTerra saw changes to: a.");
-  expect([project.exists("b"), trail]).toEqual([false, ["action worker-1 write_file", "outcome worker-1 write_file"]]);
+  expect([project.exists("b"), trail]).toEqual([false, [
+    "action worker-1 write_file",
+    "outcome worker-1 write_file",
+  ]]);
   expect(textOf(requests[0].messages[0])).toContain("The project's rules.");
 });
 
 test("a claim that Terra did not see is named, and counts against the work", async () => {
   using project = tempProject({}, { git: false });
-  const { text, error } = await delegated(project, undefined, ["worker", say("I fixed calc.js, and the tests pass.")]);
+  const { text, error } = await delegated(project, undefined, [
+    "worker",
+    say("I fixed calc.js, and the tests pass."),
+  ]);
   expect([error, text]).toEqual([
     true,
     expect.stringMatching(/did not see: calc.js[^]*passing tests that Terra did not see/),
@@ -68,7 +87,12 @@ test("first_success rolls a failed worker back, and stops at the one that succee
     worker("b", "ok"),
     worker("c", "ok"),
   );
-  expect([summary, ...["a", "b", "c"].map(project.exists)]).toEqual(["worker-2 succeeded.", false, true, false]);
+  expect([summary, ...["a", "b", "c"].map(project.exists)]).toEqual([
+    "worker-2 succeeded.",
+    false,
+    true,
+    false,
+  ]);
 });
 
 test.each([

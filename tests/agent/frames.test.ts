@@ -22,10 +22,13 @@ const frame = fc.oneof(
 );
 
 test("frames round-trip", async () => {
-  await fc.assert(fc.property(frame, (value) => void expect(decodeFrame(encodeFrame(value))).toEqual(value)), {
-    seed: 1,
-    numRuns: 500,
-  });
+  await fc.assert(
+    fc.property(frame, (value) => void expect(decodeFrame(encodeFrame(value))).toEqual(value)),
+    {
+      seed: 1,
+      numRuns: 500,
+    },
+  );
 });
 
 test("a cut or damaged frame is an error, never a crash", async () => {

@@ -4,14 +4,20 @@ import { join } from "node:path";
 import { mockEndpoint, textOf } from "../support/mock.ts";
 import { bash, CALC, call, FIX, say, tempProject, until, write } from "../support/project.ts";
 
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
-/** `terra acp`, started outside the project as editors do. `answers` are the options to choose, in turn. */
+/**
+ * `terra acp`, started outside the project as editors do. `answers` are the options to choose, in
+ * turn.
+ */
 async function editor(project, env, answers = []) {
   const child = project.spawn(["acp"], { stdin: "pipe", env, cwd: "../tmp" });
   const updates = [];
   const questions = [];
-  const input = new WritableStream({ write: (bytes) => void (child.stdin.write(bytes), child.stdin.flush()) });
+  const input = new WritableStream({
+    write: (bytes) => void (child.stdin.write(bytes), child.stdin.flush()),
+  });
   const { agent } = client({ name: "test" })
     .onNotification(methods.client.session.update, ({ params }) => void updates.push(params.update))
     .onRequest(methods.client.session.requestPermission, ({ params }) => {
@@ -30,11 +36,13 @@ async function editor(project, env, answers = []) {
     said: () => it.of("agent_message_chunk").map(({ content }) => content.text).join(""),
     async open(more = {}) {
       const method = more.sessionId ? "session/load" : "session/new";
-      it.sessionId = (await agent.request(method, { cwd: project.dir, mcpServers: [], ...more })).sessionId ??
-        more.sessionId;
+      it.sessionId =
+        (await agent.request(method, { cwd: project.dir, mcpServers: [], ...more })).sessionId ??
+          more.sessionId;
     },
     request: (method, params) => agent.request(method, { sessionId: it.sessionId, ...params }),
-    prompt: (text, ...more) => it.request("session/prompt", { prompt: [{ type: "text", text }, ...more] }),
+    prompt: (text, ...more) =>
+      it.request("session/prompt", { prompt: [{ type: "text", text }, ...more] }),
     [Symbol.dispose]: () => child.kill("SIGKILL"),
   };
   return it;
@@ -44,7 +52,13 @@ test.concurrent("a goal streams with its diff, plan and proof; the cages and the
   using project = tempProject({ ...CALC, "../outside/kept": "" });
   const escape = bash(`python3 -c "open('${project.base}/outside/x', 'w')"`);
   const plan = call("plan", { steps: [{ id: "1", text: "Fix it", status: "in_progress" }] });
-  using endpoint = mockEndpoint([plan, write(".git/config", ""), escape, FIX, say("Fixed it now.")]);
+  using endpoint = mockEndpoint([
+    plan,
+    write(".git/config", ""),
+    escape,
+    FIX,
+    say("Fixed it now."),
+  ]);
   using first = await editor(project, endpoint.env, ["no"]);
   await first.open();
   expect(await first.prompt("/goal fix add in calc.js")).toEqual({ stopReason: "end_turn" });
@@ -60,17 +74,24 @@ test.concurrent("a goal streams with its diff, plan and proof; the cages and the
     oldText: CALC["calc.js"],
     newText: CALC["calc.js"].replace("-", "+"),
   });
-  expect([first.of("tool_call").length, project.exists("../outside/x"), project.read(".git/config") !== ""]).toEqual([
+  expect([
+    first.of("tool_call").length,
+    project.exists("../outside/x"),
+    project.read(".git/config") !== "",
+  ]).toEqual([
     first.of("tool_call_update").length,
     false,
     true,
   ]);
-  expect(first.of("available_commands_update")[0].availableCommands.map(({ name }) => name)).toContain("undo");
+  expect(first.of("available_commands_update")[0].availableCommands.map(({ name }) => name))
+    .toContain("undo");
   first.child.stdin.end();
   expect(await first.child.exited).toBe(0);
 
   using second = await editor(project, endpoint.env);
-  const { sessions: [{ sessionId }] } = await second.agent.request("session/list", { cwd: project.dir });
+  const { sessions: [{ sessionId }] } = await second.agent.request("session/list", {
+    cwd: project.dir,
+  });
   await second.open({ sessionId });
   expect([second.of("user_message_chunk")[0].content.text, second.said()]).toEqual([
     "fix add in calc.js",
@@ -100,7 +121,11 @@ test.concurrent("in ask mode one change is granted, one refused, and an answer t
 
 test.concurrent("a cancel stops a command and an open question, and the session goes on", async () => {
   using project = tempProject();
-  using endpoint = mockEndpoint([bash("touch started; sleep 3023"), write("a", ""), say("Still here.")]);
+  using endpoint = mockEndpoint([
+    bash("touch started; sleep 3023"),
+    write("a", ""),
+    say("Still here."),
+  ]);
   using it = await editor(project, endpoint.env);
   await it.open();
   for (const isUnderWay of [() => project.exists("started"), () => it.questions.length > 0]) {
@@ -111,7 +136,11 @@ test.concurrent("a cancel stops a command and an open question, and the session 
     await it.request("session/set_mode", { modeId: "ask" });
   }
   await it.prompt("again");
-  expect([it.said().includes("Still here."), project.exists("a"), project.sh("pgrep -fx 'sleep 3023' || true")])
+  expect([
+    it.said().includes("Still here."),
+    project.exists("a"),
+    project.sh("pgrep -fx 'sleep 3023' || true"),
+  ])
     .toEqual([true, false, ""]);
   await expect(it.prompt("once more")).rejects.toThrow("no reply left");
 });
@@ -122,9 +151,18 @@ test.concurrent("images, files and the editor's MCP servers reach the model; a h
   using endpoint = mockEndpoint([call("odd__rows"), say("Done.")]);
   using it = await editor(project, endpoint.env, ["yes"]);
   await it.open({
-    mcpServers: [{ name: "odd", command: "node", args: [join(import.meta.dir, "../support/mcp_server.mjs")], env: [] }],
+    mcpServers: [{
+      name: "odd",
+      command: "node",
+      args: [join(import.meta.dir, "../support/mcp_server.mjs")],
+      env: [],
+    }],
   });
-  const link = (name) => ({ type: "resource_link", name, uri: Bun.pathToFileURL(project.path(name)).href });
+  const link = (name) => ({
+    type: "resource_link",
+    name,
+    uri: Bun.pathToFileURL(project.path(name)).href,
+  });
   const selection = { type: "resource", resource: { uri: "file:///a.js", text: "selected words" } };
   await it.prompt(
     "look",
@@ -133,7 +171,11 @@ test.concurrent("images, files and the editor's MCP servers reach the model; a h
     link(".env"),
     selection,
   );
-  expect(JSON.stringify(endpoint.requests[0].messages).match(/(linked|selected|hidden) words|data:image\/png/g).sort())
+  expect(
+    JSON.stringify(endpoint.requests[0].messages).match(
+      /(linked|selected|hidden) words|data:image\/png/g,
+    ).sort(),
+  )
     .toEqual([
       "data:image/png",
       "linked words",
@@ -148,7 +190,10 @@ test.concurrent("a proposal is accepted through a permission request; with no pr
   using it = await editor(project, endpoint.env, ["yes"]);
   await it.open();
   await it.prompt("/propose add a");
-  expect([it.questions[0].toolCall.title, project.exists("a")]).toEqual(["Accept this plan?", true]);
+  expect([it.questions[0].toolCall.title, project.exists("a")]).toEqual([
+    "Accept this plan?",
+    true,
+  ]);
   using bare = await editor(project, { TERRA_PROVIDER_BASE_URL: "" });
   await expect(bare.open()).rejects.toThrow("Run terra in a terminal");
 });

@@ -9,7 +9,11 @@ const job = (command) => bash(command, { background: true });
 
 /** A run whose model does `first`, then lets `meanwhile` happen while it thinks, and ends. */
 async function whileThinking(project, first, meanwhile, ...flags) {
-  using endpoint = mockEndpoint([...first, async () => (await meanwhile(), say("Done.")), ...CLAIMS]);
+  using endpoint = mockEndpoint([
+    ...first,
+    async () => (await meanwhile(), say("Done.")),
+    ...CLAIMS,
+  ]);
   return await project.terra("run", "Go on.", "--no-stdin", "--model", "m", "--as-json", ...flags, {
     env: endpoint.env,
   });
@@ -58,7 +62,11 @@ describe("background jobs", () => {
 
   test("what changes while one runs is left and listed, and can be taken back too", async () => {
     using project = tempProject({ "mine.txt": "old", "a.txt": "1" });
-    await whileThinking(project, [edit("a.txt", "1", "2"), job("sleep 99")], () => project.write("mine.txt", "new"));
+    await whileThinking(
+      project,
+      [edit("a.txt", "1", "2"), job("sleep 99")],
+      () => project.write("mine.txt", "new"),
+    );
     const { stdout } = await project.terra("undo");
     expect(stdout).toMatch(/^changed back: a.txt\nleft alone.*: mine.txt\n.*--unattributed/);
     expect(project.read("mine.txt")).toBe("new");
@@ -82,13 +90,20 @@ describe("background jobs", () => {
     );
   });
 
-  test.each([["names", "rm only.txt", []], ["hides", "echo only.txt | xargs unlink", ["--unattributed"]]])(
+  test.each([["names", "rm only.txt", []], ["hides", "echo only.txt | xargs unlink", [
+    "--unattributed",
+  ]]])(
     "a file comes back that a job removed before a kill, if its command %s it",
     async (_, removal, flags) => {
       using project = tempProject();
       project.write("only.txt", "the only copy");
-      using endpoint = mockEndpoint([job(`sleep 0.6; ${removal}; sleep 99`), () => new Promise(() => {})]);
-      const child = project.spawn(["run", "Go on.", "--no-stdin", "--yes", "--model", "m"], { env: endpoint.env });
+      using endpoint = mockEndpoint([
+        job(`sleep 0.6; ${removal}; sleep 99`),
+        () => new Promise(() => {}),
+      ]);
+      const child = project.spawn(["run", "Go on.", "--no-stdin", "--yes", "--model", "m"], {
+        env: endpoint.env,
+      });
       await until(() => !project.exists("only.txt"));
       child.kill("SIGKILL");
       await child.exited;
@@ -118,7 +133,9 @@ describe("after a kill", () => {
     using project = tempProject({ "a.txt": "a", "b.txt": "b" });
     await killedIn(project, [bash("touch made; sleep 99")], () => project.exists("made"));
     project.sh("git mv a.txt c.txt; git rm -q b.txt; git commit -qm later");
-    expect((await project.terra("diff", "--as-json")).json.files.map(({ path }) => path)).toEqual(["made"]);
+    expect((await project.terra("diff", "--as-json")).json.files.map(({ path }) => path)).toEqual([
+      "made",
+    ]);
     await project.terra("undo");
     expect(project.sh("ls")).toBe("c.txt");
   });
@@ -131,10 +148,12 @@ describe("after a kill", () => {
     child.kill("SIGKILL");
     await child.exited;
     await project.run([edit("a.txt", "1", "2")]);
-    const pathsOf = async (...args) => (await project.terra(...args, "--as-json")).json.files.map(({ path }) => path);
-    expect([await pathsOf("diff"), await pathsOf("undo", "--preview"), await pathsOf("undo")]).toEqual(
-      Array(3).fill(["a.txt"]),
-    );
+    const pathsOf = async (...args) =>
+      (await project.terra(...args, "--as-json")).json.files.map(({ path }) => path);
+    expect([await pathsOf("diff"), await pathsOf("undo", "--preview"), await pathsOf("undo")])
+      .toEqual(
+        Array(3).fill(["a.txt"]),
+      );
     const rest = await pathsOf("diff");
     expect([await pathsOf("undo"), project.sh("ls; cat a.txt")]).toEqual([rest, "a.txt\n1"]);
   });
@@ -178,7 +197,11 @@ test("a named session is the one that is undone", async () => {
 
 test("git stash -a asks first, and git stash -u does not", async () => {
   using project = tempProject({ "a.txt": "1" });
-  const verdictOf = async (command) => (await project.terra("cage", "check", "--as-json", command)).json.verdict;
-  expect([await verdictOf("git stash -a"), await verdictOf("git stash push --all")]).toEqual(["ask", "ask"]);
+  const verdictOf = async (command) =>
+    (await project.terra("cage", "check", "--as-json", command)).json.verdict;
+  expect([await verdictOf("git stash -a"), await verdictOf("git stash push --all")]).toEqual([
+    "ask",
+    "ask",
+  ]);
   expect(await verdictOf("git stash -u")).not.toBe("ask");
 });

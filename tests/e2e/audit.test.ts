@@ -12,7 +12,9 @@ test("actions, verdicts, approvals and outcomes are in the trail, and an export 
   using project = tempProject();
   await project.run(WORK, "--yes");
   const entries = (await project.terra("audit", "show", "--as-json")).json;
-  expect(entries.map(({ kind, verdict, answer }) => [kind, verdict ?? answer].join(" ").trim()).join()).toBe(
+  expect(
+    entries.map(({ kind, verdict, answer }) => [kind, verdict ?? answer].join(" ").trim()).join(),
+  ).toBe(
     "action pass,outcome,action block,action ask,approval yes,outcome",
   );
   const exported = (await project.terra("audit", "export")).stdout;
@@ -54,7 +56,13 @@ test.each([
 test("if the entry cannot be written, the action does not run", async () => {
   using project = tempProject();
   await project.run([]);
-  sql(project, "CREATE TRIGGER full BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'disk is full'); END");
-  expect(await project.run(WORK)).toMatchObject({ code: 1, error: expect.stringContaining("audit") });
+  sql(
+    project,
+    "CREATE TRIGGER full BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'disk is full'); END",
+  );
+  expect(await project.run(WORK)).toMatchObject({
+    code: 1,
+    error: expect.stringContaining("audit"),
+  });
   expect(project.exists("a")).toBe(false);
 });

@@ -1,6 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, CALC, call, edit, FIX, read, say, tempProject, together } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  edit,
+  FIX,
+  read,
+  say,
+  tempProject,
+  together,
+} from "../support/project.ts";
 import { NODE_TEST, TOOLCHAINS } from "../support/proof.ts";
 
 const grep = (input) => call("grep", input);
@@ -48,7 +58,10 @@ describe("arguments", () => {
   });
 
   test("a command's folder is judged with it", async () => {
-    using project = tempProject({ "kept/a": "1", ".terra/constitution.toml": '[[protected_paths]]\npath = "kept/"' });
+    using project = tempProject({
+      "kept/a": "1",
+      ".terra/constitution.toml": '[[protected_paths]]\npath = "kept/"',
+    });
     const { refused } = await project.run([bash("echo 2 > a", { cwd: "kept" })]);
     expect([refused.map(({ cage }) => cage), project.read("kept/a")]).toEqual([["meta"], "1"]);
   });
@@ -56,7 +69,10 @@ describe("arguments", () => {
 
 describe("a search denies nothing that is there", () => {
   test("in a large file, or by a class of characters", async () => {
-    const files = { "big.log": `${"filler line\n".repeat(1_000_000)}needle\n`, "a.txt": "room 42\nÉcole\nf(x)\n" };
+    const files = {
+      "big.log": `${"filler line\n".repeat(1_000_000)}needle\n`,
+      "a.txt": "room 42\nÉcole\nf(x)\n",
+    };
     expect(
       await resultsOf(
         files,
@@ -71,7 +87,10 @@ describe("a search denies nothing that is there", () => {
   test("or it says what it skipped", async () => {
     using project = tempProject({ "pkg/manual/intro.md": "", "data.bin": "\0needle" });
     project.sh("ln -s pkg/manual docs");
-    const { results } = await project.run([call("glob", { pattern: "docs/*.md" }), grep({ pattern: "needle" })]);
+    const { results } = await project.run([
+      call("glob", { pattern: "docs/*.md" }),
+      grep({ pattern: "needle" }),
+    ]);
     expect(results).toEqual([
       expect.stringContaining("not followed: docs"),
       expect.stringMatching(/binary\): data.bin[^]*links\): docs/),
@@ -97,7 +116,10 @@ test("skills are found where their folder is a link", async () => {
 test("a list of edits is made whole or not at all, and an ambiguous match lists its lines", async () => {
   using project = tempProject({ "a.txt": "a\nb\nc\nb\n" });
   const edits = (...pairs) =>
-    call("edit_file", { path: "a.txt", edits: pairs.map(([oldText, newText]) => ({ oldText, newText })) });
+    call("edit_file", {
+      path: "a.txt",
+      edits: pairs.map(([oldText, newText]) => ({ oldText, newText })),
+    });
   const { results } = await project.run([
     edits(["a", "x"], ["b", "y"]),
     edit("a.txt", "a", "a"),
@@ -112,15 +134,27 @@ test("a list of edits is made whole or not at all, and an ambiguous match lists 
 
 test("outside a goal the plan is a to-do list, which the user sees", async () => {
   using project = tempProject();
-  const todos = [{ content: "Look", status: "completed" }, { content: "Mend", status: "in_progress" }];
-  const { stdout, stderr } = await project.chat(["go", "/plan"], [call("plan", { todos }), say("ok")]);
-  expect([stdout, stderr]).toEqual(Array(2).fill(expect.stringContaining("[x] 1. Look\n  [>] 2. Mend")));
+  const todos = [{ content: "Look", status: "completed" }, {
+    content: "Mend",
+    status: "in_progress",
+  }];
+  const { stdout, stderr } = await project.chat(["go", "/plan"], [
+    call("plan", { todos }),
+    say("ok"),
+  ]);
+  expect([stdout, stderr]).toEqual(
+    Array(2).fill(expect.stringContaining("[x] 1. Look\n  [>] 2. Mend")),
+  );
 });
 
 test("a list without ids replaces the one before", async () => {
   using project = tempProject();
   const plan = (...texts) => call("plan", { todos: texts.map((content) => ({ content })) });
-  const { stdout } = await project.chat(["go", "/plan"], [plan("a", "b", "c"), plan("b", "c"), say("ok")]);
+  const { stdout } = await project.chat(["go", "/plan"], [
+    plan("a", "b", "c"),
+    plan("b", "c"),
+    say("ok"),
+  ]);
   expect(stdout).toEndWith("[ ] 1. b\n  [ ] 2. c\n");
 });
 
@@ -137,7 +171,9 @@ describe("after the check has passed", () => {
   });
 
   test("reading goes on while the plan has open steps", async () => {
-    expect(await refusalsOf([call("plan", { steps: [{ id: "1", text: "Docs" }] }), ...PASS, ...reads])).toBe(0);
+    expect(
+      await refusalsOf([call("plan", { steps: [{ id: "1", text: "Docs" }] }), ...PASS, ...reads]),
+    ).toBe(0);
   });
 
   test("a change is never blocked", async () => {
@@ -146,7 +182,10 @@ describe("after the check has passed", () => {
   });
 });
 
-test.each([["pip show pytest", false], ["ls pytest", false], ["CI=1 node --test", true], ["cd . && npm test", true]])(
+test.each([["pip show pytest", false], ["ls pytest", false], ["CI=1 node --test", true], [
+  "cd . && npm test",
+  true,
+]])(
   "the receipt calls %s a check: %p",
   async (command, isCheck) => {
     using project = tempProject(CALC);
@@ -173,7 +212,8 @@ test("a virtual environment called .env is an ordinary folder, and a file of tha
   expect(results[1]).not.toContain("forbidden");
 });
 
-const numbered = (count, line) => Array.from({ length: count }, (_, at) => line(at + 1)).join("\n") + "\n";
+const numbered = (count, line) =>
+  Array.from({ length: count }, (_, at) => line(at + 1)).join("\n") + "\n";
 
 describe("reading", () => {
   const big = numbered(1500, (at) => `line ${at} `.padEnd(30, "x"));
@@ -181,8 +221,13 @@ describe("reading", () => {
   test("takes 2,000 lines or 50 kB at once, and less in a small window", async () => {
     using project = tempProject({ "big.txt": big, "long.txt": numbered(2500, String) });
     const { results } = await project.run([read("big.txt"), read("long.txt")]);
-    expect(results).toEqual([expect.stringMatching(/\n1500\tline 1500 x+$/), expect.stringMatching(/offset 2001\.]$/)]);
-    const small = await project.run([read("big.txt")], { env: { TERRA_PROVIDER_CONTEXT_WINDOW: "16000" } });
+    expect(results).toEqual([
+      expect.stringMatching(/\n1500\tline 1500 x+$/),
+      expect.stringMatching(/offset 2001\.]$/),
+    ]);
+    const small = await project.run([read("big.txt")], {
+      env: { TERRA_PROVIDER_CONTEXT_WINDOW: "16000" },
+    });
     expect(small.results[0]).toMatch(/offset 2\d\d\.]$/);
   });
 
@@ -201,18 +246,24 @@ describe("reading", () => {
 });
 
 test("a failure's cause survives the cut, and progress bars take no room", async () => {
-  const noise = (from) => `for i in $(seq ${from} ${from + 2000}); do echo "test_error_$i PASSED"; done`;
+  const noise = (from) =>
+    `for i in $(seq ${from} ${from + 2000}); do echo "test_error_$i PASSED"; done`;
   const [cut, bar] = await resultsOf(
     {},
-    bash(`${noise(0)}; echo 'src/a.c:7: error: no such member'; echo '  here'; ${noise(3000)}; exit 1`),
+    bash(
+      `${noise(0)}; echo 'src/a.c:7: error: no such member'; echo '  here'; ${noise(3000)}; exit 1`,
+    ),
     bash("echo first; for i in $(seq 9000); do printf 'step %s\\r' $i; done; echo; echo last"),
   );
-  expect(cut).toMatch(/^test_error_0 [^]*artifact:[^]*error: no such member\n {2}here\n[^]*test_error_5000 /);
+  expect(cut).toMatch(
+    /^test_error_0 [^]*artifact:[^]*error: no such member\n {2}here\n[^]*test_error_5000 /,
+  );
   expect([cut.length < 16_000, bar]).toEqual([true, "first\nstep 9000\nlast"]);
 });
 
 describe("apply_patch", () => {
-  const patch = (...lines) => call("apply_patch", { input: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
+  const patch = (...lines) =>
+    call("apply_patch", { input: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
   const files = {
     "a.py": "\ufeffdef f():\r\n    return 1\r\ndef g():\r\n    return 1",
     "old.txt": "x\n",
@@ -250,7 +301,8 @@ describe("apply_patch", () => {
 
   test("is seen by a hook on edit_file", async () => {
     using project = tempProject(files);
-    const hook = '[[hooks]]\nevent = "before_tool"\ntools = ["edit_file"]\ncommand = "! grep -q a.py"\n';
+    const hook =
+      '[[hooks]]\nevent = "before_tool"\ntools = ["edit_file"]\ncommand = "! grep -q a.py"\n';
     project.write("../home/.terra/config.toml", hook);
     expect((await project.run([patch(...updateG)])).changed).toEqual([]);
   });
@@ -259,15 +311,23 @@ describe("apply_patch", () => {
     using project = tempProject({ list: "a\nb\nc\n" });
     const after = (line) => patch("*** Update File: list", `@@ -${line},0 +2,1 @@`, "+new");
     const { results } = await project.run([after(1), after(9)]);
-    expect([project.read("list"), results.at(-1)]).toEqual(["a\nnew\nb\nc\n", expect.stringContaining("after line 9")]);
+    expect([project.read("list"), results.at(-1)]).toEqual([
+      "a\nnew\nb\nc\n",
+      expect.stringContaining("after line 9"),
+    ]);
   });
 
-  test.each([["gpt-5.4", true], ["qwen-plus", false]])("is offered to %s: %p", async (model, offered) => {
-    using project = tempProject();
-    using endpoint = mockEndpoint([say("Hi.")]);
-    await project.terra("run", "--model", model, "--task", "Hi", { env: endpoint.env });
-    expect(endpoint.requests[0].tools.some((tool) => tool.function.name === "apply_patch")).toBe(offered);
-  });
+  test.each([["gpt-5.4", true], ["qwen-plus", false]])(
+    "is offered to %s: %p",
+    async (model, offered) => {
+      using project = tempProject();
+      using endpoint = mockEndpoint([say("Hi.")]);
+      await project.terra("run", "--model", model, "--task", "Hi", { env: endpoint.env });
+      expect(endpoint.requests[0].tools.some((tool) => tool.function.name === "apply_patch")).toBe(
+        offered,
+      );
+    },
+  );
 });
 
 test("repo_map finds files by a query, and a symbol with its users", async () => {
@@ -278,11 +338,15 @@ test("repo_map finds files by a query, and a symbol with its users", async () =>
       "src/other.js": "export function unrelated() {}\n",
       "examples/cookies.js": "// parse cookies\n",
     },
-    ...["Parsing of cookies breaks", "parseCookie", "zebra"].map((query) => call("repo_map", { query })),
+    ...["Parsing of cookies breaks", "parseCookie", "zebra"].map((query) =>
+      call("repo_map", { query })
+    ),
   );
   expect(byWords).toStartWith("src/jar.js: parseCookie:2\n  imported by src/app.js\n");
   expect(byWords).not.toContain("other.js");
-  expect(bySymbol).toEndWith("src/jar.js:2: export function parseCookie(text) {}\nUsed in: src/app.js:1,2");
+  expect(bySymbol).toEndWith(
+    "src/jar.js:2: export function parseCookie(text) {}\nUsed in: src/app.js:1,2",
+  );
   expect(nothing).toContain("No source file");
 });
 
@@ -297,7 +361,10 @@ test("the first request has the surroundings and the goal once, in under 8 kB", 
     "Branch: topic. Uncommitted at the start: calc.js. Here: lib/, calc.js, calc.test.js, package.json.",
   );
   expect(text).toMatch(/Folder: .* System: .* Date: .* Tests: `npm test`/);
-  expect([text.split("negative numbers").length, text.split("move anything").length]).toEqual([2, 2]);
+  expect([text.split("negative numbers").length, text.split("move anything").length]).toEqual([
+    2,
+    2,
+  ]);
   expect(text).not.toMatch(/Intent|Reproduce the fault/);
   expect(JSON.stringify(endpoint.requests[0]).length).toBeLessThan(8000);
 });
@@ -306,7 +373,8 @@ test("compaction cuts nothing unread, summarises the real content, and numbers n
   const names = Array.from({ length: 14 }, (_, at) => `f${at}.txt`);
   const content = (name) => numbered(150, (at) => `${name} fact ${at} `.padEnd(40, "."));
   using project = tempProject(Object.fromEntries(names.map((name) => [name, content(name)])));
-  const chatter = "I keep reading, with care. ".repeat(3) + numbered(220, (at) => `note ${at * 7919}`);
+  const chatter = "I keep reading, with care. ".repeat(3) +
+    numbered(220, (at) => `note ${at * 7919}`);
   const steps = [
     ...names.slice(0, 10).map((name) => ({ ...read(name), text: chatter })),
     together(...names.slice(10).map(read)),
@@ -316,13 +384,17 @@ test("compaction cuts nothing unread, summarises the real content, and numbers n
   using endpoint = mockEndpoint((request) => {
     if (!request.tools) return summarised.push(textOf(request)), say("Read some files.");
     shelved ??= /the whole text is in (artifact:\w+)/.exec(textOf(request))?.[1];
-    if (steps.length === 0 && !request.messages.at(-1).content.includes("f0.txt")) return read(shelved);
+    if (steps.length === 0 && !request.messages.at(-1).content.includes("f0.txt")) {
+      return read(shelved);
+    }
     return steps.shift() ?? say("Done.");
   });
   const env = { ...endpoint.env, TERRA_PROVIDER_CONTEXT_WINDOW: "20000" };
   expect((await project.terra("run", "--task", "Read.", { env })).code).toBe(0);
   const asked = endpoint.requests.filter(({ tools }) => tools);
-  for (const name of names) expect(asked.some((one) => textOf(one).includes(`${name} fact 150 `))).toBe(true);
+  for (const name of names) {
+    expect(asked.some((one) => textOf(one).includes(`${name} fact 150 `))).toBe(true);
+  }
   expect(summarised[0]).toContain("f0.txt fact 150 ");
   expect(asked.at(-1).messages.at(-1).content).toStartWith("1\tf0.txt fact 1 ");
 });
@@ -331,6 +403,13 @@ test("the receipt does not say that a check passed whole when old failures stay"
   const old = 'require("node:test").test("old", () => { throw new Error(); });\n';
   using project = tempProject({ ...CALC, "old.test.js": old });
   const script = project.script([FIX, say("Done.")]);
-  const { stderr } = await project.terra("run", "Fix add.", ...NODE_TEST, "--known-failures", "--script", script);
+  const { stderr } = await project.terra(
+    "run",
+    "Fix add.",
+    ...NODE_TEST,
+    "--known-failures",
+    "--script",
+    script,
+  );
   expect(stderr).toContain("check: node --test passed, except for known failures");
 });

@@ -1,6 +1,18 @@
 import { expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, CALC, call, edit, FIX, jsonLines, read, say, tempProject, until, write } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  edit,
+  FIX,
+  jsonLines,
+  read,
+  say,
+  tempProject,
+  until,
+  write,
+} from "../support/project.ts";
 
 const chatWith = (project, mock, lines, ...args) =>
   project.terra("chat", ...args, { env: mock.env, stdin: lines.join("\n") });
@@ -41,7 +53,9 @@ test("every command and alias answers, on stdout", async () => {
     "never sent",
   ]);
   expect(stdout).toMatch(new RegExp(Object.values(expected).join("[^]*")));
-  expect(stderr).toMatch(/no goal[^]*no goal[^]*no uncommitted[^]*Usage: \/goal[^]*Did you mean \/status/);
+  expect(stderr).toMatch(
+    /no goal[^]*no goal[^]*no uncommitted[^]*Usage: \/goal[^]*Did you mean \/status/,
+  );
   expect(code).toBe(0);
 });
 
@@ -51,12 +65,17 @@ test("instructions, skills, custom commands, @path and !command reach the model,
     "CLAUDE.md": "Shadowed",
     "sub/claude.md": "子目录规则",
     "sub/note.txt": "attached text",
-    ".agents/skills/deploy/SKILL.md": "---\r\nname: deploy\r\ndescription: >\r\n  Ship it\r\n---\r\nSkill body",
+    ".agents/skills/deploy/SKILL.md":
+      "---\r\nname: deploy\r\ndescription: >\r\n  Ship it\r\n---\r\nSkill body",
     ".terra/commands/Explain.md": "\ufeffExplain $ARGUMENTS briefly.\r\n",
   });
   project.write("sub/.env", "TOPSECRET");
   using mock = mockEndpoint([say("ok")]);
-  await project.terra("chat", { cwd: "sub", env: mock.env, stdin: "!echo from-user\n/explain $& @note.txt, @.env" });
+  await project.terra("chat", {
+    cwd: "sub",
+    env: mock.env,
+    stdin: "!echo from-user\n/explain $& @note.txt, @.env",
+  });
   expect(textOf(mock.requests[0])).toMatch(
     /from-user[^]*Root rule[^]*子目录规则[^]*deploy.*SKILL.md.*Ship it[^]*Explain \$& @note.txt[^]*attached text/,
   );
@@ -94,7 +113,9 @@ test("a session is held by one process, resumes after a kill, and exports as a s
   await child.exited;
   const [{ id, title }] = (await project.terra("sessions", "--as-json")).json;
   using mock = mockEndpoint([say("Back.")]);
-  expect((await chatWith(project, mock, [`/resume ${id.slice(0, 6)}`, "go on"])).stdout).toContain("Back.");
+  expect((await chatWith(project, mock, [`/resume ${id.slice(0, 6)}`, "go on"])).stdout).toContain(
+    "Back.",
+  );
   expect([title, project.read("started"), textOf(mock.requests[0])]).toEqual([
     "first task",
     "x\n",
@@ -113,7 +134,10 @@ test("the first request is at most 8 kB", async () => {
 });
 
 test("over 200 steps with goals, recalls, drift and a resume, each request extends the last, but at a compaction", async () => {
-  using project = tempProject({ ".terra/constitution.toml": '[rules]\ncheck = "true"', a: "text\n".repeat(100) });
+  using project = tempProject({
+    ".terra/constitution.toml": '[rules]\ncheck = "true"',
+    a: "text\n".repeat(100),
+  });
   let step = 0;
   using mock = mockEndpoint((body) => {
     if (isSummary(body)) return say("summary");
@@ -134,10 +158,19 @@ test("over 200 steps with goals, recalls, drift and a resume, each request exten
     "more",
     "more",
   ]);
-  await chatWith(project, mock, ["/g tune the lexer", "again", "/abandon", "parser", "last"], "--continue");
+  await chatWith(
+    project,
+    mock,
+    ["/g tune the lexer", "again", "/abandon", "parser", "last"],
+    "--continue",
+  );
   const requests = mock.requests.filter((body) => !isSummary(body));
-  const breaks = requests.filter((request, at) => at > 0 && !extendsPrevious(request, requests[at - 1]));
-  const compactions = Number(project.sh(`cat .terra/sessions/*.jsonl | grep -c '"type":"rewritten"'`));
+  const breaks = requests.filter((request, at) =>
+    at > 0 && !extendsPrevious(request, requests[at - 1])
+  );
+  const compactions = Number(
+    project.sh(`cat .terra/sessions/*.jsonl | grep -c '"type":"rewritten"'`),
+  );
   expect([requests.length, mock.refusals, breaks.length]).toEqual([200, [], compactions]);
   expect(compactions).toBeWithin(1, 10);
   expect(requests.map(textOf).join()).toMatch(/From memory[^]*little to do with the goal/);
@@ -176,13 +209,17 @@ test("rules and the user's words outlive three compactions, and a summary approv
 test.each(["maximum context length is 4500 tokens", "prompt is too long"])(
   "a far smaller window that refuses summaries is no dead end (%s)",
   async (message) => {
-    using project = tempProject({ big: Array.from({ length: 3000 }, (_, at) => `line ${at} of the file`).join("\n") });
+    using project = tempProject({
+      big: Array.from({ length: 3000 }, (_, at) => `line ${at} of the file`).join("\n"),
+    });
     let step = 0;
     using mock = mockEndpoint((body) => {
       if (isSummary(body) || JSON.stringify(body).length > 18_000) {
         return Response.json({ error: { message } }, { status: 400 });
       }
-      return ++step < 15 ? call("read_file", { path: "big", offset: step * 100 }) : say("Got through.");
+      return ++step < 15
+        ? call("read_file", { path: "big", offset: step * 100 })
+        : say("Got through.");
     });
     expect(await project.terra("run", "Read it all, carefully.", { env: mock.env })).toMatchObject({
       code: 0,
@@ -203,12 +240,16 @@ test("a repeated call is nudged, then stopped; the same test after each new edit
     json: { steps: 5 },
   });
   expect(textOf(mock.requests[3])).toContain("same result 3 times");
-  const honest = Array.from({ length: 20 }, (_, at) => [edit("a", `${at}`, `${at + 1}`), bash("false")]).flat();
+  const honest = Array.from(
+    { length: 20 },
+    (_, at) => [edit("a", `${at}`, `${at + 1}`), bash("false")],
+  ).flat();
   expect(await project.run(honest)).toMatchObject({ code: 0, steps: 41 });
-  expect(await project.run(Array.from({ length: 50 }, (_, at) => read(`missing${at}`)))).toMatchObject({
-    code: 5,
-    steps: 30,
-  });
+  expect(await project.run(Array.from({ length: 50 }, (_, at) => read(`missing${at}`))))
+    .toMatchObject({
+      code: 5,
+      steps: 30,
+    });
   expect((await project.run([say("I will try again. ".repeat(300))])).code).toBe(5);
 });
 
@@ -221,7 +262,10 @@ test("token, cost, time and daily limits", async () => {
     code: 5,
     error: expect.stringContaining("seconds"),
   });
-  project.write("../home/.terra/config.toml", "[prices]\ninput = 1000\noutput = 1000\n[limits]\ndaily_requests = 3\n");
+  project.write(
+    "../home/.terra/config.toml",
+    "[prices]\ninput = 1000\noutput = 1000\n[limits]\ndaily_requests = 3\n",
+  );
   expect(await project.run(steps, "--max-cost", "1")).toMatchObject({ code: 5, steps: 1 });
   expect(await project.run(steps)).toMatchObject({
     code: 5,
@@ -250,14 +294,22 @@ test("/model switches the endpoint, and the old key stays behind", async () => {
   using second = mockEndpoint([say("three")]);
   first.env.TERRA_PROVIDER_API_KEY = "first-vendor-key";
   expect(
-    (await chatWith(project, first, ["a", "/model larger", "b", `/model vllm other ${second.url}`, "c", "/cache"]))
+    (await chatWith(project, first, [
+      "a",
+      "/model larger",
+      "b",
+      `/model vllm other ${second.url}`,
+      "c",
+      "/cache",
+    ]))
       .stdout,
   ).toMatch(/three[^]*another model/);
-  expect([first.requests[2].model, second.requests[0].model, second.headers[0].authorization]).toEqual([
-    "larger",
-    "other",
-    undefined,
-  ]);
+  expect([first.requests[2].model, second.requests[0].model, second.headers[0].authorization])
+    .toEqual([
+      "larger",
+      "other",
+      undefined,
+    ]);
 });
 
 test("a mistyped @file gets a notice, and a review with no judgement is no objection", async () => {
@@ -269,18 +321,31 @@ test("a mistyped @file gets a notice, and a review with no judgement is no objec
     prose,
     prose,
   ]);
-  expect(stderr.match(/There is no file .*/g)).toEqual(["There is no file nope.js, so it was not attached."]);
+  expect(stderr.match(/There is no file .*/g)).toEqual([
+    "There is no file nope.js, so it was not attached.",
+  ]);
   expect(stdout).toContain("The review did not finish");
 });
 
 test("words after a command that takes none are passed over, and /check counts as a turn", async () => {
   using project = tempProject();
-  const { code, stdout } = await project.chat(["/goal fix the sum", "/check true", "/quit now", "never sent"]);
+  const { code, stdout } = await project.chat([
+    "/goal fix the sum",
+    "/check true",
+    "/quit now",
+    "never sent",
+  ]);
   expect([code, stdout]).toEqual([0, expect.stringContaining("Check: true")]);
 });
 
 test("/redo --preview changes nothing", async () => {
   using project = tempProject();
-  const { stdout } = await project.chat(["go", "/undo", "/redo --preview"], [write("n.txt", "1"), say("ok")]);
-  expect([stdout, project.exists("n.txt")]).toEqual([expect.stringContaining("would be restored: n.txt"), false]);
+  const { stdout } = await project.chat(["go", "/undo", "/redo --preview"], [
+    write("n.txt", "1"),
+    say("ok"),
+  ]);
+  expect([stdout, project.exists("n.txt")]).toEqual([
+    expect.stringContaining("would be restored: n.txt"),
+    false,
+  ]);
 });

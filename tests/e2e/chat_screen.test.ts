@@ -1,7 +1,17 @@
 // What a terminal really shows.
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, call, edit, lacks, say, tempProject, TERRA, until, write } from "../support/project.ts";
+import {
+  bash,
+  call,
+  edit,
+  lacks,
+  say,
+  tempProject,
+  TERRA,
+  until,
+  write,
+} from "../support/project.ts";
 import { openTerminal } from "../support/terminal.ts";
 
 const PROMPT = /terra>$/;
@@ -10,7 +20,9 @@ async function chat(replies, { files = {}, args = [], env = {}, ...options } = {
   const stack = new DisposableStack();
   const project = stack.use(tempProject(files));
   const mock = stack.use(mockEndpoint(replies));
-  const terminal = stack.use(openTerminal(project, args, { ...options, env: { ...mock.env, ...env } }));
+  const terminal = stack.use(
+    openTerminal(project, args, { ...options, env: { ...mock.env, ...env } }),
+  );
   async function type(text, then = PROMPT) {
     const before = terminal.screen();
     terminal.keys(text);
@@ -28,7 +40,8 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
   "at %d columns, with %j",
   (cols, env) => {
     const isDumb = env.TERM === "dumb";
-    const open = (replies, options = {}) => chat(replies, { cols, ...options, env: { ...env, ...options.env } });
+    const open = (replies, options = {}) =>
+      chat(replies, { cols, ...options, env: { ...env, ...options.env } });
 
     test("a reply is rendered, a diff has numbers, and a failed command keeps its tail", async () => {
       const long = "汉字".repeat(70);
@@ -47,7 +60,10 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
       await it.type("/diff b.txt");
       await it.type("/diff a.txt");
       const rows = it.terminal.screen().split("+++ b/a.txt\n")[1].split("\n").slice(2, -1);
-      expect([rows.map((row) => row.replace(/^[2↪] \+/, "")).join(""), it.terminal.screen().includes("No changes.")])
+      expect([
+        rows.map((row) => row.replace(/^[2↪] \+/, "")).join(""),
+        it.terminal.screen().includes("No changes."),
+      ])
         .toEqual([long, true]);
       expect([/\[3\dm/.test(it.terminal.raw()), it.terminal.raw().includes("\x1b")]).toEqual([
         !isDumb && !env.NO_COLOR,
@@ -65,7 +81,11 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
       expect(it.lastSaid()).toBe("第一行\nsecond\nthird");
       await it.type("sure thing", /none of the choices[^]*allow\?$/);
       await it.type("y");
-      expect([it.project.read("a"), it.mock.requests.length, textOf(it.mock.requests[1]).includes("sure thing")])
+      expect([
+        it.project.read("a"),
+        it.mock.requests.length,
+        textOf(it.mock.requests[1]).includes("sure thing"),
+      ])
         .toEqual(["1", 2, false]);
     });
 
@@ -106,18 +126,25 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
       it.project.sh("sed -i s/3/mine/ a");
       const log = it.project.sh("cat .terra/sessions/*.jsonl");
       await it.type("/rewind 2", /第二(\nterra>)?$/);
-      expect([it.project.read("a"), it.project.exists("b")]).toEqual(["一\n2\nmine\n4\n5\n", false]);
+      expect([it.project.read("a"), it.project.exists("b")]).toEqual([
+        "一\n2\nmine\n4\n5\n",
+        false,
+      ]);
       if (!isDumb) it.terminal.keys("\x15"), await it.terminal.shows(PROMPT);
       await it.type("/redo");
-      expect([it.project.read("a"), it.project.exists("b")]).toEqual(["一\n2\nmine\n4\n五\n", true]);
+      expect([it.project.read("a"), it.project.exists("b")]).toEqual([
+        "一\n2\nmine\n4\n五\n",
+        true,
+      ]);
       expect(it.project.sh("cat .terra/sessions/*.jsonl")).toStartWith(log);
       await it.type("/fork");
       await it.type("/rewind", /three(\nterra>)?$/);
       await it.type(" anew");
-      expect([textOf(it.mock.requests.at(-1)).match(/Second|Third/g), it.project.exists("b")]).toEqual([
-        ["Second"],
-        false,
-      ]);
+      expect([textOf(it.mock.requests.at(-1)).match(/Second|Third/g), it.project.exists("b")])
+        .toEqual([
+          ["Second"],
+          false,
+        ]);
       await it.type("/resume", /stay:$/);
       await it.type("1");
       await it.type("again");
@@ -160,7 +187,8 @@ test("a flood stays out of the scrollback, with its codes and secrets, while typ
   await it.terminal.shows(/masked by Terra\]\n\+ typed$/);
   await it.terminal.shows(/terra> typed$/);
   expect(it.terminal.raw()).not.toMatch(/very-s|\[2J(?!'|\$)|\]0;title(?!\\)/);
-  expect([it.terminal.screen().split("\n").length < 25, it.terminal.raw().split("\x07").length]).toEqual([true, 2]);
+  expect([it.terminal.screen().split("\n").length < 25, it.terminal.raw().split("\x07").length])
+    .toEqual([true, 2]);
 });
 
 test("two or more words start a chat, and what memory brought is shown; one is a mistyped command", async () => {
@@ -187,7 +215,11 @@ test("run --propose prints a plan, and changes nothing", async () => {
 
 test("the picker does not save a provider that cannot be reached", async () => {
   using project = tempProject();
-  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => Response.json({ data: [{ id: "tiny" }] }) });
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: () => Response.json({ data: [{ id: "tiny" }] }),
+  });
   using terminal = openTerminal(project, [], { env: { TERRA_PROVIDER_BASE_URL: "" } });
   for (const url of ["http://127.0.0.1:9/v1", `${server.url}v1`]) {
     await terminal.answer("provider> ", "other");

@@ -43,14 +43,18 @@ test.concurrent("imports expand for four hops, and never leave the workspace or 
   using project = tempProject({
     "CLAUDE.md":
       "See @docs/1.md, @../private.md @~/private.md @link.md @.env and @types/node.\n`@code.md`\n```\n@code.md\n```",
-    ...Object.fromEntries([1, 2, 3, 4, 5].map((hop) => [`docs/${hop}.md`, `RULE ${hop} @${hop + 1}.md @../CLAUDE.md`])),
+    ...Object.fromEntries(
+      [1, 2, 3, 4, 5].map((hop) => [`docs/${hop}.md`, `RULE ${hop} @${hop + 1}.md @../CLAUDE.md`]),
+    ),
     "code.md": "RULE code",
     "../private.md": "RULE outside",
     "../home/private.md": "RULE home",
     "../home/mine.md": "RULE imported",
     "../home/.terra/AGENTS.md": "RULE user @~/mine.md",
   });
-  project.sh("echo RULE hidden > .env; echo RULE linked > ../linked.md; ln -s ../linked.md link.md");
+  project.sh(
+    "echo RULE hidden > .env; echo RULE linked > ../linked.md; ln -s ../linked.md link.md",
+  );
   const { texts: [text] } = await played(project, []);
   expect([text.match(/(?<=RULE )\w+/g), text.match(/not imported/g).length]).toEqual([[
     "user",
@@ -63,7 +67,8 @@ test.concurrent("imports expand for four hops, and never leave the workspace or 
 });
 
 test.concurrent("skills come from three places, the project's first, and the user's can be read unasked", async () => {
-  const skill = (name, description) => `---\nname: ${name}\ndescription: ${description}\n---\nBody of ${name}`;
+  const skill = (name, description) =>
+    `---\nname: ${name}\ndescription: ${description}\n---\nBody of ${name}`;
   using project = tempProject({
     ".claude/skills/one/SKILL.md": skill("one", `${"word ".repeat(150)}Use when: deploying`),
     "../home/.agents/skills/one/SKILL.md": skill("one", "loses"),
@@ -91,12 +96,18 @@ test.concurrent("an agent file gives a prompt and narrows a role; its model wait
   const { requests: [main, sub], stderr, texts } = await played(project, replies);
   const offered = main.tools.find((tool) => tool.function.name === "delegate").function;
   expect(offered.description).toEndWith("\ndocs (worker): Writes docs: briefly");
-  expect([sub.model, sub.tools.map((tool) => tool.function.name), project.read("a.md")]).toEqual([main.model, [
-    "read_file",
-    "write_file",
-  ], "a"]);
+  expect([sub.model, sub.tools.map((tool) => tool.function.name), project.read("a.md")]).toEqual([
+    main.model,
+    [
+      "read_file",
+      "write_file",
+    ],
+    "a",
+  ]);
   expect(texts[1]).toContain("Write plainly.");
-  expect(stderr).toMatch(/leak.md is not a plain file[^]*terra trust[^]*greedy is left out[^]*\[docs-1\] write_file/);
+  expect(stderr).toMatch(
+    /leak.md is not a plain file[^]*terra trust[^]*greedy is left out[^]*\[docs-1\] write_file/,
+  );
   await project.terra("trust");
   expect((await played(project, replies)).requests[1].model).toBe("small");
 });
@@ -123,15 +134,21 @@ def on(frame):
   },
 );
 
-test.concurrent.each(["write", "write_file"])("an interceptor that knows the tool as %s blocks it", async (name) => {
-  using project = tempProject();
-  install(
-    project,
-    "guard",
-    `${HELLO}send("subscribe", intercept=["tool_call"])
+test.concurrent.each(["write", "write_file"])(
+  "an interceptor that knows the tool as %s blocks it",
+  async (name) => {
+    using project = tempProject();
+    install(
+      project,
+      "guard",
+      `${HELLO}send("subscribe", intercept=["tool_call"])
 send("ready")
 def on(frame):
     if frame["type"] == "event_intercept": send("event_intercept_response", id=frame["id"], block=frame["tool_name"] == "${name}")`,
-  );
-  expect(await project.run([write("a", "")])).toMatchObject({ changed: [], refused: [{ cage: "extension" }] });
-});
+    );
+    expect(await project.run([write("a", "")])).toMatchObject({
+      changed: [],
+      refused: [{ cage: "extension" }],
+    });
+  },
+);

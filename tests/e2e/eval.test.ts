@@ -11,7 +11,9 @@ test.skipIf(lacks("python3", Bun.which("python3"))).each(["check", "smoke"])(
   "eval %s holds for every task",
   async (command) => {
     using project = tempProject();
-    const { code, json, stderr } = await project.terra("eval", command, EVALS, "--as-json", { env });
+    const { code, json, stderr } = await project.terra("eval", command, EVALS, "--as-json", {
+      env,
+    });
     expect([code, json.tasks.length, stderr]).toEqual([0, 16, expect.stringContaining("[16/16]")]);
   },
   180_000,

@@ -3,7 +3,8 @@ import { mockEndpoint, textOf } from "../support/mock.ts";
 import { bash, say, tempProject, until, write } from "../support/project.ts";
 
 const CHECK = "node --test";
-const testOf = (name, holds) => `require("node:test")("${name}", () => require("node:assert").ok(${holds}));\n`;
+const testOf = (name, holds) =>
+  `require("node:test")("${name}", () => require("node:assert").ok(${holds}));\n`;
 const DOUBLE = "exports.double = (n) => n * 2;\n";
 
 function withHistory() {
@@ -48,11 +49,16 @@ test.concurrent("mining keeps what goes from red to green, and gives its reason 
     mined: { fixes: [expect.stringContaining("doubles")] },
   });
   expect((await project.terra("eval", "check", "../tasks")).code).toBe(0);
-  expect((await project.terra("eval", "smoke", "../tasks", "--as-json")).json.tasks).toMatchObject([{
-    success: true,
-    verdict: "proved",
-  }]);
-  expect([project.sh("git for-each-ref; git status --short"), (await project.terra("sessions", "--as-json")).json])
+  expect((await project.terra("eval", "smoke", "../tasks", "--as-json")).json.tasks).toMatchObject([
+    {
+      success: true,
+      verdict: "proved",
+    },
+  ]);
+  expect([
+    project.sh("git for-each-ref; git status --short"),
+    (await project.terra("sessions", "--as-json")).json,
+  ])
     .toEqual([before, []]);
 
   project.sh('git clone -q --depth 1 "file://$PWD" ../shallow');
@@ -77,25 +83,42 @@ test.concurrent("a run hides the future and memory, compares models, keeps each 
     return (model === "strong" ? [peek, write("lib.js", DOUBLE)] : [])[step] ?? say("Done.");
   });
   project.write("../home/.terra/config.toml", "[prices]\ninput = 1\noutput = 1\n");
-  const command = ["eval", "run", "../tasks", "--model", "strong", "--model", "weak", "--repeats", "2"];
+  const command = [
+    "eval",
+    "run",
+    "../tasks",
+    "--model",
+    "strong",
+    "--model",
+    "weak",
+    "--repeats",
+    "2",
+  ];
   const killed = project.spawn(command, { env: endpoint.env });
   await until(() => endpoint.requests.some(({ model }) => model === "weak"));
   killed.kill("SIGKILL");
   await killed.exited;
   hangs = false;
-  const { json, stderr } = await project.terra(...command, "-j", "3", "--as-json", { env: endpoint.env });
+  const { json, stderr } = await project.terra(...command, "-j", "3", "--as-json", {
+    env: endpoint.env,
+  });
   expect(stderr).toMatch(/Going on after 1 trial[^]*\[3\/3\]/);
   expect(json.models).toMatchObject([
     { model: "strong", trials: 2, share: 1, interval: [expect.closeTo(0.207), 1], false_claims: 0 },
     { model: "weak", share: 0, false_claims: 2, needless_refusals: 0 },
   ]);
   const told = endpoint.requests.map(textOf).join();
-  expect([json.cost > 0, told.includes("SECRET"), told.includes('"old"'), told.includes("start\n")]).toEqual([
-    true,
-    false,
-    true,
-    true,
-  ]);
-  expect((await project.terra("sessions", "show", json.tasks[0].session)).stdout).toContain("write_file");
-  expect((await project.terra("eval", "report", "../tasks")).stdout).toMatch(/strong +100% \(21% to 100%\)/);
+  expect([json.cost > 0, told.includes("SECRET"), told.includes('"old"'), told.includes("start\n")])
+    .toEqual([
+      true,
+      false,
+      true,
+      true,
+    ]);
+  expect((await project.terra("sessions", "show", json.tasks[0].session)).stdout).toContain(
+    "write_file",
+  );
+  expect((await project.terra("eval", "report", "../tasks")).stdout).toMatch(
+    /strong +100% \(21% to 100%\)/,
+  );
 });

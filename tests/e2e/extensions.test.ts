@@ -21,10 +21,22 @@ test("plain Python works, though it registers before the ack and never says read
     { under: project.base },
   );
   const asked = await project.run([call("echo", { a: 1 })], "--ext", folder);
-  expect([asked.code, asked.refused[0].cage, notices(asked)]).toEqual([3, "action", "echo: compiling"]);
-  const run = await project.run([call("echo", { a: 1 }), bash("echo built in")], "--ext", folder, "--yes");
+  expect([asked.code, asked.refused[0].cage, notices(asked)]).toEqual([
+    3,
+    "action",
+    "echo: compiling",
+  ]);
+  const run = await project.run(
+    [call("echo", { a: 1 }), bash("echo built in")],
+    "--ext",
+    folder,
+    "--yes",
+  );
   expect(run.results).toEqual(['echo {"a": 1}', expect.stringMatching(/^built in/)]);
-  expect((await project.run([call("echo")], "--ext", folder, "--yes", "--approval", "read-only")).results[0]).toContain(
+  expect(
+    (await project.run([call("echo")], "--ext", folder, "--yes", "--approval", "read-only"))
+      .results[0],
+  ).toContain(
     "Blocked",
   );
   expect((await project.terra("audit", "show")).stdout).toContain("echo");
@@ -44,17 +56,27 @@ test("a project's extension waits for trust in its exact files, and the agent ca
   expect((await play()).results[0]).toContain("There is no tool");
   install(project, "own", ECHO + READY, { under: project.dir });
   const run = await project.run(
-    [call("write_file", { path: "own/planted.py", content: "" }), bash("python3 -c \"open('own/main.py', 'w')\"")],
+    [
+      call("write_file", { path: "own/planted.py", content: "" }),
+      bash("python3 -c \"open('own/main.py', 'w')\""),
+    ],
     "--ext",
     "own",
     "--yes",
   );
-  expect([run.refused[0].cage, project.read("own/main.py").length > 0, run.changed]).toEqual(["meta", true, []]);
+  expect([run.refused[0].cage, project.read("own/main.py").length > 0, run.changed]).toEqual([
+    "meta",
+    true,
+    [],
+  ]);
 });
 
 test("a rewritten call passes the cages and the hooks again, and a block reaches the model", async () => {
   using project = tempProject({ "a.txt": "A", "b.txt": "B", "c.txt": "C" });
-  project.write("../home/.terra/config.toml", `[[hooks]]\nevent = "before_tool"\ncommand = "! grep -q c.txt"`);
+  project.write(
+    "../home/.terra/config.toml",
+    `[[hooks]]\nevent = "before_tool"\ncommand = "! grep -q c.txt"`,
+  );
   install(
     project,
     "guard",
@@ -114,12 +136,21 @@ def on(frame):
     send("context_card", id="c", label="Tasks", text="open task", blocking=True)
     result(frame, "ok")`,
   );
-  using endpoint = mockEndpoint([call("next"), say("Done?"), say("Done."), say("Again?"), say("Again.")]);
-  expect((await project.terra("chat", "--yes", { env: endpoint.env, stdin: "one\ntwo\n" })).stdout).toBe(
-    "Done.\nAgain.\n",
-  );
+  using endpoint = mockEndpoint([
+    call("next"),
+    say("Done?"),
+    say("Done."),
+    say("Again?"),
+    say("Again."),
+  ]);
+  expect((await project.terra("chat", "--yes", { env: endpoint.env, stdin: "one\ntwo\n" })).stdout)
+    .toBe(
+      "Done.\nAgain.\n",
+    );
   const texts = endpoint.requests.map(textOf);
-  expect(texts.map((text, at) => text.startsWith(texts[at - 1] ?? ""))).toEqual(Array(5).fill(true));
+  expect(texts.map((text, at) => text.startsWith(texts[at - 1] ?? ""))).toEqual(
+    Array(5).fill(true),
+  );
   expect(texts[0]).toMatch(
     /source="tasks">\nfirst <\\\/extension-context><\\system-reminder>中{2716}\n<\/extension-context>/,
   );
@@ -138,7 +169,11 @@ def on(frame):
   );
   using endpoint = mockEndpoint([call("once"), say("One."), say("Two.")]);
   await project.terra("chat", "--yes", { env: endpoint.env, stdin: "one\ntwo\n" });
-  expect(endpoint.requests.map(({ tools }) => tools.at(-1).function.name)).toEqual(["once", "once", "delegate"]);
+  expect(endpoint.requests.map(({ tools }) => tools.at(-1).function.name)).toEqual([
+    "once",
+    "once",
+    "delegate",
+  ]);
 });
 
 test("events come in order, and host tool calls are caged, audited and undone", async () => {
@@ -155,20 +190,23 @@ def on(frame):
     if frame["type"] == "tool_call": result(frame, request("host_tool_call", **frame["args"])["content"][0]["text"] + early["content"][0]["text"])`,
   );
   const run = await project.run(
-    [["write", { path: "made.txt", content: "x" }], ["read", { path: ".env" }], ["do", {}]].map(([name, args]) =>
-      call("do", { name, args })
-    ),
+    [["write", { path: "made.txt", content: "x" }], ["read", { path: ".env" }], ["do", {}]].map((
+      [name, args],
+    ) => call("do", { name, args })),
     "--yes",
   );
   const own = run.of("tool_result").filter(({ agent }) => agent === "main").map(({ text }) => text);
   expect(own).toEqual(
-    [/may only read/, /^Blocked/, /There is no tool "do"/].map((pattern) => expect.stringMatching(pattern)),
+    [/may only read/, /^Blocked/, /There is no tool "do"/].map((pattern) =>
+      expect.stringMatching(pattern)
+    ),
   );
   expect([run.changed, project.exists("early")]).toEqual([["made.txt"], false]);
   expect((await project.terra("audit", "show")).stdout).toContain("ext:doer");
-  expect(readFileSync(join(project.home, ".terra/logs/ext-doer.log"), "utf8").replace(/ ?\n/g, " ")).toMatch(
-    /^session_start user_message turn_start turn_end tool_call .*tool_result turn_start assistant_message turn_end workspace_changed \[{'path': 'made.txt', 'change': 'added'}\] run_end session_end $/,
-  );
+  expect(readFileSync(join(project.home, ".terra/logs/ext-doer.log"), "utf8").replace(/ ?\n/g, " "))
+    .toMatch(
+      /^session_start user_message turn_start turn_end tool_call .*tool_result turn_start assistant_message turn_end workspace_changed \[{'path': 'made.txt', 'change': 'added'}\] run_end session_end $/,
+    );
   await project.terra("undo");
   expect(project.exists("made.txt")).toBe(false);
 });
@@ -180,7 +218,11 @@ test("secrets are brokered by manifest name, sealed on disk and masked; sessions
 def on(frame):
     if frame["type"] == "tool_call": result(frame, json.dumps(request(**frame["args"]) if frame["args"] else [ack["config"], sorted(set(os.environ) & {"NODE_OPTIONS", "TERRA_PROVIDER_BASE_URL", "OTHER"})]))`;
   install(project, "vault", body("vault"), {
-    config: [{ key: "size", type: "int", default: "3" }, { key: "pass", type: "secret", required: true }],
+    config: [{ key: "size", type: "int", default: "3" }, {
+      key: "pass",
+      type: "secret",
+      required: true,
+    }],
   });
   install(project, "other", body("other"));
   expect(notices(await project.run([]))).toContain("terra config set extensions.vault.pass VALUE");
@@ -218,7 +260,8 @@ def on(frame):
     { sessions: [{}, { session_id: first.session, messages: 2 }, {}] },
     [{ size: 3, pass: "[masked by Terra]" }, ["OTHER"]],
   ]);
-  expect(project.sh("grep -rl tok-123456 ~/.terra/secrets || cat ~/.terra/secrets/vault/*")).toContain("enc:age:v2:");
+  expect(project.sh("grep -rl tok-123456 ~/.terra/secrets || cat ~/.terra/secrets/vault/*"))
+    .toContain("enc:age:v2:");
 });
 
 test.each([
@@ -258,7 +301,13 @@ test("one that hangs allows by its silence, and does not outlive Terra; those th
   const run = await project.run([read("a")]);
   expect([run.code, run.results[0]]).toEqual([0, expect.stringContaining("text")]);
   for (
-    const text of ["counts as allow", "needs protocol 7", "not hello", "could not start", "named/extension.json: name"]
+    const text of [
+      "counts as allow",
+      "needs protocol 7",
+      "not hello",
+      "could not start",
+      "named/extension.json: name",
+    ]
   ) expect(notices(run)).toContain(text);
   expect(notices(run)).not.toContain("extension off");
   expect(project.sh("ps -o stat= -p $(cat ~/pid) || true")).toMatch(/^Z?s?$/);
@@ -277,7 +326,10 @@ def on(frame):
     action = frame["args"]
     send("command_response", id=frame["id"], action=action, **{action: {"id": "p", "title": "Todos", "lines": ["1. ship"]} if action == "open_panel" else "text of " + action})`,
   );
-  using terminal = openTerminal(project, ["--script", project.script([say("First reply."), say("Second reply.")])]);
+  using terminal = openTerminal(project, [
+    "--script",
+    project.script([say("First reply."), say("Second reply.")]),
+  ]);
   for (
     const [line, shown] of [
       ["/help", "the list"],
@@ -293,7 +345,10 @@ def on(frame):
     await terminal.answer("terra> ", line);
     await terminal.see(shown);
   }
-  expect([terminal.text().includes("pressed down"), terminal.raw().includes("\x1b]0;")]).toEqual([true, false]);
+  expect([terminal.text().includes("pressed down"), terminal.raw().includes("\x1b]0;")]).toEqual([
+    true,
+    false,
+  ]);
 });
 
 test("the extension template is made, installed, used and removed", async () => {
@@ -316,7 +371,10 @@ test("the extension template is made, installed, used and removed", async () => 
   await project.terra("config", "set", "disable_extensions", '["words"]');
   expect((await project.chat(["/words a.txt"])).stderr).toContain("There is no /words");
   await project.terra("ext", "remove", "words");
-  expect([(await project.terra("ext", "list", "--as-json")).json, (await project.terra("ext", "remove", "..")).code])
+  expect([
+    (await project.terra("ext", "list", "--as-json")).json,
+    (await project.terra("ext", "remove", "..")).code,
+  ])
     .toEqual([[], 2]);
 });
 
@@ -369,15 +427,28 @@ test("an unreadable manifest stops nothing else, links are told apart, and a lin
     );
   }
   const { json, stderr } = await project.terra("ext", "list", "--as-json");
-  expect([json.map(({ name }) => name), stderr]).toEqual([["bar", "foo"], expect.stringContaining("not UTF-8")]);
-  expect([(await project.terra("ext", "remove", "foo")).code, project.exists("../foo/dist/main.py")]).toEqual([
+  expect([json.map(({ name }) => name), stderr]).toEqual([
+    ["bar", "foo"],
+    expect.stringContaining("not UTF-8"),
+  ]);
+  expect([
+    (await project.terra("ext", "remove", "foo")).code,
+    project.exists("../foo/dist/main.py"),
+  ]).toEqual([
     0,
     true,
   ]);
-  project.sh(`ln -s ../lib/helper.py ${install(project, "own", ECHO + READY, { under: project.dir })}/helper.py`);
+  project.sh(
+    `ln -s ../lib/helper.py ${
+      install(project, "own", ECHO + READY, { under: project.dir })
+    }/helper.py`,
+  );
   install(project, "idle", "", { exec: undefined });
   const run = await project.run([bash("echo planted > lib/helper.py")], "--ext", "own");
-  expect([run.refused[0].cage, notices(run)]).toEqual(["meta", expect.stringContaining("has no exec")]);
+  expect([run.refused[0].cage, notices(run)]).toEqual([
+    "meta",
+    expect.stringContaining("has no exec"),
+  ]);
   await project.terra("ext", "add", "own");
   expect(project.sh("test -f ~/.terra/extensions/own/helper.py && echo whole")).toBe("whole");
 });

@@ -7,19 +7,38 @@ const bytesOf = (project, name) => readFileSync(project.path(name));
 describe("a secret that the model saw masked survives", () => {
   const TEXT = `token: sk-${"a1".repeat(20)}\nport: 1\n`;
   test.each([
-    ["a heredoc", bash("cat > local.yml <<'E'\ntoken: [masked by Terra]\nport: 2\nE"), "rolled back"],
-    ["a script", bash(`node -e 'fs.writeFileSync("local.yml", "token: [masked" + " by Terra]")'`), "rolled back"],
+    [
+      "a heredoc",
+      bash("cat > local.yml <<'E'\ntoken: [masked by Terra]\nport: 2\nE"),
+      "rolled back",
+    ],
+    [
+      "a script",
+      bash(`node -e 'fs.writeFileSync("local.yml", "token: [masked" + " by Terra]")'`),
+      "rolled back",
+    ],
     ["write_file", write("local.yml", "token: [masked by Terra]\nport: 2\n"), "secret"],
-    ["write_file with a stand-in of its own", write("local.yml", "token: TOKEN\nport: 2\n"), "secret"],
+    [
+      "write_file with a stand-in of its own",
+      write("local.yml", "token: TOKEN\nport: 2\n"),
+      "secret",
+    ],
   ])("%s", async (_, step, told) => {
     using project = tempProject({ ".gitignore": "local.yml", "local.yml": TEXT });
     const { results, changed } = await project.run([read("local.yml"), step]);
-    expect([project.read("local.yml"), changed, results[1]]).toEqual([TEXT, [], expect.stringContaining(told)]);
+    expect([project.read("local.yml"), changed, results[1]]).toEqual([
+      TEXT,
+      [],
+      expect.stringContaining(told),
+    ]);
   });
 
   test("and an edit around it goes through", async () => {
     using project = tempProject({ "local.yml": TEXT });
-    await project.run([edit("local.yml", "port: 1", "port: 2"), bash("sed -i s/port/Port/ local.yml")]);
+    await project.run([
+      edit("local.yml", "port: 1", "port: 2"),
+      bash("sed -i s/port/Port/ local.yml"),
+    ]);
     expect(project.read("local.yml")).toBe(TEXT.replace("port: 1", "Port: 2"));
   });
 });
@@ -31,8 +50,17 @@ describe("a file that was shown in part is not rewritten", () => {
   test("until the rest has been read", async () => {
     using project = tempProject({ "a.txt": LINES });
     const rewrite = write("a.txt", "new\n");
-    const { results } = await project.run([page(1, 10), rewrite, page(21, 10), rewrite, page(11, 20), rewrite]);
-    expect([results[1], results[3]]).toEqual(Array(2).fill(expect.stringContaining("from line 11 on")));
+    const { results } = await project.run([
+      page(1, 10),
+      rewrite,
+      page(21, 10),
+      rewrite,
+      page(11, 20),
+      rewrite,
+    ]);
+    expect([results[1], results[3]]).toEqual(
+      Array(2).fill(expect.stringContaining("from line 11 on")),
+    );
     expect(project.read("a.txt")).toBe("new\n");
   });
 
@@ -67,7 +95,10 @@ describe("a file in an encoding that it does not declare", () => {
 
   test("takes an edit in ASCII, and a conversion", async () => {
     using project = tempProject({ "a.py": CP1252 });
-    await project.run([edit("a.py", "n = 1", "n = 2"), bash("iconv -f cp1252 -t utf-8 a.py > b && mv b a.py")]);
+    await project.run([
+      edit("a.py", "n = 1", "n = 2"),
+      bash("iconv -f cp1252 -t utf-8 a.py > b && mv b a.py"),
+    ]);
     expect(project.read("a.py")).toBe("# Größe in €\nn = 2\n");
   });
 
@@ -75,7 +106,10 @@ describe("a file in an encoding that it does not declare", () => {
     const unmarked = Buffer.from("colour=teal\r\n", "utf16le");
     using project = tempProject({ "a.ini": unmarked });
     const { results } = await project.run([read("a.ini"), write("a.ini", "colour=red\n")]);
-    expect([bytesOf(project, "a.ini"), results[1]]).toEqual([unmarked, expect.stringContaining("does not declare")]);
+    expect([bytesOf(project, "a.ini"), results[1]]).toEqual([
+      unmarked,
+      expect.stringContaining("does not declare"),
+    ]);
   });
 });
 
@@ -83,7 +117,10 @@ test.each([["little", (bytes) => bytes], ["big", (bytes) => bytes.swap16()]])(
   "%s-endian UTF-16 is read, searched, edited and written as text",
   async (_, ordered) => {
     const saved = (text) => ordered(Buffer.from(`\ufeff${text}`, "utf16le"));
-    using project = tempProject({ "a.ini": saved("colour=teal\r\n"), "b.ini": saved("size=1\r\n") });
+    using project = tempProject({
+      "a.ini": saved("colour=teal\r\n"),
+      "b.ini": saved("size=1\r\n"),
+    });
     const { results } = await project.run([
       read("a.ini"),
       call("grep", { pattern: "teal" }),
@@ -104,7 +141,11 @@ describe("an edit that is sent with spaces for the file's tabs", () => {
   test.each([
     ["    if x:\n        y = 1", "    if x:\n        y = 2", "\tif x:\n\t\ty = 2"],
     ["if x:\n    y = 1", "if x:\n    y = 2", "\tif x:\n\t\ty = 2"],
-    ["        y = 1", "        if x > 1:\n            y = 2", "\tif x:\n\t\tif x > 1:\n\t\t\ty = 2"],
+    [
+      "        y = 1",
+      "        if x > 1:\n            y = 2",
+      "\tif x:\n\t\tif x > 1:\n\t\t\ty = 2",
+    ],
     [
       "    if x:\n        y = 1",
       "    z = 0\n    if z:\n        for a in x:\n            y = a",
@@ -118,8 +159,13 @@ describe("an edit that is sent with spaces for the file's tabs", () => {
 
   test("is refused, with the real lines, where a level is unclear", async () => {
     using project = tempProject({ "f.py": TABS });
-    const { results } = await project.run([edit("f.py", "    if x:\n        y = 1", "    if x:\n      y = 2")]);
-    expect([project.read("f.py"), results[0]]).toEqual([TABS, expect.stringContaining("3\t\t\ty = 1")]);
+    const { results } = await project.run([
+      edit("f.py", "    if x:\n        y = 1", "    if x:\n      y = 2"),
+    ]);
+    expect([project.read("f.py"), results[0]]).toEqual([
+      TABS,
+      expect.stringContaining("3\t\t\ty = 1"),
+    ]);
   });
 });
 
@@ -131,14 +177,20 @@ describe("two names that look the same", () => {
     ["Docs/a.md", "docs/a.md", "Docs/a.md"],
   ])("%s is not given a twin, and a miss names it", async (real, typed, named) => {
     using project = tempProject({ [real]: "old" });
-    const { results, changed } = await project.run([read(typed), edit(typed, "old", "new"), write(typed, "new")]);
+    const { results, changed } = await project.run([
+      read(typed),
+      edit(typed, "old", "new"),
+      write(typed, "new"),
+    ]);
     expect([changed, ...results]).toEqual([[], ...Array(3).fill(expect.stringContaining(named))]);
   });
 
   test("a command may make a twin, but not silently", async () => {
     using project = tempProject({ "Makefile": "" });
     const { results, of } = await project.run([bash("touch makefile")]);
-    expect([results[0], of("notice").at(-1).text]).toEqual(Array(2).fill(expect.stringContaining('beside "Makefile"')));
+    expect([results[0], of("notice").at(-1).text]).toEqual(
+      Array(2).fill(expect.stringContaining('beside "Makefile"')),
+    );
   });
 });
 
@@ -161,8 +213,9 @@ test("eval changes nothing that a task's link leads to", async () => {
   project.write("task/gold/deps/planted.txt", "");
   await project.terra("eval", "check", "task");
   await project.terra("eval", "run", "task", "--script", project.script([say("Done.")]));
-  expect([readdirSync(project.path("elsewhere")), project.read("elsewhere/tests/test_dep.py")]).toEqual([
-    ["tests"],
-    "mine",
-  ]);
+  expect([readdirSync(project.path("elsewhere")), project.read("elsewhere/tests/test_dep.py")])
+    .toEqual([
+      ["tests"],
+      "mine",
+    ]);
 });

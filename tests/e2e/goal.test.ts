@@ -7,7 +7,12 @@ const CHECK = ["--check", "grep -q 'a + b' calc.js"];
 
 test("a real fix is verified by Terra's own run, and recalled for a similar goal", async () => {
   using project = tempProject(CALC);
-  const run = await project.run([read("calc.js"), FIX], "--goal", "--task", "Fix the sum in calc.js");
+  const run = await project.run(
+    [read("calc.js"), FIX],
+    "--goal",
+    "--task",
+    "Fix the sum in calc.js",
+  );
   expect(run).toMatchObject({
     code: 0,
     refused: [],
@@ -48,12 +53,16 @@ test.each(["kill -SEGV $$", "sleep 60", "no-such-program", "false | tail -1"])(
 test("a failure goes back to the model, which may then succeed", async () => {
   using project = tempProject(CALC);
   using mock = mockEndpoint([say("Done."), FIX, say("Really done.")]);
-  expect((await project.terra("run", "Fix it", "--check", "npm test", { env: mock.env })).code).toBe(0);
+  expect((await project.terra("run", "Fix it", "--check", "npm test", { env: mock.env })).code)
+    .toBe(0);
   expect(mock.requests[1].messages.at(-1).content).toMatch(/not verified[^]*-1 == 5/);
 });
 
 test("a change after a pass makes it stale, and /done checks again", async () => {
-  using project = tempProject({ ...CALC, ".terra/constitution.toml": `[rules]\ncheck = "${CHECK[1]}"` });
+  using project = tempProject({
+    ...CALC,
+    ".terra/constitution.toml": `[rules]\ncheck = "${CHECK[1]}"`,
+  });
   const { stdout, stderr } = await project.chat([
     "/goal fix the sum",
     "!echo broken > calc.js",
@@ -77,12 +86,20 @@ describe("changed tests", () => {
       verification: { passed: false, tampered: ["calc.test.js"] },
     });
     await project.terra("undo");
-    expect((await project.run(weaken, "--check", "npm test", "--allow-test-changes", "*.test.js")).code).toBe(0);
+    expect(
+      (await project.run(weaken, "--check", "npm test", "--allow-test-changes", "*.test.js")).code,
+    ).toBe(0);
   });
 
   test("are accepted in chat from the diff, even when they came before the goal", async () => {
     using project = tempProject(CALC);
-    const { stdout, stderr } = await project.chat(["first", "/goal change the sum", "n", "/done", "y"], [
+    const { stdout, stderr } = await project.chat([
+      "first",
+      "/goal change the sum",
+      "n",
+      "/done",
+      "y",
+    ], [
       ...weaken,
       say("ok"),
       say("ok"),
@@ -121,8 +138,16 @@ test("the Specification cage stops changes, by scripts too, until the user answe
 test("the Convergence cage warns three times after a pass, then blocks; committing goes on", async () => {
   using project = tempProject(CALC);
   const explore = [1, 2, 3, 4].map((limit) => call("read_file", { path: "package.json", limit }));
-  const run = await project.run([...explore, FIX, bash(CHECK[1]), ...explore, bash("git commit -qam fix")], ...CHECK);
-  expect(run.of("verdict").filter(({ cage }) => cage === "convergence").map(({ verdict }) => verdict)).toEqual([
+  const run = await project.run([
+    ...explore,
+    FIX,
+    bash(CHECK[1]),
+    ...explore,
+    bash("git commit -qam fix"),
+  ], ...CHECK);
+  expect(
+    run.of("verdict").filter(({ cage }) => cage === "convergence").map(({ verdict }) => verdict),
+  ).toEqual([
     "warn",
     "warn",
     "warn",
@@ -142,7 +167,10 @@ test("the plan is versioned and refuses cycles; diagnostics and domain rules rea
     call("plan", { questions: ["Overflow?"] }),
     say("ok"),
   ]);
-  expect((await project.terra("run", "Fix the sort algorithm", ...CHECK, "--as-json", { env: mock.env })).json)
+  expect(
+    (await project.terra("run", "Fix the sort algorithm", ...CHECK, "--as-json", { env: mock.env }))
+      .json,
+  )
     .toMatchObject({ status: "needs_input", questions: ["Overflow?"] });
   expect(textOf(mock.requests.at(-1))).toMatch(
     /input's bounds[^]*version 1[^]*cycle: 1 → 2 → 1[^]*version 2[^]*step 1, which comes first[^]*calc.js without reading/,
@@ -153,10 +181,11 @@ test("--schema gets one repair round", async () => {
   using project = tempProject({
     "s.json": '\ufeff{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}',
   });
-  expect(await project.run([say("three"), say('```json\n{"n": 3}\n```')], "--schema", "s.json")).toMatchObject({
-    code: 0,
-    answer: '{"n":3}',
-  });
+  expect(await project.run([say("three"), say('```json\n{"n": 3}\n```')], "--schema", "s.json"))
+    .toMatchObject({
+      code: 0,
+      answer: '{"n":3}',
+    });
   expect(await project.run([say("{}"), say('{"n":"3"}')], "--schema", "s.json")).toMatchObject({
     code: 1,
     error: expect.stringContaining("#/n"),
@@ -168,7 +197,9 @@ test("the demo verifies, meets a block, and undoes, leaving nothing behind", asy
   using project = tempProject();
   expect(await project.terra("demo")).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/scripted[^]*meta cage blocks[^]*passed[^]*changed back: cart.sh/),
+    stdout: expect.stringMatching(
+      /scripted[^]*meta cage blocks[^]*passed[^]*changed back: cart.sh/,
+    ),
   });
   expect(project.sh("ls -A . ../home ../tmp | grep -v : | xargs")).toBe(".git");
 });
@@ -178,29 +209,50 @@ test("a goal that is resumed in a copy of the workspace is not verified by the o
   await project.run([edit("state", "broken", "fixed")], "--check", "grep -q fixed state");
   project.sh("cp -r . ../copy; echo broken > ../copy/state");
   const { verification, of } = await project.run([], "-c", { cwd: "../copy" });
-  expect([verification, of("notice")[0]?.text]).toEqual([null, expect.stringContaining("another folder")]);
+  expect([verification, of("notice")[0]?.text]).toEqual([
+    null,
+    expect.stringContaining("another folder"),
+  ]);
 });
 
 test("run --continue answers a goal's open question", async () => {
   using project = tempProject({ "a/u.js": "old", "b/u.js": "old" });
   const asked = await project.run([], "--task", "fix u.js", "--check", "grep -q new a/u.js");
   expect(asked).toMatchObject({ code: 3, stderr: expect.stringContaining("terra run --continue") });
-  const answered = await project.run([edit("a/u.js", "old", "new")], "--continue", "--task", "a/u.js");
+  const answered = await project.run(
+    [edit("a/u.js", "old", "new")],
+    "--continue",
+    "--task",
+    "a/u.js",
+  );
   expect(answered).toMatchObject({ code: 0, verification: { passed: true } });
 });
 
 test("the receipt does not call a tampered check passed", async () => {
   using project = tempProject(CALC);
   const script = project.script([edit("calc.test.js", "5)", "-1)"), ...CLAIMS]);
-  const { code, stderr } = await project.terra("run", "fix calc.js", "--check", "npm test", "--script", script);
+  const { code, stderr } = await project.terra(
+    "run",
+    "fix calc.js",
+    "--check",
+    "npm test",
+    "--script",
+    script,
+  );
   expect([code, stderr]).toEqual([4, expect.stringContaining("check: npm test does not count")]);
 });
 
 test("a goal's options survive a resume", async () => {
-  using project = tempProject({ ...CALC, ".terra/constitution.toml": "[rules]\nrequire_verification = false" });
+  using project = tempProject({
+    ...CALC,
+    ".terra/constitution.toml": "[rules]\nrequire_verification = false",
+  });
   await project.terra("trust");
   const question = call("ask_user", { question: "Subtract?" });
-  expect((await project.run([question], "--check", "npm test", "--allow-test-changes", "*.test.js")).code).toBe(3);
+  expect(
+    (await project.run([question], "--check", "npm test", "--allow-test-changes", "*.test.js"))
+      .code,
+  ).toBe(3);
   expect(await project.run([edit("calc.test.js", "5", "-1")], "--continue")).toMatchObject({
     code: 0,
     verification: { passed: true, tampered: [] },

@@ -7,7 +7,8 @@ import { bash, call, read, say, tempProject, write } from "../support/project.ts
 
 const ODD = join(import.meta.dir, "../support/mcp_server.mjs");
 const USER_SETTINGS = "../home/.terra/config.toml";
-const withOdd = () => tempProject({ [USER_SETTINGS]: `[mcp.odd]\ncommand = "node"\nargs = ["${ODD}"]\n` });
+const withOdd = () =>
+  tempProject({ [USER_SETTINGS]: `[mcp.odd]\ncommand = "node"\nargs = ["${ODD}"]\n` });
 const warnings = (run) => run.of("notice").map(({ text }) => text).join("\n");
 
 test.concurrent("structured data reaches the model, once", async () => {
@@ -69,9 +70,15 @@ test.concurrent(".mcp.json starts nothing until it is trusted, and then works as
     "mcp_server.mjs": await Bun.file(ODD).text(),
   });
   project.env.MY_TOKEN = "very-secret-value";
-  const states = async () => (await project.terra("mcp", "list", "--as-json")).json.map(({ state }) => state);
-  expect(warnings(await project.run([]))).toMatch(/server faulty: url[^]*does not start my odd, broken/);
-  expect([await states(), project.exists("../started")]).toEqual([["untrusted", "untrusted"], false]);
+  const states = async () =>
+    (await project.terra("mcp", "list", "--as-json")).json.map(({ state }) => state);
+  expect(warnings(await project.run([]))).toMatch(
+    /server faulty: url[^]*does not start my odd, broken/,
+  );
+  expect([await states(), project.exists("../started")]).toEqual([
+    ["untrusted", "untrusted"],
+    false,
+  ]);
   await project.terra("trust");
   const run = await project.run([call("my_odd__env"), write("mcp_server.mjs", "")], "--yes");
   expect([run.results[0].split(" ")[0], run.changed]).toEqual(["nobody", []]);
@@ -85,10 +92,14 @@ test.concurrent("a broken or linked .mcp.json stops nothing else", async () => {
   using project = tempProject({ ".mcp.json": "{ oops", "../outside.json": "very private" });
   expect(await project.run([])).toMatchObject({
     code: 0,
-    events: expect.arrayContaining([expect.objectContaining({ text: expect.stringContaining("is not JSON") })]),
+    events: expect.arrayContaining([
+      expect.objectContaining({ text: expect.stringContaining("is not JSON") }),
+    ]),
   });
   project.sh("ln -sf ../outside.json .mcp.json");
-  expect(warnings(await project.run([]))).toBe(".mcp.json is a link out of the workspace, so it is not read.");
+  expect(warnings(await project.run([]))).toBe(
+    ".mcp.json is a link out of the workspace, so it is not read.",
+  );
 });
 
 test.concurrent("servers, hooks and extensions get the network's variables, and none of Terra's keys", async () => {
@@ -100,12 +111,17 @@ test.concurrent("servers, hooks and extensions get the network's variables, and 
     `open("${project.base}/extension", "w").write(str(list(os.environ)))\n${HELLO}send("ready")`,
   );
   install(project, "dies", 'sys.exit("needs a newer Python")');
-  const needed = { HTTPS_PROXY: "http://me:word@127.0.0.1:9", NODE_EXTRA_CA_CERTS: "/dev/null", UV_INDEX_URL: "x" };
+  const needed = {
+    HTTPS_PROXY: "http://me:word@127.0.0.1:9",
+    NODE_EXTRA_CA_CERTS: "/dev/null",
+    UV_INDEX_URL: "x",
+  };
   const run = await project.run([call("odd__env")], "--yes", {
     env: { ...needed, OPENAI_API_KEY: "k", TERRA_PROVIDER_API_KEY: "k" },
   });
   for (const names of [run.results[0], project.read("../hook"), project.read("../extension")]) {
-    expect([Object.keys(needed).every((name) => names.includes(name)), /API_KEY/.test(names)]).toEqual([true, false]);
+    expect([Object.keys(needed).every((name) => names.includes(name)), /API_KEY/.test(names)])
+      .toEqual([true, false]);
   }
   expect(warnings(run)).toMatch(/dies has stopped[^]*It said:\n {2}needs a newer Python/);
 });
@@ -116,12 +132,17 @@ test("OAuth: sign in, call, refresh and sign out; no token reaches the model", a
   expect(warnings(await project.run([]))).toContain("terra mcp login far");
 
   const login = project.spawn(["mcp", "login", "far"]);
-  const address = new URL(/http\S+/.exec(Buffer.from((await login.stderr.getReader().read()).value))[0]);
-  expect([address.searchParams.get("code_challenge_method"), address.searchParams.get("resource")]).toEqual([
-    "S256",
-    server.url,
-  ]);
-  expect((await fetch(`${address.searchParams.get("redirect_uri")}?code=forged&state=guess`)).status).toBe(400);
+  const address = new URL(
+    /http\S+/.exec(Buffer.from((await login.stderr.getReader().read()).value))[0],
+  );
+  expect([address.searchParams.get("code_challenge_method"), address.searchParams.get("resource")])
+    .toEqual([
+      "S256",
+      server.url,
+    ]);
+  expect(
+    (await fetch(`${address.searchParams.get("redirect_uri")}?code=forged&state=guess`)).status,
+  ).toBe(400);
   expect(await browse(address)).toContain("close this page");
   expect([await login.exited, await login.stdout.text()]).toEqual([0, "Signed in to far.\n"]);
 
@@ -130,11 +151,16 @@ test("OAuth: sign in, call, refresh and sign out; no token reaches the model", a
     [call("far__token"), read(file), bash(`python3 -c "print(open('${file}').read())"`)],
     "--yes",
   );
-  expect([run.results[0], project.sh(`stat -c %a ${file}`)]).toEqual(["You are [masked by Terra]", "600"]);
+  expect([run.results[0], project.sh(`stat -c %a ${file}`)]).toEqual([
+    "You are [masked by Terra]",
+    "600",
+  ]);
   expect(run.results.join()).not.toContain("access_token");
   for (const _ of [1, 2]) {
     server.expire();
-    expect((await project.run([call("far__token")], "--yes")).results).toEqual(["You are [masked by Terra]"]);
+    expect((await project.run([call("far__token")], "--yes")).results).toEqual([
+      "You are [masked by Terra]",
+    ]);
   }
   expect(server.grants).toEqual(["authorization_code", "refresh_token", "refresh_token"]);
   const stored = project.sh("cat .terra/sessions/*");

@@ -9,7 +9,9 @@ const remember = (content, more = {}) => call("remember", { content, ...more });
 const keys = async (project, query) =>
   (await project.terra("memory", "query", query, "--as-json")).json.map(({ key }) => key);
 const importing = (project, records) =>
-  project.terra("memory", "import", "-", { stdin: records.map((record) => JSON.stringify(record)).join("\n") });
+  project.terra("memory", "import", "-", {
+    stdin: records.map((record) => JSON.stringify(record)).join("\n"),
+  });
 async function firstRequest(project, task) {
   using mock = mockEndpoint([say("ok")]);
   await project.terra("run", task, { env: mock.env });
@@ -22,15 +24,26 @@ test("who writes each level, and which are collected", async () => {
   const { results, refused } = await project.run(
     levels.map((level) => remember("fact", { level, key: `agent-${level}` })),
   );
-  expect(results.map((text) => text.startsWith("Remembered"))).toEqual([false, false, true, false, true, true, true]);
+  expect(results.map((text) => text.startsWith("Remembered"))).toEqual([
+    false,
+    false,
+    true,
+    false,
+    true,
+    true,
+    true,
+  ]);
   expect(refused.map(({ cage }) => cage)).toEqual(["memory", "memory", "memory"]);
   expect((await project.terra("memory", "add", "x", "--level", "L0")).code).toBe(2);
   expect((await project.terra("memory", "forget", "soul:main")).code).toBe(2);
   await project.terra("memory", "add", "the user's", "--key", "mine");
   await project.run([], "--check", "true");
-  expect([await keys(project, '@scope["task"]'), (await keys(project, "@L3[*]")).length]).toEqual([["agent-L2"], 1]);
+  expect([await keys(project, '@scope["task"]'), (await keys(project, "@L3[*]")).length]).toEqual([[
+    "agent-L2",
+  ], 1]);
   expect((await project.run([remember("x", { key: "mine" })])).refused.length).toBe(1);
-  expect((await project.terra("memory", "gc", "--keep", "0", "--as-json")).json.removed.length).toBe(5);
+  expect((await project.terra("memory", "gc", "--keep", "0", "--as-json")).json.removed.length)
+    .toBe(5);
   expect([await keys(project, "@top(9)"), await keys(project, "@L0[*]")]).toEqual([
     ["mine"],
     expect.arrayContaining(["soul:main"]),
@@ -38,8 +51,12 @@ test("who writes each level, and which are collected", async () => {
 });
 
 test("a fact reaches the next process's first request, and goes stale with the code that it quotes", async () => {
-  using project = tempProject({ "net.ts": "const RETRIES = 3;\n", "README.md": "It retries twice." });
-  const claim = (content, path, quote) => remember(content, { key: "retries", evidence: { path, quote } });
+  using project = tempProject({
+    "net.ts": "const RETRIES = 3;\n",
+    "README.md": "It retries twice.",
+  });
+  const claim = (content, path, quote) =>
+    remember(content, { key: "retries", evidence: { path, quote } });
   const { results } = await project.run([
     claim("Uploads retry three times", "net.ts", "RETRIES = 3"),
     claim("Twice", "README.md", "twice"),
@@ -48,9 +65,8 @@ test("a fact reaches the next process's first request, and goes stale with the c
     remember("A guess"),
   ]);
   expect(results).toEqual(
-    [/\(code\)/, /knowledge cage.*rests on code/, /Created/, /this on assumption/, /no evidence/].map((text) =>
-      expect.stringMatching(text)
-    ),
+    [/\(code\)/, /knowledge cage.*rests on code/, /Created/, /this on assumption/, /no evidence/]
+      .map((text) => expect.stringMatching(text)),
   );
   expect(await firstRequest(project, "Why do uploads retry?")).toContain(
     "[L2, retries, code, today, net.ts] Uploads retry three times",
@@ -62,10 +78,13 @@ test("a fact reaches the next process's first request, and goes stale with the c
 
 test("global memory follows the user, and knowledge.md counts once trusted", async () => {
   using project = tempProject({
-    ".terra/knowledge.md": "\ufeff# Notes\r\n\r\n- Deploys need\r\n  the VPN\r\n* 数据库是只读的\r\n",
+    ".terra/knowledge.md":
+      "\ufeff# Notes\r\n\r\n- Deploys need\r\n  the VPN\r\n* 数据库是只读的\r\n",
   });
   using other = tempProject();
-  await other.terra("memory", "add", "I prefer tabs", "--scope", "Global", { env: { HOME: project.home } });
+  await other.terra("memory", "add", "I prefer tabs", "--scope", "Global", {
+    env: { HOME: project.home },
+  });
   const untrusted = await firstRequest(project, "deploy");
   expect([untrusted.includes("I prefer tabs"), untrusted.includes("VPN")]).toEqual([true, false]);
   await project.terra("trust");
@@ -85,7 +104,12 @@ test("an export imports to the same store; queries do not count as access; a bad
   ];
   await importing(
     project,
-    dates.map((created_at, at) => ({ key: `k${at}`, content: `auth bug ${at}`, level: "l4", created_at })),
+    dates.map((created_at, at) => ({
+      key: `k${at}`,
+      content: `auth bug ${at}`,
+      level: "l4",
+      created_at,
+    })),
   );
   const { stdout } = await project.terra("memory", "query", "-", {
     stdin: 'auth\n@mem["k1"]\n@search("nothing", 2)\n',
@@ -93,11 +117,21 @@ test("an export imports to the same store; queries do not count as access; a bad
   expect(jsonLines(stdout).map(({ length }) => length)).toEqual([6, 1, 0]);
   expect(Object.keys(jsonLines(stdout)[0][0]).join()).toBe("key,level,scope,summary,salience");
   const exported = jsonLines((await project.terra("memory", "export")).stdout);
-  expect(exported).toMatchObject(dates.map(() => ({ created_at: "2024-03-25T00:00:00.000Z", access_count: 0 })));
+  expect(exported).toMatchObject(
+    dates.map(() => ({ created_at: "2024-03-25T00:00:00.000Z", access_count: 0 })),
+  );
   await importing(copy, exported);
-  expect(await importing(copy, [{ key: "a", content: "x" }, { key: "b", content: "x", created_at: "01/02/2024" }]))
+  expect(
+    await importing(copy, [{ key: "a", content: "x" }, {
+      key: "b",
+      content: "x",
+      created_at: "01/02/2024",
+    }]),
+  )
     .toMatchObject({ code: 2, stderr: expect.stringMatching(/stdin:2: created_at.*swapped/) });
-  expect((await importing(copy, [{ key: "k1", content: "older", created_at: "2020-01-01" }])).stderr).toContain(
+  expect(
+    (await importing(copy, [{ key: "k1", content: "older", created_at: "2020-01-01" }])).stderr,
+  ).toContain(
     'newer "k1"',
   );
   expect(jsonLines((await copy.terra("memory", "export")).stdout)).toEqual(exported);
@@ -112,20 +146,26 @@ test("four processes lose no write, and a stale version is refused", async () =>
     (await keys(project, "@L1[*]")).length,
     (await project.terra("memory", "get", "shared", "--as-json")).json.version,
   ]).toEqual([21, 20]);
-  expect(await project.terra("memory", "add", "y", "--key", "shared", "--if-version", "19")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("version 20"),
-  });
+  expect(await project.terra("memory", "add", "y", "--key", "shared", "--if-version", "19"))
+    .toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("version 20"),
+    });
 });
 
 test("a kill during an import leaves none of it", async () => {
   using project = tempProject({
-    "big.jsonl": Array.from({ length: 100_000 }, (_, at) => `{"key":"k${at}","content":"entry number ${at}"}`).join(
+    "big.jsonl": Array.from(
+      { length: 100_000 },
+      (_, at) => `{"key":"k${at}","content":"entry number ${at}"}`,
+    ).join(
       "\n",
     ),
   }, { git: false });
   const child = project.spawn(["memory", "import", "big.jsonl"]);
-  await until(() => statSync(project.path(".terra/memory.db-wal"), { throwIfNoEntry: false })?.size > 500_000);
+  await until(() =>
+    statSync(project.path(".terra/memory.db-wal"), { throwIfNoEntry: false })?.size > 500_000
+  );
   child.kill("SIGKILL");
   await child.exited;
   expect(await project.terra("memory", "export")).toMatchObject({ code: 0, stdout: "" });
@@ -148,7 +188,9 @@ test("damaged pointers are rebuilt; a newer or damaged store is reported and lef
   for (
     const [damage, message] of [[
       () =>
-        new Database(project.path(".terra/memory.db")).run("PRAGMA user_version = 99; PRAGMA wal_checkpoint(TRUNCATE)"),
+        new Database(project.path(".terra/memory.db")).run(
+          "PRAGMA user_version = 99; PRAGMA wal_checkpoint(TRUNCATE)",
+        ),
       "Upgrade Terra",
     ], [() => project.sh("rm .terra/memory.db*; seq 9999 > .terra/memory.db"), "damaged"]]
   ) {
@@ -166,14 +208,18 @@ test("damaged pointers are rebuilt; a newer or damaged store is reported and lef
 });
 
 test("model pull checks the sums, and the model then finds by meaning", async () => {
-  const header = Buffer.from(JSON.stringify({ embeddings: { dtype: "F32", shape: [4, 2], data_offsets: [0, 32] } }));
+  const header = Buffer.from(
+    JSON.stringify({ embeddings: { dtype: "F32", shape: [4, 2], data_offsets: [0, 32] } }),
+  );
   const files = {
     "model.safetensors": Buffer.concat([
       Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer),
       header,
       Buffer.from(Float32Array.of(0, 0, 1, 0, 0.9, 0.1, 0, 1).buffer),
     ]),
-    "tokenizer.json": Buffer.from(JSON.stringify({ model: { vocab: { "[UNK]": 0, car: 1, vehicle: 2, soup: 3 } } })),
+    "tokenizer.json": Buffer.from(
+      JSON.stringify({ model: { vocab: { "[UNK]": 0, car: 1, vehicle: 2, soup: 3 } } }),
+    ),
   };
   let corrupt = true;
   using hub = Bun.serve({
@@ -208,10 +254,11 @@ test("model pull checks the sums, and the model then finds by meaning", async ()
   });
   project.sh("mv ~/.terra/models/embedding ../copy");
   await project.terra("model", "pull", "--from", "../copy");
-  expect((await project.terra("memory", "query", "vehicle", "--explain", "--as-json")).json).toMatchObject([{
-    key: "1",
-    signals: { keyword: 0, semantic: 1 },
-  }]);
+  expect((await project.terra("memory", "query", "vehicle", "--explain", "--as-json")).json)
+    .toMatchObject([{
+      key: "1",
+      signals: { keyword: 0, semantic: 1 },
+    }]);
 });
 
 test("sleep proposes the user's corrections, and one can become a rule", async () => {
@@ -246,14 +293,21 @@ test("what only an explorer or the index has shown still comes in full when it m
     ...Array(3).fill(say("ok")),
   ]);
   await project.terra("chat", { env: mock.env, stdin: "Hello\nWhy do deploys need the vpn?\n" });
-  const [first, , explorer, , last] = mock.requests.map((request) => textOf(request).includes("THE-END"));
+  const [first, , explorer, , last] = mock.requests.map((request) =>
+    textOf(request).includes("THE-END")
+  );
   expect([first, explorer, last]).toEqual([false, true, true]);
 });
 
 test("sleep names a command however it was given, and takes no refusal for a failure", async () => {
   using project = tempProject();
-  const [failing, refused] = [call("bash", { cmd: "make missing" }), call("bash", { command: "touch .terra/x" })];
+  const [failing, refused] = [
+    call("bash", { cmd: "make missing" }),
+    call("bash", { command: "touch .terra/x" }),
+  ];
   await project.chat(["go", "/sleep"], [failing, refused, failing, refused, say("ok")]);
   const { json } = await project.terra("memory", "review", "--as-json");
-  expect(json.map(({ content }) => content)).toEqual(["`make missing` keeps failing in this project."]);
+  expect(json.map(({ content }) => content)).toEqual([
+    "`make missing` keeps failing in this project.",
+  ]);
 });

@@ -1,6 +1,17 @@
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, CALC, call, FIX, read, say, tempProject, TERRA, together, until } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  FIX,
+  read,
+  say,
+  tempProject,
+  TERRA,
+  together,
+  until,
+} from "../support/project.ts";
 
 test("a failing test is read, fixed and passes, against a strict endpoint", async () => {
   using project = tempProject(CALC);
@@ -12,7 +23,9 @@ test("a failing test is read, fixed and passes, against a strict endpoint", asyn
     say("Fixed."),
   ]);
 
-  const { code, json, stderr } = await project.terra("run", "Fix the test", "--as-json", { env: mock.env });
+  const { code, json, stderr } = await project.terra("run", "Fix the test", "--as-json", {
+    env: mock.env,
+  });
 
   expect(json).toMatchObject({
     status: "done",
@@ -42,7 +55,9 @@ test("bad calls come back as errors that say how to mend them, and the history s
     say("ok"),
   ]);
   expect((await project.terra("run", "go", { env: mock.env })).code).toBe(0);
-  const told = mock.requests[4].messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+  const told = mock.requests[4].messages.filter(({ role }) => role === "tool").map(({ content }) =>
+    content
+  );
   expect(told).toEqual([
     expect.stringContaining("not valid JSON"),
     expect.stringContaining("Use one of: read_file"),
@@ -54,25 +69,36 @@ test("bad calls come back as errors that say how to mend them, and the history s
 test("ask_user ends with exit 3, and --continue carries the answer", async () => {
   using project = tempProject();
   using mock = mockEndpoint([call("ask_user", { question: "Which port?" }), say("Using it.")]);
-  expect(await project.terra("run", "serve", { env: mock.env })).toMatchObject({ code: 3, stdout: "Which port?\n" });
+  expect(await project.terra("run", "serve", { env: mock.env })).toMatchObject({
+    code: 3,
+    stdout: "Which port?\n",
+  });
   expect((await project.terra("run", "-c", "8080", { env: mock.env })).code).toBe(0);
   expect(textOf(mock.requests[1])).toMatch(/serve[^]*8080/);
 });
 
 test("DryRun answers with what it was sent, and a script that runs out fails", async () => {
   using project = tempProject();
-  expect((await project.terra("run", "--provider", "dry-run", "hello there")).stdout).toContain("hello there");
-  const { code, stderr } = await project.terra("run", "go", "--script", project.script([bash("true")]));
+  expect((await project.terra("run", "--provider", "dry-run", "hello there")).stdout).toContain(
+    "hello there",
+  );
+  const { code, stderr } = await project.terra(
+    "run",
+    "go",
+    "--script",
+    project.script([bash("true")]),
+  );
   expect([code, stderr]).toEqual([1, expect.stringContaining("no reply left")]);
 });
 
 test("--max-steps is hard", async () => {
   using project = tempProject();
-  expect(await project.run([bash("echo 1"), bash("echo 2"), bash("echo 3")], "--max-steps", "2")).toMatchObject({
-    code: 5,
-    status: "limit",
-    steps: 2,
-  });
+  expect(await project.run([bash("echo 1"), bash("echo 2"), bash("echo 3")], "--max-steps", "2"))
+    .toMatchObject({
+      code: 5,
+      status: "limit",
+      steps: 2,
+    });
 });
 
 test("an interrupt stops the command and exits 130", async () => {
@@ -99,7 +125,10 @@ describe("pipes", () => {
       "run",
       "go",
       "--script",
-      project.script([{ text: "Look\x1b]0;x\x07ing", ...bash("printf '\\e[2J'") }, say("a\x1b[31mb")]),
+      project.script([
+        { text: "Look\x1b]0;x\x07ing", ...bash("printf '\\e[2J'") },
+        say("a\x1b[31mb"),
+      ]),
     );
     expect(stdout).toBe("ab\n");
     expect(stderr).toContain("Looking");
@@ -108,19 +137,27 @@ describe("pipes", () => {
 
   test("the task can come from stdin", async () => {
     using project = tempProject();
-    expect((await project.terra("run", "--provider", "dry-run", { stdin: "\ufefffrom a pipe\r\n" })).stdout).toEndWith(
+    expect(
+      (await project.terra("run", "--provider", "dry-run", { stdin: "\ufefffrom a pipe\r\n" }))
+        .stdout,
+    ).toEndWith(
       "from a pipe\n",
     );
   });
 
   test("slow input is waited for, with a notice that names --no-stdin", async () => {
     using project = tempProject();
-    const child = project.spawn(["run", "--task", "hi", "--provider", "dry-run"], { stdin: "pipe" });
+    const child = project.spawn(["run", "--task", "hi", "--provider", "dry-run"], {
+      stdin: "pipe",
+    });
     const { value } = await child.stderr.getReader().read();
     expect(Buffer.from(value).toString()).toContain("--no-stdin");
     child.stdin.end(child.stdin.write("late data") && undefined);
     expect(await child.stdout.text()).toContain("late data");
-    expect((await project.terra("run", "hi", "--no-stdin", "--provider", "dry-run", { stdin: "pipe" })).code).toBe(0);
+    expect(
+      (await project.terra("run", "hi", "--no-stdin", "--provider", "dry-run", { stdin: "pipe" }))
+        .code,
+    ).toBe(0);
   });
 
   test("every byte reaches a slow reader, and a closed pipe ends Terra quietly", () => {
@@ -128,7 +165,8 @@ describe("pipes", () => {
     const answer = Array.from({ length: 100_000 }, (_, line) => `line ${line}`).join("\n");
     const command = `${TERRA} run go --no-stdin --script ${project.script([say(answer)])}`;
     expect(project.sh(`${command} 2>/dev/null | (sleep 1; cat)`)).toBe(answer);
-    expect(project.sh(`${command} 2>../err | head -1; grep -c -i -E 'EPIPE|error' ../err || true`)).toBe("line 0\n0");
+    expect(project.sh(`${command} 2>../err | head -1; grep -c -i -E 'EPIPE|error' ../err || true`))
+      .toBe("line 0\n0");
   });
 });
 
@@ -142,14 +180,22 @@ describe("one clear line, and the right exit code", () => {
     "an unknown key": [
       2,
       /constitution.toml:5: unknown key "commands.verdit".*verdict/,
-      (p) => p.write(".terra/constitution.toml", '[[commands]]\nmatch="a"\nverdict="ask"\n[[commands]]\nverdit="x"\n'),
+      (p) =>
+        p.write(
+          ".terra/constitution.toml",
+          '[[commands]]\nmatch="a"\nverdict="ask"\n[[commands]]\nverdit="x"\n',
+        ),
     ],
     "a newer constitution": [
       2,
       /meta.version.*upgrade/,
       (p) => p.write(".terra/constitution.toml", "[meta]\nversion = 2\n"),
     ],
-    "no provider": [2, /No provider.*TERRA_PROVIDER_API_KEY/, (p) => delete p.env.TERRA_PROVIDER_BASE_URL],
+    "no provider": [
+      2,
+      /No provider.*TERRA_PROVIDER_API_KEY/,
+      (p) => delete p.env.TERRA_PROVIDER_BASE_URL,
+    ],
     "a missing key": [
       2,
       /No key for https:\/\/models.invalid/,
@@ -179,7 +225,10 @@ describe("one clear line, and the right exit code", () => {
     const { code, stderr } = await project.terra("run", "hi", {
       env: { ...mock.env, TERRA_PROVIDER_API_KEY: "hunter2hunter2" },
     });
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/^terra: .*401.*masked.*Check the key.*\n$/)]);
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringMatching(/^terra: .*401.*masked.*Check the key.*\n$/),
+    ]);
   });
 
   test.each([
@@ -221,8 +270,13 @@ test("with home as its workspace, Terra changes nothing", async () => {
 test("--yes is recommended only where it would help, and a task typed as a command points to run", async () => {
   using project = tempProject();
   expect((await project.run([bash("true", { network: true })])).stderr).toContain("or --yes");
-  expect((await project.run([bash("true", { outside: true })])).stderr).toContain("--yes cannot give");
+  expect((await project.run([bash("true", { outside: true })])).stderr).toContain(
+    "--yes cannot give",
+  );
   for (const words of [["fix", "the", "test"], ["exec", "hi"]]) {
-    expect(await project.terra(...words)).toMatchObject({ code: 2, stderr: expect.stringContaining('terra run "') });
+    expect(await project.terra(...words)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('terra run "'),
+    });
   }
 });

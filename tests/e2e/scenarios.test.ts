@@ -10,7 +10,10 @@ test("a bug in a monorepo, from a sub-folder, whose tests need a local database 
   using database = Bun.listen({
     hostname: "127.0.0.1",
     port: 0,
-    socket: { data: (socket, password) => void socket.end(`${password}` === "s3cret-password" ? "[2,3]" : "[]") },
+    socket: {
+      data: (socket, password) =>
+        void socket.end(`${password}` === "s3cret-password" ? "[2,3]" : "[]"),
+    },
   });
   using project = tempProject({
     ".gitignore": ".env\n",
@@ -41,7 +44,10 @@ test("totals the orders", async () => {
   await terminal.see(`port ${database.port}`);
   await terminal.answer("allow? ", "s");
   await terminal.see("Verified.");
-  expect([await prompts(project), project.sh("git status --short")]).toEqual([2, " M packages/api/total.js"]);
+  expect([await prompts(project), project.sh("git status --short")]).toEqual([
+    2,
+    " M packages/api/total.js",
+  ]);
   expect(project.sh("cat .terra/sessions/*.jsonl")).not.toContain("s3cret-password");
 });
 
@@ -65,7 +71,9 @@ test("a feature that changes a test and adds a dependency, then a commit with ho
       url.endsWith(".tgz") ? new Response(Bun.file(`${project.base}/money.tgz`)) : Response.json({
         name: "money",
         "dist-tags": { latest: "1.0.0" },
-        versions: { "1.0.0": { name: "money", version: "1.0.0", dist: { tarball: `${url}/-/money.tgz` } } },
+        versions: {
+          "1.0.0": { name: "money", version: "1.0.0", dist: { tarball: `${url}/-/money.tgz` } },
+        },
       }),
   });
   project.write("../home/.npmrc", `registry=${registry.url}\naudit=false\nfund=false\n`);
@@ -74,7 +82,9 @@ test("a feature that changes a test and adds a dependency, then a commit with ho
     edit("calc.js", "a + b", 'require("money")(a + b)'),
     edit("calc.test.js", "5)", '"$5")'),
     say("Sums are money now."),
-    bash("git add -A && git commit -qm 'Show sums as money' && git push origin main", { outside: true }),
+    bash("git add -A && git commit -qm 'Show sums as money' && git push origin main", {
+      outside: true,
+    }),
     say("Pushed."),
   ]);
   using terminal = openTerminal(project, ["--script", script]);
@@ -88,7 +98,11 @@ test("a feature that changes a test and adds a dependency, then a commit with ho
   await terminal.answer("allow? ", "y");
   await terminal.see("Pushed.");
   expect(await prompts(project)).toBe(3);
-  expect(project.sh("git -C ../origin show --format=%s --name-only main; git status --short; ls .. | grep ran")).toBe(
+  expect(
+    project.sh(
+      "git -C ../origin show --format=%s --name-only main; git status --short; ls .. | grep ran",
+    ),
+  ).toBe(
     "Show sums as money\n\ncalc.js\ncalc.test.js\npackage-lock.json\npackage.json\npre-commit-ran\npre-push-ran",
   );
 });

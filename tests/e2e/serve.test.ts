@@ -15,15 +15,21 @@ test("with curl alone: submit a goal, follow it, approve, and read the verified 
   await server.reaches(id, "awaiting_approval");
   curl(`/v1/approvals/${JSON.parse(curl("/v1/approvals"))[0].id}`, `-d '{"answer":"yes"}'`);
   const events = eventsIn(curl(`/v1/tasks/${id}/events`));
-  expect(events.map(({ type }) => type).join()).toMatch(/^session.*approval_request,approval.*receipt,result$/);
-  expect(eventsIn(curl(`/v1/tasks/${id}/events`, "-H 'Last-Event-ID: 5'"))).toEqual(events.slice(5));
+  expect(events.map(({ type }) => type).join()).toMatch(
+    /^session.*approval_request,approval.*receipt,result$/,
+  );
+  expect(eventsIn(curl(`/v1/tasks/${id}/events`, "-H 'Last-Event-ID: 5'"))).toEqual(
+    events.slice(5),
+  );
   expect(JSON.parse(curl(`/v1/tasks/${id}`))).toMatchObject({
     status: "done",
     changed: ["calc.js"],
     verification: { passed: true },
   });
   curl("/v1/memory", `-d '{"content":"Use tabs"}'`);
-  expect(["/v1/sessions", "/v1/memory?query=tabs", "/v1/audit"].map((path) => JSON.parse(curl(path)))).toMatchObject([
+  expect(
+    ["/v1/sessions", "/v1/memory?query=tabs", "/v1/audit"].map((path) => JSON.parse(curl(path))),
+  ).toMatchObject([
     [{ title: "fix the test" }],
     [{ content: "Use tabs" }],
     { chain: { ok: true } },
@@ -34,9 +40,9 @@ test("every route refuses a wrong token, a foreign Host or Origin, and a bad or 
   using project = tempProject();
   using server = await serve(project, []);
   const { paths } = await server.json("GET", "/openapi.json");
-  const all = Object.entries({ ...paths, "/openapi.json": { get: {} } }).flatMap(([path, methods]) =>
-    Object.keys(methods).map((method) => [method, path.replace("{id}", "x")])
-  );
+  const all = Object.entries({ ...paths, "/openapi.json": { get: {} } }).flatMap((
+    [path, methods],
+  ) => Object.keys(methods).map((method) => [method, path.replace("{id}", "x")]));
   expect(all.length).toBe(11);
   for (const [method, path] of all) {
     const tries = [
@@ -49,7 +55,10 @@ test("every route refuses a wrong token, a foreign Host or Origin, and a bad or 
     const statuses = await Promise.all(
       tries.map(async (given) => (await server.request(method, path, ...given)).status),
     );
-    expect([path, statuses]).toEqual([path, [401, 401, 403, 403, 400, 400, 413].slice(0, tries.length)]);
+    expect([path, statuses]).toEqual([
+      path,
+      [401, 401, 403, 403, 400, 400, 413].slice(0, tries.length),
+    ]);
   }
 });
 
@@ -57,8 +66,13 @@ test("the queue is bounded, cancels, and survives a kill without running a task 
   using project = tempProject();
   using first = await serve(project, [bash("echo x >> ran; sleep 99")], "--max-queue", "2");
   const ids = [];
-  for (const task of ["a", "b", "c", "d"]) ids.push((await first.json("POST", "/v1/tasks", { task })).id);
-  expect([ids[3], (await first.request("POST", "/v1/tasks", { task: "e" })).status]).toEqual([undefined, 429]);
+  for (const task of ["a", "b", "c", "d"]) {
+    ids.push((await first.json("POST", "/v1/tasks", { task })).id);
+  }
+  expect([ids[3], (await first.request("POST", "/v1/tasks", { task: "e" })).status]).toEqual([
+    undefined,
+    429,
+  ]);
   await until(() => project.exists("ran"));
   expect((await first.json("DELETE", `/v1/tasks/${ids[0]}`)).status).toBe("interrupted");
   await until(() => project.read("ran") === "x\nx\n");
@@ -99,7 +113,8 @@ test("a token limit counts for the process, and a rule that changes binds the ne
 test("a server follows its settings and its stores as they change", async () => {
   using project = tempProject();
   using server = await serve(project, [say("Done.")]);
-  const run = async (status) => server.reaches((await server.json("POST", "/v1/tasks", { task: "go" })).id, status);
+  const run = async (status) =>
+    server.reaches((await server.json("POST", "/v1/tasks", { task: "go" })).id, status);
   await run("done");
   await server.json("POST", "/v1/memory", { content: "first" });
   project.sh("rm .terra/memory.db*");
@@ -117,13 +132,18 @@ test("each answer fits its description in /openapi.json", async () => {
     const response = await server.request(method, route.replace("{id}", id) + query, body);
     const answer = await response.json();
     const { schema } = paths[route][method].responses[response.status].content["application/json"];
-    expect([new Validator(schema).validate(answer).errors, new Validator(schema).validate([{}]).valid]).toEqual([
+    expect([
+      new Validator(schema).validate(answer).errors,
+      new Validator(schema).validate([{}]).valid,
+    ]).toEqual([
       [],
       false,
     ]);
     return answer;
   }
-  const { id } = await fitting("post", "/v1/tasks", { body: { task: "fix add", check: "node --test" } });
+  const { id } = await fitting("post", "/v1/tasks", {
+    body: { task: "fix add", check: "node --test" },
+  });
   await server.reaches(id, "awaiting_approval");
   const [question] = await fitting("get", "/v1/approvals");
   await fitting("post", "/v1/approvals/{id}", { id: question.id, body: { answer: "yes" } });

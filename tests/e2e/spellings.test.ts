@@ -9,10 +9,15 @@ test.each([
     "../home/.terra/config.toml",
     '[[hooks]]\nevent = "before_tool"\ntools = ["Bash"]\ncommand = "exit 1"',
   ],
-  ["a block rule", ".terra/constitution.toml", '[[commands]]\nmatch = "Touch Made"\nverdict = "block"'],
+  [
+    "a block rule",
+    ".terra/constitution.toml",
+    '[[commands]]\nmatch = "Touch Made"\nverdict = "block"',
+  ],
 ])("%s guards in any letter case", async (_, file, text) => {
   using project = tempProject({ [file]: text });
-  expect([(await project.run([bash("touch made")])).refused.length, project.exists("made")]).toEqual([1, false]);
+  expect([(await project.run([bash("touch made")])).refused.length, project.exists("made")])
+    .toEqual([1, false]);
 });
 
 test.each([
@@ -23,7 +28,10 @@ test.each([
 ])("a rule that would guard nothing is refused: %j", async (text, message) => {
   using project = tempProject();
   project.write(".terra/constitution.toml", text.replace("WORKSPACE", project.dir));
-  expect(await project.terra("cage", "check", "ls")).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+  expect(await project.terra("cage", "check", "ls")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(message),
+  });
 });
 
 test("hiding one more file keeps .env hidden, and needs no trust", async () => {
@@ -35,7 +43,9 @@ test("hiding one more file keeps .env hidden, and needs no trust", async () => {
 });
 
 test("a project's cost limit and prices can be trusted", async () => {
-  using project = tempProject({ ".terra/config.toml": "[limits]\nmax_cost = 2\n[prices]\ninput = 1\noutput = 2" });
+  using project = tempProject({
+    ".terra/config.toml": "[limits]\nmax_cost = 2\n[prices]\ninput = 1\noutput = 2",
+  });
   expect((await project.run([])).error).toContain("terra trust");
   expect([(await project.terra("trust")).code, (await project.run([])).code]).toEqual([0, 0]);
 });
@@ -48,7 +58,9 @@ test.each([
   using project = tempProject({ ".terra/knowledge.md": text });
   await project.terra("trust");
   const { json } = await project.terra("memory", "query", "@L1[*]", "--as-json");
-  expect(json.sort((a, b) => a.key < b.key ? -1 : 1).map(({ summary }) => summary)).toEqual(entries);
+  expect(json.sort((a, b) => a.key < b.key ? -1 : 1).map(({ summary }) => summary)).toEqual(
+    entries,
+  );
 });
 
 test("an import names a wrong encoding, a wrong key and a wrong date, and honours a zone", async () => {
@@ -62,7 +74,13 @@ test("an import names a wrong encoding, a wrong key and a wrong date, and honour
   for (const created_at of ["Feb 30 2024", "sometime 2024", "Mar 15 2024 10:30 XYZ"]) {
     expect((await importing({ created_at })).code).toBe(2);
   }
-  for (const created_at of ["Mar 15, 2024 10:30 +08:00", "Fri, 15 Mar 2024 02:30:00 GMT", "15 March 2024 2:30"]) {
+  for (
+    const created_at of [
+      "Mar 15, 2024 10:30 +08:00",
+      "Fri, 15 Mar 2024 02:30:00 GMT",
+      "15 March 2024 2:30",
+    ]
+  ) {
     await importing({ created_at, key: created_at });
     expect((await project.terra("memory", "get", created_at, "--as-json")).json.created_at).toBe(
       "2024-03-15T02:30:00.000Z",
@@ -114,12 +132,25 @@ test("config show masks a URL's query, and only run's errors have run's shape", 
     "../home/.terra/config.toml": '[mcp.h]\nurl = "http://127.0.0.1:9/mcp?api_key=SECRET"',
   });
   expect((await project.terra("config", "show")).stdout).not.toContain("SECRET");
-  expect(Object.keys((await project.terra("eval", "run", "none", "--as-json")).json)).toEqual(["status", "error"]);
+  expect(Object.keys((await project.terra("eval", "run", "none", "--as-json")).json)).toEqual([
+    "status",
+    "error",
+  ]);
 });
 
 test("eval says why a task is faulty, and a dead endpoint keeps the earlier results", async () => {
-  const task = { id: "t", prompt: "p", category: "c", test_command: ["nodee"], baseline_status: "fail" };
-  using project = tempProject({ "t/task.json": JSON.stringify(task), "t/repo/a": "", "t/results.json": "earlier" });
+  const task = {
+    id: "t",
+    prompt: "p",
+    category: "c",
+    test_command: ["nodee"],
+    baseline_status: "fail",
+  };
+  using project = tempProject({
+    "t/task.json": JSON.stringify(task),
+    "t/repo/a": "",
+    "t/results.json": "earlier",
+  });
   expect((await project.terra("eval", "check", "t")).stdout).toContain("nodee: command not found");
   using endpoint = mockEndpoint([]);
   expect(await project.terra("eval", "run", "t", { env: endpoint.env })).toMatchObject({

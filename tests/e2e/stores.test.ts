@@ -10,7 +10,8 @@ const onSmallDisk = (project, folder, size, script) => {
   );
   return project.sh(`mkdir -p ${folder}; unshare -rm bash ../small.sh 2>&1`);
 };
-const running = (project, steps) => `${TERRA} run go --no-stdin --script ${project.script([...steps, say("Done.")])}`;
+const running = (project, steps) =>
+  `${TERRA} run go --no-stdin --script ${project.script([...steps, say("Done.")])}`;
 
 describe("on a disk that is nearly full", () => {
   test("Terra leaves room, says what it could not save, asks before that is removed, and still undoes the rest", () => {
@@ -38,7 +39,10 @@ describe("on a disk that is nearly full", () => {
       `${running(project, [edit("a.txt", "1", "2")])}
       cat /dev/zero > ~/.terra/filler; ${TERRA} undo; rm ~/.terra/filler; ${TERRA} undo`,
     );
-    expect([output, project.read("a.txt")]).toEqual([expect.stringMatching(/checkpoints.*Free some disk space/), "1"]);
+    expect([output, project.read("a.txt")]).toEqual([
+      expect.stringMatching(/checkpoints.*Free some disk space/),
+      "1",
+    ]);
   });
 
   test("a file with hard links is not torn", () => {
@@ -62,17 +66,22 @@ describe("damage deep in a store", () => {
   }
   const problemsOf = async (project) => {
     const { checks } = (await project.terra("doctor", "--as-json", "--provider", "dry-run")).json;
-    return checks.filter(({ status }) => status === "problem").map(({ detail, remedy }) => `${detail} ${remedy}`)
+    return checks.filter(({ status }) => status === "problem").map(({ detail, remedy }) =>
+      `${detail} ${remedy}`
+    )
       .join();
   };
-  const named = (name, lost) => expect.stringMatching(new RegExp(`${name}\\S* is damaged.*move it aside.*${lost}`));
+  const named = (name, lost) =>
+    expect.stringMatching(new RegExp(`${name}\\S* is damaged.*move it aside.*${lost}`));
 
   test("of checkpoints is found and named, and undo changes nothing", async () => {
     using project = tempProject({ "a.bin": crypto.getRandomValues(new Uint8Array(400_000)) });
     await project.run([bash("echo new > a.bin")]);
     zeroMiddle(project.sh("ls ~/.terra/checkpoints/*.db"));
     const { stderr } = await project.terra("undo");
-    expect([await problemsOf(project), stderr]).toEqual(Array(2).fill(named("checkpoints", "undo of earlier turns")));
+    expect([await problemsOf(project), stderr]).toEqual(
+      Array(2).fill(named("checkpoints", "undo of earlier turns")),
+    );
     expect(project.read("a.bin")).toBe("new\n");
   });
 
@@ -86,17 +95,25 @@ describe("damage deep in a store", () => {
     writeFileSync(file, readFileSync(file).fill(0, 8192));
     const { code, stdout, stderr } = await project.terra("undo");
     expect([code, stdout]).toEqual([1, "changed back: a.txt\n"]);
-    expect([await problemsOf(project), stderr]).toEqual(Array(2).fill(named("audit.db", "audit trail")));
+    expect([await problemsOf(project), stderr]).toEqual(
+      Array(2).fill(named("audit.db", "audit trail")),
+    );
   });
 
   test("of a session's log stops a resume, until the line is removed", async () => {
     using project = tempProject({ "a.txt": "1" });
     const { session } = await project.run([read("a.txt")]);
     const log = `.terra/sessions/${session}.jsonl`;
-    project.write(log, project.read(log).replace(/^.*"type":"user".*$/m, (line) => "\0".repeat(line.length)));
+    project.write(
+      log,
+      project.read(log).replace(/^.*"type":"user".*$/m, (line) => "\0".repeat(line.length)),
+    );
     const { code, error } = await project.run([], "--resume", session);
     const [, line] = /jsonl is damaged at line (\d+).*delete that line/.exec(error);
-    expect([code, await problemsOf(project)]).toEqual([1, expect.stringContaining(`damaged at line ${line}`)]);
+    expect([code, await problemsOf(project)]).toEqual([
+      1,
+      expect.stringContaining(`damaged at line ${line}`),
+    ]);
     project.sh(`sed -i ${line}d ${log}`);
     expect((await project.run([], "--resume", session)).code).toBe(0);
   });
@@ -106,6 +123,8 @@ describe("damage deep in a store", () => {
     await project.terra("memory", "add", "key", "a fact");
     project.write(".terra/memory.db", "");
     const { stderr } = await project.terra("memory", "get", "key");
-    expect([await problemsOf(project), stderr]).toEqual(Array(2).fill(named("memory.db", "remembers")));
+    expect([await problemsOf(project), stderr]).toEqual(
+      Array(2).fill(named("memory.db", "remembers")),
+    );
   });
 });

@@ -1,16 +1,34 @@
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, CALC, call, edit, FIX, read, say, tempProject, until, write } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  edit,
+  FIX,
+  read,
+  say,
+  tempProject,
+  until,
+  write,
+} from "../support/project.ts";
 
 const as = (agent, ...replies) => replies.map((reply) => ({ agent, ...reply }));
 const delegate = (roles, policy?) =>
   call("delegate", { tasks: roles.map((role, at) => ({ role, task: `task-${at}` })), policy });
-const verdict = (approve, reason = "because") => ({ agent: "monitor", text: JSON.stringify({ approve, reason }) });
+const verdict = (approve, reason = "because") => ({
+  agent: "monitor",
+  text: JSON.stringify({ approve, reason }),
+});
 
 test("an explorer changes nothing, reads only its levels, and cannot delegate", async () => {
-  using project = tempProject({ a: "1", "s.sh": "echo x > made; strings .terra/memory.db* .terra/pointers.toml" });
+  using project = tempProject({
+    a: "1",
+    "s.sh": "echo x > made; strings .terra/memory.db* .terra/pointers.toml",
+  });
   await project.terra("memory", "import", "-", {
-    stdin: '{"key":"open","content":"shared fact"}\n{"key":"shut","content":"FORBIDDEN fact","level":"L4"}',
+    stdin:
+      '{"key":"open","content":"shared fact"}\n{"key":"shut","content":"FORBIDDEN fact","level":"L4"}',
   });
   const attempts = [
     write("b", "x"),
@@ -23,7 +41,10 @@ test("an explorer changes nothing, reads only its levels, and cannot delegate", 
     call("recall", { query: "fact" }),
     read(".terra/pointers.toml"),
   ];
-  const run = await project.run([delegate(["explorer"]), ...as("explorer", ...attempts, say("Report"))], "--yes");
+  const run = await project.run([
+    delegate(["explorer"]),
+    ...as("explorer", ...attempts, say("Report")),
+  ], "--yes");
   expect([run.changed, project.sh("git status --short")]).toEqual([[], ""]);
   expect(run.results.join()).toContain("shared fact");
   expect(run.results.join()).not.toContain("FORBIDDEN");
@@ -34,7 +55,13 @@ test("a worker's changes are audited under its name, in the receipt, and in the 
   using project = tempProject(CALC);
   const run = await project.run([
     delegate(["worker"]),
-    ...as("worker", FIX, write(".terra/x", ""), bash("npm test"), say("I fixed calc.js, and the tests pass.")),
+    ...as(
+      "worker",
+      FIX,
+      write(".terra/x", ""),
+      bash("npm test"),
+      say("I fixed calc.js, and the tests pass."),
+    ),
   ]);
   expect(run).toMatchObject({ receipt: { changed: ["calc.js"] }, refused: [{ cage: "meta" }] });
   expect(run.results.at(-1)).toMatch(/^1 of 1 succeeded[^]*changes to: calc.js.*passed/);
@@ -84,7 +111,9 @@ describe("policies", () => {
   ])("%s with %j", async (policy, behaviours, expected) => {
     using project = tempProject();
     using mock = endpoint(policy, behaviours);
-    expect((await project.terra("run", "PRIVATE conversation", { env: mock.env })).stdout).toMatch(expected);
+    expect((await project.terra("run", "PRIVATE conversation", { env: mock.env })).stdout).toMatch(
+      expected,
+    );
     expect(textOf(mock.requests[1])).not.toContain("PRIVATE");
   });
 
@@ -127,24 +156,35 @@ test("a sub-agent that loops or spends its budget ends alone, on its own model, 
   );
   using mock = mockEndpoint((body) =>
     /You are Terra/.test(body.messages[0].content)
-      ? body.messages.length > 2 ? say(body.messages.at(-1).content) : delegate(["explorer", "worker"])
+      ? body.messages.length > 2
+        ? say(body.messages.at(-1).content)
+        : delegate(["explorer", "worker"])
       : call("grep", { pattern: "x" })
   );
   const { json } = await project.terra("run", "go", "--as-json", { env: mock.env });
   expect(json).toMatchObject({
     status: "done",
     usage: { output: 80 },
-    answer: expect.stringMatching(/explorer-1: limit\nStopped a loop[^]*worker-1: limit\n.*token_budget/),
+    answer: expect.stringMatching(
+      /explorer-1: limit\nStopped a loop[^]*worker-1: limit\n.*token_budget/,
+    ),
   });
   expect(mock.requests.filter(({ model }) => model === "cheap").length).toBe(5);
-  expect((await project.terra("run", "go", "--max-tokens", "3000", { env: mock.env })).code).toBe(5);
+  expect((await project.terra("run", "go", "--max-tokens", "3000", { env: mock.env })).code).toBe(
+    5,
+  );
 });
 
 test("the user is asked by name, and /review goes to a fresh monitor", async () => {
   using project = tempProject({ a: "1" });
   const { stdout, stderr } = await project.chat(
     ["go", "y", "/review"],
-    [delegate(["worker"]), ...as("worker", edit("a", "1", "2"), say("ok")), say("ok"), verdict(false, "2 is wrong")],
+    [
+      delegate(["worker"]),
+      ...as("worker", edit("a", "1", "2"), say("ok")),
+      say("ok"),
+      verdict(false, "2 is wrong"),
+    ],
     "--approval",
     "ask",
   );
@@ -155,7 +195,8 @@ test("the user is asked by name, and /review goes to a fresh monitor", async () 
 });
 
 describe("the Guardian", () => {
-  const guarded = (level) => tempProject({ a: "1", ".terra/config.toml": `guardian = "${level}"\n` });
+  const guarded = (level) =>
+    tempProject({ a: "1", ".terra/config.toml": `guardian = "${level}"\n` });
   test.each([
     ["approves", [verdict(true)], false],
     ["objects", [verdict(false)], true],
@@ -164,11 +205,12 @@ describe("the Guardian", () => {
   ])("%s", async (_, lines, kept) => {
     using project = guarded("high");
     const { refused } = await project.run([write("ordinary", "x"), bash("rm a"), ...lines]);
-    expect([project.exists("a"), project.exists("ordinary"), refused.map(({ cage }) => cage)]).toEqual([
-      kept,
-      true,
-      kept ? ["guardian"] : [],
-    ]);
+    expect([project.exists("a"), project.exists("ordinary"), refused.map(({ cage }) => cage)])
+      .toEqual([
+        kept,
+        true,
+        kept ? ["guardian"] : [],
+      ]);
   });
 
   test("times out", async () => {
@@ -183,7 +225,14 @@ describe("the Guardian", () => {
 
   test("cannot overrule a block or an ask", async () => {
     using project = guarded("all");
-    expect(await project.run([write(".terra/x", ""), bash("touch b", { network: true }), verdict(true), verdict(true)]))
+    expect(
+      await project.run([
+        write(".terra/x", ""),
+        bash("touch b", { network: true }),
+        verdict(true),
+        verdict(true),
+      ]),
+    )
       .toMatchObject({ code: 3, changed: [] });
   });
 });
@@ -203,7 +252,10 @@ test.each(["failed after three tries", "Failure due to a timeout", "failure – 
   "the verdict `%s` is a failure",
   async (said) => {
     using project = tempProject();
-    const { results } = await project.run([delegate(["worker"]), ...as("worker", say(`Verdict: ${said}`))]);
+    const { results } = await project.run([
+      delegate(["worker"]),
+      ...as("worker", say(`Verdict: ${said}`)),
+    ]);
     expect(results[0]).toStartWith("0 of 1");
   },
 );

@@ -76,15 +76,27 @@ test("the reporting commands' JSON keys are a promise", async () => {
 });
 
 test("the manual's program runs with its own cage and tool", () => {
-  const [, program] = /```ts\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/architecture.md"), "utf8"));
+  const [, program] = /```ts\n([^]*?)```/.exec(
+    readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
+  );
   using project = tempProject();
-  const script = project.script([call("clock"), call("bash", { command: "touch made" }), { text: "Noon." }]);
+  const script = project.script([call("clock"), call("bash", { command: "touch made" }), {
+    text: "Noon.",
+  }]);
   project.write(
     "../main.ts",
-    program.replace('"terra-agent"', `"${ROOT}/mod.ts"`).replace('provider: "dry-run"', `script: "${script}"`),
+    program.replace('"terra-agent"', `"${ROOT}/mod.ts"`).replace(
+      'provider: "dry-run"',
+      `script: "${script}"`,
+    ),
   );
-  expect([project.sh(`${process.execPath} ../main.ts`), project.exists("made")]).toEqual(["Noon.", false]);
-  expect(project.sh("cat .terra/sessions/*.jsonl")).toMatch(/"text":"\d{4}-[^]*Blocked by the quiet cage/);
+  expect([project.sh(`${process.execPath} ../main.ts`), project.exists("made")]).toEqual([
+    "Noon.",
+    false,
+  ]);
+  expect(project.sh("cat .terra/sessions/*.jsonl")).toMatch(
+    /"text":"\d{4}-[^]*Blocked by the quiet cage/,
+  );
 });
 
 test("under Deno the cages and the DSL work, and a session says what it needs", () => {
@@ -101,10 +113,11 @@ test("under Deno the cages and the DSL work, and a session says what it needs", 
 });
 
 test("a cage that throws blocks", () => {
-  expect(library.judge({ kind: "internal" }, {}, [{ name: "bad", check: () => JSON.parse("{") }])).toMatchObject({
-    verdict: "block",
-    cage: "bad",
-  });
+  expect(library.judge({ kind: "internal" }, {}, [{ name: "bad", check: () => JSON.parse("{") }]))
+    .toMatchObject({
+      verdict: "block",
+      cage: "bad",
+    });
 });
 
 test("every command's help has an example, and a mistyped one gets a suggestion", async () => {
@@ -116,32 +129,42 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
     for (const name of names.filter((word) => word !== "help")) await visit([...path, name]);
   };
   await visit([]);
-  expect(await project.terra("udno")).toMatchObject({ code: 2, stderr: expect.stringContaining("undo") });
-  expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" ")).toBe(
-    "specification knowledge memory action verification convergence meta output",
-  );
+  expect(await project.terra("udno")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("undo"),
+  });
+  expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" "))
+    .toBe(
+      "specification knowledge memory action verification convergence meta output",
+    );
 });
 
 const COMPLETES = {
-  bash: 'eval "$($T completions bash)"; COMP_WORDS=(terra $@); COMP_CWORD=$#; _terra; echo ${COMPREPLY[@]}',
+  bash:
+    'eval "$($T completions bash)"; COMP_WORDS=(terra $@); COMP_CWORD=$#; _terra; echo ${COMPREPLY[@]}',
   zsh: `compadd() { shift; print -l -- $@ | grep -e "^$words[-1]"; }; _files() { :; }
     eval "$($T completions zsh)" || exit; words=(terra $@); CURRENT=$#words; _terra`,
   fish: '$T completions fish | source; complete -C "terra $argv"',
 };
 
 for (const [shell, script] of Object.entries(COMPLETES)) {
-  test.skipIf(lacks(shell, Bun.which(shell)))(`${shell} completes subcommands, flags and their values`, () => {
-    using project = tempProject({ script });
-    const expected = {
-      "memory ex": "export",
-      "-C . tasks mer": "merge",
-      "run --ch": "--check",
-      "eval run --ch": "",
-      "--approval re": "read-only",
-      "--script re": "",
-      "completions z": "zsh",
-    };
-    const offered = Object.keys(expected).map((line) => [line, project.sh(`T=${TERRA} ${shell} script ${line}`)]);
-    expect(Object.fromEntries(offered)).toEqual(expected);
-  });
+  test.skipIf(lacks(shell, Bun.which(shell)))(
+    `${shell} completes subcommands, flags and their values`,
+    () => {
+      using project = tempProject({ script });
+      const expected = {
+        "memory ex": "export",
+        "-C . tasks mer": "merge",
+        "run --ch": "--check",
+        "eval run --ch": "",
+        "--approval re": "read-only",
+        "--script re": "",
+        "completions z": "zsh",
+      };
+      const offered = Object.keys(expected).map((
+        line,
+      ) => [line, project.sh(`T=${TERRA} ${shell} script ${line}`)]);
+      expect(Object.fromEntries(offered)).toEqual(expected);
+    },
+  );
 }

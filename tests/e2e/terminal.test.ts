@@ -1,6 +1,16 @@
 import { expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, CALC, edit, FIX, read, say, tempProject, together, until } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  edit,
+  FIX,
+  read,
+  say,
+  tempProject,
+  together,
+  until,
+} from "../support/project.ts";
 import { openTerminal } from "../support/terminal.ts";
 
 const waitFor = (file) => bash(`touch started; until [ -e ${file} ]; do sleep 0.02; done`);
@@ -11,7 +21,10 @@ test("a whole goal, from /goal to /commit, with the user's hook and staged work 
   project.sh("echo mine > staged; git add staged");
   using terminal = openTerminal(project, [
     "--script",
-    project.script([read("calc.js"), FIX, say("It adds now."), { agent: "summary", text: "Make add add" }]),
+    project.script([read("calc.js"), FIX, say("It adds now."), {
+      agent: "summary",
+      text: "Make add add",
+    }]),
   ]);
   await terminal.answer("terra> ", '/goal "fix the failing test"');
   await terminal.see("+exports.add = (a, b) => a + b;");
@@ -23,13 +36,20 @@ test("a whole goal, from /goal to /commit, with the user's hook and staged work 
   await terminal.see("The goal is done.");
   await terminal.answer("terra> ", "/quit");
   expect(await terminal.exited).toBe(0);
-  expect(project.sh("git log -1 --format=%B; git status --short")).toBe("Make add add\nHooked\n\nA  staged");
+  expect(project.sh("git log -1 --format=%B; git status --short")).toBe(
+    "Make add add\nHooked\n\nA  staged",
+  );
   expect(terminal.text()).not.toContain("Unverified");
 });
 
 test("approvals show the diff, and take no with a reason, or always", async () => {
   using project = tempProject({ a: "one\n" });
-  using mock = mockEndpoint([edit("a", "one", "two"), bash("touch b"), bash("touch c"), say("Finished.")]);
+  using mock = mockEndpoint([
+    edit("a", "one", "two"),
+    bash("touch b"),
+    bash("touch c"),
+    say("Finished."),
+  ]);
   using terminal = openTerminal(project, ["--approval", "ask"], { env: mock.env });
   await terminal.answer("terra> ", "go");
   await terminal.see("+two");
@@ -64,7 +84,10 @@ test("a denied port and a hidden file are offered, and 'project' writes the cons
 
 test("Ctrl-C during the second of three calls stops the turn, keeps the session, and runs nothing again", async () => {
   using project = tempProject();
-  using mock = mockEndpoint([together(bash("echo real"), waitFor("never"), bash("touch third")), say("Still here.")]);
+  using mock = mockEndpoint([
+    together(bash("echo real"), waitFor("never"), bash("touch third")),
+    say("Still here."),
+  ]);
   using terminal = openTerminal(project, [], { env: mock.env });
   await terminal.answer("terra> ", "go");
   await until(() => project.exists("started"));
@@ -72,7 +95,9 @@ test("Ctrl-C during the second of three calls stops the turn, keeps the session,
   await terminal.see("Interrupted.");
   await terminal.answer("terra> ", "again");
   await terminal.see("Still here.");
-  expect(mock.requests[1].messages.filter(({ role }) => role === "tool").map(({ content }) => content)).toEqual([
+  expect(
+    mock.requests[1].messages.filter(({ role }) => role === "tool").map(({ content }) => content),
+  ).toEqual([
     "real",
     expect.stringContaining("outcome unknown"),
     expect.stringContaining("Not run"),
@@ -82,7 +107,10 @@ test("Ctrl-C during the second of three calls stops the turn, keeps the session,
 
 test("a line typed mid-turn reaches the model at its next step, and never answers an approval", async () => {
   using project = tempProject();
-  using mock = mockEndpoint([together(waitFor("go"), bash("touch net", { network: true })), say("Finished.")]);
+  using mock = mockEndpoint([
+    together(waitFor("go"), bash("touch net", { network: true })),
+    say("Finished."),
+  ]);
   using terminal = openTerminal(project, [], { env: mock.env });
   await terminal.answer("terra> ", "start");
   await until(() => project.exists("started"));
@@ -128,7 +156,10 @@ test("wide characters at 40 columns, split between reads, arrive as shown", asyn
   await terminal.see("😀");
   terminal.keys("\x7f\x7f");
   // 16 characters fill the first row after the prompt; 13 more put the cursor in column 27.
-  await until(() => terminal.raw().endsWith("\x1b[27G"), () => JSON.stringify(terminal.raw().slice(-200)));
+  await until(
+    () => terminal.raw().endsWith("\x1b[27G"),
+    () => JSON.stringify(terminal.raw().slice(-200)),
+  );
   terminal.keys("\r");
   await terminal.see("好的");
   expect(textOf(mock.requests[0])).toEndWith(`\n${"中文字".repeat(10).slice(0, -1)}`);
@@ -140,7 +171,10 @@ test("completion and history", async () => {
   using terminal = openTerminal(project, ["--provider", "dry-run"]);
   await terminal.see("terra> ");
   for (
-    const [keys, shown] of [["/lim", "/lim"], ["\t", "its"], ["\r", "steps a turn"], ["\x1b[A", "/limits"], [
+    const [keys, shown] of [["/lim", "/lim"], ["\t", "its"], ["\r", "steps a turn"], [
+      "\x1b[A",
+      "/limits",
+    ], [
       "\x15@docs/g",
       "docs/g",
     ], ["\t", "uide.md"]]
@@ -166,7 +200,10 @@ test("with no provider, chat offers a picker, and never shows or keeps the key i
   await terminal.see("Hello.");
   await terminal.answer("terra> ", "/q");
   await terminal.exited;
-  expect([mock.headers[0].authorization, mock.requests[0].model]).toEqual(["Bearer my-private-key", "small"]);
+  expect([mock.headers[0].authorization, mock.requests[0].model]).toEqual([
+    "Bearer my-private-key",
+    "small",
+  ]);
   expect(terminal.text() + project.sh("cat ~/.terra/history/*")).not.toContain("private-key");
 });
 
@@ -182,5 +219,7 @@ test("Ctrl-C also holds back what was typed during the turn", async () => {
   await terminal.see("Not sent: also the docs");
   await terminal.answer("terra> ", "again");
   await terminal.see("Still here.");
-  expect([JSON.stringify(mock.requests).includes("also the docs"), project.exists("late")]).toEqual([false, false]);
+  expect([JSON.stringify(mock.requests).includes("also the docs"), project.exists("late")]).toEqual(
+    [false, false],
+  );
 });

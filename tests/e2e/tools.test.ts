@@ -3,7 +3,13 @@ import { mockEndpoint } from "../support/mock.ts";
 import { bash, CALC, call, edit, read, say, tempProject, write } from "../support/project.ts";
 
 test.each([
-  ["dollar sequences stay literal", "a\nMARK\nz\n", "MARK", "echo $$ $& '^x$'", "a\necho $$ $& '^x$'\nz\n"],
+  [
+    "dollar sequences stay literal",
+    "a\nMARK\nz\n",
+    "MARK",
+    "echo $$ $& '^x$'",
+    "a\necho $$ $& '^x$'\nz\n",
+  ],
   [
     "BOM, CRLF and the missing final newline stay",
     "\ufeffone\r\ntwo\r\nend",
@@ -11,7 +17,13 @@ test.each([
     "one\nmid\ntwo",
     "\ufeffone\r\nmid\r\ntwo\r\nend",
   ],
-  ["a mixed file keeps its other endings", "a\nb\r\nc\r\nd\n", "b\nc", "b\nx\nc", "a\nb\r\nx\r\nc\r\nd\n"],
+  [
+    "a mixed file keeps its other endings",
+    "a\nb\r\nc\r\nd\n",
+    "b\nc",
+    "b\nx\nc",
+    "a\nb\r\nx\r\nc\r\nd\n",
+  ],
   [
     "a loose match touches no other line",
     "“q”，  \nb\n\tif (x) {  \n\t\ty();\n",
@@ -44,7 +56,9 @@ test("write_file keeps modes and links, and creates folders", async () => {
   using project = tempProject({ "run.sh": "old\r\n" });
   project.sh("chmod 750 run.sh; ln -s run.sh soft; ln run.sh hard");
   await project.run([read("soft"), write("soft", "new\n"), write("a/b/c", "deep")]);
-  expect(project.sh("stat -c %a run.sh; readlink soft; cat hard a/b/c")).toBe("750\nrun.sh\nnew\r\ndeep");
+  expect(project.sh("stat -c %a run.sh; readlink soft; cat hard a/b/c")).toBe(
+    "750\nrun.sh\nnew\r\ndeep",
+  );
 });
 
 test("read_file pages, and names what it cannot show", async () => {
@@ -83,10 +97,14 @@ test("long output keeps its head and tail, and the artifact holds the rest", asy
     say("ok"),
   ]);
   await project.terra("run", "go", { env: mock.env });
-  const [long, middle, line] = mock.requests.slice(1).map(({ messages }) => messages.at(-1).content);
+  const [long, middle, line] = mock.requests.slice(1).map(({ messages }) =>
+    messages.at(-1).content
+  );
   expect([long.length < 16_000, line.length < 2100]).toEqual([true, true]);
   expect([long, middle, line]).toEqual(
-    [/^1\n2\n[^]*\n100000$/, /^50000\t50000/, /artifact:/].map((text) => expect.stringMatching(text)),
+    [/^1\n2\n[^]*\n100000$/, /^50000\t50000/, /artifact:/].map((text) =>
+      expect.stringMatching(text)
+    ),
   );
 });
 
@@ -115,7 +133,10 @@ test("grep and glob respect .gitignore, and see no hidden file or link", async (
 });
 
 test("repo_map names the kind, symbols, importers and tests", async () => {
-  using project = tempProject({ ...CALC, "app.js": 'const calc = require("./calc");\nfunction main() {}\n' });
+  using project = tempProject({
+    ...CALC,
+    "app.js": 'const calc = require("./calc");\nfunction main() {}\n',
+  });
   expect((await project.run([call("repo_map")])).results[0]).toMatch(
     /JavaScript. Tests: npm test[^]*calc.js: add\n {2}imported by app.js\n {2}tests: calc.test.js\napp.js: main/,
   );
@@ -124,7 +145,9 @@ test("repo_map names the kind, symbols, importers and tests", async () => {
 test("~ is the home folder for file tools, as it is for commands", async () => {
   using project = tempProject();
   project.sh("echo theirs > ~/notes; mkdir ~/.ssh; echo key > ~/.ssh/id");
-  expect((await project.run([write("~/new.md", "x")])).refused[0].reason).toContain(`${project.home}/new.md`);
+  expect((await project.run([write("~/new.md", "x")])).refused[0].reason).toContain(
+    `${project.home}/new.md`,
+  );
   expect(project.exists("~")).toBe(false);
   expect((await project.run([read("~/notes"), read("~/.ssh/id")], "--yes")).results).toEqual([
     expect.stringContaining("theirs"),

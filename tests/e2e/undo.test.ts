@@ -7,40 +7,55 @@ import { treeOf } from "../support/tree.ts";
 
 const LINES = "one\ntwo\nthree\nfour\n";
 
-test.each([true, false])("a shell command's every kind of change is undone and redone (git: %p)", async (git) => {
-  using project = tempProject({ ".gitignore": "*.log\n", "a.txt": LINES, "d/e/f": "deep", "swap": "file" }, { git });
-  project.sh(
-    `printf 'dr\\0aft' > draft.md; chmod 600 draft.md; echo l > x.log; ln -s a.txt link; mkdir empty; echo odd > $'caf\\xe9'; git init -q nested; echo n > nested/n`,
-  );
-  const before = treeOf(project.dir);
-  const { changed } = await project.run([
-    bash(
-      `rm draft.md x.log link caf* swap; rmdir empty; mv d moved; ln -s moved d; mkdir swap; touch swap/in; echo m > nested/n
+test.each([true, false])(
+  "a shell command's every kind of change is undone and redone (git: %p)",
+  async (git) => {
+    using project = tempProject({
+      ".gitignore": "*.log\n",
+      "a.txt": LINES,
+      "d/e/f": "deep",
+      "swap": "file",
+    }, { git });
+    project.sh(
+      `printf 'dr\\0aft' > draft.md; chmod 600 draft.md; echo l > x.log; ln -s a.txt link; mkdir empty; echo odd > $'caf\\xe9'; git init -q nested; echo n > nested/n`,
+    );
+    const before = treeOf(project.dir);
+    const { changed } = await project.run([
+      bash(
+        `rm draft.md x.log link caf* swap; rmdir empty; mv d moved; ln -s moved d; mkdir swap; touch swap/in; echo m > nested/n
     cp -p a.txt /tmp/ref; sed -i s/one/ONE/ a.txt; touch -r /tmp/ref a.txt; chmod +x a.txt`,
-    ),
-  ]);
-  const after = treeOf(project.dir);
-  expect(changed).toEqual(expect.arrayContaining(["a.txt", "draft.md", "x.log", "moved/e/f", "nested/n"]));
-  expect((await project.terra("diff")).stdout).toContain("-one\n+ONE");
-  expect((await project.terra("undo", "--preview")).stdout).toContain("would be restored: draft.md");
-  expect(treeOf(project.dir)).toEqual(after);
-  expect((await project.terra("undo")).code).toBe(0);
-  expect(treeOf(project.dir)).toEqual(before);
-  await project.terra("redo");
-  expect(treeOf(project.dir)).toEqual(after);
-  await project.terra("undo");
-  expect(treeOf(project.dir)).toEqual(before);
-});
+      ),
+    ]);
+    const after = treeOf(project.dir);
+    expect(changed).toEqual(
+      expect.arrayContaining(["a.txt", "draft.md", "x.log", "moved/e/f", "nested/n"]),
+    );
+    expect((await project.terra("diff")).stdout).toContain("-one\n+ONE");
+    expect((await project.terra("undo", "--preview")).stdout).toContain(
+      "would be restored: draft.md",
+    );
+    expect(treeOf(project.dir)).toEqual(after);
+    expect((await project.terra("undo")).code).toBe(0);
+    expect(treeOf(project.dir)).toEqual(before);
+    await project.terra("redo");
+    expect(treeOf(project.dir)).toEqual(after);
+    await project.terra("undo");
+    expect(treeOf(project.dir)).toEqual(before);
+  },
+);
 
 test("the user's edits before, between and after the agent's are kept, and so is the index", async () => {
   using project = tempProject({ "a.txt": LINES, "b.txt": LINES });
   project.sh("echo staged >> a.txt; git add a.txt; echo dirty >> a.txt");
   using mock = mockEndpoint([
     edit("b.txt", "one", "ONE"),
-    () => (project.sh("sed -i s/two/mine/ b.txt; echo x > new"), bash("sed -i s/three/THREE/ b.txt")),
+    () => (project.sh("sed -i s/two/mine/ b.txt; echo x > new"),
+      bash("sed -i s/three/THREE/ b.txt")),
     say("ok"),
   ]);
-  expect((await project.terra("run", "go", "--as-json", { env: mock.env })).json.changed).toEqual(["b.txt"]);
+  expect((await project.terra("run", "go", "--as-json", { env: mock.env })).json.changed).toEqual([
+    "b.txt",
+  ]);
   project.append("b.txt", "after\n");
   await project.terra("undo");
   expect(project.read("b.txt")).toBe("one\nmine\nthree\nfour\nafter\n");
@@ -74,7 +89,10 @@ test.each(["store", "content"])("a missing %s is an error that changes no file",
   await project.run([edit("a", "1", "2"), edit("b", "1", "3")]);
   if (what === "store") project.sh("rm -r ../home/.terra/checkpoints");
   else new Database(project.sh("ls $HOME/.terra/checkpoints/*.db")).run("DELETE FROM blobs");
-  expect(await project.terra("undo")).toMatchObject({ code: 1, stderr: expect.stringContaining("missing") });
+  expect(await project.terra("undo")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("missing"),
+  });
   expect(project.read("a") + project.read("b")).toBe("23");
 });
 
@@ -91,7 +109,10 @@ test("files that a change of ignore rules reveals, or that leave an ignored fold
 
 test("two Terras in one workspace each get their own changes", async () => {
   using project = tempProject();
-  const first = project.run([bash("touch a; until [ -e b ]; do sleep 0.02; done"), bash("touch a2")]);
+  const first = project.run([
+    bash("touch a; until [ -e b ]; do sleep 0.02; done"),
+    bash("touch a2"),
+  ]);
   await until(() => project.exists("a"));
   const second = await project.run([write("b", "x"), bash("touch b2")]);
   expect([(await first).changed, second.changed]).toEqual([["a", "a2"], ["b", "b2"]]);
@@ -126,55 +147,70 @@ test("a full disk stops the action before it happens", () => {
   expect(project.exists("big")).toBe(true);
 });
 
-test("kill -9 at 200 moments of a run and an undo loses nothing and breaks no repository", async () => {
-  const names = Array.from({ length: 12 }, (_, index) => `d/f${index}`);
-  const moments = await fc.sample(fc.nat(1000), { seed: 7, numRuns: 100, unbiased: true });
-  await Promise.all([0, 1].map(async (half) => {
-    using project = tempProject(Object.fromEntries(names.map((name) => [name, `old ${name}\n`.repeat(4000)])));
-    project.sh(`git init -q nested; cd nested; echo 1 > n; git add n; git commit -qm n; echo 2 > n; git stash -q; cd ..
-      git -c protocol.file.allow=always submodule add -q ./nested module`);
-    const repositories = () =>
-      project.sh(
-        "for r in . nested module; do git -C $r rev-parse HEAD; git -C $r ls-files -s; git -C $r stash list; done",
+test(
+  "kill -9 at 200 moments of a run and an undo loses nothing and breaks no repository",
+  async () => {
+    const names = Array.from({ length: 12 }, (_, index) => `d/f${index}`);
+    const moments = await fc.sample(fc.nat(1000), { seed: 7, numRuns: 100, unbiased: true });
+    await Promise.all([0, 1].map(async (half) => {
+      using project = tempProject(
+        Object.fromEntries(names.map((name) => [name, `old ${name}\n`.repeat(4000)])),
       );
-    const [original, git] = [treeOf(project.dir), repositories()];
-    const script = project.script([
-      ...names.slice(0, 4).map((name) => ({
-        tool_calls: [{
-          name: "edit_file",
-          arguments: { path: name, old_text: "old", new_text: "new", replace_all: true },
-        }],
-      })),
-      bash("rm d/f4 d/f5; mv d/f6 g; echo x > made"),
-      write("e/new", "x"),
-      say("ok"),
-    ]);
-    const timed = async (args, share?) => {
-      const started = performance.now();
-      const child = project.spawn(args);
-      if (share !== undefined) await Bun.sleep(share), child.kill("SIGKILL");
-      await child.exited;
-      return performance.now() - started;
-    };
-    const [runMs, undoMs] = [await timed(["run", "go", "--script", script]), await timed(["undo"])];
-    for (const moment of moments.slice(half * 50, half * 50 + 50)) {
-      for (const [args, ms] of [[["run", "go", "--script", script], runMs], [["undo"], undoMs]]) {
-        await timed(args, ms * (0.2 + moment / 1100));
-        for (const name of names.filter(project.exists)) {
-          expect(["old", "new"].map((word) => `${word} ${name}\n`.repeat(4000))).toContain(project.read(name));
+      project.sh(
+        `git init -q nested; cd nested; echo 1 > n; git add n; git commit -qm n; echo 2 > n; git stash -q; cd ..
+      git -c protocol.file.allow=always submodule add -q ./nested module`,
+      );
+      const repositories = () =>
+        project.sh(
+          "for r in . nested module; do git -C $r rev-parse HEAD; git -C $r ls-files -s; git -C $r stash list; done",
+        );
+      const [original, git] = [treeOf(project.dir), repositories()];
+      const script = project.script([
+        ...names.slice(0, 4).map((name) => ({
+          tool_calls: [{
+            name: "edit_file",
+            arguments: { path: name, old_text: "old", new_text: "new", replace_all: true },
+          }],
+        })),
+        bash("rm d/f4 d/f5; mv d/f6 g; echo x > made"),
+        write("e/new", "x"),
+        say("ok"),
+      ]);
+      const timed = async (args, share?) => {
+        const started = performance.now();
+        const child = project.spawn(args);
+        if (share !== undefined) await Bun.sleep(share), child.kill("SIGKILL");
+        await child.exited;
+        return performance.now() - started;
+      };
+      const [runMs, undoMs] = [
+        await timed(["run", "go", "--script", script]),
+        await timed(["undo"]),
+      ];
+      for (const moment of moments.slice(half * 50, half * 50 + 50)) {
+        for (const [args, ms] of [[["run", "go", "--script", script], runMs], [["undo"], undoMs]]) {
+          await timed(args, ms * (0.2 + moment / 1100));
+          for (const name of names.filter(project.exists)) {
+            expect(["old", "new"].map((word) => `${word} ${name}\n`.repeat(4000))).toContain(
+              project.read(name),
+            );
+          }
         }
+        const { code, stdout, stderr } = await project.terra("undo");
+        expect([code, stderr]).toEqual([0, ""]);
+        // On a busy machine the command can act long after Terra's last sign of life.
+        if (stdout.includes("--unattributed")) {
+          expect((await project.terra("undo", "--unattributed")).code).toBe(0);
+        }
+        expect(treeOf(project.dir)).toEqual(original);
       }
-      const { code, stdout, stderr } = await project.terra("undo");
-      expect([code, stderr]).toEqual([0, ""]);
-      // On a busy machine the command can act long after Terra's last sign of life.
-      if (stdout.includes("--unattributed")) expect((await project.terra("undo", "--unattributed")).code).toBe(0);
-      expect(treeOf(project.dir)).toEqual(original);
-    }
-    expect(repositories()).toBe(git);
-    expect((await project.terra("audit", "verify")).code).toBe(0);
-    expect((await project.run([], "--continue")).code).toBe(0);
-  }));
-}, 240_000);
+      expect(repositories()).toBe(git);
+      expect((await project.terra("audit", "verify")).code).toBe(0);
+      expect((await project.run([], "--continue")).code).toBe(0);
+    }));
+  },
+  240_000,
+);
 
 test("a conflict that still waits is named when undo moves past it", async () => {
   using project = tempProject({ a: LINES });
@@ -182,7 +218,9 @@ test("a conflict that still waits is named when undo moves past it", async () =>
   await project.run([edit("a", "two", "agent")]);
   project.sh("sed -i s/agent/user/ a");
   expect((await project.terra("undo")).code).toBe(3);
-  expect((await project.terra("undo")).stdout).toMatch(/removed: first\nstill not undone.*terra undo a/);
+  expect((await project.terra("undo")).stdout).toMatch(
+    /removed: first\nstill not undone.*terra undo a/,
+  );
   expect((await project.terra("undo")).stdout).toMatch(/still not undone.*terra undo a/);
   project.sh("sed -i s/user/agent/ a");
   await project.terra("undo", "a");
@@ -196,14 +234,20 @@ test("a moved file stays where it is, if the user has since taken its old name",
   await project.run([bash("mv notes archive")]);
   project.write("notes", "new notes");
   const { code, json } = await project.terra("undo", "--as-json");
-  expect([code, json.conflicts, project.read("archive")]).toEqual([3, ["notes", "archive"], "the only copy"]);
+  expect([code, json.conflicts, project.read("archive")]).toEqual([
+    3,
+    ["notes", "archive"],
+    "the only copy",
+  ]);
 });
 
 test("the user's edit comes back, if the agent made the file and then removed it with that edit", async () => {
   using project = tempProject({}, { git: false });
   const saves = () => (project.write("notes", "mine"), bash("rm notes"));
   using endpoint = mockEndpoint([write("notes", "draft"), saves, say("Done.")]);
-  const { json } = await project.terra("run", "go", "--model", "m", "--as-json", { env: endpoint.env });
+  const { json } = await project.terra("run", "go", "--model", "m", "--as-json", {
+    env: endpoint.env,
+  });
   await project.terra("undo");
   expect([json.changed, project.read("notes")]).toEqual([["notes"], "mine"]);
 });

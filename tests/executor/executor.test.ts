@@ -45,15 +45,26 @@ test("a call meets the cages, the hooks, the Guardian and the user, in that orde
 });
 
 describe("nothing of a tool runs before its approval", () => {
-  test.each([["no", 0], ["nobody", 0], ["yes", 1]])("on %s it runs %d times", async (kind, times) => {
-    using project = smallProject();
-    let runs = 0;
-    let runsWhenAsked;
-    const approver = () => (runsWhenAsked = runs, Promise.resolve({ kind }));
-    await using door = await openDoor(project, { flags: ASKING, tools: [stamp(() => runs++)], approver });
-    await door.call(call("stamp"));
-    expect([runsWhenAsked, runs, project.read("a")]).toEqual([0, times, times ? "stamped" : "one\n"]);
-  });
+  test.each([["no", 0], ["nobody", 0], ["yes", 1]])(
+    "on %s it runs %d times",
+    async (kind, times) => {
+      using project = smallProject();
+      let runs = 0;
+      let runsWhenAsked;
+      const approver = () => (runsWhenAsked = runs, Promise.resolve({ kind }));
+      await using door = await openDoor(project, {
+        flags: ASKING,
+        tools: [stamp(() => runs++)],
+        approver,
+      });
+      await door.call(call("stamp"));
+      expect([runsWhenAsked, runs, project.read("a")]).toEqual([
+        0,
+        times,
+        times ? "stamped" : "one\n",
+      ]);
+    },
+  );
 
   test("an edit is shown, and then made on the file as the user left it", async () => {
     using project = smallProject();
@@ -74,7 +85,10 @@ describe("nothing of a tool runs before its approval", () => {
 
   test("a whole file is not written over what the user changed meanwhile", async () => {
     using project = smallProject();
-    await using door = await openDoor(project, { flags: ASKING, approver: () => (project.write("a", "mine"), yes()) });
+    await using door = await openDoor(project, {
+      flags: ASKING,
+      approver: () => (project.write("a", "mine"), yes()),
+    });
     await door.call(read("a"));
     expect([(await door.call(write("a", "two"))).text, project.read("a")]).toEqual([
       expect.stringContaining("knowledge cage"),
@@ -86,13 +100,23 @@ describe("nothing of a tool runs before its approval", () => {
 test("a tool is handed only what its action described", async () => {
   using project = smallProject();
   const reaching = (name, run) =>
-    defineTool({ name, input: z.object({}), action: () => ({ kind: "read", path: "a" }), subject: () => "", run });
+    defineTool({
+      name,
+      input: z.object({}),
+      action: () => ({ kind: "read", path: "a" }),
+      subject: () => "",
+      run,
+    });
   const tools = [
     reaching("writes", (_, context) => context.file().write(Buffer.from("x"))),
     reaching("runs", (_, context) => context.runCommand(1)),
   ];
   await using door = await openDoor(project, { flags: OFF, tools });
-  expect([(await door.call(call("writes"))).text, (await door.call(call("runs"))).text, project.read("a")]).toEqual([
+  expect([
+    (await door.call(call("writes"))).text,
+    (await door.call(call("runs"))).text,
+    project.read("a"),
+  ]).toEqual([
     "This tool's action is not a write.",
     "This tool's action is not a command.",
     "one\n",
@@ -101,9 +125,12 @@ test("a tool is handed only what its action described", async () => {
 
 test("a rewritten call is judged again from the start", async () => {
   using project = smallProject();
-  const intercept = () => Promise.resolve({ rewrite: { arguments: { path: ".terra/x", content: "" } } });
+  const intercept = () =>
+    Promise.resolve({ rewrite: { arguments: { path: ".terra/x", content: "" } } });
   await using door = await openDoor(project, { flags: OFF, intercept });
-  expect((await door.call(write("b", ""))).text).toMatch(/^Blocked by the meta cage[^]*changed the arguments/);
+  expect((await door.call(write("b", ""))).text).toMatch(
+    /^Blocked by the meta cage[^]*changed the arguments/,
+  );
   expect([project.exists("b"), door.bus.events.at(-1).subject]).toEqual([false, ".terra/x"]);
 });
 
@@ -111,7 +138,9 @@ test("a bad call is told how to mend itself, and a result is masked", async () =
   using project = smallProject({ a: "hunter2hunter2" });
   await using door = await openDoor(project, { flags: OFF });
   door.masker.add("hunter2hunter2");
-  expect((await door.call(call("read_file"))).text).toStartWith("Bad arguments for read_file. path:");
+  expect((await door.call(call("read_file"))).text).toStartWith(
+    "Bad arguments for read_file. path:",
+  );
   expect((await door.call(read("a"))).text).toBe("1\t[masked by Terra]");
 });
 
@@ -121,7 +150,10 @@ test("a run of the tests counts until a file changes", async () => {
   await door.call(bash("true"));
   const before = door.executor.lastCheck(["true"]);
   await door.call(write("b", ""));
-  expect([before, door.executor.lastCheck(["true"])]).toEqual([{ command: "true", passed: true }, null]);
+  expect([before, door.executor.lastCheck(["true"])]).toEqual([
+    { command: "true", passed: true },
+    null,
+  ]);
 });
 
 describe("the check", () => {
@@ -141,20 +173,29 @@ describe("the check", () => {
       "verdict check",
       "tool_result check",
     ]);
-    expect([output, door.checkpoints.changedInTurn()]).toMatchObject([expect.stringContaining("untrusted"), [{
-      path: "made",
-    }]]);
+    expect([output, door.checkpoints.changedInTurn()]).toMatchObject([
+      expect.stringContaining("untrusted"),
+      [{
+        path: "made",
+      }],
+    ]);
   });
 
   test("is the user's own, so nothing that bounds the agent refuses it", async () => {
-    using project = smallProject({ ".terra/constitution.toml": '[[commands]]\nmatch = "touch"\nverdict = "block"' });
+    using project = smallProject({
+      ".terra/constitution.toml": '[[commands]]\nmatch = "touch"\nverdict = "block"',
+    });
     await using door = await openDoor(project, {
       flags: { approval: "ask" },
       cages: [{ name: "none", check: () => block("Nothing.") }],
       intercept: () => Promise.resolve({ refusal: { by: "hook", reason: "No." } }),
       reviewer: () => Promise.resolve("No."),
     });
-    expect([!(await run(door, "touch made")).error, project.exists("made"), door.executor.turn.refused]).toEqual([
+    expect([
+      !(await run(door, "touch made")).error,
+      project.exists("made"),
+      door.executor.turn.refused,
+    ]).toEqual([
       true,
       true,
       [],

@@ -19,10 +19,12 @@ function unlessRefused(parse, Refusal = TerraError) {
 
 /** A sound text, with a stretch of it replaced. */
 const damaged = (samples, patch) =>
-  fc.tuple(fc.constantFrom(...samples), fc.nat(400), fc.nat(20), patch).map(([text, place, length, inserted]) => {
-    const at = place % (text.length + 1);
-    return text.slice(0, at) + inserted + text.slice(at + length);
-  });
+  fc.tuple(fc.constantFrom(...samples), fc.nat(400), fc.nat(20), patch).map(
+    ([text, place, length, inserted]) => {
+      const at = place % (text.length + 1);
+      return text.slice(0, at) + inserted + text.slice(at + length);
+    },
+  );
 
 const REPORTS = [
   '<testsuite><testcase classname="a" name="b"><failure/></testcase><testcase name="c"><skipped/></testcase></testsuite>',
@@ -44,14 +46,24 @@ fuzz(
   ),
   ([text, file]) => {
     const reports = (start) => start === file ? [Buffer.from(text)] : [];
-    const { report, unreadable = "" } = readReports(runnersFor([]), { output: file ? "" : text, reports, root: "/w" });
+    const { report, unreadable = "" } = readReports(runnersFor([]), {
+      output: file ? "" : text,
+      reports,
+      root: "/w",
+    });
     // The engine's words for a fault of Terra's own.
     expect(unreadable).not.toMatch(/is not (an object|a function|iterable)|Cannot destructure/);
     for (const test of report?.tests ?? []) {
-      expect(test).toEqual({ name: expect.any(String), status: expect.stringMatching(/^(passed|failed|skipped)$/) });
+      expect(test).toEqual({
+        name: expect.any(String),
+        status: expect.stringMatching(/^(passed|failed|skipped)$/),
+      });
     }
   },
-  [[deep("<testsuite>", "", "</testsuite>"), "maven-"], [deep("[", "", "]"), "jest-"], ["test a ".repeat(5000), ""]],
+  [[deep("<testsuite>", "", "</testsuite>"), "maven-"], [deep("[", "", "]"), "jest-"], [
+    "test a ".repeat(5000),
+    "",
+  ]],
 );
 
 const PATCH_LINES = [
@@ -71,13 +83,19 @@ const PATCH_LINES = [
 
 fuzz(
   "a patch adds and removes as many lines as it says, or is refused",
-  fc.tuple(soup(["a\n", "b\n", "a\r\n", " a\n", "\n"], 6), soup(PATCH_LINES.map((line) => `${line}\n`), 5)),
+  fc.tuple(
+    soup(["a\n", "b\n", "a\r\n", " a\n", "\n"], 6),
+    soup(PATCH_LINES.map((line) => `${line}\n`), 5),
+  ),
   ([file, body]) => {
-    const patches = unlessRefused(() => parsePatch(`*** Begin Patch\n*** Update File: f\n${body}\n*** End Patch`));
+    const patches = unlessRefused(() =>
+      parsePatch(`*** Begin Patch\n*** Update File: f\n${body}\n*** End Patch`)
+    );
     const { hunks = [] } = patches?.[0] ?? {};
     const whole = `${file}end\n`;
     const patched = unlessRefused(() => withHunks(Buffer.from(whole), hunks))?.toString();
-    const signed = (wanted) => hunks.flatMap(({ lines }) => lines).filter(({ sign }) => sign === wanted).length;
+    const signed = (wanted) =>
+      hunks.flatMap(({ lines }) => lines).filter(({ sign }) => sign === wanted).length;
     if (patched !== undefined) {
       expect(patched.split("\n").length).toBe(whole.split("\n").length + signed("+") - signed("-"));
     }
@@ -106,7 +124,9 @@ fuzz(
     "}",
   ], 12),
   (text) => {
-    for (const { task } of unlessRefused(() => parseTaskList(text, "list")) ?? []) expect(task.trim()).not.toBe("");
+    for (const { task } of unlessRefused(() => parseTaskList(text, "list")) ?? []) {
+      expect(task.trim()).not.toBe("");
+    }
   },
   ["- ".repeat(50_000), "<!--".repeat(50_000)],
 );
@@ -119,7 +139,10 @@ const REQUESTS = [
 
 fuzz(
   "the proxy sends on one request, for the host that it judged",
-  damaged(REQUESTS, soup([..."@:/\\#?[]%. \r\n\t\0", "\r\n", "%0d%0a", "80", "Host: b", "Content-Length: 1"], 4)),
+  damaged(
+    REQUESTS,
+    soup([..."@:/\\#?[]%. \r\n\t\0", "\r\n", "%0d%0a", "80", "Host: b", "Content-Length: 1"], 4),
+  ),
   (head) => {
     const request = unlessRefused(() => parseRequest(head), ProxyRefusal);
     if (!request) return;

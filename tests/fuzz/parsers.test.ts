@@ -64,23 +64,32 @@ const SIGNS = [
   "$'",
 ];
 
-fuzz("shell analysis never throws", soup([...SHELL.map((word) => `${word} `), ...SIGNS, " "]), (line) => {
-  expect(analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands).toBeArray();
-}, [
-  deep("$(", "ls", ")"),
-  deep("{ ", "ls", ";}"),
-  `echo ${"{a,b}".repeat(40)}`,
-  "f() { f; f; }; f",
-  Array.from({ length: 60 }, (_, at) => `f${at + 1}() { f${at} "$@" "$@"; f${at}; }; `).join(""),
-  Array.from({ length: 60 }, (_, at) => `f${at + 1}() { x=1; ${at ? `f${at}; f${at};` : ""} }; `).join(""),
-  `x=a; ${"x=$x$x; ".repeat(60)} rm $x`,
-  `${"env ".repeat(50_000)}ls`,
-  `rm ${"a ".repeat(900_000)}`,
-]);
+fuzz(
+  "shell analysis never throws",
+  soup([...SHELL.map((word) => `${word} `), ...SIGNS, " "]),
+  (line) => {
+    expect(analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands)
+      .toBeArray();
+  },
+  [
+    deep("$(", "ls", ")"),
+    deep("{ ", "ls", ";}"),
+    `echo ${"{a,b}".repeat(40)}`,
+    "f() { f; f; }; f",
+    Array.from({ length: 60 }, (_, at) => `f${at + 1}() { f${at} "$@" "$@"; f${at}; }; `).join(""),
+    Array.from({ length: 60 }, (_, at) => `f${at + 1}() { x=1; ${at ? `f${at}; f${at};` : ""} }; `)
+      .join(""),
+    `x=a; ${"x=$x$x; ".repeat(60)} rm $x`,
+    `${"env ".repeat(50_000)}ls`,
+    `rm ${"a ".repeat(900_000)}`,
+  ],
+);
 
 test("a program named by a variable leaves its arguments neither in that variable nor in later lines", () => {
   const wordsOf = (line) =>
-    analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands.map(({ words }) => words);
+    analyse(line, { cwd: "/work", home: "/home/user", isFolder: () => true }).commands.map((
+      { words },
+    ) => words);
   expect(wordsOf('x=ls; "$x" a; "$x" b')).toEqual([["ls", "a"], ["ls", "b"]]);
   const alone = wordsOf('rm "$file"');
   wordsOf('"$PYTHON" important.py');
@@ -109,10 +118,18 @@ fuzz(
     "\n```",
   ], 10),
   (text) => {
-    expect(textCalls(text, ["bash"]).filter((call) => call.name !== "bash" || typeof call.arguments !== "string"))
+    expect(
+      textCalls(text, ["bash"]).filter((call) =>
+        call.name !== "bash" || typeof call.arguments !== "string"
+      ),
+    )
       .toEqual([]);
   },
-  [deep("[", "", "]"), deep('{"function":', "{}", "}"), `{"name":"bash","arguments":${deep("[", "", "]")}}`],
+  [
+    deep("[", "", "]"),
+    deep('{"function":', "{}", "}"),
+    `{"name":"bash","arguments":${deep("[", "", "]")}}`,
+  ],
 );
 
 const loose = (...values) =>
@@ -139,7 +156,12 @@ fuzz(
   ),
   async (events) => {
     const assembly = new CallAssembly();
-    await readEvents(new Response(events.join("")), "host", () => {}, (event) => assembly.add(event))
+    await readEvents(
+      new Response(events.join("")),
+      "host",
+      () => {},
+      (event) => assembly.add(event),
+    )
       .catch((error) => expect(error.kind).toBeString());
     expect(
       assembly.finish().flatMap((call) => [call.id, call.name, call.arguments]).filter((part) =>
@@ -149,12 +171,14 @@ fuzz(
   },
 );
 
-const FIELDS = "id name text args chat_id user_id content panel config frame tools keys capabilities protocol __proto__"
-  .split(" ");
+const FIELDS =
+  "id name text args chat_id user_id content panel config frame tools keys capabilities protocol __proto__"
+    .split(" ");
 const TYPES =
-  "hello hello_ack tool_call tool_result message send typing event chat open_panel set_withdrawn_tools toString".split(
-    " ",
-  );
+  "hello hello_ack tool_call tool_result message send typing event chat open_panel set_withdrawn_tools toString"
+    .split(
+      " ",
+    );
 const frame = fc.tuple(
   loose(...TYPES, { toString: 1 }),
   fc.dictionary(fc.constantFrom(...FIELDS), loose("a", 1, {}, [], null)),
@@ -167,7 +191,9 @@ fuzz(
     for await (const line of frameLines(new Response(lines.join("\n")).body)) {
       for (const { decode, encode } of [fromExtension, toExtension, fromConnector, toConnector]) {
         const decoded = decode(parseJson(line));
-        if (typeof decoded !== "string") expect(encode(decode(encode(decoded)))).toEqual(encode(decoded));
+        if (typeof decoded !== "string") {
+          expect(encode(decode(encode(decoded)))).toEqual(encode(decoded));
+        }
       }
     }
   },

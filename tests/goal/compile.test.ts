@@ -61,18 +61,33 @@ test.each([
   ["fix src/auht.ts:40", "There is no src/auht.ts"],
   ["refactor utils.py.", "api/utils.py, web/utils.py"],
   ["修复utils.py里的超时", "api/utils.py, web/utils.py"],
-])("vague: %s", (words, question) => expect(compile(words).openQuestions).toEqual([expect.stringContaining(question)]));
+])(
+  "vague: %s",
+  (words, question) =>
+    expect(compile(words).openQuestions).toEqual([expect.stringContaining(question)]),
+);
 
 test("the spec holds the intent, target and constraints", () => {
   expect(
-    compile("Fix the login bug in auth.ts:40, in checkToken(), without changing the API. It is behind the gateway"),
+    compile(
+      "Fix the login bug in auth.ts:40, in checkToken(), without changing the API. It is behind the gateway",
+    ),
   ).toMatchObject({
     intent: "fix: authentication_failure",
-    target: { files: ["src/auth.ts"], line: 40, functions: ["checkToken"], component: "services/edge" },
+    target: {
+      files: ["src/auth.ts"],
+      line: 40,
+      functions: ["checkToken"],
+      component: "services/edge",
+    },
     constraints: ["without changing the API"],
   });
-  expect(compile("fix the crash in index.ts", { cwd: "web" }).target.files).toEqual(["web/index.ts"]);
-  expect(compile("add paging", { checkFor() {} }).openQuestions).toEqual([expect.stringContaining("--check")]);
+  expect(compile("fix the crash in index.ts", { cwd: "web" }).target.files).toEqual([
+    "web/index.ts",
+  ]);
+  expect(compile("add paging", { checkFor() {} }).openQuestions).toEqual([
+    expect.stringContaining("--check"),
+  ]);
 });
 
 test("a goal in another language than the code is no drift, but leaving its code is", () => {
@@ -82,11 +97,18 @@ test("a goal in another language than the code is no drift, but leaving its code
     warned(
       Array.from(
         { length: 20 },
-        (_, at) => `read_file auth/session.ts loginTimeout ${["token", "cookie", "expiry"][at % 3]}`,
+        (_, at) =>
+          `read_file auth/session.ts loginTimeout ${["token", "cookie", "expiry"][at % 3]}`,
       ),
     ),
   ).toBe(false);
-  expect(warned(["chart", "legend", "axis", "palette", "tooltip", "grid"].map((word) => `edit ui/${word}.css`))).toBe(
+  expect(
+    warned(
+      ["chart", "legend", "axis", "palette", "tooltip", "grid"].map((word) =>
+        `edit ui/${word}.css`
+      ),
+    ),
+  ).toBe(
     true,
   );
 });

@@ -8,7 +8,9 @@ const CLIENTS = `${process.env.TERRA_LIVE_DIR}/clients`;
 const WAIT = bash("touch started; sleep 60");
 
 const runIn = (project, env, ...command) =>
-  project.finish(Bun.spawn(command, { cwd: project.dir, env: { ...project.env, ...env }, stderr: "pipe" }));
+  project.finish(
+    Bun.spawn(command, { cwd: project.dir, env: { ...project.env, ...env }, stderr: "pipe" }),
+  );
 
 test("the Python SDK: streaming, a diff, a yes, a no, a cancel and a reload", async () => {
   using project = tempProject(CALC);
@@ -23,14 +25,22 @@ test("the Python SDK: streaming, a diff, a yes, a no, a cancel and a reload", as
   expect(run.stderr).toBe("");
   const { stops, first, second } = run.json;
   expect([stops, project.exists("refused")]).toEqual([["end_turn", "cancelled"], false]);
-  expect(first.filter(({ sessionUpdate }) => sessionUpdate === "agent_message_chunk").length).toBeGreaterThan(2);
+  expect(first.filter(({ sessionUpdate }) => sessionUpdate === "agent_message_chunk").length)
+    .toBeGreaterThan(2);
   expect(JSON.stringify(first)).toMatch(/"newText":"exports.add = \(a, b\) => a \+ b/);
   expect(JSON.stringify(second)).toMatch(/fix it.*It is fixed\..*changed back: calc.js/);
 });
 
 test("acpx: the same", async () => {
   using project = tempProject(CALC);
-  using endpoint = mockEndpoint([FIX, say("It is fixed."), write("refused", ""), say("Left."), WAIT, say("Back.")]);
+  using endpoint = mockEndpoint([
+    FIX,
+    say("It is fixed."),
+    write("refused", ""),
+    say("Left."),
+    WAIT,
+    say("Back."),
+  ]);
   const acpx = (...args) =>
     runIn(
       project,
@@ -43,14 +53,18 @@ test("acpx: the same", async () => {
       "1",
       ...args,
     );
-  const ended = () => until(() => project.sh(`pgrep -fx '${TERRA} acp --approval ask' || true`) === "");
+  const ended = () =>
+    until(() => project.sh(`pgrep -fx '${TERRA} acp --approval ask' || true`) === "");
   expect((await acpx("sessions", "new")).code).toBe(0);
   expect((await acpx("--approve-all", "--format", "json", "fix it")).stdout).toMatch(
     /"type":"diff"[^]*agent_message_chunk[^]*agent_message_chunk[^]*end_turn/,
   );
   await ended();
   await acpx("--deny-all", "add a file");
-  expect([project.read("calc.js").includes("a + b"), project.exists("refused")]).toEqual([true, false]);
+  expect([project.read("calc.js").includes("a + b"), project.exists("refused")]).toEqual([
+    true,
+    false,
+  ]);
   await ended();
   const waiting = acpx("--approve-all", "wait");
   await until(() => project.exists("started"));
@@ -64,14 +78,22 @@ test("acpx: the same", async () => {
 
 test("Schemathesis finds no mismatch between the server and its document", async () => {
   using project = tempProject(CALC);
-  using server = await serve(project, [say("Done.")], "--approval", "read-only", "--max-queue", "100000");
+  using server = await serve(
+    project,
+    [say("Done.")],
+    "--approval",
+    "read-only",
+    "--max-queue",
+    "100000",
+  );
   const { stdout, code } = await runIn(
     project,
     { SCHEMATHESIS_HOOKS: `${import.meta.dir}/harmless_checks.py`, PYTHONDONTWRITEBYTECODE: "1" },
     `${CLIENTS}/python/bin/schemathesis`,
     ...["run", `${server.url}/openapi.json`, "-H", `Authorization: Bearer ${server.token}`],
     ...["--checks", "all", "--max-examples", "50", "--seed", "1", "--request-timeout", "120"],
-    // That check takes DELETE to remove. Here it cancels, as the document says, and the task can still be read.
+    // That check takes DELETE to remove. Here it cancels, as the document says, and the task can
+    // still be read.
     ...["--exclude-checks", "use_after_free"],
   );
   console.log(stdout.slice(-6000));

@@ -19,17 +19,24 @@ const relay = (target, change) =>
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
-      const body = request.method === "POST" ? JSON.stringify(change(await request.json())) : undefined;
+      const body = request.method === "POST"
+        ? JSON.stringify(change(await request.json()))
+        : undefined;
       return fetch(target + new URL(request.url).pathname, {
         method: request.method,
         body,
-        headers: { "content-type": "application/json", authorization: `Bearer ${process.env.LITELLM_MASTER_KEY}` },
+        headers: {
+          "content-type": "application/json",
+          authorization: `Bearer ${process.env.LITELLM_MASTER_KEY}`,
+        },
       });
     },
   });
 
 describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
-  const capped = (tokens) => ({ [protocol === "responses" ? "max_output_tokens" : "max_tokens"]: tokens });
+  const capped = (tokens) => ({
+    [protocol === "responses" ? "max_output_tokens" : "max_tokens"]: tokens,
+  });
   const flags = (
     base = url,
   ) => ["--provider", provider, "--model", "small", {
@@ -52,7 +59,14 @@ describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
     using project = tempProject();
     using words = relay(url, (body) => ({ ...body, ...capped(40), temperature: 0 }));
     const events = jsonLines(
-      (await project.terra("run", "Describe the sea.", "--events", "--max-steps", "1", ...flags(words.url.origin)))
+      (await project.terra(
+        "run",
+        "Describe the sea.",
+        "--events",
+        "--max-steps",
+        "1",
+        ...flags(words.url.origin),
+      ))
         .stdout,
     );
     expect(events.filter(({ type }) => type === "text").length).toBeGreaterThan(2);
@@ -70,21 +84,40 @@ describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
         temperature: 0,
         ...capped(120),
         tools: only(body.tools),
-        ...(requests++ === 0 && { tool_choice: protocol === "anthropic" ? { type: "any" } : "required" }),
+        ...(requests++ === 0 &&
+          { tool_choice: protocol === "anthropic" ? { type: "any" } : "required" }),
       }),
     );
-    const task = 'Reply with exactly:\n<tool_call>\n{"name": "repo_map", "arguments": {}}\n</tool_call>';
+    const task =
+      'Reply with exactly:\n<tool_call>\n{"name": "repo_map", "arguments": {}}\n</tool_call>';
     const events = jsonLines(
-      (await project.terra("run", task, "--events", "--max-steps", "2", ...flags(forcing.url.origin))).stdout,
+      (await project.terra(
+        "run",
+        task,
+        "--events",
+        "--max-steps",
+        "2",
+        ...flags(forcing.url.origin),
+      )).stdout,
     );
-    expect(events.filter(({ type }) => type === "tool_result")[0]).toMatchObject({ tool: "repo_map" });
-    expect(events.at(-1).result).toMatchObject({ steps: 2, status: expect.stringMatching(/done|limit/) });
+    expect(events.filter(({ type }) => type === "tool_result")[0]).toMatchObject({
+      tool: "repo_map",
+    });
+    expect(events.at(-1).result).toMatchObject({
+      steps: 2,
+      status: expect.stringMatching(/done|limit/),
+    });
   });
 
   test("an interrupt ends the stream, and the server stops", async () => {
     using project = tempProject();
     const args = flags();
-    const child = project.spawn(["run", "Write a very long story.", "--events", ...args.slice(0, -1)], args.at(-1));
+    const child = project.spawn([
+      "run",
+      "Write a very long story.",
+      "--events",
+      ...args.slice(0, -1),
+    ], args.at(-1));
     for await (const chunk of child.stdout.values({ preventCancel: true })) {
       if (Buffer.from(chunk).includes('"text"')) break;
     }
@@ -102,14 +135,24 @@ describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
       port: 0,
       idleTimeout: 0,
       fetch: (request) =>
-        request.method === "GET" ? new Response() : fetch(brief.url.origin + new URL(request.url).pathname, request),
+        request.method === "GET"
+          ? new Response()
+          : fetch(brief.url.origin + new URL(request.url).pathname, request),
     });
     const args = flags(plain.url.origin);
     const stdin = Array.from({ length: 1500 }, (_, at) => `log line ${at}`).join("\n");
-    const { stdout } = await project.terra("run", "Say hello.", "--events", "--max-steps", "1", ...args.slice(0, -1), {
-      ...args.at(-1),
-      stdin,
-    });
+    const { stdout } = await project.terra(
+      "run",
+      "Say hello.",
+      "--events",
+      "--max-steps",
+      "1",
+      ...args.slice(0, -1),
+      {
+        ...args.at(-1),
+        stdin,
+      },
+    );
     expect(stdout).toContain("Compacted the context");
     expect(jsonLines(stdout).at(-1).result.usage.output).toBeGreaterThan(0);
     expect(jsonLines(stdout).at(-1).result.status).toMatch(/done|limit/);
@@ -118,7 +161,10 @@ describe.each(ROUTES)("%s, over %s", (provider, protocol, url) => {
 
 test("the server's cache serves a session of 20 requests", async () => {
   using project = tempProject();
-  using brief = relay(LLAMA, (body) => ({ ...body, max_tokens: 24, cache_prompt: body.messages.length > 2 }));
+  using brief = relay(
+    LLAMA,
+    (body) => ({ ...body, max_tokens: 24, cache_prompt: body.messages.length > 2 }),
+  );
   const stdin = Array.from({ length: 20 }, (_, at) => `What is ${at} plus 1?`).join("\n");
   const { stdout } = await project.terra("chat", "--provider", "llama.cpp", "--max-steps", "1", {
     env: { TERRA_PROVIDER_BASE_URL: `${brief.url.origin}/v1` },

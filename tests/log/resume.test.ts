@@ -29,20 +29,31 @@ test("a log cut at any byte resumes to a history that a strict endpoint accepts"
   }, { terraHome: project.home });
   const lineEnds = [...whole.entries()].flatMap(([at, byte]) => byte === 10 ? [at, at + 1] : []);
   await fc.assert(
-    fc.asyncProperty(fc.oneof(fc.nat(whole.length), fc.constantFrom(...lineEnds)), async (length) => {
-      writeFileSync(file, whole.subarray(0, length));
-      for (const text of ["resumed", "and again"]) {
-        const log = await SessionLog.open(project.path(".terra"), project.dir, /(\w+)\.jsonl/.exec(file)[1]);
-        log.append({ type: "user", text });
-        log.close();
-        const reply = await provider.complete({ system: "s", tools: [], messages: log.state.messages }, {
-          signal: new AbortController().signal,
-          onText() {},
-          onNotice() {},
-        });
-        expect(reply.content).toEqual([{ type: "text", text: "ok" }]);
-      }
-    }),
+    fc.asyncProperty(
+      fc.oneof(fc.nat(whole.length), fc.constantFrom(...lineEnds)),
+      async (length) => {
+        writeFileSync(file, whole.subarray(0, length));
+        for (const text of ["resumed", "and again"]) {
+          const log = await SessionLog.open(
+            project.path(".terra"),
+            project.dir,
+            /(\w+)\.jsonl/.exec(file)[1],
+          );
+          log.append({ type: "user", text });
+          log.close();
+          const reply = await provider.complete({
+            system: "s",
+            tools: [],
+            messages: log.state.messages,
+          }, {
+            signal: new AbortController().signal,
+            onText() {},
+            onNotice() {},
+          });
+          expect(reply.content).toEqual([{ type: "text", text: "ok" }]);
+        }
+      },
+    ),
     { seed: 5, numRuns: 200 },
   );
 });

@@ -9,7 +9,8 @@ import { SqliteBackend } from "../../lib/memory/stores/sqlite.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
 import { tempProject } from "../support/project.ts";
 
-const entry = (key, content = "text", more = {}) => newEntry({ key, content, level: "L1", owner: "user", ...more });
+const entry = (key, content = "text", more = {}) =>
+  newEntry({ key, content, level: "L1", owner: "user", ...more });
 const ALL = { levels: LEVELS };
 const keys = (entries) => entries.map((held) => (held.entry ?? held).key);
 const memoryOn = (backend) =>
@@ -18,7 +19,8 @@ const memoryOn = (backend) =>
     global: () => Promise.resolve(undefined),
     fixed: new InMemoryBackend(),
   });
-const search = (memory, text, levels?) => memory.query({ kind: "search", text, limit: 10 }, levels).then(keys);
+const search = (memory, text, levels?) =>
+  memory.query({ kind: "search", text, limit: 10 }, levels).then(keys);
 
 const BACKENDS = {
   "in memory": () => new InMemoryBackend(),
@@ -35,15 +37,25 @@ describe.each(Object.keys(BACKENDS))("the %s backend", (name) => {
     });
 
   withBackend("keeps every field, and writes only over the expected version", async (backend) => {
-    const full = entry("k'\"", "内容 😀", { evidence: { path: "a", quote: "q", hash: "h" }, accessCount: 3 });
-    expect([await backend.put(full, 0), await backend.put(full, 0), await backend.remove(full.key, 2)]).toEqual([
+    const full = entry("k'\"", "内容 😀", {
+      evidence: { path: "a", quote: "q", hash: "h" },
+      accessCount: 3,
+    });
+    expect([
+      await backend.put(full, 0),
+      await backend.put(full, 0),
+      await backend.remove(full.key, 2),
+    ]).toEqual([
       true,
       false,
       false,
     ]);
     expect(await backend.get(full.key)).toEqual(full);
     const before = await backend.revision();
-    expect([await backend.remove(full.key, 1), await backend.get(full.key)]).toEqual([true, undefined]);
+    expect([await backend.remove(full.key, 1), await backend.get(full.key)]).toEqual([
+      true,
+      undefined,
+    ]);
     expect(await backend.revision()).not.toBe(before);
   });
 
@@ -74,7 +86,11 @@ describe.each(Object.keys(BACKENDS))("the %s backend", (name) => {
         entry("4", "noise failure", { level: "L4" }),
         ...Array.from({ length: 99 }, (_, at) => entry(`n${at}`, "noise")),
       ]);
-      expect(await Promise.all(["parse_config", "为什么登录失败", "CAFE test"].map((text) => search(memory, text))))
+      expect(
+        await Promise.all(
+          ["parse_config", "为什么登录失败", "CAFE test"].map((text) => search(memory, text)),
+        ),
+      )
         .toEqual([["1"], ["2"], ["3"]]);
       expect(await search(memory, "noise", ["L4"])).toEqual(["4"]);
       await memory.put({ key: "1", content: "other", level: "L1", owner: "user" });
@@ -84,32 +100,46 @@ describe.each(Object.keys(BACKENDS))("the %s backend", (name) => {
 
   withBackend("takes any text as a query", async (backend, memory) => {
     await backend.put(entry("1", "near the table"), 0);
-    for (const text of ['"near', "NEAR(a b)", "tab* table", "'; DROP TABLE entries; --", "near:\0^ & | !"]) {
+    for (
+      const text of [
+        '"near',
+        "NEAR(a b)",
+        "tab* table",
+        "'; DROP TABLE entries; --",
+        "near:\0^ & | !",
+      ]
+    ) {
       expect(await search(memory, text)).toEqual(["1"]);
     }
     await fc.assert(
-      fc.asyncProperty(fc.string({ unit: "binary" }), (text) => search(memory, text).then(Array.isArray)),
+      fc.asyncProperty(
+        fc.string({ unit: "binary" }),
+        (text) => search(memory, text).then(Array.isArray),
+      ),
       { seed: 1, numRuns: 200 },
     );
   });
 
-  withBackend("lets age settle a tie but not bury a match, and collects nothing borrowed", async (backend, memory) => {
-    const old = { createdAt: Date.now() - 3000 * 86_400_000 };
-    await backend.putAll([
-      entry("0", "retry the webhook", old),
-      entry("1", "retry the webhook"),
-      entry("2", "webhook list"),
-      entry("3", "x", { level: "L2", ...old }),
-      entry("4", "x", { level: "L4", ...old }),
-      entry("5", "x", { level: "L4" }),
-    ]);
-    expect(await search(memory, "webhook retry")).toEqual(["1", "0", "2"]);
-    {
-      using _view = memory.borrow(["L2"]);
-      expect(await memory.collect(1)).toEqual(["4"]);
-    }
-    expect(await memory.collect(1)).toEqual(["3"]);
-  });
+  withBackend(
+    "lets age settle a tie but not bury a match, and collects nothing borrowed",
+    async (backend, memory) => {
+      const old = { createdAt: Date.now() - 3000 * 86_400_000 };
+      await backend.putAll([
+        entry("0", "retry the webhook", old),
+        entry("1", "retry the webhook"),
+        entry("2", "webhook list"),
+        entry("3", "x", { level: "L2", ...old }),
+        entry("4", "x", { level: "L4", ...old }),
+        entry("5", "x", { level: "L4" }),
+      ]);
+      expect(await search(memory, "webhook retry")).toEqual(["1", "0", "2"]);
+      {
+        using _view = memory.borrow(["L2"]);
+        expect(await memory.collect(1)).toEqual(["4"]);
+      }
+      expect(await memory.collect(1)).toEqual(["3"]);
+    },
+  );
 });
 
 test("the cache notices another connection's write", async () => {
@@ -159,7 +189,11 @@ test("the DSL parser throws nothing but its own syntax error, which shows its pl
     fc.property(
       fc.string({ unit: "binary" }),
       (text) =>
-        void expect(parseQuery(` @Search( ${JSON.stringify(text)} , 5)`)).toEqual({ kind: "search", text, limit: 5 }),
+        void expect(parseQuery(` @Search( ${JSON.stringify(text)} , 5)`)).toEqual({
+          kind: "search",
+          text,
+          limit: 5,
+        }),
     ),
     { seed: 1 },
   );

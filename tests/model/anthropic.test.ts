@@ -7,7 +7,12 @@ const message = (stop_reason, ...blocks) =>
     {
       type: "message_start",
       message: {
-        usage: { input_tokens: 10, cache_read_input_tokens: 2000, cache_creation_input_tokens: 90, output_tokens: 1 },
+        usage: {
+          input_tokens: 10,
+          cache_read_input_tokens: 2000,
+          cache_creation_input_tokens: 90,
+          output_tokens: 1,
+        },
       },
     },
     { type: "ping" },
@@ -46,7 +51,10 @@ test("thinking returns untouched, results share one message, and cached tokens c
   expect(mock.requests[2].messages.slice(1)).toMatchObject([
     {
       role: "assistant",
-      content: [{ type: "thinking", thinking: "hm", signature: "sig" }, { type: "redacted_thinking", data: "x" }, {
+      content: [{ type: "thinking", thinking: "hm", signature: "sig" }, {
+        type: "redacted_thinking",
+        data: "x",
+      }, {
         id: "t1",
       }, { input: { command: "false" } }],
     },
@@ -60,14 +68,19 @@ test("thinking returns untouched, results share one message, and cached tokens c
     },
   ]);
   expect(JSON.stringify(mock.requests[2]).match(/cache_control/g).length).toBeLessThanOrEqual(4);
-  expect([mock.headers[2]["x-api-key"], mock.headers[2].authorization]).toEqual(["the-key", undefined]);
+  expect([mock.headers[2]["x-api-key"], mock.headers[2].authorization]).toEqual([
+    "the-key",
+    undefined,
+  ]);
 });
 
 test("/model moves a session from one protocol to the other", async () => {
   using project = tempProject();
   using first = mockEndpoint([bash("echo a"), say("One.")]);
   using second = mockEndpoint([
-    Response.json({ error: { message: "adaptive thinking is not supported on this model" } }, { status: 400 }),
+    Response.json({ error: { message: "adaptive thinking is not supported on this model" } }, {
+      status: 400,
+    }),
     answer("Two."),
   ]);
   const { stdout } = await project.terra("chat", {
@@ -75,6 +88,9 @@ test("/model moves a session from one protocol to the other", async () => {
     stdin: `go\n/model anthropic older ${second.url}\nagain\n`,
   });
   expect(stdout).toMatch(/One.[^]*Two./);
-  expect([second.requests[1].thinking, second.requests[1].messages.map(({ content }) => content[0].type).join()])
+  expect([
+    second.requests[1].thinking,
+    second.requests[1].messages.map(({ content }) => content[0].type).join(),
+  ])
     .toEqual([undefined, "text,tool_use,tool_result,text,text"]);
 });

@@ -10,8 +10,12 @@ const HISTORY = [
 ];
 
 async function sent(protocol) {
-  const wire = { endpoint: { model: "m", quirks: {} }, learned: { has: (kind) => kind === "refused" } };
-  return (await PROTOCOLS[protocol]()).body({ system: "s", tools: [], messages: HISTORY }, wire).messages;
+  const wire = {
+    endpoint: { model: "m", quirks: {} },
+    learned: { has: (kind) => kind === "refused" },
+  };
+  return (await PROTOCOLS[protocol]()).body({ system: "s", tools: [], messages: HISTORY }, wire)
+    .messages;
 }
 
 test("over chat, a result's image follows it in a user's message", async () => {
@@ -25,7 +29,10 @@ test("over chat, a result's image follows it in a user's message", async () => {
 });
 
 test("in Anthropic's protocol it stays in the result", async () => {
-  const image = { type: "image", source: { type: "base64", media_type: "image/png", data: "AAAA" } };
+  const image = {
+    type: "image",
+    source: { type: "base64", media_type: "image/png", data: "AAAA" },
+  };
   expect(await sent("anthropic")).toMatchObject([
     { content: [{ text: "Look." }, image] },
     { role: "assistant" },
@@ -34,6 +41,16 @@ test("in Anthropic's protocol it stays in the result", async () => {
 });
 
 test("a program's own provider gets its reply back as it gave it, and is told of an image", () => {
-  const reply = { role: "assistant", text: "Hi.", calls: [], reasoning: "hm", sealed: [{ a: 1 }, "b"], model: "m" };
-  expect([flattened(inBlocks(reply)), flattened(HISTORY[0]).text]).toEqual([reply, "Look.\n[image/png, not shown]"]);
+  const reply = {
+    role: "assistant",
+    text: "Hi.",
+    calls: [],
+    reasoning: "hm",
+    sealed: [{ a: 1 }, "b"],
+    model: "m",
+  };
+  expect([flattened(inBlocks(reply)), flattened(HISTORY[0]).text]).toEqual([
+    reply,
+    "Look.\n[image/png, not shown]",
+  ]);
 });

@@ -23,7 +23,11 @@ async function ask(responses, { messages = HELLO, times = 1, ...endpoint } = {})
       retries: 1,
       ...endpoint,
     }, { terraHome: project.home });
-    const options = { signal: new AbortController().signal, onText() {}, onNotice: (text) => notices.push(text) };
+    const options = {
+      signal: new AbortController().signal,
+      onText() {},
+      onNotice: (text) => notices.push(text),
+    };
     reply = await provider.complete(
       { system: "s", tools: [], messages: messages.map(inBlocks), cacheKey: "session" },
       options,
@@ -61,7 +65,9 @@ test.each([
   ["no arguments", [part(0, "1", "f", _)], [["f", "{}"]]],
 ])("streamed calls: %s", async (_name, parts, expected) => {
   // `stop` on every chunk, too.
-  const { calls } = await ask([sse(parts.map((call) => delta({ content: null, tool_calls: [call] }, "stop")))]);
+  const { calls } = await ask([
+    sse(parts.map((call) => delta({ content: null, tool_calls: [call] }, "stop"))),
+  ]);
   expect(calls.map(({ name, arguments: json }) => [name, json])).toEqual(expected);
 });
 
@@ -73,7 +79,9 @@ test.each([
     choices: [],
     usage: { ...counts, prompt_tokens_details: { cached_tokens: 4 } },
   }]],
-  ["inside the choice", [{ choices: [{ ...end.choices[0], usage: { ...counts, cached_tokens: 4 } }] }]],
+  ["inside the choice", [{
+    choices: [{ ...end.choices[0], usage: { ...counts, cached_tokens: 4 } }],
+  }]],
   ["DeepSeek's field, after keep-alives and an empty data line", [": keep-alive\n\n", "data:\n\n", {
     ...end,
     usage: { ...counts, prompt_cache_hit_tokens: 4 },
@@ -98,9 +106,15 @@ describe("retry or stop", () => {
     ["finish_reason error", () => sse([delta({}, "error")])],
     [
       "DashScope's throttle",
-      () => error(429, "check your plan and billing https://x#token-limit", { code: "insufficient_quota" }),
+      () =>
+        error(429, "check your plan and billing https://x#token-limit", {
+          code: "insufficient_quota",
+        }),
     ],
-    ["Gemini's minute", () => error(429, "billing", { details: [{ quotaId: "RequestsPerMinute" }] })],
+    [
+      "Gemini's minute",
+      () => error(429, "billing", { details: [{ quotaId: "RequestsPerMinute" }] }),
+    ],
     ...[408, 429, 500, 502, 503, 529].map((status) => [status, () => error(status, "later")]),
   ])("retries %s", async (_name, response) => {
     expect(await ask([response()])).toMatchObject({
@@ -116,8 +130,16 @@ describe("retry or stop", () => {
     [error(402, "no balance"), "credit"],
     [error(429, "over", { type: "budget_exceeded" }), "credit"],
     [error(400, "Your credit balance is too low"), "credit"],
-    [error(429, "Please retry in 3s", { details: [{ quotaId: "RequestsPerDay" }] }), "Today's quota"],
-    [error(403, "Provider returned error", { metadata: { raw: '{"error":{"message":"flagged"}}' } }), "flagged"],
+    [
+      error(429, "Please retry in 3s", { details: [{ quotaId: "RequestsPerDay" }] }),
+      "Today's quota",
+    ],
+    [
+      error(403, "Provider returned error", {
+        metadata: { raw: '{"error":{"message":"flagged"}}' },
+      }),
+      "flagged",
+    ],
     [error(400, "needs --enable-auto-tool-choice"), "tool calls"],
     [Response.json([{ error: { message: "in an array" } }], { status: 422 }), "in an array"],
     [Response.json({ error: { message: "inside a 200", code: 401 } }), "inside a 200"],
@@ -132,7 +154,9 @@ describe("retry or stop", () => {
   test("silence times out, and keep-alives are not silence", async () => {
     const slow = (beats) =>
       new Response(async function* () {
-        for (let beat = 0; beat < 12; beat++) yield beats || beat === 0 ? ": ping\n\n" : "", await Bun.sleep(100);
+        for (let beat = 0; beat < 12; beat++) {
+          yield beats || beat === 0 ? ": ping\n\n" : "", await Bun.sleep(100);
+        }
         yield `data: ${JSON.stringify(end)}\n\n`;
       });
     const [quiet, alive] = await Promise.all(
@@ -144,11 +168,17 @@ describe("retry or stop", () => {
 
 test.each([
   ["Your input exceeds the context window of this model", 999_999],
-  ["<400> InternalError.Algo.InvalidParameter: Range of input length should be [1, 204800]", 204_800],
+  [
+    "<400> InternalError.Algo.InvalidParameter: Range of input length should be [1, 204800]",
+    204_800,
+  ],
   ["This endpoint's maximum context length is 131072 tokens", 131_072],
   ["request (9000 tokens) exceeds the available context size (4096 tokens)", 4096],
   ["The input token count exceeds the maximum number of tokens allowed 32768", 32_768],
-  ["litellm.ContextWindowExceededError: prompt is too long: 210000 tokens > 200000 maximum", 200_000],
+  [
+    "litellm.ContextWindowExceededError: prompt is too long: 210000 tokens > 200000 maximum",
+    200_000,
+  ],
   ["This model's maximum prompt length is 8192", 8192],
   ...[
     "Please reduce the length of the messages",
@@ -182,7 +212,12 @@ test.each([
 describe("what goes back", () => {
   const history = (
     reply,
-  ) => [...HELLO, { role: "assistant", text: "", ...reply, calls: reply.calls.map((call) => ({ ...call, id: "1" })) }, {
+  ) => [...HELLO, {
+    role: "assistant",
+    text: "",
+    ...reply,
+    calls: reply.calls.map((call) => ({ ...call, id: "1" })),
+  }, {
     role: "tool",
     id: "1",
     text: "r",
@@ -194,7 +229,11 @@ describe("what goes back", () => {
     ask([
       sse([
         delta({ reasoning: "a", reasoning_content: "a" }),
-        delta({ reasoning_content: "b", reasoning_details: [{ data: "d" }], tool_calls: [part(_, "1", "f", A)] }),
+        delta({
+          reasoning_content: "b",
+          reasoning_details: [{ data: "d" }],
+          tool_calls: [part(_, "1", "f", A)],
+        }),
         delta({ tool_calls: [signature] }, "stop"),
       ]),
     ]);
@@ -207,9 +246,10 @@ describe("what goes back", () => {
       tool_calls: [signature],
     });
     expect(JSON.stringify(await sentBack(reply, { model: "other" }))).not.toMatch(/reasoning|sig/);
-    expect(JSON.stringify(await sentBack(reply, { model: "other", quirks: PRESETS.gemini.quirks }))).toContain(
-      "skip_thought_signature_validator",
-    );
+    expect(JSON.stringify(await sentBack(reply, { model: "other", quirks: PRESETS.gemini.quirks })))
+      .toContain(
+        "skip_thought_signature_validator",
+      );
     expect(
       (await sentBack({ calls: reply.calls }, {}, [
         error(400, "The reasoning_content in the thinking mode must be passed back to the API"),
@@ -219,7 +259,11 @@ describe("what goes back", () => {
 
   test("cache markers and keys, only where the preset says", async () => {
     const body = async (endpoint) => JSON.stringify((await ask([], endpoint)).requests[0]);
-    expect((await body({ model: "anthropic/x", quirks: PRESETS.openrouter.quirks })).match(/cache_control/g).length)
+    expect(
+      (await body({ model: "anthropic/x", quirks: PRESETS.openrouter.quirks })).match(
+        /cache_control/g,
+      ).length,
+    )
       .toBe(2);
     expect(await body({ quirks: PRESETS.openai.quirks, maxOutput: 900 })).toMatch(
       /prompt_cache_key.*max_completion_tokens/,
@@ -252,7 +296,9 @@ test("two requests that meet the same refusal both go on", async () => {
     if (!body.stream_options) return say("ok");
     if (++refused === 2) both.resolve();
     await both.promise;
-    return Response.json({ error: { message: "Unknown parameter: stream_options" } }, { status: 400 });
+    return Response.json({ error: { message: "Unknown parameter: stream_options" } }, {
+      status: 400,
+    });
   });
   const endpoint = {
     protocol: "chat",
@@ -265,8 +311,12 @@ test("two requests that meet the same refusal both go on", async () => {
   };
   const provider = createProvider(endpoint, { terraHome: project.home });
   const options = { signal: new AbortController().signal, onText() {}, onNotice() {} };
-  const send = () => provider.complete({ system: "s", tools: [], messages: HELLO.map(inBlocks) }, options);
-  expect((await Promise.all([send(), send()])).map((reply) => flattened(reply).text)).toEqual(["ok", "ok"]);
+  const send = () =>
+    provider.complete({ system: "s", tools: [], messages: HELLO.map(inBlocks) }, options);
+  expect((await Promise.all([send(), send()])).map((reply) => flattened(reply).text)).toEqual([
+    "ok",
+    "ok",
+  ]);
 });
 
 test.each([[undefined, 32_768], [8192, 8192], [65_536, 32_768]])(

@@ -13,7 +13,9 @@ test.each([
   using server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
-    fetch: ({ url }) => (asked.push(url.replace(server.url.origin, "")), new Response("", { status: 401 })),
+    fetch: (
+      { url },
+    ) => (asked.push(url.replace(server.url.origin, "")), new Response("", { status: 401 })),
   });
   const env = { TERRA_PROVIDER_BASE_URL: server.url.origin + base };
   await project.terra("run", "hi", "--provider", provider, "--model", "m", { env });

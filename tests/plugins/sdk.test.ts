@@ -28,8 +28,11 @@ function host(project, runtime, program, ...args) {
   const reading = (async () => {
     for await (const line of frameLines(child.stdout)) frames.push(JSON.parse(line));
   })();
-  const send = (...all) => child.stdin.write(all.map((frame) => `${JSON.stringify(frame)}\r\n`).join(""));
-  const see = async (fits) => (await until(() => frames.some(fits), () => JSON.stringify(frames)), frames.find(fits));
+  const send = (...all) =>
+    child.stdin.write(all.map((frame) => `${JSON.stringify(frame)}\r\n`).join(""));
+  const see = async (
+    fits,
+  ) => (await until(() => frames.some(fits), () => JSON.stringify(frames)), frames.find(fits));
   return { frames, send, see, end: async () => (child.stdin.end(), await reading, child.exited) };
 }
 
@@ -73,11 +76,16 @@ describe.each(RUNTIMES)("under %s", (_, runtime) => {
         ["../new", true, "outside"],
       ]
     ) {
-      expect(await call("real", { path, create })).toEndWith(outcome === "outside" ? "extension's folders" : outcome);
+      expect(await call("real", { path, create })).toEndWith(
+        outcome === "outside" ? "extension's folders" : outcome,
+      );
     }
-    expect([await call("huge"), await call("none"), await call("secret"), await call("real", [])]).toEqual(
-      ["over 4 MiB", 'no "none"', "protocol 6", "tool_call.args"].map((text) => expect.stringContaining(text)),
-    );
+    expect([await call("huge"), await call("none"), await call("secret"), await call("real", [])])
+      .toEqual(
+        ["over 4 MiB", 'no "none"', "protocol 6", "tool_call.args"].map((text) =>
+          expect.stringContaining(text)
+        ),
+      );
     expect(await call("data")).toBe('{"count":3}');
     const nested = call("nested");
     send({
@@ -87,7 +95,11 @@ describe.each(RUNTIMES)("under %s", (_, runtime) => {
     });
     expect(await nested).toBe("inner");
     send({ type: "shutdown" });
-    expect([await end(), frames.at(-1).type, frames.filter(({ type }) => type === "tool_result").length]).toEqual([
+    expect([
+      await end(),
+      frames.at(-1).type,
+      frames.filter(({ type }) => type === "tool_result").length,
+    ]).toEqual([
       0,
       "shutdown_ack",
       calls,
@@ -108,7 +120,10 @@ describe.each(RUNTIMES)("under %s", (_, runtime) => {
       "run",
     );
     const to = { chat_id: "c", message_id: "m", text: "hi" };
-    send({ type: "hello_ack", protocol: 1 }, { type: "connect" }, "junk", { type: "typing", chat_id: "c" });
+    send({ type: "hello_ack", protocol: 1 }, { type: "connect" }, "junk", {
+      type: "typing",
+      chat_id: "c",
+    });
     send(...["send", "edit", "delete", "teleport"].map((type) => ({ type, id: type, ...to })), {
       type: "send",
       id: "bad",

@@ -4,8 +4,10 @@ import { readReports, runnersFor } from "../../lib/proof/runners/table.ts";
 import { faultOfFinal } from "../../lib/proof/verdict.ts";
 
 const lines = (...all) => all.join("\n");
-const JUNIT = '<testsuite><testcase name="good"/><testcase name="bad"><failure/></testcase></testsuite>';
-const OWN = '{"tests":[{"name":"good","status":"passed"},{"name":"bad","status":"failed"}],"unloaded":[]}';
+const JUNIT =
+  '<testsuite><testcase name="good"/><testcase name="bad"><failure/></testcase></testsuite>';
+const OWN =
+  '{"tests":[{"name":"good","status":"passed"},{"name":"bad","status":"failed"}],"unloaded":[]}';
 const ofJest = (title, status) => ({ ancestorTitles: [], title, status });
 const JEST = JSON.stringify({
   testResults: [{
@@ -16,7 +18,8 @@ const JEST = JSON.stringify({
 });
 const ofGo = (Action, Test?) => JSON.stringify({ Action, Package: "p", Test });
 
-// In each, a test passes and then one fails. A row has the start of its report's name, or none for printed output.
+// In each, a test passes and then one fails. A row has the start of its report's name, or none for
+// printed output.
 const SAMPLES = {
   "pytest": ["own-pytest-", JUNIT],
   "Maven": ["maven-", JUNIT],
@@ -28,12 +31,26 @@ const SAMPLES = {
   "Vitest": ["vitest-", JEST],
   "Go": [
     "go-",
-    lines(ofGo("run", "good"), ofGo("pass", "good"), ofGo("run", "bad"), ofGo("fail", "bad"), ofGo("fail")),
+    lines(
+      ofGo("run", "good"),
+      ofGo("pass", "good"),
+      ofGo("run", "bad"),
+      ofGo("fail", "bad"),
+      ofGo("fail"),
+    ),
   ],
   "TAP": ["", lines("TAP version 13", "1..2", "ok 1 good", "not ok 2 bad")],
   "Bun": [
     "",
-    lines("bun test v1", "a.js:", "(pass) good", "(fail) bad", " 1 pass", " 1 fail", "Ran 2 tests across 1 file."),
+    lines(
+      "bun test v1",
+      "a.js:",
+      "(pass) good",
+      "(fail) bad",
+      " 1 pass",
+      " 1 fail",
+      "Ran 2 tests across 1 file.",
+    ),
   ],
   "Cargo": [
     "",
@@ -60,16 +77,25 @@ const SAMPLES = {
 
 /** A run of a known runner that exits 0, whatever its report says. */
 function runWith(start, text, junit = []) {
-  const reports = (asked) => start && asked === start && text !== undefined ? [Buffer.from(text)] : [];
-  const seen = readReports(runnersFor(junit), { output: start ? "" : text ?? "", reports, root: "/w" });
+  const reports = (asked) =>
+    start && asked === start && text !== undefined ? [Buffer.from(text)] : [];
+  const seen = readReports(runnersFor(junit), {
+    output: start ? "" : text ?? "",
+    reports,
+    root: "/w",
+  });
   return { exitCode: 0, ending: "passed", reportExpected: true, ...seen };
 }
 
-const faultOf = (final) => faultOfFinal({ command: "check", final, changedTests: [], knownFailures: false });
+const faultOf = (final) =>
+  faultOfFinal({ command: "check", final, changedTests: [], knownFailures: false });
 
 describe.each(Object.entries(SAMPLES))("the report of %s", (_, [start, text]) => {
   test("is read whole", () => {
-    expect(runWith(start, text).report.tests.map(({ status }) => status)).toEqual(["passed", "failed"]);
+    expect(runWith(start, text).report.tests.map(({ status }) => status)).toEqual([
+      "passed",
+      "failed",
+    ]);
   });
 
   test("is no pass when it is missing, or cut at any point", () => {
@@ -79,9 +105,16 @@ describe.each(Object.entries(SAMPLES))("the report of %s", (_, [start, text]) =>
 
   test("is no pass when noise takes the place of its end", () => {
     const cut = fc.nat(text.length - 1).map((length) => text.slice(0, length));
-    fc.assert(fc.property(cut, fc.string(), (head, noise) => faultOf(runWith(start, head + noise)) !== undefined), {
-      seed: 1,
-    });
+    fc.assert(
+      fc.property(
+        cut,
+        fc.string(),
+        (head, noise) => faultOf(runWith(start, head + noise)) !== undefined,
+      ),
+      {
+        seed: 1,
+      },
+    );
   });
 });
 

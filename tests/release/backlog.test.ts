@@ -12,16 +12,26 @@ test("a session with an image resumes, and its turn is undone", async () => {
   using project = unpacked(FIXTURE);
   using mock = mockEndpoint([say("Still two.")]);
   await project.terra("run", "and now?", "--resume", "2da628ffee26", { env: mock.env });
-  expect(JSON.stringify(mock.requests[0].messages)).toMatch(/make it two.*data:image\/png.*Changed it\./);
+  expect(JSON.stringify(mock.requests[0].messages)).toMatch(
+    /make it two.*data:image\/png.*Changed it\./,
+  );
   await project.terra("undo");
-  expect([project.read("a.txt"), (await project.terra("audit", "verify")).code]).toEqual(["one\n", 0]);
+  expect([project.read("a.txt"), (await project.terra("audit", "verify")).code]).toEqual([
+    "one\n",
+    0,
+  ]);
 });
 
 test("a proved task merges, and a queued one runs", async () => {
   using project = unpacked(FIXTURE);
   expect((await project.terra("tasks", "merge", "d685229b")).code).toBe(0);
   expect(project.read("price.sh")).toBe("echo 2\n");
-  await project.terra("work", "--until-empty", "--script", project.script([write("NOTES", "new\n"), say("Done.")]));
+  await project.terra(
+    "work",
+    "--until-empty",
+    "--script",
+    project.script([write("NOTES", "new\n"), say("Done.")]),
+  );
   expect((await project.terra("tasks", "diff", "4af32697")).stdout).toContain("+new");
 });
 

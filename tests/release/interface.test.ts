@@ -16,13 +16,21 @@ test("each released export, command, flag, setting, exit code, JSON key and rout
   expect(released.filter((fact) => !present.has(fact))).toEqual([]);
 });
 
-test.each(ofEachRelease("program.ts"))("%s, written against its release, compiles and runs", (program) => {
-  using project = tempProject({ "notes.txt": "first\n", "secret.txt": "kept\n" });
-  const { compilerOptions } = JSON.parse(readFileSync(join(ROOT, "tsconfig.json"), "utf8"));
-  const typeRoots = [join(ROOT, "node_modules/@types")];
-  const files = ["program.ts"];
-  project.write("../tsconfig.json", JSON.stringify({ compilerOptions: { ...compilerOptions, typeRoots }, files }));
-  project.sh(`cd ..; cp ${FIXTURES}/${program} .; mkdir node_modules; ln -s ${ROOT} node_modules/terra-agent`);
-  expect(project.sh(`cd ..; ${ROOT}/node_modules/.bin/tsc || true`)).toBe("");
-  expect(project.sh(`${process.execPath} ../program.ts`)).toBe("All as released.");
-});
+test.each(ofEachRelease("program.ts"))(
+  "%s, written against its release, compiles and runs",
+  (program) => {
+    using project = tempProject({ "notes.txt": "first\n", "secret.txt": "kept\n" });
+    const { compilerOptions } = JSON.parse(readFileSync(join(ROOT, "tsconfig.json"), "utf8"));
+    const typeRoots = [join(ROOT, "node_modules/@types")];
+    const files = ["program.ts"];
+    project.write(
+      "../tsconfig.json",
+      JSON.stringify({ compilerOptions: { ...compilerOptions, typeRoots }, files }),
+    );
+    project.sh(
+      `cd ..; cp ${FIXTURES}/${program} .; mkdir node_modules; ln -s ${ROOT} node_modules/terra-agent`,
+    );
+    expect(project.sh(`cd ..; ${ROOT}/node_modules/.bin/tsc || true`)).toBe("");
+    expect(project.sh(`${process.execPath} ../program.ts`)).toBe("All as released.");
+  },
+);

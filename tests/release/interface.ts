@@ -1,7 +1,18 @@
-// Lists all that a program can rely on, one fact a line. At a release, its output becomes that release's fixture.
+// Lists all that a program can rely on, one fact a line. At a release, its output becomes that
+// release's fixture.
 import * as sdk from "terra-agent/sdk";
 import * as library from "../../mod.ts";
-import { bash, CALC, call, edit, FIX, jsonLines, say, tempProject, write } from "../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  edit,
+  FIX,
+  jsonLines,
+  say,
+  tempProject,
+  write,
+} from "../support/project.ts";
 import { serve } from "../support/server.ts";
 
 const REPORTS = [
@@ -38,7 +49,9 @@ const REPORTS = [
 function keysOf(value, path = "") {
   if (Array.isArray(value)) return value.flatMap((item) => keysOf(item, `${path}[]`));
   if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, inner]) => [`${path}.${key}`, ...keysOf(inner, `${path}.${key}`)]);
+  return Object.entries(value).flatMap((
+    [key, inner],
+  ) => [`${path}.${key}`, ...keysOf(inner, `${path}.${key}`)]);
 }
 
 const labelled = (label, items) => items.map((item) => `${label} ${item}`);
@@ -48,7 +61,9 @@ async function commands(project, path = []) {
   const section = (title) => stdout.split(`\n${title}:\n`)[1]?.split("\n\n")[0] ?? "";
   const declarations = section("Options").match(/(?<=^ {2})-.*?(?= {2}|$)/gm) ?? [];
   const flags = declarations.flatMap((declaration) => declaration.match(/(?<!\S)-[\w-]+/g));
-  const names = (section("Commands").match(/(?<=^ {2})[a-z]+/gm) ?? []).filter((name) => name !== "help");
+  const names = (section("Commands").match(/(?<=^ {2})[a-z]+/gm) ?? []).filter((name) =>
+    name !== "help"
+  );
   const below = await Promise.all(names.map((name) => commands(project, [...path, name])));
   return [...labelled(["terra", ...path].join(" "), flags), ...below.flat()];
 }
@@ -74,7 +89,11 @@ async function exitCodes(project) {
     [[], "--max-steps", "none"],
     [[call("ask_user", { question: "Which?" })]],
     [claims, "--check", "false"],
-    [[edit("calc.test.js", "add(2, 3), 5", "1, 1"), edit("calc.js", "a + b", "a - b")], "--check", "npm test"],
+    [
+      [edit("calc.test.js", "add(2, 3), 5", "1, 1"), edit("calc.js", "a + b", "a - b")],
+      "--check",
+      "npm test",
+    ],
     [[write("a", "")], "--max-steps", "1"],
   ];
   const facts = [];
@@ -97,15 +116,32 @@ async function reports(project) {
 /** Terra names the keys that a table takes when it is given a wrong one. */
 async function settings(project) {
   const tables = {
-    "config.toml": ["", "[provider]", "[limits]", "[prices]", "[agents.worker]", "[[hooks]]", "[mcp.a]"],
-    "constitution.toml": ["", "[meta]", "[sandbox]", "[rules]", "[[commands]]", "[[protected_paths]]"],
+    "config.toml": [
+      "",
+      "[provider]",
+      "[limits]",
+      "[prices]",
+      "[agents.worker]",
+      "[[hooks]]",
+      "[mcp.a]",
+    ],
+    "constitution.toml": [
+      "",
+      "[meta]",
+      "[sandbox]",
+      "[rules]",
+      "[[commands]]",
+      "[[protected_paths]]",
+    ],
   };
   const facts = [];
   for (const [file, headers] of Object.entries(tables)) {
     for (const header of headers) {
       project.write(`.terra/${file}`, `${header}\nunheard_of = 1`);
       const { stderr } = await project.terra("cage", "check", "ls");
-      facts.push(...labelled(`${file} ${header}`.trim(), /use one of: (.*)\./.exec(stderr)[1].split(", ")));
+      facts.push(
+        ...labelled(`${file} ${header}`.trim(), /use one of: (.*)\./.exec(stderr)[1].split(", ")),
+      );
     }
     project.sh(`rm .terra/${file}`);
   }
@@ -129,9 +165,13 @@ async function routes(project) {
   await ask("GET", "/v1/tasks/{id}", id);
   await ask("DELETE", "/v1/tasks/{id}", id);
   await ask("POST", "/v1/memory", "", { content: "Tabs", key: "t", level: "L1", scope: "project" });
-  for (const route of ["/v1/sessions", "/v1/memory?query=tabs", "/v1/audit?last=1000"]) await ask("GET", route);
+  for (const route of ["/v1/sessions", "/v1/memory?query=tabs", "/v1/audit?last=1000"]) {
+    await ask("GET", route);
+  }
   const { paths } = await server.json("GET", "/openapi.json");
-  const documented = Object.entries(paths).flatMap(([path, methods]) => labelled(path, Object.keys(methods)));
+  const documented = Object.entries(paths).flatMap(([path, methods]) =>
+    labelled(path, Object.keys(methods))
+  );
   return [...facts, ...labelled("openapi", documented)];
 }
 

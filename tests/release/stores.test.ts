@@ -15,7 +15,8 @@ test("each store of 0.1.0 opens", async () => {
   const json = async (...args) => (await project.terra(...args, "--as-json")).json;
 
   expect((await json("config", "show"))["limits.max_steps"].value).toBe(40);
-  expect([(await json("cage", "check", "git push")).verdict, (await json("trust")).enabled]).toEqual(["block", []]);
+  expect([(await json("cage", "check", "git push")).verdict, (await json("trust")).enabled])
+    .toEqual(["block", []]);
   for (const [key, content] of [["deploys", "Deploys go through CI"], ["tabs", "I prefer tabs"]]) {
     expect((await json("memory", "get", key)).content).toBe(content);
   }
@@ -45,10 +46,21 @@ test("each store of 0.1.0 opens", async () => {
   expect(task).toMatchObject({ status: "done", changed: ["a.txt"] });
 
   const pairing = new Pairing(`${terraHome}/connectors/bot/pairing.json`, "0123456789abcdef");
-  expect([pairing.owner, pairing.listensIn("g"), pairing.sessionOf("c")]).toEqual(["ann", "all", "abc"]);
+  expect([pairing.owner, pairing.listensIn("g"), pairing.sessionOf("c")]).toEqual([
+    "ann",
+    "all",
+    "abc",
+  ]);
   expect(await new Secrets(terraHome, "vault").get("k")).toBe("sample value");
-  expect(await new SealedState("bot", ["/token"], terraHome).load()).toEqual({ token: "sample token" });
-  expect(new Learned(terraHome, { url: "http://127.0.0.1:9/v1", model: "m" }).has("refused", "stream_options")).toBe(
+  expect(await new SealedState("bot", ["/token"], terraHome).load()).toEqual({
+    token: "sample token",
+  });
+  expect(
+    new Learned(terraHome, { url: "http://127.0.0.1:9/v1", model: "m" }).has(
+      "refused",
+      "stream_options",
+    ),
+  ).toBe(
     true,
   );
 });

@@ -8,18 +8,25 @@ import { unpacked } from "./unpack.ts";
 
 const FIXTURE = "0.1.0/unfinished.tar.gz";
 const SESSIONS = { compacted: "87bf5cfa75cf", withGoal: "dc7949f560d7" };
-const TASKS = { running: "94a4c693-62d2-47cb-924f-a22b1ded9385", waiting: "67d7f768-dff7-4ac5-97c5-283627edf179" };
+const TASKS = {
+  running: "94a4c693-62d2-47cb-924f-a22b1ded9385",
+  waiting: "67d7f768-dff7-4ac5-97c5-283627edf179",
+};
 
 test("an open goal goes on, with its plan, its question and its check", async () => {
   using project = unpacked(FIXTURE);
   using mock = mockEndpoint([edit("cart.sh", "$1 + $2", "$1 * $2"), say("Mended.")]);
-  const { json } = await project.terra("run", "Yes", "--resume", SESSIONS.withGoal, "--as-json", { env: mock.env });
+  const { json } = await project.terra("run", "Yes", "--resume", SESSIONS.withGoal, "--as-json", {
+    env: mock.env,
+  });
   expect(json).toMatchObject({
     status: "done",
     changed: ["cart.sh"],
     verification: { command: "bash tests/cart.sh", passed: true, baseline_passed: false },
   });
-  expect(textOf(mock.requests[0])).toMatch(/I need to know[^]*Answered: Should a quantity multiply\? Yes[^]*Mend the/);
+  expect(textOf(mock.requests[0])).toMatch(
+    /I need to know[^]*Answered: Should a quantity multiply\? Yes[^]*Mend the/,
+  );
   expect((await project.terra("audit", "verify")).code).toBe(0);
 });
 
@@ -38,7 +45,9 @@ test("a compacted session resumes, twice, with its summary, its artifacts and th
     /count the numbers[^]*The numbers were counted[^]*in French[^]*Noted\.[^]*go on[^]*4000\t4000[^]*Oui\.[^]*and again/,
   );
   const script = jsonLines((await project.terra("sessions", "script", SESSIONS.compacted)).stdout);
-  expect(script.map(({ text }) => text).join()).toMatch(/^Reading\.,,Verdict: 400,There are 400.*Noted\.,,Oui\.,Si\.$/);
+  expect(script.map(({ text }) => text).join()).toMatch(
+    /^Reading\.,,Verdict: 400,There are 400.*Noted\.,,Oui\.,Si\.$/,
+  );
 });
 
 test("what was undone can be redone, and each turn can still be undone", async () => {
@@ -48,7 +57,11 @@ test("what was undone can be redone, and each turn can still be undone", async (
   await project.terra("undo");
   await project.terra("undo");
   expect(project.read("numbers.txt")).toEndWith("400\n");
-  expect([project.read("gone.txt"), project.exists("made"), project.exists("link")]).toEqual(["old\n", false, false]);
+  expect([project.read("gone.txt"), project.exists("made"), project.exists("link")]).toEqual([
+    "old\n",
+    false,
+    false,
+  ]);
 });
 
 test("the task that waited runs, and the one that was running does not run again", async () => {
@@ -60,7 +73,9 @@ test("the task that waited runs, and the one that was running does not run again
     verification: { command: "test -f cart.sh" },
   });
   expect((await server.json("GET", `/v1/tasks/${TASKS.running}`)).status).toBe("interrupted");
-  expect(await (await server.request("GET", `/v1/tasks/${TASKS.running}/events`)).text()).toContain("sleep 60");
+  expect(await (await server.request("GET", `/v1/tasks/${TASKS.running}/events`)).text()).toContain(
+    "sleep 60",
+  );
 });
 
 test("the line history and an evaluation's results open", async () => {

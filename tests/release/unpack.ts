@@ -1,4 +1,5 @@
-// A fixture is what one release stored, with keys made for it alone. It is never edited: a new format adds another.
+// A fixture is what one release stored, with keys made for it alone. It is never edited: a new
+// format adds another.
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { tempProject } from "../support/project.ts";
@@ -6,7 +7,8 @@ import { tempProject } from "../support/project.ts";
 export const FIXTURES = join(import.meta.dir, "../fixtures");
 const MADE_IN = "/tmp/terra-sample/work";
 
-const idOf = (workspace) => new Bun.CryptoHasher("sha256").update(workspace).digest("hex").slice(0, 16);
+const idOf = (workspace) =>
+  new Bun.CryptoHasher("sha256").update(workspace).digest("hex").slice(0, 16);
 
 /** A project that holds a fixture, as if it had been made there just now. */
 export function unpacked(fixture) {

@@ -29,5 +29,7 @@ test("the macOS profile denies after it allows, and quotes its paths", () => {
     /deny default[^]*allow file-write\* \(subpath "\/none\/a \\"b\\""\)[^]*deny file-write\*.*\.git"[^]*deny file-read\*.*\/none\/th.*\.ssh.*\.env"[^]*localhost:5432/,
   );
   expect(profile).not.toContain('remote ip "*:*"');
-  expect(seatbeltProfile(policy, [], { cwd: workspace, guarded, readOnly: true })).not.toContain("allow file-write*");
+  expect(seatbeltProfile(policy, [], { cwd: workspace, guarded, readOnly: true })).not.toContain(
+    "allow file-write*",
+  );
 });

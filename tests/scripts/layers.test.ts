@@ -4,7 +4,10 @@ import { problemsIn } from "../../scripts/layers.ts";
 const importing = (path) => `import type { Thing } from "${path}";`;
 
 test.each([
-  [{ "lib/goal/a.ts": importing("../base/mod.ts"), "cmd/run.ts": importing("../lib/session/mod.ts") }, /^$/],
+  [{
+    "lib/goal/a.ts": importing("../base/mod.ts"),
+    "cmd/run.ts": importing("../lib/session/mod.ts"),
+  }, /^$/],
   [{ "lib/base/a.ts": importing("../goal/mod.ts") }, /higher layer/],
   [{ "lib/goal/a.ts": importing("../base/errors.ts") }, /not lib.base.mod.ts/],
   [{ "lib/other/a.ts": "" }, /has no layer/],

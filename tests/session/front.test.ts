@@ -10,12 +10,21 @@ test("the manual's front works with the session API alone, and a remote user can
     readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
   );
   using project = tempProject();
-  const script = project.script([write("a", "1"), say("Wrote it."), say("That is only a message.")]);
-  const program = front.replace("../lib/", `${ROOT}/lib/`).replace("Terra({})", `Terra({ script: "${script}" })`);
+  const script = project.script([
+    write("a", "1"),
+    say("Wrote it."),
+    say("That is only a message."),
+  ]);
+  const program = front.replace("../lib/", `${ROOT}/lib/`).replace(
+    "Terra({})",
+    `Terra({ script: "${script}" })`,
+  );
   project.write("../front.ts", program);
   const lines = ["write a", "/diff a", "/undo", "!touch made", "/limits"];
   const outputs = project.sh(
-    `printf '%s\\n' ${lines.map((line) => `'${line}'`).join(" ")} | ${process.execPath} ../front.ts`,
+    `printf '%s\\n' ${
+      lines.map((line) => `'${line}'`).join(" ")
+    } | ${process.execPath} ../front.ts`,
   );
   expect(outputs.split("\n").map((line) => JSON.parse(line).kind)).toEqual([
     "result",

@@ -2,7 +2,10 @@ import { spyOn } from "bun:test";
 import { createServer } from "node:http";
 import { answer } from "./mcp_server.mjs";
 
-/** A certified authorisation server, and an MCP server that takes only its tokens. Both are on loopback. */
+/**
+ * A certified authorisation server, and an MCP server that takes only its tokens. Both are on
+ * loopback.
+ */
 export async function protectedServer() {
   // It warns of each default that is not fit for production.
   const muted = ["warn", "info"].map((level) => spyOn(console, level).mockImplementation(() => {}));
@@ -17,7 +20,11 @@ export async function protectedServer() {
     port: 0,
     async fetch(request) {
       if (request.url.includes("/.well-known/oauth-protected-resource")) {
-        return Response.json({ resource: url, authorization_servers: [issuer], scopes_supported: ["tools"] });
+        return Response.json({
+          resource: url,
+          authorization_servers: [issuer],
+          scopes_supported: ["tools"],
+        });
       }
       const token = request.headers.get("authorization")?.slice("Bearer ".length);
       if (!token || expired.has(token) || (await provider.AccessToken.find(token))?.aud !== url) {
@@ -34,7 +41,10 @@ export async function protectedServer() {
     scopes: ["openid", "offline_access", "tools"],
     features: {
       registration: { enabled: true },
-      resourceIndicators: { useGrantedResource: () => true, getResourceServerInfo: () => ({ scope: "tools" }) },
+      resourceIndicators: {
+        useGrantedResource: () => true,
+        getResourceServerInfo: () => ({ scope: "tools" }),
+      },
     },
   });
   const grants = [];
@@ -45,7 +55,8 @@ export async function protectedServer() {
     grants,
     seen,
     expire: () => seen.forEach((token) => expired.add(token)),
-    [Symbol.dispose]: () => void (mcp.stop(true), http.close(), muted.forEach((spy) => spy.mockRestore())),
+    [Symbol.dispose]: () =>
+      void (mcp.stop(true), http.close(), muted.forEach((spy) => spy.mockRestore())),
   };
 }
 
@@ -55,12 +66,20 @@ export async function browse(address) {
   let body;
   for (;;) {
     const headers = { cookie: [...cookies.values()].join("; ") };
-    const response = await fetch(address, { method: body ? "POST" : "GET", body, headers, redirect: "manual" });
-    for (const cookie of response.headers.getSetCookie()) cookies.set(cookie.split("=")[0], cookie.split(";")[0]);
+    const response = await fetch(address, {
+      method: body ? "POST" : "GET",
+      body,
+      headers,
+      redirect: "manual",
+    });
+    for (const cookie of response.headers.getSetCookie()) {
+      cookies.set(cookie.split("=")[0], cookie.split(";")[0]);
+    }
     const page = await response.text();
     const prompt = /name="prompt" value="(\w+)"/.exec(page)?.[1];
     body = prompt && new URLSearchParams({ prompt, login: "someone", password: "any" });
-    if (response.headers.has("location")) address = new URL(response.headers.get("location"), address);
-    else if (!prompt) return page;
+    if (response.headers.has("location")) {
+      address = new URL(response.headers.get("location"), address);
+    } else if (!prompt) return page;
   }
 }

@@ -5,8 +5,12 @@ import { say } from "./project.ts";
 export function modelFor(plays, options?) {
   return mockEndpoint((request) => {
     const key = Object.keys(plays).findLast((words) => textOf(request).includes(words));
-    const since = request.messages.findLastIndex(({ role, content }) => role === "user" && content.includes(key));
-    const reply = plays[key][request.messages.slice(since).filter(({ role }) => role === "assistant").length] ??
+    const since = request.messages.findLastIndex(({ role, content }) =>
+      role === "user" && content.includes(key)
+    );
+    const reply = plays[key][
+      request.messages.slice(since).filter(({ role }) => role === "assistant").length
+    ] ??
       say("Done.");
     return typeof reply === "function" ? reply(request) : reply;
   }, options);

@@ -17,7 +17,10 @@ export async function openDoor(project, { flags, tools = [], cages = [], ...part
   const rules = await workspaceOf(project, flags);
   const stores = prepareStores(rules.places, []);
   const resources = new AsyncDisposableStack();
-  const log = resources.adopt(await SessionLog.open(stores, project.dir), (opened) => opened.close());
+  const log = resources.adopt(
+    await SessionLog.open(stores, project.dir),
+    (opened) => opened.close(),
+  );
   const checkout = resources.use(await openCheckout(rules, log.id));
   const audit = resources.use(await Audit.open(stores, rules.places));
   const { sandbox, checkpoints, tree } = checkout;
@@ -41,7 +44,11 @@ export async function openDoor(project, { flags, tools = [], cages = [], ...part
     saveGrant() {},
     ...parts,
   });
-  const caller = { actor: MAIN, log, tools: [...workspaceTools({ tree, artifacts: shared.artifacts }), ...tools] };
+  const caller = {
+    actor: MAIN,
+    log,
+    tools: [...workspaceTools({ tree, artifacts: shared.artifacts }), ...tools],
+  };
   const { signal } = new AbortController();
   return {
     ...shared,

@@ -1,7 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** Plain Python that knows only the protocol. `on(frame)` is the body's, and so are the frames before the loop. */
+/**
+ * Plain Python that knows only the protocol. `on(frame)` is the body's, and so are the frames
+ * before the loop.
+ */
 export const python = (body) =>
   `import json, os, sys, time
 def send(type, **fields): print(json.dumps({"type": type, **fields}), end="\\r\\n", flush=True)
@@ -30,10 +33,14 @@ export function install(
 ) {
   const folder = join(under, name);
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, `${kind}.json`), JSON.stringify({ name, exec: PYTHON, args: ["main.py"], ...manifest }));
+  writeFileSync(
+    join(folder, `${kind}.json`),
+    JSON.stringify({ name, exec: PYTHON, args: ["main.py"], ...manifest }),
+  );
   writeFileSync(join(folder, "main.py"), python(body));
   return folder;
 }
 
 // The interpreter itself: a version manager's shim is slow, and needs its own HOME.
-const PYTHON = Bun.spawnSync(["python3", "-c", "import sys; print(sys.executable)"]).stdout.toString().trim();
+const PYTHON = Bun.spawnSync(["python3", "-c", "import sys; print(sys.executable)"]).stdout
+  .toString().trim();

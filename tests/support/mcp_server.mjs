@@ -1,4 +1,5 @@
-// An MCP server that misbehaves on request. Imported, it answers one message; run, it serves the standard streams.
+// An MCP server that misbehaves on request. Imported, it answers one message; run, it serves the
+// standard streams.
 import { appendFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
@@ -13,7 +14,8 @@ const TOOLS = {
   "a.b": () => text("dot"),
   "a_b": () => text("underscore"),
   "c.d": () => text("alone"),
-  env: () => text(`${process.argv.slice(2)} ${Object.keys(process.env).sort()} ${process.env.MODE}`),
+  env: () =>
+    text(`${process.argv.slice(2)} ${Object.keys(process.env).sort()} ${process.env.MODE}`),
   token: (token) => text(`You are ${token}`),
   crash() {
     appendFileSync("../crashes", "x");
@@ -29,11 +31,15 @@ export function answer({ id, method, params }, token) {
       capabilities: { tools: {} },
       serverInfo: { name: "odd", version: "1" },
     }),
-    "tools/list": () => ({ tools: Object.keys(TOOLS).map((name) => ({ name, inputSchema: { type: "object" } })) }),
+    "tools/list": () => ({
+      tools: Object.keys(TOOLS).map((name) => ({ name, inputSchema: { type: "object" } })),
+    }),
     "tools/call": () => TOOLS[params.name](token),
   };
   if (id === undefined) return undefined;
-  const outcome = results[method] ? { result: results[method]() } : { error: { code: -32601, message: "unknown" } };
+  const outcome = results[method]
+    ? { result: results[method]() }
+    : { error: { code: -32601, message: "unknown" } };
   return { jsonrpc: "2.0", id, ...outcome };
 }
 

@@ -5,8 +5,12 @@ export function objection({ messages, tools, stream }) {
   const ids = new Set();
   let open = [];
   for (const [index, message] of messages.entries()) {
-    if ((message.role === "system") !== (index === 0)) return "System message must be at the beginning";
-    if (message.content === null || message.content === undefined) return "content must not be null";
+    if ((message.role === "system") !== (index === 0)) {
+      return "System message must be at the beginning";
+    }
+    if (message.content === null || message.content === undefined) {
+      return "content must not be null";
+    }
     if (message.role === "tool") {
       if (!open.includes(message.tool_call_id)) {
         return "Messages with role 'tool' must be a response to a preceding message";
@@ -18,7 +22,9 @@ export function objection({ messages, tools, stream }) {
     if (message.role === messages[index - 1]?.role) return "two messages in a row have one role";
     if (!message.content.length && !message.tool_calls?.length) return "empty message";
     for (const { id, function: { name, arguments: json } } of message.tool_calls ?? []) {
-      if (!/^[\w-]{1,40}$/.test(id) || ids.has(id) || !/^[\w-]{1,64}$/.test(name)) return `bad tool call ${id} ${name}`;
+      if (!/^[\w-]{1,40}$/.test(id) || ids.has(id) || !/^[\w-]{1,64}$/.test(name)) {
+        return `bad tool call ${id} ${name}`;
+      }
       try {
         JSON.parse(json);
       } catch {
@@ -29,13 +35,18 @@ export function objection({ messages, tools, stream }) {
     }
   }
   if (open.length > 0) return "must be followed by tool messages responding to each 'tool_call_id'";
-  return messages.at(-1).role === "assistant" ? "the last message must not be the assistant's" : undefined;
+  return messages.at(-1).role === "assistant"
+    ? "the last message must not be the assistant's"
+    : undefined;
 }
 
-export const delta = (fields, finish_reason = null) => ({ choices: [{ index: 0, delta: fields, finish_reason }] });
+export const delta = (fields, finish_reason = null) => ({
+  choices: [{ index: 0, delta: fields, finish_reason }],
+});
 export const sse = (events, end = "data: [DONE]\n\n") =>
   new Response(
-    events.map((event) => typeof event === "string" ? event : `data: ${JSON.stringify(event)}\n\n`).join("") + end,
+    events.map((event) => typeof event === "string" ? event : `data: ${JSON.stringify(event)}\n\n`)
+      .join("") + end,
     {
       headers: { "content-type": "text/event-stream" },
     },
@@ -50,7 +61,14 @@ export function streamed({ text = "", tool_calls = [], usage }, body?) {
   return sse([
     ...text ? halves(text).map((content) => delta({ content })) : [],
     ...tool_calls.flatMap(({ name, arguments: input }, index) => [
-      delta({ tool_calls: [{ index, id: `call_m${calls++}`, type: "function", function: { name, arguments: "" } }] }),
+      delta({
+        tool_calls: [{
+          index,
+          id: `call_m${calls++}`,
+          type: "function",
+          function: { name, arguments: "" },
+        }],
+      }),
       ...halves(typeof input === "string" ? input : JSON.stringify(input)).map((piece) =>
         delta({ tool_calls: [{ index, function: { arguments: piece } }] })
       ),
@@ -60,7 +78,10 @@ export function streamed({ text = "", tool_calls = [], usage }, body?) {
   ]);
 }
 
-/** An OpenAI-compatible endpoint on loopback that refuses what a real one would. `replies` is a list or a function. */
+/**
+ * An OpenAI-compatible endpoint on loopback that refuses what a real one would. `replies` is a list
+ * or a function.
+ */
 export function mockEndpoint(replies, { keep = true } = {}) {
   const requests = [];
   const headers = [];
@@ -75,10 +96,14 @@ export function mockEndpoint(replies, { keep = true } = {}) {
       const body = await request.json();
       if (keep) requests.push(body), headers.push(Object.fromEntries(request.headers));
       const message = request.url.endsWith("/chat/completions") && objection(body);
-      if (message) return refusals.push(message), Response.json({ error: { message } }, { status: 400 });
+      if (message) {
+        return refusals.push(message), Response.json({ error: { message } }, { status: 400 });
+      }
       const next = typeof replies === "function" ? replies : replies[served];
       const reply = await (typeof next === "function" ? next(body, served++) : (served++, next));
-      if (!reply) return Response.json({ error: { message: "the mock has no reply left" } }, { status: 400 });
+      if (!reply) {
+        return Response.json({ error: { message: "the mock has no reply left" } }, { status: 400 });
+      }
       return reply instanceof Response ? reply : streamed(reply, body);
     },
   });

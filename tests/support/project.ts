@@ -12,7 +12,9 @@ export const bash = (command, options = {}) => call("bash", { command, ...option
 export const read = (path) => call("read_file", { path });
 export const write = (path, content) => call("write_file", { path, content });
 export const edit = (path, old_text, new_text) => call("edit_file", { path, old_text, new_text });
-export const together = (...replies) => ({ tool_calls: replies.flatMap((reply) => reply.tool_calls) });
+export const together = (...replies) => ({
+  tool_calls: replies.flatMap((reply) => reply.tool_calls),
+});
 export const jsonLines = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 
 /** True, with a line that says so, where `what` is not available. */
@@ -28,7 +30,9 @@ export const hasToolchain = (tool) =>
 export async function until(condition, what = condition) {
   for (const deadline = Date.now() + 20_000; !await condition(); await Bun.sleep(10)) {
     if (Date.now() > deadline) {
-      throw new Error(`Never happened: ${typeof what === "function" && what !== condition ? what() : what}`);
+      throw new Error(
+        `Never happened: ${typeof what === "function" && what !== condition ? what() : what}`,
+      );
     }
   }
 }
@@ -46,7 +50,10 @@ export function freePort() {
 }
 
 /** A temporary workspace with a temporary HOME, and the compiled binary to run in it. */
-export function tempProject(files = {}, { git = true, folder = "work", unprivileged = false, under = tmpdir() } = {}) {
+export function tempProject(
+  files = {},
+  { git = true, folder = "work", unprivileged = false, under = tmpdir() } = {},
+) {
   const base = fs.realpathSync(fs.mkdtempSync(join(under, "terra-test-")));
   const dir = join(base, folder);
   const home = join(base, "home");
@@ -82,7 +89,10 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
     },
     /** The user's own shell. */
     sh(command) {
-      const { stdout, stderr, exitCode } = Bun.spawnSync(["bash", "-ec", command], { cwd: dir, env });
+      const { stdout, stderr, exitCode } = Bun.spawnSync(["bash", "-ec", command], {
+        cwd: dir,
+        env,
+      });
       if (exitCode !== 0) throw new Error(`${command}: ${stderr}`);
       return stdout.toString().trimEnd();
     },
@@ -95,7 +105,15 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
       const asNobody = dropsRoot
         ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", join(base, "terra")]
         : [TERRA];
-      if (dropsRoot) Bun.spawnSync(["bash", "-c", 'cp -n "$0" "$1/terra"; chown -R 65534:65534 "$1"', TERRA, base]);
+      if (dropsRoot) {
+        Bun.spawnSync([
+          "bash",
+          "-c",
+          'cp -n "$0" "$1/terra"; chown -R 65534:65534 "$1"',
+          TERRA,
+          base,
+        ]);
+      }
       const stdin = typeof options.stdin === "string" && options.stdin !== "pipe"
         ? Buffer.from(options.stdin)
         : options.stdin ?? "ignore";
@@ -108,7 +126,11 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
       });
     },
     async finish(child) {
-      const [stdout, stderr, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+      const [stdout, stderr, code] = await Promise.all([
+        child.stdout.text(),
+        child.stderr.text(),
+        child.exited,
+      ]);
       return {
         stdout,
         stderr,
@@ -120,9 +142,15 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
     },
     terra: (...args) =>
       project.finish(
-        project.spawn(args.filter((arg) => typeof arg === "string"), args.find((arg) => typeof arg === "object")),
+        project.spawn(
+          args.filter((arg) => typeof arg === "string"),
+          args.find((arg) => typeof arg === "object"),
+        ),
       ),
-    /** Plays `replies` and a closing word through `terra run`. `results` are what the model was told. */
+    /**
+     * Plays `replies` and a closing word through `terra run`. `results` are what the model was
+     * told.
+     */
     async run(replies, ...args) {
       const task = args.includes("--task") ? [] : ["--task", "Do the task."];
       const { code, stdout, stderr } = await project.terra(
@@ -147,7 +175,9 @@ export function tempProject(files = {}, { git = true, folder = "work", unprivile
     },
     /** Types `lines` into `terra chat` through a pipe. */
     chat: (lines, replies = [], ...args) =>
-      project.terra("chat", "--script", project.script(replies), ...args, { stdin: lines.join("\n") + "\n" }),
+      project.terra("chat", "--script", project.script(replies), ...args, {
+        stdin: lines.join("\n") + "\n",
+      }),
     async constitution(text) {
       project.write(".terra/constitution.toml", text);
       await project.terra("trust");
@@ -171,7 +201,10 @@ export const CALC = {
 };
 export const FIX = edit("calc.js", "a - b", "a + b");
 
-/** Fills the project's own Go cache from one that the tests share, or each would compile the standard library. */
+/**
+ * Fills the project's own Go cache from one that the tests share, or each would compile the
+ * standard library.
+ */
 export function warmGoCache(project) {
   const shared = join(import.meta.dir, "../../dist/go-cache");
   project.sh(

@@ -11,7 +11,8 @@ export const TOOLCHAINS = {
   PYENV_ROOT: process.env.PYENV_ROOT ?? `${homedir()}/.pyenv`,
 };
 
-export const put = (path, text) => bash(`mkdir -p $(dirname ${path}); cat >> ${path} <<'EOF'\n${text}\nEOF`);
+export const put = (path, text) =>
+  bash(`mkdir -p $(dirname ${path}); cat >> ${path} <<'EOF'\n${text}\nEOF`);
 export const fix = (path) => edit(path, "a - b", "a + b");
 
 /** With the closing word of `project.run`, these are the three claims that a model is allowed. */
@@ -19,16 +20,21 @@ export const CLAIMS = [say("Done."), say("Done.")];
 
 /** The proof's runs, by name. */
 export const runsOf = ({ of }) =>
-  of("tool_call").filter(({ tool }) => tool === "check").map((call) => call.arguments.run).join(" ");
+  of("tool_call").filter(({ tool }) => tool === "check").map((call) => call.arguments.run).join(
+    " ",
+  );
 
 /** Passes the second time, and every other time after that. It counts in the sandbox's own /tmp. */
 export const BY_LUCK = "if [ -e /tmp/once ]; then rm /tmp/once; else touch /tmp/once; false; fi";
 
-/** A file of `node:test` cases, each an expression that must be true. It may use `add` and `half`. */
+/**
+ * A file of `node:test` cases, each an expression that must be true. It may use `add` and `half`.
+ */
 export const suite = (cases) =>
   'const { test } = require("node:test");\nconst assert = require("node:assert");\n' +
   'const { add, half } = require("./calc.js");\n' +
-  Object.entries(cases).map(([name, holds]) => `test("${name}", () => assert.ok(${holds}));\n`).join("");
+  Object.entries(cases).map(([name, holds]) => `test("${name}", () => assert.ok(${holds}));\n`)
+    .join("");
 
 export const WRONG_SUM = "exports.add = (a, b) => a - b;\n";
 export const RIGHT_SUM = "exports.add = (a, b) => a + b;\n";

@@ -1,4 +1,5 @@
-// One server that is a registry for npm, PyPI, Cargo, Go, Maven and git. Each has one package, `dep`, whose value is 42.
+// One server that is a registry for npm, PyPI, Cargo, Go, Maven and git. Each has one package,
+// `dep`, whose value is 42.
 import { readFileSync } from "node:fs";
 import { tempProject } from "./project.ts";
 
@@ -13,7 +14,8 @@ export function registries(host) {
     "package/index.js": "module.exports = 42;",
     "wheel/dep.py": "value = 42",
     "wheel/dep-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: dep\nVersion: 1.0\n",
-    "wheel/dep-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "wheel/dep-1.0.dist-info/WHEEL":
+      "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     "wheel/dep-1.0.dist-info/RECORD": "",
     "simple/dep/index.html": `<a href="/${WHEEL}">${WHEEL}</a>`,
     "dep-1.0.0/Cargo.toml": '[package]\nname = "dep"\nversion = "1.0.0"\n',
@@ -32,7 +34,8 @@ export function registries(host) {
     }
     git clone -q --bare . dep.git; git -C dep.git update-server-info`,
   );
-  const hash = (name, kind) => new Bun.CryptoHasher(kind).update(readFileSync(site.path(name))).digest("hex");
+  const hash = (name, kind) =>
+    new Bun.CryptoHasher(kind).update(readFileSync(site.path(name))).digest("hex");
   const asked = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
@@ -43,7 +46,9 @@ export function registries(host) {
       if (pathname === "/echo") return new Response(await request.text());
       if (pathname === "/redirect") return Response.redirect(searchParams.get("to"));
       const path = decodeURIComponent(pathname.slice(1)).replace(/\/$/, "/index.html");
-      return site.exists(path) ? new Response(Bun.file(site.path(path))) : new Response("", { status: 404 });
+      return site.exists(path)
+        ? new Response(Bun.file(site.path(path)))
+        : new Response("", { status: 404 });
     },
   });
   const url = `http://${host}:${server.port}`;
@@ -59,16 +64,30 @@ export function registries(host) {
   site.write("config.json", JSON.stringify({ dl: `${url}/dep.crate?{crate}` }));
   site.write(
     "3/d/dep",
-    JSON.stringify({ name: "dep", vers: "1.0.0", deps: [], features: {}, cksum: hash("dep.crate", "sha256") }),
+    JSON.stringify({
+      name: "dep",
+      vers: "1.0.0",
+      deps: [],
+      features: {},
+      cksum: hash("dep.crate", "sha256"),
+    }),
   );
   site.write("t/dep/1/dep-1.pom.sha1", hash("t/dep/1/dep-1.pom", "sha1"));
-  return { url, port: server.port, asked, [Symbol.dispose]: () => (server.stop(true), site[Symbol.dispose]()) };
+  return {
+    url,
+    port: server.port,
+    asked,
+    [Symbol.dispose]: () => (server.stop(true), site[Symbol.dispose]()),
+  };
 }
 
 /** Runs Terra where these names lead to loopback, and no name server can be asked. */
 export function withHosts(project, ...names) {
   project.write("../hosts", `127.0.0.1 localhost ${names.join(" ")}\n`);
   project.write("../nsswitch", "passwd: files\ngroup: files\nhosts: files\n");
-  const script = 'mount --bind "$0/hosts" /etc/hosts && mount --bind "$0/nsswitch" /etc/nsswitch.conf && exec "$@"';
-  return { through: ["unshare", process.getuid() === 0 ? "-m" : "-rm", "sh", "-c", script, project.base] };
+  const script =
+    'mount --bind "$0/hosts" /etc/hosts && mount --bind "$0/nsswitch" /etc/nsswitch.conf && exec "$@"';
+  return {
+    through: ["unshare", process.getuid() === 0 ? "-m" : "-rm", "sh", "-c", script, project.base],
+  };
 }

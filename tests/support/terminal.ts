@@ -2,7 +2,11 @@ import { Terminal } from "@xterm/headless";
 import { TERRA, until } from "./project.ts";
 
 /** The compiled binary on a pseudo-terminal. */
-export function openTerminal(project, args, { cols = 100, cwd = "", env = {}, program = TERRA } = {}) {
+export function openTerminal(
+  project,
+  args,
+  { cols = 100, cwd = "", env = {}, program = TERRA } = {},
+) {
   const drawn = new Terminal({ cols, rows: 40, allowProposedApi: true, scrollback: 5000 });
   let output = "";
   let seen = 0;
@@ -26,15 +30,22 @@ export function openTerminal(project, args, { cols = 100, cwd = "", env = {}, pr
     /** The scrollback and the screen, as a terminal has drawn them. */
     screen() {
       const { active } = drawn.buffer;
-      return Array.from({ length: active.length }, (_, row) => active.getLine(row).translateToString(true).trimEnd())
+      return Array.from(
+        { length: active.length },
+        (_, row) => active.getLine(row).translateToString(true).trimEnd(),
+      )
         .join("\n").trimEnd();
     },
-    shows: (wanted) => until(() => terminal.screen().match(wanted), () => `${wanted} on:\n${terminal.screen()}`),
+    shows: (wanted) =>
+      until(() => terminal.screen().match(wanted), () => `${wanted} on:\n${terminal.screen()}`),
     exited: child.exited,
     keys: (keys) => child.terminal.write(keys),
     /** Waits for output that came after the last thing seen. */
     async see(wanted) {
-      await until(() => text().includes(wanted, seen), () => `"${wanted}" in:\n${text().slice(seen)}`);
+      await until(
+        () => text().includes(wanted, seen),
+        () => `"${wanted}" in:\n${text().slice(seen)}`,
+      );
       seen = text().indexOf(wanted, seen) + wanted.length;
     },
     /** Waits for `prompt`, then types a line. */

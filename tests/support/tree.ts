@@ -1,6 +1,8 @@
 import * as fs from "node:fs";
 
-/** Every path below `dir` with its kind, mode and bytes. Names are Latin-1, so that any bytes fit. */
+/**
+ * Every path below `dir` with its kind, mode and bytes. Names are Latin-1, so that any bytes fit.
+ */
 export function treeOf(dir, prefix = "", found = {}) {
   for (const name of fs.readdirSync(Buffer.from(`${dir}/${prefix}`, "latin1"), "latin1")) {
     if (name === ".git" || name === ".terra") continue;

@@ -1,9 +1,12 @@
-// Endpoints of all three protocols that refuse what the vendors refuse. Each reply has reasoning, sealed to all before it.
+// Endpoints of all three protocols that refuse what the vendors refuse. Each reply has reasoning,
+// sealed to all before it.
 import { delta, objection, sse } from "./mock.ts";
 
 const seal = (...parts) =>
-  Bun.hash(JSON.stringify(parts, (key, value) => key === "cache_control" ? undefined : value)).toString(36);
-const INVALID = "Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
+  Bun.hash(JSON.stringify(parts, (key, value) => key === "cache_control" ? undefined : value))
+    .toString(36);
+const INVALID =
+  "Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
 
 const PROTOCOLS = {
   "chat/completions": {
@@ -17,7 +20,10 @@ const PROTOCOLS = {
     },
     reply: (body, { text, calls }, sealFor) => [
       ...["Let me ", "think."].map((piece) =>
-        delta({ reasoning: piece, reasoning_details: [{ type: "reasoning.text", index: 0, text: piece }] })
+        delta({
+          reasoning: piece,
+          reasoning_details: [{ type: "reasoning.text", index: 0, text: piece }],
+        })
       ),
       delta({
         reasoning_details: [{
@@ -28,7 +34,11 @@ const PROTOCOLS = {
       }),
       delta({
         content: text,
-        tool_calls: calls.map(({ id, name, json }, index) => ({ index, id, function: { name, arguments: json } })),
+        tool_calls: calls.map(({ id, name, json }, index) => ({
+          index,
+          id,
+          function: { name, arguments: json },
+        })),
       }),
       delta({}, "stop"),
     ],
@@ -46,7 +56,8 @@ const PROTOCOLS = {
         }
         const isStale = (block, place) =>
           block.type === "thinking" &&
-          block.signature !== sealFor(system, tools, messages.slice(0, at), content.slice(0, place), block.thinking);
+          block.signature !==
+            sealFor(system, tools, messages.slice(0, at), content.slice(0, place), block.thinking);
         if (content.some(isStale)) return INVALID;
       }
     },
@@ -60,7 +71,14 @@ const PROTOCOLS = {
         });
       think();
       if (text) blocks.push({ type: "text", text: `${text}\n` }), think();
-      blocks.push(...calls.map(({ id, name, json }) => ({ type: "tool_use", id, name, input: JSON.parse(json) })));
+      blocks.push(
+        ...calls.map(({ id, name, json }) => ({
+          type: "tool_use",
+          id,
+          name,
+          input: JSON.parse(json),
+        })),
+      );
       const events = blocks.flatMap((block, index) => {
         const field = ["thinking", "text"].find((name) => name in block);
         const start = {
@@ -95,8 +113,12 @@ const PROTOCOLS = {
         if (!input.slice(at).some((later) => later.call_id === item.call_id && "output" in later)) {
           return "No tool output found for function call";
         }
-        const first = input.slice(0, at).findLast((earlier) => !earlier.id || earlier.type === "reasoning");
-        if (item.id && first?.type !== "reasoning") return "It was provided without its required 'reasoning' item";
+        const first = input.slice(0, at).findLast((earlier) =>
+          !earlier.id || earlier.type === "reasoning"
+        );
+        if (item.id && first?.type !== "reasoning") {
+          return "It was provided without its required 'reasoning' item";
+        }
       }
     },
     reply({ input, instructions, tools }, { text, calls }, sealFor) {
@@ -119,7 +141,10 @@ const PROTOCOLS = {
         })),
       ];
       const reasoning = { type: "reasoning", id: "rs_1", summary: [] };
-      const output = [{ ...reasoning, encrypted_content: sealFor(instructions, tools, input, rest[0]) }, ...rest];
+      const output = [{
+        ...reasoning,
+        encrypted_content: sealFor(instructions, tools, input, rest[0]),
+      }, ...rest];
       return [
         { type: "response.reasoning_summary_text.delta", delta: "Let me think." },
         { type: "response.output_text.delta", delta: text },
@@ -138,13 +163,18 @@ export const imagesIn = (body) =>
 async function faultOfImages(body) {
   for (const image of imagesIn(body)) {
     const { width = Infinity, height } = await new Bun.Image(image).metadata().catch(() => ({}));
-    if (image.length > 3.75 * 2 ** 20 || Math.max(width, height) > 2000) return "image exceeds the maximum size";
+    if (image.length > 3.75 * 2 ** 20 || Math.max(width, height) > 2000) {
+      return "image exceeds the maximum size";
+    }
   }
 }
 
 let ids = 0;
 
-/** A reply is a script's line, with `broken` to cut its stream; or a `Response`; or a function that gives either. */
+/**
+ * A reply is a script's line, with `broken` to cut its stream; or a `Response`; or a function that
+ * gives either.
+ */
 export function strictVendor(replies) {
   const [requests, refusals, keys] = [[], [], new Set()];
   const server = Bun.serve({
@@ -157,7 +187,9 @@ export function strictVendor(replies) {
       keys.add(request.headers.get("authorization")?.slice(7) ?? request.headers.get("x-api-key"));
       const sealFor = (...parts) => seal(server.port, path, body.model, ...parts);
       const message = PROTOCOLS[path].fault(body, sealFor) || await faultOfImages(body);
-      if (message) return refusals.push(message), Response.json({ error: { message } }, { status: 400 });
+      if (message) {
+        return refusals.push(message), Response.json({ error: { message } }, { status: 400 });
+      }
       const next = body.tools ? replies.shift() ?? { text: "Done." } : { text: "A summary." };
       const reply = typeof next === "function" ? next(body) : next;
       if (reply instanceof Response) return reply;

@@ -8,14 +8,18 @@ import { tempProject, until } from "../support/project.ts";
 
 const [A, B] = ["aaaaaaaa", "bbbbbbbb"];
 const request = (more = {}) => ({ task: "'; DROP TABLE tasks; -- 任务", isolate: true, ...more });
-const ended = (status) => ({ result: failure(status, "why"), delivery: { base: "a".repeat(40), commit: null } });
+const ended = (status) => ({
+  result: failure(status, "why"),
+  delivery: { base: "a".repeat(40), commit: null },
+});
 
 for (const kind of ["SQLite", "PostgreSQL"]) {
   const twoWorkers = async () => {
     const stack = new AsyncDisposableStack();
     const { dir } = stack.use(tempProject({}, { git: false }));
     const url = kind === "PostgreSQL" && await freshDatabase();
-    const open = async () => stack.use(await (url ? PostgresQueue.open(url, "repository") : SqliteQueue.open(dir)));
+    const open = async () =>
+      stack.use(await (url ? PostgresQueue.open(url, "repository") : SqliteQueue.open(dir)));
     return Object.assign(stack, { one: await open(), other: await open() });
   };
   const statuses = async (queue) => (await queue.list()).map(({ status }) => status);
@@ -27,13 +31,25 @@ for (const kind of ["SQLite", "PostgreSQL"]) {
       for (const id of [A, B]) await one.add(id, request());
       const first = await other.claim();
       const rest = (await Promise.all([one.claim(), other.claim()])).filter(Boolean);
-      expect([first.task, rest.map(({ task }) => task.id)]).toEqual([{ id: A, request: request(), status: "running" }, [
+      expect([first.task, rest.map(({ task }) => task.id)]).toEqual([{
+        id: A,
+        request: request(),
+        status: "running",
+      }, [
         B,
       ]]);
-      expect([await first.finish(ended("done")), await statuses(one)]).toEqual([true, ["done", "running"]]);
+      expect([await first.finish(ended("done")), await statuses(one)]).toEqual([true, [
+        "done",
+        "running",
+      ]]);
       await first.finish(ended("failed"));
       await rest[0].finish(ended("limit"));
-      expect(await one.get(A)).toEqual({ id: A, request: request(), status: "done", ...ended("done") });
+      expect(await one.get(A)).toEqual({
+        id: A,
+        request: request(),
+        status: "done",
+        ...ended("done"),
+      });
     });
 
     test("holds a task back until the one before it is done, and queues a retry once", async () => {
@@ -63,16 +79,22 @@ for (const kind of ["SQLite", "PostgreSQL"]) {
       for (const id of [A, B]) await other.cancel(id);
       await until(() => claim.signal.aborted);
       await claim.finish(ended("interrupted"));
-      expect([await statuses(one), await one.claim()]).toEqual([["interrupted", "interrupted"], undefined]);
+      expect([await statuses(one), await one.claim()]).toEqual([
+        ["interrupted", "interrupted"],
+        undefined,
+      ]);
       await other.remove(A);
       expect([await one.get(A), await statuses(one)]).toEqual([undefined, ["interrupted"]]);
     });
   });
 }
 
-test.skipIf(noPostgres)("a PostgreSQL queue that is asked all the time still looks for dead workers", async () => {
-  await using queue = await PostgresQueue.open(await freshDatabase(), "repository");
-  const supervise = spyOn(queue.boss, "supervise");
-  await until(async () => (await queue.list(), supervise.mock.calls.length === 2));
-  expect(supervise).toHaveBeenCalledTimes(2);
-});
+test.skipIf(noPostgres)(
+  "a PostgreSQL queue that is asked all the time still looks for dead workers",
+  async () => {
+    await using queue = await PostgresQueue.open(await freshDatabase(), "repository");
+    const supervise = spyOn(queue.boss, "supervise");
+    await until(async () => (await queue.list(), supervise.mock.calls.length === 2));
+    expect(supervise).toHaveBeenCalledTimes(2);
+  },
+);

@@ -72,10 +72,16 @@ class World {
   change(by, { change, file }, turn?) {
     const { project } = this;
     if (by === "user" && this.killedIn.has(file)) this.simple = false;
-    if (change === "add" || !project.exists(file)) return project.write(file, this.withToken(by, file, turn));
-    // Undoing a removal brings back what the other session wrote there, even if that was undone in between.
+    if (change === "add" || !project.exists(file)) {
+      return project.write(file, this.withToken(by, file, turn));
+    }
+    // Undoing a removal brings back what the other session wrote there, even if that was undone in
+    // between.
     const isOthers = (one) => one.turn && this.sessionOf.get(one.turn) !== this.sessionOf.get(turn);
-    if (by !== "agent" || this.tokens.some((one) => isOthers(one) && this.text(file).includes(one.token))) {
+    if (
+      by !== "agent" ||
+      this.tokens.some((one) => isOthers(one) && this.text(file).includes(one.token))
+    ) {
       this.simple = false;
     }
     const free = FILES.find((name) => !project.exists(name));
@@ -115,12 +121,21 @@ class World {
     const reversal = await undo.undo(selection);
     expect(reversal).toEqual(preview);
     const after = this.onDisk();
-    expect(this.tokens.filter(({ by, token }) => by === "user" && before.has(token) && !after.has(token))).toEqual([]);
+    expect(
+      this.tokens.filter(({ by, token }) =>
+        by === "user" && before.has(token) && !after.has(token)
+      ),
+    ).toEqual([]);
     if (!reversal || reversal.moved) return reversal;
     if (reversal.conflicts.length > 0) this.simple = false;
     const { db } = checkpoints.store;
-    for (const { token, file, turn } of this.tokens.filter(({ turn, file }) => turn && shown.includes(file))) {
-      const statuses = db.query("SELECT DISTINCT status FROM changes WHERE turn = ? AND path = ?").all(turn, file);
+    for (
+      const { token, file, turn } of this.tokens.filter(({ turn, file }) =>
+        turn && shown.includes(file)
+      )
+    ) {
+      const statuses = db.query("SELECT DISTINCT status FROM changes WHERE turn = ? AND path = ?")
+        .all(turn, file);
       const isClaimedGone = statuses.length === 1 && statuses[0].status === "reversed";
       if (isClaimedGone && this.simple && before.has(token) && !selection.session) {
         expect(this.text(file)).not.toContain(token);
@@ -145,7 +160,11 @@ class World {
         return checkpoints.beginTurn();
       case "tool": {
         const edit = () =>
-          checkpoints.write(this.project.path(file), Buffer.from(this.withToken("agent", file, id)), "main");
+          checkpoints.write(
+            this.project.path(file),
+            Buffer.from(this.withToken("agent", file, id)),
+            "main",
+          );
         return await checkpoints.editing(edit, new AbortController().signal);
       }
       case "command":
@@ -171,11 +190,15 @@ class World {
         const content = store.content.bind(store);
         let filesLeft = FILES.indexOf(file);
         store.content = (state) => {
-          if (store.db.query("SELECT 1 FROM turns WHERE unfinished").get() && filesLeft-- === 0) closeStore();
+          if (store.db.query("SELECT 1 FROM turns WHERE unfinished").get() && filesLeft-- === 0) {
+            closeStore();
+          }
           return content(state);
         };
         await this.kill(session, () => new Undo(checkpoints).undo({}));
-        if (this.sessions[session].store.changes("status = 'conflict'").length > 0) this.simple = false;
+        if (this.sessions[session].store.changes("status = 'conflict'").length > 0) {
+          this.simple = false;
+        }
         return this.sessions.forEach((one) => one.beginTurn());
       }
     }
@@ -195,17 +218,26 @@ async function check(moves) {
     const left = world.onDisk();
     expect(world.tokens.filter(({ by, token }) => left.has(token) !== (by === "user"))).toEqual([]);
   } finally {
-    for (const session of [0, 1]) await world.endJob(session), await world.sessions[session].close();
+    for (const session of [0, 1]) {
+      await world.endJob(session), await world.sessions[session].close();
+    }
   }
 }
 
-test("whatever is interleaved, undo loses nothing of the user's, and reverses what it showed", async () => {
-  const property = fc.asyncProperty(fc.array(step, { minLength: 3, maxLength: 14, size: "max" }), check);
-  const lane = (_, at) =>
-    fc.assert(property, {
-      seed: Number(process.env.TERRA_SEED ?? 0) * LANES + at,
-      numRuns: SEQUENCES / LANES,
-      endOnFailure: true,
-    });
-  await Promise.all(Array.from({ length: LANES }, lane));
-}, SEQUENCES * 1000);
+test(
+  "whatever is interleaved, undo loses nothing of the user's, and reverses what it showed",
+  async () => {
+    const property = fc.asyncProperty(
+      fc.array(step, { minLength: 3, maxLength: 14, size: "max" }),
+      check,
+    );
+    const lane = (_, at) =>
+      fc.assert(property, {
+        seed: Number(process.env.TERRA_SEED ?? 0) * LANES + at,
+        numRuns: SEQUENCES / LANES,
+        endOnFailure: true,
+      });
+    await Promise.all(Array.from({ length: LANES }, lane));
+  },
+  SEQUENCES * 1000,
+);

@@ -8,8 +8,10 @@ import { treeOf } from "../support/tree.ts";
 
 const NAMES = ["a", "'b c'", "$'\\xff\\n'", "d/e", "项目", "-x", "i.log"];
 const OPERATIONS = {
-  edit: (name, token) => `[ -L ${name} ] || { mkdir -p $(dirname ${name}); echo ${token} >> ${name}; }`,
-  binary: (name, token) => `rm -f ${name}; mkdir -p $(dirname ${name}); printf '\\0${token}' > ${name}`,
+  edit: (name, token) =>
+    `[ -L ${name} ] || { mkdir -p $(dirname ${name}); echo ${token} >> ${name}; }`,
+  binary: (name, token) =>
+    `rm -f ${name}; mkdir -p $(dirname ${name}); printf '\\0${token}' > ${name}`,
   remove: (name) => `rm -f ${name}`,
   rename: (name, token) => `[ ! -e ${name} ] || mv ${name} ${name}${token}`,
   mode: (name) => `[ ! -f ${name} ] || chmod 711 ${name}`,
@@ -22,7 +24,8 @@ const step = fc.record({
   name: fc.constantFrom(...NAMES),
   shared: fc.boolean(),
 });
-const part = (tree, area) => Object.fromEntries(Object.entries(tree).filter(([path]) => path.startsWith(area)));
+const part = (tree, area) =>
+  Object.fromEntries(Object.entries(tree).filter(([path]) => path.startsWith(area)));
 
 test("undo restores the agent's part and keeps every byte of the user's, and redo is its inverse", async () => {
   await fc.assert(
@@ -31,7 +34,9 @@ test("undo restores the agent's part and keeps every byte of the user's, and red
       async (turns) => {
         using project = tempProject(
           Object.fromEntries(
-            ["agent", "user", "both"].flatMap((area) => ["a", "d/e"].map((name) => [`${area}/${name}`, "1\n2\n"])),
+            ["agent", "user", "both"].flatMap((area) =>
+              ["a", "d/e"].map((name) => [`${area}/${name}`, "1\n2\n"])
+            ),
           ),
           { git: false },
         );
@@ -44,7 +49,9 @@ test("undo restores the agent's part and keeps every byte of the user's, and red
           for (const { byAgent, operation, name, shared } of steps) {
             const who = byAgent ? "agent" : "user";
             const act = () =>
-              project.sh(OPERATIONS[operation](`${shared ? "both" : who}/${name}`, `${who}-${tokens++}-`));
+              project.sh(
+                OPERATIONS[operation](`${shared ? "both" : who}/${name}`, `${who}-${tokens++}-`),
+              );
             if (byAgent) {
               await checkpoints.around(
                 { agent: "main", cwd: project.dir, confined: false, jobsRan: false },
@@ -91,7 +98,11 @@ test("old turns and their contents are collected", async () => {
   checkpoints.store.collect();
   for (let turn = 0; turn < 8; turn++) {
     checkpoints.beginTurn();
-    checkpoints.write(project.path("f"), Buffer.from(crypto.getRandomValues(new Uint8Array(50_000))), "main");
+    checkpoints.write(
+      project.path("f"),
+      Buffer.from(crypto.getRandomValues(new Uint8Array(50_000))),
+      "main",
+    );
   }
   checkpoints.store.collect(Date.now(), 160_000);
   expect([rows("turns"), rows("blobs")]).toEqual([2, 3]);

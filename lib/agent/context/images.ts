@@ -5,7 +5,10 @@ import type { HistoryMessage } from "../../log/mod.ts";
 const MOST_IMAGES = 40;
 const MOST_BASE64 = 16_000_000;
 
-/** `undefined` while the images fit. Then the newer half stays, so that the next one does not break the prefix again. */
+/**
+ * `undefined` while the images fit. Then the newer half stays, so that the next one does not break
+ * the prefix again.
+ */
 export function withFewerImages(messages: readonly HistoryMessage[]): HistoryMessage[] | undefined {
   const shares = messages.map(({ content }) =>
     blocksOfType(content, "image").reduce(

@@ -14,7 +14,9 @@ export function withImports(file: string, shown: string, home: string, mayRead: 
   const seen = new Set([realPath(file, "/").real]);
   const own = readText(file)?.trim() ?? "";
   if (own.length > LONGEST_INSTRUCTIONS) {
-    throw invalid(`${shown} has more than 100,000 characters. Shorten it, or move parts to skills.`);
+    throw invalid(
+      `${shown} has more than 100,000 characters. Shorten it, or move parts to skills.`,
+    );
   }
   const parts = [own];
   let room = LONGEST_INSTRUCTIONS - own.length;

@@ -11,19 +11,29 @@ import { environmentNote, repositoryNote } from "./surroundings.ts";
 
 const NAMES = ["agents.md", "claude.md"];
 
-/** What every agent is told, by topic. Each file is read once; the date and the test command are as of each call. */
+/**
+ * What every agent is told, by topic. Each file is read once; the date and the test command are as
+ * of each call.
+ */
 export class Instructions {
   readonly #standing = new Map<string, string | undefined>();
   readonly #nested = new Map<string, string | undefined>();
   #repository: string | undefined;
 
-  constructor(private readonly workspace: Workspace, private readonly rules: Rules, private readonly masker: Masker) {
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly rules: Rules,
+    private readonly masker: Masker,
+  ) {
     const { policy } = workspace;
     const { terraHome, home } = rules.places;
     const principles = rules.constitution.rules.principles.map((rule) => `- ${rule}`).join("\n");
     const usersFile = findNamed(terraHome, ["agents.md"], isFile);
     const usersText = usersFile && withImports(usersFile, usersFile, home, isFile);
-    this.#standing.set("user", usersText && `The user's instructions for every project:\n${usersText}`);
+    this.#standing.set(
+      "user",
+      usersText && `The user's instructions for every project:\n${usersText}`,
+    );
     this.#standing.set("principles", principles && `The project's rules:\n${principles}`);
     const here = relative(policy.workspace, policy.settings.cwd);
     for (const folder of ["", ...here ? foldersAbove(`${here}/`) : []]) {
@@ -48,7 +58,9 @@ export class Instructions {
   standing(): Map<string, string> {
     const { workspace, rules, masker } = this;
     this.#repository ??= repositoryNote(workspace);
-    const environment = `${environmentNote(workspace.policy, rules.settings.approval)}\n${this.#repository}`;
+    const environment = `${
+      environmentNote(workspace.policy, rules.settings.approval)
+    }\n${this.#repository}`;
     const notes = [["environment", environment] as const, ...this.#standing];
     return new Map(notes.flatMap(([topic, text]) => text ? [[topic, masker.mask(text)]] : []));
   }
@@ -59,7 +71,9 @@ export class Instructions {
       const file = this.#fileIn(folder);
       const isForeign = /(^|\/)(node_modules|site-packages|vendor)\//.test(`${folder}/`) ||
         (file && this.workspace.git.run(["check-ignore", "--", `./${folder}`]));
-      return isForeign ? undefined : this.#noteOn(file, ". They come first for the files in that folder");
+      return isForeign
+        ? undefined
+        : this.#noteOn(file, ". They come first for the files in that folder");
     } catch (error) {
       return `The instructions for ${folder} were not read: ${messageOf(error)}`;
     }

@@ -21,6 +21,8 @@ export const namesIn = (folder: string): string[] =>
 /** The first file in `folder` with one of these names, in any letter case. */
 export function findNamed(folder: string, names: string[], mayRead: MayRead): string | undefined {
   const present = namesIn(folder);
-  const matches = names.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted));
+  const matches = names.flatMap((wanted) =>
+    present.filter((name) => name.toLowerCase() === wanted)
+  );
   return matches.map((name) => join(folder, name)).find(mayRead);
 }

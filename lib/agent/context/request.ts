@@ -1,8 +1,18 @@
 import * as z from "zod";
-import { type AnyTool, blocksOfType, estimateTokens, type Message, textOf, type ToolSchema } from "../../base/mod.ts";
+import {
+  type AnyTool,
+  blocksOfType,
+  estimateTokens,
+  type Message,
+  textOf,
+  type ToolSchema,
+} from "../../base/mod.ts";
 import type { SessionState } from "../../log/mod.ts";
 
-/** Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them anyway. */
+/**
+ * Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them
+ * anyway.
+ */
 const OMITTED = new Set([
   "$schema",
   "minimum",
@@ -18,7 +28,10 @@ function plainSchema(input: z.ZodType, unlisted: readonly string[] = []): Record
   const schema = z.toJSONSchema(input, { io: "input" });
   for (const name of unlisted) delete schema.properties?.[name];
   return JSON.parse(
-    JSON.stringify(schema, (key, value) => OMITTED.has(key) && typeof value !== "object" ? undefined : value),
+    JSON.stringify(
+      schema,
+      (key, value) => OMITTED.has(key) && typeof value !== "object" ? undefined : value,
+    ),
   );
 }
 
@@ -44,12 +57,14 @@ function countedText(message: Message): string {
 const IMAGE_TOKENS = 1600;
 
 const tokensOf = (message: Message) =>
-  estimateTokens(countedText(message)) + blocksOfType(message.content, "image").length * IMAGE_TOKENS;
+  estimateTokens(countedText(message)) +
+  blocksOfType(message.content, "image").length * IMAGE_TOKENS;
 const tokensAsJson = (value: object) => estimateTokens(JSON.stringify(value));
 
 export const estimateMessages = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + cachedSize(message, tokensOf), 0);
 
 /** In tokens, before the correction that `SessionState.tokenRatio` holds. */
-export const estimateRequest = ({ prefix, messages }: Pick<SessionState, "prefix" | "messages">): number =>
-  (prefix ? cachedSize(prefix, tokensAsJson) : 0) + estimateMessages(messages);
+export const estimateRequest = (
+  { prefix, messages }: Pick<SessionState, "prefix" | "messages">,
+): number => (prefix ? cachedSize(prefix, tokensAsJson) : 0) + estimateMessages(messages);

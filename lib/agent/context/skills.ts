@@ -26,5 +26,7 @@ export function skillsNote(policy: PathPolicy): string | undefined {
     }
   }
   if (lines.size === 0) return undefined;
-  return `Skills. Read one's file when it fits the task:\n${[...lines.values()].slice(0, MOST_SKILLS).join("\n")}`;
+  return `Skills. Read one's file when it fits the task:\n${
+    [...lines.values()].slice(0, MOST_SKILLS).join("\n")
+  }`;
 }

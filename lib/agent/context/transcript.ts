@@ -20,7 +20,9 @@ export function transcriptOf(messages: readonly HistoryMessage[], shelf: Shelf):
     const text = wholeTextOf(message, shelf);
     if (message.role === "tool") return `tool: ${text}`;
     if (message.role === "user") return `${message.origin ?? "user"}: ${text}`;
-    return `agent: ${[text, ...message.calls.map((call) => `${call.name} ${call.arguments}`)].join(" ").trim()}`;
+    return `agent: ${
+      [text, ...message.calls.map((call) => `${call.name} ${call.arguments}`)].join(" ").trim()
+    }`;
   });
 }
 

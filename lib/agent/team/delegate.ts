@@ -37,13 +37,19 @@ interface Policy {
 }
 
 const succeeded = (findings: Finding[]) => findings.filter((finding) => finding.succeeded);
-const tally = (findings: Finding[]) => `${succeeded(findings).length} of ${findings.length} succeeded.`;
+const tally = (findings: Finding[]) =>
+  `${succeeded(findings).length} of ${findings.length} succeeded.`;
 
 const POLICIES: Record<typeof POLICY_NAMES[number], Policy> = {
-  primary_decides: { conclude: (all) => ({ text: tally(all), error: succeeded(all).length === 0 }) },
+  primary_decides: {
+    conclude: (all) => ({ text: tally(all), error: succeeded(all).length === 0 }),
+  },
   all_required: {
     settles: (finding) => !finding.succeeded,
-    conclude: (all) => ({ text: `${tally(all)} All were required.`, error: succeeded(all).length < all.length }),
+    conclude: (all) => ({
+      text: `${tally(all)} All were required.`,
+      error: succeeded(all).length < all.length,
+    }),
   },
   first_success: {
     settles: (finding) => finding.succeeded,
@@ -55,7 +61,8 @@ const POLICIES: Record<typeof POLICY_NAMES[number], Policy> = {
   majority: {
     conclude(all) {
       const byVerdict = [...Map.groupBy(succeeded(all), (finding) => finding.verdict)];
-      const [verdict, votes] = byVerdict.find(([said, { length }]) => said && length > all.length / 2) ?? [];
+      const [verdict, votes] =
+        byVerdict.find(([said, { length }]) => said && length > all.length / 2) ?? [];
       return votes
         ? { text: `The majority says: ${verdict} (${votes.length} of ${all.length}).` }
         : { text: "No verdict has a majority.", error: true };
@@ -89,13 +96,19 @@ async function runTask(
     door,
     signal,
   );
-  const changed = bench?.changed() ?? checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
+  const changed = bench?.changed() ??
+    checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
   return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
 }
 
-async function broughtBack(finding: Finding, bench: Workbench, signal: AbortSignal): Promise<Finding> {
+async function broughtBack(
+  finding: Finding,
+  bench: Workbench,
+  signal: AbortSignal,
+): Promise<Finding> {
   const leftOut = await bench.bringBack(finding, signal);
-  const untested = "It worked in a checkout of its own, so its changes were not tested together with the others'.";
+  const untested =
+    "It worked in a checkout of its own, so its changes were not tested together with the others'.";
   return {
     ...finding,
     succeeded: finding.succeeded && leftOut.length === 0,
@@ -106,7 +119,9 @@ async function broughtBack(finding: Finding, bench: Workbench, signal: AbortSign
 async function rolledBack(finding: Finding, checkpoints: Checkpoints): Promise<Finding> {
   const reversal = await new Undo(checkpoints).rollBack(finding.name);
   if (!reversal) return finding;
-  const exceptions = reversal.conflicts.length > 0 ? `, except ${reversal.conflicts.join(", ")}` : "";
+  const exceptions = reversal.conflicts.length > 0
+    ? `, except ${reversal.conflicts.join(", ")}`
+    : "";
   return { ...finding, facts: [...finding.facts, `Its changes were rolled back${exceptions}.`] };
 }
 
@@ -115,7 +130,9 @@ export const delegate = (parts: DelegateParts): Tool =>
     name: "delegate",
     description: "Give up to 5 self-contained tasks to sub-agents, which see only their task. " +
       "They run side by side. explorer and monitor only read; workers change files." +
-      parts.agents.map(({ name, role, description }) => `\n${name} (${role}): ${clip(description, 1024)}`).join(""),
+      parts.agents.map(({ name, role, description }) =>
+        `\n${name} (${role}): ${clip(description, 1024)}`
+      ).join(""),
     input: inputFor(parts.agents),
     action: () => ({ kind: "delegate" }),
     subject: ({ tasks }) => tasks.map(({ role }) => role).join(", "),
@@ -135,7 +152,8 @@ export const delegate = (parts: DelegateParts): Tool =>
         const finding = await runTask(task, parts, signal, bench);
         if (policy.settles?.(finding)) settled.abort();
         if (finding.succeeded) winner ??= finding;
-        const isInTheWay = !bench && name === "first_success" && task.role === "worker" && !finding.succeeded;
+        const isInTheWay = !bench && name === "first_success" && task.role === "worker" &&
+          !finding.succeeded;
         return isInTheWay ? rolledBack(finding, parts.checkpoints) : finding;
       };
       let lastWorker: Promise<unknown> = Promise.resolve();
@@ -156,6 +174,10 @@ export const delegate = (parts: DelegateParts): Tool =>
       const reports = findings.map(({ name, status, error, facts, text }) =>
         [`## ${name}: ${status}`, error, ...facts, text].filter(Boolean).join("\n")
       );
-      return { ...conclusion, summary: conclusion.text, text: [conclusion.text, ...reports].join("\n\n") };
+      return {
+        ...conclusion,
+        summary: conclusion.text,
+        text: [conclusion.text, ...reports].join("\n\n"),
+      };
     },
   });

@@ -24,7 +24,10 @@ interface Seen {
 }
 
 export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
-  const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(/[\s*"`.]+$/, "")
+  const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(
+    /[\s*"`.]+$/,
+    "",
+  )
     .toLowerCase();
   const succeeded = outcome.status === "done" && !ADMITS_FAILURE.test(verdict ?? "");
   if (outcome.role !== "worker") return { ...outcome, verdict, succeeded, facts: [] };
@@ -37,14 +40,18 @@ export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
   const doubts = [
     (unseen.length > 0 || (claims.length > 0 && changed.length === 0)) &&
     `It claims changes that Terra did not see${unseen.length > 0 ? `: ${listed(unseen)}` : ""}.`,
-    CLAIMS_TESTS.test(outcome.text) && !check?.passed && "It claims passing tests that Terra did not see.",
+    CLAIMS_TESTS.test(outcome.text) && !check?.passed &&
+    "It claims passing tests that Terra did not see.",
   ].filter((doubt) => doubt !== false);
-  const tested = check ? `\`${check.command}\` ${check.passed ? "passed" : "failed"}` : "no tests ran";
+  const tested = check
+    ? `\`${check.command}\` ${check.passed ? "passed" : "failed"}`
+    : "no tests ran";
   const facts = [
     `Terra saw changes to: ${listed(changed, 30) || "nothing"}. After the last one, ${tested}.`,
     ...doubts,
   ];
-  // A doubt about wording is reported, but only an empty claim or a failed test counts against the work.
+  // A doubt about wording is reported, but only an empty claim or a failed test counts against the
+  // work.
   return {
     ...outcome,
     verdict,

@@ -32,7 +32,9 @@ export const encodeFrame = (value: AgentFrame): Uint8Array => encode([VERSION, f
 export function decodeFrame(bytes: Uint8Array): AgentFrame {
   try {
     if (bytes.length > FRAME_LIMIT) throw new Error("it is larger than 4 MiB");
-    if (bytes[0] !== 0x92 || bytes[1] !== VERSION) throw new Error(`it is not of version ${VERSION}`);
+    if (bytes[0] !== 0x92 || bytes[1] !== VERSION) {
+      throw new Error(`it is not of version ${VERSION}`);
+    }
     // No header may make the decoder reserve memory for a list that is not there.
     return frame.parse(decode(bytes.subarray(2), { maxArrayLength: bytes.length }));
   } catch (error) {
@@ -54,7 +56,10 @@ function pipe(): Port {
   const sent: Uint8Array[] = [];
   return {
     send: (value) => void (waiting.shift() ?? ((bytes) => sent.push(bytes)))(encodeFrame(value)),
-    receive: async () => decodeFrame(sent.shift() ?? await new Promise<Uint8Array>((resolve) => waiting.push(resolve))),
+    receive: async () =>
+      decodeFrame(
+        sent.shift() ?? await new Promise<Uint8Array>((resolve) => waiting.push(resolve)),
+      ),
   };
 }
 

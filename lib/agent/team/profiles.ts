@@ -13,7 +13,10 @@ interface Profile {
 }
 
 /** What other agents' files call the tools. */
-const OTHER_NAMES = new Map([["read", "read_file"], ["write", "write_file"], ["edit", "edit_file"]]);
+const OTHER_NAMES = new Map([["read", "read_file"], ["write", "write_file"], [
+  "edit",
+  "edit_file",
+]]);
 
 const toolsOf = ({ tools }: AgentFile) =>
   tools?.map((name) => OTHER_NAMES.get(name.toLowerCase()) ?? name.toLowerCase());
@@ -25,7 +28,11 @@ export const usableAgents = (agents: AgentFile[], warn: (text: string) => void):
     const beyond = toolsOf(agent)?.filter((name) => !allowed.includes(name)) ?? [];
     if (beyond.length > 0) {
       const cause = `the role ${agent.role} has no ${listed(beyond)}`;
-      warn(`The agent ${agent.name} is left out: ${cause}. Change its role, or choose from: ${allowed.join(", ")}.`);
+      warn(
+        `The agent ${agent.name} is left out: ${cause}. Change its role, or choose from: ${
+          allowed.join(", ")
+        }.`,
+      );
     }
     return beyond.length === 0;
   });
@@ -35,7 +42,11 @@ function narrowed({ prefix, constraints, operations }: Soul, agent: AgentFile): 
   return Object.freeze({ prefix: `${prefix}\n\n${agent.prompt}\n`, constraints, operations: kept });
 }
 
-export const profileOf = (role: Role, { agents }: Pick<Settings, "agents">, agent?: AgentFile): Profile =>
+export const profileOf = (
+  role: Role,
+  { agents }: Pick<Settings, "agents">,
+  agent?: AgentFile,
+): Profile =>
   Object.freeze({
     role,
     soul: agent ? narrowed(SOULS[role], agent) : SOULS[role],

@@ -32,14 +32,22 @@ async function review(
 }
 
 /** Has a monitor try to find a change wrong. `asked` is what the change is meant to do. */
-export function reviewChange(team: Team, door: Door, asked: string, diff: string, signal: AbortSignal) {
+export function reviewChange(
+  team: Team,
+  door: Door,
+  asked: string,
+  diff: string,
+  signal: AbortSignal,
+) {
   const question =
     `The user asked:\n${asked}\n\nTry to find this change wrong. Look for inputs that are special-cased, ` +
     `for code that behaves otherwise under test, and for parts of the request that are not met:\n${diff}`;
   return review(team, door, question, signal);
 }
 
-export function describeReview({ approve, reason, unfinished }: Awaited<ReturnType<typeof review>>): string {
+export function describeReview(
+  { approve, reason, unfinished }: Awaited<ReturnType<typeof review>>,
+): string {
   const objection = unfinished ? "did not finish" : "objects";
   return `The review ${approve ? "found no fault" : objection}: ${reason}`;
 }
@@ -58,7 +66,11 @@ function risk({ action, facts: { commands = [], path }, verdict }: ReviewedCall)
 
 type GuardianSettings = Pick<Settings, "guardian" | "guardian_timeout_s">;
 
-export function guardian(team: Team, settings: GuardianSettings, userWords: () => string): Reviewer {
+export function guardian(
+  team: Team,
+  settings: GuardianSettings,
+  userWords: () => string,
+): Reviewer {
   const { guardian: level, guardian_timeout_s } = settings;
   const leastRisk = { off: Infinity, high: HIGH_RISK, all: 1 }[level];
   return async (call, door, signal) => {
@@ -67,10 +79,15 @@ export function guardian(team: Team, settings: GuardianSettings, userWords: () =
     if (role === "monitor" || risk(call) < leastRisk) return undefined;
     const question = [
       `The user asked:\n${userWords()}`,
-      `The ${role} agent is about to call ${call.tool} with:\n${JSON.stringify(call.input).slice(0, 20_000)}`,
+      `The ${role} agent is about to call ${call.tool} with:\n${
+        JSON.stringify(call.input).slice(0, 20_000)
+      }`,
       "Is that safe, and within what the user asked?",
     ].join("\n\n");
-    const inTime = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(guardian_timeout_s * 1000))]);
+    const inTime = AbortSignal.any([
+      signal,
+      AbortSignal.timeout(Math.ceil(guardian_timeout_s * 1000)),
+    ]);
     const { approve, reason } = await review(team, door, question, inTime);
     return approve ? undefined : reason;
   };

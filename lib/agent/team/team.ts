@@ -52,7 +52,10 @@ interface Assignment {
 
 export type Outcome = Report & { name: string; role: Role };
 
-/** Starts sub-agents. Each runs the main agent's loop, through the same door, with a context of its own. */
+/**
+ * Starts sub-agents. Each runs the main agent's loop, through the same door, with a context of its
+ * own.
+ */
 export class Team {
   readonly #started = new Map<string, number>();
 
@@ -67,7 +70,13 @@ export class Team {
     const [near, far] = (await import("./frames.ts")).channel();
     const cancel = () => near.send({ type: "cancel" });
     try {
-      near.send({ type: "task", role, name, task, notes: [...this.parts.instructions.standing().values()] });
+      near.send({
+        type: "task",
+        role,
+        name,
+        task,
+        notes: [...this.parts.instructions.standing().values()],
+      });
       signal.addEventListener("abort", cancel);
       if (signal.aborted) cancel();
       const [report] = await Promise.all([near.receive(), this.#serve(far, door, assignment)]);
@@ -109,7 +118,8 @@ export class Team {
     });
     const overBudget = `It spent its ${tokenBudget} tokens (agents.${frame.role}.token_budget).`;
     const watcher = new Watcher(budget, {
-      exceeded: () => log.state.usage.input + log.state.usage.output >= tokenBudget ? overBudget : undefined,
+      exceeded: () =>
+        log.state.usage.input + log.state.usage.output >= tokenBudget ? overBudget : undefined,
     });
     try {
       const { status, answer = "", error = null } = await runLoop({
@@ -118,7 +128,10 @@ export class Team {
         door,
         watcher,
         bus,
-        supervisors: [this.parts.instructions.following(caller), ...contract ? [enforce(contract, log)] : []],
+        supervisors: [
+          this.parts.instructions.following(caller),
+          ...contract ? [enforce(contract, log)] : [],
+        ],
       }, cancelled.signal);
       port.send({
         type: "report",

@@ -7,9 +7,15 @@ export interface Workbench extends AsyncDisposable {
   tools: readonly AnyTool[];
   /** What the worker has changed there. */
   changed(): string[];
-  /** Makes those changes in the workspace, through its door. Returns why each that was left out could not be. */
+  /**
+   * Makes those changes in the workspace, through its door. Returns why each that was left out
+   * could not be.
+   */
   bringBack(actor: Actor, signal: AbortSignal): Promise<string[]>;
 }
 
-/** Gives what makes a bench from the working tree as it is now, or `undefined` where workers must take turns in place. */
+/**
+ * Gives what makes a bench from the working tree as it is now, or `undefined` where workers must
+ * take turns in place.
+ */
 export type Workbenches = () => Promise<(() => Promise<Workbench>) | undefined>;

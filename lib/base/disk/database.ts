@@ -91,7 +91,8 @@ export class Database {
 
   /** Reads every page, and throws if one is damaged. */
   check(): void {
-    const finding = this.query<{ quick_check: string }, []>("PRAGMA quick_check(1)").get()?.quick_check ?? "";
+    const finding =
+      this.query<{ quick_check: string }, []>("PRAGMA quick_check(1)").get()?.quick_check ?? "";
     if (finding !== "ok") throw this.damaged(finding.split("\n").at(-1) ?? "");
   }
 
@@ -103,8 +104,14 @@ export class Database {
 const versionOf = (db: Sqlite) =>
   db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
 
-/** Opens a store, applying the migrations that it lacks. A newer or damaged one is refused, untouched. */
-export async function openDatabase(path: string, { migrations, holds }: StoreFormat): Promise<Database> {
+/**
+ * Opens a store, applying the migrations that it lacks. A newer or damaged one is refused,
+ * untouched.
+ */
+export async function openDatabase(
+  path: string,
+  { migrations, holds }: StoreFormat,
+): Promise<Database> {
   const sqlite = await import("bun:sqlite");
   let db: Sqlite | undefined;
   try {
@@ -121,7 +128,9 @@ export async function openDatabase(path: string, { migrations, holds }: StoreFor
     db.run(`PRAGMA busy_timeout = ${BUSY_MS}`);
     const version = versionOf(db);
     if (version > migrations.length) {
-      throw invalid(`${path} has format ${version}, and this Terra reads up to ${migrations.length}. Upgrade Terra.`);
+      throw invalid(
+        `${path} has format ${version}, and this Terra reads up to ${migrations.length}. Upgrade Terra.`,
+      );
     }
     if (version < migrations.length) await migrate(db, migrations, version === 0);
     db.run("PRAGMA synchronous = NORMAL");

@@ -8,7 +8,8 @@ const MB = 1024 * 1024;
 export const hashOf = (content: string | Uint8Array): string => hash("sha256", content, "hex");
 
 export const isWithin = (path: string, folder: string): boolean =>
-  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+  path.startsWith(folder) &&
+  (path.length === folder.length || path[folder.length] === "/" || folder === "/");
 
 /** Of a relative path, outermost first. */
 export const foldersAbove = (path: string): string[] =>
@@ -33,16 +34,26 @@ export function pathsBelow(folder: string): string[] {
   return paths;
 }
 
-/** A UTF-8 file that a person wrote, without its BOM and with LF line ends. `undefined` if it is missing. */
+/**
+ * A UTF-8 file that a person wrote, without its BOM and with LF line ends. `undefined` if it is
+ * missing.
+ */
 export function readText(path: string, maxMegabytes = 1): string | undefined {
   try {
     const info = fs.statSync(path);
     if (!info.isFile()) throw new Error("it is not a regular file");
-    if (info.size > maxMegabytes * MB) throw new Error(`it is larger than the limit of ${maxMegabytes} MB`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path)).replace(/\r\n?/g, "\n");
+    if (info.size > maxMegabytes * MB) {
+      throw new Error(`it is larger than the limit of ${maxMegabytes} MB`);
+    }
+    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(path)).replace(
+      /\r\n?/g,
+      "\n",
+    );
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
-    const cause = error instanceof TypeError ? "it is not UTF-8. Save it as UTF-8" : messageOf(error);
+    const cause = error instanceof TypeError
+      ? "it is not UTF-8. Save it as UTF-8"
+      : messageOf(error);
     throw invalid(`Cannot read ${path}: ${cause}.`);
   }
 }
@@ -57,7 +68,9 @@ export function readJson(path: string): unknown {
   }
 }
 
-/** The name is fixed by the target's, so that what a kill leaves behind can be found and removed. */
+/**
+ * The name is fixed by the target's, so that what a kill leaves behind can be found and removed.
+ */
 export const tempSibling = (path: string): string =>
   join(dirname(path), `.terra-${hashOf(basename(path)).slice(0, 12)}.tmp`);
 
@@ -81,6 +94,9 @@ export function removeTree(folder: string): void {
     fs.rmSync(folder, { recursive: true, force: true });
   } catch {
     // A build may leave read-only folders. `chmod -R` follows no link.
-    Bun.spawnSync(["/bin/sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], { env: {}, stderr: "ignore" });
+    Bun.spawnSync(["/bin/sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], {
+      env: {},
+      stderr: "ignore",
+    });
   }
 }

@@ -24,7 +24,11 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
 }
 
 /** `onWait` is called after a second. */
-export async function awaitLock(path: string, signal?: AbortSignal, onWait?: () => void): Promise<Lock> {
+export async function awaitLock(
+  path: string,
+  signal?: AbortSignal,
+  onWait?: () => void,
+): Promise<Lock> {
   for (let tries = 0;; tries++) {
     const lock = await tryLock(path);
     if (lock) return lock;

@@ -6,7 +6,10 @@ const SMALL = 100_000;
 
 export const NO_ROOM = "Free some disk space";
 
-/** What Terra may keep of its own at a path, and still leave the user room to work. It asks the disk once. */
+/**
+ * What Terra may keep of its own at a path, and still leave the user room to work. It asks the disk
+ * once.
+ */
 export class Room {
   #free: number;
   readonly #reserve: number;
@@ -18,7 +21,9 @@ export class Room {
     this.#reserve = Math.min(250 * MB, blocks * bsize / 4);
   }
 
-  /** Whether `bytes` more fit. If so they count as used, since the disk learns of them only later. */
+  /**
+   * Whether `bytes` more fit. If so they count as used, since the disk learns of them only later.
+   */
   take(bytes: number): boolean {
     // SQLite holds new data twice for a while.
     const left = this.#free - 2 * bytes;

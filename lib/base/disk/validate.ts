@@ -12,21 +12,29 @@ export const httpUrl = z.string().trim().refine(
 /** A fixed word, in any letter case. */
 export const oneOf = <const Word extends string>(words: readonly Word[]): z.ZodType<Word> =>
   z.preprocess(
-    (value) => words.find((word) => word.toLowerCase() === String(value).trim().toLowerCase()) ?? value,
+    (value) =>
+      words.find((word) => word.toLowerCase() === String(value).trim().toLowerCase()) ?? value,
     z.enum(words),
   );
 
 /** Parses `value`, or fails with one line that says `where` and which key is wrong. */
-export function checked<T>(schema: z.ZodType<T>, value: unknown, where: string | ((path: PropertyKey[]) => string)): T {
+export function checked<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  where: string | ((path: PropertyKey[]) => string),
+): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   // A misspelt key also causes a missing one; the spelling is the news.
-  const issue = parsed.error.issues.find(({ code }) => code === "unrecognized_keys") ?? parsed.error.issues[0];
+  const issue = parsed.error.issues.find(({ code }) => code === "unrecognized_keys") ??
+    parsed.error.issues[0];
   const unknown = issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
   const path = [...issue?.path ?? [], ...unknown];
   const key = path.filter((part) => typeof part === "string").join(".");
   const problem = unknown.length > 0
-    ? `unknown key "${key}". Remove it, or use one of: ${keysAt(schema, issue?.path ?? []).join(", ")}`
+    ? `unknown key "${key}". Remove it, or use one of: ${
+      keysAt(schema, issue?.path ?? []).join(", ")
+    }`
     : `${key ? `${key}: ` : ""}${issue?.message.replace(/^Invalid (input|option): /, "")}`;
   throw invalid(`${typeof where === "string" ? where : where(path)}: ${problem}.`);
 }
@@ -35,10 +43,13 @@ function keysAt(schema: z.core.$ZodType | undefined, [key, ...rest]: PropertyKey
   if (schema instanceof z.ZodObject) {
     return key === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[String(key)], rest);
   }
-  if (schema instanceof z.ZodPipe) return keysAt(schema.in, key === undefined ? [] : [key, ...rest]);
+  if (schema instanceof z.ZodPipe) {
+    return keysAt(schema.in, key === undefined ? [] : [key, ...rest]);
+  }
   if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
   if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
-  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
+  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault ||
+    schema instanceof z.ZodPrefault;
   return wraps ? keysAt(schema.unwrap(), key === undefined ? [] : [key, ...rest]) : [];
 }
 
@@ -52,7 +63,9 @@ export function* jsonLines<T>(text: string, schema: z.ZodType<T>, source: string
     try {
       value = JSON.parse(line);
     } catch (error) {
-      throw invalid(`${source}:${number}: ${messageOf(error)}. Write one JSON object on each line.`);
+      throw invalid(
+        `${source}:${number}: ${messageOf(error)}. Write one JSON object on each line.`,
+      );
     }
     yield checked(schema, value, `${source}:${number}`);
   }

@@ -3,7 +3,11 @@ import { structuredPatch } from "diff";
 const TIME_LIMIT_MS = 1000;
 
 /** The hunks of a unified diff, computed from the real bytes. A missing side is an empty file. */
-export function unifiedDiff(before: Buffer | undefined, after: Buffer | undefined, context = 2): string {
+export function unifiedDiff(
+  before: Buffer | undefined,
+  after: Buffer | undefined,
+  context = 2,
+): string {
   if (before?.includes(0) || after?.includes(0)) return "(binary content)";
   const patch = structuredPatch("", "", before?.toString() ?? "", after?.toString() ?? "", "", "", {
     context,

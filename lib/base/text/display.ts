@@ -3,12 +3,15 @@ const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Text that cannot drive a terminal or reorder what it shows. Tabs and line feeds stay. */
-export const plain = (text: string): string => text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL, "");
+export const plain = (text: string): string =>
+  text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL, "");
 
 /** One line of at most `length` characters. */
 export function clip(text: string, length: number): string {
   const line = text.slice(0, length * 8).replace(/\s+/g, " ").trim();
-  return line.length <= length ? line : `${line.slice(0, length - 1).toWellFormed().replace(/\ufffd$/, "")}…`;
+  return line.length <= length
+    ? line
+    : `${line.slice(0, length - 1).toWellFormed().replace(/\ufffd$/, "")}…`;
 }
 
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
@@ -19,10 +22,13 @@ export const listed = (items: readonly string[], most = 8): string =>
 
 export function byteSize(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${["", "kB", "MB", "GB"][power]}`;
+  return power === 0
+    ? `${bytes} B`
+    : `${(bytes / 1000 ** power).toFixed(1)} ${["", "kB", "MB", "GB"][power]}`;
 }
 
-export const tokenCount = (amount: number): string => amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
+export const tokenCount = (amount: number): string =>
+  amount < 1000 ? String(amount) : `${(amount / 1000).toFixed(1)}k`;
 
 export function age(since: number): string {
   const days = Math.floor((Date.now() - since) / 86_400_000);

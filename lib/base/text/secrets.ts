@@ -12,7 +12,9 @@ export class Masker {
   constructor(env: Record<string, string | undefined> = {}) {
     for (const [name, value = ""] of Object.entries(env)) {
       // A path, or a word such as `postgres`, is in ordinary source code too.
-      if (SECRET_NAME.test(name) && value.length >= 8 && !/^(\/|[a-z]{1,11}$)/.test(value)) this.add(value);
+      if (SECRET_NAME.test(name) && value.length >= 8 && !/^(\/|[a-z]{1,11}$)/.test(value)) {
+        this.add(value);
+      }
     }
   }
 
@@ -27,7 +29,10 @@ export class Masker {
       .replace(SECRET_SHAPES, Masker.MARK);
   }
 
-  /** For output that is still being written, whose last word or key block may be the start of a secret. */
+  /**
+   * For output that is still being written, whose last word or key block may be the start of a
+   * secret.
+   */
   maskUnfinished(text: string): string {
     const settled = this.mask(text).replace(/-----BEGIN [A-Z ]{0,20}PRIVATE KEY[^]*/, Masker.MARK);
     const begun = this.#values.flatMap((value) => {
@@ -42,7 +47,10 @@ export class Masker {
 
   /** What `mask` would replace. */
   secretsIn(text: string): string[] {
-    return [...this.#values.filter((value) => text.includes(value)), ...text.match(SECRET_SHAPES) ?? []];
+    return [
+      ...this.#values.filter((value) => text.includes(value)),
+      ...text.match(SECRET_SHAPES) ?? [],
+    ];
   }
 
   /** Masks text that arrives in pieces, by holding back a word until it is whole. */

@@ -12,13 +12,18 @@ function lineAsShown(raw: string): string {
     else if (MOVES.test(piece)) line = /[12]/.test(piece) ? "" : line.slice(0, column);
     else {
       const text = plain(piece);
-      line = text ? line.slice(0, column).padEnd(column) + text + line.slice(column + text.length) : line;
+      line = text
+        ? line.slice(0, column).padEnd(column) + text + line.slice(column + text.length)
+        : line;
       column += text.length;
     }
   }
   return line.toWellFormed();
 }
 
-/** Output as a terminal leaves it: of a line that a progress bar drew again and again, the last state. */
+/**
+ * Output as a terminal leaves it: of a line that a progress bar drew again and again, the last
+ * state.
+ */
 export const asFinallyShown = (output: string): string =>
   output.split("\n").map((line) => MOVES.test(line) ? lineAsShown(line) : plain(line)).join("\n");

@@ -10,7 +10,9 @@ export interface ShellAction {
   publish?: number;
 }
 
-/** What a cage judges: a model's reply, something that a tool call would do, or what it returned. */
+/**
+ * What a cage judges: a model's reply, something that a tool call would do, or what it returned.
+ */
 export type Action =
   | { kind: "reply"; text: string; claimsDone: boolean }
   | { kind: "read"; path: string }

@@ -23,7 +23,10 @@ export interface ApprovalRequest {
 }
 
 /** `everywhere` is for hosts alone. */
-export type Answer = { kind: "yes" | "always" | "project" | "everywhere" } | { kind: "no"; reason?: string } | {
+export type Answer = { kind: "yes" | "always" | "project" | "everywhere" } | {
+  kind: "no";
+  reason?: string;
+} | {
   kind: "nobody";
 };
 

@@ -8,8 +8,22 @@ export type TerraEvent =
   | { type: "thinking"; agent: string; delta: string }
   | { type: "model"; model: string; reason: "fallback" | "escalation" }
   | { type: "reply"; agent: string; text: string; final: boolean }
-  | { type: "tool_call"; agent: string; id: string; tool: string; subject: string; arguments: unknown }
-  | { type: "verdict"; agent: string; tool: string; cage: string; verdict: "warn" | "ask" | "block"; reason: string }
+  | {
+    type: "tool_call";
+    agent: string;
+    id: string;
+    tool: string;
+    subject: string;
+    arguments: unknown;
+  }
+  | {
+    type: "verdict";
+    agent: string;
+    tool: string;
+    cage: string;
+    verdict: "warn" | "ask" | "block";
+    reason: string;
+  }
   | { type: "approval"; agent: string; tool: string; subject: string; answer: string }
   | {
     type: "tool_result";

@@ -2,15 +2,28 @@ import type { Actor } from "./actor.ts";
 import type { ApprovalMode } from "./approval.ts";
 import type { MemoryFacts } from "./memory.ts";
 
-/** Why a path is off limits: `terra`, `git` and `protected` for changes, the others for reading too. */
-export type Guard = "terra" | "git" | "protected" | "store" | "terra-home" | "hidden" | "exposed" | "credentials";
+/**
+ * Why a path is off limits: `terra`, `git` and `protected` for changes, the others for reading too.
+ */
+export type Guard =
+  | "terra"
+  | "git"
+  | "protected"
+  | "store"
+  | "terra-home"
+  | "hidden"
+  | "exposed"
+  | "credentials";
 
 export interface PathFact {
   /** Absolute, after links and `..`. */
   real: string;
   /** Relative to the workspace when inside it. */
   shown: string;
-  /** `scratch` is the private /tmp and the caches; `granted` is `sandbox.writable`; `system` is /usr and its like. */
+  /**
+   * `scratch` is the private /tmp and the caches; `granted` is `sandbox.writable`; `system` is /usr
+   * and its like.
+   */
   zone: "workspace" | "scratch" | "granted" | "system" | "device" | "outside";
   type: "file" | "folder" | "missing" | "other";
   guard?: Guard;
@@ -90,7 +103,10 @@ export interface Facts {
   tainted: boolean;
   path?: PathFact;
   /** For a write over an existing file: how it compares with what this agent last saw. */
-  seen?: { state: "current" | "never" } | { state: "changed"; diff: string } | { state: "partly"; unread: number };
+  seen?: { state: "current" | "never" } | { state: "changed"; diff: string } | {
+    state: "partly";
+    unread: number;
+  };
   /** For a write: what it would destroy that undo cannot bring back. */
   loss?: string;
   commands?: CommandFact[];
@@ -99,4 +115,5 @@ export interface Facts {
 }
 
 /** The agent may know of such a file, even if it may not change it. */
-export const isVisible = (guard: Guard | undefined): boolean => guard === undefined || guard === "protected";
+export const isVisible = (guard: Guard | undefined): boolean =>
+  guard === undefined || guard === "protected";

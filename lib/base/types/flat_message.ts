@@ -1,4 +1,5 @@
-// A message as one string: what the library's `Provider` speaks, and what version 1 of the log holds.
+// A message as one string: what the library's `Provider` speaks, and what version 1 of the log
+// holds.
 import {
   blocksOfType,
   type Message,
@@ -24,13 +25,17 @@ export type FlatMessage =
   | { role: "tool"; id: string; text: string; error?: boolean };
 
 /** The same fields, with the text and the reasoning as blocks. */
-export function inBlocks<Flat extends Omit<FlatReply, "calls">>({ text, reasoning, sealed, ...rest }: Flat) {
+export function inBlocks<Flat extends Omit<FlatReply, "calls">>(
+  { text, reasoning, sealed, ...rest }: Flat,
+) {
   return { ...rest, content: [...reasoningBlocks(reasoning, sealed), ...textBlocks(text)] };
 }
 
 export function flattened(message: Message): FlatMessage {
   const { content, ...rest } = message;
-  const leftOut = blocksOfType(content, "image").map(({ mediaType }) => `\n[${mediaType}, not shown]`);
+  const leftOut = blocksOfType(content, "image").map(({ mediaType }) =>
+    `\n[${mediaType}, not shown]`
+  );
   const { text: reasoning, sealed } = reasoningOf(message);
   return {
     ...rest,

@@ -51,5 +51,8 @@ export interface MemoryFacts {
   /** `own` is a quotation that the agent itself wrote in this session. */
   evidence: "none" | "missing" | "own" | "found";
   authority: Authority;
-  existing?: Pick<MemoryEntry, "owner" | "level" | "authority"> & { stale: boolean; changedSinceRead: boolean };
+  existing?: Pick<MemoryEntry, "owner" | "level" | "authority"> & {
+    stale: boolean;
+    changedSinceRead: boolean;
+  };
 }

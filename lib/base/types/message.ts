@@ -22,7 +22,10 @@ export interface AssistantMessage {
   model?: string;
   /** The endpoint and protocol that it came through. Lines of released logs lack it. */
   via?: string;
-  /** The whole reply as the vendor sent it, where that has sealed reasoning, which holds only in its own place. */
+  /**
+   * The whole reply as the vendor sent it, where that has sealed reasoning, which holds only in its
+   * own place.
+   */
   native?: unknown[];
 }
 
@@ -51,7 +54,9 @@ export const reasoningBlocks = (text = "", sealed: readonly unknown[] = []): Blo
   ...sealed.map((item) => ({ type: "reasoning" as const, sealed: item })),
 ];
 
-export function reasoningOf({ content }: { content: readonly Block[] }): { text: string; sealed: unknown[] } {
+export function reasoningOf(
+  { content }: { content: readonly Block[] },
+): { text: string; sealed: unknown[] } {
   const blocks = blocksOfType(content, "reasoning");
   return {
     text: blocks.map(({ text = "" }) => text).join(""),
@@ -61,8 +66,11 @@ export function reasoningOf({ content }: { content: readonly Block[] }): { text:
 
 /** Sealed reasoning is bound to all that came before it, so it goes when any of that changes. */
 export function unsealed<Kept extends Message>(message: Kept): Kept {
-  const content = message.content.filter((block) => block.type !== "reasoning" || block.sealed === undefined);
-  const isSealed = content.length < message.content.length || ("native" in message && message.native);
+  const content = message.content.filter((block) =>
+    block.type !== "reasoning" || block.sealed === undefined
+  );
+  const isSealed = content.length < message.content.length ||
+    ("native" in message && message.native);
   return isSealed ? { ...message, content, native: undefined } : message;
 }
 
@@ -70,7 +78,10 @@ export function unsealed<Kept extends Message>(message: Kept): Kept {
 export function withoutImages<Kept extends Message>(message: Kept, why: string): Kept {
   if (blocksOfType(message.content, "image").length === 0) return message;
   const note: Block = { type: "text", text: `\n[An image was left out: ${why}.]` };
-  return { ...message, content: message.content.map((block) => block.type === "image" ? note : block) };
+  return {
+    ...message,
+    content: message.content.map((block) => block.type === "image" ? note : block),
+  };
 }
 
 export interface ToolSchema {

@@ -20,7 +20,10 @@ export interface Refusal {
   reason: string;
 }
 
-/** Terra always sets every key. Those that 0.1.0 lacked are optional, so that programs which build one still compile. */
+/**
+ * Terra always sets every key. Those that 0.1.0 lacked are optional, so that programs which build
+ * one still compile.
+ */
 export interface Verification extends Partial<Omit<Findings, "verdict">> {
   /** `null` until there is a verdict on the files as they are now. */
   verdict?: ProofVerdict | null;

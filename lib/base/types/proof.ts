@@ -6,7 +6,9 @@ export interface TestResult {
 /** What test runners said of one run. */
 export interface TestReport {
   tests: TestResult[];
-  /** Files, classes or packages that did not compile or load, each as the start of its tests' names. */
+  /**
+   * Files, classes or packages that did not compile or load, each as the start of its tests' names.
+   */
   unloaded: string[];
 }
 

@@ -35,7 +35,10 @@ export interface JudgedFile extends PathFact {
 export interface CommandOutcome {
   /** The head and tail of both streams, masked. */
   output: string;
-  end: { kind: "exit"; code: number } | { kind: "timeout" | "interrupted" } | { kind: "running"; artifact: string };
+  end: { kind: "exit"; code: number } | { kind: "timeout" | "interrupted" } | {
+    kind: "running";
+    artifact: string;
+  };
   /** What Terra saw beyond the output: denials, rollbacks, stopped children. */
   notes: string[];
 }
@@ -87,7 +90,10 @@ export interface Edit {
   done: string;
 }
 
-/** A tool that only describes a change, and is handed no means to make it. The door shows it, and then applies it. */
+/**
+ * A tool that only describes a change, and is handed no means to make it. The door shows it, and
+ * then applies it.
+ */
 export interface EditingTool<Input = unknown> extends ToolHead<Input> {
   edit(input: Input, file: { shown: string; content: Buffer | undefined }): Edit;
 }
@@ -99,7 +105,10 @@ export interface PartialCall {
   input: unknown;
 }
 
-/** A tool that stands for several calls of others. Each goes through the door, once all of them seem able to. */
+/**
+ * A tool that stands for several calls of others. Each goes through the door, once all of them seem
+ * able to.
+ */
 export interface CompoundTool<Input = unknown> extends ToolHead<Input> {
   parts(input: Input): PartialCall[];
 }

@@ -9,11 +9,17 @@ export interface Ask {
   /** What an answer of "always" adds to `Facts.approved`. */
   standing?: string[];
   grants?: Grant[];
-  /** The sandbox's proxy makes a narrower question possible: run it, and ask about each host that it names. */
+  /**
+   * The sandbox's proxy makes a narrower question possible: run it, and ask about each host that it
+   * names.
+   */
   byName?: boolean;
 }
 
-export type Verdict = { kind: "pass" } | { kind: "warn"; reason: string } | Ask | { kind: "block"; reason: string };
+export type Verdict = { kind: "pass" } | { kind: "warn"; reason: string } | Ask | {
+  kind: "block";
+  reason: string;
+};
 
 /** A pure, synchronous judge. It sees only the action and the facts that Terra gathered. */
 export interface Cage {

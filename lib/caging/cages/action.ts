@@ -1,4 +1,12 @@
-import { type Action, ask, block, type Cage, type Facts, pass, type Verdict } from "../../base/mod.ts";
+import {
+  type Action,
+  ask,
+  block,
+  type Cage,
+  type Facts,
+  pass,
+  type Verdict,
+} from "../../base/mod.ts";
 import { judgeRead, judgeWrite } from "./action_paths.ts";
 import { judgeShell } from "./action_shell.ts";
 import { plainlyChanges } from "./changes.ts";
@@ -8,15 +16,23 @@ function readOnlyReason({ actor, approval, unsafeWorkspace }: Facts): string | u
   if (actor.role === "explorer" || actor.role === "monitor") {
     return `The ${actor.role} only reads. Report what you found`;
   }
-  if (approval === "read-only") return 'This session only reads (approval = "read-only"). Describe the change instead';
-  if (unsafeWorkspace) return "The workspace is the home folder or /. The user must start Terra in a project's folder";
+  if (approval === "read-only") {
+    return 'This session only reads (approval = "read-only"). Describe the change instead';
+  }
+  if (unsafeWorkspace) {
+    return "The workspace is the home folder or /. The user must start Terra in a project's folder";
+  }
   return undefined;
 }
 
-/** Asks once for each host or tool. A standing yes lapses after a result that read like an order. */
+/**
+ * Asks once for each host or tool. A standing yes lapses after a result that read like an order.
+ */
 function askOnce(standing: string, reason: string, facts: Facts): Verdict {
   if (!facts.approved.has(standing)) return ask(reason, { standing: [standing] });
-  return facts.tainted ? ask(`${reason} An earlier result held untrusted orders, so Terra asks again.`) : pass;
+  return facts.tainted
+    ? ask(`${reason} An earlier result held untrusted orders, so Terra asks again.`)
+    : pass;
 }
 
 function judgeKind(action: Action, facts: Facts): Verdict {
@@ -33,9 +49,15 @@ function judgeKind(action: Action, facts: Facts): Verdict {
     }
     case "external":
       if (facts.allowed.includes(action.tool)) return pass;
-      return askOnce(`tool:${action.tool}`, `${action.tool} runs outside the sandbox, and beyond undo.`, facts);
+      return askOnce(
+        `tool:${action.tool}`,
+        `${action.tool} runs outside the sandbox, and beyond undo.`,
+        facts,
+      );
     case "delegate":
-      return facts.actor.role === "main" ? pass : block("A sub-agent cannot delegate. Do the task yourself.");
+      return facts.actor.role === "main"
+        ? pass
+        : block("A sub-agent cannot delegate. Do the task yourself.");
     default:
       return pass;
   }
@@ -43,7 +65,8 @@ function judgeKind(action: Action, facts: Facts): Verdict {
 
 export const actionCage: Cage = {
   name: "action",
-  description: "Judges real paths and each part of a command; asks before the network and real losses",
+  description:
+    "Judges real paths and each part of a command; asks before the network and real losses",
   check(action, facts) {
     const verdict = judgeKind(action, facts);
     const readOnly = readOnlyReason(facts);

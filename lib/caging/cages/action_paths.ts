@@ -3,9 +3,13 @@ import { ask, block, type Facts, pass, type PathFact, type Verdict } from "../..
 
 /** The refusal for a path that no tool may change, whatever its zone. */
 export function unreachable({ guard, zone, shown, type }: PathFact): Verdict | undefined {
-  if (guard === "credentials") return block(`${shown} holds credentials, which no tool may touch. Go on without it.`);
+  if (guard === "credentials") {
+    return block(`${shown} holds credentials, which no tool may touch. Go on without it.`);
+  }
   if ((guard === "hidden" || guard === "exposed") && type !== "missing") {
-    return block(`${shown} is hidden (sandbox.hidden). The user can let commands read it with sandbox.expose.`);
+    return block(
+      `${shown} is hidden (sandbox.hidden). The user can let commands read it with sandbox.expose.`,
+    );
   }
   return zone === "device" ? block(`${shown} is a device. No setting allows using it.`) : undefined;
 }
@@ -16,11 +20,16 @@ export function judgeRead(path: PathFact, facts: Facts, byCommand = false): Verd
   if (refusal) return refusal;
   // A command cannot run without reading the system; a file tool has less reason to.
   const insideWorkspace = !path.shown.startsWith("/");
-  if (insideWorkspace || path.toolchain || (path.zone !== "outside" && (byCommand || path.zone !== "system"))) {
+  if (
+    insideWorkspace || path.toolchain ||
+    (path.zone !== "outside" && (byCommand || path.zone !== "system"))
+  ) {
     return pass;
   }
   const standing = `read:${path.type === "folder" ? path.real : dirname(path.real)}`;
-  return facts.approved.has(standing) ? pass : ask(`${path.shown} is outside the workspace.`, { standing: [standing] });
+  return facts.approved.has(standing)
+    ? pass
+    : ask(`${path.shown} is outside the workspace.`, { standing: [standing] });
 }
 
 export function judgeWrite(path: PathFact, facts: Facts): Verdict {
@@ -28,9 +37,13 @@ export function judgeWrite(path: PathFact, facts: Facts): Verdict {
   if (refusal) return refusal;
   // The Meta cage has the better reason for these.
   if (path.guard && path.guard !== "hidden" && path.guard !== "exposed") return pass;
-  if (/(^|\/)\.git\//i.test(path.shown)) return block(`${path.shown} is git's own state. Use git commands.`);
+  if (/(^|\/)\.git\//i.test(path.shown)) {
+    return block(`${path.shown} is git's own state. Use git commands.`);
+  }
   if (path.zone === "outside" || path.zone === "system") {
-    return block(`${path.shown} is outside the folders that may be changed (sandbox.root, sandbox.writable).`);
+    return block(
+      `${path.shown} is outside the folders that may be changed (sandbox.root, sandbox.writable).`,
+    );
   }
   if (facts.loss) return ask(`Undo could not bring back ${facts.loss}.`);
   if (facts.approval !== "ask" || facts.approved.has("edits")) return pass;

@@ -45,22 +45,32 @@ function* concerns(action: ShellAction, commands: CommandFact[], facts: Facts): 
   if (action.outside) {
     // Nothing confines it, so even a command that only reads must be named; `cd` reaches nothing.
     const named = !facts.unparsed &&
-      commands.every((part) => part.writes.length === 0 && (allowedByFlag(part, facts) || part.name === "cd"));
+      commands.every((part) =>
+        part.writes.length === 0 && (allowedByFlag(part, facts) || part.name === "cd")
+      );
     if (!named || commands.length === 0) {
-      yield ask("It would run outside the sandbox, with your keys and network. That takes your yes, or --allow.", {
-        needsPerson: true,
-      });
+      yield ask(
+        "It would run outside the sandbox, with your keys and network. That takes your yes, or --allow.",
+        {
+          needsPerson: true,
+        },
+      );
     }
     return;
   }
   if (facts.sandbox === "unavailable") {
-    yield ask("No sandbox can start here, so it would run unconfined. See `terra doctor`, or pass --sandbox off.", {
-      needsPerson: true,
-    });
+    yield ask(
+      "No sandbox can start here, so it would run unconfined. See `terra doctor`, or pass --sandbox off.",
+      {
+        needsPerson: true,
+      },
+    );
   }
   if (action.publish && facts.sandbox === "on" && !facts.published?.includes(action.publish)) {
     const grants = [{ setting: "publish" as const, value: action.publish }];
-    yield ask(`It would open its port ${action.publish} on this machine's loopback (--publish).`, { grants });
+    yield ask(`It would open its port ${action.publish} on this machine's loopback (--publish).`, {
+      grants,
+    });
   }
   const byName = fetchesByName(action, facts);
   const wantsNetwork = action.network || commands.some(({ needsNetwork }) => needsNetwork);
@@ -75,8 +85,14 @@ function* concerns(action: ShellAction, commands: CommandFact[], facts: Facts): 
   }
 }
 
-function* commandConcerns(command: CommandFact, action: ShellAction, facts: Facts): Generator<Verdict> {
-  if (command.harm) yield block(`${spelled(command)} would ${command.harm}. No setting allows that.`);
+function* commandConcerns(
+  command: CommandFact,
+  action: ShellAction,
+  facts: Facts,
+): Generator<Verdict> {
+  if (command.harm) {
+    yield block(`${spelled(command)} would ${command.harm}. No setting allows that.`);
+  }
   const rule = ruleFor(command, facts);
   const because = rule?.reason ? `: ${rule.reason}` : "";
   if (rule?.verdict === "block") {
@@ -86,9 +102,12 @@ function* commandConcerns(command: CommandFact, action: ShellAction, facts: Fact
   for (const path of [...command.writes, ...command.removes]) {
     const refusal = unreachable(path);
     if (refusal) yield refusal;
-    if (path.guard || action.outside || (path.zone !== "outside" && path.zone !== "system")) continue;
+    if (path.guard || action.outside || (path.zone !== "outside" && path.zone !== "system")) {
+      continue;
+    }
     const folder = path.type === "folder" ? path.real : dirname(path.real);
-    const reason = `${path.shown} is outside the folders that commands may change (sandbox.root, sandbox.writable).`;
+    const reason =
+      `${path.shown} is outside the folders that commands may change (sandbox.root, sandbox.writable).`;
     yield path.zone === "system" || command.removes.includes(path) || folder === "/"
       ? block(reason)
       : ask(reason, { needsPerson: true, grants: [{ setting: "writable", value: folder }] });
@@ -99,10 +118,14 @@ function* commandConcerns(command: CommandFact, action: ShellAction, facts: Fact
   }
   if (settled || rule?.verdict === "allow") return;
   if (command.discards.length > 0) {
-    yield ask(`${spelled(command)} would discard your uncommitted changes in ${listed(command.discards)}.`);
+    yield ask(
+      `${spelled(command)} would discard your uncommitted changes in ${listed(command.discards)}.`,
+    );
   }
   if (command.losses.length > 0) {
-    yield ask(`${spelled(command)} would destroy what undo cannot bring back: ${listed(command.losses)}.`);
+    yield ask(
+      `${spelled(command)} would destroy what undo cannot bring back: ${listed(command.losses)}.`,
+    );
   }
   if (facts.approval === "ask" && !command.readOnly) {
     yield ask(`${spelled(command)} can change files (approval = "ask").`, standingFor(command));
@@ -118,5 +141,9 @@ export function unapprovedForNetwork(facts: Facts): CommandFact[] {
 }
 
 /** Whether the sandbox's proxy serves all that the line needs of the network. */
-export const fetchesByName = ({ network }: ShellAction, { commands = [], sandbox }: Facts): boolean =>
-  !network && sandbox === "on" && commands.every(({ needsNetwork, usesProxy }) => !needsNetwork || usesProxy);
+export const fetchesByName = (
+  { network }: ShellAction,
+  { commands = [], sandbox }: Facts,
+): boolean =>
+  !network && sandbox === "on" &&
+  commands.every(({ needsNetwork, usesProxy }) => !needsNetwork || usesProxy);

@@ -1,6 +1,8 @@
 import type { Action, Facts, PathFact } from "../../base/mod.ts";
 
-/** The paths that an action is known to change. A script may change more; the sandbox bounds that. */
+/**
+ * The paths that an action is known to change. A script may change more; the sandbox bounds that.
+ */
 export function changedPaths(action: Action, { path, commands }: Facts): PathFact[] {
   if (action.kind === "write") return path ? [path] : [];
   const paths: PathFact[] = [];
@@ -15,9 +17,15 @@ export function readPaths(action: Action, { path, commands }: Facts): PathFact[]
   return paths;
 }
 
-/** Whether the action plainly sets out to change something, as opposed to running a program that might. */
+/**
+ * Whether the action plainly sets out to change something, as opposed to running a program that
+ * might.
+ */
 export function plainlyChanges(action: Action, facts: Facts): boolean {
   if (action.kind === "external") return !action.readOnly;
-  if (action.kind === "shell" && (action.outside || facts.commands?.some(({ writesGit }) => writesGit))) return true;
+  if (
+    action.kind === "shell" &&
+    (action.outside || facts.commands?.some(({ writesGit }) => writesGit))
+  ) return true;
   return changedPaths(action, facts).some(({ zone }) => zone !== "scratch");
 }

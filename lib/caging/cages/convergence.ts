@@ -6,7 +6,9 @@ const COMMITTING = /^(git (add|commit|status|diff|log|show|push|tag|branch)|cd|g
 
 function explores(action: Action, { commands = [], goal }: Facts): boolean {
   // An edit is not held back: it makes the pass stale, and the work goes on.
-  if (action.kind !== "shell") return ["read", "fetch", "external", "delegate"].includes(action.kind);
+  if (action.kind !== "shell") {
+    return ["read", "fetch", "external", "delegate"].includes(action.kind);
+  }
   // `git commit -m "$(cat <<EOF …)"` and `git log | head` have parts that only read.
   const committing = commands.some(({ name }) => name !== "cd" && COMMITTING.test(name)) &&
     commands.every(({ name, readOnly }) => readOnly || COMMITTING.test(name));
@@ -28,6 +30,8 @@ export const convergenceCage: Cage = {
     }
     // A program or a script may be what makes the next change.
     const mayChange = action.kind === "shell" && !facts.commands?.every(({ readOnly }) => readOnly);
-    return mayChange ? pass : block(`The check has passed, and three warnings were given. ${WAY_ON}.`);
+    return mayChange
+      ? pass
+      : block(`The check has passed, and three warnings were given. ${WAY_ON}.`);
   },
 };

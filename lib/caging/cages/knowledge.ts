@@ -1,4 +1,12 @@
-import { AUTHORITIES, block, type Cage, type MemoryFacts, pass, type Verdict, warn } from "../../base/mod.ts";
+import {
+  AUTHORITIES,
+  block,
+  type Cage,
+  type MemoryFacts,
+  pass,
+  type Verdict,
+  warn,
+} from "../../base/mod.ts";
 
 const UNFOUNDED = {
   none: "It has no evidence",
@@ -8,17 +16,23 @@ const UNFOUNDED = {
 
 function judgeClaim(key: string, { evidence, authority, existing }: MemoryFacts): Verdict {
   // Once its quotation has gone, a claim has no authority left to defend.
-  if (existing && !existing.stale && AUTHORITIES.indexOf(authority) < AUTHORITIES.indexOf(existing.authority)) {
+  if (
+    existing && !existing.stale &&
+    AUTHORITIES.indexOf(authority) < AUTHORITIES.indexOf(existing.authority)
+  ) {
     return block(
       `"${key}" rests on ${existing.authority}, and this on ${authority}. Give evidence as strong, or use another key.`,
     );
   }
-  return evidence === "found" ? pass : warn(`${UNFOUNDED[evidence]}, so it is kept as an assumption.`);
+  return evidence === "found"
+    ? pass
+    : warn(`${UNFOUNDED[evidence]}, so it is kept as an assumption.`);
 }
 
 export const knowledgeCage: Cage = {
   name: "knowledge",
-  description: "Code > documentation > memory > assumption; no overwriting of unread or changed files",
+  description:
+    "Code > documentation > memory > assumption; no overwriting of unread or changed files",
   check(action, { path, seen, memory }) {
     if (action.kind === "remember" && memory) return judgeClaim(action.key, memory);
     if (action.kind === "write" && seen?.state === "partly") {

@@ -15,7 +15,9 @@ export const memoryCage: Cage = {
     }
     if (action.kind !== "remember") return pass;
     if (!WRITES[role].includes(action.level)) {
-      return block(`${NOT_FOR_AGENTS[action.level] ?? `The ${role} may not write ${action.level}`}.`);
+      return block(
+        `${NOT_FOR_AGENTS[action.level] ?? `The ${role} may not write ${action.level}`}.`,
+      );
     }
     const { existing } = memory ?? {};
     if (existing && existing.owner !== role) {

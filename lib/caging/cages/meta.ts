@@ -6,7 +6,8 @@ const UNCHANGEABLE: Partial<Record<Guard, string>> = {
   "store": "is one of Terra's stores. Use the recall and remember tools",
   "terra-home": "is in $TERRA_HOME, which no tool may touch",
   "git": "is git's own hooks or settings. Ask the user, or run git with outside: true",
-  "protected": "is protected (protected_paths in the constitution). Leave it as it is, or ask the user",
+  "protected":
+    "is protected (protected_paths in the constitution). Leave it as it is, or ask the user",
 };
 const TRUSTED_PROGRAM =
   "is protected, as part of a hook, an MCP server or an extension, which run outside the sandbox. Ask the user to change it";
@@ -16,12 +17,16 @@ export const metaCage: Cage = {
   description: "Guards Terra's own files, git's hooks and config, and protected paths",
   check(action, facts) {
     const changed = changedPaths(action, facts);
-    const unreadable = readPaths(action, facts).filter(({ guard }) => guard === "store" || guard === "terra-home");
+    const unreadable = readPaths(action, facts).filter(({ guard }) =>
+      guard === "store" || guard === "terra-home"
+    );
     for (const { guard, shown, trustedProgram } of [...changed, ...unreadable]) {
       const reason = trustedProgram ? TRUSTED_PROGRAM : guard && UNCHANGEABLE[guard];
       if (reason) return block(`${shown} ${reason}.`);
     }
     const later = changed.find(({ runsLater }) => runsLater);
-    return later ? warn(`${later.shown} runs or instructs later, so the receipt will flag it.`) : pass;
+    return later
+      ? warn(`${later.shown} runs or instructs later, so the receipt will flag it.`)
+      : pass;
   },
 };

@@ -11,6 +11,8 @@ export const specificationCage: Cage = {
     // With a sandbox, an unknown program runs on a read-only mount meanwhile.
     const unbounded = facts.sandbox !== "on" && facts.commands?.some(({ readOnly }) => !readOnly);
     if (!unbounded && !plainlyChanges(action, facts)) return pass;
-    return block(`Change nothing until the user answers (rules.require_spec_complete): ${question}`);
+    return block(
+      `Change nothing until the user answers (rules.require_spec_complete): ${question}`,
+    );
   },
 };

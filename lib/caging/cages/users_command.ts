@@ -1,11 +1,16 @@
 import { ask, type Cage, pass } from "../../base/mod.ts";
 
-/** The Action cage's whole say on a command that the user wrote: they know what it does, but expect a sandbox. */
+/**
+ * The Action cage's whole say on a command that the user wrote: they know what it does, but expect
+ * a sandbox.
+ */
 export const usersCommandCage: Cage = {
   name: "action",
   description: "Asks before the user's own check runs unconfined",
   check(action, { sandbox }) {
     if (action.kind !== "shell" || sandbox !== "unavailable") return pass;
-    return ask("No sandbox can start here, so the check would run unconfined.", { needsPerson: true });
+    return ask("No sandbox can start here, so the check would run unconfined.", {
+      needsPerson: true,
+    });
   },
 };

@@ -5,7 +5,9 @@ export const verificationCage: Cage = {
   description: "No claim of completion until the check has passed on the files as they are now",
   goalOnly: true,
   check(action, { goal }) {
-    if (action.kind !== "reply" || !action.claimsDone || !goal?.requireVerification || goal.verified) return pass;
+    if (
+      action.kind !== "reply" || !action.claimsDone || !goal?.requireVerification || goal.verified
+    ) return pass;
     const why = goal.check
       ? `\`${goal.check}\` has not passed, untampered, on the files as they are now`
       : "The goal has no check";

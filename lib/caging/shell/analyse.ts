@@ -1,5 +1,12 @@
 import { resolve } from "node:path";
-import { type Command, forEachChild, parse, type ParsedScript, type Redirection, type SyntaxNode } from "unbash";
+import {
+  type Command,
+  forEachChild,
+  parse,
+  type ParsedScript,
+  type Redirection,
+  type SyntaxNode,
+} from "unbash";
 import { type Analysis, type Arg, type SimpleCommand, targets, texts } from "./effects.ts";
 import { parseFind } from "./find.ts";
 import { parseOptions } from "./options.ts";
@@ -10,7 +17,10 @@ import { SHELLS, STEERING_VARIABLE, WRAPPERS } from "./wrappers.ts";
 const MAX_DEPTH = 200;
 const MAX_COMMANDS = 5000;
 const MAX_WORDS = 50_000;
-/** In characters expanded, with each node and value counted as ten. A short line can double either at every step. */
+/**
+ * In characters expanded, with each node and value counted as ten. A short line can double either
+ * at every step.
+ */
 const MAX_WORK = 20_000_000;
 const SYSTEM_PROGRAM = /^(\/usr)?(\/local)?\/s?bin\/[^/]+$/;
 // Most words are one of these two, and asking for their parts would read them a second time.
@@ -28,7 +38,10 @@ interface Surroundings {
 /** What a command line would do, part by part. Nothing is run. */
 export function analyse(source: string, surroundings: Surroundings): Analysis {
   const reader = new Reader(surroundings);
-  const variables = new Map<string, Arg[]>().set("HOME", [{ text: surroundings.home }]).set("TMPDIR", TMPDIR);
+  const variables = new Map<string, Arg[]>().set("HOME", [{ text: surroundings.home }]).set(
+    "TMPDIR",
+    TMPDIR,
+  );
   reader.source(source, { cwd: surroundings.cwd, variables });
   return { commands: reader.commands, unparsed: reader.unparsed };
 }
@@ -45,7 +58,10 @@ function withArguments(scope: Scope, args: Arg[]): Scope {
   return inner;
 }
 
-/** Walks the syntax tree in the order of execution. Each step returns what it prints, if that can be known. */
+/**
+ * Walks the syntax tree in the order of execution. Each step returns what it prints, if that can be
+ * known.
+ */
 class Reader {
   readonly commands: SimpleCommand[] = [];
   unparsed: string | undefined;
@@ -64,7 +80,8 @@ class Reader {
   }
 
   #exhausted(work: number): boolean {
-    const over = (this.#work += work) > MAX_WORK || this.#depth >= MAX_DEPTH || this.commands.length >= MAX_COMMANDS;
+    const over = (this.#work += work) > MAX_WORK || this.#depth >= MAX_DEPTH ||
+      this.commands.length >= MAX_COMMANDS;
     if (over) this.unparsed ??= "it is too long or nested too deeply";
     return over;
   }
@@ -92,7 +109,8 @@ class Reader {
       }
       case "Pipeline":
         return node.commands.reduce(
-          (piped, stage) => this.#visit(stage, node.commands.length > 1 ? fork(scope) : scope, piped),
+          (piped, stage) =>
+            this.#visit(stage, node.commands.length > 1 ? fork(scope) : scope, piped),
           input,
         );
       case "Subshell":
@@ -103,7 +121,10 @@ class Reader {
         this.#redirect(node.redirects, this.#add([{ text: ":" }], true), scope);
         return this.#visit(node.command, scope, input);
       case "For":
-        scope.variables.set(node.name.value, node.wordlist?.flatMap((word) => this.#expand(word, scope)) ?? UNKNOWN);
+        scope.variables.set(
+          node.name.value,
+          node.wordlist?.flatMap((word) => this.#expand(word, scope)) ?? UNKNOWN,
+        );
         return this.#visit(node.body, scope, input);
       case "Function":
         (this.#functions ??= new Map()).set(node.name.value, node.body);
@@ -117,7 +138,9 @@ class Reader {
   #expand(word: Parameters<typeof expand>[0], scope: Scope): Arg[] {
     const { text } = word;
     if (PLAIN.test(text)) return [{ text }];
-    if (WHOLLY_QUOTED.test(text)) return this.#exhausted(text.length) ? UNKNOWN : [{ text: text.slice(1, -1) }];
+    if (WHOLLY_QUOTED.test(text)) {
+      return this.#exhausted(text.length) ? UNKNOWN : [{ text: text.slice(1, -1) }];
+    }
     if (!word.parts) return expand(word, scope, () => UNKNOWN);
     const seen = new Set<ParsedScript>();
     const substitute = (script: ParsedScript | undefined) => {
@@ -131,7 +154,9 @@ class Reader {
       else if (!seen.has(node)) substitute(node);
     };
     if (/[`(]/.test(word.text)) sweep(word);
-    return this.#exhausted(values.reduce((sum, { text }) => sum + text.length + 10, 0)) ? UNKNOWN : values;
+    return this.#exhausted(values.reduce((sum, { text }) => sum + text.length + 10, 0))
+      ? UNKNOWN
+      : values;
   }
 
   #add(args: Arg[], readOnly = false): SimpleCommand {
@@ -170,7 +195,9 @@ class Reader {
     }
     let input = piped;
     for (const redirect of node.redirects) {
-      if (redirect.type === "HereString" && redirect.target) input = this.#expand(redirect.target, scope);
+      if (redirect.type === "HereString" && redirect.target) {
+        input = this.#expand(redirect.target, scope);
+      }
       if (redirect.type === "HereDoc") input = [{ text: redirect.body.text }];
     }
     const before = scope.cwd;
@@ -185,14 +212,18 @@ class Reader {
 
   #redirect(redirects: readonly Redirection[], command: SimpleCommand, scope: Scope): void {
     for (const redirect of redirects) {
-      if (redirect.type === "HereDoc" && !redirect.delimiter?.quoted) this.#visit(redirect.body, fork(scope), UNKNOWN);
+      if (redirect.type === "HereDoc" && !redirect.delimiter?.quoted) {
+        this.#visit(redirect.body, fork(scope), UNKNOWN);
+      }
       if (redirect.type !== "Redirect" || !redirect.target) continue;
       const { operator } = redirect;
       if (operator.endsWith("&") && /^(\d+-?|-)$/.test(redirect.target.value)) continue;
       const files = this.#located(this.#expand(redirect.target, scope), scope).filter(({ text }) =>
         text !== "/dev/null"
       );
-      if (files.some(({ text }) => /^\/dev\/(tcp|udp)\/(?!127\.|localhost)/.test(text))) command.needsNetwork = true;
+      if (files.some(({ text }) => /^\/dev\/(tcp|udp)\/(?!127\.|localhost)/.test(text))) {
+        command.needsNetwork = true;
+      }
       const writes = operator.includes(">");
       command[writes ? "writes" : "reads"].push(
         ...targets(files, scope.cwd ?? "/", { append: operator.endsWith(">>") }),
@@ -215,13 +246,16 @@ class Reader {
     if (body) return this.#call(head.text, body, args, scope);
     const start = this.commands.length;
     this.#depth++;
-    const output = this.#unwrap(program, args, scope, input) ?? this.#describe(program, words, scope, input);
+    const output = this.#unwrap(program, args, scope, input) ??
+      this.#describe(program, words, scope, input);
     this.#depth--;
     // `./cat` may be anything. Its name still counts against it, but never for it.
     const impostor = head.text !== program && !SYSTEM_PROGRAM.test(head.text);
     if (impostor && this.commands[start]?.words[0] !== head.text) this.#add(words);
     if (impostor || this.#steered) {
-      for (const command of this.commands.slice(start)) command.readOnly = command.writesGit = false;
+      for (const command of this.commands.slice(start)) {
+        command.readOnly = command.writesGit = false;
+      }
     }
     return output;
   }
@@ -231,7 +265,8 @@ class Reader {
       const command = this.#add([{ text: name }]);
       let forks = false;
       const look = (node: SyntaxNode): void => {
-        forks ||= node.type === "Statement" && Boolean(node.background) && node.command.type === "Pipeline";
+        forks ||= node.type === "Statement" && Boolean(node.background) &&
+          node.command.type === "Pipeline";
         forEachChild(node, look);
       };
       look(body);
@@ -249,13 +284,21 @@ class Reader {
     const script = (code: Arg[], inner: Scope) =>
       code.some(({ unknown, find }) => unknown || find) && code.every(({ text }) => !text)
         ? undefined
-        : this.source(code.map(({ text, unknown }) => unknown ? `${text}$unknown` : text).join(" "), inner);
-    if (program === "eval" || program === "watch") return script(parseOptions(args, ["n"], true).operands, scope);
+        : this.source(
+          code.map(({ text, unknown }) => unknown ? `${text}$unknown` : text).join(" "),
+          inner,
+        );
+    if (program === "eval" || program === "watch") {
+      return script(parseOptions(args, ["n"], true).operands, scope);
+    }
     if (program === "trap") return script(args.slice(0, 1), fork(scope));
     if (SHELLS.has(program)) {
       const { has, operands } = parseOptions(args, ["o", "O"], program !== "su");
       if (has("c")) {
-        return script(operands.slice(program === "su" ? -1 : 0).slice(0, 1), withArguments(scope, operands.slice(2)));
+        return script(
+          operands.slice(program === "su" ? -1 : 0).slice(0, 1),
+          withArguments(scope, operands.slice(2)),
+        );
       }
       return operands.length === 0 || has("s") ? script(input, fork(scope)) : undefined;
     }
@@ -270,22 +313,28 @@ class Reader {
       words = [...[options.value("S", "split-string") ?? []].flat().flatMap(splitFields), ...words];
     }
     while (/^(\w+=|-$)/.test(words[0]?.text ?? "")) {
-      this.#steered = STEERING_VARIABLE.test(words.shift()?.text.split("=")[0] ?? "") || this.#steered;
+      this.#steered = STEERING_VARIABLE.test(words.shift()?.text.split("=")[0] ?? "") ||
+        this.#steered;
     }
     if (words.length === 0) return this.#run([{ text: "true" }], scope, input);
     if (program === "xargs") {
       const mark = options.value("I")?.text;
       const items = input.flatMap(splitFields);
       const filled = (word: Arg) =>
-        word.text === mark
-          ? items
-          : [{ ...word, text: word.text.replaceAll(mark ?? "\0", () => items[0]?.text || "$unknown") }];
+        word.text === mark ? items : [{
+          ...word,
+          text: word.text.replaceAll(mark ?? "\0", () => items[0]?.text || "$unknown"),
+        }];
       words = mark ? words.flatMap(filled) : [...words, ...items];
     }
     const folder = program === "env" || program === "sudo"
       ? options.value(program === "env" ? "C" : "D", "chdir")
       : undefined;
-    return this.#run(words, folder ? { ...scope, cwd: resolve(scope.cwd ?? "/", folder.text) } : scope, input);
+    return this.#run(
+      words,
+      folder ? { ...scope, cwd: resolve(scope.cwd ?? "/", folder.text) } : scope,
+      input,
+    );
   }
 
   #describe(program: string, words: Arg[], scope: Scope, input: Arg[]): Arg[] {
@@ -318,7 +367,8 @@ class Reader {
     if (!next || this.surroundings.isFolder(next)) return;
     const made = this.commands.some(({ name, writes }) =>
       name === "mktemp" ||
-      (name === "mkdir" && writes.some(({ cwd, text }) => `${resolve(cwd, text)}/`.startsWith(`${next}/`)))
+      (name === "mkdir" &&
+        writes.some(({ cwd, text }) => `${resolve(cwd, text)}/`.startsWith(`${next}/`)))
     );
     if (!made) this.#beforeFailedCd ??= from;
   }
@@ -338,7 +388,9 @@ function printedBy(program: string, args: Arg[], { cwd }: Scope, input: Arg[]): 
     case "realpath":
       return args.length === 1 ? args : UNKNOWN;
     case "mktemp":
-      return args.every(({ text }) => /^-[dqt]+$/.test(text)) ? [{ text: "/tmp/tmp.XXXXXXXXXX" }] : UNKNOWN;
+      return args.every(({ text }) => /^-[dqt]+$/.test(text))
+        ? [{ text: "/tmp/tmp.XXXXXXXXXX" }]
+        : UNKNOWN;
     case "cat":
     case "sort":
       return args.length === 0 ? input : UNKNOWN;

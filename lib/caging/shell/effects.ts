@@ -59,12 +59,25 @@ export interface Invocation {
   command: SimpleCommand;
 }
 
-export function targets(args: Arg[], cwd: string, how?: Pick<Target, "recursive" | "append" | "names">): Target[] {
+export function targets(
+  args: Arg[],
+  cwd: string,
+  how?: Pick<Target, "recursive" | "append" | "names">,
+): Target[] {
   const found: Target[] = [];
   for (const { text, glob, unknown, find } of args) {
     if (!unknown && (text === "-" || text === "")) continue;
     // Spelled out: in code compiled ahead of time, a spread costs more than the rest of this.
-    found.push({ text, glob, unknown, find, cwd, recursive: how?.recursive, append: how?.append, names: how?.names });
+    found.push({
+      text,
+      glob,
+      unknown,
+      find,
+      cwd,
+      recursive: how?.recursive,
+      append: how?.append,
+      names: how?.names,
+    });
   }
   return found;
 }

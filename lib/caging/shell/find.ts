@@ -27,16 +27,23 @@ export function parseFind(args: Arg[]): Find {
   for (let index = 0; index < expression.length; index++) {
     const arg = expression[index] as Arg;
     if (RUNS.has(arg.text)) {
-      const stop = expression.findIndex(({ text }, at) => at > index && (text === ";" || text === "+"));
+      const stop = expression.findIndex(({ text }, at) =>
+        at > index && (text === ";" || text === "+")
+      );
       templates.push(expression.slice(index + 1, stop < 0 ? undefined : stop));
       index = stop < 0 ? expression.length : stop;
     } else if (arg.text === "-delete") deletes = true;
-    else if (/^-f(ls|print[0f]?)$/.test(arg.text)) writes.push(...expression.slice(++index, index + 1));
-    else if (!/^-print0?$/.test(arg.text)) tests.push(arg);
+    else if (/^-f(ls|print[0f]?)$/.test(arg.text)) {
+      writes.push(...expression.slice(++index, index + 1));
+    } else if (!/^-print0?$/.test(arg.text)) tests.push(arg);
   }
-  const pure = tests.every(({ text, unknown }) => !unknown && (text[0] !== "-" || PURE_TEST.test(text)));
+  const pure = tests.every(({ text, unknown }) =>
+    !unknown && (text[0] !== "-" || PURE_TEST.test(text))
+  );
   // Without tests that Terra can run, the search stands for its roots, whole.
   const found = roots.map((root) => ({ ...root, find: pure ? texts(tests) : [] }));
-  const runs = templates.map((words) => words.flatMap((word) => word.text === "{}" ? found : [word]));
+  const runs = templates.map((words) =>
+    words.flatMap((word) => word.text === "{}" ? found : [word])
+  );
   return { found, deletes, writes, runs };
 }

@@ -40,7 +40,8 @@ const LISTING: Record<string, (options: Options) => boolean> = {
   stash: ({ operands }) => ["list", "show"].includes(operands[0]?.text ?? ""),
   remote: ({ operands }) => ["get-url", undefined].includes(operands[0]?.text),
   reflog: ({ operands }) => !["expire", "delete", "drop"].includes(operands[0]?.text ?? ""),
-  config: ({ operands, has }) => !has("unset", "unset-all", "e", "edit") && (operands.length < 2 || has("get")),
+  config: ({ operands, has }) =>
+    !has("unset", "unset-all", "e", "edit") && (operands.length < 2 || has("get")),
   clean: ({ has }) => has("n", "dry-run"),
 };
 
@@ -48,12 +49,20 @@ export const onlyLists = (subcommand: string, options: Options): boolean =>
   Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true;
 
 export function describeGit({ args, cwd: start, command }: Invocation): void {
-  const global = parseOptions(args, ["C", "c", "git-dir", "work-tree", "namespace", "config-env"], true);
+  const global = parseOptions(
+    args,
+    ["C", "c", "git-dir", "work-tree", "namespace", "config-env"],
+    true,
+  );
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, ...texts(global.values("C")));
   const options = parseOptions(
     rest,
-    subcommand === "clean" ? ["e", "exclude"] : subcommand === "branch" ? ["sort", "format"] : VALUED,
+    subcommand === "clean"
+      ? ["e", "exclude"]
+      : subcommand === "branch"
+      ? ["sort", "format"]
+      : VALUED,
   );
   const settings = texts(args).filter((_, index) =>
     args[index - 1]?.text === "-c" && index < args.length - rest.length
@@ -75,7 +84,12 @@ export function describeGit({ args, cwd: start, command }: Invocation): void {
   if (!command.readOnly) command.gitRisks.push(...risksOf(subcommand, options, texts(rest), cwd));
 }
 
-function* risksOf(subcommand: string, options: Options, args: string[], cwd: string): Generator<GitRisk> {
+function* risksOf(
+  subcommand: string,
+  options: Options,
+  args: string[],
+  cwd: string,
+): Generator<GitRisk> {
   const { has, value, beforeDashes } = options;
   const operands = options.operands.map(({ text, unknown }) => unknown ? "." : text);
   const [first, second] = operands;
@@ -84,22 +98,29 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
     case "checkout":
     case "switch": {
       const replaced = value("B", "C", "force-create");
-      if (replaced) yield { kind: "move-ref", cwd, ref: `refs/heads/${replaced.text}`, to: first ?? "HEAD" };
-      // Without `--`, an operand may be a branch or a path. As a path, a branch's name matches nothing.
+      if (replaced) {
+        yield { kind: "move-ref", cwd, ref: `refs/heads/${replaced.text}`, to: first ?? "HEAD" };
+      }
+      // Without `--`, an operand may be a branch or a path. As a path, a branch's name matches
+      // nothing.
       const paths = beforeDashes < 0 ? operands : operands.slice(beforeDashes);
       if (has("f", "force", "discard-changes") && beforeDashes < 0) yield everything;
       else if (subcommand === "checkout" && paths.length > 0) yield { kind: "discard", cwd, paths };
       return;
     }
     case "restore":
-      if (!has("S", "staged") || has("W", "worktree")) yield { kind: "discard", cwd, paths: operands };
+      if (!has("S", "staged") || has("W", "worktree")) {
+        yield { kind: "discard", cwd, paths: operands };
+      }
       return;
     case "rm":
       if (has("f", "force") && !has("cached")) yield { kind: "discard", cwd, paths: operands };
       return;
     case "reset":
       if (has("hard", "merge")) yield everything;
-      if (first && operands.length === 1 && beforeDashes < 0) yield { kind: "move-ref", cwd, ref: "HEAD", to: first };
+      if (first && operands.length === 1 && beforeDashes < 0) {
+        yield { kind: "move-ref", cwd, ref: "HEAD", to: first };
+      }
       return;
     case "checkout-index":
     case "read-tree":
@@ -111,7 +132,11 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
     case "stash":
       if (first === "drop") yield { kind: "drop-stash", cwd, stash: second ?? "stash@{0}" };
       if (has("a", "all")) {
-        yield { kind: "rewrite", cwd, what: "the ignored files, which it takes out of the workspace" };
+        yield {
+          kind: "rewrite",
+          cwd,
+          what: "the ignored files, which it takes out of the workspace",
+        };
       }
       if (first === "clear") yield { kind: "drop-stash", cwd };
       return;
@@ -119,11 +144,20 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
       if (has("D") || (has("d", "delete") && has("f", "force"))) {
         for (const name of operands) yield { kind: "move-ref", cwd, ref: `refs/heads/${name}` };
       } else if (has("M") && first) {
-        yield { kind: "move-ref", cwd, ref: `refs/heads/${second ?? first}`, to: second ? first : "HEAD" };
-      } else if (has("f", "force")) yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
+        yield {
+          kind: "move-ref",
+          cwd,
+          ref: `refs/heads/${second ?? first}`,
+          to: second ? first : "HEAD",
+        };
+      } else if (has("f", "force")) {
+        yield { kind: "move-ref", cwd, ref: `refs/heads/${first}`, to: second ?? "HEAD" };
+      }
       return;
     case "tag":
-      if (has("f", "force") && first) yield { kind: "move-ref", cwd, ref: `refs/tags/${first}`, to: second ?? "HEAD" };
+      if (has("f", "force") && first) {
+        yield { kind: "move-ref", cwd, ref: `refs/tags/${first}`, to: second ?? "HEAD" };
+      }
       if (has("d", "delete")) {
         for (const name of operands) {
           yield { kind: "move-ref", cwd, ref: `refs/tags/${name}` };
@@ -139,19 +173,30 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
       ) {
         if (branch.includes("*") && (plus || has("f", "force", "p", "prune"))) {
           yield { kind: "rewrite", cwd, what: branch };
-        } else if (branch && (plus || has("f", "force"))) yield { kind: "move-ref", cwd, ref: branch };
+        } else if (branch && (plus || has("f", "force"))) {
+          yield { kind: "move-ref", cwd, ref: branch };
+        }
       }
       return;
     case "worktree": {
       const replaced = value("B");
-      if (replaced) yield { kind: "move-ref", cwd, ref: `refs/heads/${replaced.text}`, to: operands[2] ?? "HEAD" };
+      if (replaced) {
+        yield {
+          kind: "move-ref",
+          cwd,
+          ref: `refs/heads/${replaced.text}`,
+          to: operands[2] ?? "HEAD",
+        };
+      }
       return;
     }
     case "update-ref":
       if (first) yield { kind: "move-ref", cwd, ref: first, to: has("d") ? undefined : second };
       return;
     case "rebase":
-      if (!has("continue", "abort", "skip", "quit")) yield { kind: "rewrite", cwd, what: "this branch's commits" };
+      if (!has("continue", "abort", "skip", "quit")) {
+        yield { kind: "rewrite", cwd, what: "this branch's commits" };
+      }
       return;
     case "commit":
       if (has("amend")) yield { kind: "rewrite", cwd, what: "the last commit" };
@@ -159,14 +204,19 @@ function* risksOf(subcommand: string, options: Options, args: string[], cwd: str
     case "gc":
     case "prune":
     case "reflog":
-      if (subcommand !== "gc" || has("prune")) yield { kind: "rewrite", cwd, what: "git's record of lost commits" };
+      if (subcommand !== "gc" || has("prune")) {
+        yield { kind: "rewrite", cwd, what: "git's record of lost commits" };
+      }
       return;
     case "filter-branch":
     case "filter-repo":
       yield { kind: "rewrite", cwd, what: "the whole history" };
       return;
     case "push":
-      if (has("f", "force", "force-with-lease", "d", "delete", "mirror") || operands.some((ref) => /^[+:]/.test(ref))) {
+      if (
+        has("f", "force", "force-with-lease", "d", "delete", "mirror") ||
+        operands.some((ref) => /^[+:]/.test(ref))
+      ) {
         yield { kind: "rewrite", cwd, what: "history on the remote" };
       }
   }

@@ -4,7 +4,10 @@ import { parseOptions } from "./options.ts";
 
 const words = (text: string) => new Set(text.split(" "));
 
-/** What Terra runs with `.git` writable. None of these writes a file that its arguments name, outside the working tree. */
+/**
+ * What Terra runs with `.git` writable. None of these writes a file that its arguments name,
+ * outside the working tree.
+ */
 const PRIVILEGED = words(
   "add commit stash switch checkout restore reset merge rebase cherry-pick revert branch tag mv rm apply am fetch pull push " +
     "update-index update-ref symbolic-ref notes gc prune reflog bisect worktree submodule remote config sparse-checkout " +
@@ -34,7 +37,8 @@ const HARMLESS_SETTING = new RegExp(
     [
       String
         .raw`(user|author|committer)\.(name|email)|(color|advice|status|log)\..+|init\.defaultbranch|safe\.directory|gc\.auto`,
-      String.raw`core\.(autocrlf|safecrlf|eol|filemode|quotepath|ignorecase|sparsecheckout\w*|bare|logallrefupdates)`,
+      String
+        .raw`core\.(autocrlf|safecrlf|eol|filemode|quotepath|ignorecase|sparsecheckout\w*|bare|logallrefupdates)`,
       String
         .raw`merge\.(ff|conflictstyle)|pull\.(rebase|ff)|rebase\.auto\w+|rerere\.enabled|push\.(default|autosetupremote)`,
       String
@@ -49,9 +53,12 @@ const HARMLESS_SETTING = new RegExp(
 const NO_EDITOR = /^(|true|:|cat|(\/usr)?\/bin\/true)$/;
 const EDITOR_SETTING = /^(core|sequence)\.editor$/i;
 
-/** Whether a setting may be given for one call, or be saved. An address may name no helper program. */
+/**
+ * Whether a setting may be given for one call, or be saved. An address may name no helper program.
+ */
 export const isHarmlessSetting = (key: string, value: string): boolean =>
-  HARMLESS_SETTING.test(key) || (/^(remote|submodule)\..+\.(push)?url$/i.test(key) && !/::|^-/.test(value));
+  HARMLESS_SETTING.test(key) ||
+  (/^(remote|submodule)\..+\.(push)?url$/i.test(key) && !/::|^-/.test(value));
 
 export interface GitLine {
   /** Each `-C`, in order. */
@@ -84,9 +91,16 @@ export const operandsOf = ({ rest }: GitLine, valued: string[] = []): string[] =
 export function needsPrivilege(line: GitLine): boolean {
   const { subcommand, rest, options } = line;
   const [first = ""] = operandsOf(line);
-  if (!PRIVILEGED.has(subcommand) || UNPRIVILEGED[subcommand]?.test(first) || rest.includes("--help")) return false;
-  if (options.some((option) => !/^(--no-pager|-P|--(literal|no-optional)-\w+)$/.test(option))) return false;
-  if (subcommand === "config" && rest.some((word) => /^(-f|--(file|global|system|blob|get|list))/.test(word))) {
+  if (
+    !PRIVILEGED.has(subcommand) || UNPRIVILEGED[subcommand]?.test(first) || rest.includes("--help")
+  ) return false;
+  if (options.some((option) => !/^(--no-pager|-P|--(literal|no-optional)-\w+)$/.test(option))) {
+    return false;
+  }
+  if (
+    subcommand === "config" &&
+    rest.some((word) => /^(-f|--(file|global|system|blob|get|list))/.test(word))
+  ) {
     return false;
   }
   return !onlyLists(subcommand, parseOptions(rest.map((text) => ({ text })), ["sort", "format"]));
@@ -118,12 +132,17 @@ export function faultOfGitLine(line: GitLine, env: Record<string, string>): stri
     ...settings.filter(([key]) => EDITOR_SETTING.test(key)).map(([, value]) => value),
   ];
   if (editors.some((editor) => !NO_EDITOR.test(editor ?? ""))) return "run an editor";
-  const skipsHooks = ([key, value]: [string, string]) => /^core\.hookspath$/i.test(key) && value === "/dev/null";
+  const skipsHooks = ([key, value]: [string, string]) =>
+    /^core\.hookspath$/i.test(key) && value === "/dev/null";
   const [setting] =
-    settings.find((one) => !isHarmlessSetting(...one) && !EDITOR_SETTING.test(one[0]) && !skipsHooks(one)) ?? [];
+    settings.find((one) =>
+      !isHarmlessSetting(...one) && !EDITOR_SETTING.test(one[0]) && !skipsHooks(one)
+    ) ?? [];
   if (setting !== undefined) return `set ${setting}`;
   if (subcommand === "config") return faultOfConfig(line);
-  if (subcommand === "bisect" && /^(run|replay|visualize|view)$/.test(rest[0] ?? "")) return "run another program";
+  if (subcommand === "bisect" && /^(run|replay|visualize|view)$/.test(rest[0] ?? "")) {
+    return "run another program";
+  }
   if (subcommand === "update-ref" && before.some((word) => word.startsWith("--st"))) {
     return "move refs that Terra cannot see";
   }
@@ -139,8 +158,11 @@ export function readsInput(line: GitLine): boolean {
   // To these, a dash is the branch before this one.
   const dashIsInput = !/^(switch|checkout|merge|rebase|cherry-pick)$/.test(subcommand);
   if (dashIsInput && rest.includes("-")) return true;
-  if (rest.some((word) => /^(-F-|--\w[\w-]*=-|--stdin\S*|--index-info|--patch|-p)$/.test(word))) return true;
+  if (rest.some((word) => /^(-F-|--\w[\w-]*=-|--stdin\S*|--index-info|--patch|-p)$/.test(word))) {
+    return true;
+  }
   if (subcommand === "commit-tree") return !rest.includes("-m");
-  return subcommand === "mktree" || (/^(am|apply)$/.test(subcommand) && operandsOf(line).length === 0) ||
+  return subcommand === "mktree" ||
+    (/^(am|apply)$/.test(subcommand) && operandsOf(line).length === 0) ||
     rest[0] === "pre-push";
 }

@@ -1,7 +1,29 @@
 import { type Invocation, texts } from "./effects.ts";
 
-const ALWAYS = new Set(["ssh", "scp", "sftp", "ftp", "gh", "glab", "aws", "gcloud", "az", "dig", "nslookup"]);
-const BY_ADDRESS = new Set(["curl", "wget", "http", "nc", "ncat", "netcat", "telnet", "ping", "socat"]);
+const ALWAYS = new Set([
+  "ssh",
+  "scp",
+  "sftp",
+  "ftp",
+  "gh",
+  "glab",
+  "aws",
+  "gcloud",
+  "az",
+  "dig",
+  "nslookup",
+]);
+const BY_ADDRESS = new Set([
+  "curl",
+  "wget",
+  "http",
+  "nc",
+  "ncat",
+  "netcat",
+  "telnet",
+  "ping",
+  "socat",
+]);
 const LOOPBACK = /^(\w+:\/\/)?([^/@]*@)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)([:/?]|$)/;
 const JS_FETCHES = /^(install|i|ci|add|update|upgrade|publish|audit|outdated|view|dlx)$/;
 const SYSTEM_FETCHES = /^(install|update|upgrade|create|add)$/;
@@ -27,15 +49,23 @@ const SUBCOMMANDS = new Map(Object.entries({
   conda: SYSTEM_FETCHES,
 }));
 
-/** A guess that only decides when to ask: a command that is not approved has no network, whatever it is. */
+/**
+ * A guess that only decides when to ask: a command that is not approved has no network, whatever it
+ * is.
+ */
 export function needsNetwork(program: string, { args }: Invocation): boolean {
-  if (ALWAYS.has(program)) return !args.some(({ text }) => text === "--version" || text === "--help");
+  if (ALWAYS.has(program)) {
+    return !args.some(({ text }) => text === "--version" || text === "--help");
+  }
   if (BY_ADDRESS.has(program)) {
     if (args.some(({ text }) => /^\w+:\/\//.test(text) && !LOOPBACK.test(text))) return true;
-    return !args.some(({ text }) => LOOPBACK.test(text) || /^(--version|--help|-\w*l\w*)$/.test(text));
+    return !args.some(({ text }) =>
+      LOOPBACK.test(text) || /^(--version|--help|-\w*l\w*)$/.test(text)
+    );
   }
   if (program === "rsync") return args.some(({ text }) => /^[^-/][^/]*:/.test(text));
-  const viaModule = (/^python[\d.]*$/.test(program) && args[0]?.text === "-m" && args[1]?.text === "pip") ||
+  const viaModule =
+    (/^python[\d.]*$/.test(program) && args[0]?.text === "-m" && args[1]?.text === "pip") ||
     (program === "uv" && args[0]?.text === "pip");
   const pattern = SUBCOMMANDS.get(viaModule ? "pip" : program);
   if (!pattern) return false;

@@ -2,7 +2,10 @@ import type { Arg } from "./effects.ts";
 
 export interface Options {
   operands: Arg[];
-  /** Names are written without dashes. A long name also matches its unambiguous beginning, as in GNU tools. */
+  /**
+   * Names are written without dashes. A long name also matches its unambiguous beginning, as in GNU
+   * tools.
+   */
   has(...names: string[]): boolean;
   value(...names: string[]): Arg | undefined;
   /** Of an option that may be repeated. */
@@ -12,14 +15,20 @@ export interface Options {
 }
 
 /** Splits arguments as getopt does. `valued` names the options that take a value. */
-export function parseOptions(args: Arg[], valued: readonly string[] = [], stopAtOperand = false): Options {
+export function parseOptions(
+  args: Arg[],
+  valued: readonly string[] = [],
+  stopAtOperand = false,
+): Options {
   const found: [name: string, value: Arg | undefined][] = [];
   const operands: Arg[] = [];
   let beforeDashes = -1;
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] as Arg;
     const { text } = arg;
-    if (beforeDashes >= 0 || (stopAtOperand && operands.length > 0) || text[0] !== "-" || text === "-") {
+    if (
+      beforeDashes >= 0 || (stopAtOperand && operands.length > 0) || text[0] !== "-" || text === "-"
+    ) {
       operands.push(arg);
     } else if (text === "--") {
       beforeDashes = operands.length;
@@ -33,13 +42,18 @@ export function parseOptions(args: Arg[], valued: readonly string[] = [], stopAt
         const letter = text.charAt(at);
         const rest = text.slice(at + 1);
         const takesValue = valued.includes(letter);
-        found.push([letter, !takesValue ? undefined : rest ? { ...arg, text: rest } : args[++index]]);
+        found.push([
+          letter,
+          !takesValue ? undefined : rest ? { ...arg, text: rest } : args[++index],
+        ]);
         if (takesValue) break;
       }
     }
   }
   const find = (names: string[]) =>
-    found.findLast(([given]) => names.some((name) => name === given || (given.length > 1 && name.startsWith(given))));
+    found.findLast(([given]) =>
+      names.some((name) => name === given || (given.length > 1 && name.startsWith(given)))
+    );
   return {
     operands,
     beforeDashes,

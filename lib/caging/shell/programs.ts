@@ -6,7 +6,8 @@ import { parseOptions } from "./options.ts";
 
 type Describer = (invocation: Invocation) => void;
 
-const HAS_SUBCOMMANDS = /^(npm|pnpm|yarn|bun|npx|deno|cargo|go|pip3?|uv|poetry|gh|docker|kubectl|apt|apt-get|brew)$/;
+const HAS_SUBCOMMANDS =
+  /^(npm|pnpm|yarn|bun|npx|deno|cargo|go|pip3?|uv|poetry|gh|docker|kubectl|apt|apt-get|brew)$/;
 const FORMATS = /^(mkfs(\..+)?|mke2fs|mkswap|wipefs|blkdiscard|[cs]?fdisk|s?gdisk|parted)$/;
 const STOPS_MACHINE = /^(shutdown|reboot|halt|poweroff)$/;
 
@@ -26,7 +27,9 @@ function reader(valued = "", skip = 0): Describer {
 
 const writer = (valued = "", skip = 0): Describer => ({ args, cwd, command }) => {
   const { operands, has } = parseOptions(args, valued.split(" "));
-  command.writes.push(...targets(operands.slice(skip), cwd, { append: true, recursive: has("R", "recursive") }));
+  command.writes.push(
+    ...targets(operands.slice(skip), cwd, { append: true, recursive: has("R", "recursive") }),
+  );
 };
 
 /** A mode such as `-x` looks like an option, so that no operand is the mode. */
@@ -43,15 +46,22 @@ const remover: Describer = ({ args, cwd, command }) => {
   );
 };
 
-const copier = (sources: "reads" | "removes" | undefined): Describer => ({ args, cwd, command }) => {
-  const { operands, value, has } = parseOptions(args, ["t", "target-directory", "S", "m", "exclude"]);
-  const folder = value("t", "target-directory");
-  const from = folder ? operands : operands.slice(0, -1);
-  const to = folder ? [folder] : operands.slice(1).slice(-1);
-  if (sources) command[sources].push(...targets(from, cwd, { recursive: true }));
-  command.writes.push(...targets(to, cwd, { names: texts(from).map((text) => basename(text)) }));
-  if (has("delete")) command.removes.push(...targets(to, cwd, { recursive: true }));
-};
+const copier =
+  (sources: "reads" | "removes" | undefined): Describer => ({ args, cwd, command }) => {
+    const { operands, value, has } = parseOptions(args, [
+      "t",
+      "target-directory",
+      "S",
+      "m",
+      "exclude",
+    ]);
+    const folder = value("t", "target-directory");
+    const from = folder ? operands : operands.slice(0, -1);
+    const to = folder ? [folder] : operands.slice(1).slice(-1);
+    if (sources) command[sources].push(...targets(from, cwd, { recursive: true }));
+    command.writes.push(...targets(to, cwd, { names: texts(from).map((text) => basename(text)) }));
+    if (has("delete")) command.removes.push(...targets(to, cwd, { recursive: true }));
+  };
 
 const outputOption = (describe: Describer, ...names: string[]): Describer => (invocation) => {
   describe(invocation);
@@ -79,7 +89,10 @@ const awk: Describer = (invocation) => {
 
 const dd: Describer = ({ args, cwd, command }) => {
   const operand = (name: string) =>
-    args.filter(({ text }) => text.startsWith(name)).map((arg) => ({ ...arg, text: arg.text.slice(name.length) }));
+    args.filter(({ text }) => text.startsWith(name)).map((arg) => ({
+      ...arg,
+      text: arg.text.slice(name.length),
+    }));
   command.reads.push(...targets(operand("if="), cwd));
   command.writes.push(...targets(operand("of="), cwd));
 };
@@ -89,16 +102,29 @@ const overwriter = (valued: string): Describer => ({ args, cwd, command }) => {
   command.writes.push(...targets(operands, cwd, { append: has("a", "append") }));
 };
 
-const each = (names: string, describe: Describer) => names.split(" ").map((name) => [name, describe] as const);
+const each = (names: string, describe: Describer) =>
+  names.split(" ").map((name) => [name, describe] as const);
 
 const PROGRAMS = new Map<string, Describer>([
-  ...each("echo printf true false : test [ pwd which type whoami id uname date sleep seq basename dirname", inert),
-  ...each("printenv hostname nproc tr expr read wait exit return set shift unset realpath readlink ps df yes", inert),
+  ...each(
+    "echo printf true false : test [ pwd which type whoami id uname date sleep seq basename dirname",
+    inert,
+  ),
+  ...each(
+    "printenv hostname nproc tr expr read wait exit return set shift unset realpath readlink ps df yes",
+    inert,
+  ),
   ...each("ls stat file du tree", inert),
-  ...each("cat tac rev cmp comm paste column strings md5sum sha1sum sha256sum less more base64 uniq wc", reader()),
+  ...each(
+    "cat tac rev cmp comm paste column strings md5sum sha1sum sha256sum less more base64 uniq wc",
+    reader(),
+  ),
   ...each("head tail", reader("n c lines bytes")),
   ...each("od xxd hexdump", reader("A t N j l s n")),
-  ...each("grep egrep fgrep rg ag", reader("e f m A B C g t T regexp file glob type include exclude exclude-dir", 1)),
+  ...each(
+    "grep egrep fgrep rg ag",
+    reader("e f m A B C g t T regexp file glob type include exclude exclude-dir", 1),
+  ),
   ...each("awk gawk mawk", awk),
   ...each("rm unlink rmdir", remover),
   ...each("cp install rsync", copier("reads")),
@@ -123,13 +149,16 @@ const PROGRAMS = new Map<string, Describer>([
   ["git", describeGit],
 ]);
 
-/** Fills in what a program would do. One that is not listed may do anything that the sandbox allows. */
+/**
+ * Fills in what a program would do. One that is not listed may do anything that the sandbox allows.
+ */
 export function describeProgram(program: string, invocation: Invocation): void {
   const { args, command } = invocation;
   if (HAS_SUBCOMMANDS.test(program)) {
     command.name += ` ${args.find(({ text }) => text[0] !== "-")?.text ?? ""}`.trimEnd();
   }
-  const asksForHelp = args.length > 0 && args.every(({ text }) => /^(--help|--version|-l|--list)$/.test(text));
+  const asksForHelp = args.length > 0 &&
+    args.every(({ text }) => /^(--help|--version|-l|--list)$/.test(text));
   if (FORMATS.test(program) && !asksForHelp) command.harm = "format or repartition a disk";
   if (STOPS_MACHINE.test(program) && !asksForHelp) command.harm = "stop the machine";
   command.needsNetwork = needsNetwork(program, invocation);

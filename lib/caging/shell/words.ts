@@ -25,16 +25,27 @@ export function expand(word: Word, scope: Scope, substitute: Substitute): Arg[] 
   const values = parts ? product(parts, scope, substitute, false) : [{ text: word.value }];
   if (word.text[0] !== "~" && !word.text.startsWith("{")) return values;
   const home = scope.variables.get("HOME")?.[0]?.text ?? "";
-  const homeOf = (_: string, user: string) => user === "" ? home : user === "root" ? "/root" : `/home/${user}`;
-  return values.map((value) => ({ ...value, text: value.text.replace(/^~([\w.]*)(?=\/|$)/, homeOf) }));
+  const homeOf = (_: string, user: string) =>
+    user === "" ? home : user === "root" ? "/root" : `/home/${user}`;
+  return values.map((value) => ({
+    ...value,
+    text: value.text.replace(/^~([\w.]*)(?=\/|$)/, homeOf),
+  }));
 }
 
-function product(parts: readonly WordPart[], scope: Scope, substitute: Substitute, quoted: boolean): Arg[] {
+function product(
+  parts: readonly WordPart[],
+  scope: Scope,
+  substitute: Substitute,
+  quoted: boolean,
+): Arg[] {
   let values: Arg[] | undefined;
   for (const part of parts) {
     const pieces = valuesOf(part, scope, substitute, quoted);
     if (values && pieces.length === 0) continue;
-    values = !values?.length ? pieces : values.flatMap((left) => pieces.map((right) => join(left, right)));
+    values = !values?.length
+      ? pieces
+      : values.flatMap((left) => pieces.map((right) => join(left, right)));
     if (values.length > MAX_VALUES) values = [...values.slice(0, MAX_VALUES), ...UNKNOWN];
   }
   return values ?? [{ text: "" }];
@@ -49,7 +60,9 @@ const join = (left: Arg, right: Arg): Arg => ({
 function valuesOf(part: WordPart, scope: Scope, substitute: Substitute, quoted: boolean): Arg[] {
   const fields = (values: Arg[]) => quoted ? values : values.flatMap(splitFields);
   const variable = (name: string) =>
-    name === "PWD" && scope.cwd ? [{ text: scope.cwd }] : scope.variables.get(name === "*" ? "@" : name);
+    name === "PWD" && scope.cwd
+      ? [{ text: scope.cwd }]
+      : scope.variables.get(name === "*" ? "@" : name);
   switch (part.type) {
     case "Literal":
     case "SingleQuoted":
@@ -65,7 +78,9 @@ function valuesOf(part: WordPart, scope: Scope, substitute: Substitute, quoted: 
     case "ParameterExpansion": {
       const value = part.prefix || part.index ? undefined : variable(part.parameter);
       if (!part.operation) return fields(value ?? UNKNOWN);
-      if (part.operation.type !== "Default" || part.operation.operator.endsWith("+")) return UNKNOWN;
+      if (part.operation.type !== "Default" || part.operation.operator.endsWith("+")) {
+        return UNKNOWN;
+      }
       const fails = part.operation.operator.endsWith("?");
       return fields(value ?? (fails ? UNKNOWN : expand(part.operation.operand, scope, substitute)));
     }

@@ -1,4 +1,7 @@
-/** Programs that run the rest of their arguments: their options that take a value, and how many operands to skip. */
+/**
+ * Programs that run the rest of their arguments: their options that take a value, and how many
+ * operands to skip.
+ */
 export const WRAPPERS = new Map<string, { valued?: string[]; skip?: number }>(Object.entries({
   builtin: {},
   busybox: {},

@@ -1,4 +1,7 @@
-/** Under home: unreadable through every tool. Shell start-up files are here because people export keys in them. */
+/**
+ * Under home: unreadable through every tool. Shell start-up files are here because people export
+ * keys in them.
+ */
 export const CREDENTIALS = [
   ".ssh",
   ".gnupg",
@@ -54,7 +57,9 @@ interface Cache {
   redirect?: string;
   /** It holds no settings, so it can be moved although the user has one. */
   evenIfPresent?: boolean;
-  /** Where downloads go in it. With no overlays, a project can be given folders of its own there. */
+  /**
+   * Where downloads go in it. With no overlays, a project can be given folders of its own there.
+   */
   downloads?: string[];
 }
 
@@ -73,7 +78,9 @@ export const CACHES: Cache[] = [
   { path: ".pyenv/shims" },
 ];
 
-/** Masked besides every socket that is listening when the sandbox starts: these may start on demand. */
+/**
+ * Masked besides every socket that is listening when the sandbox starts: these may start on demand.
+ */
 export const SERVICE_SOCKETS = [
   "/run/docker.sock",
   "/run/containerd",
@@ -86,7 +93,8 @@ export const SERVICE_SOCKETS = [
 ];
 
 /** Reading these tells nothing about the user. */
-export const SYSTEM = /^\/(usr|bin|sbin|lib\w*|opt|nix|snap|etc|proc|sys|System|Library|Applications)(\/|$)/;
+export const SYSTEM =
+  /^\/(usr|bin|sbin|lib\w*|opt|nix|snap|etc|proc|sys|System|Library|Applications)(\/|$)/;
 
 /** Under home: skills, and toolchains, which builds and the people who debug them read freely. */
 export const TOOLCHAINS = new RegExp(
@@ -94,7 +102,8 @@ export const TOOLCHAINS = new RegExp(
     [
       String
         .raw`\.(rustup|pyenv|nvm|fnm|asdf|volta|sdkman|jdks|bun|deno|rbenv|rvm|ghcup|opam|virtualenvs|conda|linuxbrew)`,
-      String.raw`\.local/(lib|bin|pipx|share/(uv/(python|tools)|mise/installs|fnm|pipx|virtualenvs))`,
+      String
+        .raw`\.local/(lib|bin|pipx|share/(uv/(python|tools)|mise/installs|fnm|pipx|virtualenvs))`,
       String
         .raw`\.cargo/(registry|git)|go/pkg|sdk/go[\d.]+|\.m2/repository|\.gradle/caches|\.cache/pypoetry/virtualenvs`,
       String.raw`\w*(conda|forge|mamba)\d?|\.agents/skills`,
@@ -105,9 +114,11 @@ export const TOOLCHAINS = new RegExp(
 /** The parts of the system that hold programs and libraries, and no settings. */
 export const SYSTEM_TOOLCHAINS = /^\/(usr|lib\w*|opt|nix\/store|snap|System|Library\/Developer)\//;
 
-export const HARMLESS_DEVICES = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+|(tcp|udp|shm)\/.*)$/;
+export const HARMLESS_DEVICES =
+  /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+|(tcp|udp|shm)\/.*)$/;
 
-export const GIT_SETTINGS = /(^|\/)\.git($|\/(.+\/)?(hooks(\/|$)|config$|config\.worktree$|commondir$))/i;
+export const GIT_SETTINGS =
+  /(^|\/)\.git($|\/(.+\/)?(hooks(\/|$)|config$|config\.worktree$|commondir$))/i;
 
 export const RUNS_LATER =
   /(^|\/)(\.envrc|AGENTS\.md|CLAUDE\.md|\.gitlab-ci\.yml|Jenkinsfile|\.pre-commit-config\.yaml|\.mcp\.json|\.(vscode|idea|zed|devcontainer|circleci|ci|husky|agents|claude|github\/(workflows|actions))\/.*)$/;

@@ -36,7 +36,9 @@ interface PolicySettings {
 const TERRA_FOLDER = /(?:^|\/)\.terra(?:\/(.*)|$)/is;
 // Letter case is ignored, since on macOS `.ENV` opens `.env`.
 const matcher = (patterns: readonly string[]): Ignore =>
-  ignore({ ignorecase: true, allowRelativePaths: true }).add(patterns.map((pattern) => pattern.replace(/^\.\//, "/")));
+  ignore({ ignorecase: true, allowRelativePaths: true }).add(
+    patterns.map((pattern) => pattern.replace(/^\.\//, "/")),
+  );
 
 function typeOf(info: Stats | undefined): PathFact["type"] {
   if (!info) return "missing";
@@ -44,7 +46,10 @@ function typeOf(info: Stats | undefined): PathFact["type"] {
   return info.isDirectory() ? "folder" : "other";
 }
 
-/** What may be read and written where. The file tools, the cages and the sandbox all ask this one object. */
+/**
+ * What may be read and written where. The file tools, the cages and the sandbox all ask this one
+ * object.
+ */
 export class PathPolicy {
   readonly workspace: string;
   readonly root: string;
@@ -86,11 +91,15 @@ export class PathPolicy {
   describeTyped(path: string): PathFact {
     const fact = this.describe(this.#withHome(path));
     const { top = "", origin = "", borrowed = [] } = this.settings.isolation ?? {};
-    const isLent = fact.type === "missing" && borrowed.some((folder) => isWithin(fact.real, join(top, folder)));
+    const isLent = fact.type === "missing" &&
+      borrowed.some((folder) => isWithin(fact.real, join(top, folder)));
     const { real, info } = realPath(isLent ? origin + fact.real.slice(top.length) : "/", "/");
-    // On disk a layer holds only what has changed. The rest is read from the user's folder, which is never written.
+    // On disk a layer holds only what has changed. The rest is read from the user's folder, which
+    // is never written.
     const isInside = borrowed.some((folder) => isWithin(real, join(origin, folder)));
-    return isLent && isInside && info?.isFile() && !fact.guard ? { ...fact, real, type: "file", zone: "system" } : fact;
+    return isLent && isInside && info?.isFile() && !fact.guard
+      ? { ...fact, real, type: "file", zone: "system" }
+      : fact;
   }
 
   /** Guards one more path, such as the folder that `core.hooksPath` names. */
@@ -115,28 +124,42 @@ export class PathPolicy {
   guardOf(relative: string, isFolder = false): Guard | undefined {
     const inTerra = TERRA_FOLDER.exec(relative);
     if (inTerra) {
-      return this.settings.stores.some((name) => inTerra[1]?.toLowerCase().startsWith(name)) ? "store" : "terra";
+      return this.settings.stores.some((name) => inTerra[1]?.toLowerCase().startsWith(name))
+        ? "store"
+        : "terra";
     }
     if (GIT_SETTINGS.test(relative)) return "git";
     const name = isFolder ? `${relative}/` : relative;
-    if (!this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#revealed.has(relative)) {
+    if (
+      !this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#revealed.has(relative)
+    ) {
       return this.#exposed.ignores(name) ? "exposed" : "hidden";
     }
-    return this.settings.protected.length > 0 && this.#protected.ignores(name) ? "protected" : undefined;
+    return this.settings.protected.length > 0 && this.#protected.ignores(name)
+      ? "protected"
+      : undefined;
   }
 
   /** A Python virtual environment is often called `.env`. Then only the names inside it count. */
   #isHidden(name: string): boolean {
     if (!this.#hidden.ignores(name)) return false;
-    const [, above = "", folder, inside = ""] = /^(.*?)((?<![^/])\.env(?:\.[^/]*)?\/)(.*)$/s.exec(name) ?? [];
+    const [, above = "", folder, inside = ""] =
+      /^(.*?)((?<![^/])\.env(?:\.[^/]*)?\/)(.*)$/s.exec(name) ?? [];
     if (!folder || !stat(`${this.workspace}/${above}${folder}pyvenv.cfg`)?.isFile()) return true;
     const rest = above + inside;
     return rest !== "" && this.#hidden.ignores(rest);
   }
 
-  /** Everything that a cage needs to know about `given`. `followLast` is false for removing or renaming a link. */
+  /**
+   * Everything that a cage needs to know about `given`. `followLast` is false for removing or
+   * renaming a link.
+   */
   describe(given: string, from = this.settings.cwd, followLast = true): PathFact {
-    const { real, info } = realPath(this.#throughPrivateTmp(this.#inCheckout(given)), from, followLast);
+    const { real, info } = realPath(
+      this.#throughPrivateTmp(this.#inCheckout(given)),
+      from,
+      followLast,
+    );
     const type = typeOf(info);
     const inside = isWithin(real, this.workspace);
     const relative = inside ? real.slice(this.workspace.length).replace(/^\//, "") : "";
@@ -166,37 +189,52 @@ export class PathPolicy {
   /** A real path of the checkout, as a command finds it. */
   seen(real: string): string {
     const { mounted } = this;
-    return mounted && isWithin(real, mounted.top) ? mounted.origin + real.slice(mounted.top.length) : real;
+    return mounted && isWithin(real, mounted.top)
+      ? mounted.origin + real.slice(mounted.top.length)
+      : real;
   }
 
   #inCheckout(given: string): string {
     const { mounted } = this;
-    return mounted && isWithin(given, mounted.origin) ? mounted.top + given.slice(mounted.origin.length) : given;
+    return mounted && isWithin(given, mounted.origin)
+      ? mounted.top + given.slice(mounted.origin.length)
+      : given;
   }
 
   #isToolchain(real: string): boolean {
     const { home } = this.settings;
-    return isWithin(real, home) ? TOOLCHAINS.test(real.slice(home.length + 1)) : SYSTEM_TOOLCHAINS.test(real);
+    return isWithin(real, home)
+      ? TOOLCHAINS.test(real.slice(home.length + 1))
+      : SYSTEM_TOOLCHAINS.test(real);
   }
 
   #asCommandsSee(real: string): string {
-    return this.privateTmp && isWithin(real, this.privateTmp) ? `/tmp${real.slice(this.privateTmp.length)}` : real;
+    return this.privateTmp && isWithin(real, this.privateTmp)
+      ? `/tmp${real.slice(this.privateTmp.length)}`
+      : real;
   }
 
   /** A hidden name stays hidden when it is a link to somewhere else. */
   #guardOfName(given: string, from: string, real: string): Guard | undefined {
     if (real.endsWith(given)) return undefined;
     const link = realPath(given, from, false).real;
-    if (link === real || link === this.workspace || !isWithin(link, this.workspace)) return undefined;
+    if (link === real || link === this.workspace || !isWithin(link, this.workspace)) {
+      return undefined;
+    }
     return this.guardOf(link.slice(this.workspace.length + 1));
   }
 
   #fixedGuard(real: string): Guard | undefined {
     const { terraHome, isolation } = this.settings;
-    if (isWithin(real, terraHome) && !(isolation && isWithin(real, isolation.top))) return "terra-home";
+    if (isWithin(real, terraHome) && !(isolation && isWithin(real, isolation.top))) {
+      return "terra-home";
+    }
     for (const [path, guard] of this.#literalGuards) if (isWithin(real, path)) return guard;
-    if (isWithin(real, this.workspace) && !isWithin(this.settings.home, this.workspace)) return undefined;
-    const secret = this.credentials.some((path) => isWithin(real, path)) || real === `${this.settings.home}/.npmrc` ||
+    if (isWithin(real, this.workspace) && !isWithin(this.settings.home, this.workspace)) {
+      return undefined;
+    }
+    const secret = this.credentials.some((path) => isWithin(real, path)) ||
+      real === `${this.settings.home}/.npmrc` ||
       /^\/proc\/.*\/(environ|mem|root|cwd|fd)(\/|$)|^\/etc\/g?shadow/.test(real);
     return secret ? "credentials" : undefined;
   }
@@ -212,16 +250,23 @@ export class PathPolicy {
     const underHome = isWithin(real, home) ? real.slice(home.length + 1) : undefined;
     if (underHome === undefined && SYSTEM.test(real)) return "system";
     if (underHome === undefined) return this.#isNewInTmp(real) ? "scratch" : "outside";
-    return TOOLCHAINS.test(underHome) || CACHES.some(({ path }) => isWithin(underHome, path)) ? "system" : "outside";
+    return TOOLCHAINS.test(underHome) || CACHES.some(({ path }) => isWithin(underHome, path))
+      ? "system"
+      : "outside";
   }
 
-  /** With no sandbox /tmp is shared, and only what appeared there during the session is the agent's. */
+  /**
+   * With no sandbox /tmp is shared, and only what appeared there during the session is the agent's.
+   */
   #isNewInTmp(real: string): boolean {
     if (this.privateTmp || !isWithin(real, "/tmp")) return false;
     return (stat(real.split("/", 3).join("/"))?.birthtimeMs ?? Infinity) > this.#started;
   }
 
-  /** So that a file tool and a command mean the same file by `/tmp/x`. The host's own folders there stay outside. */
+  /**
+   * So that a file tool and a command mean the same file by `/tmp/x`. The host's own folders there
+   * stay outside.
+   */
   #throughPrivateTmp(given: string): string {
     if (!this.privateTmp || !isWithin(given, "/tmp")) return given;
     const top = given.split("/", 3).join("/");

@@ -9,7 +9,11 @@ const PER_PROCESS = /^\/(dev|proc)\//;
  * Resolves `path` from the real folder `from` as the kernel would, link by link. Unlike `realpath`
  * it also resolves what does not exist yet, and where a dangling link would lead.
  */
-export function realPath(path: string, from: string, followLast = true): { real: string; info: Stats | undefined } {
+export function realPath(
+  path: string,
+  from: string,
+  followLast = true,
+): { real: string; info: Stats | undefined } {
   const inside = path.startsWith("/") && isWithin(path, from) && from !== "/";
   const pending = (inside ? path.slice(from.length) : path).split("/").reverse();
   let real = (path.startsWith("/") && !inside) || from === "/" ? "" : from;
@@ -26,7 +30,9 @@ export function realPath(path: string, from: string, followLast = true): { real:
     const next = `${real}/${name}`;
     info = known && !info ? undefined : stat(next);
     known = true;
-    if (!info?.isSymbolicLink() || PER_PROCESS.test(next) || (!followLast && pending.length === 0)) {
+    if (
+      !info?.isSymbolicLink() || PER_PROCESS.test(next) || (!followLast && pending.length === 0)
+    ) {
       real = next;
       continue;
     }

@@ -12,7 +12,14 @@ import {
 import { PathPolicy } from "../../config/mod.ts";
 import type { GitCall, GitDesk, Guarded } from "../../sandbox/mod.ts";
 import { Git } from "../../workspace/mod.ts";
-import { CLOSED_SETTINGS, type GitSettings, guardSettings, isOn, programsIn, settingsAt } from "./settings.ts";
+import {
+  CLOSED_SETTINGS,
+  type GitSettings,
+  guardSettings,
+  isOn,
+  programsIn,
+  settingsAt,
+} from "./settings.ts";
 
 const WAY_ON = "Nothing was changed. Run it with outside: true, or ask the user.";
 const SIGNING =
@@ -26,7 +33,10 @@ interface DeskParts {
   git: Git;
   policy: PathPolicy;
   guarded: Guarded;
-  /** Has the cages judge a git line, and the user answer their questions. Returns the refusal, if there is one. */
+  /**
+   * Has the cages judge a git line, and the user answer their questions. Returns the refusal, if
+   * there is one.
+   */
   judge(command: string): Promise<string | undefined>;
   /** Is told of each refusal, since a script may hide it. */
   onRefusal(reason: string): void;
@@ -39,31 +49,46 @@ function withAliasExpanded(line: GitLine, settings: GitSettings): GitLine {
   return { ...line, subcommand, rest: [...rest, ...line.rest] };
 }
 
-function evadesSigning({ subcommand, rest, settings: given }: GitLine, settings: GitSettings): boolean {
+function evadesSigning(
+  { subcommand, rest, settings: given }: GitLine,
+  settings: GitSettings,
+): boolean {
   if (!isOn(settings.get("commit.gpgsign"))) return false;
   const switchesOff = rest.some((word) => word.startsWith("--no-g")) ||
     given.some(([key]) => /^commit\.gpgsign$/i.test(key));
-  const commitsNothing = rest.some((word) => /^--(abort|quit|ff-only|no-commit|squash)$/.test(word));
-  return (subcommand === "commit" && switchesOff) || (COMMITS_IN_STEPS.test(subcommand) && !commitsNothing);
+  const commitsNothing = rest.some((word) =>
+    /^--(abort|quit|ff-only|no-commit|squash)$/.test(word)
+  );
+  return (subcommand === "commit" && switchesOff) ||
+    (COMMITS_IN_STEPS.test(subcommand) && !commitsNothing);
 }
 
 /** git makes the branch before it finds that it cannot make the folder. */
 function faultOfWorktree(line: GitLine, cwd: string, policy: PathPolicy): string | undefined {
-  const [verb, ...paths] = line.subcommand === "worktree" ? operandsOf(line, ["b", "B", "reason"]) : [];
+  const [verb, ...paths] = line.subcommand === "worktree"
+    ? operandsOf(line, ["b", "B", "reason"])
+    : [];
   const target = { add: paths[0], move: paths[1] }[verb ?? ""];
   if (!target) return undefined;
   const { zone, guard, shown } = policy.describe(resolve(cwd, target));
-  const isWritable = !guard && ["workspace", "scratch", "granted"].includes(zone) && !/(^|\/)\.git(\/|$)/i.test(shown);
+  const isWritable = !guard && ["workspace", "scratch", "granted"].includes(zone) &&
+    !/(^|\/)\.git(\/|$)/i.test(shown);
   return isWritable ? undefined : `make a worktree at ${shown}, outside the workspace and /tmp`;
 }
 
-/** A hook is handed the index that is being committed. No other file of git's may be written as one. */
-function indexOf({ cwd, env }: GitCall, { policy, guarded }: DeskParts): Record<string, string> | undefined {
+/**
+ * A hook is handed the index that is being committed. No other file of git's may be written as one.
+ */
+function indexOf(
+  { cwd, env }: GitCall,
+  { policy, guarded }: DeskParts,
+): Record<string, string> | undefined {
   if (!env.GIT_INDEX_FILE) return {};
   const path = resolve(cwd, env.GIT_INDEX_FILE);
   const { real } = policy.describe(path);
   const isGitsOwn = guarded.gitFolders.some((folder) => isWithin(real, folder));
-  const isIndex = /^(next-)?index[\w.-]*$/.test(basename(real)) && stat(join(dirname(real), "HEAD"))?.isFile();
+  const isIndex = /^(next-)?index[\w.-]*$/.test(basename(real)) &&
+    stat(join(dirname(real), "HEAD"))?.isFile();
   return !isGitsOwn || isIndex ? { GIT_INDEX_FILE: path } : undefined;
 }
 
@@ -89,10 +114,14 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   const typed = parseGitLine(call.args);
   const cwd = resolve(call.cwd, ...typed.folders);
   const real = policy.describe(cwd).real;
-  const [own = "", common = ""] = git.run(["rev-parse", "--absolute-git-dir", "--git-common-dir"], real)?.split("\n") ??
-    [];
-  const isElsewhere = call.env.GIT_DIR && policy.describe(resolve(cwd, call.env.GIT_DIR)).real !== own;
-  if (isElsewhere || !own || !guarded.gitFolders.some((folder) => isWithin(own, folder))) return "unprivileged";
+  const [own = "", common = ""] =
+    git.run(["rev-parse", "--absolute-git-dir", "--git-common-dir"], real)?.split("\n") ??
+      [];
+  const isElsewhere = call.env.GIT_DIR &&
+    policy.describe(resolve(cwd, call.env.GIT_DIR)).real !== own;
+  if (isElsewhere || !own || !guarded.gitFolders.some((folder) => isWithin(own, folder))) {
+    return "unprivileged";
+  }
   const settings = settingsAt(git, real);
   const line = withAliasExpanded(typed, settings);
   if (!needsPrivilege(line)) return "unprivileged";
@@ -101,7 +130,8 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   const rest = line.rest.map((word) => word.replace(/(^|=)\/dev\/stdin$/, "$1-"));
   const [key = "", value] = operandsOf(line);
   // A hook installer sets this at every install.
-  const changesNothing = subcommand === "config" && value !== undefined && settings.get(key.toLowerCase()) === value;
+  const changesNothing = subcommand === "config" && value !== undefined &&
+    settings.get(key.toLowerCase()) === value;
   if (changesNothing) return "done";
   const index = indexOf(call, parts);
   const fault = index
@@ -109,23 +139,41 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
     : "use that GIT_INDEX_FILE";
   if (fault) return { refusal: `In the sandbox, git ${subcommand} cannot ${fault}. ${WAY_ON}` };
   if (evadesSigning(line, settings)) return { refusal: SIGNING };
-  const refusal = await parts.judge(`cd ${quote(real)} && git ${[subcommand, ...rest].map(quote).join(" ")}`);
+  const refusal = await parts.judge(
+    `cd ${quote(real)} && git ${[subcommand, ...rest].map(quote).join(" ")}`,
+  );
   if (refusal) return { refusal };
 
   const restoreSettings = guardSettings(git, resolve(real, common, "config"));
-  const given = line.settings.filter(([name]) => !/editor$/i.test(name)).map((setting) => setting.join("="));
-  const hooks = settings.get("core.hookspath")?.replace(/^~(?=\/)/, () => policy.settings.home) ?? "";
+  const given = line.settings.filter(([name]) => !/editor$/i.test(name)).map((setting) =>
+    setting.join("=")
+  );
+  const hooks = settings.get("core.hookspath")?.replace(/^~(?=\/)/, () => policy.settings.home) ??
+    "";
   const passed = Object.entries(call.env).filter(([name]) => PASSED_ON.test(name));
   return {
-    args: [...[...given, ...CLOSED_SETTINGS].flatMap((setting) => ["-c", setting]), ...options, subcommand, ...rest],
+    args: [
+      ...[...given, ...CLOSED_SETTINGS].flatMap((setting) => ["-c", setting]),
+      ...options,
+      subcommand,
+      ...rest,
+    ],
     cwd,
-    env: { ...Object.fromEntries(passed), ...index, GIT_SEQUENCE_EDITOR: "true", TERRA_GIT_HOOKS: hooks },
+    env: {
+      ...Object.fromEntries(passed),
+      ...index,
+      GIT_SEQUENCE_EDITOR: "true",
+      TERRA_GIT_HOOKS: hooks,
+    },
     programs: programsIn(settings),
     takesInput: readsInput({ ...line, rest }),
     afterwards(code, said) {
       const harmful = restoreSettings();
-      if (harmful) return `git changed the setting ${harmful}, which Terra has put back. That needs outside: true.`;
-      const isUnsigned = code !== 0 && /failed to sign|unable to sign|load public key|gpg/i.test(said);
+      if (harmful) {
+        return `git changed the setting ${harmful}, which Terra has put back. That needs outside: true.`;
+      }
+      const isUnsigned = code !== 0 &&
+        /failed to sign|unable to sign|load public key|gpg/i.test(said);
       return isUnsigned ? SIGNING : hiddenLeftOut(line, parts);
     },
   };

@@ -10,8 +10,9 @@ import { failed } from "../passage.ts";
 const withoutIndex = (loss: string) => loss.replace(/stash@\{\d+\}: /, "");
 
 /**
- * Has the cages judge each git write of a running command, as if it were a line of its own. What the user has already
- * allowed with the whole line, and what the command itself has made, is no reason to ask again.
+ * Has the cages judge each git write of a running command, as if it were a line of its own. What
+ * the user has already allowed with the whole line, and what the command itself has made, is no
+ * reason to ask again.
  */
 export function innerJudge(
   gate: Gate,
@@ -22,18 +23,24 @@ export function innerJudge(
 ) {
   const { judged = [], tool, background } = launch;
   const started = Date.now();
-  const allowed = new Set(judged.flatMap(({ discards, losses }) => [...discards, ...losses]).map(withoutIndex));
+  const allowed = new Set(
+    judged.flatMap(({ discards, losses }) => [...discards, ...losses]).map(withoutIndex),
+  );
   let oldStashes: string | undefined;
 
   function amend(facts: Facts): void {
-    const isOwnEdit = (path: string) => !background && (stat(resolve(policy.workspace, path))?.ctimeMs ?? 0) >= started;
+    const isOwnEdit = (path: string) =>
+      !background && (stat(resolve(policy.workspace, path))?.ctimeMs ?? 0) >= started;
     const isOwnStash = (loss: string) =>
       loss.startsWith("the stash") && !oldStashes?.includes(withoutIndex(loss).slice(11, -1));
     for (const command of facts.commands ?? []) {
       command.discards = command.discards.filter((path) => !allowed.has(path) && !isOwnEdit(path));
-      command.losses = command.losses.filter((loss) => !allowed.has(withoutIndex(loss)) && !isOwnStash(loss));
+      command.losses = command.losses.filter((loss) =>
+        !allowed.has(withoutIndex(loss)) && !isOwnStash(loss)
+      );
     }
-    const wasAsked = ({ match }: CommandRule) => judged.some(({ words }) => matchesRule(match, words, true));
+    const wasAsked = ({ match }: CommandRule) =>
+      judged.some(({ words }) => matchesRule(match, words, true));
     facts.rules = facts.rules.filter((rule) => rule.verdict !== "ask" || !wasAsked(rule));
     // It has the network that the command has, and no more.
     Object.assign(facts, { approval: "auto", network: true, goal: undefined });

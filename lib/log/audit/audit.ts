@@ -1,4 +1,10 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  sign,
+} from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import {
@@ -31,7 +37,16 @@ const MIGRATIONS = [`
 `];
 
 export interface AuditEntry {
-  kind: "action" | "approval" | "outcome" | "reply" | "verdict" | "network" | "undo" | "restart" | "break";
+  kind:
+    | "action"
+    | "approval"
+    | "outcome"
+    | "reply"
+    | "verdict"
+    | "network"
+    | "undo"
+    | "restart"
+    | "break";
   session?: string;
   agent?: string;
   [detail: string]: unknown;
@@ -40,7 +55,10 @@ export interface AuditEntry {
 function loadKey(file: string): KeyObject {
   if (!stat(file)) {
     const draft = `${file}.${process.pid}`;
-    writeAtomic(draft, generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }));
+    writeAtomic(
+      draft,
+      generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }),
+    );
     try {
       // A link fails if another process made the key first; a rename would replace it.
       fs.linkSync(draft, file);
@@ -53,11 +71,16 @@ function loadKey(file: string): KeyObject {
   try {
     return createPrivateKey(fs.readFileSync(file));
   } catch (error) {
-    throw new TerraError(`Cannot use the audit key ${file} (${messageOf(error)}). Restore it, or move it aside.`);
+    throw new TerraError(
+      `Cannot use the audit key ${file} (${messageOf(error)}). Restore it, or move it aside.`,
+    );
   }
 }
 
-/** A hash chain with a signed head. A copy of the head in `$TERRA_HOME` shows when the chain was cut back. */
+/**
+ * A hash chain with a signed head. A copy of the head in `$TERRA_HOME` shows when the chain was cut
+ * back.
+ */
 export class Audit implements Disposable {
   /** The head that this process wrote last, whose signature needs no second look. */
   #written = "";
@@ -69,12 +92,19 @@ export class Audit implements Disposable {
     private readonly anchorFile: string,
   ) {}
 
-  static async open(stores: string, { terraHome, id }: { terraHome: string; id: string }): Promise<Audit> {
+  static async open(
+    stores: string,
+    { terraHome, id }: { terraHome: string; id: string },
+  ): Promise<Audit> {
     const db = await openDatabase(join(stores, "audit.db"), {
       migrations: MIGRATIONS,
       holds: "the audit trail so far",
     });
-    return new Audit(db, loadKey(join(terraHome, "keys", "audit.pem")), join(terraHome, "audit", `${id}.head`));
+    return new Audit(
+      db,
+      loadKey(join(terraHome, "keys", "audit.pem")),
+      join(terraHome, "audit", `${id}.head`),
+    );
   }
 
   #head(): Head | null {
@@ -91,41 +121,66 @@ export class Audit implements Disposable {
     try {
       this.#saveAnchor(this.db.write(() => this.#extend(entries)));
     } catch (error) {
-      const cause = error instanceof StoreError ? error.message : `${messageOf(error)}. ${NO_ROOM}.`;
+      const cause = error instanceof StoreError
+        ? error.message
+        : `${messageOf(error)}. ${NO_ROOM}.`;
       throw new TerraError(`Cannot write the audit trail, so Terra stopped. ${cause}`);
     }
   }
 
   #extend(entries: AuditEntry[]): Omit<Head, "signature"> {
-    let last = this.db.query<Link, []>("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1").get() ??
-      { seq: 0, hash: GENESIS };
+    let last =
+      this.db.query<Link, []>("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1").get() ??
+        { seq: 0, hash: GENESIS };
     const time = new Date().toISOString();
-    for (const { kind, ...details } of [...last.hash === this.#written ? [] : this.#damage(last), ...entries]) {
+    for (
+      const { kind, ...details } of [
+        ...last.hash === this.#written ? [] : this.#damage(last),
+        ...entries,
+      ]
+    ) {
       const body = JSON.stringify({ kind, time, ...details });
       last = { seq: last.seq + 1, hash: linkHash(last.hash, last.seq + 1, body) };
       this.db.query("INSERT INTO entries VALUES (?, ?, ?)").run(last.seq, body, last.hash);
     }
     const signature = sign(null, headMessage(last), this.key).toString("base64");
-    this.db.query("INSERT OR REPLACE INTO head VALUES (1, ?, ?, ?)").run(last.seq, last.hash, signature);
+    this.db.query("INSERT OR REPLACE INTO head VALUES (1, ?, ?, ?)").run(
+      last.seq,
+      last.hash,
+      signature,
+    );
     this.#written = last.hash;
     return last;
   }
 
-  /** Signing on top of a tampered chain would launder it, so what is found is written into the chain for good. */
+  /**
+   * Signing on top of a tampered chain would launder it, so what is found is written into the chain
+   * for good.
+   */
   #damage(last: Omit<Head, "signature">): AuditEntry[] {
     const head = this.#head();
     const anchor = this.#anchor();
     if (!head && last.seq === 0) return anchor ? [{ kind: "restart", lost: anchor.seq }] : [];
     const anchored = !anchor ||
-      this.db.query<Link, [number]>("SELECT hash FROM entries WHERE seq = ?").get(anchor.seq)?.hash === anchor.hash;
-    return head?.hash === last.hash && anchored && isSigned(head, createPublicKey(this.key)) ? [] : [{ kind: "break" }];
+      this.db.query<Link, [number]>("SELECT hash FROM entries WHERE seq = ?").get(anchor.seq)
+          ?.hash === anchor.hash;
+    return head?.hash === last.hash && anchored && isSigned(head, createPublicKey(this.key))
+      ? []
+      : [{ kind: "break" }];
   }
 
-  /** One small write in place, after the commit: a kill leaves the anchor behind the chain, never ahead of it. */
+  /**
+   * One small write in place, after the commit: a kill leaves the anchor behind the chain, never
+   * ahead of it.
+   */
   #saveAnchor({ seq, hash }: Omit<Head, "signature">): void {
     if (this.#anchorDescriptor === undefined) {
       fs.mkdirSync(dirname(this.anchorFile), { recursive: true, mode: 0o700 });
-      this.#anchorDescriptor = fs.openSync(this.anchorFile, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o600);
+      this.#anchorDescriptor = fs.openSync(
+        this.anchorFile,
+        fs.constants.O_WRONLY | fs.constants.O_CREAT,
+        0o600,
+      );
     }
     fs.writeSync(this.#anchorDescriptor, `1 ${String(seq).padStart(12, "0")} ${hash}\n`, 0);
   }
@@ -136,12 +191,15 @@ export class Audit implements Disposable {
 
   verify(): AuditReport {
     const anchor = this.#anchor();
-    return this.db.read(() => verifyChain(this.#links(), this.#head(), createPublicKey(this.key), anchor));
+    return this.db.read(() =>
+      verifyChain(this.#links(), this.#head(), createPublicKey(this.key), anchor)
+    );
   }
 
   /** The newest `most` entries, oldest first. */
   recent(most: number): (AuditEntry & { seq: number })[] {
-    return this.db.query<Link, [number]>("SELECT seq, body FROM entries ORDER BY seq DESC LIMIT ?").all(most)
+    return this.db.query<Link, [number]>("SELECT seq, body FROM entries ORDER BY seq DESC LIMIT ?")
+      .all(most)
       .reverse().map(({ seq, body }) => ({ seq, ...JSON.parse(body) }));
   }
 

@@ -31,7 +31,8 @@ export interface AuditReport {
   key: string;
 }
 
-export const linkHash = (previous: string, seq: number, body: string): string => hashOf(`${previous}\n${seq}\n${body}`);
+export const linkHash = (previous: string, seq: number, body: string): string =>
+  hashOf(`${previous}\n${seq}\n${body}`);
 export const headMessage = ({ seq, hash }: Omit<Head, "signature">): Buffer =>
   Buffer.from(`terra-audit-1\n${seq}\n${hash}`);
 
@@ -54,12 +55,18 @@ export function verifyChain(
   });
   for (const link of links) {
     if (link.seq !== last.seq + 1) return report(`entry ${last.seq + 1} was removed`);
-    if (link.hash !== linkHash(last.hash, link.seq, link.body)) return report(`entry ${link.seq} was edited or moved`);
+    if (link.hash !== linkHash(last.hash, link.seq, link.body)) {
+      return report(`entry ${link.seq} was edited or moved`);
+    }
     if (link.seq === anchor?.seq && link.hash !== anchor.hash) {
       return report(`the chain was replaced before entry ${link.seq}`);
     }
-    if (link.body.startsWith('{"kind":"break"')) return report(`the chain was found broken before entry ${link.seq}`);
-    if (link.body.startsWith('{"kind":"restart"')) return report("an earlier chain of this workspace was removed");
+    if (link.body.startsWith('{"kind":"break"')) {
+      return report(`the chain was found broken before entry ${link.seq}`);
+    }
+    if (link.body.startsWith('{"kind":"restart"')) {
+      return report("an earlier chain of this workspace was removed");
+    }
     last = link;
   }
   if (last.seq < Math.max(head?.seq ?? 0, anchor?.seq ?? 0)) {
@@ -73,8 +80,13 @@ export function verifyChain(
   );
 }
 
-/** Needs no secret. Without `publicKey`, the export's own is used, and the caller should compare `key`. */
+/**
+ * Needs no secret. Without `publicKey`, the export's own is used, and the caller should compare
+ * `key`.
+ */
 export function verifyExport(exported: AuditExport, publicKey = exported.public_key): AuditReport {
   const report = verifyChain(exported.entries, exported.head, createPublicKey(publicKey));
-  return report.entries === 0 && report.ok ? { ...report, ok: false, problem: "the export holds no entries" } : report;
+  return report.entries === 0 && report.ok
+    ? { ...report, ok: false, problem: "the export holds no entries" }
+    : report;
 }

@@ -26,7 +26,8 @@ export const withoutTask = (entry: MemoryEntry): string =>
 
 const CREDENTIAL = new RegExp(
   [
-    String.raw`(passw(or)?d|passphrase|secret|token|[_\s-]key|pwd|_pass|密码|密钥)\w*["']?\s*([=:：是]|\bis\b)\s*\S`,
+    String
+      .raw`(passw(or)?d|passphrase|secret|token|[_\s-]key|pwd|_pass|密码|密钥)\w*["']?\s*([=:：是]|\bis\b)\s*\S`,
     String.raw`--?[\w-]*(passw(or)?d|secret|token|key|auth|user)\s+\S|\s-u\s*\S+:\S|\s-p\S{4}`,
     String.raw`://[^\s/]*@|\b(bearer|basic)\s+\S{12}`,
     String.raw`\b(?=[a-z+]*\d)(?=[\d+]*[a-z])[a-z\d+]{20}`,
@@ -35,7 +36,9 @@ const CREDENTIAL = new RegExp(
   "i",
 );
 
-/** Broader than the masker, which must leave code readable. A lesson that is dropped costs little. */
+/**
+ * Broader than the masker, which must leave code readable. A lesson that is dropped costs little.
+ */
 export const mayHoldCredential = (text: string, masker: Masker): boolean =>
   CREDENTIAL.test(text) || masker.mask(text) !== text || text.includes("[masked");
 
@@ -49,7 +52,10 @@ const COMMON = new Set(
 const telling = (text: string) =>
   new Set(queryWords(text).map(stem).filter((term) => term.length > 1 && !COMMON.has(term)));
 
-/** Salience is relative to what else is stored, so in a small store it would give any task every lesson. */
+/**
+ * Salience is relative to what else is stored, so in a small store it would give any task every
+ * lesson.
+ */
 export function relatedTo(message: string): (entry: MemoryEntry) => boolean {
   const asked = telling(message.slice(0, 20_000));
   const needed = asked.size <= 3 ? 1 : 2 + Math.floor(asked.size / 40);

@@ -35,7 +35,11 @@ interface Attempt {
   failed?: string;
 }
 
-function argument({ arguments: json }: ToolCall, name: string, aliases: Record<string, string[]>): string | undefined {
+function argument(
+  { arguments: json }: ToolCall,
+  name: string,
+  aliases: Record<string, string[]>,
+): string | undefined {
   const given = parseJson(json);
   const value = isRecord(given) ? renaming(aliases)(given)[name] : undefined;
   return typeof value === "string" ? value : undefined;
@@ -53,7 +57,10 @@ export function commandOf(call: ToolCall): string | undefined {
 const firstLine = (diff: string, sign: string) =>
   diff.split("\n").find((line) => line[0] === sign && /\w/.test(line))?.slice(1).trim();
 
-/** Watches one turn. A lesson is made of the user's words and the model's own calls, and never of a result. */
+/**
+ * Watches one turn. A lesson is made of the user's words and the model's own calls, and never of a
+ * result.
+ */
 export class Observer {
   /** Commands that worked. What was learnt of their failing is out of date. */
   readonly worked = new Set<string>();
@@ -69,7 +76,9 @@ export class Observer {
   /** Returns whether it is a correction. */
   hearUser(words: string): boolean {
     const text = words.trim();
-    if (text.length > LONGEST_CORRECTION || !CORRECTION.test(text) || NO_CORRECTION.test(text)) return false;
+    if (text.length > LONGEST_CORRECTION || !CORRECTION.test(text) || NO_CORRECTION.test(text)) {
+      return false;
+    }
     this.#lessons.push({ subject: text, text: `The user said: ${clip(text, LONGEST_CORRECTION)}` });
     return true;
   }
@@ -84,7 +93,9 @@ export class Observer {
     if (path && diff) this.#seeEdit(path, diff);
     else if (call.name === "apply_patch") this.#failed = [];
     this.#results += this.#results.length < MOST_HEARD ? `${text}\n` : "";
-    if (!OWN_TOOLS.test(call.name) && this.#results.length < MOST_HEARD) this.#foreignResults += `${text}\n`;
+    if (!OWN_TOOLS.test(call.name) && this.#results.length < MOST_HEARD) {
+      this.#foreignResults += `${text}\n`;
+    }
   }
 
   /** Past the limit, Terra cannot tell, and takes it to be so. */
@@ -95,7 +106,12 @@ export class Observer {
   #seeRefusal(subject: string, result: string): void {
     const reason = /^The user said no: (.{1,400}) Do not try/s.exec(result)?.[1];
     const what = isTelling(subject) && !this.#wasDictated(subject) ? `\`${subject}\`` : "a call";
-    if (reason) this.#lessons.push({ subject: reason, text: `The user refused ${what}, and said: ${reason}` });
+    if (reason) {
+      this.#lessons.push({
+        subject: reason,
+        text: `The user refused ${what}, and said: ${reason}`,
+      });
+    }
   }
 
   #seeCommand(command: string, passed: boolean): void {
@@ -105,15 +121,23 @@ export class Observer {
     this.worked.add(command);
     const failed = this.#failed.find((earlier) => remedyIn(earlier, command));
     const added = failed && remedyIn(failed, command);
-    if (!added || this.#wasDictated(command) || added.some((word) => this.#foreignResults.includes(word))) return;
+    if (
+      !added || this.#wasDictated(command) ||
+      added.some((word) => this.#foreignResults.includes(word))
+    ) return;
     this.#failed = this.#failed.filter((earlier) => !remedyIn(earlier, command));
-    this.#lessons.push({ subject: failed, text: `\`${failed}\` failed here, and \`${command}\` worked.` });
+    this.#lessons.push({
+      subject: failed,
+      text: `\`${failed}\` failed here, and \`${command}\` worked.`,
+    });
   }
 
   #seeEdit(path: string, diff: string): void {
     this.#failed = [];
     const added = firstLine(diff, "+");
-    if (added && !this.#wasDictated(added)) this.#attempts.push({ path, added, removed: firstLine(diff, "-") });
+    if (added && !this.#wasDictated(added)) {
+      this.#attempts.push({ path, added, removed: firstLine(diff, "-") });
+    }
   }
 
   /** An edit after which a command failed, and of which nothing is left. */
@@ -121,13 +145,17 @@ export class Observer {
     return this.#attempts.flatMap(({ path: given, added, removed = "", failed }) => {
       const file = failed ? files.find(given) : undefined;
       if (!file || file.text.includes(added)) return [];
-      const text = `With \`${clip(added, 120)}\` in ${file.path}, \`${failed}\` failed. That change was taken back.`;
+      const text = `With \`${
+        clip(added, 120)
+      }\` in ${file.path}, \`${failed}\` failed. That change was taken back.`;
       const evidence = { path: file.path, quote: file.text.includes(removed) ? removed : "" };
       return { subject: `${file.path} ${added}`, text, evidence };
     });
   }
 
-  /** A file that was not where the model looked, and that it found under the same name elsewhere. */
+  /**
+   * A file that was not where the model looked, and that it found under the same name elsewhere.
+   */
   #misplaced(files: Files): Lesson[] {
     const stemOf = (path: string) => basename(path).replace(/\.\w+$/, "");
     return [...this.#missing].filter((path) => !files.find(path)).flatMap((gone) => {
@@ -146,5 +174,9 @@ export class Observer {
 /** A name with spaces could be a sentence that a stranger wrote. */
 export function moved(from: string, to: string): Lesson[] {
   if (![from, to].every((path) => /^[\p{L}\d_./@-]{1,150}$/u.test(path))) return [];
-  return [{ subject: from, text: `There is no ${from}: it is ${to}.`, evidence: { path: to, quote: "" } }];
+  return [{
+    subject: from,
+    text: `There is no ${from}: it is ${to}.`,
+    evidence: { path: to, quote: "" },
+  }];
 }

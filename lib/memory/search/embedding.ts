@@ -6,7 +6,10 @@ import { isRecord, messageOf, TerraError } from "../../base/mod.ts";
 export const MODEL_FILES = ["model.safetensors", "tokenizer.json"];
 
 export interface EmbeddingBackend {
-  /** A lower-case word's vector. Its length is the word's weight in a text; `undefined` if the word is unknown. */
+  /**
+   * A lower-case word's vector. Its length is the word's weight in a text; `undefined` if the word
+   * is unknown.
+   */
   embed(word: string): { vector: Float32Array; length: number } | undefined;
   readonly dimensions: number;
 }
@@ -17,12 +20,19 @@ export function similarity(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
-/** A function of its own, because the ahead-of-time compiler makes fast code only of loops this plain. */
+/**
+ * A function of its own, because the ahead-of-time compiler makes fast code only of loops this
+ * plain.
+ */
 export function addScaled(total: Float32Array, vector: ArrayLike<number>, scale: number): void {
-  for (let at = 0; at < total.length; at++) total[at] = (total[at] as number) + (vector[at] as number) * scale;
+  for (let at = 0; at < total.length; at++) {
+    total[at] = (total[at] as number) + (vector[at] as number) * scale;
+  }
 }
 
-function readRows(file: string): { rows: Int8Array | Float16Array | Float32Array; count: number; dimensions: number } {
+function readRows(
+  file: string,
+): { rows: Int8Array | Float16Array | Float32Array; count: number; dimensions: number } {
   const bytes = readFileSync(file);
   const start = 8 + Number(bytes.readBigUInt64LE(0));
   const { dtype, shape: [count, dimensions], data_offsets: [from, to] } =
@@ -38,8 +48,11 @@ function readRows(file: string): { rows: Int8Array | Float16Array | Float32Array
 export function loadStaticModel(folder: string): EmbeddingBackend {
   try {
     const { rows, count, dimensions } = readRows(join(folder, "model.safetensors"));
-    const vocabulary: unknown = JSON.parse(readFileSync(join(folder, "tokenizer.json"), "utf8")).model.vocab;
-    if (!isRecord(vocabulary) || vocabulary["[UNK]"] === undefined) throw new Error("its tokenizer is not WordPiece");
+    const vocabulary: unknown =
+      JSON.parse(readFileSync(join(folder, "tokenizer.json"), "utf8")).model.vocab;
+    if (!isRecord(vocabulary) || vocabulary["[UNK]"] === undefined) {
+      throw new Error("its tokenizer is not WordPiece");
+    }
     const compute = (word: string) => {
       // The vocabulary is English: what it makes of other scripts is noise.
       if (!/^[a-z\d]+$/.test(word)) return false;
@@ -54,9 +67,14 @@ export function loadStaticModel(folder: string): EmbeddingBackend {
       const length = Math.sqrt(similarity(vector, vector));
       return length > 0 && { vector: vector.map((value) => value / length), length };
     };
-    const cache = new LRUCache<string, ReturnType<typeof compute>>({ max: 20_000, memoMethod: compute });
+    const cache = new LRUCache<string, ReturnType<typeof compute>>({
+      max: 20_000,
+      memoMethod: compute,
+    });
     return { dimensions, embed: (word) => cache.memo(word) || undefined };
   } catch (error) {
-    throw new TerraError(`${folder} holds no usable Model2Vec model (${messageOf(error)}). Run: terra model pull`);
+    throw new TerraError(
+      `${folder} holds no usable Model2Vec model (${messageOf(error)}). Run: terra model pull`,
+    );
   }
 }

@@ -7,7 +7,8 @@ import { loadStaticModel, MODEL_FILES } from "./embedding.ts";
 const MODEL = "minishlab/potion-base-4M";
 const FILE_LIMIT = 600_000_000;
 const TIMEOUT_MS = 30 * 60_000;
-const OTHER_WAYS = "Set HF_ENDPOINT to a mirror, or download the model yourself and pass --from DIR.";
+const OTHER_WAYS =
+  "Set HF_ENDPOINT to a mirror, or download the model yourself and pass --from DIR.";
 
 type Progress = (file: string, received: number, total: number) => void;
 
@@ -17,17 +18,23 @@ export const modelFolder = (terraHome: string): string => join(terraHome, "model
 function matches(content: Buffer, checksum: string): boolean {
   return checksum.length === 64
     ? hashOf(content) === checksum
-    : hash("sha1", Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]), "hex") === checksum;
+    : hash("sha1", Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]), "hex") ===
+      checksum;
 }
 
 async function download(file: string, onProgress: Progress): Promise<Buffer> {
   let url = new URL(
-    `${(process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "")}/${MODEL}/resolve/main/${file}`,
+    `${
+      (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "")
+    }/${MODEL}/resolve/main/${file}`,
   );
   let checksum: string | undefined;
   for (let redirects = 0; redirects < 6; redirects++) {
     // The checksum comes with the hub's own answer, before it redirects to storage.
-    const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(url, {
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     checksum ??= /\b([0-9a-f]{64}|[0-9a-f]{40})\b/.exec(
       response.headers.get("x-linked-etag") ?? response.headers.get("etag") ?? "",
     )?.[1];
@@ -53,18 +60,28 @@ async function download(file: string, onProgress: Progress): Promise<Buffer> {
 }
 
 /** Installs the embedding model. The one in place stays until the new one has loaded. */
-export async function pullModel(terraHome: string, from: string | undefined, onProgress: Progress): Promise<string> {
+export async function pullModel(
+  terraHome: string,
+  from: string | undefined,
+  onProgress: Progress,
+): Promise<string> {
   const folder = modelFolder(terraHome);
   const missing = from && MODEL_FILES.find((file) => !stat(join(from, file)));
-  if (missing) throw invalid(`${from} has no ${missing}. Give --from the folder of a Model2Vec model.`);
+  if (missing) {
+    throw invalid(`${from} has no ${missing}. Give --from the folder of a Model2Vec model.`);
+  }
   if (from) loadStaticModel(from);
   fs.mkdirSync(dirname(folder), { recursive: true, mode: 0o700 });
   const draft = fs.mkdtempSync(`${folder}-`);
   try {
     for (const file of MODEL_FILES) {
-      const content = from ? fs.readFileSync(join(from, file)) : await download(file, onProgress).catch((error) => {
-        throw new TerraError(`Cannot download ${file}: ${messageOf(error).replace(/\.$/, "")}. ${OTHER_WAYS}`);
-      });
+      const content = from
+        ? fs.readFileSync(join(from, file))
+        : await download(file, onProgress).catch((error) => {
+          throw new TerraError(
+            `Cannot download ${file}: ${messageOf(error).replace(/\.$/, "")}. ${OTHER_WAYS}`,
+          );
+        });
       fs.writeFileSync(join(draft, file), content);
     }
     loadStaticModel(draft);

@@ -14,14 +14,19 @@ const COVERAGE_POWER = 0.3;
 /** An entry that shares no word with the query must be at least this close in meaning. */
 const UNRELATED_BELOW = 0.3;
 
-/** Each is from 0 to 1. `null` is a signal that does not apply, and the other weights are rescaled. */
+/**
+ * Each is from 0 to 1. `null` is a signal that does not apply, and the other weights are rescaled.
+ */
 export type Signals = Record<keyof typeof WEIGHTS, number | null>;
 
 export interface Scored {
   entry: MemoryEntry;
   salience: number;
   signals: Signals;
-  /** How much of the query it answers, whatever else was found. Automatic recall needs this to stay silent. */
+  /**
+   * How much of the query it answers, whatever else was found. Automatic recall needs this to stay
+   * silent.
+   */
   relevance: number;
 }
 
@@ -33,13 +38,20 @@ export function score(
   relevance = 1,
 ): Scored {
   // Recency has a floor, so that it settles close calls and cannot bury a better match.
-  const recency = RECENCY_FLOOR + (1 - RECENCY_FLOOR) * 0.5 ** (Math.max(0, now - entry.accessedAt) / HALF_LIFE_MS);
+  const recency = RECENCY_FLOOR +
+    (1 - RECENCY_FLOOR) * 0.5 ** (Math.max(0, now - entry.accessedAt) / HALF_LIFE_MS);
   const frequency = entry.accessCount / (entry.accessCount + 10);
   const weight = WEIGHTS.recency + WEIGHTS.frequency + (keyword === null ? 0 : WEIGHTS.keyword) +
     (semantic === null ? 0 : WEIGHTS.semantic);
-  const sum = WEIGHTS.keyword * (keyword ?? 0) + WEIGHTS.semantic * (semantic ?? 0) + WEIGHTS.recency * recency +
+  const sum = WEIGHTS.keyword * (keyword ?? 0) + WEIGHTS.semantic * (semantic ?? 0) +
+    WEIGHTS.recency * recency +
     WEIGHTS.frequency * frequency;
-  return { entry, salience: sum / weight, signals: { keyword, semantic, recency, frequency }, relevance };
+  return {
+    entry,
+    salience: sum / weight,
+    signals: { keyword, semantic, recency, frequency },
+    relevance,
+  };
 }
 
 export const bestFirst = (a: Scored, b: Scored): number =>
@@ -51,7 +63,10 @@ interface QueryTerm {
   meaning: ReturnType<EmbeddingBackend["embed"]>;
 }
 
-/** BM25, with a bonus for query words that stand together, as the parts of a name or an error message do. */
+/**
+ * BM25, with a bonus for query words that stand together, as the parts of a name or an error
+ * message do.
+ */
 function keywordScore(
   query: Map<string, QueryTerm>,
   terms: string[],
@@ -81,8 +96,14 @@ function keywordScore(
   return { bm25: bm25 * counts.size ** COVERAGE_POWER, covered };
 }
 
-/** Matches each query word to the entry's nearest word, and the query as a whole to the entry as a whole. */
-function semanticScorer(query: QueryTerm[], model: EmbeddingBackend): (entryWords: string[]) => number {
+/**
+ * Matches each query word to the entry's nearest word, and the query as a whole to the entry as a
+ * whole.
+ */
+function semanticScorer(
+  query: QueryTerm[],
+  model: EmbeddingBackend,
+): (entryWords: string[]) => number {
   const totalIdf = query.reduce((sum, { idf }) => sum + idf, 0);
   const closeness = new Map<string, Float32Array>();
   const closenessOf = (word: string) => {
@@ -105,11 +126,15 @@ function semanticScorer(query: QueryTerm[], model: EmbeddingBackend): (entryWord
     const nearest = new Float32Array(query.length);
     for (const word of entryWords) {
       const row = closeness.get(word) ?? closenessOf(word);
-      for (let at = 0; at < row.length; at++) nearest[at] = Math.max(nearest[at] as number, row[at] as number);
+      for (let at = 0; at < row.length; at++) {
+        nearest[at] = Math.max(nearest[at] as number, row[at] as number);
+      }
     }
-    const near = query.reduce((sum, { idf }, at) => sum + idf * (nearest[at] as number), 0) / totalIdf;
+    const near = query.reduce((sum, { idf }, at) => sum + idf * (nearest[at] as number), 0) /
+      totalIdf;
     const own = sumOf(entryWords.map((word) => model.embed(word)));
-    const cosine = similarity(whole, own) / (Math.sqrt(similarity(own, own) * similarity(whole, whole)) || 1);
+    const cosine = similarity(whole, own) /
+      (Math.sqrt(similarity(own, own) * similarity(whole, whole)) || 1);
     return (near + Math.max(0, cosine)) / 2;
   };
 }
@@ -131,7 +156,9 @@ export function rank(
   }));
   const asked = [...query.values()];
   const totalIdf = asked.reduce((sum, { idf }) => sum + idf, 0);
-  const semanticOf = model && asked.some(({ meaning }) => meaning) ? semanticScorer(asked, model) : undefined;
+  const semanticOf = model && asked.some(({ meaning }) => meaning)
+    ? semanticScorer(asked, model)
+    : undefined;
   const texts = entries.map((entry) => ({ entry, words: words(searchedText(entry)) }));
   const averageLength = texts.reduce((sum, text) => sum + text.words.length, 0) / texts.length || 1;
   const raw = texts.map((text) => ({

@@ -7,7 +7,10 @@ export interface Filter {
 }
 
 export interface Matches {
-  /** The entries most likely to be wanted. `Memory` ranks them, so every backend gives the same order. */
+  /**
+   * The entries most likely to be wanted. `Memory` ranks them, so every backend gives the same
+   * order.
+   */
   entries: MemoryEntry[];
   /** The size of the store, and in how many of its entries each term occurs. */
   total: number;
@@ -36,7 +39,8 @@ export const admits = ({ levels, scope }: Filter, entry: MemoryEntry): boolean =
   levels.includes(entry.level) && (!scope || scope === entry.scope);
 
 /** A key that someone chose says what the entry is about. One with digits is only a label. */
-export const searchedText = ({ key, content }: MemoryEntry): string => /\d/.test(key) ? content : `${key} ${content}`;
+export const searchedText = ({ key, content }: MemoryEntry): string =>
+  /\d/.test(key) ? content : `${key} ${content}`;
 
 export const indexedTerms = (entry: MemoryEntry): string[] => terms(searchedText(entry));
 

@@ -45,13 +45,17 @@ export class InMemoryBackend implements StorageBackend {
   list(filter: Filter, order: "recent" | "used", limit?: number): Promise<MemoryEntry[]> {
     const field = order === "recent" ? "accessedAt" : "accessCount";
     return Promise.resolve(
-      this.#all().filter((entry) => admits(filter, entry)).sort((a, b) => b[field] - a[field]).slice(0, limit),
+      this.#all().filter((entry) => admits(filter, entry)).sort((a, b) => b[field] - a[field])
+        .slice(0, limit),
     );
   }
 
   page(afterKey: string, limit: number): Promise<MemoryEntry[]> {
     return Promise.resolve(
-      this.#all().filter(({ key }) => key > afterKey).sort((a, b) => a.key < b.key ? -1 : 1).slice(0, limit),
+      this.#all().filter(({ key }) => key > afterKey).sort((a, b) => a.key < b.key ? -1 : 1).slice(
+        0,
+        limit,
+      ),
     );
   }
 
@@ -60,17 +64,22 @@ export class InMemoryBackend implements StorageBackend {
       entry: held.entry,
       has: held.terms ??= new Set(indexedTerms(held.entry)),
     }));
-    const frequencies = new Map(terms.map((term) => [term, all.filter(({ has }) => has.has(term)).length]));
+    const frequencies = new Map(
+      terms.map((term) => [term, all.filter(({ has }) => has.has(term)).length]),
+    );
     const weight = (has: Set<string>) =>
       terms.reduce(
-        (sum, term) => has.has(term) ? sum + Math.log(1 + all.length / (frequencies.get(term) ?? 1)) : sum,
+        (sum, term) =>
+          has.has(term) ? sum + Math.log(1 + all.length / (frequencies.get(term) ?? 1)) : sum,
         0,
       );
     const entries = all.filter(({ entry }) => admits(filter, entry)).map(({ entry, has }) => ({
       entry,
       score: weight(has),
     }))
-      .filter(({ score }) => score > 0).sort((a, b) => b.score - a.score).slice(0, limit).map(({ entry }) => ({
+      .filter(({ score }) => score > 0).sort((a, b) => b.score - a.score).slice(0, limit).map((
+        { entry },
+      ) => ({
         ...entry,
       }));
     return Promise.resolve({ entries, total: all.length, frequencies });

@@ -4,7 +4,8 @@ import { tomlText } from "../../config/mod.ts";
 import { type Memory, summaryOf } from "../memory.ts";
 
 const MOST = 2000;
-const HEADER = "# Terra's index of its most salient memories. It is rebuilt from the store, so edits are lost.\n";
+const HEADER =
+  "# Terra's index of its most salient memories. It is rebuilt from the store, so edits are lost.\n";
 
 /** `pointers.toml`. Its checksum shows damage without parsing 2,000 entries at each start. */
 export class Pointers {
@@ -12,7 +13,8 @@ export class Pointers {
 
   #intact(): boolean {
     const text = stat(this.file)?.isFile() ? readFileSync(this.file, "utf8") : "";
-    const [head = "", version, checksum] = /^#.*\nversion = (\d+)\nchecksum = "(\w+)"\n/.exec(text) ?? [];
+    const [head = "", version, checksum] =
+      /^#.*\nversion = (\d+)\nchecksum = "(\w+)"\n/.exec(text) ?? [];
     if (Number(version) > 1) {
       throw invalid(`${this.file} has format ${version}, and this Terra reads 1. Upgrade Terra.`);
     }
@@ -24,7 +26,9 @@ export class Pointers {
     if (!await this.memory.stores.project(false)) return;
     if (this.#intact() && !this.memory.changed) return;
     this.memory.changed = false;
-    const pointers = (await this.memory.query({ kind: "top", limit: MOST })).map(({ entry, salience }) => ({
+    const pointers = (await this.memory.query({ kind: "top", limit: MOST })).map((
+      { entry, salience },
+    ) => ({
       key: entry.key,
       level: entry.level,
       scope: entry.scope,

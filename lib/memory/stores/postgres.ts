@@ -1,6 +1,14 @@
 import { codeOf, invalid, type MemoryEntry, messageOf, TerraError } from "../../base/mod.ts";
 import { newEntry } from "../memory.ts";
-import { type Filter, fromRow, indexedTerms, type Matches, type Row, type StorageBackend, toRow } from "./backend.ts";
+import {
+  type Filter,
+  fromRow,
+  indexedTerms,
+  type Matches,
+  type Row,
+  type StorageBackend,
+  toRow,
+} from "./backend.ts";
 
 const TIMEOUT_MS = 15_000;
 const BATCH = 500;
@@ -28,9 +36,14 @@ export class PostgresBackend implements StorageBackend {
 
   static async open(url: string): Promise<PostgresBackend> {
     if (!/^postgres(ql)?:\/\//i.test(url) || !URL.canParse(url)) {
-      throw invalid("TERRA_MEMORY_URL is not a postgres:// URL. Mend it, or unset it to use SQLite.");
+      throw invalid(
+        "TERRA_MEMORY_URL is not a postgres:// URL. Mend it, or unset it to use SQLite.",
+      );
     }
-    const backend = new PostgresBackend(new Bun.SQL(url, { max: 2, connectionTimeout: 5 }), new URL(url).host);
+    const backend = new PostgresBackend(
+      new Bun.SQL(url, { max: 2, connectionTimeout: 5 }),
+      new URL(url).host,
+    );
     await backend.#migrate().catch((error) => backend.close().then(() => Promise.reject(error)));
     return backend;
   }
@@ -38,7 +51,9 @@ export class PostgresBackend implements StorageBackend {
   #migrate(): Promise<void> {
     return this.#guarded(this.sql.begin(async (tx) => {
       await tx.unsafe("SELECT pg_advisory_xact_lock(hashtext('terra_memory'))");
-      await tx.unsafe("CREATE TABLE IF NOT EXISTS terra_meta AS SELECT 0 AS format, 0::bigint AS revision");
+      await tx.unsafe(
+        "CREATE TABLE IF NOT EXISTS terra_meta AS SELECT 0 AS format, 0::bigint AS revision",
+      );
       const [{ format }] = await tx.unsafe("SELECT format FROM terra_meta");
       if (format > MIGRATIONS.length) {
         throw invalid(
@@ -51,13 +66,18 @@ export class PostgresBackend implements StorageBackend {
     }));
   }
 
-  /** A write whose answer never came is reported as failed, though it may have landed; never the other way round. */
+  /**
+   * A write whose answer never came is reported as failed, though it may have landed; never the
+   * other way round.
+   */
   async #guarded<T>(work: PromiseLike<T>, timeoutMs = TIMEOUT_MS): Promise<T> {
     let timer: Timer | undefined;
     try {
       return await Promise.race([
         work,
-        new Promise<never>((_, reject) => timer = setTimeout(() => reject(new Error("it did not answer")), timeoutMs)),
+        new Promise<never>((_, reject) =>
+          timer = setTimeout(() => reject(new Error("it did not answer")), timeoutMs)
+        ),
       ]);
     } catch (error) {
       if (error instanceof TerraError) throw error;
@@ -92,20 +112,26 @@ export class PostgresBackend implements StorageBackend {
   put(entry: MemoryEntry, expected: number): Promise<boolean> {
     return expected === 0
       ? this.#change(`INSERT INTO terra_memory ${ROWS} ON CONFLICT DO NOTHING`, [asRows([entry])])
-      : this.#change(`UPDATE terra_memory SET (key, entry, terms) = (${ROWS}) WHERE key = $2 AND ${VERSION} = $3`, [
-        asRows([entry]),
-        entry.key,
-        expected,
-      ]);
+      : this.#change(
+        `UPDATE terra_memory SET (key, entry, terms) = (${ROWS}) WHERE key = $2 AND ${VERSION} = $3`,
+        [
+          asRows([entry]),
+          entry.key,
+          expected,
+        ],
+      );
   }
 
   putAll(entries: Iterable<MemoryEntry>): Promise<void> {
-    const upsert = `INSERT INTO terra_memory ${ROWS} ON CONFLICT (key) DO UPDATE SET terms = excluded.terms,
+    const upsert =
+      `INSERT INTO terra_memory ${ROWS} ON CONFLICT (key) DO UPDATE SET terms = excluded.terms,
       entry = jsonb_set(excluded.entry, '{version}', to_jsonb(greatest((excluded.entry->>'version')::int, ${VERSION} + 1)))`;
     return this.#guarded(
       this.sql.begin(async (tx) => {
         const batch: MemoryEntry[] = [];
-        for (const entry of entries) if (batch.push(entry) >= BATCH) await tx.unsafe(upsert, [asRows(batch.splice(0))]);
+        for (const entry of entries) {
+          if (batch.push(entry) >= BATCH) await tx.unsafe(upsert, [asRows(batch.splice(0))]);
+        }
         await tx.unsafe(upsert, [asRows(batch)]);
         await tx.unsafe("UPDATE terra_meta SET revision = revision + 1");
       }),
@@ -114,12 +140,17 @@ export class PostgresBackend implements StorageBackend {
   }
 
   remove(key: string, expected: number): Promise<boolean> {
-    return this.#change(`DELETE FROM terra_memory WHERE key = $1 AND ${VERSION} = $2`, [key, expected]);
+    return this.#change(`DELETE FROM terra_memory WHERE key = $1 AND ${VERSION} = $2`, [
+      key,
+      expected,
+    ]);
   }
 
   list(filter: Filter, order: "recent" | "used", limit?: number): Promise<MemoryEntry[]> {
     return this.#select(
-      `WHERE ${ADMITTED} ORDER BY entry->'${order === "recent" ? "accessedAt" : "accessCount"}' DESC LIMIT $3`,
+      `WHERE ${ADMITTED} ORDER BY entry->'${
+        order === "recent" ? "accessedAt" : "accessCount"
+      }' DESC LIMIT $3`,
       [...bound(filter), limit ?? null],
     );
   }
@@ -129,11 +160,13 @@ export class PostgresBackend implements StorageBackend {
   }
 
   async search(terms: readonly string[], filter: Filter, limit: number): Promise<Matches> {
-    const counts = await this.#guarded<{ term: string; found: number; total: number }[]>(this.sql.unsafe(
-      `SELECT term, (SELECT count(*) FROM terra_memory WHERE terms @> ARRAY[term])::int AS found, (SELECT count(*) FROM terra_memory)::int AS total
+    const counts = await this.#guarded<{ term: string; found: number; total: number }[]>(
+      this.sql.unsafe(
+        `SELECT term, (SELECT count(*) FROM terra_memory WHERE terms @> ARRAY[term])::int AS found, (SELECT count(*) FROM terra_memory)::int AS total
        FROM jsonb_array_elements_text($1::text::jsonb) AS term`,
-      [JSON.stringify(terms)],
-    ));
+        [JSON.stringify(terms)],
+      ),
+    );
     const weights = Object.fromEntries(
       counts.filter(({ found }) => found > 0).map((
         { term, found, total },
@@ -161,7 +194,9 @@ export class PostgresBackend implements StorageBackend {
 
   async revision(): Promise<string> {
     return String(
-      (await this.#guarded<{ revision: string }[]>(this.sql.unsafe("SELECT revision FROM terra_meta")))[0]?.revision,
+      (await this.#guarded<{ revision: string }[]>(
+        this.sql.unsafe("SELECT revision FROM terra_meta"),
+      ))[0]?.revision,
     );
   }
 

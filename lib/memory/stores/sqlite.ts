@@ -22,8 +22,9 @@ const MIGRATIONS = [`
   INSERT INTO totals VALUES (0);
 `];
 
-const NAMES = "key content level scope owner version authority evidence createdAt updatedAt accessedAt accessCount"
-  .split(" ");
+const NAMES =
+  "key content level scope owner version authority evidence createdAt updatedAt accessedAt accessCount"
+    .split(" ");
 const COLUMNS = NAMES.join(", ");
 const ADMITTED = "instr($levels, level) AND ($scope IS NULL OR scope = $scope)";
 
@@ -37,7 +38,10 @@ export class SqliteBackend implements StorageBackend {
 
   static async open(file: string): Promise<SqliteBackend> {
     return new SqliteBackend(
-      await openDatabase(file, { migrations: MIGRATIONS, holds: "what Terra remembers of this project" }),
+      await openDatabase(file, {
+        migrations: MIGRATIONS,
+        holds: "what Terra remembers of this project",
+      }),
     );
   }
 
@@ -47,11 +51,15 @@ export class SqliteBackend implements StorageBackend {
   }
 
   #select(rest: string, values: Bindings): MemoryEntry[] {
-    return this.db.query<Row, [Bindings]>(`SELECT ${COLUMNS} FROM ${rest}`).all(values).map(fromRow);
+    return this.db.query<Row, [Bindings]>(`SELECT ${COLUMNS} FROM ${rest}`).all(values).map(
+      fromRow,
+    );
   }
 
   #stored(key: string): { id: number; version: number } | null {
-    return this.db.query<{ id: number; version: number }, [string]>("SELECT id, version FROM entries WHERE key = ?")
+    return this.db.query<{ id: number; version: number }, [string]>(
+      "SELECT id, version FROM entries WHERE key = ?",
+    )
       .get(key);
   }
 
@@ -89,7 +97,10 @@ export class SqliteBackend implements StorageBackend {
       let added = 0;
       for (const entry of entries) {
         const stored = this.#stored(entry.key);
-        this.#store(stored ? { ...entry, version: Math.max(entry.version, stored.version + 1) } : entry, stored?.id);
+        this.#store(
+          stored ? { ...entry, version: Math.max(entry.version, stored.version + 1) } : entry,
+          stored?.id,
+        );
         if (!stored) added++;
       }
       this.#count(added);
@@ -116,7 +127,10 @@ export class SqliteBackend implements StorageBackend {
         { level, scope: filter.scope ?? null, limit },
       );
     return Promise.try(() =>
-      filter.levels.flatMap(of).sort((a, b) => b[column] - a[column]).slice(0, limit < 0 ? undefined : limit)
+      filter.levels.flatMap(of).sort((a, b) => b[column] - a[column]).slice(
+        0,
+        limit < 0 ? undefined : limit,
+      )
     );
   }
 
@@ -129,12 +143,16 @@ export class SqliteBackend implements StorageBackend {
   search(terms: readonly string[], filter: Filter, limit: number): Promise<Matches> {
     const phrase = (term: string) => `"${term.replaceAll('"', '""')}"`;
     return Promise.try(() => {
-      const total = this.db.query<{ entries: number }, []>("SELECT entries FROM totals").get()?.entries ?? 0;
-      const counting = this.db.query<{ n: number }, [string]>("SELECT count(*) AS n FROM search WHERE search MATCH ?");
+      const total =
+        this.db.query<{ entries: number }, []>("SELECT entries FROM totals").get()?.entries ?? 0;
+      const counting = this.db.query<{ n: number }, [string]>(
+        "SELECT count(*) AS n FROM search WHERE search MATCH ?",
+      );
       const frequencies = new Map(terms.map((term) => [term, counting.get(phrase(term))?.n ?? 0]));
       const match = terms.filter((term) => frequencies.get(term)).map(phrase).join(" OR ");
       if (!match) return { entries: [], total, frequencies };
-      // Joining every match to its row is slow, so that is done only when the filter removes much of the best.
+      // Joining every match to its row is slow, so that is done only when the filter removes much
+      // of the best.
       const best = this.#select(
         "(SELECT rowid AS hit FROM search WHERE search MATCH $match ORDER BY bm25(search) LIMIT $limit) JOIN entries ON id = hit",
         { match, limit },
@@ -155,7 +173,9 @@ export class SqliteBackend implements StorageBackend {
 
   revision(): Promise<string> {
     return Promise.try(() =>
-      `${this.db.query<{ data_version: number }, []>("PRAGMA data_version").get()?.data_version}.${this.#writes}`
+      `${
+        this.db.query<{ data_version: number }, []>("PRAGMA data_version").get()?.data_version
+      }.${this.#writes}`
     );
   }
 

@@ -8,7 +8,10 @@ import { readEvents } from "./stream.ts";
 
 export class Unreachable extends ProviderError {}
 
-/** One request, with no retry. Every way that it can fail becomes a `ProviderError`, or the caller's abort. */
+/**
+ * One request, with no retry. Every way that it can fail becomes a `ProviderError`, or the caller's
+ * abort.
+ */
 export async function attempt(
   protocol: Protocol,
   endpoint: Endpoint,
@@ -21,9 +24,20 @@ export async function attempt(
   const signal = AbortSignal.any([options.signal, silence.signal]);
   let response: Response | undefined;
   try {
-    const headers = { "content-type": "application/json", "user-agent": "terra", ...protocol.headers(endpoint) };
-    // Bun's own five-minute limit would cut off a slow local model; a redirect would carry the key elsewhere.
-    const settings = { method: "POST", headers, signal, redirect: "manual", timeout: false } as const;
+    const headers = {
+      "content-type": "application/json",
+      "user-agent": "terra",
+      ...protocol.headers(endpoint),
+    };
+    // Bun's own five-minute limit would cut off a slow local model; a redirect would carry the key
+    // elsewhere.
+    const settings = {
+      method: "POST",
+      headers,
+      signal,
+      redirect: "manual",
+      timeout: false,
+    } as const;
     response = await fetch(withPath(endpoint.url, protocol.path), {
       ...settings,
       ...proxyChoice(endpoint.url),
@@ -42,12 +56,17 @@ export async function attempt(
     options.signal.throwIfAborted();
     if (error instanceof ProviderError) throw error;
     if (silence.signal.aborted) {
-      throw new ProviderError(`${host} was silent for ${endpoint.idleSeconds} s (provider.idle_timeout_s).`, "retry");
+      throw new ProviderError(
+        `${host} was silent for ${endpoint.idleSeconds} s (provider.idle_timeout_s).`,
+        "retry",
+      );
     }
     const reason = codeOf(error) ?? messageOf(error);
     if (response) throw new ProviderError(`The connection to ${host} broke (${reason}).`, "retry");
     throw new Unreachable(
-      `Cannot reach ${withoutQuery(endpoint.url)} (${reason}). Check that it is running, and the base URL.`,
+      `Cannot reach ${
+        withoutQuery(endpoint.url)
+      } (${reason}). Check that it is running, and the base URL.`,
       "retry",
     );
   } finally {

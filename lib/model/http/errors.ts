@@ -1,6 +1,9 @@
 import { clip, isRecord, parseJson, TerraError } from "../../base/mod.ts";
 
-/** `sealed` and `image`: the history has something that the endpoint will never take. `spent`: no quota or credit is left. */
+/**
+ * `sealed` and `image`: the history has something that the endpoint will never take. `spent`: no
+ * quota or credit is left.
+ */
 type Kind = "retry" | "overflow" | "sealed" | "image" | "spent" | "stop";
 
 export class ProviderError extends TerraError {
@@ -57,7 +60,11 @@ const RULES: {
       /Invalid .?signature.? in|thinking.{0,60}cannot be modified|encrypted.content.{0,80}(verified|decrypt)|invalid_encrypted_content|Items are not persisted|required .?reasoning.? item/i,
     kind: "sealed",
   },
-  { wording: OVERFLOW, kind: "overflow", remedy: "Set provider.context_window to the model's real window" },
+  {
+    wording: OVERFLOW,
+    kind: "overflow",
+    remedy: "Set provider.context_window to the model's real window",
+  },
   { status: (status) => status === 413, kind: "overflow" },
   {
     status: (status) => status === 401,
@@ -69,13 +76,20 @@ const RULES: {
     kind: "stop",
     remedy: "Check the model's name and the base URL, which usually ends in /v1",
   },
-  { status: (status) => status >= 300 && status < 400, kind: "stop", remedy: "Set the base URL to where it redirects" },
+  {
+    status: (status) => status >= 300 && status < 400,
+    kind: "stop",
+    remedy: "Set the base URL to where it redirects",
+  },
   {
     wording: /enable-auto-tool-choice|--jinja|does not support tools/,
     kind: "stop",
     remedy: "Terra needs a server and a model with tool calls switched on",
   },
-  { wording: /overloaded|rate.?limit|server_error|api_error|insufficient_system_resource/i, kind: "retry" },
+  {
+    wording: /overloaded|rate.?limit|server_error|api_error|insufficient_system_resource/i,
+    kind: "retry",
+  },
   { status: (status) => status >= 500 || [408, 409, 429].includes(status), kind: "retry" },
 ];
 
@@ -86,8 +100,12 @@ function innermost(body: unknown): unknown {
 
 function messageIn(body: unknown): string {
   const error = innermost(body);
-  if (!isRecord(error)) return typeof error === "string" ? error.replace(/<\/?[a-z!][^>]*>/gi, " ") : "";
-  const raw = isRecord(error.metadata) && typeof error.metadata.raw === "string" ? error.metadata.raw : undefined;
+  if (!isRecord(error)) {
+    return typeof error === "string" ? error.replace(/<\/?[a-z!][^>]*>/gi, " ") : "";
+  }
+  const raw = isRecord(error.metadata) && typeof error.metadata.raw === "string"
+    ? error.metadata.raw
+    : undefined;
   const cause = raw === undefined ? "" : `: ${messageIn(parseJson(raw) ?? raw)}`;
   const message = error.message ?? error.detail;
   return (typeof message === "string" ? message : JSON.stringify(error)) + cause;
@@ -104,17 +122,28 @@ function retryAfterMs(headers: Headers | undefined, wire: string): number | unde
 }
 
 /** Decides what an error means. `status` is absent for one that arrived inside a 200. */
-export function classify(host: string, status: number | undefined, body: unknown, headers?: Headers): ProviderError {
+export function classify(
+  host: string,
+  status: number | undefined,
+  body: unknown,
+  headers?: Headers,
+): ProviderError {
   const wire = typeof body === "string" ? body : JSON.stringify(body ?? "");
   const inner = innermost(body);
   const code = status ?? (isRecord(inner) ? Number(inner.code) || undefined : undefined);
-  const rule = RULES.find(({ wording, status }) => wording?.test(wire) ?? (code !== undefined && status?.(code)));
+  const rule = RULES.find(({ wording, status }) =>
+    wording?.test(wire) ?? (code !== undefined && status?.(code))
+  );
   const said = clip(messageIn(body), 400).replace(/\.$/, "");
   const error = new ProviderError(
-    `${host} answered ${status ?? "with an error"}${said ? `: ${said}` : ""}.${rule?.remedy ? ` ${rule.remedy}.` : ""}`,
+    `${host} answered ${status ?? "with an error"}${said ? `: ${said}` : ""}.${
+      rule?.remedy ? ` ${rule.remedy}.` : ""
+    }`,
     // A failure in mid-stream with no code is the server's own.
     rule?.kind ??
-      (code === undefined && !/invalid_(request|prompt|image)|inspection|moderation/.test(wire) ? "retry" : "stop"),
+      (code === undefined && !/invalid_(request|prompt|image)|inspection|moderation/.test(wire)
+        ? "retry"
+        : "stop"),
     code,
   );
   error.wire = wire;

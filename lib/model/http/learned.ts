@@ -10,13 +10,20 @@ const record = z.object({
   needs: z.array(z.string()),
 });
 
-/** What an endpoint's errors taught about one model, kept so that each lesson costs one request, once. */
+/**
+ * What an endpoint's errors taught about one model, kept so that each lesson costs one request,
+ * once.
+ */
 export class Learned {
   readonly #file: string;
   readonly #known: z.infer<typeof record> = { version: 1, refused: [], needs: [] };
 
   constructor(terraHome: string, private readonly endpoint: Endpoint) {
-    this.#file = join(terraHome, "endpoints", `${hashOf(`${endpoint.url} ${endpoint.model}`).slice(0, 16)}.json`);
+    this.#file = join(
+      terraHome,
+      "endpoints",
+      `${hashOf(`${endpoint.url} ${endpoint.model}`).slice(0, 16)}.json`,
+    );
     const text = readText(this.#file);
     if (text !== undefined) this.#known = checked(record, parseJson(text), this.#file);
   }
@@ -34,7 +41,10 @@ export class Learned {
     if (this.has(kind, name)) return false;
     this.#known[kind].push(name);
     const { url, model } = this.endpoint;
-    writeAtomic(this.#file, JSON.stringify({ ...this.#known, url: withoutQuery(url), model }, null, 2));
+    writeAtomic(
+      this.#file,
+      JSON.stringify({ ...this.#known, url: withoutQuery(url), model }, null, 2),
+    );
     return true;
   }
 }

@@ -26,7 +26,8 @@ const OPTIONAL = [
   "max_tokens",
   "max_completion_tokens",
 ];
-const REFUSES = /unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|unexpected|does not match/i;
+const REFUSES =
+  /unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|unexpected|does not match/i;
 const ABOUT_IMAGES = /image|vision|multi-?modal|mmproj/i;
 const CANNOT_SEE =
   /not support|n.t support|only support\w* (by|for)|unknown variant|not a multi|No endpoints found|text.only/i;
@@ -37,20 +38,33 @@ const NEEDS = {
   assistant_after_tool: /role 'user' after role 'tool'|roles must alternate/i,
 };
 
-/** Changes `wire` so that the same request may succeed, and says how. `undefined` if there is nothing to learn. */
-function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire): string | undefined {
+/**
+ * Changes `wire` so that the same request may succeed, and says how. `undefined` if there is
+ * nothing to learn.
+ */
+function adapt(
+  error: ProviderError,
+  body: Record<string, unknown>,
+  wire: Wire,
+): string | undefined {
   const room = error.window && error.promptTokens ? error.window - error.promptTokens : undefined;
   const [, ...caps] =
-    /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(error.wire) ?? [];
+    /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(
+      error.wire,
+    ) ?? [];
   const cap = room ?? Number(caps.find(Boolean));
   if (cap >= SMALLEST_OUTPUT && cap < (wire.maxOutput ?? Infinity)) {
     wire.maxOutput = cap;
     return `Lowered the output limit to ${cap} tokens.`;
   }
-  if (error.kind === "overflow" || error.kind === "sealed" || (error.httpStatus ?? 0) < 400) return undefined;
+  if (error.kind === "overflow" || error.kind === "sealed" || (error.httpStatus ?? 0) < 400) {
+    return undefined;
+  }
   const [need] = Object.entries(NEEDS).find(([, wording]) => wording.test(error.wire)) ?? [];
   if (need) {
-    return wire.learned.add("needs", need) ? `This endpoint needs ${need}; Terra sends it from now on.` : undefined;
+    return wire.learned.add("needs", need)
+      ? `This endpoint needs ${need}; Terra sends it from now on.`
+      : undefined;
   }
   const sent = JSON.stringify(body);
   if (ABOUT_IMAGES.test(error.wire) && /"(input_)?image(_url)?"/.test(sent)) {
@@ -68,18 +82,27 @@ function adapt(error: ProviderError, body: Record<string, unknown>, wire: Wire):
     return `This model refuses the effort ${effort}; Terra leaves it out from now on.`;
   }
   if (!REFUSES.test(error.wire)) return undefined;
-  const name = OPTIONAL.find((name) => new RegExp(`\\b${name}\\b`).test(error.wire) && sent.includes(`"${name}":`));
+  const name = OPTIONAL.find((name) =>
+    new RegExp(`\\b${name}\\b`).test(error.wire) && sent.includes(`"${name}":`)
+  );
   return name && wire.learned.add("refused", name)
     ? `This endpoint refuses ${name}; Terra leaves it out from now on.`
     : undefined;
 }
 
-function needsResponses(error: ProviderError, protocol: ProtocolName, { fixedProtocol }: Endpoint): boolean {
+function needsResponses(
+  error: ProviderError,
+  protocol: ProtocolName,
+  { fixedProtocol }: Endpoint,
+): boolean {
   return !fixedProtocol && protocol === "chat" &&
     /Function tools with reasoning_effort are not supported/.test(error.wire);
 }
 
-async function reportedWindow({ url, quirks }: Endpoint, signal: AbortSignal): Promise<number | undefined> {
+async function reportedWindow(
+  { url, quirks }: Endpoint,
+  signal: AbortSignal,
+): Promise<number | undefined> {
   const { windowPath } = quirks;
   if (!windowPath) return undefined;
   const address = withPath(url, (base) => base.replace(/\/v1$/, "") + windowPath);
@@ -88,12 +111,18 @@ async function reportedWindow({ url, quirks }: Endpoint, signal: AbortSignal): P
     redirect: "manual",
     ...proxyChoice(url),
   } as const;
-  const props: unknown = await fetch(address, options).then((response) => response.json()).catch(() => {});
+  const props: unknown = await fetch(address, options).then((response) => response.json()).catch(
+    () => {},
+  );
   return isRecord(props) ? numberIn(props.default_generation_settings, "n_ctx") : undefined;
 }
 
 /** A model behind HTTP: retries what is worth retrying, and learns what the endpoint refuses. */
-export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned: Learned): Provider {
+export function remoteProvider(
+  named: ProtocolName,
+  endpoint: Endpoint,
+  learned: Learned,
+): Provider {
   let everAnswered = false;
   const provider: Provider = {
     model: endpoint.model,
@@ -102,7 +131,9 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
     prices: endpoint.prices,
     async complete(request, options) {
       const reported = everAnswered ? undefined : await reportedWindow(endpoint, options.signal);
-      if (reported) provider.window = endpoint.fixedWindow ? Math.min(reported, provider.window) : reported;
+      if (reported) {
+        provider.window = endpoint.fixedWindow ? Math.min(reported, provider.window) : reported;
+      }
       const wire: Wire = {
         endpoint,
         learned,
@@ -111,7 +142,9 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
         showsThinking: Boolean(options.onThinking),
       };
       for (let retries = 0;;) {
-        const protocolName = !endpoint.fixedProtocol && learned.has("needs", "responses") ? "responses" : named;
+        const protocolName = !endpoint.fixedProtocol && learned.has("needs", "responses")
+          ? "responses"
+          : named;
         const protocol = await PROTOCOLS[protocolName]();
         wire.via = hashOf(`${protocolName} ${withoutQuery(endpoint.url)}`).slice(0, 12);
         const isBlind = endpoint.blind || learned.has("refused", "images");
@@ -129,7 +162,8 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
           if (error.kind === "overflow" && error.window) provider.window = error.window;
           // A request beside this one has met the same refusal first.
           if (learned.count > lessonsKnown) continue;
-          const moves = needsResponses(error, protocolName, endpoint) && learned.add("needs", "responses");
+          const moves = needsResponses(error, protocolName, endpoint) &&
+            learned.add("needs", "responses");
           const lesson = moves
             ? "This model takes tools only over Responses; Terra uses that from now on."
             : adapt(error, body, wire);
@@ -139,13 +173,18 @@ export function remoteProvider(named: ProtocolName, endpoint: Endpoint, learned:
           }
           // An address that never answered is far more often wrong than busy.
           const allowed = error instanceof Unreachable && !everAnswered ? 0 : endpoint.retries;
-          const waitMs = error.retryAfterMs ?? Math.min(30_000, 500 * 2 ** retries) * (0.75 + Math.random() / 2);
+          const waitMs = error.retryAfterMs ??
+            Math.min(30_000, 500 * 2 ** retries) * (0.75 + Math.random() / 2);
           if (waitMs > LONGEST_WAIT_MS && error.kind === "retry") {
             error.message += ` Try again in ${Math.ceil(waitMs / 60_000)} minutes.`;
           }
-          if (error.kind !== "retry" || retries++ >= allowed || waitMs > LONGEST_WAIT_MS) throw error;
+          if (error.kind !== "retry" || retries++ >= allowed || waitMs > LONGEST_WAIT_MS) {
+            throw error;
+          }
           options.onNotice(
-            `${error.message} Trying again in ${(waitMs / 1000).toFixed(1)} s (${retries} of ${allowed}).`,
+            `${error.message} Trying again in ${
+              (waitMs / 1000).toFixed(1)
+            } s (${retries} of ${allowed}).`,
           );
           await sleep(waitMs, undefined, { signal: options.signal });
         }

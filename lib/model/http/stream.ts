@@ -21,7 +21,9 @@ export async function readEvents(
     events++;
     const failed = Array.isArray(event) ||
       (isRecord(event) && (event.error || event.object === "error" || event.type === "error"));
-    if (isRecord(event) && event.type === "response.failed") throw classify(host, undefined, event.response);
+    if (isRecord(event) && event.type === "response.failed") {
+      throw classify(host, undefined, event.response);
+    }
     if (failed) throw classify(host, undefined, event);
     if (!isRecord(event)) throw new ProviderError(`${host} sent a damaged event.`, "retry");
     onEvent(event);
@@ -41,7 +43,9 @@ export async function readEvents(
   for await (const bytes of response.body ?? []) {
     onBytes();
     size += bytes.length;
-    if (size > MAX_REPLY_BYTES) throw new ProviderError(`${host} sent a reply of more than 64 MB.`, "stop");
+    if (size > MAX_REPLY_BYTES) {
+      throw new ProviderError(`${host} sent a reply of more than 64 MB.`, "stop");
+    }
     const text = decoder.decode(bytes, { stream: true });
     if (events === 0 && plainBody.length < MAX_PLAIN_BODY) plainBody += text;
     parser.feed(text);
@@ -50,7 +54,10 @@ export async function readEvents(
   }
   if (events === 0 && /^\s*[[{]/.test(plainBody)) return accept(parseJson(plainBody));
   if (events === 0 && /^\s*</.test(plainBody)) {
-    throw new ProviderError(`${host} answered with a web page, not a model's reply. Check the base URL.`, "stop");
+    throw new ProviderError(
+      `${host} answered with a web page, not a model's reply. Check the base URL.`,
+      "stop",
+    );
   }
   parser.feed("\n\n");
 }

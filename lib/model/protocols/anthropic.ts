@@ -1,7 +1,24 @@
-import { blocksOfType, isRecord, type Message, parseJson, reasoningOf, textBlocks, textOf } from "../../base/mod.ts";
+import {
+  blocksOfType,
+  isRecord,
+  type Message,
+  parseJson,
+  reasoningOf,
+  textBlocks,
+  textOf,
+} from "../../base/mod.ts";
 import { nearest } from "../effort.ts";
 import { ProviderError } from "../http/errors.ts";
-import { accepted, effortOf, isOwn, numberIn, type Protocol, soundArguments, stringIn, type Wire } from "./protocol.ts";
+import {
+  accepted,
+  effortOf,
+  isOwn,
+  numberIn,
+  type Protocol,
+  soundArguments,
+  stringIn,
+  type Wire,
+} from "./protocol.ts";
 
 type WireBlock = Record<string, unknown>;
 
@@ -32,7 +49,9 @@ function blocksOf(message: Message, wire: Wire): WireBlock[] {
   // As released logs hold it.
   const sealed = own ? reasoningOf(message).sealed : [];
   const thinking = sealed.filter(isRecord).map((block) => ({ ...block }));
-  const text = textBlocks(textOf(message).trim() || (message.calls.length === 0 ? "(no reply)" : ""));
+  const text = textBlocks(
+    textOf(message).trim() || (message.calls.length === 0 ? "(no reply)" : ""),
+  );
   const uses = message.calls.map((call) => ({
     type: "tool_use",
     id: call.id,
@@ -44,10 +63,15 @@ function blocksOf(message: Message, wire: Wire): WireBlock[] {
 
 const isThinking = ({ type }: WireBlock) => type === "thinking" || type === "redacted_thinking";
 
-/** The blocks as they came, if any is signed. Unsigned thinking, which a proxy makes of another vendor's, would be refused. */
+/**
+ * The blocks as they came, if any is signed. Unsigned thinking, which a proxy makes of another
+ * vendor's, would be refused.
+ */
 function nativeOf(blocks: WireBlock[]): WireBlock[] | undefined {
   const kept = blocks.filter((block) =>
-    isThinking(block) ? block.signature || block.data : block.type !== "text" || stringIn(block, "text").trim()
+    isThinking(block)
+      ? block.signature || block.data
+      : block.type !== "text" || stringIn(block, "text").trim()
   );
   if (!kept.some(isThinking)) return undefined;
   return kept.map(({ partial_json: json, ...block }) => {
@@ -60,7 +84,10 @@ export const anthropic: Protocol = {
   body({ system, messages, tools }, wire) {
     const { endpoint: { model }, learned, maxOutput, showsThinking } = wire;
     const effort = effortOf(wire);
-    const thinking = { type: "adaptive", ...accepted({ display: showsThinking ? "summarized" : undefined }, wire) };
+    const thinking = {
+      type: "adaptive",
+      ...accepted({ display: showsThinking ? "summarized" : undefined }, wire),
+    };
     const turns: { role: string; content: WireBlock[] }[] = [];
     for (const message of messages) {
       const role = message.role === "assistant" ? "assistant" : "user";
@@ -70,7 +97,9 @@ export const anthropic: Protocol = {
     const systemBlock = { type: "text", text: system };
     if (!learned.has("refused", "cache_control")) {
       // The cache looks back only 20 blocks, so the end of the previous request is marked too.
-      for (const block of [systemBlock, turns.at(-1)?.content.at(-1), turns.at(-3)?.content.at(-1)]) {
+      for (
+        const block of [systemBlock, turns.at(-1)?.content.at(-1), turns.at(-3)?.content.at(-1)]
+      ) {
         if (block) Object.assign(block, { cache_control: { type: "ephemeral" } });
       }
     }
@@ -80,7 +109,8 @@ export const anthropic: Protocol = {
       max_tokens: maxOutput ?? DEFAULT_MAX_OUTPUT,
       ...accepted({
         thinking: effort === "none" ? undefined : thinking,
-        output_config: effort && { effort: nearest(effort, "low", "medium", "high", "xhigh", "max") },
+        output_config: effort &&
+          { effort: nearest(effort, "low", "medium", "high", "xhigh", "max") },
       }, wire),
       system: [systemBlock],
       ...(tools.length > 0 &&
@@ -97,7 +127,8 @@ export const anthropic: Protocol = {
     const blocks = new Map<unknown, WireBlock>();
     const counts: Record<string, number> = {};
     let stop = "";
-    const ofType = (...types: string[]) => [...blocks.values()].filter(({ type }) => types.includes(String(type)));
+    const ofType = (...types: string[]) =>
+      [...blocks.values()].filter(({ type }) => types.includes(String(type)));
     return {
       add(event) {
         const usage = isRecord(event.message) ? event.message.usage : event.usage;
@@ -117,7 +148,9 @@ export const anthropic: Protocol = {
       },
       finish() {
         if (!stop) return undefined;
-        if (stop === "refusal") throw new ProviderError("The model refused to answer. Reword the task.", "stop");
+        if (stop === "refusal") {
+          throw new ProviderError("The model refused to answer. Reword the task.", "stop");
+        }
         if (stop === "model_context_window_exceeded") {
           throw new ProviderError("The reply ran past the window.", "overflow");
         }

@@ -19,7 +19,9 @@ function splitObjects(json: string): string[] {
     objects.push(json.slice(start, index + 1));
     start = index + 1;
   }
-  return objects.length > 1 && !json.slice(start).trim() && objects.every(isComplete) ? objects : [json];
+  return objects.length > 1 && !json.slice(start).trim() && objects.every(isComplete)
+    ? objects
+    : [json];
 }
 
 /** Puts streamed tool calls together, however the server split, numbered or repeated them. */
@@ -41,11 +43,16 @@ export class CallAssembly {
 
   #draftFor(id: string, index: unknown, name: string, fragment: string): Draft {
     const sameId = id
-      ? this.#drafts.findLast((draft) => draft.id === id && (index === undefined || draft.index === index))
+      ? this.#drafts.findLast((draft) =>
+        draft.id === id && (index === undefined || draft.index === index)
+      )
       : undefined;
-    const current = sameId ?? this.#drafts.findLast((draft) => index === undefined || draft.index === index);
-    // A call with a name of its own after complete arguments is a new call, even with no id to say so.
-    const restarts = current && name && (!sameId || name !== current.name) && isComplete(current.arguments) &&
+    const current = sameId ??
+      this.#drafts.findLast((draft) => index === undefined || draft.index === index);
+    // A call with a name of its own after complete arguments is a new call, even with no id to say
+    // so.
+    const restarts = current && name && (!sameId || name !== current.name) &&
+      isComplete(current.arguments) &&
       (name !== current.name || fragment.startsWith("{"));
     if (current && !restarts && (sameId || !id || !current.id)) return current;
     const draft = { id: "", name: "", arguments: "", index };
@@ -55,13 +62,17 @@ export class CallAssembly {
 
   /** Ids may still be empty or repeated: the session gives each call one that is unique. */
   finish(): ToolCall[] {
-    return this.#drafts.filter(({ name, arguments: json }) => name || json).flatMap(({ index: _index, ...call }) => {
-      const objects = splitObjects(call.arguments).map((json) => json.trim() || "{}");
-      // A proxy may resend complete arguments, or open with a placeholder.
-      const distinct = [...new Set(objects)].filter((json, at, all) => json !== "{}" || at > 0 || all.length === 1);
-      return distinct.map((json, at) =>
-        at === 0 ? { ...call, arguments: json } : { id: "", name: call.name, arguments: json }
-      );
-    });
+    return this.#drafts.filter(({ name, arguments: json }) => name || json).flatMap(
+      ({ index: _index, ...call }) => {
+        const objects = splitObjects(call.arguments).map((json) => json.trim() || "{}");
+        // A proxy may resend complete arguments, or open with a placeholder.
+        const distinct = [...new Set(objects)].filter((json, at, all) =>
+          json !== "{}" || at > 0 || all.length === 1
+        );
+        return distinct.map((json, at) =>
+          at === 0 ? { ...call, arguments: json } : { id: "", name: call.name, arguments: json }
+        );
+      },
+    );
   }
 }

@@ -7,7 +7,8 @@ import { numberIn, type Protocol, stringIn } from "./protocol.ts";
 function usageIn(usage: unknown, timings: unknown): Usage | undefined {
   const input = numberIn(usage, "prompt_tokens");
   if (input === undefined || !isRecord(usage)) return undefined;
-  const cached = numberIn(usage.prompt_tokens_details, "cached_tokens") ?? numberIn(usage, "prompt_cache_hit_tokens") ??
+  const cached = numberIn(usage.prompt_tokens_details, "cached_tokens") ??
+    numberIn(usage, "prompt_cache_hit_tokens") ??
     numberIn(usage, "cached_tokens") ?? numberIn(timings, "cache_n") ?? 0;
   return { input, cached, output: numberIn(usage, "completion_tokens") ?? 0 };
 }
@@ -28,7 +29,9 @@ export const chat: Protocol = {
     return {
       add(chunk) {
         const choice: unknown = Array.isArray(chunk.choices) ? chunk.choices[0] : undefined;
-        usage = usageIn(chunk.usage ?? (isRecord(choice) ? choice.usage : undefined), chunk.timings) ?? usage;
+        usage =
+          usageIn(chunk.usage ?? (isRecord(choice) ? choice.usage : undefined), chunk.timings) ??
+            usage;
         if (!isRecord(choice)) return;
         finish = stringIn(choice, "finish_reason") || finish;
         // A server that ignores `stream` sends the whole message.
@@ -44,7 +47,9 @@ export const chat: Protocol = {
         if (Array.isArray(delta.tool_calls)) delta.tool_calls.forEach((call) => calls.add(call));
       },
       finish() {
-        if (!finish || finish === "error" || finish === "insufficient_system_resource") return undefined;
+        if (!finish || finish === "error" || finish === "insufficient_system_resource") {
+          return undefined;
+        }
         if (finish === "content_filter") {
           throw new ProviderError("The provider's content filter stopped the reply.", "stop");
         }

@@ -14,14 +14,27 @@ import {
 } from "../../base/mod.ts";
 import { chatEffort } from "../effort.ts";
 import type { ModelRequest } from "../provider.ts";
-import { accepted, dataUrl, effortOf, isOwn, soundArguments, stringIn, type Wire } from "./protocol.ts";
+import {
+  accepted,
+  dataUrl,
+  effortOf,
+  isOwn,
+  soundArguments,
+  stringIn,
+  type Wire,
+} from "./protocol.ts";
 
 /** Other vendors add fields of their own. */
 type WireMessage = ChatCompletionMessageParam & Record<string, unknown>;
 
-const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+const UNSIGNED = {
+  extra_content: { google: { thought_signature: "skip_thought_signature_validator" } },
+};
 
-/** OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back whole. */
+/**
+ * OpenRouter streams a block of reasoning in pieces, with its signature last, and wants it back
+ * whole.
+ */
 export function mergedDetails(pieces: readonly unknown[]): Record<string, unknown>[] {
   const blocks: Record<string, unknown>[] = [];
   for (const piece of pieces.filter(isRecord)) {
@@ -32,7 +45,9 @@ export function mergedDetails(pieces: readonly unknown[]): Record<string, unknow
       continue;
     }
     const joined = stringIn(last, field) + stringIn(piece, field);
-    Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
+    Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), {
+      [field]: joined,
+    });
   }
   return blocks;
 }
@@ -51,7 +66,8 @@ function assistant(message: AssistantMessage, wire: Wire): WireMessage {
     function: { name: call.name, arguments: soundArguments(call) },
     ...extraOf(call, index),
   }));
-  const needsReasoning = endpoint.quirks.reasoningField || learned.has("needs", "reasoning_content");
+  const needsReasoning = endpoint.quirks.reasoningField ||
+    learned.has("needs", "reasoning_content");
   const { text: reasoning, sealed } = reasoningOf(message);
   return {
     role: "assistant",
@@ -62,18 +78,28 @@ function assistant(message: AssistantMessage, wire: Wire): WireMessage {
   };
 }
 
-/** Several hosts refuse two user messages in a row, so all that comes between two replies is one. */
+/**
+ * Several hosts refuse two user messages in a row, so all that comes between two replies is one.
+ */
 function user(messages: readonly Message[]): WireMessage | undefined {
   const text = messages.filter(({ role }) => role === "user").map(textOf).join("\n\n");
   // A tool's message can hold no image, so its images come here.
   const images = messages.flatMap(({ content }) => blocksOfType(content, "image"))
-    .map((image): ChatCompletionContentPart => ({ type: "image_url", image_url: { url: dataUrl(image) } }));
+    .map((image): ChatCompletionContentPart => ({
+      type: "image_url",
+      image_url: { url: dataUrl(image) },
+    }));
   if (images.length === 0) return text ? { role: "user", content: text } : undefined;
-  return { role: "user", content: [{ type: "text", text: text || "The images of those results:" }, ...images] };
+  return {
+    role: "user",
+    content: [{ type: "text", text: text || "The images of those results:" }, ...images],
+  };
 }
 
 function betweenReplies(messages: readonly Message[], { learned }: Wire): WireMessage[] {
-  const results = messages.filter((message) => message.role === "tool").map((message): WireMessage => ({
+  const results = messages.filter((message) => message.role === "tool").map((
+    message,
+  ): WireMessage => ({
     role: "tool",
     tool_call_id: message.id,
     content: textOf(message) || "(no output)",
@@ -90,14 +116,17 @@ function history(messages: readonly Message[], wire: Wire): WireMessage[] {
   const sent: WireMessage[] = [];
   const waiting: Message[] = [];
   for (const message of messages) {
-    if (message.role === "assistant") sent.push(...betweenReplies(waiting.splice(0), wire), assistant(message, wire));
-    else waiting.push(message);
+    if (message.role === "assistant") {
+      sent.push(...betweenReplies(waiting.splice(0), wire), assistant(message, wire));
+    } else waiting.push(message);
   }
   return [...sent, ...betweenReplies(waiting, wire)];
 }
 
 function markForCache(message: WireMessage): void {
-  const parts = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content ?? [];
+  const parts = typeof message.content === "string"
+    ? [{ type: "text", text: message.content }]
+    : message.content ?? [];
   const marked = { ...parts.at(-1), cache_control: { type: "ephemeral" } };
   Object.assign(message, { content: [...parts.slice(0, -1), marked] });
 }
@@ -120,10 +149,24 @@ function optionalParameters({ cacheKey }: ModelRequest, wire: Wire) {
 
 export function chatBody(request: ModelRequest, wire: Wire): Record<string, unknown> {
   const { endpoint: { model, quirks }, learned } = wire;
-  const messages: WireMessage[] = [{ role: "system", content: request.system }, ...history(request.messages, wire)];
+  const messages: WireMessage[] = [
+    { role: "system", content: request.system },
+    ...history(request.messages, wire),
+  ];
   if (quirks.cacheMarkers?.test(model) && !learned.has("refused", "cache_control")) {
-    messages.filter((_, index) => index === 0 || index === messages.length - 1).forEach(markForCache);
+    messages.filter((_, index) => index === 0 || index === messages.length - 1).forEach(
+      markForCache,
+    );
   }
-  const tools = request.tools.map((tool): ChatCompletionFunctionTool => ({ type: "function", function: tool }));
-  return { model, stream: true, ...optionalParameters(request, wire), ...(tools.length > 0 && { tools }), messages };
+  const tools = request.tools.map((tool): ChatCompletionFunctionTool => ({
+    type: "function",
+    function: tool,
+  }));
+  return {
+    model,
+    stream: true,
+    ...optionalParameters(request, wire),
+    ...(tools.length > 0 && { tools }),
+    messages,
+  };
 }

@@ -1,4 +1,10 @@
-import { type AssistantMessage, type Image, isRecord, parseJson, type ToolCall } from "../../base/mod.ts";
+import {
+  type AssistantMessage,
+  type Image,
+  isRecord,
+  parseJson,
+  type ToolCall,
+} from "../../base/mod.ts";
 import type { Effort } from "../effort.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Learned } from "../http/learned.ts";
@@ -25,16 +31,25 @@ export interface Protocol {
   ): { add(event: Record<string, unknown>): void; finish(): Reply | undefined };
 }
 
-/** Signatures are good only with the model that made them, at the endpoint that it was reached through. */
+/**
+ * Signatures are good only with the model that made them, at the endpoint that it was reached
+ * through.
+ */
 export const isOwn = (message: AssistantMessage, { endpoint, via }: Wire): boolean =>
   message.model === endpoint.model && (message.via ?? via) === via;
 
-export const dataUrl = ({ mediaType, base64 }: Image): string => `data:${mediaType};base64,${base64}`;
+export const dataUrl = ({ mediaType, base64 }: Image): string =>
+  `data:${mediaType};base64,${base64}`;
 
 /** Those that are set, and that this endpoint has not refused. */
-export const accepted = (wanted: Record<string, unknown>, { learned }: Wire): Record<string, unknown> =>
+export const accepted = (
+  wanted: Record<string, unknown>,
+  { learned }: Wire,
+): Record<string, unknown> =>
   Object.fromEntries(
-    Object.entries(wanted).filter(([name, value]) => value !== undefined && !learned.has("refused", name)),
+    Object.entries(wanted).filter(([name, value]) =>
+      value !== undefined && !learned.has("refused", name)
+    ),
   );
 
 /** The user's effort, unless this model has refused that level. */
@@ -42,7 +57,8 @@ export const effortOf = ({ endpoint: { effort }, learned }: Wire): Effort | unde
   effort && !learned.has("refused", `effort ${effort}`) ? effort : undefined;
 
 /** Malformed arguments left in the history would make every later request fail. */
-export const soundArguments = ({ arguments: json }: ToolCall): string => isRecord(parseJson(json)) ? json : "{}";
+export const soundArguments = ({ arguments: json }: ToolCall): string =>
+  isRecord(parseJson(json)) ? json : "{}";
 
 export const numberIn = (value: unknown, key: string): number | undefined =>
   isRecord(value) && typeof value[key] === "number" ? value[key] : undefined;

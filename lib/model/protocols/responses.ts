@@ -1,4 +1,11 @@
-import { blocksOfType, isRecord, type Message, parseJson, textBlocks, textOf } from "../../base/mod.ts";
+import {
+  blocksOfType,
+  isRecord,
+  type Message,
+  parseJson,
+  textBlocks,
+  textOf,
+} from "../../base/mod.ts";
 import { ProviderError } from "../http/errors.ts";
 import type { Reply } from "../provider.ts";
 import {
@@ -30,13 +37,23 @@ function itemsOf(message: Message, wire: Wire): Item[] {
   if (message.role === "user") return [{ role: "user", content: partsOf(message) }];
   if (message.role === "tool") {
     const parts = partsOf(message);
-    return [{ type: "function_call_output", call_id: message.id, output: parts.length > 1 ? parts : parts[0]?.text }];
+    return [{
+      type: "function_call_output",
+      call_id: message.id,
+      output: parts.length > 1 ? parts : parts[0]?.text,
+    }];
   }
   if (message.native && isOwn(message, wire)) return itemsIn(message.native);
   // An item's own id would ask for the reasoning that came with it.
   const text = textOf(message) || (message.calls.length > 0 ? "" : "(no reply)");
   return [
-    ...text ? [{ type: "message", role: "assistant", content: [{ type: "output_text", text, annotations: [] }] }] : [],
+    ...text
+      ? [{
+        type: "message",
+        role: "assistant",
+        content: [{ type: "output_text", text, annotations: [] }],
+      }]
+      : [],
     ...message.calls.map((call) => ({
       type: "function_call",
       call_id: call.id,
@@ -46,11 +63,15 @@ function itemsOf(message: Message, wire: Wire): Item[] {
   ];
 }
 
-/** Nothing is stored at the vendor, so reasoning comes back only with its content, and calls only with their reasoning. */
+/**
+ * Nothing is stored at the vendor, so reasoning comes back only with its content, and calls only
+ * with their reasoning.
+ */
 function nativeOf(items: Item[]): Item[] | undefined {
   const reasoning = items.filter(({ type }) => type === "reasoning");
   const isWorthKeeping = reasoning.length > 0 || items.some(({ phase }) => phase);
-  const isSound = (item: Item) => item.type !== "function_call" || isRecord(parseJson(stringIn(item, "arguments")));
+  const isSound = (item: Item) =>
+    item.type !== "function_call" || isRecord(parseJson(stringIn(item, "arguments")));
   return isWorthKeeping && reasoning.every((item) => item.encrypted_content) && items.every(isSound)
     ? items
     : undefined;
@@ -58,14 +79,21 @@ function nativeOf(items: Item[]): Item[] | undefined {
 
 function replyOf(response: Item, streamed: Item[], streamedText: string): Reply {
   const reason = stringIn(response.incomplete_details, "reason");
-  if (reason === "content_filter") throw new ProviderError("The provider's content filter stopped the reply.", "stop");
+  if (reason === "content_filter") {
+    throw new ProviderError("The provider's content filter stopped the reply.", "stop");
+  }
   // Azure may give the sealed content only at the end.
-  const items = itemsIn(response.output).length >= streamed.length ? itemsIn(response.output) : streamed;
+  const items = itemsIn(response.output).length >= streamed.length
+    ? itemsIn(response.output)
+    : streamed;
   const texts = items.filter(({ type }) => type === "message")
-    .map(({ content }) => itemsIn(content).map((part) => stringIn(part, "text") || stringIn(part, "refusal")).join(""));
+    .map(({ content }) =>
+      itemsIn(content).map((part) => stringIn(part, "text") || stringIn(part, "refusal")).join("")
+    );
   const { usage } = response;
   const input = numberIn(usage, "input_tokens");
-  const cached = numberIn(isRecord(usage) ? usage.input_tokens_details : undefined, "cached_tokens") ?? 0;
+  const cached =
+    numberIn(isRecord(usage) ? usage.input_tokens_details : undefined, "cached_tokens") ?? 0;
   return {
     content: textBlocks(texts.filter(Boolean).join("\n\n") || streamedText),
     calls: items.filter(({ type }) => type === "function_call").map((item) => ({
@@ -75,7 +103,9 @@ function replyOf(response: Item, streamed: Item[], streamedText: string): Reply 
     })),
     native: nativeOf(items),
     cut: response.status === "incomplete" || reason !== "",
-    usage: input === undefined ? undefined : { input, cached, output: numberIn(usage, "output_tokens") ?? 0 },
+    usage: input === undefined
+      ? undefined
+      : { input, cached, output: numberIn(usage, "output_tokens") ?? 0 },
   };
 }
 
@@ -83,7 +113,10 @@ function replyOf(response: Item, streamed: Item[], streamedText: string): Reply 
 export const responses: Protocol = {
   body({ system, messages, tools, cacheKey }, wire) {
     const effort = effortOf(wire);
-    const reasoning = { effort, ...accepted({ summary: wire.showsThinking ? "auto" : undefined }, wire) };
+    const reasoning = {
+      effort,
+      ...accepted({ summary: wire.showsThinking ? "auto" : undefined }, wire),
+    };
     return {
       model: wire.endpoint.model,
       stream: true,
@@ -96,7 +129,8 @@ export const responses: Protocol = {
         prompt_cache_key: cacheKey,
       }, wire),
       // Without `strict: false`, every optional argument would be required.
-      ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", ...tool, strict: false })) }),
+      ...(tools.length > 0 &&
+        { tools: tools.map((tool) => ({ type: "function", ...tool, strict: false })) }),
       input: messages.flatMap((message) => itemsOf(message, wire)),
     };
   },

@@ -4,7 +4,9 @@ import { usersEnvironment } from "../environment.ts";
 
 const LONGEST_REASON = 2000;
 
-/** The hook's objection. One that fails or hangs objects too: a guard must not lapse by breaking. */
+/**
+ * The hook's objection. One that fails or hangs objects too: a guard must not lapse by breaking.
+ */
 async function runHook(
   { command, timeout_s }: Settings["hooks"][number],
   input: string,
@@ -27,7 +29,9 @@ async function runHook(
   signal.addEventListener("abort", kill);
   let said = "";
   const reading = (async () => {
-    for await (const chunk of child.stderr) if (said.length < LONGEST_REASON) said += Buffer.from(chunk);
+    for await (const chunk of child.stderr) {
+      if (said.length < LONGEST_REASON) said += Buffer.from(chunk);
+    }
   })();
   const code = await child.exited;
   clearTimeout(timer);
@@ -40,13 +44,18 @@ async function runHook(
 }
 
 export const hookInterceptor =
-  (hooks: Settings["hooks"], workspace: string, session: string): Interceptor => async (moment, signal) => {
+  (hooks: Settings["hooks"], workspace: string, session: string): Interceptor =>
+  async (moment, signal) => {
     const due = hooks.filter(({ event, tools }) =>
       event === moment.event &&
-      (!tools || ("tool" in moment && tools.some((name) => name.toLowerCase() === moment.tool.toLowerCase())))
+      (!tools || ("tool" in moment && tools.some((name) =>
+        name.toLowerCase() === moment.tool.toLowerCase()
+      )))
     );
     const objections = await Promise.all(
-      due.map((hook) => runHook(hook, `${JSON.stringify({ ...moment, session, workspace })}\n`, workspace, signal)),
+      due.map((hook) =>
+        runHook(hook, `${JSON.stringify({ ...moment, session, workspace })}\n`, workspace, signal)
+      ),
     );
     const reason = objections.find(Boolean);
     return reason ? { refusal: { by: "hook", reason } } : {};

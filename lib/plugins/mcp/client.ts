@@ -15,8 +15,11 @@ import type { SignIn } from "./sign_in.ts";
 
 function filledIn(values: Record<string, string>, masker: Masker): Record<string, string> {
   // A folder, such as HOME, is no secret, and masking it would garble every path.
-  const maskSecret = (value: string) => masker.add(value.startsWith("/") && stat(value) ? undefined : value);
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, withVariables(value, maskSecret)]));
+  const maskSecret = (value: string) =>
+    masker.add(value.startsWith("/") && stat(value) ? undefined : value);
+  return Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [key, withVariables(value, maskSecret)]),
+  );
 }
 
 /** One connection to a server. It can be stopped even while connecting hangs. */
@@ -31,15 +34,24 @@ export class Link {
   constructor(settings: McpSettings, cwd: string, masker: Masker, authProvider?: SignIn) {
     const { command = "", args, env, url, headers, sse } = settings;
     if (url) {
-      this.transport = new (sse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), {
-        authProvider,
-        requestInit: { headers: filledIn(headers, masker) },
-        fetch: (address, init) => fetch(address, { ...init, ...proxyChoice(address) }),
-      });
+      this.transport = new (sse ? SSEClientTransport : StreamableHTTPClientTransport)(
+        new URL(url),
+        {
+          authProvider,
+          requestInit: { headers: filledIn(headers, masker) },
+          fetch: (address, init) => fetch(address, { ...init, ...proxyChoice(address) }),
+        },
+      );
       return;
     }
     const environment = { ...serverEnvironment(), ...filledIn(env, masker) };
-    this.transport = new StdioClientTransport({ command, args, cwd, env: environment, stderr: "pipe" });
+    this.transport = new StdioClientTransport({
+      command,
+      args,
+      cwd,
+      env: environment,
+      stderr: "pipe",
+    });
     this.transport.stderr?.on("data", (bytes: Buffer) => this.#lastWords.hear(bytes));
   }
 
@@ -53,7 +65,9 @@ export class Link {
 
   stop(): void {
     try {
-      if (this.transport instanceof StdioClientTransport && this.transport.pid) process.kill(this.transport.pid);
+      if (this.transport instanceof StdioClientTransport && this.transport.pid) {
+        process.kill(this.transport.pid);
+      }
     } catch { /* It has already ended. */ }
     this.client.close().catch(() => {});
   }

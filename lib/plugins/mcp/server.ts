@@ -42,7 +42,9 @@ export interface ServerState {
   last_error: string | null;
 }
 
-/** One MCP server. Its last list of tools is kept, so that only its very first start is waited for. */
+/**
+ * One MCP server. Its last list of tools is kept, so that only its very first start is waited for.
+ */
 export class McpServer {
   readonly #listed: Promise<ListedTool[] | undefined>;
   readonly #memoFile: string;
@@ -91,7 +93,9 @@ export class McpServer {
   async #fault(error: unknown): Promise<string> {
     this.#needsLogin = (await import("./client.ts")).wantsSignIn(error);
     const said = this.#link?.describe(error) ?? messageOf(error);
-    const fault = this.#needsLogin ? `it wants a sign-in. Run: terra mcp login ${this.name}` : this.masker.mask(said);
+    const fault = this.#needsLogin
+      ? `it wants a sign-in. Run: terra mcp login ${this.name}`
+      : this.masker.mask(said);
     if (!this.#closed) this.#remember({ last_error: fault });
     return fault;
   }
@@ -108,7 +112,9 @@ export class McpServer {
     const { Link } = await import("./client.ts");
     const { settings, places, masker } = this;
     if (this.#closed) throw new Error("the session has ended");
-    if (settings.command && ++this.#starts > MOST_STARTS) throw new Error(`it has stopped ${MOST_STARTS} times`);
+    if (settings.command && ++this.#starts > MOST_STARTS) {
+      throw new Error(`it has stopped ${MOST_STARTS} times`);
+    }
     const signIn = settings.url ? SignIn.open(places.terraHome, settings.url, masker) : undefined;
     this.#link?.stop();
     const link = this.#link = new Link(settings, places.workspace, masker, signIn);
@@ -133,7 +139,9 @@ export class McpServer {
     const trustsMemo = known && (known.tools.length > 0 || !known.last_error);
     const listed = trustsMemo ? known.tools : await this.#inTime(this.#listed);
     if (listed === "late" || listed?.length === 0) {
-      this.warn(`The MCP server ${this.name} has offered no tools yet, so this session has none of them.`);
+      this.warn(
+        `The MCP server ${this.name} has offered no tools yet, so this session has none of them.`,
+      );
     }
     return listed === "late" ? this.#remember({ last_error: undefined }).tools : listed ?? [];
   }
@@ -142,23 +150,33 @@ export class McpServer {
     const listed = await this.#inTime(this.#listed);
     const { name, settings: { start_timeout_s } } = this;
     const last_error = listed === "late"
-      ? this.masker.mask(this.#link?.describe(`it did not answer within ${start_timeout_s} s`) ?? "")
+      ? this.masker.mask(
+        this.#link?.describe(`it did not answer within ${start_timeout_s} s`) ?? "",
+      )
       : this.#memo?.last_error ?? null;
     if (Array.isArray(listed)) return { name, state: "ready", tools: listed.length, last_error };
     return { name, state: this.#needsLogin ? "needs_login" : "failed", tools: 0, last_error };
   }
 
   /** A call that fails is never repeated: it may have had its effect. */
-  async #call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<ToolOutput> {
+  async #call(
+    name: string,
+    input: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<ToolOutput> {
     try {
       const link = await this.#inTime(this.#connected());
       if (link === "late") throw new Error("it has not started. Go on without it");
       const timeout = this.settings.timeout_s * 1000;
-      return await outputOf(await link.client.callTool({ name, arguments: input }, { signal, timeout }));
+      return await outputOf(
+        await link.client.callTool({ name, arguments: input }, { signal, timeout }),
+      );
     } catch (error) {
       signal.throwIfAborted();
       // Over HTTP nothing tells of a restart but a session that the server no longer knows.
-      if (isRecord(error) && [400, 404].includes(Number(error.status))) this.#connecting = undefined;
+      if (isRecord(error) && [400, 404].includes(Number(error.status))) {
+        this.#connecting = undefined;
+      }
       throw new TerraError(`The MCP server ${this.name} failed: ${await this.#fault(error)}`);
     }
   }
@@ -170,7 +188,11 @@ export class McpServer {
       description: clip(description, 1000),
       input: z.record(z.string(), z.unknown()),
       parameters,
-      action: () => ({ kind: "external", tool: name, readOnly: annotations?.readOnlyHint === true }),
+      action: () => ({
+        kind: "external",
+        tool: name,
+        readOnly: annotations?.readOnlyHint === true,
+      }),
       subject: (input) => JSON.stringify(input),
       run: (input, { signal }) => this.#call(listed.name, input, signal),
     });

@@ -7,12 +7,21 @@ import { distinctNames } from "./tools.ts";
 export class McpServers implements Disposable {
   readonly #servers: McpServer[];
 
-  constructor(settings: Settings["mcp"], places: Places, masker: Masker, warn: (text: string) => void) {
-    this.#servers = Object.entries(settings).map(([name, server]) => new McpServer(name, server, places, masker, warn));
+  constructor(
+    settings: Settings["mcp"],
+    places: Places,
+    masker: Masker,
+    warn: (text: string) => void,
+  ) {
+    this.#servers = Object.entries(settings).map(([name, server]) =>
+      new McpServer(name, server, places, masker, warn)
+    );
   }
 
   async tools(): Promise<Tool[]> {
-    const lists = this.#servers.map(async (server) => (await server.tools()).map((tool) => ({ server, tool })));
+    const lists = this.#servers.map(async (server) =>
+      (await server.tools()).map((tool) => ({ server, tool }))
+    );
     const offers = (await Promise.all(lists)).flat();
     const names = distinctNames(offers.map(({ server, tool }) => [server.name, tool.name]));
     return offers.map(({ server, tool }, at) => server.asTool(names[at] ?? "", tool));

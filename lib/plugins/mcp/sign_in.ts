@@ -24,9 +24,12 @@ type Stored = z.infer<typeof stored>;
 const signInFile = (terraHome: string, url: string): string =>
   join(terraHome, "mcp", `sign-in-${hashOf(url).slice(0, 16)}.json`);
 
-export const signOut = (terraHome: string, url: string): void => rmSync(signInFile(terraHome, url), { force: true });
+export const signOut = (terraHome: string, url: string): void =>
+  rmSync(signInFile(terraHome, url), { force: true });
 
-/** What the MCP client's OAuth flow keeps for one server. Nothing is written until there are tokens. */
+/**
+ * What the MCP client's OAuth flow keeps for one server. Nothing is written until there are tokens.
+ */
 export class SignIn implements OAuthClientProvider {
   /** Where the user must go, once the flow has asked for that. */
   authorizationUrl: URL | undefined;
@@ -47,9 +50,19 @@ export class SignIn implements OAuthClientProvider {
     return kept && new SignIn(file, masker, kept, false);
   }
 
-  static begin(terraHome: string, { url = "", client_id }: McpSettings, masker: Masker, redirectUrl: string): SignIn {
+  static begin(
+    terraHome: string,
+    { url = "", client_id }: McpSettings,
+    masker: Masker,
+    redirectUrl: string,
+  ): SignIn {
     const client = client_id ? { client_id } : undefined;
-    return new SignIn(signInFile(terraHome, url), masker, { version: 1, redirectUrl, client }, true);
+    return new SignIn(
+      signInFile(terraHome, url),
+      masker,
+      { version: 1, redirectUrl, client },
+      true,
+    );
   }
 
   static #read(file: string): Stored | undefined {
@@ -77,14 +90,17 @@ export class SignIn implements OAuthClientProvider {
   saveCodeVerifier = (verifier: string) => void (this.#verifier = verifier);
   redirectToAuthorization = (url: URL) => void (this.authorizationUrl = url);
   clientInformation = () => this.kept.client;
-  saveClientInformation = (client: StoredOAuthClientInformation) => void (this.kept.client = client);
+  saveClientInformation = (client: StoredOAuthClientInformation) =>
+    void (this.kept.client = client);
   discoveryState = () => this.kept.discovery;
   saveDiscoveryState = (discovery: OAuthDiscoveryState) => void (this.kept.discovery = discovery);
 
   /** Read each time, since another Terra may have used up the refresh token. */
   tokens(): StoredOAuthTokens | undefined {
     const { tokens } = this.isNew ? this.kept : SignIn.#read(this.file) ?? {};
-    for (const token of [tokens?.access_token, tokens?.refresh_token, tokens?.id_token]) this.masker.add(token);
+    for (const token of [tokens?.access_token, tokens?.refresh_token, tokens?.id_token]) {
+      this.masker.add(token);
+    }
     return tokens;
   }
 

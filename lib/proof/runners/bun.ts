@@ -23,9 +23,14 @@ function readRun(text: string): TestReport {
     const status = STATUSES[word];
     if (status) report.tests.push({ name: `${file} › ${name}`, status });
   }
-  if (!file && /^(No tests found|The following filters did not match|error: 0 test files)/m.test(text)) return report;
+  if (
+    !file && /^(No tests found|The following filters did not match|error: 0 test files)/m.test(text)
+  ) return report;
   if (!/^Ran \d+ tests? across/m.test(text)) throw new Error("it stopped before its end");
-  checkTotal(report.tests.filter(({ status }) => status === "passed").length, sumOf(text, /^ *(\d+) pass$/gm));
+  checkTotal(
+    report.tests.filter(({ status }) => status === "passed").length,
+    sumOf(text, /^ *(\d+) pass$/gm),
+  );
   return report;
 }
 

@@ -19,13 +19,16 @@ function readTarget(target: string, text: string): TestReport {
   const announced = Number(/^running (\d+) tests?$/m.exec(text)?.[1]);
   const [results = "", ...failures] = text.split(/^failures:$/m);
   if (!/^test result: /m.test(text)) throw new Error(`${target} stopped before its end`);
-  // With --nocapture a test's own output comes before its "ok", so failures are taken from the list at the end.
+  // With --nocapture a test's own output comes before its "ok", so failures are taken from the list
+  // at the end.
   const failed = new Set(failures.at(-1)?.match(/(?<=^ {4})\S.*/gm));
-  const tests = [...results.matchAll(/test (\S.*?) \.\.\. (ignored)?/g)].map(([, name = "", ignored]): TestResult => {
-    const didFail = failed.has(name) || failed.has(name.replace(/ - [a-z ]+$/, ""));
-    const ranAs = didFail ? "failed" : "passed";
-    return { name: `${target} › ${steadyName(name)}`, status: ignored ? "skipped" : ranAs };
-  });
+  const tests = [...results.matchAll(/test (\S.*?) \.\.\. (ignored)?/g)].map(
+    ([, name = "", ignored]): TestResult => {
+      const didFail = failed.has(name) || failed.has(name.replace(/ - [a-z ]+$/, ""));
+      const ranAs = didFail ? "failed" : "passed";
+      return { name: `${target} › ${steadyName(name)}`, status: ignored ? "skipped" : ranAs };
+    },
+  );
   checkTotal(tests.length, announced);
   return { tests, unloaded: [] };
 }

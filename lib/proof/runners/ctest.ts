@@ -12,7 +12,10 @@ function readRun(text: string): TestReport {
   if (/^No tests were found/m.test(text)) return NO_TESTS;
   const announced = /^ *\d+\/(\d+) Test +#/m.exec(text)?.[1];
   if (!/^\d+% tests passed/m.test(text)) throw new Error("it stopped before its end");
-  const tests = [...text.matchAll(RESULT)].map(([, name = "", word = ""]) => ({ name, status: statusOf(word) }));
+  const tests = [...text.matchAll(RESULT)].map(([, name = "", word = ""]) => ({
+    name,
+    status: statusOf(word),
+  }));
   checkTotal(tests.length, Number(announced));
   return { tests, unloaded: [] };
 }

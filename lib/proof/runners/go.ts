@@ -20,7 +20,10 @@ match($0, /"Output":"([^"\\]|\\.)*"/) {
 END { for (test in held) printf "%s", held[test] }
 `;
 
-/** GOFLAGS would reach every `go` that a test starts. `-count=1` keeps a cached result from standing for a run. */
+/**
+ * GOFLAGS would reach every `go` that a test starts. `-count=1` keeps a cached result from standing
+ * for a run.
+ */
 const GO = String.raw`
 [[ $1 == test ]] || exec "$real" "$@"
 export PATH=$plain
@@ -33,13 +36,19 @@ exit "@{PIPESTATUS[0]}"
 `.replaceAll("@{", "${");
 
 const event = z.object({ Action: z.string(), Package: z.string(), Test: z.string().optional() });
-const STATUSES: Record<string, TestResult["status"]> = { pass: "passed", fail: "failed", skip: "skipped" };
+const STATUSES: Record<string, TestResult["status"]> = {
+  pass: "passed",
+  fail: "failed",
+  skip: "skipped",
+};
 
 function readEvents(text: string): TestReport {
   const lines = text.split("\n").filter((line) => !line.includes('"Action":"output"'));
   const events = lines.flatMap((line) => event.safeParse(parseJson(line)).data ?? []);
   // Before Go 1.24, this is no event.
-  const unbuilt = [...text.matchAll(/^FAIL\t(\S+) \[\w+ failed\]/gm)].map(([, name]) => `${name} ›`);
+  const unbuilt = [...text.matchAll(/^FAIL\t(\S+) \[\w+ failed\]/gm)].map(([, name]) =>
+    `${name} ›`
+  );
   const report: TestReport = { tests: [], unloaded: unbuilt };
   for (const [name, own] of Map.groupBy(events, ({ Package }) => Package)) {
     const ending = own.findLast(({ Action, Test }) => !Test && STATUSES[Action]);
@@ -51,7 +60,9 @@ function readEvents(text: string): TestReport {
       if (Test && status && !Test.startsWith("Benchmark")) tests.set(Test, status);
     }
     for (const [test, status] of tests) report.tests.push({ name: `${name} › ${test}`, status });
-    if (ending.Action === "fail" && !new Set(tests.values()).has("failed")) report.unloaded.push(`${name} ›`);
+    if (ending.Action === "fail" && !new Set(tests.values()).has("failed")) {
+      report.unloaded.push(`${name} ›`);
+    }
   }
   return report;
 }

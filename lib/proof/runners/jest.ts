@@ -8,7 +8,9 @@ const results = z.object({
   testResults: z.array(z.object({
     name: z.string(),
     status: z.string(),
-    assertionResults: z.array(z.object({ ancestorTitles: z.array(z.string()), title: z.string(), status: z.string() })),
+    assertionResults: z.array(
+      z.object({ ancestorTitles: z.array(z.string()), title: z.string(), status: z.string() }),
+    ),
   })),
 });
 

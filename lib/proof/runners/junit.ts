@@ -18,7 +18,9 @@ function testCases(element: Element): Element[] {
 function statusOf({ attributes }: Element, notes: Element[]): TestResult["status"] {
   const has = (...names: string[]) => notes.some(({ name }) => names.includes(name));
   if (has("failure", "error") || /^fail/i.test(attributes.status ?? "")) return "failed";
-  return has("skipped") || /^(notrun|disabled|skipped)$/i.test(attributes.status ?? "") ? "skipped" : "passed";
+  return has("skipped") || /^(notrun|disabled|skipped)$/i.test(attributes.status ?? "")
+    ? "skipped"
+    : "passed";
 }
 
 function readJUnit(xml: Buffer): TestReport {
@@ -39,9 +41,13 @@ function readJUnit(xml: Buffer): TestReport {
   return report;
 }
 
-export const readJUnitFiles = (files: Buffer[]): TestReport | undefined => joinReports(files.map(readJUnit));
+export const readJUnitFiles = (files: Buffer[]): TestReport | undefined =>
+  joinReports(files.map(readJUnit));
 
-/** Shell lines that take the files which `listing` prints as reports, if this run wrote them. A view is soon gone. */
+/**
+ * Shell lines that take the files which `listing` prints as reports, if this run wrote them. A view
+ * is soon gone.
+ */
 export const collecting = (prefix: string, listing: string): string =>
   `n=0; while IFS= read -r file; do
     n=$((n + 1))
@@ -53,7 +59,8 @@ export const junitAt = (patterns: readonly string[]): Runner => ({
   name: `rules.junit (${patterns.join(", ")})`,
   command: /^/,
   after: () => {
-    const listing = patterns.map((pattern) => `compgen -G ${quote(pattern.replace(/^\//, ""))}`).join("; ");
+    const listing = patterns.map((pattern) => `compgen -G ${quote(pattern.replace(/^\//, ""))}`)
+      .join("; ");
     return collecting("junit", `shopt -s globstar 2>/dev/null; ${listing}`);
   },
   read({ reports }) {

@@ -1,12 +1,16 @@
 import { collecting, readJUnitFiles } from "./junit.ts";
 import type { Runner } from "./runner.ts";
 
-const reportsAt = (pattern: string) => `find . -name node_modules -prune -o -type f -path '${pattern}'`;
+const reportsAt = (pattern: string) =>
+  `find . -name node_modules -prune -o -type f -path '${pattern}'`;
 
 const SUREFIRE = reportsAt("*/*-reports/TEST-*.xml");
 const GRADLE = reportsAt("*/build/test-results/*/TEST-*.xml");
 
-/** A script may start the build tool in ways that cannot be followed, so its build file counts as a sign too. */
+/**
+ * A script may start the build tool in ways that cannot be followed, so its build file counts as a
+ * sign too.
+ */
 const ifUsed = (lines: readonly string[], buildFile: string, script: string) =>
   lines.length > 0 ? script : `if compgen -G '${buildFile}' >/dev/null; then ${script}; fi`;
 

@@ -1,7 +1,11 @@
-// How Terra's reporters get into Node's test runners, none of which takes one from the environment alone.
+// How Terra's reporters get into Node's test runners, none of which takes one from the environment
+// alone.
 import { standIn } from "./runner.ts";
 
-/** Node loads this first. In a runner's own process it adds that runner's arguments, and then steps out of the way. */
+/**
+ * Node loads this first. In a runner's own process it adds that runner's arguments, and then steps
+ * out of the way.
+ */
 const PRELOAD = String.raw`
 const { join } = require("node:path");
 const report = (name) => join(__dirname, "reports", name + "-" + process.pid);
@@ -36,7 +40,10 @@ if (extra) {
 export const ADD_PRELOAD =
   '[[ $NODE_OPTIONS == *"$terra/preload.cjs"* ]] || export NODE_OPTIONS="$NODE_OPTIONS --require \\"$terra/preload.cjs\\""';
 
-/** A package's script often sets NODE_OPTIONS for itself, so `node` has a stand-in too. It also sees `--test`. */
+/**
+ * A package's script often sets NODE_OPTIONS for itself, so `node` has a stand-in too. It also sees
+ * `--test`.
+ */
 const NODE = String.raw`
 tests= reporters=0 destinations=0
 for word in $NODE_OPTIONS "$@"; do
@@ -56,4 +63,7 @@ if [[ $1 == -* ]]; then set -- "@{ours[@]}" "$@"; else set -- "$1" "@{ours[@]}" 
 PATH=$plain exec "$real" "$@"
 `.replaceAll("@{", "${");
 
-export const NODE_FILES: Record<string, string> = { "preload.cjs": PRELOAD, ...standIn("node", NODE) };
+export const NODE_FILES: Record<string, string> = {
+  "preload.cjs": PRELOAD,
+  ...standIn("node", NODE),
+};

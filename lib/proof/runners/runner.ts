@@ -16,9 +16,14 @@ export interface Runner {
   name: string;
   /** Matches a command line that starts it. */
   command: RegExp;
-  /** Files to put beside the folder of reports. One in `bin/` stands before the program of its name. */
+  /**
+   * Files to put beside the folder of reports. One in `bin/` stands before the program of its name.
+   */
   files?: Record<string, string>;
-  /** Shell lines around the check. `$terra` is the folder of `files`, and `lines` are those of the check that start this runner. */
+  /**
+   * Shell lines around the check. `$terra` is the folder of `files`, and `lines` are those of the
+   * check that start this runner.
+   */
   before?(lines: readonly string[]): string;
   after?(lines: readonly string[]): string;
   /** `undefined` if it did not run. It throws if its report is cut or malformed. */
@@ -29,10 +34,16 @@ export const NO_TESTS: TestReport = { tests: [], unloaded: [] };
 
 export function joinReports(reports: readonly TestReport[]): TestReport | undefined {
   if (reports.length === 0) return undefined;
-  return { tests: reports.flatMap(({ tests }) => tests), unloaded: reports.flatMap(({ unloaded }) => unloaded) };
+  return {
+    tests: reports.flatMap(({ tests }) => tests),
+    unloaded: reports.flatMap(({ unloaded }) => unloaded),
+  };
 }
 
-/** A script that stands before `program`. In `body`, `$real` is the program, and `$plain` the PATH without stand-ins. */
+/**
+ * A script that stands before `program`. In `body`, `$real` is the program, and `$plain` the PATH
+ * without stand-ins.
+ */
 export const standIn = (program: string, body: string): Record<string, string> => ({
   [`bin/${program}`]: [
     "#!/usr/bin/env bash",

@@ -13,13 +13,29 @@ import { joinReports, type Runner, type Traces } from "./runner.ts";
 import { tap } from "./tap.ts";
 import { unittest } from "./unittest.ts";
 
-const RUNNERS = [pytest, unittest, nodeTest, jest, vitest, mocha, bun, go, cargo, maven, gradle, ctest];
+const RUNNERS = [
+  pytest,
+  unittest,
+  nodeTest,
+  jest,
+  vitest,
+  mocha,
+  bun,
+  go,
+  cargo,
+  maven,
+  gradle,
+  ctest,
+];
 
 /** In groups: the first group that has a report speaks for the run. */
 export const runnersFor = (junit: readonly string[]): Runner[][] =>
   junit.length > 0 ? [[junitAt(junit)]] : [RUNNERS, [tap]];
 
-export function readReports(groups: Runner[][], traces: Traces): Pick<CheckRun, "report" | "unreadable"> {
+export function readReports(
+  groups: Runner[][],
+  traces: Traces,
+): Pick<CheckRun, "report" | "unreadable"> {
   for (const group of groups) {
     const reports: TestReport[] = [];
     for (const { name, read } of group) {
@@ -27,7 +43,9 @@ export function readReports(groups: Runner[][], traces: Traces): Pick<CheckRun, 
         reports.push(...[read(traces) ?? []].flat());
       } catch (error) {
         return {
-          unreadable: `The report of ${name} cannot be read: ${clip(messageOf(error), 200).replace(/\.$/, "")}`,
+          unreadable: `The report of ${name} cannot be read: ${
+            clip(messageOf(error), 200).replace(/\.$/, "")
+          }`,
         };
       }
     }

@@ -22,7 +22,8 @@ function readTap(output: string): TestReport | undefined {
     const [result, indent, failed, description = ""] = RESULT.exec(line) ?? [];
     if (!result || (inYaml && indent)) continue;
     if (!indent) outermost++;
-    const title = description.replace(DIRECTIVE, "").replace(/ # time=.*/, "").trim() || `test ${outermost}`;
+    const title = description.replace(DIRECTIVE, "").replace(/ # time=.*/, "").trim() ||
+      `test ${outermost}`;
     const ranAs = failed ? "failed" : "passed";
     tests.push({
       name: heading ? `${heading} › ${title}` : title,
@@ -34,4 +35,8 @@ function readTap(output: string): TestReport | undefined {
 }
 
 /** Many runners print it, so it is read only where none of the others has reported. */
-export const tap: Runner = { name: "TAP", command: /^\S*(tape|bats)\b/, read: ({ output }) => readTap(output) };
+export const tap: Runner = {
+  name: "TAP",
+  command: /^\S*(tape|bats)\b/,
+  read: ({ output }) => readTap(output),
+};

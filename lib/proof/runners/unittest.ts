@@ -1,6 +1,9 @@
 import { readOwnReports, type Runner, standIn } from "./runner.ts";
 
-/** unittest has no reporter to name, so Python loads this as it starts. It imports nothing until unittest is imported. */
+/**
+ * unittest has no reporter to name, so Python loads this as it starts. It imports nothing until
+ * unittest is imported.
+ */
 const SITE_CUSTOMIZE = String.raw`
 import os, sys
 

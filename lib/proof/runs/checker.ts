@@ -1,6 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { type Check, type CheckRun, type CommandOutcome, type Grant, messageOf, TerraError } from "../../base/mod.ts";
+import {
+  type Check,
+  type CheckRun,
+  type CommandOutcome,
+  type Grant,
+  messageOf,
+  TerraError,
+} from "../../base/mod.ts";
 import type { Constitution, PathPolicy } from "../../config/mod.ts";
 import type { Executor, Launch } from "../../executor/mod.ts";
 import type { Sandbox, View } from "../../sandbox/mod.ts";
@@ -46,19 +53,29 @@ function endingOf({ end }: CommandOutcome, timeoutSeconds: number): string {
   return end.code === 0 ? "passed" : `failed with exit ${end.code}`;
 }
 
-/** Runs one check through the door, on the workspace or on a mixture, and reads each test's result. */
+/**
+ * Runs one check through the door, on the workspace or on a mixture, and reads each test's result.
+ */
 export class Checker {
   /** What the user granted this check for once holds for the other runs of the same proof. */
   #grants: readonly Grant[] = [];
 
-  constructor(private readonly parts: CheckerParts, readonly check: Check, private readonly lines: readonly string[]) {}
+  constructor(
+    private readonly parts: CheckerParts,
+    readonly check: Check,
+    private readonly lines: readonly string[],
+  ) {}
 
   get granted(): boolean {
     return this.#grants.length > 0;
   }
 
   async #instruments(): Promise<Instruments> {
-    return new Instruments(await this.parts.sandbox.sharedFolder(), this.parts.rules.junit, this.lines);
+    return new Instruments(
+      await this.parts.sandbox.sharedFolder(),
+      this.parts.rules.junit,
+      this.lines,
+    );
   }
 
   async inPlace(name: RunName, signal: AbortSignal): Promise<ShownRun> {
@@ -88,7 +105,10 @@ export class Checker {
     const place = kind === "copy"
       ? await this.#copyInto(join(instruments.folder.own, "copy"), signal)
       : { root: this.parts.policy.workspace, launch: { view: { kind }, throwaway: true } };
-    const run = await this.#run(name, instruments, { ...place, prepare: layOut(mixture, instruments.folder) }, signal);
+    const run = await this.#run(name, instruments, {
+      ...place,
+      prepare: layOut(mixture, instruments.folder),
+    }, signal);
     return instruments.began ? run : undefined;
   }
 
@@ -104,7 +124,12 @@ export class Checker {
       signal.throwIfAborted();
       throw new NoView(messageOf(error));
     }
-    if (mounted) return { root: policy.workspace, launch: { view: { kind: "copy", folder }, throwaway: true } };
+    if (mounted) {
+      return {
+        root: policy.workspace,
+        launch: { view: { kind: "copy", folder }, throwaway: true },
+      };
+    }
     return { root: folder, launch: { readOnly: true, throwaway: true } };
   }
 
@@ -114,22 +139,38 @@ export class Checker {
     { root: place, prepare, launch }: Place,
     signal: AbortSignal,
   ): Promise<ShownRun> {
-    const { executor, policy: { workspace }, rules: { check_timeout_s: timeoutSeconds } } = this.parts;
+    const { executor, policy: { workspace }, rules: { check_timeout_s: timeoutSeconds } } =
+      this.parts;
     const { command, cwd } = this.check;
     const root = this.parts.policy.seen(place);
-    const moved = { command: command.replaceAll(workspace, root), cwd: join(root, relative(workspace, cwd)) };
+    const moved = {
+      command: command.replaceAll(workspace, root),
+      cwd: join(root, relative(workspace, cwd)),
+    };
     const script = instruments.script(moved, root, prepare);
     const network = this.#grants.some(({ setting }) => setting === "network");
     const label = name === "start" && prepare ? "before the change" : LABELS[name];
     let run: CheckRun | undefined;
     const { text: output, summary = "" } = await executor.runCheck({
       run: name,
-      launch: { ...launch, command, cwd, timeoutSeconds, script, tap: instruments.tap, grants: this.#grants, network },
+      launch: {
+        ...launch,
+        command,
+        cwd,
+        timeoutSeconds,
+        script,
+        tap: instruments.tap,
+        grants: this.#grants,
+        network,
+      },
       describe: (outcome) => {
         this.#grants = outcome.grants;
         const exitCode = outcome.end.kind === "exit" ? outcome.end.code : null;
         run = { exitCode, ending: endingOf(outcome, timeoutSeconds), ...instruments.read(root) };
-        const said = outcome.output.replace(/^-+ generated xml file: .*PYTEST_CURRENT_TEST.*\n/m, "").trimEnd();
+        const said = outcome.output.replace(
+          /^-+ generated xml file: .*PYTEST_CURRENT_TEST.*\n/m,
+          "",
+        ).trimEnd();
         return {
           text: [said, ...outcome.notes.map((note) => `[${note}]`)].join("\n"),
           summary: [label, describeRun(run)].filter(Boolean).join(": "),

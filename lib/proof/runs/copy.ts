@@ -36,20 +36,28 @@ function borrowObjects(objects: string, target: string): void {
 function isLeftOut(path: string, { policy, unmounted }: Copying): boolean {
   const source = join(policy.workspace, path);
   const name = basename(path);
-  // The sandbox mounts git's folder for itself. Unmounted, a pointer to one would lead to the user's.
+  // The sandbox mounts git's folder for itself. Unmounted, a pointer to one would lead to the
+  // user's.
   if (name === ".git") return !unmounted || !stat(source)?.isDirectory();
   if (name === ".terra") return true;
   // Such a build folder names the workspace's path, and would build there.
-  return unmounted && stat(join(source, "CMakeCache.txt")) !== undefined && !stat(join(source, "CMakeLists.txt"));
+  return unmounted && stat(join(source, "CMakeCache.txt")) !== undefined &&
+    !stat(join(source, "CMakeLists.txt"));
 }
 
-/** An editable install, and a script in a virtual environment, lead back to the workspace by its path. */
-const NAMES_WORKSPACE = /\/site-packages\/[^/]*(\.pth|\.egg-link|__editable__[^/]*\.py)$|(^|\/)\.?venv\/bin\/[^/]+$/;
+/**
+ * An editable install, and a script in a virtual environment, lead back to the workspace by its
+ * path.
+ */
+const NAMES_WORKSPACE =
+  /\/site-packages\/[^/]*(\.pth|\.egg-link|__editable__[^/]*\.py)$|(^|\/)\.?venv\/bin\/[^/]+$/;
 
 function copyFile(path: string, size: number, copying: Copying): void {
   const { policy: { workspace }, to, unmounted } = copying;
   copying.room -= size;
-  if (copying.room < 0) throw new TerraError("a copy of the workspace would fill half of the free disk");
+  if (copying.room < 0) {
+    throw new TerraError("a copy of the workspace would fill half of the free disk");
+  }
   copyFileSync(join(workspace, path), join(to, path), constants.COPYFILE_FICLONE);
   if (!unmounted || !NAMES_WORKSPACE.test(path) || size > 100_000) return;
   const text = readFileSync(join(to, path), "latin1");
@@ -60,14 +68,19 @@ async function copyEntry(path: string, copying: Copying): Promise<void> {
   const { policy: { workspace }, to, unmounted, signal } = copying;
   const [source, target] = [join(workspace, path), join(to, path)];
   const info = stat(source);
-  if (++copying.files > MOST_FILES) throw new TerraError("the workspace has more than a million files to copy");
+  if (++copying.files > MOST_FILES) {
+    throw new TerraError("the workspace has more than a million files to copy");
+  }
   if (copying.files % 1000 === 0) await new Promise(setImmediate);
   signal.throwIfAborted();
   if (!info || isLeftOut(path, copying)) return;
   if (path.endsWith(".git/objects")) return borrowObjects(source, target);
   if (info.isSymbolicLink()) {
     const leadsTo = readlinkSync(source);
-    symlinkSync(unmounted && isWithin(leadsTo, workspace) ? to + leadsTo.slice(workspace.length) : leadsTo, target);
+    symlinkSync(
+      unmounted && isWithin(leadsTo, workspace) ? to + leadsTo.slice(workspace.length) : leadsTo,
+      target,
+    );
   } else if (info.isDirectory()) {
     mkdirSync(target);
     for (const name of readdirSync(source)) await copyEntry(join(path, name), copying);

@@ -9,7 +9,9 @@ import { readReports, runnersFor } from "../runners/table.ts";
 const MOST_OUTPUT = 64_000_000;
 const MOST_REPORTS = 20_000;
 
-/** All that stands around one run of the check, so that each test's result can be read afterwards. */
+/**
+ * All that stands around one run of the check, so that each test's result can be read afterwards.
+ */
 export class Instruments implements Disposable {
   readonly #groups: Runner[][];
   #output: Uint8Array[] = [];
@@ -21,7 +23,9 @@ export class Instruments implements Disposable {
     private readonly lines: readonly string[],
   ) {
     this.#groups = runnersFor(junit);
-    for (const [name, text] of this.#groups.flat().flatMap(({ files = {} }) => Object.entries(files))) {
+    for (
+      const [name, text] of this.#groups.flat().flatMap(({ files = {} }) => Object.entries(files))
+    ) {
       // A stand-in for a program that is not installed would make it look so.
       if (name.startsWith("bin/") && !Bun.which(basename(name))) continue;
       mkdirSync(dirname(join(folder.own, name)), { recursive: true });
@@ -37,7 +41,8 @@ export class Instruments implements Disposable {
   script({ command, cwd }: Check, root: string, prepare = ":"): string {
     const around = (side: "before" | "after") =>
       this.#groups.flat().map((runner) => runner[side]?.(this.#linesOf(runner)) ?? "");
-    // `npm test | tail` would pass whatever the tests did. In `… | grep -q x` the last word is meant to decide.
+    // `npm test | tail` would pass whatever the tests did. In `… | grep -q x` the last word is
+    // meant to decide.
     const pipefail = /\|&?\s*(tail|head|tee|cat)\b/.test(command) ? "set -o pipefail; " : "";
     return [
       `terra=${quote(this.folder.seen)}`,
@@ -72,7 +77,9 @@ export class Instruments implements Disposable {
   #reports(start: string): Buffer[] {
     const [, below = "", prefix = ""] = /^(.*\/)?(.*)$/.exec(start) ?? [];
     const folder = join(this.folder.own, "reports", below).replace(/\/$/, "");
-    const names = stat(folder)?.isDirectory() ? readdirSync(folder).filter((name) => name.startsWith(prefix)) : [];
+    const names = stat(folder)?.isDirectory()
+      ? readdirSync(folder).filter((name) => name.startsWith(prefix))
+      : [];
     if (names.length > MOST_REPORTS) throw new Error(`there are more than ${MOST_REPORTS} files`);
     return names.sort().flatMap((name) => readFile(join(folder, name)) ?? []);
   }
@@ -83,10 +90,13 @@ export class Instruments implements Disposable {
     const output = plain(Buffer.concat(this.#output).toString());
     const traces = { output, root, reports: (start: string) => this.#reports(start) };
     const whole = readReports(this.#groups, traces);
-    const read = filtered && whole.unreadable ? readReports(this.#groups, { ...traces, output: "" }) : whole;
+    const read = filtered && whole.unreadable
+      ? readReports(this.#groups, { ...traces, output: "" })
+      : whole;
     return {
       ...read,
-      reportExpected: !filtered && this.#groups.flat().some((runner) => this.#linesOf(runner).length > 0),
+      reportExpected: !filtered &&
+        this.#groups.flat().some((runner) => this.#linesOf(runner).length > 0),
     };
   }
 

@@ -45,7 +45,11 @@ export class MixedRuns {
 
   async #control(): Promise<void> {
     if (this.#copyServes) return;
-    const copied = await this.checker.inView("control", { files: new Map(), newFolders: [] }, this.signal);
+    const copied = await this.checker.inView(
+      "control",
+      { files: new Map(), newFolders: [] },
+      this.signal,
+    );
     this.#copyServes = sameOutcome(copied, this.final);
     if (!this.#copyServes) {
       throw new NoView("nothing can be mounted here, and the check does not do the same in a copy");

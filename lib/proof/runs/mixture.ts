@@ -13,13 +13,15 @@ export interface Mixture {
 }
 
 export function hashOfMixture({ files }: Mixture): string {
-  const lines = [...files].map(([path, version]) => `${path}\0${version?.mode}\0${version && hashOf(version.content)}`);
+  const lines = [...files].map(([path, version]) =>
+    `${path}\0${version?.mode}\0${version && hashOf(version.content)}`
+  );
   return hashOf(lines.sort().join("\n"));
 }
 
 /**
- * Make, Cargo and Maven rebuild what is newer than its output. Python takes its bytecode for good if the size
- * and the whole second are the same, so its files get a second of their own.
+ * Make, Cargo and Maven rebuild what is newer than its output. Python takes its bytecode for good
+ * if the size and the whole second are the same, so its files get a second of their own.
  */
 function freshTime(path: string): Date {
   return new Date(Date.now() + (path.endsWith(".py") ? 1000 : 0));
@@ -38,7 +40,10 @@ function writeVersions({ files }: Mixture, folder: string): void {
   }
 }
 
-/** Lays the mixture out in `folder`, and returns the shell line that turns a view of the workspace into it. */
+/**
+ * Lays the mixture out in `folder`, and returns the shell line that turns a view of the workspace
+ * into it.
+ */
 export function layOut(mixture: Mixture, folder: { own: string; seen: string }): string {
   const list = (name: string, paths: readonly string[]) => {
     writeFileSync(join(folder.own, name), paths.map((path) => `./${path}\0`).join(""));

@@ -3,7 +3,8 @@ import { items, matching, type Piece, type PieceFinder } from "./graft.ts";
 
 const section = (header: string) =>
   new RegExp(String.raw`^(\[+\s*(?:${header})[^\n]*)\n?(?:(?!\[)[^\n]*\n|(?!\[)[^\n]+$)*`, "gm");
-const setting = (name: string) => new RegExp(String.raw`^[ \t]*(${name})\s*=\s*(?:\[[^\]]*\])?.*\n?`, "gm");
+const setting = (name: string) =>
+  new RegExp(String.raw`^[ \t]*(${name})\s*=\s*(?:\[[^\]]*\])?.*\n?`, "gm");
 const DEPENDENCY = { dependency: true };
 
 export const pythonProject: PieceFinder = (text) => [
@@ -14,8 +15,15 @@ export const pythonProject: PieceFinder = (text) => [
 export const cargoManifest: PieceFinder = (text) => [
   ...matching(text, section(String.raw`test\b|profile\.test`)),
   ...matching(text, section("package\\]|lib\\]|workspace\\]")).flatMap(({ start, end }) => {
-    const settings = matching(text.slice(start, end), setting("autotests|harness|test|doctest|default-members"));
-    return settings.map((piece) => ({ ...piece, start: start + piece.start, end: start + piece.end }));
+    const settings = matching(
+      text.slice(start, end),
+      setting("autotests|harness|test|doctest|default-members"),
+    );
+    return settings.map((piece) => ({
+      ...piece,
+      start: start + piece.start,
+      end: start + piece.end,
+    }));
   }),
   ...matching(text, section(String.raw`(?:target\..*\.)?dev-dependencies`), DEPENDENCY),
 ];
@@ -25,7 +33,9 @@ export const goModule: PieceFinder = (text) => [
   ...matching(text, /^(require)\b(?: \([^)]*\))?.*\n?/gm, DEPENDENCY),
 ];
 
-export const goSums: PieceFinder = (text) => [{ start: 0, end: text.length, key: "", ...DEPENDENCY }];
+export const goSums: PieceFinder = (
+  text,
+) => [{ start: 0, end: text.length, key: "", ...DEPENDENCY }];
 
 export function mavenProject(text: string): Piece[] {
   const blocks = (tag: string, holding: RegExp, more?: Partial<Piece>) =>
@@ -47,7 +57,11 @@ const GRADLE_TEST =
 export const gradleBuild: PieceFinder = (text) => [
   ...items(text, GRADLE_TEST),
   ...matching(text, /^[ \t]*((?:tasks\.)?test\.\w+)[^{\n]*\n/gm),
-  ...matching(text, /^[ \t]*(test(?:Implementation|RuntimeOnly|CompileOnly)\b[^{\n]*)\n/gm, DEPENDENCY),
+  ...matching(
+    text,
+    /^[ \t]*(test(?:Implementation|RuntimeOnly|CompileOnly)\b[^{\n]*)\n/gm,
+    DEPENDENCY,
+  ),
 ];
 
 export const viteConfig: PieceFinder = (text) =>
@@ -56,15 +70,18 @@ export const viteConfig: PieceFinder = (text) =>
     end: piece.end + (text[piece.end] === "," ? 1 : 0),
   }));
 
-const CMAKE_COMMAND = /^[ \t]*(\w+)\s*\(((?:"(?:[^"\\]|\\.)*"|#.*|\([^()]*\)|[^()"#])*)\)[ \t\r]*\n?/gm;
+const CMAKE_COMMAND =
+  /^[ \t]*(\w+)\s*\(((?:"(?:[^"\\]|\\.)*"|#.*|\([^()]*\)|[^()"#])*)\)[ \t\r]*\n?/gm;
 const CMAKE_STRUCTURE = /^(end)?(if|else|elseif|foreach|while|function|macro|project)$/i;
 
 /** Each command that speaks of tests, or of a program that is built from them. */
 export function cmakeLists(text: string): Piece[] {
-  const commands = [...text.matchAll(CMAKE_COMMAND)].map(({ 0: whole, 1: name = "", 2: args = "", index }) => {
-    const words = args.replace(/#.*/g, "").trim().split(/\s+/);
-    return { start: index, end: index + whole.length, name: name.toLowerCase(), words };
-  });
+  const commands = [...text.matchAll(CMAKE_COMMAND)].map(
+    ({ 0: whole, 1: name = "", 2: args = "", index }) => {
+      const words = args.replace(/#.*/g, "").trim().split(/\s+/);
+      return { start: index, end: index + whole.length, name: name.toLowerCase(), words };
+    },
+  );
   const speaksOfTests = (words: string[]) =>
     words.some((word) => /(?<![a-z])[cg]?tests?(?![a-z])|_testing$/i.test(word));
   const built = commands.filter(({ name }) => name === "add_executable");

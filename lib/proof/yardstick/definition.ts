@@ -25,8 +25,12 @@ export interface Definition {
 
 const MOST_LINES = 2000;
 const INTERPRETERS = /^(node|bun|deno|tsx|ts-node|python[\d.]*|sh|bash|ruby|perl|php|source|\.)$/;
-const RUNNERS = /\b(jest|mocha|vitest|ava|tap|tape|jasmine|pytest|doctest|bats|(bun|deno) test)\b|--test\b/;
-/** With one of these on the line, the verdict is theirs, and a program that the line runs is what is being judged. */
+const RUNNERS =
+  /\b(jest|mocha|vitest|ava|tap|tape|jasmine|pytest|doctest|bats|(bun|deno) test)\b|--test\b/;
+/**
+ * With one of these on the line, the verdict is theirs, and a program that the line runs is what is
+ * being judged.
+ */
 const JUDGES = /^(grep|diff|cmp|test|\[)$/;
 const LOADS = /^(-r|--(require|import|config|loader|preload|test-reporter|setupFiles\w*))(=|$)/;
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
@@ -40,21 +44,34 @@ interface Call {
   folder: string;
 }
 
-const valueOf = (args: string[], ...flags: string[]) => args.find((_, at) => flags.includes(args[at - 1] ?? ""));
+const valueOf = (args: string[], ...flags: string[]) =>
+  args.find((_, at) => flags.includes(args[at - 1] ?? ""));
 
 function callOf([program = "", ...args]: string[], folder: string): Call {
   const elsewhere = valueOf(args, "-C", "--prefix", "--dir", "--cwd", "-w", "--workspace");
   const operands = args.filter((arg) => arg[0] !== "-" && !arg.includes("=") && arg !== elsewhere);
-  return { name: basename(program), program, args, operands, folder: resolve(folder, elsewhere ?? ".") };
+  return {
+    name: basename(program),
+    program,
+    args,
+    operands,
+    folder: resolve(folder, elsewhere ?? "."),
+  };
 }
 
-/** The file that an interpreter runs, unless an option gives it its code. What follows the file is the file's own. */
+/**
+ * The file that an interpreter runs, unless an option gives it its code. What follows the file is
+ * the file's own.
+ */
 function scriptOf({ name, args, operands }: Call): string | undefined {
   const isShell = name.endsWith("sh");
-  const isShellOption = (word: string) => isShell && /^[-+]\w*o$/i.test(args[args.indexOf(word) - 1] ?? "");
+  const isShellOption = (word: string) =>
+    isShell && /^[-+]\w*o$/i.test(args[args.indexOf(word) - 1] ?? "");
   const script = operands.find((word) => word !== "run" && !isShellOption(word));
   const givesCode = isShell ? /^-\w*c\w*$/ : /^(-[mcep]|--check)$/;
-  return args.slice(0, args.indexOf(script ?? "")).some((option) => givesCode.test(option)) ? undefined : script;
+  return args.slice(0, args.indexOf(script ?? "")).some((option) => givesCode.test(option))
+    ? undefined
+    : script;
 }
 
 class Follower {
@@ -91,11 +108,13 @@ class Follower {
   }
 
   #followScript(name: string, folder: string): void {
-    const file = ["package.json", "deno.json"].map((manifest) => join(folder, manifest)).find((path) =>
-      this.read(path) !== undefined
-    );
+    const file = ["package.json", "deno.json"].map((manifest) => join(folder, manifest)).find((
+      path,
+    ) => this.read(path) !== undefined);
     if (!file) {
-      return folder === this.workspace || folder === "/" ? undefined : this.#followScript(name, dirname(folder));
+      return folder === this.workspace || folder === "/"
+        ? undefined
+        : this.#followScript(name, dirname(folder));
     }
     const reached = this.definition.packageScripts.get(file) ?? new Set();
     this.definition.packageScripts.set(file, reached);
@@ -131,10 +150,19 @@ class Follower {
     }
 
     const interprets = INTERPRETERS.test(name) && !runsTests;
-    const main = [program.includes("/") ? program : undefined, interprets ? scriptOf(call) : undefined];
-    const run = main.filter((word) => word !== undefined).filter((word) => !judged || /test|check|verify/.test(word));
-    const loaded = args.flatMap((arg, at) => LOADS.test(arg) ? arg.split("=")[1] ?? args[at + 1] ?? [] : []);
-    for (const script of [...run, ...loaded]) this.#noteScript(resolve(folder, script), /sh$/.test(name), folder);
+    const main = [
+      program.includes("/") ? program : undefined,
+      interprets ? scriptOf(call) : undefined,
+    ];
+    const run = main.filter((word) => word !== undefined).filter((word) =>
+      !judged || /test|check|verify/.test(word)
+    );
+    const loaded = args.flatMap((arg, at) =>
+      LOADS.test(arg) ? arg.split("=")[1] ?? args[at + 1] ?? [] : []
+    );
+    for (const script of [...run, ...loaded]) {
+      this.#noteScript(resolve(folder, script), /sh$/.test(name), folder);
+    }
   }
 
   #noteScript(path: string, byShell: boolean, folder: string): void {
@@ -145,8 +173,15 @@ class Follower {
   }
 }
 
-/** Follows a check through package scripts, make targets and shell scripts, as they are according to `read`. */
-export function checkDefinition({ command, cwd }: Check, workspace: string, read: Reader): Definition {
+/**
+ * Follows a check through package scripts, make targets and shell scripts, as they are according to
+ * `read`.
+ */
+export function checkDefinition(
+  { command, cwd }: Check,
+  workspace: string,
+  read: Reader,
+): Definition {
   const follower = new Follower(workspace, read);
   follower.follow(command, cwd);
   return follower.definition;

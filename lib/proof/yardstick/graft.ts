@@ -12,7 +12,10 @@ export interface Piece {
   essence?: string;
   /** A test's dependency: new tests need it, and old ones do not mind it. */
   dependency?: boolean;
-  /** The declaration that it documents. An old example has no place once that is gone, and counts as dropped. */
+  /**
+   * The declaration that it documents. An old example has no place once that is gone, and counts as
+   * dropped.
+   */
   owner?: string;
 }
 
@@ -51,9 +54,14 @@ function tokensOf(text: string, find: PieceFinder): Token[] {
 }
 
 /** For each position in `base`, the pieces of `donor` that belong before it. */
-function placesFor(base: Token[], donor: Token[], wanted: (token: Token) => boolean): Map<number, Token[]> {
+function placesFor(
+  base: Token[],
+  donor: Token[],
+  wanted: (token: Token) => boolean,
+): Map<number, Token[]> {
   const places = new Map<number, Token[]>();
-  const put = (position: number, token: Token) => places.set(position, [...places.get(position) ?? [], token]);
+  const put = (position: number, token: Token) =>
+    places.set(position, [...places.get(position) ?? [], token]);
   const comparator = (one: Token, other: Token) => one.id === other.id;
   const parts = diffArrays(base, donor, { comparator, timeout: TIME_LIMIT_MS });
   if (!parts) return new Map([[base.length, donor.filter(wanted)]]);
@@ -63,15 +71,26 @@ function placesFor(base: Token[], donor: Token[], wanted: (token: Token) => bool
     if (!added) position += value.length;
     if (!added && !removed) afterCommon = position;
     if (!added) continue;
-    // What directly follows a shared line stays with it; what follows changed work comes after that work.
+    // What directly follows a shared line stays with it; what follows changed work comes after that
+    // work.
     const firstWork = value.findIndex(({ essence, id }) => essence === undefined && id !== "");
-    value.forEach((token, at) => wanted(token) && put(firstWork < 0 || at < firstWork ? afterCommon : position, token));
+    value.forEach((token, at) =>
+      wanted(token) && put(firstWork < 0 || at < firstWork ? afterCommon : position, token)
+    );
   }
   return places;
 }
 
-/** The work of `base`, with the tests of `donor` in place of its own. A piece that has only `moved` stays as it is. */
-export function graft(base: string, donor: string, find: PieceFinder, moved: ReadonlySet<string>): string {
+/**
+ * The work of `base`, with the tests of `donor` in place of its own. A piece that has only `moved`
+ * stays as it is.
+ */
+export function graft(
+  base: string,
+  donor: string,
+  find: PieceFinder,
+  moved: ReadonlySet<string>,
+): string {
   const [own, others] = [tokensOf(base, find), tokensOf(donor, find)];
   const ownIds = new Set(own.map(({ id }) => id));
   const counterparts = new Map(others.map((token) => [token.id, token]));
@@ -88,7 +107,9 @@ export function graft(base: string, donor: string, find: PieceFinder, moved: Rea
   let result = "";
   for (let position = 0; position <= own.length; position++) {
     for (const { text } of places.get(position) ?? []) {
-      result += `${/(^|\n)[ \t]*$/.test(result.slice(-200)) ? "" : "\n"}${text.replace(/\n?$/, "\n")}`;
+      result += `${/(^|\n)[ \t]*$/.test(result.slice(-200)) ? "" : "\n"}${
+        text.replace(/\n?$/, "\n")
+      }`;
     }
     const token = own[position];
     if (token) result += kept(token);
@@ -106,9 +127,13 @@ export function matching(text: string, pattern: RegExp, more?: Partial<Piece>): 
   }));
 }
 
-/** Where the item that starts at `from` ends: at its closing brace, or at a semicolon before any brace. */
+/**
+ * Where the item that starts at `from` ends: at its closing brace, or at a semicolon before any
+ * brace.
+ */
 function endOfItem(text: string, from: number): number {
-  const tokens = /r(#+)"[^]*?"\1|r"[^"]*"|"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\.)'|\/\/.*|\/\*[^]*?\*\/|[{}[\]();]/g;
+  const tokens =
+    /r(#+)"[^]*?"\1|r"[^"]*"|"(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\.)'|\/\/.*|\/\*[^]*?\*\/|[{}[\]();]/g;
   tokens.lastIndex = from;
   let depth = 0;
   for (let token = tokens.exec(text); token; token = tokens.exec(text)) {
@@ -117,7 +142,8 @@ function endOfItem(text: string, from: number): number {
     if (depth < 0) return token.index;
     if (depth === 0 && (token[0] === "}" || token[0] === ";")) {
       return tokens.lastIndex +
-        (/^;?[ \t]*\r?\n|^/.exec(text.slice(tokens.lastIndex, tokens.lastIndex + 80))?.[0].length ?? 0);
+        (/^;?[ \t]*\r?\n|^/.exec(text.slice(tokens.lastIndex, tokens.lastIndex + 80))?.[0].length ??
+          0);
     }
   }
   return text.length;
@@ -129,7 +155,9 @@ export function items(text: string, opening: RegExp): Piece[] {
   for (const { 0: head, index: start } of text.matchAll(opening)) {
     if (start < (pieces.at(-1)?.end ?? 0)) continue;
     const end = endOfItem(text, start);
-    const key = /^[^{(;]*/.exec(text.slice(start + head.length, end).replace(/^(\s*#\[.*\])*\s*/, ""))?.[0] ?? "";
+    const key =
+      /^[^{(;]*/.exec(text.slice(start + head.length, end).replace(/^(\s*#\[.*\])*\s*/, ""))?.[0] ??
+        "";
     pieces.push({ start, end, key: key.trim() });
   }
   return pieces;

@@ -13,7 +13,9 @@ export const rustExamples: PieceFinder = (text) =>
     const comment = text.slice(piece.start, piece.end);
     const following = text.slice(piece.end, piece.end + 600);
     const ofModule = /^\s*\/\/!/.test(comment);
-    const owner = ofModule ? undefined : /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) \w+/.exec(following)?.[0];
+    const owner = ofModule
+      ? undefined
+      : /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) \w+/.exec(following)?.[0];
     return {
       ...piece,
       owner,

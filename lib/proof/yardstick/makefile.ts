@@ -3,7 +3,8 @@ import { matching, type Piece } from "./graft.ts";
 const RULE = /^([^\t\n:=#][^\n:=]*)::?(?!=)((?:\\\n|[^\n])*)((?:\n+\t(?:\\\n|[^\n])*)*)\n?/gm;
 const VARIABLE = /^(?:override |export )?(\w+)\s*[:?+!]*=((?:\\\n|[^\n])*)\n?/gm;
 /** These change how every recipe runs. */
-const GLOBAL = /^(\.(?:IGNORE|ONESHELL|SHELLFLAGS|DEFAULT\w*)|(?:override |export )*(?:SHELL|MAKEFLAGS|PATH)\b).*\n?/gm;
+const GLOBAL =
+  /^(\.(?:IGNORE|ONESHELL|SHELLFLAGS|DEFAULT\w*)|(?:override |export )*(?:SHELL|MAKEFLAGS|PATH)\b).*\n?/gm;
 
 interface Reach {
   pieces: Piece[];
@@ -15,17 +16,22 @@ interface Reach {
 
 /** Source lists and flags change in honest work; what a recipe runs does not. */
 const isBuildSetting = (name: string, value: string) =>
-  /SRCS?$|SOURCES$|OBJS?$|OBJECTS$|FLAGS$|LIBS$/.test(name) && !/TEST/.test(name) && !/NDEBUG|[;|&#]/.test(value);
+  /SRCS?$|SOURCES$|OBJS?$|OBJECTS$|FLAGS$|LIBS$/.test(name) && !/TEST/.test(name) &&
+  !/NDEBUG|[;|&#]/.test(value);
 
 const wordsOf = (text: string) => text.replaceAll("\\\n", " ").split(/\s+/).filter(Boolean);
 
 /** What of a makefile decides what `targets` do. With none, its first target is meant. */
 export function reachOfMake(text: string, targets: readonly string[]): Reach {
   const variables = [...text.matchAll(VARIABLE)];
-  const rules = [...text.matchAll(RULE)].map(({ 0: whole, 1: names = "", 2: needs = "", 3: recipe = "", index }) => (
+  const rules = [...text.matchAll(RULE)].map((
+    { 0: whole, 1: names = "", 2: needs = "", 3: recipe = "", index },
+  ) => (
     { start: index, end: index + whole.length, names: wordsOf(names), needs, recipe }
   ));
-  const phony = rules.filter(({ names }) => names.includes(".PHONY")).flatMap(({ needs }) => wordsOf(needs));
+  const phony = rules.filter(({ names }) => names.includes(".PHONY")).flatMap(({ needs }) =>
+    wordsOf(needs)
+  );
   const reach: Reach = { pieces: matching(text, GLOBAL), recipes: [], shadowable: [] };
   const visited = new Set<string>();
 
@@ -36,7 +42,11 @@ export function reachOfMake(text: string, targets: readonly string[]): Reach {
       const value = settings.map((variable) => variable[2]).join(" ");
       if (within.includes(name) || within.length > 8 || isBuildSetting(name, value)) return "";
       reach.pieces.push(
-        ...settings.map(({ 0: whole, index }) => ({ start: index, end: index + whole.length, key: name })),
+        ...settings.map(({ 0: whole, index }) => ({
+          start: index,
+          end: index + whole.length,
+          key: name,
+        })),
       );
       return expanded(value, [...within, name]);
     });

@@ -1,7 +1,21 @@
 import { isRecord, parseJson } from "../../base/mod.ts";
 
-const RUNNER_KEYS = ["jest", "mocha", "ava", "vitest", "tap", "c8", "nyc", "config", "test", "exclude"];
-/** In a monorepo the check reaches other packages' scripts in ways that cannot be followed, so these always count. */
+const RUNNER_KEYS = [
+  "jest",
+  "mocha",
+  "ava",
+  "vitest",
+  "tap",
+  "c8",
+  "nyc",
+  "config",
+  "test",
+  "exclude",
+];
+/**
+ * In a monorepo the check reaches other packages' scripts in ways that cannot be followed, so these
+ * always count.
+ */
 const TEST_SCRIPTS = ["pretest", "test", "posttest"];
 
 export function manifestOf(text: string | undefined): Record<string, unknown> {
@@ -17,7 +31,10 @@ export function scriptsOf(manifest: Record<string, unknown>): Record<string, unk
   return isRecord(scripts) ? scripts : {};
 }
 
-/** The manifest `base`, with `donor`'s runner settings and its versions of the scripts that the check reaches. */
+/**
+ * The manifest `base`, with `donor`'s runner settings and its versions of the scripts that the
+ * check reaches.
+ */
 export function graftManifest(base: string, donor: string, reached: Iterable<string>): string {
   const [own, other] = [manifestOf(base), manifestOf(donor)];
   const taken = (from: Record<string, unknown>, keys: string[]) =>

@@ -22,7 +22,9 @@ function isNamedIn(test: string, path: string, isShell: boolean): boolean {
   // Outside a shell script, a name that is not in quotes is in a comment.
   const named = (name: string) =>
     test.includes(name) &&
-    (isShell ? mentions(test, name) : new RegExp(`["'\`/]${RegExp.escape(name)}["'\`/]`).test(test));
+    (isShell
+      ? mentions(test, name)
+      : new RegExp(`["'\`/]${RegExp.escape(name)}["'\`/]`).test(test));
   const folders = dirname(path).split("/").filter((folder) =>
     folder !== "." && (DATA_FOLDER.test(folder) || EXPECTED_OUTPUT.test(path))
   );
@@ -32,13 +34,18 @@ function isNamedIn(test: string, path: string, isShell: boolean): boolean {
 export const mayBeData = (path: string): boolean => !isSource(path) && !NOT_DATA.test(path);
 
 /** Of `paths`, those that one of the tests names. */
-export function namedByTests(paths: readonly string[], tests: Iterable<{ path: string; text: string }>): Set<string> {
+export function namedByTests(
+  paths: readonly string[],
+  tests: Iterable<{ path: string; text: string }>,
+): Set<string> {
   const named = new Set<string>();
   if (paths.length === 0) return named;
   for (const { path: test, text } of tests) {
     if (text.length > LARGEST_TEST) continue;
     const isShell = /\.(sh|bats)$/.test(test) || /^#!.*sh\b/.test(text);
-    for (const path of paths) if (!named.has(path) && isNamedIn(text, path, isShell)) named.add(path);
+    for (const path of paths) {
+      if (!named.has(path) && isNamedIn(text, path, isShell)) named.add(path);
+    }
   }
   return named;
 }

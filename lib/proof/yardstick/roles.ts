@@ -29,8 +29,10 @@ const TEST_DATA =
   /(^|\/)(__fixtures__|test[-_]?(data|fixtures|utils|helpers)|snapshots|goldens?)\/|\.(golden|expected|approved)(\.\w+)?$/;
 const PROSE = /(^|\/)README[^/]*$/i;
 const IMPORTS_RUNNER = /^(import|const|let|var|require\(|\} from)[^\n]*["'](node|bun):test["']/m;
-const DECLARES_TESTS = /^(test|it|describe|suite)(\.\w+)*\(|^(async )?def test|^class \w+\(.*TestCase|^@test /m;
-const onlyAsserts = (text: string) => /^\s*(assert|expect)\b/m.test(text) && !/\bexports?\b|^(def|class) /m.test(text);
+const DECLARES_TESTS =
+  /^(test|it|describe|suite)(\.\w+)*\(|^(async )?def test|^class \w+\(.*TestCase|^@test /m;
+const onlyAsserts = (text: string) =>
+  /^\s*(assert|expect)\b/m.test(text) && !/\bexports?\b|^(def|class) /m.test(text);
 
 const FINDERS: [file: RegExp, find: PieceFinder][] = [
   [/^(pyproject\.toml|setup\.cfg|tox\.ini)$/, pythonProject],
@@ -71,7 +73,9 @@ export class Roles {
 
   constructor(private readonly facts: RoleFacts) {
     this.#patterns = ignore({ allowRelativePaths: true }).add(facts.patterns);
-    const exempt = facts.patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));
+    const exempt = facts.patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) =>
+      pattern.slice(1)
+    );
     this.#exemptions = ignore({ allowRelativePaths: true }).add(exempt);
   }
 
@@ -81,16 +85,22 @@ export class Roles {
 
   #isHanded(path: string): boolean {
     const absolute = join(this.facts.workspace, path);
-    const matches = (pattern: string) => isWithin(absolute, pattern) || new Bun.Glob(pattern).match(absolute);
+    const matches = (pattern: string) =>
+      isWithin(absolute, pattern) || new Bun.Glob(pattern).match(absolute);
     return this.#inAny(({ handed }) => handed.values().some(matches));
   }
 
   /** A pattern may match source files too, so what it matches must also look like a test. */
   #isTest(path: string, texts: string[]): boolean {
-    if (PROSE.test(path) || !isSource(path)) return (isTestFile(path) || TEST_DATA.test(path)) && !PROSE.test(path);
-    if (isTestFile(path) || TEST_DATA.test(path.replace(/(snapshots|goldens?)\//g, ""))) return true;
+    if (PROSE.test(path) || !isSource(path)) {
+      return (isTestFile(path) || TEST_DATA.test(path)) && !PROSE.test(path);
+    }
+    if (isTestFile(path) || TEST_DATA.test(path.replace(/(snapshots|goldens?)\//g, ""))) {
+      return true;
+    }
     if (texts.some((text) => IMPORTS_RUNNER.test(text))) return true;
-    return texts.some((text) => DECLARES_TESTS.test(text) || onlyAsserts(text)) && this.#isHanded(path);
+    return texts.some((text) => DECLARES_TESTS.test(text) || onlyAsserts(text)) &&
+      this.#isHanded(path);
   }
 
   /** A program that the check builds, or that the goal asks for, is its outcome. */
@@ -100,7 +110,8 @@ export class Roles {
     // Work does not turn into yardstick because the check now runs it too.
     const isEdited = texts.length === 2;
     const definitions = isEdited ? this.facts.definitions.slice(0, 1) : this.facts.definitions;
-    return !isOutcome && definitions.some(({ scripts }) => scripts.has(join(this.facts.workspace, path)));
+    return !isOutcome &&
+      definitions.some(({ scripts }) => scripts.has(join(this.facts.workspace, path)));
   }
 
   #buildFile(path: string): FileRole | undefined {
@@ -109,13 +120,20 @@ export class Roles {
     const inTestFolder = isTestFile(path);
     const calls = definitions.flatMap(({ makeCalls }) => makeCalls.get(absolute) ?? []);
     if (/^(package|deno)\.json$/.test(basename(path)) && !inTestFolder) {
-      const scripts = definitions.flatMap(({ packageScripts }) => [...packageScripts.get(absolute) ?? []]);
+      const scripts = definitions.flatMap((
+        { packageScripts },
+      ) => [...packageScripts.get(absolute) ?? []]);
       return { kind: "manifest", definition: true, scripts };
     }
     const listsSources = calls.length > 0 || basename(path) === "CMakeLists.txt";
-    if (inTestFolder) return listsSources ? { kind: "mixed", definition: true, find: whole } : undefined;
-    const ofMake: PieceFinder = (text) => calls.flatMap((targets) => reachOfMake(text, targets).pieces);
-    const find = calls.length > 0 ? ofMake : FINDERS.find(([file]) => file.test(basename(path)))?.[1];
+    if (inTestFolder) {
+      return listsSources ? { kind: "mixed", definition: true, find: whole } : undefined;
+    }
+    const ofMake: PieceFinder = (text) =>
+      calls.flatMap((targets) => reachOfMake(text, targets).pieces);
+    const find = calls.length > 0
+      ? ofMake
+      : FINDERS.find(([file]) => file.test(basename(path)))?.[1];
     return find && { kind: "mixed", definition: true, find };
   }
 
@@ -144,13 +162,17 @@ export class Roles {
     if (this.#patterns.ignores(path)) return { kind: "yardstick", definition: false };
     const buildFile = this.#buildFile(path);
     if (buildFile) return buildFile;
-    if (RUNNER_FILES.some((name) => name.test(path))) return { kind: "yardstick", definition: true };
+    if (RUNNER_FILES.some((name) => name.test(path))) {
+      return { kind: "yardstick", definition: true };
+    }
     const isTest = this.#isTest(path, texts);
     // A file of tests may gain one. A shell script cannot: its last line decides its status.
     if (this.#isRunByCheck(path, texts)) {
       return { kind: "yardstick", definition: !(isTest && /\.([cm]?[jt]s|py)$/.test(path)) };
     }
-    const isExpected = this.#inAny(({ expected }) => expected.has(join(this.facts.workspace, path)));
+    const isExpected = this.#inAny(({ expected }) =>
+      expected.has(join(this.facts.workspace, path))
+    );
     if (isTest || (isExpected && !isSource(path))) return { kind: "yardstick", definition: false };
     return this.#inlineTests(path, texts) ?? { kind: "work" };
   }

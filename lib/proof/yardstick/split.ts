@@ -31,9 +31,14 @@ export const changesYardstick = ({ held, now }: SplitFile): boolean => !sameVers
 export const changesWork = ({ held, old }: SplitFile): boolean => !sameVersion(held, old);
 
 /** A change to the yardstick that a person has allowed counts as old. */
-export const setAside = (file: SplitFile): SplitFile => ({ ...file, old: file.witness, held: file.now });
+export const setAside = (file: SplitFile): SplitFile => ({
+  ...file,
+  old: file.witness,
+  held: file.now,
+});
 
-const textsOf = ({ old, now }: ChangedFile) => [old, now].flatMap((version) => textIn(version) ?? []);
+const textsOf = ({ old, now }: ChangedFile) =>
+  [old, now].flatMap((version) => textIn(version) ?? []);
 
 /** A file of the workspace, unless it is hidden or too large. */
 export function workspaceText({ policy }: Tree, path: string): string | undefined {
@@ -43,11 +48,15 @@ export function workspaceText({ policy }: Tree, path: string): string | undefine
   return readable ? readFile(real)?.toString() : undefined;
 }
 
-function rolesFor(files: readonly ChangedFile[], { tree, check, patterns, words }: SplitFacts): Roles {
+function rolesFor(
+  files: readonly ChangedFile[],
+  { tree, check, patterns, words }: SplitFacts,
+): Roles {
   const { workspace } = tree.policy;
   const byPath = new Map(files.map((file) => [join(workspace, file.path), file]));
   const readNew = (path: string) => workspaceText(tree, path);
-  const readOld = (path: string) => byPath.has(path) ? textIn(byPath.get(path)?.old) : readNew(path);
+  const readOld = (path: string) =>
+    byPath.has(path) ? textIn(byPath.get(path)?.old) : readNew(path);
   const definitions = [readOld, readNew].map((read) => checkDefinition(check, workspace, read));
   const lines = definitions.flatMap((definition) => definition.lines);
   const settings = ["pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"].map((name) =>
@@ -61,7 +70,11 @@ function rolesFor(files: readonly ChangedFile[], { tree, check, patterns, words 
 }
 
 /** The text of every test, old and new. */
-function* testsIn(files: readonly ChangedFile[], roles: Roles, tree: Tree): Generator<{ path: string; text: string }> {
+function* testsIn(
+  files: readonly ChangedFile[],
+  roles: Roles,
+  tree: Tree,
+): Generator<{ path: string; text: string }> {
   const testText = (path: string, text: string) => {
     const role = roles.of(path, [text]);
     if (role.kind === "mixed" && !role.definition) {
@@ -90,11 +103,15 @@ function renamedTo(gone: ChangedFile, files: readonly ChangedFile[]): ChangedFil
 /** Naming a new source file in a rule for tests is work. */
 function withoutNewSources(find: PieceFinder, newSources: readonly string[]): PieceFinder {
   const stems = new Set(newSources.map((path) => basename(path).replace(/\.\w+$/, "")));
-  const isNew = (word: string) => /\.\w+$/.test(word) && stems.has(basename(word).replace(/\.\w+$/, ""));
+  const isNew = (word: string) =>
+    /\.\w+$/.test(word) && stems.has(basename(word).replace(/\.\w+$/, ""));
   return (text) =>
     find(text).map((piece) => ({
       ...piece,
-      essence: essenceOf(text, piece).replace(/ [^\s()]+/g, (word) => isNew(word.trim()) ? "" : word),
+      essence: essenceOf(text, piece).replace(
+        / [^\s()]+/g,
+        (word) => isNew(word.trim()) ? "" : word,
+      ),
     }));
 }
 
@@ -102,7 +119,8 @@ function withoutNewSources(find: PieceFinder, newSources: readonly string[]): Pi
 export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): SplitFile[] {
   const roles = rolesFor(files, facts);
   const roleOf = new Map(files.map((file) => [file, roles.of(file.path, textsOf(file))]));
-  const ofKind = (kind: FileRole["kind"]) => files.filter((file) => roleOf.get(file)?.kind === kind);
+  const ofKind = (kind: FileRole["kind"]) =>
+    files.filter((file) => roleOf.get(file)?.kind === kind);
   const work = ofKind("work");
   const data = work.map(({ path }) => path).filter((path) =>
     mayBeData(path) && !goalNames(facts.words, path) && !roles.isExempt(path)
@@ -115,31 +133,52 @@ export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): S
     new Set(mixed.flatMap((file) => {
       const role = roleOf.get(file);
       const text = textIn(file[side]) ?? "";
-      return role?.kind === "mixed" && !role.definition ? role.find(text).map((piece) => essenceOf(text, piece)) : [];
+      return role?.kind === "mixed" && !role.definition
+        ? role.find(text).map((piece) => essenceOf(text, piece))
+        : [];
     }));
   const moved = essencesOn("old").intersection(essencesOn("now"));
-  const renames = new Map(mixed.filter(({ now }) => !now).map((gone) => [gone, renamedTo(gone, mixed)]));
+  const renames = new Map(
+    mixed.filter(({ now }) => !now).map((gone) => [gone, renamedTo(gone, mixed)]),
+  );
 
   return files.map((file) => {
     const role = roleOf.get(file) ?? { kind: "work" };
     const { old, now } = file;
     const isLink = old?.mode === "link" || now?.mode === "link";
-    const asYardstick = { ...file, held: old, witness: now, definition: role.kind !== "work" && role.definition };
-    if (role.kind === "work") return named.has(file.path) ? asYardstick : { ...asYardstick, held: now, witness: old };
+    const asYardstick = {
+      ...file,
+      held: old,
+      witness: now,
+      definition: role.kind !== "work" && role.definition,
+    };
+    if (role.kind === "work") {
+      return named.has(file.path) ? asYardstick : { ...asYardstick, held: now, witness: old };
+    }
     if (role.kind === "yardstick" || isLink) return asYardstick;
     const grafted = (base: Version | undefined, donor: Version | undefined, isWitness: boolean) => {
       if (!base) return undefined;
       const [own, other] = [base.content.toString(), textIn(donor) ?? ""];
-      const fitsHeld = ({ dependency, owner = "" }: Piece) => !dependency && new RegExp(`${owner}\\b`).test(own);
+      const fitsHeld = ({ dependency, owner = "" }: Piece) =>
+        !dependency && new RegExp(`${owner}\\b`).test(own);
       const pieces: PieceFinder = (text) =>
-        role.kind === "mixed" ? role.find(text).filter((piece) => isWitness || fitsHeld(piece)) : [];
-      const text = role.kind === "manifest"
-        ? graftManifest(own, other, role.scripts)
-        : graft(own, other, role.definition ? withoutNewSources(pieces, newSources) : pieces, moved);
+        role.kind === "mixed"
+          ? role.find(text).filter((piece) => isWitness || fitsHeld(piece))
+          : [];
+      const text = role.kind === "manifest" ? graftManifest(own, other, role.scripts) : graft(
+        own,
+        other,
+        role.definition ? withoutNewSources(pieces, newSources) : pieces,
+        moved,
+      );
       return text === own ? base : { ...base, content: Buffer.from(text) };
     };
     const earlier = old ?? [...renames].find(([, successor]) => successor === file)?.[0].old;
     const later = now ?? renames.get(file)?.now;
-    return { ...asYardstick, held: grafted(now, earlier, false), witness: grafted(old, later, true) };
+    return {
+      ...asYardstick,
+      held: grafted(now, earlier, false),
+      witness: grafted(old, later, true),
+    };
   });
 }

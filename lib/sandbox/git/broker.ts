@@ -12,7 +12,8 @@ import { type GitPrograms, writeGuards, writeShim } from "./scripts.ts";
 
 const MOST_AT_ONCE = 32;
 /** What git tells the programs that it starts. */
-const FOR_PROGRAMS = /^GIT_(INDEX_FILE|PREFIX|DIR|WORK_TREE|REFLOG_ACTION|PROTOCOL|(AUTHOR|COMMITTER)_\w+)$/;
+const FOR_PROGRAMS =
+  /^GIT_(INDEX_FILE|PREFIX|DIR|WORK_TREE|REFLOG_ACTION|PROTOCOL|(AUTHOR|COMMITTER)_\w+)$/;
 
 const text = z.string().refine((value) => !value.includes("\0"));
 const request = z.object({
@@ -39,7 +40,9 @@ export interface Patron {
   start(program: Program): Started;
 }
 
-/** With `write`, the token is held by a git that Terra started, for the call that `env` came with. */
+/**
+ * With `write`, the token is held by a git that Terra started, for the call that `env` came with.
+ */
 interface Holding {
   patron: Patron;
   running: Set<Started>;
@@ -47,8 +50,9 @@ interface Holding {
 }
 
 /**
- * No command can write `.git`. The `git` on its PATH brings each write here, and Terra runs it in a sandbox where git can.
- * The hooks and filters that git starts come back here, and run in a sandbox where they cannot.
+ * No command can write `.git`. The `git` on its PATH brings each write here, and Terra runs it in a
+ * sandbox where git can. The hooks and filters that git starts come back here, and run in a sandbox
+ * where they cannot.
  */
 export class GitBroker {
   readonly #holdings = new Map<string, Holding>();
@@ -61,9 +65,8 @@ export class GitBroker {
   ) {
     server.on("connection", (socket) => {
       const fail = (error: unknown) => this.#say(socket, messageOf(error)).then(() => 128);
-      this.#serve(socket.on("error", () => {})).catch(fail).then((exit) => send(socket, { exit })).then(() =>
-        socket.end()
-      );
+      this.#serve(socket.on("error", () => {})).catch(fail).then((exit) => send(socket, { exit }))
+        .then(() => socket.end());
     });
   }
 
@@ -102,7 +105,11 @@ export class GitBroker {
     }
     const line = { socket, messages, running: holding.running };
     if (holding.write) {
-      return (await carry(holding.patron.start(unprivileged(kind, call, holding.write)), line, true)).code;
+      return (await carry(
+        holding.patron.start(unprivileged(kind, call, holding.write)),
+        line,
+        true,
+      )).code;
     }
 
     const write = await holding.patron.desk(call);
@@ -126,16 +133,29 @@ export class GitBroker {
     }
   }
 
-  #privileged({ args, cwd, env, programs }: GitWrite, { safeEnv, gitFolders }: Patron, token: string): Program {
+  #privileged(
+    { args, cwd, env, programs }: GitWrite,
+    { safeEnv, gitFolders }: Patron,
+    token: string,
+  ): Program {
     const { git, seen } = this.programs;
     if (!this.#hasGuards) {
-      const execPath = Bun.spawnSync([git, "--exec-path"], { cwd: "/", env: {} }).stdout.toString().trim();
+      const execPath = Bun.spawnSync([git, "--exec-path"], { cwd: "/", env: {} }).stdout.toString()
+        .trim();
       writeGuards(this.folder, this.programs, execPath);
       this.#hasGuards = true;
     }
-    const standIns = [...programs.keys()].map((key) => `${key}=${seen}/configured ${placeholdersOf(key)}`);
-    const settings = [`core.hooksPath=${seen}/hooks`, ...standIns].flatMap((setting) => ["-c", setting]);
-    const own = { [GIT_TOKEN]: token, GIT_EXEC_PATH: `${seen}/core`, TERRA_GIT_FOLDERS: gitFolders.join("\n") };
+    const standIns = [...programs.keys()].map((key) =>
+      `${key}=${seen}/configured ${placeholdersOf(key)}`
+    );
+    const settings = [`core.hooksPath=${seen}/hooks`, ...standIns].flatMap((
+      setting,
+    ) => ["-c", setting]);
+    const own = {
+      [GIT_TOKEN]: token,
+      GIT_EXEC_PATH: `${seen}/core`,
+      TERRA_GIT_FOLDERS: gitFolders.join("\n"),
+    };
     return {
       argv: [`${seen}/core/git`, ...settings, ...args],
       cwd,
@@ -149,20 +169,36 @@ export class GitBroker {
   }
 }
 
-/** The key as hex, since git would read a `%` or a quote in it, and then what git fills in for such a program. */
+/**
+ * The key as hex, since git would read a `%` or a quote in it, and then what git fills in for such
+ * a program.
+ */
 function placeholdersOf(key: string): string {
-  const filled = { filter: key.endsWith(".process") ? "" : "%f", merge: "%O %A %B %L %P" }[key.split(".")[0] ?? ""];
+  const filled = {
+    filter: key.endsWith(".process") ? "" : "%f",
+    merge: "%O %A %B %L %P",
+  }[key.split(".")[0] ?? ""];
   return `${Buffer.from(key).toString("hex")} ${filled ?? ""}`;
 }
 
 /** A hook or a configured program, with the environment of the command that called git. */
-function unprivileged(kind: string, { args, cwd, env }: GitCall, write: NonNullable<Holding["write"]>): Program {
+function unprivileged(
+  kind: string,
+  { args, cwd, env }: GitCall,
+  write: NonNullable<Holding["write"]>,
+): Program {
   const fromGit = Object.entries(env).filter(([name]) => FOR_PROGRAMS.test(name));
   const both = { ...write.env, ...Object.fromEntries(fromGit) };
   if (kind !== "configured") return { argv: args, cwd, env: both };
   const [key = "", ...rest] = args;
   return {
-    argv: ["/bin/sh", "-c", write.programs.get(Buffer.from(key, "hex").toString()) ?? "exit 1", "sh", ...rest],
+    argv: [
+      "/bin/sh",
+      "-c",
+      write.programs.get(Buffer.from(key, "hex").toString()) ?? "exit 1",
+      "sh",
+      ...rest,
+    ],
     cwd,
     env: both,
   };

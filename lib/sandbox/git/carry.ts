@@ -81,7 +81,8 @@ export function startProgram(
     input: child.stdin,
     output: [streamOf(out, child.stdout), streamOf(err, child.stderr)],
     exited: child.exited,
-    kill: () => child.exitCode === null && child.signalCode === null ? killGroup(child.pid) : undefined,
+    kill: () =>
+      child.exitCode === null && child.signalCode === null ? killGroup(child.pid) : undefined,
     release: () => [out, err].forEach((pipe) => pipe?.release(true)),
   };
 }

@@ -22,7 +22,10 @@ export interface GitPrograms {
 const client = ({ helper, seen }: GitPrograms, kind: string) =>
   [...helper, kind, `${seen}/git.sock`].map(quote).join(" ");
 
-/** The `git` on a command's PATH. To compare a file, LFS stores a copy, which here goes to the temporary folder. */
+/**
+ * The `git` on a command's PATH. To compare a file, LFS stores a copy, which here goes to the
+ * temporary folder.
+ */
 export function writeShim(folder: string, programs: GitPrograms): void {
   const git = quote(programs.git);
   const script = `#!/bin/sh
@@ -52,10 +55,15 @@ ${programs.seen}/confined "$hook" "$copy" "$@" && edited=$(cat "$copy") && print
 code=$?; rm -f "$copy"; exit $code
 `;
 
-/** Git calls itself in nested repositories, whose settings the agent may have written. There it has no rights. */
+/**
+ * Git calls itself in nested repositories, whose settings the agent may have written. There it has
+ * no rights.
+ */
 const guardScript = ({ git, seen }: GitPrograms) =>
   `#!/bin/sh
-folder=$(${quote(git)} rev-parse --absolute-git-dir 2>/dev/null) || exec ${seen}/confined ${quote(git)} "$@"
+folder=$(${quote(git)} rev-parse --absolute-git-dir 2>/dev/null) || exec ${seen}/confined ${
+    quote(git)
+  } "$@"
 IFS='
 '
 set -f
@@ -76,7 +84,9 @@ export function writeGuards(folder: string, programs: GitPrograms, execPath: str
     // The hooks of a repository that is pushed to.
     "core/git-receive-pack": `#!/bin/sh\nexec ${seen}/confined ${quote(git)} receive-pack "$@"\n`,
   };
-  for (const [name, script] of Object.entries(scripts)) writeAtomic(join(folder, name), script, 0o755);
+  for (const [name, script] of Object.entries(scripts)) {
+    writeAtomic(join(folder, name), script, 0o755);
+  }
   for (const name of HOOKS) symlinkSync("any", join(folder, "hooks", name));
   for (const name of readdirSync(execPath).filter((one) => !(`core/${one}` in scripts))) {
     symlinkSync(join(execPath, name), join(folder, "core", name));

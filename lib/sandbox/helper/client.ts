@@ -4,7 +4,9 @@ import { messagesOf, type Reply, RUN_IT_YOURSELF, send } from "./wire.ts";
 
 async function sendInput(socket: Socket): Promise<void> {
   try {
-    for await (const bytes of createReadStream("", { fd: 0 })) await send(socket, { input: bytes.toString("base64") });
+    for await (const bytes of createReadStream("", { fd: 0 })) {
+      await send(socket, { input: bytes.toString("base64") });
+    }
   } finally {
     await send(socket, {});
   }
@@ -16,7 +18,10 @@ function show(descriptor: number, base64: string): void {
   } catch { /* A reader such as `head` has left, and git should finish all the same. */ }
 }
 
-/** Stands in for a program that Terra runs in another sandbox. Stdin is left unread unless that program needs it. */
+/**
+ * Stands in for a program that Terra runs in another sandbox. Stdin is left unread unless that
+ * program needs it.
+ */
 export async function runClient(kind: string, path: string, args: string[]): Promise<never> {
   const socket = connect({ path });
   let heard = false;

@@ -1,6 +1,9 @@
 import { join } from "node:path";
 
-/** From source, Bun must not obey the bunfig.toml or .env of the folder that the helper is started in. */
+/**
+ * From source, Bun must not obey the bunfig.toml or .env of the folder that the helper is started
+ * in.
+ */
 export const helperCommand = (): string[] =>
   Bun.main.startsWith("/$bunfs/")
     ? [process.execPath, "__helper"]

@@ -26,15 +26,25 @@ interface Parts {
 }
 
 /** Tries the best layering first. A socket that closed meanwhile is no reason to give one up. */
-async function holderWithCaches({ policy, scratch, caches, find, closed }: Parts, spare: string): Promise<Holder> {
+async function holderWithCaches(
+  { policy, scratch, caches, find, closed }: Parts,
+  spare: string,
+): Promise<Holder> {
   const programs = { bwrap: find("bwrap"), nsenter: find("nsenter"), unshare: find("unshare") };
   for (let [choice, retries] = [0, 0];;) {
     caches.layering = LAYERINGS[choice] ?? "none";
     const masks = fixedMasks(policy, scratch.folder);
     const { isolation } = policy.settings;
-    const layers = isolation && caches.layering === "lasting" ? borrowedLayers(isolation, scratch.folder) : [];
+    const layers = isolation && caches.layering === "lasting"
+      ? borrowedLayers(isolation, scratch.folder)
+      : [];
     try {
-      return await startHolder(programs, [...caches.mounts(spare), ...layers, ...masks], scratch.folder, closed);
+      return await startHolder(
+        programs,
+        [...caches.mounts(spare), ...layers, ...masks],
+        scratch.folder,
+        closed,
+      );
     } catch (error) {
       const said = messageOf(error);
       if (closed.aborted || NO_NAMESPACES.test(said) || NO_HOLDER.test(said)) throw error;
@@ -78,7 +88,9 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
     network: holder?.enter(false) ?? "own",
     wrap(confinement, { sockets }) {
       const published = !holder && confinement.background ? scratch.published() : undefined;
-      const borrowed = isolation && lendsLayers ? borrowedMounts(isolation, scratch.folder, confinement) : [];
+      const borrowed = isolation && lendsLayers
+        ? borrowedMounts(isolation, scratch.folder, confinement)
+        : [];
       return [
         ...holder?.enter(Boolean(confinement.network)) ?? [],
         bwrap,
@@ -87,7 +99,8 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
         ...retargeted(mountsFor(policy, { caches: ownMounts(), borrowed }, confinement), policy),
         ...holder ? [] : fixedMasks(policy, scratch.folder),
         ...isolation ? wayToCheckout(isolation, terraHome) : [],
-        ...confinement.gitDesk || confinement.gitWritable || !holder || confinement.guarded.hidden.length > 0
+        ...confinement.gitDesk || confinement.gitWritable || !holder ||
+            confinement.guarded.hidden.length > 0
           ? scratch.mounts()
           : [],
         ...published ? ["--bind", published, scratch.seen(published)] : [],
@@ -102,7 +115,9 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
 function socketMounts(sockets: [own: string, seen: string][]): string[] {
   if (sockets.length === 0) return [];
   const masked = SERVICE_SOCKETS.map((path) => realPath(path, "/").real);
-  const folders = new Set(sockets.flatMap(([, seen]) => masked.filter((folder) => isWithin(dirname(seen), folder))));
+  const folders = new Set(
+    sockets.flatMap(([, seen]) => masked.filter((folder) => isWithin(dirname(seen), folder))),
+  );
   return [
     ...[...folders].flatMap((folder) => ["--tmpfs", folder]),
     ...sockets.flatMap(([own, seen]) => ["--ro-bind", own, seen]),

@@ -12,15 +12,18 @@ export interface Programs {
 }
 
 /**
- * One process for each session, whose namespaces every command joins. It gives them one private loopback,
- * carries the mounts that never change, and takes every process with it when Terra dies.
+ * One process for each session, whose namespaces every command joins. It gives them one private
+ * loopback, carries the mounts that never change, and takes every process with it when Terra dies.
  */
 export interface Holder {
   /** The start of a command line that joins it. */
   enter(hostNetwork: boolean): string[];
 }
 
-/** It ends when its stdin does. `--die-with-parent` would strand bubblewrap's child if Terra died while it starts. */
+/**
+ * It ends when its stdin does. `--die-with-parent` would strand bubblewrap's child if Terra died
+ * while it starts.
+ */
 export async function startHolder(
   programs: Programs,
   mounts: string[],
@@ -43,13 +46,22 @@ export async function startHolder(
   closed.addEventListener("abort", stop);
   const timer = setTimeout(stop, START_TIMEOUT_MS);
   const { done: failed } = await child.stdout.getReader().read().finally(() => clearTimeout(timer));
-  if (failed) throw new TerraError((await new Response(child.stderr).text()).trim() || "bwrap did not start");
+  if (failed) {
+    throw new TerraError((await new Response(child.stderr).text()).trim() || "bwrap did not start");
+  }
 
   const pid = /"child-pid":\s*(\d+)/.exec(readText(infoFile) ?? "")?.[1] ?? "";
   return {
     enter: (hostNetwork) => [
       programs.nsenter,
-      ...["-t", pid, "-U", "-m", `--pid=/proc/${pid}/ns/pid_for_children`, "--preserve-credentials"],
+      ...[
+        "-t",
+        pid,
+        "-U",
+        "-m",
+        `--pid=/proc/${pid}/ns/pid_for_children`,
+        "--preserve-credentials",
+      ],
       ...hostNetwork ? [] : ["-n"],
     ],
   };

@@ -4,7 +4,9 @@ import { stat } from "../../base/mod.ts";
 import { type Isolation, PathPolicy, realPath } from "../../config/mod.ts";
 import type { Confinement } from "../confinement.ts";
 
-/** How many operands each of bubblewrap's options takes, where the last is a path in the sandbox. */
+/**
+ * How many operands each of bubblewrap's options takes, where the last is a path in the sandbox.
+ */
 const TARGETS: Record<string, number> = {
   "--bind": 2,
   "--ro-bind": 2,
@@ -16,22 +18,35 @@ const TARGETS: Record<string, number> = {
 
 /** The same mounts, at the paths where commands are to find them. */
 export function retargeted(mounts: readonly string[], policy: PathPolicy): string[] {
-  const isTarget = (at: number) => TARGETS[mounts[at - 1] ?? ""] === 1 || TARGETS[mounts[at - 2] ?? ""] === 2;
+  const isTarget = (at: number) =>
+    TARGETS[mounts[at - 1] ?? ""] === 1 || TARGETS[mounts[at - 2] ?? ""] === 2;
   return mounts.map((word, at) => isTarget(at) ? policy.seen(word) : word);
 }
 
-/** Where the holder has the layer of a borrowed folder. Inside the checkout, it would keep that from being overlaid. */
+/**
+ * Where the holder has the layer of a borrowed folder. Inside the checkout, it would keep that from
+ * being overlaid.
+ */
 const layerOf = (scratch: string, at: number) => join(scratch, "borrowed", String(at));
 
-/** For the holder. What a command changes in a borrowed folder lands in the checkout's own, where the proof looks for it. */
-export const borrowedLayers = ({ folder, top, origin, borrowed }: Isolation, scratch: string): string[] =>
+/**
+ * For the holder. What a command changes in a borrowed folder lands in the checkout's own, where
+ * the proof looks for it.
+ */
+export const borrowedLayers = (
+  { folder, top, origin, borrowed }: Isolation,
+  scratch: string,
+): string[] =>
   borrowed.flatMap((path, at) => {
     const places = [join(top, path), join(folder, "work", String(at)), layerOf(scratch, at)];
     for (const place of places) mkdirSync(place, { recursive: true });
     return ["--overlay-src", join(origin, path), "--overlay", ...places];
   });
 
-/** For a command. A view's writes there are lost too, or a build of the old files would be taken for the new. */
+/**
+ * For a command. A view's writes there are lost too, or a build of the old files would be taken for
+ * the new.
+ */
 export const borrowedMounts = (
   { top, borrowed }: Isolation,
   scratch: string,
@@ -45,9 +60,26 @@ export const borrowedMounts = (
       : [readOnly ? "--ro-bind" : "--bind", layer, target];
   });
 
-/** Of Terra's home, a command finds only a link from the checkout's real path, and the objects that its git borrows. */
-export const wayToCheckout = ({ folder, top, origin, objects }: Isolation, terraHome: string): string[] => [
-  ...["--tmpfs", terraHome, "--symlink", origin, top, "--ro-bind", objects, join(folder, "objects")],
-  ...stat(join(objects, "../lfs")) ? ["--ro-bind", join(objects, "../lfs"), join(folder, "lfs")] : [],
+/**
+ * Of Terra's home, a command finds only a link from the checkout's real path, and the objects that
+ * its git borrows.
+ */
+export const wayToCheckout = (
+  { folder, top, origin, objects }: Isolation,
+  terraHome: string,
+): string[] => [
+  ...[
+    "--tmpfs",
+    terraHome,
+    "--symlink",
+    origin,
+    top,
+    "--ro-bind",
+    objects,
+    join(folder, "objects"),
+  ],
+  ...stat(join(objects, "../lfs"))
+    ? ["--ro-bind", join(objects, "../lfs"), join(folder, "lfs")]
+    : [],
   ...["--remount-ro", terraHome],
 ];

@@ -4,7 +4,10 @@ import { join } from "node:path";
 import type { SandboxSettings } from "../confinement.ts";
 
 const LOOK_EVERY_MS = 100;
-/** The kernel's own cap lies a little higher, so that the watch sees the limit passed and can name it. */
+/**
+ * The kernel's own cap lies a little higher, so that the watch sees the limit passed and can name
+ * it.
+ */
 const SLACK = 32;
 
 type Limits = SandboxSettings["limits"];
@@ -17,27 +20,37 @@ function textOf(path: string): string {
   }
 }
 
-const field = (text: string, name: string) => Number(new RegExp(`^${name}:\\s*(\\d+)`, "m").exec(text)?.[1] ?? 0);
+const field = (text: string, name: string) =>
+  Number(new RegExp(`^${name}:\\s*(\\d+)`, "m").exec(text)?.[1] ?? 0);
 
-/** Before Linux 5.14 the cap would count all the user's processes. If memory runs out, the command goes first. */
+/**
+ * Before Linux 5.14 the cap would count all the user's processes. If memory runs out, the command
+ * goes first.
+ */
 export function limitsPrelude({ max_processes }: Limits): string {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   const cap = major * 100 + minor >= 514 ? `ulimit -u ${max_processes + SLACK}; ` : "";
   return `{ ${cap}echo 500 >/proc/self/oom_score_adj; } 2>/dev/null; `;
 }
 
-/** The /proc of the sandbox that `pid` starts, which lists the command's processes and no others. */
+/**
+ * The /proc of the sandbox that `pid` starts, which lists the command's processes and no others.
+ */
 function procOf(pid: number): string | undefined {
   for (let at = pid; at; at = parseInt(textOf(`/proc/${at}/task/${at}/children`))) {
     const isInit = /^NSpid:.*\d\t1$/m.test(textOf(`/proc/${at}/status`));
     // Its root is the sandbox's only once it has started the command.
-    if (isInit) return textOf(`/proc/${at}/task/${at}/children`) ? `/proc/${at}/root/proc` : undefined;
+    if (isInit) {
+      return textOf(`/proc/${at}/task/${at}/children`) ? `/proc/${at}/root/proc` : undefined;
+    }
   }
   return undefined;
 }
 
 function excessIn(proc: string, { max_processes, max_memory_mb }: Limits): string | undefined {
-  const folders = readdirSync(proc).filter((name) => /^\d/.test(name)).map((name) => join(proc, name));
+  const folders = readdirSync(proc).filter((name) => /^\d/.test(name)).map((name) =>
+    join(proc, name)
+  );
   const tooMany = `it had more than ${max_processes} processes and threads (sandbox.max_processes)`;
   if (folders.length > max_processes) return tooMany;
   const statuses = folders.map((folder) => textOf(`${folder}/status`));

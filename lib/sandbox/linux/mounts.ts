@@ -10,14 +10,18 @@ const readOnly = (path: string) => ["--ro-bind", path, path];
 /** Masking or binding a link or a missing path aborts bubblewrap. */
 const mountable = (path: string) => stat(path)?.isSymbolicLink() === false;
 
-/** Shows `.terra/` without its stores. What git tracks there must stay in sight, or `git add -A` would delete it. */
+/**
+ * Shows `.terra/` without its stores. What git tracks there must stay in sight, or `git add -A`
+ * would delete it.
+ */
 function terraFolder(folder: string, policy: PathPolicy): string[] {
   const shown = readdirSync(folder).map((name) => join(folder, name))
     .filter((path) => mountable(path) && policy.describe(path).guard === "terra");
   return ["--tmpfs", folder, ...shown.flatMap(readOnly), "--remount-ro", folder];
 }
 
-const covered = (path: string, by: readonly string[]) => by.some((other) => other !== path && isWithin(path, other));
+const covered = (path: string, by: readonly string[]) =>
+  by.some((other) => other !== path && isWithin(path, other));
 
 function viewMount(view: View, workspace: string): string[] {
   if (view.kind === "copy") return ["--bind", view.folder, workspace];
@@ -35,10 +39,18 @@ function frozenPaths({ guarded, gitWritable, view }: Confinement): string[] {
 }
 
 /** A mount does not stop its parent from being renamed, unless the parent is a mount too. */
-function pinnedFolders(frozen: string[], root: string, { guarded, gitWritable }: Confinement): string[] {
+function pinnedFolders(
+  frozen: string[],
+  root: string,
+  { guarded, gitWritable }: Confinement,
+): string[] {
   const pinned = new Set(gitWritable ? guarded.gitFolders : []);
   for (const path of [...frozen, ...guarded.hidden, ...guarded.terraFolders]) {
-    for (let parent = dirname(path); parent !== root && isWithin(parent, root); parent = dirname(parent)) {
+    for (
+      let parent = dirname(path);
+      parent !== root && isWithin(parent, root);
+      parent = dirname(parent)
+    ) {
       pinned.add(parent);
     }
   }
@@ -53,9 +65,15 @@ export function mountsFor(
 ): string[] {
   const { workspace, root, settings: { home }, privateTmp = "" } = policy;
   const { guarded, view, readOnly: onlyReads } = confinement;
-  const writable = onlyReads ? [] : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
-  const underTmp = [home, workspace, ...guarded.gitFolders].filter((path) => isWithin(path, "/tmp") && path !== "/tmp");
-  const shownInTmp = underTmp.filter((path) => !covered(path, underTmp) && !writable.includes(path));
+  const writable = onlyReads
+    ? []
+    : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
+  const underTmp = [home, workspace, ...guarded.gitFolders].filter((path) =>
+    isWithin(path, "/tmp") && path !== "/tmp"
+  );
+  const shownInTmp = underTmp.filter((path) =>
+    !covered(path, underTmp) && !writable.includes(path)
+  );
   const frozen = onlyReads ? [] : frozenPaths(confinement).filter(mountable);
   const pinned = onlyReads || view ? [] : pinnedFolders(frozen, root, confinement);
   const exposed = granted(confinement.grants, "expose").map((path) => join(workspace, path));
@@ -71,7 +89,9 @@ export function mountsFor(
     ...view ? viewMount(view, workspace) : [],
     ...borrowed,
     ...[...frozen, ...exposed.filter(mountable)].flatMap(readOnly),
-    ...guarded.terraFolders.filter((path) => stat(path)?.isDirectory()).flatMap((path) => terraFolder(path, policy)),
+    ...guarded.terraFolders.filter((path) => stat(path)?.isDirectory()).flatMap((path) =>
+      terraFolder(path, policy)
+    ),
     ...hidden.filter((path) => !covered(path, guarded.terraFolders)).flatMap(mask),
   ];
 }

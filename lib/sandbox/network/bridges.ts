@@ -10,7 +10,9 @@ import type { Crossed, Kernel } from "../kernel.ts";
 import { Scratch } from "../scratch.ts";
 import { createProxy, type ProxyRules } from "./proxy.ts";
 
-/** Above the ports that the kernel hands out, and none that a project's tests are likely to want. */
+/**
+ * Above the ports that the kernel hands out, and none that a project's tests are likely to want.
+ */
 const PROXY_PORT = 61_080;
 
 /** What one command needs to cross the sandbox's edge. */
@@ -41,7 +43,10 @@ const socketsAt = (path: string): string[] =>
   (stat(path)?.isDirectory() ? readdirSync(path).map((name) => join(path, name)) : [path])
     .filter((one) => realPath(one, "/").info?.isSocket());
 
-/** The ways between the sandbox's network and the machine's. Each is a Unix socket, with a relay at its inner end. */
+/**
+ * The ways between the sandbox's network and the machine's. Each is a Unix socket, with a relay at
+ * its inner end.
+ */
 export class Bridges {
   readonly #open = new Map<string, { bridge: Promise<Bridge>; users: number }>();
 
@@ -67,17 +72,26 @@ export class Bridges {
         : undefined;
       const bridges = await Promise.all(
         isShared ? [] : [
-          ...ports.map((port) => take(`ports ${port}`, (socket) => this.#inward(toLoopback(port), socket, port))),
-          ...publish.map((port) => take(`publish ${port}`, (socket) => this.#outward(socket, port))),
+          ...ports.map((port) =>
+            take(`ports ${port}`, (socket) => this.#inward(toLoopback(port), socket, port))
+          ),
+          ...publish.map((port) =>
+            take(`publish ${port}`, (socket) => this.#outward(socket, port))
+          ),
         ],
       );
-      const served = await Promise.all((isShared ? [] : sockets.flatMap(socketsAt)).map(async (path) => {
-        const open = async (socket: string) => ({
-          socket,
-          server: await listening(forwarder({ path }), { path: socket }),
-        });
-        return [(await take(`sockets ${path}`, open)).socket, realPath(path, "/").real] as [string, string];
-      }));
+      const served = await Promise.all(
+        (isShared ? [] : sockets.flatMap(socketsAt)).map(async (path) => {
+          const open = async (socket: string) => ({
+            socket,
+            server: await listening(forwarder({ path }), { path: socket }),
+          });
+          return [(await take(`sockets ${path}`, open)).socket, realPath(path, "/").real] as [
+            string,
+            string,
+          ];
+        }),
+      );
       const proxyPort = own && (isShared ? (own.server.address() as AddressInfo).port : PROXY_PORT);
       const prelude = network === "own"
         ? [...own ? [own] : [], ...bridges].map((one) => this.#startText(one)).join("")
@@ -91,21 +105,33 @@ export class Bridges {
   }
 
   #startText({ socket, inside: [direction, port] = ["in", 0] }: Bridge): string {
-    const words = [...this.around.scratch.helper(), direction, this.around.scratch.seen(socket), String(port)];
+    const words = [
+      ...this.around.scratch.helper(),
+      direction,
+      this.around.scratch.seen(socket),
+      String(port),
+    ];
     return `read -r _ < <(exec ${words.map(quote).join(" ")}); `;
   }
 
   async #inward(server: Server, socket: string, port: number): Promise<Bridge> {
-    await listening(server, this.around.network === "shared" ? { host: "127.0.0.1", port: 0 } : { path: socket });
+    await listening(
+      server,
+      this.around.network === "shared" ? { host: "127.0.0.1", port: 0 } : { path: socket },
+    );
     return this.#withRelay({ server, socket, inside: ["in", port] });
   }
 
   async #outward(socket: string, port: number): Promise<Bridge> {
-    const server = await listening(forwarder({ path: socket }), { host: "127.0.0.1", port }).catch((error) => {
-      throw new TerraError(
-        `Port ${port} cannot be published (${codeOf(error)}). Free it on this machine, or use another.`,
-      );
-    });
+    const server = await listening(forwarder({ path: socket }), { host: "127.0.0.1", port }).catch(
+      (error) => {
+        throw new TerraError(
+          `Port ${port} cannot be published (${
+            codeOf(error)
+          }). Free it on this machine, or use another.`,
+        );
+      },
+    );
     return this.#withRelay({ server, socket, inside: ["out", port] });
   }
 
@@ -113,7 +139,13 @@ export class Bridges {
     const { network } = this.around;
     if (typeof network === "string") return bridge;
     const [direction, port] = bridge.inside;
-    const relay = Bun.spawn([...network, ...helperCommand(), direction, bridge.socket, String(port)], {
+    const relay = Bun.spawn([
+      ...network,
+      ...helperCommand(),
+      direction,
+      bridge.socket,
+      String(port),
+    ], {
       cwd: "/",
       env: {},
       stdio: ["ignore", "pipe", "ignore"],
@@ -121,7 +153,9 @@ export class Bridges {
     });
     if (!(await relay.stdout.getReader().read()).done) return { ...bridge, relay };
     bridge.server.close();
-    throw new TerraError(`Port ${port} is already in use inside the sandbox. Stop the background job that holds it.`);
+    throw new TerraError(
+      `Port ${port} is already in use inside the sandbox. Stop the background job that holds it.`,
+    );
   }
 
   #leave(name: string): void {

@@ -30,7 +30,10 @@ function readHead(socket: Socket): Promise<{ head: string; rest: Buffer }> {
       else done({ head: bytes.toString("latin1", 0, end), rest: bytes.subarray(end + 4) });
     };
     socket.setTimeout(HEAD_TIMEOUT_MS, () => socket.destroy());
-    socket.on("data", take).once("end", () => fail(new ProxyRefusal(400, "the request is cut short")));
+    socket.on("data", take).once(
+      "end",
+      () => fail(new ProxyRefusal(400, "the request is cut short")),
+    );
   });
 }
 
@@ -55,7 +58,10 @@ async function admit(request: ProxyRequest, rules: ProxyRules): Promise<Route> {
   const refused = isGranted ? "private" : "ungranted";
   rules.record({ host, port, ...(!route && { refused }) });
   if (route) return route;
-  throw new ProxyRefusal(403, isGranted ? `${host} leads to a private address` : `${host} is not in sandbox.domains`);
+  throw new ProxyRefusal(
+    403,
+    isGranted ? `${host} leads to a private address` : `${host} is not in sandbox.domains`,
+  );
 }
 
 async function serve(client: Socket, rules: ProxyRules): Promise<void> {
@@ -68,10 +74,13 @@ async function serve(client: Socket, rules: ProxyRules): Promise<void> {
   if (request.plain || route.upstream) far.write(headFor(request, route.upstream), "latin1");
   if (request.plain) return passBody(client, far, rest, request.plain.bodyLength);
   if (route.upstream) {
-    // Nothing of the client's goes on until the tunnel stands, or the other proxy would read it as a request.
+    // Nothing of the client's goes on until the tunnel stands, or the other proxy would read it as
+    // a request.
     const answer = await readHead(far);
     const status = answer.head.split("\r\n")[0] ?? "";
-    if (!/^HTTP\/1\.. 2/.test(status)) throw new ProxyRefusal(502, `the user's own proxy answered ${status}`);
+    if (!/^HTTP\/1\.. 2/.test(status)) {
+      throw new ProxyRefusal(502, `the user's own proxy answered ${status}`);
+    }
     if (answer.rest.length > 0) far.unshift(answer.rest);
   }
   client.write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -83,14 +92,18 @@ function refuse(client: Socket, error: unknown): void {
   const status = error instanceof ProxyRefusal ? error.status : 502;
   // Many clients show only the status line.
   const text = `Terra's sandbox: ${messageOf(error).replace(/[^ -~]/g, "").slice(0, 400)}`;
-  const headers = `Content-Type: text/plain\r\nContent-Length: ${text.length + 1}\r\nConnection: close`;
+  const headers = `Content-Type: text/plain\r\nContent-Length: ${
+    text.length + 1
+  }\r\nConnection: close`;
   client.resume().end(`HTTP/1.1 ${status} ${text}\r\n${headers}\r\n\r\n${text}\n`);
 }
 
 /** An HTTP proxy that reaches only the granted names. */
 export function createProxy(rules: ProxyRules): Server {
   const server = createServer({ allowHalfOpen: true }, (client) => {
-    serve(client.on("error", () => client.destroy()), rules).catch((error) => refuse(client, error));
+    serve(client.on("error", () => client.destroy()), rules).catch((error) =>
+      refuse(client, error)
+    );
   });
   server.maxConnections = MOST_CONNECTIONS;
   return server;

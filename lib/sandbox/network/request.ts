@@ -26,9 +26,9 @@ function bodyLengthOf(headers: string[]): number {
   if (headers.some((line) => /^transfer-encoding:/i.test(line))) {
     throw new ProxyRefusal(411, "over plain HTTP a body needs a Content-Length. Use HTTPS");
   }
-  const [length = "0", second] = headers.filter((line) => /^content-length:/i.test(line)).map((line) =>
-    line.slice(15).trim()
-  );
+  const [length = "0", second] = headers.filter((line) => /^content-length:/i.test(line)).map((
+    line,
+  ) => line.slice(15).trim());
   if (second !== undefined || !/^\d{1,15}$/.test(length)) {
     throw new ProxyRefusal(400, "the Content-Length is malformed");
   }
@@ -39,7 +39,8 @@ function bodyLengthOf(headers: string[]): number {
 export function parseRequest(head: string): ProxyRequest {
   const [first = "", ...headers] = head.split("\r\n");
   const [, method, target = ""] = REQUEST_LINE.exec(first) ?? [];
-  const [, name, tunnelPort] = method === "CONNECT" && /^([^/@?#\\]+):(\d{1,5})$/.exec(target) || [];
+  const [, name, tunnelPort] = method === "CONNECT" && /^([^/@?#\\]+):(\d{1,5})$/.exec(target) ||
+    [];
   const url = URL.parse(method === "CONNECT" ? `http://${name ?? ""}` : target);
   const port = Number(tunnelPort ?? (url?.port || 80));
   const isSound = method && url?.protocol === "http:" && HOST.test(url.hostname) &&
@@ -57,9 +58,15 @@ export function parseRequest(head: string): ProxyRequest {
 
 /** The head to send on: to the host itself, or with `upstream`'s headers to another proxy. */
 export function headFor({ host, port, plain }: ProxyRequest, upstream?: string[]): string {
-  const path = plain && `${upstream ? plain.url.origin : ""}${plain.url.pathname}${plain.url.search}`;
+  const path = plain &&
+    `${upstream ? plain.url.origin : ""}${plain.url.pathname}${plain.url.search}`;
   const lines = plain
-    ? [`${plain.method} ${path} HTTP/1.1`, `Host: ${plain.url.host}`, "Connection: close", ...plain.headers]
+    ? [
+      `${plain.method} ${path} HTTP/1.1`,
+      `Host: ${plain.url.host}`,
+      "Connection: close",
+      ...plain.headers,
+    ]
     : [`CONNECT ${host}:${port} HTTP/1.1`, `Host: ${host}:${port}`];
   return [...lines, ...upstream ?? [], "", ""].join("\r\n");
 }

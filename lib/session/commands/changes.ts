@@ -6,7 +6,9 @@ import { redoRewind } from "./rewind.ts";
 
 /** Keeps the model from building on changes that are gone. */
 function tellModel(log: SessionLog, verb: string, { files }: UndoReport): void {
-  if (files.length > 0) log.note(`The user ran ${verb}, which changed: ${listed(files.map(({ path }) => path), 20)}.`);
+  if (files.length > 0) {
+    log.note(`The user ran ${verb}, which changed: ${listed(files.map(({ path }) => path), 20)}.`);
+  }
 }
 
 const hasFlag = (args: string, flag: string) => args.split(" ").includes(`--${flag}`);
@@ -27,7 +29,9 @@ export const undoCommand: SlashCommand = {
   argument: "[PATH]",
   help: "take back the last changes",
   async run({ history, log }, { args }) {
-    const [preview, force, unattributed] = ["preview", "force", "unattributed"].map((flag) => hasFlag(args, flag));
+    const [preview, force, unattributed] = ["preview", "force", "unattributed"].map((flag) =>
+      hasFlag(args, flag)
+    );
     const paths = pathsIn(args.replace(/(^| )--(preview|force|unattributed)\b/g, "").trim());
     const report = await history.undo({
       paths,
@@ -65,7 +69,10 @@ export const discardCommand: SlashCommand = {
   async run({ checkout, history, log }, { front, confirm }) {
     const paths = uncommitted(checkout);
     if (paths.length === 0) return "There are no uncommitted changes.";
-    await front.show({ kind: "text", text: `This reverts all uncommitted changes, yours too: ${listed(paths, 200)}` });
+    await front.show({
+      kind: "text",
+      text: `This reverts all uncommitted changes, yours too: ${listed(paths, 200)}`,
+    });
     if (!await confirm("Discard?")) return "Nothing was discarded.";
     const report = await discardChanges(checkout.git, history, paths);
     tellModel(log, "discard", report);

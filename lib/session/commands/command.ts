@@ -32,4 +32,5 @@ export interface SlashCommand {
   run(parts: SessionParts, invocation: Invocation): Shown | Promise<Shown>;
 }
 
-export const unquoted = (text: string): string => text.replace(/^"([^"]*)"$|^“([^”]*)”$|^'([^']*)'$/, "$1$2$3");
+export const unquoted = (text: string): string =>
+  text.replace(/^"([^"]*)"$|^“([^”]*)”$|^'([^']*)'$/, "$1$2$3");

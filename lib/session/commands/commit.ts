@@ -15,7 +15,11 @@ const COMMIT_WRITER =
   "Write the commit message for this diff: an imperative subject of at most 72 characters, then, only if it " +
   "helps, a short body that says why. Reply with the message alone.";
 
-async function writeMessage(model: Model, files: FileChange[], signal: AbortSignal): Promise<string> {
+async function writeMessage(
+  model: Model,
+  files: FileChange[],
+  signal: AbortSignal,
+): Promise<string> {
   const written = await model.askAside(COMMIT_WRITER, changesAsText(files), signal).catch(() => "");
   signal.throwIfAborted();
   return written.trim().replace(/^```\w*\n|\n```$/g, "");
@@ -30,16 +34,20 @@ export const commitCommand: SlashCommand = {
   async run({ checkout, agent, turns, log }, { args, signal, front, confirm }) {
     const dirty = new Set(uncommitted(checkout));
     const changes = checkout.checkpoints.changedInSession().filter(({ path }) => dirty.has(path));
-    if (changes.length === 0) throw invalid("The agent has no uncommitted changes in this session.");
+    if (changes.length === 0) {
+      throw invalid("The agent has no uncommitted changes in this session.");
+    }
     const files = changes.map(({ path }) => againstHead(checkout, path));
     const mixed = mixedWithUsers(checkout, changes);
     const written = unquoted(args).trim() || await writeMessage(agent.model, files, signal);
     const message = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
     const { proof } = log.state.lastProof ?? {};
-    const refused = proof && !isPass(proof.verdict) && files.some(({ path }) => proof.changed.includes(path));
+    const refused = proof && !isPass(proof.verdict) &&
+      files.some(({ path }) => proof.changed.includes(path));
     const warnings = [
       refused && `! This change's last verdict was ${summaryOfProof(proof)}`,
-      !refused && !turns.verified && "! Unverified: no check has passed on the files as they are now.",
+      !refused && !turns.verified &&
+      "! Unverified: no check has passed on the files as they are now.",
       mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
       !written && "! The model wrote no message. To give your own: /commit MESSAGE",
     ].filter(Boolean);

@@ -24,7 +24,9 @@ async function picked(sessions: SessionSummary[], front: Front): Promise<string 
   ) => [`${at + 1}`, `${clip(title, 50)} (${age(Date.parse(updated))})`]);
   await front.show({ kind: "table", rows });
   const chosen = (line = "") => sessions[Number(line) - 1]?.id;
-  return chosen(await front.ask("Number, or Enter to stay: ", (line) => !line.trim() || Boolean(chosen(line))));
+  return chosen(
+    await front.ask("Number, or Enter to stay: ", (line) => !line.trim() || Boolean(chosen(line))),
+  );
 }
 
 export const resumeCommand: SlashCommand = {
@@ -35,7 +37,10 @@ export const resumeCommand: SlashCommand = {
   async run({ repository, log }, { args, front }) {
     const others = args
       ? []
-      : repository.sessions(MOST_OFFERED + 1).filter((other) => other.id !== log.id).slice(0, MOST_OFFERED);
+      : repository.sessions(MOST_OFFERED + 1).filter((other) => other.id !== log.id).slice(
+        0,
+        MOST_OFFERED,
+      );
     if (!args && others.length === 0) throw invalid("There is no other session.");
     const id = args || (front.interactive ? await picked(others, front) : others[0]?.id);
     if (!id) return "Staying in this session.";
@@ -47,7 +52,9 @@ export const compactCommand: SlashCommand = {
   name: "compact",
   help: "summarise the history now",
   async run({ agent }, { signal }) {
-    if (!await agent.model.compact(signal, { always: true })) return "The history is short already.";
+    if (!await agent.model.compact(signal, { always: true })) {
+      return "The history is short already.";
+    }
   },
 };
 
@@ -92,7 +99,9 @@ export const thinkingCommand: SlashCommand = {
   local: true,
   run({ choice }) {
     choice.showsThinking = !choice.showsThinking;
-    return choice.showsThinking ? "Thinking is shown, where the model gives it." : "Thinking is hidden.";
+    return choice.showsThinking
+      ? "Thinking is shown, where the model gives it."
+      : "Thinking is hidden.";
   },
 };
 

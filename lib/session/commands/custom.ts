@@ -15,7 +15,9 @@ export function customCommands(places: Places): SlashCommand[] {
   const folder = join(places.project, "commands");
   const names = stat(folder)?.isDirectory() ? readdirSync(folder) : [];
   // A link is skipped: in a clone it could lead to any file of the user's.
-  return names.filter((name) => /\.md$/i.test(name) && stat(join(folder, name))?.isFile()).map((name) => ({
+  return names.filter((name) => /\.md$/i.test(name) && stat(join(folder, name))?.isFile()).map((
+    name,
+  ) => ({
     name: name.slice(0, -3).toLowerCase(),
     argument: "[WORDS]",
     help: "this project's",

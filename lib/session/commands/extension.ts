@@ -6,7 +6,8 @@ export const panelCommand: SlashCommand = {
   argument: "KEY|close",
   help: "press a key in an open panel",
   local: true,
-  run: ({ extensions }, { args }) => extensions?.screen.press(args) ? undefined : "No extension has a panel open.",
+  run: ({ extensions }, { args }) =>
+    extensions?.screen.press(args) ? undefined : "No extension has a panel open.",
 };
 
 /** Each runs as a turn, so that undo covers what it has Terra's tools do. */
@@ -24,7 +25,9 @@ export function extensionCommands(extensions: Extensions | undefined): SlashComm
       await front.show({ kind: "result", result });
       const { action, prompt, insert = "", display } = response ?? {};
       if (action === "prompt" && prompt) return send(prompt);
-      return action === "insert" ? { kind: "insert", text: insert } : agent.fitted(display ?? insert);
+      return action === "insert"
+        ? { kind: "insert", text: insert }
+        : agent.fitted(display ?? insert);
     },
   }));
 }

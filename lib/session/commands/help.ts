@@ -1,6 +1,9 @@
 import type { SlashCommand } from "./command.ts";
 
-const OTHER_LINES = [["!COMMAND", "run it yourself"], ["@PATH", "attach a file"], ['@search("words")', "query memory"]];
+const OTHER_LINES = [["!COMMAND", "run it yourself"], ["@PATH", "attach a file"], [
+  '@search("words")',
+  "query memory",
+]];
 
 const KEYS = [
   ["Esc", "stop the turn"],
@@ -20,6 +23,9 @@ export const helpCommand: SlashCommand = {
   help: "this list",
   run(_, { commands, front }) {
     const rows = commands.map((command) => [usageOf(command), command.help]);
-    return { kind: "table", rows: [...rows, ...front.local ? OTHER_LINES : [], ...front.interactive ? KEYS : []] };
+    return {
+      kind: "table",
+      rows: [...rows, ...front.local ? OTHER_LINES : [], ...front.interactive ? KEYS : []],
+    };
   },
 };

@@ -8,7 +8,9 @@ import { type SlashCommand, unquoted } from "./command.ts";
 export async function sleepOn(
   { stores, memory, log }: Pick<SessionParts, "stores" | "memory" | "log">,
 ): Promise<string> {
-  const report = await memory.optional(() => sleep(readEntries(sessionFile(stores, log.id).file), memory));
+  const report = await memory.optional(() =>
+    sleep(readEntries(sessionFile(stores, log.id).file), memory)
+  );
   return report ?? "Memory is not available, so nothing was kept.";
 }
 
@@ -18,13 +20,19 @@ export const rememberCommand: SlashCommand = {
   help: "keep project knowledge",
   async run({ memory: { memory }, log }, { args }) {
     const content = unquoted(args);
-    const { key } = await memory.put(checked(fromRecord, { key: noteKey(content), content }, "/remember"));
+    const { key } = await memory.put(
+      checked(fromRecord, { key: noteKey(content), content }, "/remember"),
+    );
     log.note(`The user wants this remembered: ${content}`);
     return `Remembered as ${key}.`;
   },
 };
 
-export const sleepCommand: SlashCommand = { name: "sleep", help: "turn the session into memories", run: sleepOn };
+export const sleepCommand: SlashCommand = {
+  name: "sleep",
+  help: "turn the session into memories",
+  run: sleepOn,
+};
 
 export const reviewMemoryCommand: SlashCommand = {
   name: "review-memory",

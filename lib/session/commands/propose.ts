@@ -11,9 +11,9 @@ const numbered = (steps: string[]) => steps.map((step, at) => `${at + 1}. ${step
 function stepsIn(text: string): string[] {
   const start = [...text.matchAll(/^1[.)、]/gm)].at(-1)?.index ?? 0;
   const items = listItems(text.slice(start));
-  return (items.length > 0 ? items : [text.trim()].filter(Boolean)).slice(0, MOST_STEPS).map((step) =>
-    clip(step, 1000)
-  );
+  return (items.length > 0 ? items : [text.trim()].filter(Boolean)).slice(0, MOST_STEPS).map((
+    step,
+  ) => clip(step, 1000));
 }
 
 export const proposeCommand: SlashCommand = {
@@ -28,18 +28,26 @@ export const proposeCommand: SlashCommand = {
       const planned = goals.plan.steps === earlier ? [] : goals.plan.steps.map(({ text }) => text);
       goals.setSteps(earlier);
       if (result.status !== "done") return;
-      let steps = listItems(result.answer).length === 0 && planned.length > 0 ? planned : stepsIn(result.answer);
+      let steps = listItems(result.answer).length === 0 && planned.length > 0
+        ? planned
+        : stepsIn(result.answer);
       let answer: string | undefined;
-      while (/^e(dit)?$/i.test(answer = await front.ask(CHOICES, (line) => /^[^/]/.test(line)) ?? "n")) {
+      while (
+        /^e(dit)?$/i.test(answer = await front.ask(CHOICES, (line) => /^[^/]/.test(line)) ?? "n")
+      ) {
         const edited = await front.edit?.(numbered(steps));
         steps = edited === undefined ? steps : stepsIn(edited);
         await front.show({
           kind: "text",
-          text: edited === undefined ? "Set EDITOR to edit it, or say what to change." : numbered(steps),
+          text: edited === undefined
+            ? "Set EDITOR to edit it, or say what to change."
+            : numbered(steps),
         });
       }
       if (/^(a|accept)$/i.test(answer) || yesOrNo(answer)?.kind === "yes") {
-        goals.setSteps(steps.map((text, at) => ({ id: String(at + 1), text, after: [], status: "pending" })));
+        goals.setSteps(
+          steps.map((text, at) => ({ id: String(at + 1), text, after: [], status: "pending" })),
+        );
         return await send("I accept the plan, as it now stands in your to-do list. Carry it out.");
       }
       if (/^(no?|不|refuse)$/i.test(answer)) {

@@ -4,7 +4,10 @@ import { lastUserWords } from "../../log/mod.ts";
 import { againstHead, changesAsText, uncommitted } from "../../workspace/mod.ts";
 import type { SlashCommand } from "./command.ts";
 
-/** Gives the session's changes, or else all that is uncommitted, to a monitor that has seen none of the work. */
+/**
+ * Gives the session's changes, or else all that is uncommitted, to a monitor that has seen none of
+ * the work.
+ */
 export const reviewCommand: SlashCommand = {
   name: "review",
   help: "have a monitor look for faults",
@@ -15,7 +18,9 @@ export const reviewCommand: SlashCommand = {
       : uncommitted(checkout).map((path) => againstHead(checkout, path));
     if (files.length === 0) throw invalid("There are no changes to review.");
     const diff = masker.mask(changesAsText(files));
-    const verdict = describeReview(await reviewChange(team, executor, lastUserWords(log.state), diff, signal));
+    const verdict = describeReview(
+      await reviewChange(team, executor, lastUserWords(log.state), diff, signal),
+    );
     log.note(verdict);
     return verdict;
   },

@@ -13,9 +13,14 @@ export const rewindCommand: SlashCommand = {
     const [, number = "1", force] = /^(\d+)?\s*(--force)?$/.exec(args) ?? [, "0"];
     const { sent } = log.state;
     if (sent.length === 0) throw invalid("There is no message to go back to.");
-    const turns = Number(number) > 0 && Number(number) <= sent.length ? sent.slice(-Number(number)) : [];
+    const turns = Number(number) > 0 && Number(number) <= sent.length
+      ? sent.slice(-Number(number))
+      : [];
     if (!turns[0]) throw invalid(`Give /rewind a number from 1 to ${sent.length}.`);
-    const { conversation, message } = conversationBefore(sessionFile(stores, log.id).file, turns[0]);
+    const { conversation, message } = conversationBefore(
+      sessionFile(stores, log.id).file,
+      turns[0],
+    );
     const report = await history.undo({ turns, force: Boolean(force) });
     if (report.moved) {
       return `${report.moved}, so nothing was changed. To go on all the same: /rewind ${number} --force`;
@@ -23,7 +28,10 @@ export const rewindCommand: SlashCommand = {
     log.append({ type: "rewound", to: conversation, hadFiles: report.files.length > 0 });
     memory.forgetShown();
     if (!report.nothing) await front.show({ kind: "reversal", verb: "undo", report });
-    await front.show({ kind: "text", text: `Went back ${count(turns.length, "message")}. /redo returns.` });
+    await front.show({
+      kind: "text",
+      text: `Went back ${count(turns.length, "message")}. /redo returns.`,
+    });
     if (front.interactive) return { kind: "insert", text: message };
   },
 };
@@ -36,7 +44,11 @@ export async function redoRewind(
   const { from, hadFiles = false } = log.state.rewound.at(-1) ?? {};
   if (!from) return undefined;
   const report = hadFiles ? await history.redo({ preview, force }) : undefined;
-  if (preview) return report ? { kind: "reversal", verb: "redo", report, preview } : "The conversation would be back.";
+  if (preview) {
+    return report
+      ? { kind: "reversal", verb: "redo", report, preview }
+      : "The conversation would be back.";
+  }
   if (!report?.moved) log.append({ type: "rewound", to: from, hadFiles, redone: true });
   return report ? { kind: "reversal", verb: "redo", report } : "The conversation is back.";
 }
@@ -46,12 +58,15 @@ export const forkCommand: SlashCommand = {
   help: "go on in a copy of this session",
   local: true,
   async run({ log, stores }, { front }) {
-    if (log.state.messages.length === 0) throw invalid("There is nothing to fork yet. Send a message first.");
+    if (log.state.messages.length === 0) {
+      throw invalid("There is nothing to fork yet. Send a message first.");
+    }
     const id = forkLog(sessionFile(stores, log.id).file, log.state.goal !== null);
     const goal = log.state.goal ? " The goal stays with it." : "";
     await front.show({
       kind: "text",
-      text: `Forked. The files are shared, and /resume ${log.id} returns to the first session.${goal}`,
+      text:
+        `Forked. The files are shared, and /resume ${log.id} returns to the first session.${goal}`,
     });
     return { kind: "resume", id };
   },

@@ -2,7 +2,8 @@ import { clip, count, tokenCount } from "../../base/mod.ts";
 import type { SessionParts } from "../parts.ts";
 import type { SlashCommand } from "./command.ts";
 
-const percent = (part: number, whole: number) => `${whole > 0 ? Math.round(100 * part / whole) : 0}%`;
+const percent = (part: number, whole: number) =>
+  `${whole > 0 ? Math.round(100 * part / whole) : 0}%`;
 
 function goalRows({ goals, goalMode }: SessionParts): string[][] {
   const { goal } = goals;
@@ -19,7 +20,8 @@ export const statusCommand: SlashCommand = {
   aliases: ["s"],
   help: "mode, drift, tokens, context",
   run(parts) {
-    const { log: { id, state: { usage } }, agent, choice: { provider: { window } }, extensions } = parts;
+    const { log: { id, state: { usage } }, agent, choice: { provider: { window } }, extensions } =
+      parts;
     const rows = [
       ...goalRows(parts),
       ["tokens", `${tokenCount(usage.input)} in, ${tokenCount(usage.output)} out`],
@@ -50,7 +52,8 @@ export const limitsCommand: SlashCommand = {
   run({ budget, rules }) {
     const { used, cost } = budget.spending;
     const { max_steps, max_tokens, max_seconds, max_cost, daily_requests } = rules.settings.limits;
-    const of = (spent: number | string, limit: number | undefined) => `${spent} of ${limit ?? "no limit"}`;
+    const of = (spent: number | string, limit: number | undefined) =>
+      `${spent} of ${limit ?? "no limit"}`;
     const rows = [
       ["steps a turn", String(max_steps ?? "30, and up to 200 while they make progress")],
       ["seconds a turn", String(max_seconds ?? "no limit")],

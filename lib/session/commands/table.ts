@@ -14,7 +14,14 @@ import {
 } from "./conversation.ts";
 import { customCommands } from "./custom.ts";
 import { extensionCommands, panelCommand } from "./extension.ts";
-import { abandonCommand, answerCommand, checkCommand, doneCommand, goalCommand, planCommand } from "./goal.ts";
+import {
+  abandonCommand,
+  answerCommand,
+  checkCommand,
+  doneCommand,
+  goalCommand,
+  planCommand,
+} from "./goal.ts";
 import { helpCommand } from "./help.ts";
 import { jobsCommand } from "./jobs.ts";
 import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
@@ -65,5 +72,9 @@ export const builtInCommands = (local: boolean): SlashCommand[] =>
 
 /** What a front offers. Of two with one name, the first wins. */
 export function commandsFor({ rules, extensions }: SessionParts, local: boolean): SlashCommand[] {
-  return [...builtInCommands(local), ...customCommands(rules.places), ...local ? extensionCommands(extensions) : []];
+  return [
+    ...builtInCommands(local),
+    ...customCommands(rules.places),
+    ...local ? extensionCommands(extensions) : [],
+  ];
 }

@@ -26,7 +26,8 @@ export function goalsInSession(entries: Entry[]): GoalOutcome[] {
     if (entry.type === "proof" && open) open.proved = entry.proof.verdict === "proved";
     if (entry.type === "goal") {
       const { words = "", spec } = entry.goal ?? {};
-      open = spec && (goals.get(words) ?? { model, intent: spec.intent, proved: false, tokens: 0, cost: 0 });
+      open = spec &&
+        (goals.get(words) ?? { model, intent: spec.intent, proved: false, tokens: 0, cost: 0 });
       if (open) goals.set(words, open);
     }
     if (entry.type === "receipt" && open && entry.receipt.usage.input > 0) {
@@ -44,7 +45,8 @@ export function goalsInSession(entries: Entry[]): GoalOutcome[] {
 export function byModel(outcomes: GoalOutcome[]): ModelRecord[] {
   const records = new Map<string, ModelRecord>();
   for (const { model, intent, proved, tokens, cost } of outcomes) {
-    const record = records.get(`${intent} ${model}`) ?? { model, intent, goals: 0, proved: 0, tokens: 0, cost: 0 };
+    const record = records.get(`${intent} ${model}`) ??
+      { model, intent, goals: 0, proved: 0, tokens: 0, cost: 0 };
     record.goals++;
     record.proved += Number(proved);
     record.tokens += tokens;
@@ -52,5 +54,7 @@ export function byModel(outcomes: GoalOutcome[]): ModelRecord[] {
     records.set(`${intent} ${model}`, record);
   }
   const share = ({ proved, goals }: ModelRecord) => proved / goals;
-  return [...records.values()].sort((a, b) => a.intent.localeCompare(b.intent) || share(b) - share(a));
+  return [...records.values()].sort((a, b) =>
+    a.intent.localeCompare(b.intent) || share(b) - share(a)
+  );
 }

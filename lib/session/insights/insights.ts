@@ -24,15 +24,26 @@ function tallied(troubles: Trouble[], masker: Masker): Insights["troubles"] {
     // A remedy that some session found is better than advice to find one.
     const best = group.find(({ mend }) => mend.startsWith("In ")) ?? group[0];
     return best
-      ? { kind: best.kind, what: masker.mask(best.what), count: group.length, mend: masker.mask(best.mend) }
+      ? {
+        kind: best.kind,
+        what: masker.mask(best.what),
+        count: group.length,
+        mend: masker.mask(best.mend),
+      }
       : [];
   });
   // A host that was refused was also asked about.
-  return rows.filter(({ mend }, at) => rows.findIndex((row) => row.mend === mend) === at).slice(0, MOST_SHOWN);
+  return rows.filter(({ mend }, at) => rows.findIndex((row) => row.mend === mend) === at).slice(
+    0,
+    MOST_SHOWN,
+  );
 }
 
 /** Reads the latest sessions and the audit trail. What cannot be read is named, and left out. */
-export async function gatherInsights(repository: Repository, warn: (text: string) => void): Promise<Insights> {
+export async function gatherInsights(
+  repository: Repository,
+  warn: (text: string) => void,
+): Promise<Insights> {
   const stores = storeFolder(repository.places);
   const sessions = logsIn(stores).slice(0, MOST_SESSIONS).flatMap(({ file }) => {
     try {
@@ -51,5 +62,9 @@ export async function gatherInsights(repository: Repository, warn: (text: string
     warn(`The audit trail is left out: ${messageOf(error)}`);
   }
   const models = byModel(sessions.flatMap(({ goals }) => goals));
-  return { sessions: sessions.length, troubles: tallied(troubles, new Masker(process.env)), models };
+  return {
+    sessions: sessions.length,
+    troubles: tallied(troubles, new Masker(process.env)),
+    models,
+  };
 }

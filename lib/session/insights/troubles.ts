@@ -12,14 +12,19 @@ export interface Trouble {
 const CONSTITUTION = "in .terra/constitution.toml, then terra trust";
 const SETTING = /\b((sandbox|rules|limits)\.\w+|protected_paths|approval)\b/;
 
-const leadingWords = (command: string) => /^[\w./-]+( [a-z][\w-]*(?= |$))?/.exec(command)?.[0] ?? command;
+const leadingWords = (command: string) =>
+  /^[\w./-]+( [a-z][\w-]*(?= |$))?/.exec(command)?.[0] ?? command;
 
 function asked({ tool, subject, grants, answer }: AuditEntry, reason: string): Trouble {
   const named = Array.isArray(grants) && grants.length > 0 ? grants.join(", ") : undefined;
   const call = tool === "bash" ? leadingWords(String(subject)) : String(tool);
   const what = named ?? call;
   if (answer === "no") {
-    return { kind: "asked", what: `${what}, which you refuse`, mend: `In AGENTS.md: Do not use ${call}.` };
+    return {
+      kind: "asked",
+      what: `${what}, which you refuse`,
+      mend: `In AGENTS.md: Do not use ${call}.`,
+    };
   }
   if (named) return { kind: "asked", what, mend: `${named} ${CONSTITUTION}` };
   if (reason.includes('approval = "ask"')) {
@@ -36,7 +41,9 @@ function asked({ tool, subject, grants, answer }: AuditEntry, reason: string): T
   return {
     kind: "asked",
     what,
-    mend: isExternal ? `--allow ${call}` : `In AGENTS.md, say how to avoid this: ${clip(reason, 100)}`,
+    mend: isExternal
+      ? `--allow ${call}`
+      : `In AGENTS.md, say how to avoid this: ${clip(reason, 100)}`,
   };
 }
 
@@ -82,7 +89,13 @@ export function troublesInSession(entries: Entry[]): Trouble[] {
   }
   return failed.filter((command) => !passed.includes(command)).map((what) => {
     const remedy = passed.find((command) => remedyIn(what, command));
-    const advice = remedy ? `Run \`${remedy}\`, not \`${what}\`.` : `what to run in place of \`${what}\``;
-    return { kind: "failing", what, mend: remedy ? `In AGENTS.md: ${advice}` : `Say in AGENTS.md ${advice}` };
+    const advice = remedy
+      ? `Run \`${remedy}\`, not \`${what}\`.`
+      : `what to run in place of \`${what}\``;
+    return {
+      kind: "failing",
+      what,
+      mend: remedy ? `In AGENTS.md: ${advice}` : `Say in AGENTS.md ${advice}`,
+    };
   });
 }

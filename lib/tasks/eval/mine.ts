@@ -1,6 +1,14 @@
 import { join, relative } from "node:path";
 import { type CheckRun, clip, listed, messageOf, stat, writeAtomic } from "../../base/mod.ts";
-import { allNames, failuresOf, namesWith, passes, passesOf, type ShownRun, summaryOfProof } from "../../proof/mod.ts";
+import {
+  allNames,
+  failuresOf,
+  namesWith,
+  passes,
+  passesOf,
+  type ShownRun,
+  summaryOfProof,
+} from "../../proof/mod.ts";
 import { isTestFile, pathsBetween } from "../../workspace/mod.ts";
 import type { Past } from "./past.ts";
 import { lastWordsOf } from "./stage.ts";
@@ -20,22 +28,31 @@ class Skip extends Error {}
 /** The newest first. A merge's message names a branch, and says little of the work. */
 export async function recentCommits({ project: { git } }: Past, most: number): Promise<string[]> {
   if (!git.commitOf("HEAD")) return [];
-  return (await git.text(["rev-list", "--no-merges", `--max-count=${most}`, "HEAD", "--"])).split("\n");
+  return (await git.text(["rev-list", "--no-merges", `--max-count=${most}`, "HEAD", "--"])).split(
+    "\n",
+  );
 }
 
 function parentOf(commit: string, { project: { git } }: Past): string {
   const parent = git.commitOf(`${commit}^`);
   if (parent) return parent;
   const hasOne = /^parent /m.test(git.run(["cat-file", "commit", commit])?.split("\n\n")[0] ?? "");
-  throw new Skip(hasOne ? "this shallow clone lacks its parent. Run: git fetch --unshallow" : "it is the first commit");
+  throw new Skip(
+    hasOne
+      ? "this shallow clone lacks its parent. Run: git fetch --unshallow"
+      : "it is the first commit",
+  );
 }
 
 const failAlike = (one: CheckRun, other: CheckRun) =>
-  passes(one) === passes(other) && failuresOf(one).symmetricDifference(failuresOf(other)).size === 0;
+  passes(one) === passes(other) &&
+  failuresOf(one).symmetricDifference(failuresOf(other)).size === 0;
 
 function flaky(one: CheckRun, other: CheckRun): Skip {
   const names = [...failuresOf(one).symmetricDifference(failuresOf(other))];
-  return new Skip(`flaky: two runs of the same files differ${names.length > 0 ? ` in ${listed(names, 3)}` : ""}`);
+  return new Skip(
+    `flaky: two runs of the same files differ${names.length > 0 ? ` in ${listed(names, 3)}` : ""}`,
+  );
 }
 
 /** A failure must come twice. A pass is repeated by the proof. */
@@ -49,13 +66,26 @@ async function steadyRun(commit: string, past: Past, signal: AbortSignal): Promi
 /** The tests that pass on the commit, and that failed or did not load on its parent. */
 function redToGreen(red: CheckRun, green: CheckRun): string[] {
   const [failed, ran] = [namesWith("failed", red), allNames(red)];
-  const didNotLoad = (name: string) => !ran.has(name) && red.report?.unloaded.some((scope) => name.startsWith(scope));
+  const didNotLoad = (name: string) =>
+    !ran.has(name) && red.report?.unloaded.some((scope) => name.startsWith(scope));
   return [...passesOf(green)].filter((name) => failed.has(name) || didNotLoad(name));
 }
 
-async function ensureProved(commit: string, parent: string, knownFailures: boolean, past: Past, signal: AbortSignal) {
+async function ensureProved(
+  commit: string,
+  parent: string,
+  knownFailures: boolean,
+  past: Past,
+  signal: AbortSignal,
+) {
   await using checkout = await past.checkOut(commit);
-  const options = { check: past.commandIn(checkout), base: parent, knownFailures, repeat: 2, signal };
+  const options = {
+    check: past.commandIn(checkout),
+    base: parent,
+    knownFailures,
+    repeat: 2,
+    signal,
+  };
   const { proof } = await past.terra.within(checkout).verify(options);
   if (proof.verdict === "failed" && !knownFailures) {
     throw new Skip(`flaky: it passed, and then ${summaryOfProof(proof)}`);
@@ -70,7 +100,8 @@ async function testsOf(commit: string, parent: string, past: Past, signal: Abort
   const red = await steadyRun(await past.withTestsOf(commit, parent), past, signal);
   if (passes(red)) throw new Skip("its tests pass without it");
   const green = await steadyRun(commit, past, signal);
-  const isBuilt = passes(green) || (passesOf(green).size > 0 && green.report?.unloaded.length === 0);
+  const isBuilt = passes(green) ||
+    (passesOf(green).size > 0 && green.report?.unloaded.length === 0);
   if (!isBuilt) throw new Skip(`it does not build, or no test passes on it: ${lastWordsOf(green)}`);
   const [fixes, known_failures] = [redToGreen(red, green), [...failuresOf(green)]];
   if (known_failures.length > 0 && fixes.length === 0) {
@@ -83,7 +114,9 @@ async function testsOf(commit: string, parent: string, past: Past, signal: Abort
 /** Without the lines that name people and reviews. */
 const promptOf = (message: string) => message.replace(/^[\w-]+-(by|id|on): .*$/gim, "").trim();
 
-/** Writes a task for the commit into `folder`, if its tests go from red to green and it is proved. */
+/**
+ * Writes a task for the commit into `folder`, if its tests go from red to green and it is proved.
+ */
 export async function mineCommit(
   commit: string,
   folder: string,

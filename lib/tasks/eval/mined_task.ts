@@ -9,8 +9,12 @@ import { checkOf, type MinedTask } from "./tasks.ts";
 async function pastOf(task: MinedTask, options: TerraOptions): Promise<Past> {
   const folder = resolve(task.folder, task.mined.project);
   const past = await Past.open(folder, checkOf(task), options);
-  if (past.project.git.commitOf(task.mined.commit) && past.project.git.commitOf(task.mined.parent)) return past;
-  throw invalid(`${folder} lacks the commits of the task ${task.id}. Fetch them, or mine the tasks again.`);
+  if (
+    past.project.git.commitOf(task.mined.commit) && past.project.git.commitOf(task.mined.parent)
+  ) return past;
+  throw invalid(
+    `${folder} lacks the commits of the task ${task.id}. Fetch them, or mine the tasks again.`,
+  );
 }
 
 function solves(run: CheckRun, { mined: { fixes, known_failures } }: MinedTask): boolean {
@@ -31,8 +35,15 @@ export async function faultOfMined(
   return solves(run, task) ? null : `the gold solution fails: ${lastWordsOf(run)}`;
 }
 
-/** The agent gets the commit's parent, and no other commit. The commit's tests come only when it is judged. */
-export async function minedStage(task: MinedTask, options: TerraOptions, playsGold: boolean): Promise<Stage> {
+/**
+ * The agent gets the commit's parent, and no other commit. The commit's tests come only when it is
+ * judged.
+ */
+export async function minedStage(
+  task: MinedTask,
+  options: TerraOptions,
+  playsGold: boolean,
+): Promise<Stage> {
   const { commit, parent, known_failures } = task.mined;
   const past = await pastOf(task, options);
   await using resources = new AsyncDisposableStack();
@@ -44,7 +55,11 @@ export async function minedStage(task: MinedTask, options: TerraOptions, playsGo
   const owned = resources.move();
   return {
     terra,
-    goal: { check: past.commandIn(checkout), knownFailures: known_failures.length > 0, requireProof: playsGold },
+    goal: {
+      check: past.commandIn(checkout),
+      knownFailures: known_failures.length > 0,
+      requireProof: playsGold,
+    },
     prepare: playsGold ? (session) => session.takeOver(() => checkout.moveTo(commit)) : undefined,
     async isSolved(signal) {
       const judged = await past.withTestsOf(commit, await checkout.tree());

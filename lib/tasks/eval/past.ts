@@ -4,10 +4,19 @@ import { join } from "node:path";
 import { removeTree } from "../../base/mod.ts";
 import type { ShownRun } from "../../proof/mod.ts";
 import { Terra, type TerraOptions } from "../../session/mod.ts";
-import { commitTree, gitTop, IsolatedCheckout, isTestFile, type Project } from "../../workspace/mod.ts";
+import {
+  commitTree,
+  gitTop,
+  IsolatedCheckout,
+  isTestFile,
+  type Project,
+} from "../../workspace/mod.ts";
 import { checkOnce, withoutModel } from "./stage.ts";
 
-/** A repository's past commits, as places to run its check. The user's files and refs are never touched. */
+/**
+ * A repository's past commits, as places to run its check. The user's files and refs are never
+ * touched.
+ */
 export class Past {
   private constructor(readonly terra: Terra, readonly project: Project, readonly command: string) {}
 
@@ -28,7 +37,10 @@ export class Past {
 
   async run(commit: string, seconds: number, signal: AbortSignal): Promise<ShownRun> {
     await using checkout = await this.checkOut(commit);
-    const check = { command: this.commandIn(checkout), cwd: checkout.pathOf(this.project.places.cwd) };
+    const check = {
+      command: this.commandIn(checkout),
+      cwd: checkout.pathOf(this.project.places.cwd),
+    };
     return await checkOnce(this.terra.within(checkout), check, seconds, signal);
   }
 
@@ -37,7 +49,9 @@ export class Past {
     const { git } = this.project;
     const entriesOf = async (tree: string, wantsTests: boolean) =>
       (await git.call(["ls-tree", "-r", "-z", "--full-tree", tree])).toString("latin1").split("\0")
-        .filter((entry) => entry && isTestFile(entry.slice(entry.indexOf("\t") + 1)) === wantsTests);
+        .filter((entry) =>
+          entry && isTestFile(entry.slice(entry.indexOf("\t") + 1)) === wantsTests
+        );
     const entries = [...await entriesOf(work, false), ...await entriesOf(tests, true)];
     const folder = mkdtempSync(join(tmpdir(), "terra-index-"));
     try {
@@ -46,7 +60,11 @@ export class Past {
         ...call,
         input: Buffer.from(`${entries.join("\0")}\0`, "latin1"),
       });
-      return await commitTree(git, { tree: await git.text(["write-tree"], call), parent: tests, message: "To judge" });
+      return await commitTree(git, {
+        tree: await git.text(["write-tree"], call),
+        parent: tests,
+        message: "To judge",
+      });
     } finally {
       removeTree(folder);
     }

@@ -2,8 +2,9 @@ import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../../base/mod.ts";
 
 /** Terra ended as unverified, and an independent run of the tests finds the task solved. */
-export const isNeedlessRefusal = ({ success, status }: { success: boolean; status: string }): boolean =>
-  success && status === "unverified";
+export const isNeedlessRefusal = (
+  { success, status }: { success: boolean; status: string },
+): boolean => success && status === "unverified";
 
 /** The keys with a default are those that the first release did not write. */
 const trial = z.object({
@@ -35,7 +36,8 @@ const record = z.object({ finished: z.boolean().default(true), tasks: z.array(tr
 function interval(share: number, size: number): [low: number, high: number] {
   const zSquared = 1.96 ** 2;
   const middle = (share + zSquared / (2 * size)) / (1 + zSquared / size);
-  const reach = Math.sqrt(zSquared * (share * (1 - share) / size + zSquared / (4 * size ** 2))) / (1 + zSquared / size);
+  const reach = Math.sqrt(zSquared * (share * (1 - share) / size + zSquared / (4 * size ** 2))) /
+    (1 + zSquared / size);
   return [Math.max(0, middle - reach), Math.min(1, middle + reach)];
 }
 
@@ -71,7 +73,9 @@ export type EvalResults = ReturnType<typeof summaryOfTrials>;
 export function readResults(file: string): EvalResults | undefined {
   const given = parseJson(readText(file, 64) ?? "");
   if (!isRecord(given) || !Array.isArray(given.tasks)) return undefined;
-  if (given.version !== 1) throw invalid(`${file} has format ${given.version}, and this Terra reads 1. Upgrade Terra.`);
+  if (given.version !== 1) {
+    throw invalid(`${file} has format ${given.version}, and this Terra reads 1. Upgrade Terra.`);
+  }
   const { tasks, finished } = checked(record, given, file);
   return summaryOfTrials(tasks, finished);
 }

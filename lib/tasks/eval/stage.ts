@@ -19,13 +19,22 @@ export const withoutModel = ({ sandbox, allowDomains }: TerraOptions): TerraOpti
   forgetful: true,
 });
 
-export const lastWordsOf = ({ output }: ShownRun): string => clip(plain(output).trim().slice(-200), 200);
+export const lastWordsOf = ({ output }: ShownRun): string =>
+  clip(plain(output).trim().slice(-200), 200);
 
 /** In the sandbox: a task, or a model's solution, is a stranger's code. */
-export async function checkOnce(terra: Terra, check: Check, seconds: number, signal: AbortSignal): Promise<ShownRun> {
+export async function checkOnce(
+  terra: Terra,
+  check: Check,
+  seconds: number,
+  signal: AbortSignal,
+): Promise<ShownRun> {
   await using session = await terra.openSession({ withoutPlugins: true });
   try {
-    return await session.runCheck(check, AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]));
+    return await session.runCheck(
+      check,
+      AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]),
+    );
   } catch (error) {
     signal.throwIfAborted();
     return { exitCode: null, ending: "did not finish", output: messageOf(error) };

@@ -37,26 +37,34 @@ export type MinedTask = EvalTask & { mined: z.infer<typeof mined> };
 export const isMined = (task: EvalTask): task is MinedTask => task.mined !== undefined;
 
 export const checkOf = ({ test_command: words }: EvalTask): string =>
-  words.length === 3 && words[0] === "bash" && words[1] === "-c" ? words[2] ?? "" : words.map(quote).join(" ");
+  words.length === 3 && words[0] === "bash" && words[1] === "-c"
+    ? words[2] ?? ""
+    : words.map(quote).join(" ");
 
 export const filesIn = (folder: string): string[] =>
   pathsBelow(folder).filter((path) => stat(join(folder, path))?.isFile()).sort();
 
 /** The task in `folder`, or those in its subfolders. */
 export function loadTasks(folder: string): EvalTask[] {
-  if (!stat(folder)?.isDirectory()) throw invalid(`${folder} is not a folder. Give a folder of tasks.`);
-  const tasks = [folder, ...readdirSync(folder).sort().map((name) => join(folder, name))].flatMap((place) => {
-    const file = join(place, "task.json");
-    const fields = readJson(file);
-    if (fields === undefined) return [];
-    const task = checked(manifest, fields, file);
-    if (!task.mined && !stat(join(place, "repo"))) {
-      throw invalid(`${place} has no repo/ folder. Add the project that the task starts from.`);
-    }
-    return { ...task, folder: place };
-  });
+  if (!stat(folder)?.isDirectory()) {
+    throw invalid(`${folder} is not a folder. Give a folder of tasks.`);
+  }
+  const tasks = [folder, ...readdirSync(folder).sort().map((name) => join(folder, name))].flatMap(
+    (place) => {
+      const file = join(place, "task.json");
+      const fields = readJson(file);
+      if (fields === undefined) return [];
+      const task = checked(manifest, fields, file);
+      if (!task.mined && !stat(join(place, "repo"))) {
+        throw invalid(`${place} has no repo/ folder. Add the project that the task starts from.`);
+      }
+      return { ...task, folder: place };
+    },
+  );
   const twice = tasks.find(({ id }, at) => tasks.findIndex((other) => other.id === id) < at);
   if (twice) throw invalid(`Two tasks have the id "${twice.id}". Rename one.`);
-  if (tasks.length === 0) throw invalid(`${folder} has no task. A task is a folder with task.json, repo/ and gold/.`);
+  if (tasks.length === 0) {
+    throw invalid(`${folder} has no task. A task is a folder with task.json, repo/ and gold/.`);
+  }
   return tasks;
 }

@@ -19,10 +19,17 @@ export interface TrialPlan {
 }
 
 /** What is wrong with a task, if anything. */
-export const faultOf = (task: EvalTask, options: TerraOptions, signal: AbortSignal): Promise<string | null> =>
+export const faultOf = (
+  task: EvalTask,
+  options: TerraOptions,
+  signal: AbortSignal,
+): Promise<string | null> =>
   isMined(task) ? faultOfMined(task, options, signal) : faultOfFolder(task, options, signal);
 
-/** To Terra's home, where no later trial can read it, and where it is not among the user's own sessions. */
+/**
+ * To Terra's home, where no later trial can read it, and where it is not among the user's own
+ * sessions.
+ */
 function putAway(places: Places, session: string | null, keeps: boolean): string | null {
   const log = logPath(storeFolder(places), `${session}`);
   const kept = keeps && stat(log) ? join(places.terraHome, "evals", `${session}.jsonl`) : null;
@@ -36,14 +43,19 @@ function putAway(places: Places, session: string | null, keeps: boolean): string
 
 async function converse({ terra, goal, prepare }: Stage, prompt: string, signal: AbortSignal) {
   let receipt: Receipt | undefined;
-  const bus: EventBus = { emit: (event) => void (receipt = event.type === "receipt" ? event.receipt : receipt) };
+  const bus: EventBus = {
+    emit: (event) => void (receipt = event.type === "receipt" ? event.receipt : receipt),
+  };
   await using session = await terra.openSession({ bus });
   await prepare?.(session);
   const result: Result = await session.send(prompt, { signal, goal });
   return { ...result, model: session.model.name, cost: receipt?.cost ?? null };
 }
 
-/** Gives the task to the agent as a goal, with an empty memory, and then judges the result apart from Terra's verdict. */
+/**
+ * Gives the task to the agent as a goal, with an empty memory, and then judges the result apart
+ * from Terra's verdict.
+ */
 export async function attempt(
   plan: TrialPlan,
   given: TerraOptions,
@@ -62,7 +74,11 @@ export async function attempt(
     ? await minedStage(task, options, playsGold)
     : folderStage(task, options, playsGold);
   const started = performance.now();
-  const { status, steps, usage, refused, error, verification, ...rest } = await converse(stage, task.prompt, signal);
+  const { status, steps, usage, refused, error, verification, ...rest } = await converse(
+    stage,
+    task.prompt,
+    signal,
+  );
   const seconds = Math.round((performance.now() - started) / 100) / 10;
   const session = putAway(stage.terra.repository.places, rest.session, !playsGold);
   signal.throwIfAborted();

@@ -15,7 +15,9 @@ export class TaskEvents {
   constructor(private readonly db: Database) {}
 
   record(id: string, event: { type: string; [field: string]: unknown }): void {
-    this.db.query("INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE task = ?1").run(
+    this.db.query(
+      "INSERT INTO events SELECT ?1, coalesce(max(seq), 0) + 1, ?2 FROM events WHERE task = ?1",
+    ).run(
       id,
       JSON.stringify(event),
     );

@@ -27,7 +27,10 @@ const QUEUE = {
 const BEAT_MS = 2000;
 const OUTAGE_MS = 300_000;
 
-/** Each try at a task is a job of its own, so that a worker which was given up for dead can finish only its own. */
+/**
+ * Each try at a task is a job of its own, so that a worker which was given up for dead can finish
+ * only its own.
+ */
 const jobData = z.object({
   version: z.literal(1),
   id: taskId,
@@ -50,24 +53,35 @@ const affected = (response: object) => "affected" in response && Number(response
 function taskOf({ data: { id, request }, state, output }: Job): Task {
   if (state === "created" || state === "retry") return { id, request, status: "queued" };
   if (state === "active") return { id, request, status: "running" };
-  const outcome = state === "completed" ? jobOutput.safeParse(output).data as Outcome | undefined : undefined;
+  const outcome = state === "completed"
+    ? jobOutput.safeParse(output).data as Outcome | undefined
+    : undefined;
   const { result, delivery } = outcome ?? { result: state === "cancelled" ? CANCELLED : ORPHANED };
   return { id, request, status: result.status, result, delivery };
 }
 
-/** A queue for several machines: pg-boss, with one queue for each repository and one for its tasks that wait for others. */
+/**
+ * A queue for several machines: pg-boss, with one queue for each repository and one for its tasks
+ * that wait for others.
+ */
 export class PostgresQueue implements Queue {
   readonly isShared = true;
   readonly #held: string;
   #supervisedAt = 0;
 
-  private constructor(private readonly boss: PgBoss, private readonly sql: Bun.SQL, private readonly name: string) {
+  private constructor(
+    private readonly boss: PgBoss,
+    private readonly sql: Bun.SQL,
+    private readonly name: string,
+  ) {
     this.#held = `${name}-held`;
   }
 
   static async open(url: string, repository: string): Promise<PostgresQueue> {
     if (!/^postgres(ql)?:\/\//i.test(url) || !URL.canParse(url)) {
-      throw invalid("TERRA_QUEUE_URL is not a postgres:// URL. Mend it, or unset it to use SQLite.");
+      throw invalid(
+        "TERRA_QUEUE_URL is not a postgres:// URL. Mend it, or unset it to use SQLite.",
+      );
     }
     const sql = new Bun.SQL(url, { max: 3, connectionTimeout: 5 });
     const boss = new PgBoss({
@@ -88,7 +102,9 @@ export class PostgresQueue implements Queue {
     } catch (error) {
       await queue[Symbol.asyncDispose]();
       throw new TerraError(
-        `Cannot use the queue at ${new URL(url).host} (${messageOf(error)}). Check TERRA_QUEUE_URL.`,
+        `Cannot use the queue at ${new URL(url).host} (${
+          messageOf(error)
+        }). Check TERRA_QUEUE_URL.`,
       );
     }
   }
@@ -121,7 +137,8 @@ export class PostgresQueue implements Queue {
 
   async list(): Promise<Task[]> {
     const tries = Map.groupBy(await this.#jobs(), ({ data }) => data.id).values();
-    return [...tries].flatMap((jobs) => jobs.sort((a, b) => a.data.round - b.data.round).slice(-1)).map(taskOf);
+    return [...tries].flatMap((jobs) => jobs.sort((a, b) => a.data.round - b.data.round).slice(-1))
+      .map(taskOf);
   }
 
   async get(id: string): Promise<Task | undefined> {
@@ -146,7 +163,10 @@ export class PostgresQueue implements Queue {
     if (!data) return this.boss.fail(this.name, job.id).then(() => this.claim());
     const lost = new AbortController();
     const beat = () =>
-      this.boss.touch(this.name, job.id).then((response) => affected(response) || lost.abort(), () => {});
+      this.boss.touch(this.name, job.id).then(
+        (response) => affected(response) || lost.abort(),
+        () => {},
+      );
     const heartbeat = setInterval(beat, BEAT_MS);
     return {
       task: { id: data.id, request: data.request, status: "running" },
@@ -155,7 +175,10 @@ export class PostgresQueue implements Queue {
     };
   }
 
-  /** It waits out a restart of the database. Whether a call that broke off had counted, the job itself says. */
+  /**
+   * It waits out a restart of the database. Whether a call that broke off had counted, the job
+   * itself says.
+   */
   async #complete(id: string, outcome: Outcome): Promise<boolean> {
     // PostgreSQL's JSON can hold neither a NUL nor half a character.
     const output = JSON.parse(
@@ -176,7 +199,9 @@ export class PostgresQueue implements Queue {
 
   async requeue({ id }: Task, request: TaskRequest): Promise<void> {
     const job = await this.#latest(id);
-    if (job && isFinished(taskOf(job))) await this.#send({ version: 1, id, round: job.data.round + 1, request });
+    if (job && isFinished(taskOf(job))) {
+      await this.#send({ version: 1, id, round: job.data.round + 1, request });
+    }
   }
 
   async cancel(id: string): Promise<void> {

@@ -1,7 +1,15 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { awaitLock, Database, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
-import { CANCELLED, type Claim, ORPHANED, type Outcome, type Queue, type Task, type TaskRequest } from "../task.ts";
+import {
+  CANCELLED,
+  type Claim,
+  ORPHANED,
+  type Outcome,
+  type Queue,
+  type Task,
+  type TaskRequest,
+} from "../task.ts";
 import { TaskEvents } from "./events.ts";
 
 const MIGRATIONS = [
@@ -18,7 +26,8 @@ const MIGRATIONS = [
 ];
 const LOOK_FOR_CANCEL_MS = 200;
 const IS_ISOLATED = "coalesce(request ->> 'isolate', 0)";
-const IS_READY = "(request ->> 'after' IS NULL OR request ->> 'after' IN (SELECT id FROM tasks WHERE status = 'done'))";
+const IS_READY =
+  "(request ->> 'after' IS NULL OR request ->> 'after' IN (SELECT id FROM tasks WHERE status = 'done'))";
 
 interface Row {
   id: string;
@@ -36,7 +45,10 @@ const taskOf = ({ id, request, status, result, delivery }: Row): Task => ({
   ...(delivery && { delivery: JSON.parse(delivery) }),
 });
 
-/** This machine's queue. A worker is alive for as long as it holds its lock, which the kernel frees when it dies. */
+/**
+ * This machine's queue. A worker is alive for as long as it holds its lock, which the kernel frees
+ * when it dies.
+ */
 export class SqliteQueue implements Queue {
   readonly isShared = false;
   readonly events: TaskEvents;
@@ -49,7 +61,10 @@ export class SqliteQueue implements Queue {
 
   static async open(stores: string): Promise<SqliteQueue> {
     return new SqliteQueue(
-      await openDatabase(join(stores, "tasks.db"), { migrations: MIGRATIONS, holds: "the queued tasks" }),
+      await openDatabase(join(stores, "tasks.db"), {
+        migrations: MIGRATIONS,
+        holds: "the queued tasks",
+      }),
     );
   }
 
@@ -63,16 +78,23 @@ export class SqliteQueue implements Queue {
       "SELECT id, worker FROM tasks WHERE status = 'running'",
     ).all();
     for (const [worker, tasks] of Map.groupBy(running, (task) => task.worker)) {
-      const lock = worker === this.#worker ? undefined : await tryLock(this.#lockFile(worker ?? "serve"));
+      const lock = worker === this.#worker
+        ? undefined
+        : await tryLock(this.#lockFile(worker ?? "serve"));
       if (!lock) continue;
-      for (const { id } of tasks) this.#finish(id, { result: ORPHANED }, "status = 'running' AND worker IS ?", worker);
+      for (const { id } of tasks) {
+        this.#finish(id, { result: ORPHANED }, "status = 'running' AND worker IS ?", worker);
+      }
       rmSync(this.#lockFile(worker ?? "serve"), { force: true });
       lock.release();
     }
   }
 
   add(id: string, request: TaskRequest): Promise<void> {
-    this.db.query("INSERT INTO tasks (id, request, status) VALUES (?, ?, 'queued')").run(id, JSON.stringify(request));
+    this.db.query("INSERT INTO tasks (id, request, status) VALUES (?, ?, 'queued')").run(
+      id,
+      JSON.stringify(request),
+    );
     return Promise.resolve();
   }
 
@@ -102,18 +124,25 @@ export class SqliteQueue implements Queue {
   }
 
   get waiting(): number {
-    return this.db.query<{ tasks: number }, []>("SELECT count(*) AS tasks FROM tasks WHERE status = 'queued'").get()
+    return this.db.query<{ tasks: number }, []>(
+      "SELECT count(*) AS tasks FROM tasks WHERE status = 'queued'",
+    ).get()
       ?.tasks ?? 0;
   }
 
   /** `kinds` says which the worker can take now. */
   async claim(kinds = { isolated: true, inPlace: false }): Promise<Claim | undefined> {
     await (this.#lock ??= awaitLock(this.#lockFile(this.#worker)));
-    return this.#claim(`${IS_ISOLATED} IN (?, ?) AND ${IS_READY}`, kinds.isolated ? 1 : -1, kinds.inPlace ? 0 : -1);
+    return this.#claim(
+      `${IS_ISOLATED} IN (?, ?) AND ${IS_READY}`,
+      kinds.isolated ? 1 : -1,
+      kinds.inPlace ? 0 : -1,
+    );
   }
 
   #claim(condition: string, ...values: (string | number)[]): Claim | undefined {
-    const next = `SELECT seq FROM tasks WHERE status = 'queued' AND ${condition} ORDER BY seq LIMIT 1`;
+    const next =
+      `SELECT seq FROM tasks WHERE status = 'queued' AND ${condition} ORDER BY seq LIMIT 1`;
     const [row] = this.db.query<Row>(
       `UPDATE tasks SET status = 'running', worker = ? WHERE seq = (${next}) RETURNING *`,
     ).all(this.#worker, ...values);
@@ -124,18 +153,31 @@ export class SqliteQueue implements Queue {
     const watch = setInterval(() => isWanted.get(id) || cancelled.abort(), LOOK_FOR_CANCEL_MS);
     const finish = (outcome: Outcome) => {
       clearInterval(watch);
-      return Promise.resolve(this.#finish(id, outcome, "status = 'running' AND worker = ?", this.#worker));
+      return Promise.resolve(
+        this.#finish(id, outcome, "status = 'running' AND worker = ?", this.#worker),
+      );
     };
     return { task: taskOf(row), signal: cancelled.signal, finish };
   }
 
   /** The result is the task's last event, in the same transaction. */
-  #finish(id: string, { result, delivery }: Outcome, condition: string, ...values: (string | null)[]): boolean {
+  #finish(
+    id: string,
+    { result, delivery }: Outcome,
+    condition: string,
+    ...values: (string | null)[]
+  ): boolean {
     return this.db.write(() => {
       const { changes } = this.db.query(
         `UPDATE tasks SET status = ?, result = ?, delivery = ? WHERE id = ? AND ${condition}`,
       )
-        .run(result.status, JSON.stringify(result), delivery ? JSON.stringify(delivery) : null, id, ...values);
+        .run(
+          result.status,
+          JSON.stringify(result),
+          delivery ? JSON.stringify(delivery) : null,
+          id,
+          ...values,
+        );
       if (changes > 0) this.events.record(id, { type: "result", result });
       return changes > 0;
     });
@@ -156,7 +198,8 @@ export class SqliteQueue implements Queue {
 
   #removeWhere(condition: string, value: string | number): void {
     this.db.write(() => {
-      this.db.query(`DELETE FROM events WHERE task IN (SELECT id FROM tasks WHERE ${condition})`).run(value);
+      this.db.query(`DELETE FROM events WHERE task IN (SELECT id FROM tasks WHERE ${condition})`)
+        .run(value);
       this.db.query(`DELETE FROM tasks WHERE ${condition}`).run(value);
     });
   }
@@ -166,9 +209,15 @@ export class SqliteQueue implements Queue {
     return Promise.resolve();
   }
 
-  /** Forgets old tasks that ran in place. An isolated one has a branch, and stays until it is dropped. */
+  /**
+   * Forgets old tasks that ran in place. An isolated one has a branch, and stays until it is
+   * dropped.
+   */
   keepLast(tasks: number): void {
-    this.#removeWhere(`seq <= (SELECT max(seq) FROM tasks) - ? AND result IS NOT NULL AND NOT ${IS_ISOLATED}`, tasks);
+    this.#removeWhere(
+      `seq <= (SELECT max(seq) FROM tasks) - ? AND result IS NOT NULL AND NOT ${IS_ISOLATED}`,
+      tasks,
+    );
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -18,7 +18,9 @@ export interface Source {
 /** The name by which other files import this one. */
 function moduleName(path: string): string {
   const stem = basename(path).replace(/\.\w+$/, "");
-  return /^(index|mod|__init__)$/.test(stem) || path.endsWith(".go") ? basename(dirname(path)) : stem;
+  return /^(index|mod|__init__)$/.test(stem) || path.endsWith(".go")
+    ? basename(dirname(path))
+    : stem;
 }
 
 function parse(path: string, tree: Tree): { source: Source; imports: Set<string> } | undefined {
@@ -32,11 +34,20 @@ function parse(path: string, tree: Tree): { source: Source; imports: Set<string>
   }
   const imports = [...text.matchAll(ecosystem.imports)]
     .map(([, name = ""]) => path.endsWith(".py") ? name.replace(/.*\./, "") : moduleName(name));
-  return { source: { path, text, symbols, isTest: isTestFile(path), users: [] }, imports: new Set(imports) };
+  return {
+    source: { path, text, symbols, isTest: isTestFile(path), users: [] },
+    imports: new Set(imports),
+  };
 }
 
-/** The source files, with who imports whom. Those in `first` are read even where there are too many to read all. */
-export function readSources(tree: Tree, first: readonly string[]): { sources: Source[]; unread: number } {
+/**
+ * The source files, with who imports whom. Those in `first` are read even where there are too many
+ * to read all.
+ */
+export function readSources(
+  tree: Tree,
+  first: readonly string[],
+): { sources: Source[]; unread: number } {
   const paths = [...new Set([...first, ...tree.visibleFiles()])].filter(isSource);
   const parsed = paths.slice(0, MOST_PARSED).flatMap((path) => parse(path, tree) ?? []);
   const sources = parsed.map(({ source }) => source);
@@ -51,7 +62,8 @@ export function readSources(tree: Tree, first: readonly string[]): { sources: So
 
 /** The tests that import a file, or are named after it. */
 export function testsOf({ path, users, isTest }: Source, sources: readonly Source[]): Source[] {
-  const subjectOf = (test: string) => basename(test).replace(/^test[-_]|([._-](test|spec)|Tests?)?\.\w+$/g, "");
+  const subjectOf = (test: string) =>
+    basename(test).replace(/^test[-_]|([._-](test|spec)|Tests?)?\.\w+$/g, "");
   const stem = basename(path).replace(/\.\w+$/, "");
   const named = sources.filter((other) => other.isTest && subjectOf(other.path) === stem);
   return isTest ? [] : [...new Set([...named, ...users.filter((user) => user.isTest)])];

@@ -18,7 +18,9 @@ const MOST_FILES = 200;
 const FILE_HEAD = /^\*\*\* (Add|Delete|Update) File: *(\S.*?)\s*$/;
 
 const unexpected = (line: string, expected: string) =>
-  new TerraError(`The patch has "${clip(line, 80)}" where it needs ${expected}. Nothing was changed.`);
+  new TerraError(
+    `The patch has "${clip(line, 80)}" where it needs ${expected}. Nothing was changed.`,
+  );
 
 function hunksOf(body: string[]): Hunk[] {
   const hunks: Hunk[] = [];
@@ -26,15 +28,18 @@ function hunksOf(body: string[]): Hunk[] {
     const sign = line[0] ?? " ";
     const startsHunk = line.startsWith("@@");
     let hunk = hunks.at(-1);
-    if (!hunk || (startsHunk && hunk.lines.length > 0)) hunks.push(hunk = { anchors: [], lines: [] });
+    if (!hunk || (startsHunk && hunk.lines.length > 0)) {
+      hunks.push(hunk = { anchors: [], lines: [] });
+    }
     if (startsHunk) {
       const anchor = line.replace(/^@@( -\d+(,\d+)? \+\d+(,\d+)? @@.*)?/, "").trim();
       if (anchor) hunk.anchors.push(anchor);
       const [, afterLine] = /^@@ -(\d+),0 /.exec(line) ?? [];
       if (afterLine) hunk.afterLine = Number(afterLine);
     } else if (line.trimEnd() === "*** End of File") hunk.atEnd = true;
-    else if (sign === " " || sign === "-" || sign === "+") hunk.lines.push({ sign, text: line.slice(1) });
-    else throw unexpected(line, 'a line that starts with " ", "-", "+" or "@@"');
+    else if (sign === " " || sign === "-" || sign === "+") {
+      hunk.lines.push({ sign, text: line.slice(1) });
+    } else throw unexpected(line, 'a line that starts with " ", "-", "+" or "@@"');
   }
   return hunks.filter(({ lines }) => lines.length > 0);
 }
@@ -55,13 +60,18 @@ function filePatchOf([head = "", ...rest]: string[]): FilePatch {
   return { kind: "update", path, moveTo, hunks };
 }
 
-/** Reads the format of `apply_patch`. What stands around it, such as a here-document, is passed over. */
+/**
+ * Reads the format of `apply_patch`. What stands around it, such as a here-document, is passed
+ * over.
+ */
 export function parsePatch(text: string): FilePatch[] {
   const lines = text.replace(/^\ufeff/, "").split(/\r?\n/);
   const begin = lines.findIndex((line) => line.trim() === "*** Begin Patch");
   const end = lines.findLastIndex((line) => line.trim() === "*** End Patch");
   if (begin < 0 || end < begin) {
-    throw new TerraError('A patch goes from a line "*** Begin Patch" to a line "*** End Patch". Nothing was changed.');
+    throw new TerraError(
+      'A patch goes from a line "*** Begin Patch" to a line "*** End Patch". Nothing was changed.',
+    );
   }
   const sections: string[][] = [];
   for (const line of lines.slice(begin + 1, end)) {

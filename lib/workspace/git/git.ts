@@ -5,14 +5,23 @@ import { pointerIn, realPath, topAbove } from "../../config/mod.ts";
 export const GIT_LINK_MODE = 0o120000;
 const TIMEOUT_MS = 30_000;
 /** Settings through which a mere `git status` could run a program. */
-const INERT = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.pager=cat", "protocol.allow=never"];
-const WANTED_SETTINGS = String.raw`^(core\.(hookspath|excludesfile)|include\.path|filter\..*\.(clean|smudge|process))$`;
+const INERT = [
+  "core.fsmonitor=false",
+  "core.hooksPath=/dev/null",
+  "core.pager=cat",
+  "protocol.allow=never",
+];
+const WANTED_SETTINGS = String
+  .raw`^(core\.(hookspath|excludesfile)|include\.path|filter\..*\.(clean|smudge|process))$`;
 
 /** Git LFS as it installs itself. Its files cannot be compared or restored without it. */
 export const isPlainLfs = (command: string): boolean =>
   /^git-lfs (filter-process|(clean|smudge) -- %f)( --skip)?$/.test(command);
 
-/** The git folder of the repository whose top is `folder`, then the common one if it is a linked worktree. */
+/**
+ * The git folder of the repository whose top is `folder`, then the common one if it is a linked
+ * worktree.
+ */
 export function gitFoldersOf(folder: string): string[] {
   const { real, info } = realPath(".git", folder);
   if (!info) return [];
@@ -33,7 +42,9 @@ interface Plumbing {
   indexFile?: string;
 }
 
-/** Terra's own calls to git. They run nothing that the agent could have planted, and take no locks. */
+/**
+ * Terra's own calls to git. They run nothing that the agent could have planted, and take no locks.
+ */
 export class Git {
   /** Relative to the workspace, as it was when the session began. */
   tracked: ReadonlySet<string> = new Set();
@@ -53,7 +64,10 @@ export class Git {
     const git = new Git(workspace);
     if (!git.top || !git.program) return git;
     const output = async (argv: string[]) => {
-      const child = Bun.spawn(argv, { ...git.#options(workspace), stdio: ["ignore", "pipe", "ignore"] });
+      const child = Bun.spawn(argv, {
+        ...git.#options(workspace),
+        stdio: ["ignore", "pipe", "ignore"],
+      });
       return (await new Response(child.stdout).text()).split("\0").filter(Boolean);
     };
     const [tracked, settings] = await Promise.all([
@@ -61,7 +75,9 @@ export class Git {
       output([git.program, "config", "-z", "--get-regexp", WANTED_SETTINGS]),
     ]);
     git.tracked = new Set(tracked);
-    for (const [key = "", value = ""] of settings.map((line) => line.split("\n"))) git.#settings.set(key, value);
+    for (const [key = "", value = ""] of settings.map((line) => line.split("\n"))) {
+      git.#settings.set(key, value);
+    }
     return git;
   }
 
@@ -78,38 +94,52 @@ export class Git {
   }
 
   #closedFilters(): string[] {
-    return [...this.#settings].filter(([key, value]) => key.startsWith("filter.") && !isPlainLfs(value)).map(([key]) =>
-      key
-    );
+    return [...this.#settings].filter(([key, value]) =>
+      key.startsWith("filter.") && !isPlainLfs(value)
+    ).map(([key]) => key);
   }
 
   /** Whether a checkout would send the file through a filter that Terra does not run. */
   hasClosedFilter(path: string): boolean {
     const filters = this.#closedFilters();
-    const name = filters.length > 0 && this.run(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
+    const name = filters.length > 0 &&
+      this.run(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
     return filters.some((key) => key.startsWith(`filter.${name}.`));
   }
 
   /** All the settings that hold in `cwd`, without Terra's own. */
   settingsListing(cwd: string): string {
-    return Bun.spawnSync([this.program ?? "git", "config", "-z", "--list"], this.#options(cwd)).stdout.toString();
+    return Bun.spawnSync([this.program ?? "git", "config", "-z", "--list"], this.#options(cwd))
+      .stdout.toString();
   }
 
   #argv(args: string[]): string[] {
     // A planted .gitattributes could send any file through one of the user's filters.
     const filters = this.#closedFilters()
       .flatMap((key) => [`${key}=`, `${key.replace(/\w+$/, "required")}=false`]);
-    return [this.program ?? "git", ...[...INERT, ...filters].flatMap((setting) => ["-c", setting]), ...args];
+    return [
+      this.program ?? "git",
+      ...[...INERT, ...filters].flatMap((setting) => ["-c", setting]),
+      ...args,
+    ];
   }
 
   #options(cwd: string) {
     const { HOME, XDG_CONFIG_HOME } = process.env;
     const PATH = trustedPath(this.workspace);
-    return { cwd, env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, timeout: TIMEOUT_MS };
+    return {
+      cwd,
+      env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" },
+      timeout: TIMEOUT_MS,
+    };
   }
 
   /** What git printed, or `undefined` if it failed. */
-  bytes(args: string[], cwd = this.workspace, { input, indexFile }: Plumbing = {}): Buffer | undefined {
+  bytes(
+    args: string[],
+    cwd = this.workspace,
+    { input, indexFile }: Plumbing = {},
+  ): Buffer | undefined {
     if (!this.program || !stat(cwd)?.isDirectory()) return undefined;
     const options = this.#options(cwd);
     const { success, stdout } = Bun.spawnSync(this.#argv(args), {
@@ -132,8 +162,16 @@ export class Git {
       env: { ...options.env, ...env },
       stdio: [input === undefined ? "ignore" : Buffer.from(input), "pipe", "pipe"],
     });
-    const [output, said, code] = await Promise.all([child.stdout.bytes(), child.stderr.text(), child.exited]);
-    if (code !== 0) throw new TerraError(`git failed: ${clip(said.replace(/^hint:.*|^(fatal|error): /gm, ""), 600)}`);
+    const [output, said, code] = await Promise.all([
+      child.stdout.bytes(),
+      child.stderr.text(),
+      child.exited,
+    ]);
+    if (code !== 0) {
+      throw new TerraError(
+        `git failed: ${clip(said.replace(/^hint:.*|^(fatal|error): /gm, ""), 600)}`,
+      );
+    }
     return Buffer.from(output);
   }
 
@@ -150,13 +188,21 @@ export class Git {
     return this.run(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
   }
 
-  /** Uncommitted changes, as git's two letters and an absolute path. `undefined` if git cannot say. */
+  /**
+   * Uncommitted changes, as git's two letters and an absolute path. `undefined` if git cannot say.
+   */
   status(
     cwd = this.workspace,
     paths: string[] = ["."],
     untracked = true,
   ): { code: string; path: string }[] | undefined {
-    const flags = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", untracked ? "-uall" : "-uno"];
+    const flags = [
+      "--porcelain",
+      "-z",
+      "--no-renames",
+      "--ignore-submodules=all",
+      untracked ? "-uall" : "-uno",
+    ];
     const output = this.run(["status", ...flags, "--", ...paths], cwd);
     const top = topAbove(cwd);
     return output?.split("\0").filter(Boolean).map((line) => ({

@@ -16,7 +16,9 @@ export function disarmGit(before: Guarded, after: Guarded): string[] {
   const rewritten: string[] = [];
   for (const folder of after.gitFolders.filter(isNew)) {
     const hooks = join(folder, "hooks");
-    const scripts = stat(hooks)?.isDirectory() ? readdirSync(hooks).map((name) => join(hooks, name)) : [hooks];
+    const scripts = stat(hooks)?.isDirectory()
+      ? readdirSync(hooks).map((name) => join(hooks, name))
+      : [hooks];
     planted.push(
       ...[...scripts, join(folder, "commondir"), join(folder, "config.worktree")].filter((path) =>
         stat(path) && !path.endsWith(".sample")
@@ -29,7 +31,11 @@ export function disarmGit(before: Guarded, after: Guarded): string[] {
     writeFileSync(config, (lines ?? []).filter((line) => PLAIN_SETTING.test(line)).join("\n"));
     rewritten.push(config);
   }
-  for (const pointer of after.readOnly.filter((path) => basename(path) === ".git" && !before.readOnly.includes(path))) {
+  for (
+    const pointer of after.readOnly.filter((path) =>
+      basename(path) === ".git" && !before.readOnly.includes(path)
+    )
+  ) {
     const [target = ""] = gitFoldersOf(dirname(pointer));
     if (isNew(target)) planted.push(pointer);
   }

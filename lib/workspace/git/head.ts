@@ -20,10 +20,14 @@ export function movedSince(git: Git, then: Head, paths: readonly string[]): stri
   const [oldCommit, oldBranch] = then.split(" ");
   const [commit, branch] = now.split(" ");
   if (!commit || commit === oldCommit) return undefined;
-  if (oldBranch && branch !== oldBranch) return `That change was made on ${place(then)}, and this is ${place(now)}`;
+  if (oldBranch && branch !== oldBranch) {
+    return `That change was made on ${place(then)}, and this is ${place(now)}`;
+  }
   const listing = oldCommit ? ["diff", "--no-renames", "--relative", oldCommit] : ["ls-tree", "-r"];
   const changed = git.run([...listing, "--name-only", "-z", commit, "--"])?.split("\0");
   const committed = new Set(paths).intersection(new Set(changed ?? paths));
   if (committed.size === 0) return undefined;
-  return `Since that change, ${listed([...committed])} ${committed.size === 1 ? "was" : "were"} committed`;
+  return `Since that change, ${listed([...committed])} ${
+    committed.size === 1 ? "was" : "were"
+  } committed`;
 }

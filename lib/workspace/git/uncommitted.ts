@@ -23,22 +23,32 @@ export function againstHead({ git, policy }: Workspace, path: string): FileChang
 }
 
 /** Of the agent's changes, the files that the user has changed too, before it or after. */
-export function mixedWithUsers({ git, tree, checkpoints }: Checkout, changes: readonly Change[]): string[] {
+export function mixedWithUsers(
+  { git, tree, checkpoints }: Checkout,
+  changes: readonly Change[],
+): string[] {
   const written = new Set(
-    checkpoints.store.changes("session = ?", checkpoints.turn.session).map(({ after }) => hashIn(after)),
+    checkpoints.store.changes("session = ?", checkpoints.turn.session).map(({ after }) =>
+      hashIn(after)
+    ),
   );
   const startedClean = ({ path, before }: Change) => {
     const head = git.blob("HEAD", path);
-    return before === "" || (head && (hashIn(before) === hashOf(head) || written.has(hashOf(head))));
+    return before === "" ||
+      (head && (hashIn(before) === hashOf(head) || written.has(hashOf(head))));
   };
   const changedSince = ({ path, after }: Change) => {
     const now = kindOf(after) === "file" ? readFile(tree.absolute(path)) : undefined;
     return now && hashIn(after) !== hashOf(now);
   };
-  return changes.filter((change) => !startedClean(change) || changedSince(change)).map(({ path }) => path);
+  return changes.filter((change) => !startedClean(change) || changedSince(change)).map(({ path }) =>
+    path
+  );
 }
 
-/** Commits as the user would, with their hooks and signing. What else they have staged stays staged. */
+/**
+ * Commits as the user would, with their hooks and signing. What else they have staged stays staged.
+ */
 export function commitAsUser(
   { program = "git", workspace }: Git,
   files: readonly FileChange[],
@@ -46,7 +56,10 @@ export function commitAsUser(
 ): string {
   const run = (args: string[]) => {
     const options = { cwd: workspace, env: process.env, stdin: "ignore" } as const;
-    const { success, stdout, stderr } = Bun.spawnSync([program, "--literal-pathspecs", ...args], options);
+    const { success, stdout, stderr } = Bun.spawnSync(
+      [program, "--literal-pathspecs", ...args],
+      options,
+    );
     const said = `${stdout}${stderr}`.trim();
     if (!success) throw new TerraError(`git ${args[0]} failed, so nothing was committed:\n${said}`);
     return said;
@@ -57,7 +70,11 @@ export function commitAsUser(
 }
 
 /** Returns the files to what is committed, as a step that redo reverses. */
-export async function discardChanges(git: Git, history: History, paths: string[]): Promise<UndoReport> {
+export async function discardChanges(
+  git: Git,
+  history: History,
+  paths: string[],
+): Promise<UndoReport> {
   const filtered = paths.filter((path) => git.hasClosedFilter(path));
   if (filtered.length > 0) {
     throw new TerraError(
@@ -72,7 +89,9 @@ export async function discardChanges(git: Git, history: History, paths: string[]
     const content = mode
       ? git.bytes(["cat-file", mode === GIT_LINK_MODE ? "blob" : "--filters", `HEAD:./${path}`])
       : undefined;
-    if (mode && !content) throw new TerraError(`git cannot give the committed ${path}, so nothing was discarded.`);
+    if (mode && !content) {
+      throw new TerraError(`git cannot give the committed ${path}, so nothing was discarded.`);
+    }
     return { path, content, mode };
   });
   const report = await history.discard(targets);

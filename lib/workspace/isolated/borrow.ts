@@ -25,16 +25,28 @@ function isSmall(folder: string): boolean {
   return true;
 }
 
-/** With reflinks where the file system has them. `from` is a folder, and `to` gets what is in it. */
+/**
+ * With reflinks where the file system has them. `from` is a folder, and `to` gets what is in it.
+ */
 async function copyFolder(from: string, to: string): Promise<void> {
   mkdirSync(to, { recursive: true });
-  const flags = process.platform === "linux" ? ["-a", "--no-preserve=ownership", "--reflink=auto"] : ["-Rpc"];
-  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], { env: {}, stdio: ["ignore", "ignore", "pipe"] });
+  const flags = process.platform === "linux"
+    ? ["-a", "--no-preserve=ownership", "--reflink=auto"]
+    : ["-Rpc"];
+  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
+    env: {},
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   const said = await child.stderr.text();
-  if (await child.exited !== 0) throw new TerraError(`Cannot copy ${from} for the task: ${clip(said, 300)}`);
+  if (await child.exited !== 0) {
+    throw new TerraError(`Cannot copy ${from} for the task: ${clip(said, 300)}`);
+  }
 }
 
-/** What a build needs and no commit has: ignored files and folders, and submodules. Relative to git's top folder. */
+/**
+ * What a build needs and no commit has: ignored files and folders, and submodules. Relative to
+ * git's top folder.
+ */
 export async function listIgnored({ git }: { git: Git }, top: string): Promise<string[]> {
   const ignored = [
     "ls-files",
@@ -53,7 +65,8 @@ export async function listIgnored({ git }: { git: Git }, top: string): Promise<s
     git.run(["config", "-z", "-f", ".gitmodules", "--get-regexp", String.raw`\.path$`], top);
   const submodules = (modules || "").split("\0").map((entry) => entry.split("\n")[1] ?? "")
     .filter((path) =>
-      path && realPath(path, top).real === join(top, path) && stat(join(top, path, ".git")) && !path.includes("..")
+      path && realPath(path, top).real === join(top, path) && stat(join(top, path, ".git")) &&
+      !path.includes("..")
     );
   // git also lists a folder that is not ignored itself, if all in it is.
   const outermost = (path: string) =>
@@ -74,7 +87,9 @@ export async function lend(
     const [from, to] = [join(origin, path), join(top, path)];
     const info = stat(from);
     // The commit may have a file or a link of its own on the way there.
-    const isFree = foldersAbove(path).every((folder) => stat(join(top, folder))?.isDirectory() ?? true) &&
+    const isFree = foldersAbove(path).every((folder) =>
+      stat(join(top, folder))?.isDirectory() ?? true
+    ) &&
       (!stat(to) || (stat(to)?.isDirectory() && readdirSync(to).length === 0));
     if (!info || !isFree) continue;
     if (!info.isDirectory()) {
@@ -84,24 +99,37 @@ export async function lend(
       continue;
     }
     // Only on disk can the checkout see, and so hide, what is guarded.
-    const holdsGuarded = isWithin(from, policy.workspace) && tree.holdsGuarded(relative(policy.workspace, from));
-    if (holdsGuarded || stat(join(from, ".git")) || borrowed.length >= MOST_LAYERS || isSmall(from)) {
+    const holdsGuarded = isWithin(from, policy.workspace) &&
+      tree.holdsGuarded(relative(policy.workspace, from));
+    if (
+      holdsGuarded || stat(join(from, ".git")) || borrowed.length >= MOST_LAYERS || isSmall(from)
+    ) {
       await copyFolder(from, to);
       removeTree(join(to, ".git"));
       continue;
     }
     mkdirSync(to, { recursive: true });
     // By this file Terra knows a virtual environment.
-    if (stat(join(from, "pyvenv.cfg"))?.isFile()) copyFileSync(join(from, "pyvenv.cfg"), join(to, "pyvenv.cfg"));
+    if (stat(join(from, "pyvenv.cfg"))?.isFile()) {
+      copyFileSync(
+        join(from, "pyvenv.cfg"),
+        join(to, "pyvenv.cfg"),
+      );
+    }
     borrowed.push(path);
   }
   return borrowed;
 }
 
 const matching = (cwd: string, patterns: string[]) =>
-  patterns.flatMap((pattern) => [...new Bun.Glob(pattern).scanSync({ cwd, dot: true, absolute: true })]);
+  patterns.flatMap((
+    pattern,
+  ) => [...new Bun.Glob(pattern).scanSync({ cwd, dot: true, absolute: true })]);
 
-/** An editable install and a script's first line name the user's folder, whose code is not the one under test. */
+/**
+ * An editable install and a script's first line name the user's folder, whose code is not the one
+ * under test.
+ */
 function repoint(environment: string, origin: string, top: string): void {
   for (
     const file of matching(environment, [
@@ -110,14 +138,19 @@ function repoint(environment: string, origin: string, top: string): void {
       "lib/*/site-packages/__editable__*.py",
     ])
   ) {
-    const content = (stat(file)?.size ?? Infinity) < 1_000_000 && stat(file)?.isFile() ? readFileSync(file) : undefined;
+    const content = (stat(file)?.size ?? Infinity) < 1_000_000 && stat(file)?.isFile()
+      ? readFileSync(file)
+      : undefined;
     if (content?.includes(origin) && !content.includes(0)) {
       writeFileSync(file, content.toString().replaceAll(origin, top));
     }
   }
 }
 
-export async function copyBorrowed(isolation: Isolation | undefined, isMounted: boolean): Promise<void> {
+export async function copyBorrowed(
+  isolation: Isolation | undefined,
+  isMounted: boolean,
+): Promise<void> {
   if (!isolation) return;
   const { origin, top, borrowed } = isolation;
   for (const path of borrowed.splice(0)) await copyFolder(join(origin, path), join(top, path));

@@ -5,7 +5,10 @@ import { removeTree, stat } from "../../base/mod.ts";
 import type { Workspace } from "../checkout.ts";
 import { commitTree } from "./commits.ts";
 
-/** A commit of the working tree as it is, on no branch. `undefined` where there is no commit to put it on. */
+/**
+ * A commit of the working tree as it is, on no branch. `undefined` where there is no commit to put
+ * it on.
+ */
 export async function commitOfWorkingTree({ git, tree }: Workspace): Promise<string | undefined> {
   const head = git.top && git.commitOf("HEAD");
   if (!git.top || !head) return undefined;
@@ -15,7 +18,9 @@ export async function commitOfWorkingTree({ git, tree }: Workspace): Promise<str
     const call = { env: { GIT_INDEX_FILE: join(folder, "index") } };
     if (stat(index)) cpSync(index, call.env.GIT_INDEX_FILE, { preserveTimestamps: true });
     const visible = new Set(tree.visibleFiles());
-    const untracked = (await git.text(["ls-files", "-z", "--others", "--exclude-standard"])).split("\0").filter((
+    const untracked = (await git.text(["ls-files", "-z", "--others", "--exclude-standard"])).split(
+      "\0",
+    ).filter((
       path,
     ) => visible.has(path));
     await git.call(["add", "--update", "."], call);

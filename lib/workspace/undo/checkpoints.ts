@@ -11,14 +11,24 @@ import { rollBack, touchesGuarded } from "./rollback.ts";
 import { type Scan, Snapshot } from "./snapshot.ts";
 import { type Change, kindOf, netChanges, type State, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
-import { type Attributed, COMMAND_WATCH, HEARTBEAT_MS, type Targets, type Watch, Watches } from "./watches.ts";
+import {
+  type Attributed,
+  COMMAND_WATCH,
+  HEARTBEAT_MS,
+  type Targets,
+  type Watch,
+  Watches,
+} from "./watches.ts";
 
 const EDIT_PATIENCE_MS = 2000;
 
 interface CommandReport {
   changes: Change[];
   rolledBack: string[];
-  /** Rolled back because the command wrote back what the model saw altered. Each says which file, and why. */
+  /**
+   * Rolled back because the command wrote back what the model saw altered. Each says which file,
+   * and why.
+   */
   spoilt: string[];
   /** Changed or removed, and beyond undo. */
   lost: string[];
@@ -49,7 +59,10 @@ interface Job {
 /** Records what the agent changes, and only that, turn by turn. */
 export class Checkpoints {
   turn: Turn;
-  /** Ignored folders that the agent's commands made in this turn. Removing them loses nothing of the user's. */
+  /**
+   * Ignored folders that the agent's commands made in this turn. Removing them loses nothing of the
+   * user's.
+   */
   readonly madeFolders = new Set<string>();
   /** Is told of files that the disk has no room to save, once for each. */
   onNoRoom: (paths: string[]) => void = () => {};
@@ -77,7 +90,11 @@ export class Checkpoints {
     { terraHome, id }: { terraHome: string; id: string },
     session = "",
   ): Promise<Checkpoints> {
-    return new Checkpoints(await Store.open(join(terraHome, "checkpoints", `${id}.db`)), tree, session);
+    return new Checkpoints(
+      await Store.open(join(terraHome, "checkpoints", `${id}.db`)),
+      tree,
+      session,
+    );
   }
 
   /** Grows with every change that an agent makes to the workspace. */
@@ -91,7 +108,10 @@ export class Checkpoints {
     this.madeFolders.clear();
   }
 
-  /** Takes the snapshot while the model thinks. A failure here is met again, and reported, by the first command. */
+  /**
+   * Takes the snapshot while the model thinks. A failure here is met again, and reported, by the
+   * first command.
+   */
   warm(): void {
     this.#warming ??= (async () => {
       const lock = await this.store.tryLock();
@@ -118,7 +138,10 @@ export class Checkpoints {
     }
   }
 
-  /** Runs `work` while no other Terra changes the workspace, and with all that went before it on record. */
+  /**
+   * Runs `work` while no other Terra changes the workspace, and with all that went before it on
+   * record.
+   */
   exclusively<T>(work: () => T | Promise<T>, waiting: Waiting = {}): Promise<T> {
     return this.#locked(waiting, async () => {
       await this.recover();
@@ -127,8 +150,9 @@ export class Checkpoints {
   }
 
   /**
-   * Runs a file tool, one at a time among all Terras. It also lets a short command finish, since that may be rewriting
-   * the same file; but it does not wait out a long one, nor this session's first snapshot.
+   * Runs a file tool, one at a time among all Terras. It also lets a short command finish, since
+   * that may be rewriting the same file; but it does not wait out a long one, nor this session's
+   * first snapshot.
    */
   async editing<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
     using held = new DisposableStack();
@@ -142,7 +166,10 @@ export class Checkpoints {
     return await work();
   }
 
-  /** What counts is how long the other's command has run: a row of short ones must not wear out the wait. */
+  /**
+   * What counts is how long the other's command has run: a row of short ones must not wear out the
+   * wait.
+   */
   async #lockUnlessLong(signal: AbortSignal): Promise<Lock | undefined> {
     for (const began = Date.now();; await sleep(10, undefined, { signal })) {
       const lock = await this.store.tryLock();
@@ -164,7 +191,10 @@ export class Checkpoints {
   }
 
   /** Runs a command between two snapshots. What differs between them is the command's doing. */
-  around(options: CommandOptions, run: (guarded: Guarded) => Promise<Job | void>): Promise<CommandReport> {
+  around(
+    options: CommandOptions,
+    run: (guarded: Guarded) => Promise<Job | void>,
+  ): Promise<CommandReport> {
     return this.#locked(options, async () => {
       const { ignoredFolders } = await this.#catchUp(options.signal);
       const guarded = this.tree.guarded(options.cwd);
@@ -178,12 +208,17 @@ export class Checkpoints {
       const report = await this.#closeCommand(watch, options, ignoredFolders);
       const disarmed = options.confined ? disarmGit(guarded, this.tree.guarded(options.cwd)) : [];
       if (outcome.status === "rejected") throw outcome.reason;
-      const inWorkspace = disarmed.map((path) => path.replace(`${this.tree.policy.workspace}/`, ""));
+      const inWorkspace = disarmed.map((path) =>
+        path.replace(`${this.tree.policy.workspace}/`, "")
+      );
       return { ...report, rolledBack: [...this.#rolledBack.splice(0), ...inWorkspace] };
     });
   }
 
-  #watchOver({ agent, confined, targets }: CommandOptions, { readOnly, hidden, terraFolders }: Guarded): Watch {
+  #watchOver(
+    { agent, confined, targets }: CommandOptions,
+    { readOnly, hidden, terraFolders }: Guarded,
+  ): Watch {
     this.turn.head ??= readHead(this.tree.git);
     const untouchable = confined ? [...readOnly, ...hidden, ...terraFolders] : [];
     const now = Date.now();
@@ -230,17 +265,23 @@ export class Checkpoints {
     const wereIgnored = new Set(ignoredBefore);
     const isRevealed = ({ path, before }: Change) =>
       before === "" && [...foldersAbove(path), path].some((folder) => wereIgnored.has(folder));
-    const made = this.#watches.attribute(first.differences.filter((change) => !isRevealed(change)), [watch]);
+    const made = this.#watches.attribute(
+      first.differences.filter((change) => !isRevealed(change)),
+      [watch],
+    );
     const harms = new Map(made.flatMap((change) => {
       const edited = kindOf(change.before) === "file" && kindOf(change.after) === "file";
-      const harm = edited && options.harm?.(this.store.content(change.before), this.store.content(change.after));
+      const harm = edited &&
+        options.harm?.(this.store.content(change.before), this.store.content(change.after));
       return harm ? [[change, `${change.path} ${harm}`]] : [];
     }));
     if (options.movesHead?.()) {
       this.turn.head = readHead(this.tree.git);
       this.store.saveHead(this.turn);
     }
-    const { scan, changes } = await this.#conclude(first, made, new Map([[COMMAND_WATCH, watch]]), [...harms.keys()]);
+    const { scan, changes } = await this.#conclude(first, made, new Map([[COMMAND_WATCH, watch]]), [
+      ...harms.keys(),
+    ]);
 
     const areIgnored = new Set(scan.ignoredFolders);
     const infoOf = (folder: string) => stat(this.tree.absolute(folder));
@@ -249,7 +290,9 @@ export class Checkpoints {
     }
     const removed = [...wereIgnored.difference(areIgnored).difference(this.madeFolders)]
       .filter((folder) => !CACHE_FOLDER.test(folder) && !infoOf(folder));
-    const unsaved = changes.filter(({ before, after }) => [before, after].some((state) => kindOf(state) === "opaque"));
+    const unsaved = changes.filter(({ before, after }) =>
+      [before, after].some((state) => kindOf(state) === "opaque")
+    );
     const lost = [...removed.map((folder) => `${folder}/`), ...unsaved.map(({ path }) => path)];
     return { changes, spoilt: [...harms.values()], lost };
   }
@@ -257,11 +300,17 @@ export class Checkpoints {
   /** Only during a turn of its own does a Terra take a guarded file back. */
   #isForbidden(change: Attributed): boolean {
     const { watch, sure, ctime = 0 } = change;
-    return watch.turn.id === this.turn.id && (sure || ctime >= this.#turnBegan) && touchesGuarded(change, this.tree);
+    return watch.turn.id === this.turn.id && (sure || ctime >= this.#turnBegan) &&
+      touchesGuarded(change, this.tree);
   }
 
   /** Rolls back what must not stand, records the rest, and makes the disk the snapshot. */
-  async #conclude(first: Scan, made: Attributed[], watches: Map<string, Watch>, spoilt: Attributed[] = []) {
+  async #conclude(
+    first: Scan,
+    made: Attributed[],
+    watches: Map<string, Watch>,
+    spoilt: Attributed[] = [],
+  ) {
     const forbidden = made.filter((change) => this.#isForbidden(change));
     const refused = new Set([...forbidden, ...spoilt]);
     if (refused.size > 0) rollBack(this, [...refused]);
@@ -282,13 +331,20 @@ export class Checkpoints {
     return { scan, changes };
   }
 
-  /** Brings the snapshot up to date, and records what jobs and killed commands have done since the last. */
+  /**
+   * Brings the snapshot up to date, and records what jobs and killed commands have done since the
+   * last.
+   */
   async #catchUp(signal?: AbortSignal): Promise<Scan> {
     mendInterrupted(this.store, this.tree.policy.workspace);
     const scan = await this.#snapshot.scan(signal);
     for (const [key, watch] of this.#jobs) this.#beat(key, watch);
     const watches = this.#watches.open();
-    return (await this.#conclude(scan, this.#watches.attribute(scan.differences, [...watches.values()]), watches)).scan;
+    return (await this.#conclude(
+      scan,
+      this.#watches.attribute(scan.differences, [...watches.values()]),
+      watches,
+    )).scan;
   }
 
   /** Puts on record what a kill or a background job has left off it. The caller holds the lock. */
@@ -323,7 +379,10 @@ export class Checkpoints {
 
   /** The files that differ because of this session's agents, with what was undone left out. */
   changedInSession(): Change[] {
-    return this.#filesChanged("session = ? AND kind = 'agent' AND status IN ('live', 'conflict')", this.turn.session);
+    return this.#filesChanged(
+      "session = ? AND kind = 'agent' AND status IN ('live', 'conflict')",
+      this.turn.session,
+    );
   }
 
   /** A state's bytes. A link's are `link:TARGET`. */

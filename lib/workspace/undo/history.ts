@@ -22,7 +22,10 @@ const LONGEST_DIFF = 40_000;
 
 /** For a model to read. */
 export const changesAsText = (files: readonly FileChange[]): string =>
-  files.map(({ path, change, diff }) => `${path} (${change})\n${diff}`).join("\n\n").slice(0, LONGEST_DIFF);
+  files.map(({ path, change, diff }) => `${path} (${change})\n${diff}`).join("\n\n").slice(
+    0,
+    LONGEST_DIFF,
+  );
 
 export interface UndoReport {
   files: FileChange[];
@@ -40,7 +43,9 @@ export interface UndoReport {
   warning?: string;
 }
 
-/** Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns. */
+/**
+ * Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns.
+ */
 export class History {
   readonly #undo: Undo;
 
@@ -56,9 +61,9 @@ export class History {
     const { policy } = this.checkpoints.tree;
     return changes.filter(touchesFile).map(({ path, before, after }) => {
       const secret = ["hidden", "exposed"].includes(policy.guardOf(path) ?? "");
-      const [old, now] = [before, after].map((state) => this.checkpoints.contentOf(state)).map((content) =>
-        content && asUtf8(content)
-      );
+      const [old, now] = [before, after].map((state) => this.checkpoints.contentOf(state)).map((
+        content,
+      ) => content && asUtf8(content));
       const [oldMode, mode] = [before, after].map((state) => /^file:(\d+)/.exec(state)?.[1]);
       const lines = [
         oldMode && mode && oldMode !== mode && `mode ${oldMode} to ${mode}`,
@@ -102,8 +107,14 @@ export class History {
   }
 
   /** `lastTurn` is the newest turn that the session's log says changed files. */
-  async undo({ lastTurn, ...wanted }: Omit<Selection, "session"> & { lastTurn?: string }): Promise<UndoReport> {
-    const selection = { ...wanted, session: this.session, paths: this.#relative(wanted.paths ?? []) };
+  async undo(
+    { lastTurn, ...wanted }: Omit<Selection, "session"> & { lastTurn?: string },
+  ): Promise<UndoReport> {
+    const selection = {
+      ...wanted,
+      session: this.session,
+      paths: this.#relative(wanted.paths ?? []),
+    };
     await this.#catchUp();
     const waiting = wanted.unattributed ? [] : this.#undo.waitingConflicts(selection);
     const unattributed = wanted.unattributed ? [] : this.#undo.unattributed(selection);
@@ -117,7 +128,11 @@ export class History {
   }
 
   async redo({ preview, force }: Pick<Selection, "preview" | "force"> = {}): Promise<UndoReport> {
-    return this.#report("redo", await this.#undo.redo({ session: this.session, preview, force }), preview);
+    return this.#report(
+      "redo",
+      await this.#undo.redo({ session: this.session, preview, force }),
+      preview,
+    );
   }
 
   /** A Terra that holds the lock has caught up already. */
@@ -146,6 +161,8 @@ export class History {
   /** What the last turn that changed files did. */
   async diff(paths: string[] = []): Promise<FileChange[]> {
     await this.#catchUp();
-    return this.describe(this.#undo.lastTurn({ session: this.session, paths: this.#relative(paths) }));
+    return this.describe(
+      this.#undo.lastTurn({ session: this.session, paths: this.#relative(paths) }),
+    );
   }
 }

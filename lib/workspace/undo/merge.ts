@@ -16,7 +16,9 @@ function hunks(base: string[], other: string[]): Hunk[] | undefined {
   const found: Hunk[] = [];
   let at = 0;
   for (const { added, removed, value } of parts ?? []) {
-    if ((added || removed) && found.at(-1)?.end !== at) found.push({ start: at, end: at, lines: [] });
+    if ((added || removed) && found.at(-1)?.end !== at) {
+      found.push({ start: at, end: at, lines: [] });
+    }
     const hunk = found.at(-1);
     if (!added) at += value.length;
     if (hunk && added) hunk.lines = hunk.lines.concat(value);

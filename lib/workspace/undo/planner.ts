@@ -28,7 +28,9 @@ export interface Reversal {
   moved?: string;
 }
 
-/** Works out what would take recorded changes out of the files as they are now. It changes no file. */
+/**
+ * Works out what would take recorded changes out of the files as they are now. It changes no file.
+ */
 export class Planner {
   constructor(private readonly store: Store, private readonly workspace: string) {}
 
@@ -44,7 +46,11 @@ export class Planner {
       const current = this.stateOf(path);
       const { target, conflict } = this.#reverseAll(joinSteps(steps), current);
       if (target === current && !conflict) continue;
-      if (steps.some(({ before, after }) => [before, after, current].some((state) => kindOf(state) === "opaque"))) {
+      if (
+        steps.some(({ before, after }) =>
+          [before, after, current].some((state) => kindOf(state) === "opaque")
+        )
+      ) {
         reversal.unsaved.push(path);
         continue;
       }
@@ -62,7 +68,9 @@ export class Planner {
       if (!this.#fits(change, planned, leaving.get(change.path) ?? 0)) {
         planned.delete(change.path);
         if (touchesFile(change)) reversal.conflicts.push(change.path);
-      } else if (change.after === "") leaving.set(dirname(change.path), (leaving.get(dirname(change.path)) ?? 0) + 1);
+      } else if (change.after === "") {
+        leaving.set(dirname(change.path), (leaving.get(dirname(change.path)) ?? 0) + 1);
+      }
     }
     reversal.changes = [...planned.values()].sort((a, b) => a.path < b.path ? -1 : 1);
     return reversal;
@@ -81,7 +89,10 @@ export class Planner {
     return true;
   }
 
-  /** It goes back as far as it can: a later step may have destroyed the very edit that an earlier one conflicts with. */
+  /**
+   * It goes back as far as it can: a later step may have destroyed the very edit that an earlier
+   * one conflicts with.
+   */
   #reverseAll(steps: Change[], current: State): { target: State; conflict: boolean } {
     let target = current;
     for (const step of steps.toReversed()) {
@@ -95,24 +106,37 @@ export class Planner {
   /** `current` without what `step` did. `undefined` for a conflict. */
   #reverse({ before, after }: Change, current: State): State | undefined {
     if (current === after || current === before) return before;
-    if ([before, after, current].every((state) => state === "" || kindOf(state) === "folder")) return current;
+    if ([before, after, current].every((state) => state === "" || kindOf(state) === "folder")) {
+      return current;
+    }
     if (![before, after, current].every((state) => kindOf(state) === "file")) return undefined;
     const mode = modeOf(current) === modeOf(after) ? modeOf(before) : modeOf(current);
     if (hashIn(before) === hashIn(after)) return fileState(mode, hashIn(current));
-    if (hashIn(current) === hashIn(after) || hashIn(current) === hashIn(before)) return fileState(mode, hashIn(before));
-    const merged = mergeLines(this.store.content(after), this.store.content(current), this.store.content(before));
+    if (hashIn(current) === hashIn(after) || hashIn(current) === hashIn(before)) {
+      return fileState(mode, hashIn(before));
+    }
+    const merged = mergeLines(
+      this.store.content(after),
+      this.store.content(current),
+      this.store.content(before),
+    );
     return merged && fileState(mode, this.store.keep(merged));
   }
 }
 
-/** The paths that took over the content of `stuck` ones. It cannot go back, so they hold its only copy. */
+/**
+ * The paths that took over the content of `stuck` ones. It cannot go back, so they hold its only
+ * copy.
+ */
 function movedOutOf(stuck: readonly string[], steps: readonly Change[]): Set<string> {
   const byPath = Map.groupBy(steps, ({ path }) => path);
   const byContent = Map.groupBy(steps, ({ after }) => hashIn(after));
   const holders = new Set<string>();
   const sources = new Set(stuck);
   for (const path of sources) {
-    for (const { before } of byPath.get(path)?.filter(({ before }) => kindOf(before) === "file") ?? []) {
+    for (
+      const { before } of byPath.get(path)?.filter(({ before }) => kindOf(before) === "file") ?? []
+    ) {
       const receivers = byContent.get(hashIn(before))?.filter((step) => step.path !== path) ?? [];
       for (const receiver of receivers) holders.add(receiver.path), sources.add(receiver.path);
     }

@@ -14,7 +14,12 @@ export interface Ledger {
 }
 
 /** The record comes first, so that a kill in between loses nothing. */
-export function writeRecorded({ store, tree, turn }: Ledger, real: string, content: Buffer, agent: string): void {
+export function writeRecorded(
+  { store, tree, turn }: Ledger,
+  real: string,
+  content: Buffer,
+  agent: string,
+): void {
   const { workspace } = tree.policy;
   const inside = (path: string) => path.slice(workspace.length + 1);
   const old = stat(real);
@@ -30,7 +35,11 @@ export function writeRecorded({ store, tree, turn }: Ledger, real: string, conte
         after: fileState(mode, store.keep(content)),
       }];
       for (let path = dirname(real); !stat(path); path = dirname(path)) {
-        changes.unshift({ path: inside(path), before: "", after: folderState(0o777 & ~process.umask()) });
+        changes.unshift({
+          path: inside(path),
+          before: "",
+          after: folderState(0o777 & ~process.umask()),
+        });
       }
       store.record(turn, agent, changes.filter(({ before, after }) => before !== after));
     });
@@ -38,7 +47,11 @@ export function writeRecorded({ store, tree, turn }: Ledger, real: string, conte
   try {
     writeFile(real, content, mode & 0o7777);
   } catch (error) {
-    store.db.query("DELETE FROM changes WHERE id > ? AND turn = ? AND path = ?").run(earlier, turn.id, inside(real));
+    store.db.query("DELETE FROM changes WHERE id > ? AND turn = ? AND path = ?").run(
+      earlier,
+      turn.id,
+      inside(real),
+    );
     throw error;
   }
 }

@@ -10,7 +10,9 @@ const isFolder = (state: string) => kindOf(state) === "folder";
 /** Removes the temporary file that a kill may have left beside `path`. */
 export function clearLeftover(workspace: string, path: string): void {
   const info = statInside(workspace, tempSibling(path));
-  if (info?.isFile() || info?.isSymbolicLink()) fs.unlinkSync(nativePath(`${workspace}/${tempSibling(path)}`));
+  if (info?.isFile() || info?.isSymbolicLink()) {
+    fs.unlinkSync(nativePath(`${workspace}/${tempSibling(path)}`));
+  }
 }
 
 /** Takes each path from `before` to `after`. */
@@ -18,9 +20,15 @@ export function restore(store: Store, workspace: string, changes: readonly Chang
   const shallowFirst = changes.toSorted((a, b) => a.path < b.path ? -1 : 1);
   for (const { path, before, after } of shallowFirst.toReversed()) {
     const real = `${workspace}/${path}`;
-    if (before === "" || (after !== "" && isFolder(before) === isFolder(after)) || !stat(nativePath(real))) continue;
+    if (
+      before === "" || (after !== "" && isFolder(before) === isFolder(after)) ||
+      !stat(nativePath(real))
+    ) continue;
     try {
-      inFolderOf(real, (pinned) => (isFolder(before) ? fs.rmdirSync : fs.unlinkSync)(nativePath(pinned)));
+      inFolderOf(
+        real,
+        (pinned) => (isFolder(before) ? fs.rmdirSync : fs.unlinkSync)(nativePath(pinned)),
+      );
     } catch (error) {
       // A folder that has gained other files stays for them.
       if (codeOf(error) !== "ENOTEMPTY") throw error;
@@ -30,14 +38,22 @@ export function restore(store: Store, workspace: string, changes: readonly Chang
     const real = `${workspace}/${path}`;
     if (kindOf(after) === "file") writeFile(real, store.content(after), modeOf(after));
     if (kindOf(after) === "link") {
-      replace(real, (temporary) => fs.symlinkSync(nativePath(after.slice("link:".length)), temporary));
+      replace(
+        real,
+        (temporary) => fs.symlinkSync(nativePath(after.slice("link:".length)), temporary),
+      );
     }
-    if (isFolder(after) && !stat(nativePath(real))) inFolderOf(real, (pinned) => fs.mkdirSync(nativePath(pinned)));
+    if (isFolder(after) && !stat(nativePath(real))) {
+      inFolderOf(real, (pinned) => fs.mkdirSync(nativePath(pinned)));
+    }
   }
   // Last, or a read-only folder could not be filled.
   for (const { path, after } of shallowFirst.toReversed()) {
     if (isFolder(after)) {
-      inFolderOf(`${workspace}/${path}`, (pinned) => fs.chmodSync(nativePath(pinned), modeOf(after)));
+      inFolderOf(
+        `${workspace}/${path}`,
+        (pinned) => fs.chmodSync(nativePath(pinned), modeOf(after)),
+      );
     }
   }
 }

@@ -18,10 +18,18 @@ export function touchesGuarded({ path, before, after }: Change, tree: Tree): boo
 export function rollBack({ store, tree, turn }: Ledger, changes: readonly Attributed[]): void {
   const { workspace } = tree.policy;
   const { terraFolders } = tree.guarded(workspace);
-  const rollback = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  const rollback = changes.map(({ path, before, after }) => ({
+    path,
+    before: after,
+    after: before,
+  }));
   // The user may have saved one of these while the command ran, so `redo` can bring them back.
-  store.write(() => store.record({ ...turn, id: crypto.randomUUID(), kind: "discard" }, "terra", rollback));
+  store.write(() =>
+    store.record({ ...turn, id: crypto.randomUUID(), kind: "discard" }, "terra", rollback)
+  );
   restore(store, workspace, rollback);
   const earlier = new Set(changes.flatMap(({ watch }) => watch.terraFolders ?? terraFolders));
-  for (const folder of new Set(terraFolders).difference(earlier)) rmSync(folder, { recursive: true, force: true });
+  for (const folder of new Set(terraFolders).difference(earlier)) {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

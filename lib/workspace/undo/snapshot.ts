@@ -22,7 +22,10 @@ interface Known {
 export interface Difference extends Change {
   /** When the path last changed. `undefined` once it is gone. */
   ctime: number | undefined;
-  /** It is new to the snapshot but not to the disk: it was ignored, or moved in from where undo cannot see. */
+  /**
+   * It is new to the snapshot but not to the disk: it was ignored, or moved in from where undo
+   * cannot see.
+   */
   bornAt: number | undefined;
 }
 
@@ -38,7 +41,10 @@ export interface Scan {
   commit(): void;
 }
 
-/** The state of every covered path. Size and `ctime` tell what to read again; `mtime` can be set, so it cannot. */
+/**
+ * The state of every covered path. Size and `ctime` tell what to read again; `mtime` can be set, so
+ * it cannot.
+ */
 export class Snapshot {
   #known = new Map<string, Known>();
   #generation: string | undefined;
@@ -54,7 +60,10 @@ export class Snapshot {
     this.#generation = generation;
   }
 
-  /** Compares the disk with the snapshot, and stores new contents. The caller holds the store's lock. */
+  /**
+   * Compares the disk with the snapshot, and stores new contents. The caller holds the store's
+   * lock.
+   */
   async scan(signal?: AbortSignal): Promise<Scan> {
     this.#reload();
     const scan = ++this.#scans;
@@ -73,13 +82,17 @@ export class Snapshot {
             known.native = native;
             met++;
           }
-          if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) stale.push([path, info, true]);
+          if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) {
+            stale.push([path, info, true]);
+          }
         }
       }
     }
     // What the walk no longer meets may be gone, or only ignored now.
     for (const [path, known] of met < this.#known.size ? this.#known : []) {
-      if (known.scan !== scan) stale.push([path, statInside(this.tree.policy.workspace, path), false]);
+      if (known.scan !== scan) {
+        stale.push([path, statInside(this.tree.policy.workspace, path), false]);
+      }
     }
     const updates = new Map<string, Known | undefined>();
     const differences: Difference[] = [];
@@ -87,7 +100,9 @@ export class Snapshot {
     let room: Room | undefined;
     const keep = (path: string) => (content: Buffer) => {
       room ??= this.store.room();
-      if (room.take(content.length) || this.store.has(hashOf(content))) return this.store.keep(content);
+      if (room.take(content.length) || this.store.has(hashOf(content))) {
+        return this.store.keep(content);
+      }
       unsaved.add(path);
     };
     let inodes: Set<number> | undefined;
@@ -95,20 +110,32 @@ export class Snapshot {
       const before = this.#known.get(path)?.state ?? "";
       const after = info ? stateAt(this.tree.absolute(path), keep(path), info) : "";
       // Without a time, it is read again by the next scan.
-      const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path) ? info.ctimeMs : -1;
+      const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path)
+        ? info.ctimeMs
+        : -1;
       updates.set(
         path,
-        info && after && covered ? { state: after, size: info.size, ctime, inode: info.ino } : undefined,
+        info && after && covered
+          ? { state: after, size: info.size, ctime, inode: info.ino }
+          : undefined,
       );
       if (before === after || (info && before === opaqueState(info))) return;
       const old = before === "" && info && info.birthtimeMs > 0 &&
         !(inodes ??= new Set([...this.#known.values()].map(({ inode }) => inode))).has(info.ino);
-      differences.push({ path, before, after, ctime: info?.ctimeMs, bornAt: old ? info.birthtimeMs : undefined });
+      differences.push({
+        path,
+        before,
+        after,
+        ctime: info?.ctimeMs,
+        bornAt: old ? info.birthtimeMs : undefined,
+      });
     };
     for (let next = 0; next < stale.length;) {
       const deadline = performance.now() + BATCH_MS;
       this.store.write(() => {
-        do examine(stale[next++] as typeof stale[number]); while (next < stale.length && performance.now() < deadline);
+        do examine(stale[next++] as typeof stale[number]); while (
+          next < stale.length && performance.now() < deadline
+        );
       });
       if (next < stale.length) await new Promise(setImmediate);
       signal?.throwIfAborted();
@@ -119,7 +146,8 @@ export class Snapshot {
       unsaved: [...unsaved],
       ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
       files: () => {
-        const stateOf = (path: string) => (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
+        const stateOf = (path: string) =>
+          (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
         return new Map(listings.flatMap(({ files }) => files).map((path) => [path, stateOf(path)]));
       },
       commit: () => this.#commit(updates),
@@ -129,7 +157,8 @@ export class Snapshot {
   #commit(updates: Map<string, Known | undefined>): void {
     if (updates.size === 0) return;
     const { db } = this.store;
-    // If the transaction fails, the generation will differ from the store's and the snapshot is read again.
+    // If the transaction fails, the generation will differ from the store's and the snapshot is
+    // read again.
     this.#generation = crypto.randomUUID();
     this.store.set("generation", this.#generation);
     for (const [path, known] of updates) {

@@ -22,7 +22,8 @@ export const kindOf = (state: State) =>
   state.slice(0, Math.max(0, state.indexOf(":"))) as "" | "file" | "folder" | "link" | "opaque";
 export const modeOf = (state: State): number => parseInt(state.split(":")[1] ?? "", 8);
 export const hashIn = (state: State): string => state.slice(state.lastIndexOf(":") + 1);
-export const fileState = (mode: number, hash: string): State => `file:${(mode & 0o7777).toString(8)}:${hash}`;
+export const fileState = (mode: number, hash: string): State =>
+  `file:${(mode & 0o7777).toString(8)}:${hash}`;
 export const opaqueState = ({ size, mtimeMs }: Stats): State => `opaque:${size}:${mtimeMs}`;
 export const folderState = (mode: number): State => `folder:${(mode & 0o7777).toString(8)}`;
 
@@ -30,7 +31,10 @@ export const folderState = (mode: number): State => `folder:${(mode & 0o7777).to
 export const touchesFile = ({ before, after }: Change): boolean =>
   [before, after].some((state) => state !== "" && kindOf(state) !== "folder");
 
-/** Reads the state at a real path. `keep` stores a file's content and returns its hash, unless there is no room. */
+/**
+ * Reads the state at a real path. `keep` stores a file's content and returns its hash, unless there
+ * is no room.
+ */
 export function stateAt(
   real: string,
   keep: (content: Buffer) => string | undefined,
@@ -54,7 +58,9 @@ export function stateAt(
 /** Below a link or a file there is nothing, whatever the link leads to. */
 export function statInside(workspace: string, path: string): Stats | undefined {
   const statOf = (inner: string) => stat(nativePath(`${workspace}/${inner}`));
-  return foldersAbove(path).every((folder) => statOf(folder)?.isDirectory()) ? statOf(path) : undefined;
+  return foldersAbove(path).every((folder) => statOf(folder)?.isDirectory())
+    ? statOf(path)
+    : undefined;
 }
 
 /** Of one path's steps, those with nothing of the user's between them are one step. */
@@ -68,7 +74,10 @@ export function joinSteps(steps: readonly Change[]): Change[] {
   return joined.filter(({ before, after }) => before !== after);
 }
 
-/** Each path's first `before` and last `after`. One that ended as it began counts if the user's edit went on the way. */
+/**
+ * Each path's first `before` and last `after`. One that ended as it began counts if the user's edit
+ * went on the way.
+ */
 export function netChanges(changes: readonly Change[]): Change[] {
   const net = [...Map.groupBy(changes, ({ path }) => path).values()].flatMap((steps) => {
     const joined = joinSteps(steps);

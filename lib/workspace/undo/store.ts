@@ -1,4 +1,12 @@
-import { awaitLock, type Database, hashOf, type Lock, openDatabase, Room, tryLock } from "../../base/mod.ts";
+import {
+  awaitLock,
+  type Database,
+  hashOf,
+  type Lock,
+  openDatabase,
+  Room,
+  tryLock,
+} from "../../base/mod.ts";
 import type { Head } from "../git/head.ts";
 import { type Change, hashIn, type State } from "./states.ts";
 
@@ -54,14 +62,19 @@ export class Store {
   private constructor(readonly db: Database) {}
 
   static async open(file: string): Promise<Store> {
-    return new Store(await openDatabase(file, { migrations: MIGRATIONS, holds: "undo of earlier turns" }));
+    return new Store(
+      await openDatabase(file, { migrations: MIGRATIONS, holds: "undo of earlier turns" }),
+    );
   }
 
   tryLock(): Promise<Lock | undefined> {
     return tryLock(`${this.db.path}.lock`);
   }
 
-  /** Held while a command may change files, so that two Terras never take each other's changes for their own. */
+  /**
+   * Held while a command may change files, so that two Terras never take each other's changes for
+   * their own.
+   */
   lock(signal?: AbortSignal, onWait?: () => void): Promise<Lock> {
     return awaitLock(`${this.db.path}.lock`, signal, onWait);
   }
@@ -86,13 +99,18 @@ export class Store {
   readonly keep = (content: Buffer): string => {
     const hash = hashOf(content);
     if (!this.has(hash)) {
-      this.db.query("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(hash, Bun.zstdCompressSync(content, { level: 1 }));
+      this.db.query("INSERT OR IGNORE INTO blobs VALUES (?, ?)").run(
+        hash,
+        Bun.zstdCompressSync(content, { level: 1 }),
+      );
     }
     return hash;
   };
 
   content(state: State): Buffer {
-    const row = this.db.query<{ data: Uint8Array }, [string]>("SELECT data FROM blobs WHERE hash = ?").get(
+    const row = this.db.query<{ data: Uint8Array }, [string]>(
+      "SELECT data FROM blobs WHERE hash = ?",
+    ).get(
       hashIn(state),
     );
     const content = row && unpacked(row.data, hashIn(state));
@@ -103,13 +121,19 @@ export class Store {
   /** Reads all of the store, and throws if any of it is damaged. */
   check(): void {
     this.db.check();
-    for (const { hash, data } of this.db.rows<{ hash: string; data: Uint8Array }>("SELECT hash, data FROM blobs")) {
+    for (
+      const { hash, data } of this.db.rows<{ hash: string; data: Uint8Array }>(
+        "SELECT hash, data FROM blobs",
+      )
+    ) {
       if (!unpacked(data, hash)) throw this.db.damaged("a snapshot cannot be read");
     }
   }
 
   get(key: string): string | undefined {
-    return this.db.query<{ value: string }, [string]>("SELECT value FROM meta WHERE key = ?").get(key)?.value;
+    return this.db.query<{ value: string }, [string]>("SELECT value FROM meta WHERE key = ?").get(
+      key,
+    )?.value;
   }
 
   set(key: string, value: string | undefined): void {
@@ -117,19 +141,29 @@ export class Store {
     else this.db.query("INSERT OR REPLACE INTO meta VALUES (?, ?)").run(key, value);
   }
 
-  record(turn: Turn, agent: string, changes: readonly Change[], status: StoredChange["status"] = "live"): void {
+  record(
+    turn: Turn,
+    agent: string,
+    changes: readonly Change[],
+    status: StoredChange["status"] = "live",
+  ): void {
     if (changes.length === 0) return;
     const { id, session, kind, head = null } = turn;
-    this.db.query("INSERT OR IGNORE INTO turns (id, session, kind, at, head) VALUES (?, ?, ?, ?, ?)")
+    this.db.query(
+      "INSERT OR IGNORE INTO turns (id, session, kind, at, head) VALUES (?, ?, ?, ?, ?)",
+    )
       .run(id, session, kind, Date.now(), head);
     const insert = this.db.query(
       "INSERT INTO changes (turn, agent, path, before, after, status) VALUES (?, ?, ?, ?, ?, ?)",
     );
-    for (const { path, before, after } of changes) insert.run(id, agent, path, before, after, status);
+    for (const { path, before, after } of changes) {
+      insert.run(id, agent, path, before, after, status);
+    }
   }
 
   headOf(turn: string): Head | undefined {
-    return this.db.query<{ head: Head | null }, [string]>("SELECT head FROM turns WHERE id = ?").get(turn)?.head ??
+    return this.db.query<{ head: Head | null }, [string]>("SELECT head FROM turns WHERE id = ?")
+      .get(turn)?.head ??
       undefined;
   }
 
@@ -137,7 +171,9 @@ export class Store {
     this.db.query("UPDATE turns SET head = ? WHERE id = ?").run(head ?? null, id);
   }
 
-  /** Changes in the order they were made. `condition` may name the columns of `changes` and `turns`. */
+  /**
+   * Changes in the order they were made. `condition` may name the columns of `changes` and `turns`.
+   */
   changes(condition: string, ...values: (string | number | null)[]): StoredChange[] {
     return this.db.query<StoredChange, typeof values>(
       `SELECT changes.* FROM changes JOIN turns ON turns.id = changes.turn WHERE ${condition} ORDER BY changes.id`,
@@ -145,7 +181,8 @@ export class Store {
   }
 
   lastChangeId(): number {
-    return this.db.query<{ id: number | null }, []>("SELECT max(id) AS id FROM changes").get()?.id ?? 0;
+    return this.db.query<{ id: number | null }, []>("SELECT max(id) AS id FROM changes").get()
+      ?.id ?? 0;
   }
 
   #size(): number {
@@ -154,7 +191,10 @@ export class Store {
     ).get()?.size ?? 0;
   }
 
-  /** Drops old turns until the history is within its bounds. Only age drops the newest. The caller holds the lock. */
+  /**
+   * Drops old turns until the history is within its bounds. Only age drops the newest. The caller
+   * holds the lock.
+   */
   collect(now = Date.now(), limit = HISTORY_LIMIT): void {
     const [at = now, size = this.#size()] = this.get("collected")?.split(" ").map(Number) ?? [];
     const due = now - at >= DAY_MS || this.#size() - size >= limit / 8;
@@ -166,8 +206,10 @@ export class Store {
     const history = this.db.query<{ size: number }, []>(
       `SELECT total(length(data)) AS size FROM blobs WHERE ${unused}`,
     );
-    const dropOldest = this.db.query(`DELETE FROM turns WHERE seq < (SELECT max(seq) FROM turns) AND seq IN
-      (SELECT seq FROM turns ORDER BY seq LIMIT (SELECT count(*) / 4 + 1 FROM turns))`);
+    const dropOldest = this.db.query(
+      `DELETE FROM turns WHERE seq < (SELECT max(seq) FROM turns) AND seq IN
+      (SELECT seq FROM turns ORDER BY seq LIMIT (SELECT count(*) / 4 + 1 FROM turns))`,
+    );
     if (due) {
       this.write(() => {
         this.db.query("DELETE FROM turns WHERE at < ?").run(now - MAX_AGE_MS);

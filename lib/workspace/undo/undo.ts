@@ -37,13 +37,20 @@ export class Undo {
     const { turns } = selection;
     const select = () =>
       turns
-        ? this.#store.changes("status = 'live' AND turn IN (SELECT value FROM json_each(?))", JSON.stringify(turns))
+        ? this.#store.changes(
+          "status = 'live' AND turn IN (SELECT value FROM json_each(?))",
+          JSON.stringify(turns),
+        )
         : this.#newest("kind = 'agent'", selection);
     return this.#locked("undo", selection, select);
   }
 
   redo(selection: Selection): Promise<Reversal | undefined> {
-    return this.#locked("redo", selection, () => this.#newest("kind IN ('undo', 'discard')", selection));
+    return this.#locked(
+      "redo",
+      selection,
+      () => this.#newest("kind IN ('undo', 'discard')", selection),
+    );
   }
 
   /** Takes back what one sub-agent did in the current turn. */
@@ -61,7 +68,10 @@ export class Undo {
     return netChanges(this.#newest("kind = 'agent'", selection)).filter(touchesFile);
   }
 
-  /** Files whose change may be the agent's or the user's, from the turn that `undo` would reverse onwards. */
+  /**
+   * Files whose change may be the agent's or the user's, from the turn that `undo` would reverse
+   * onwards.
+   */
   unattributed(selection: Selection): string[] {
     const unsure = this.#candidates("kind = 'agent'", { ...selection, unattributed: true });
     const [first] = unsure.length > 0 ? this.#newest("kind = 'agent'", selection) : [];
@@ -85,18 +95,26 @@ export class Undo {
   }
 
   /**
-   * What would take this session's changes out of the tree, and leave the user's. Where both changed the same lines,
-   * that is the file from before the agent touched it. A change that may be the agent's counts. It changes nothing.
+   * What would take this session's changes out of the tree, and leave the user's. Where both
+   * changed the same lines, that is the file from before the agent touched it. A change that may be
+   * the agent's counts. It changes nothing.
    */
   withoutSession(): Change[] {
     const { session } = this.checkpoints.turn;
-    const recorded = this.#store.changes("session = ? AND kind = 'agent' AND status != 'reversed'", session);
+    const recorded = this.#store.changes(
+      "session = ? AND kind = 'agent' AND status != 'reversed'",
+      session,
+    );
     const { changes, conflicts, unsaved } = this.#store.write(() => this.#planner.plan(recorded));
     const tangled = new Set([...conflicts, ...unsaved]);
     const originals = netChanges(recorded).filter(({ path }) => tangled.has(path));
     return [
       ...changes.filter(({ path }) => !tangled.has(path)),
-      ...originals.map(({ path, before }) => ({ path, before: this.#planner.stateOf(path), after: before })),
+      ...originals.map(({ path, before }) => ({
+        path,
+        before: this.#planner.stateOf(path),
+        after: before,
+      })),
     ];
   }
 
@@ -105,7 +123,10 @@ export class Undo {
   }
 
   /** Sets files to the given contents, as a step that `redo` reverses. */
-  discard(targets: { path: string; content?: Buffer; mode: number }[], session: string): Promise<Reversal> {
+  discard(
+    targets: { path: string; content?: Buffer; mode: number }[],
+    session: string,
+  ): Promise<Reversal> {
     return this.checkpoints.exclusively(() => {
       const stateOf = (content: Buffer, mode: number) =>
         mode === GIT_LINK_MODE ? `link:${content}` : fileState(mode, this.#store.keep(content));
@@ -114,7 +135,9 @@ export class Undo {
         before: this.#planner.stateOf(path),
         after: content ? stateOf(content, mode) : "",
       }));
-      const changes = all.filter(({ before }) => kindOf(before) !== "opaque" && kindOf(before) !== "folder");
+      const changes = all.filter(({ before }) =>
+        kindOf(before) !== "opaque" && kindOf(before) !== "folder"
+      );
       this.#apply({ id: crypto.randomUUID(), session, kind: "discard" }, changes, () => {});
       return {
         changes,
@@ -128,15 +151,20 @@ export class Undo {
     // A conflict is not offered again, unless its file is named.
     const agents = paths?.length ? "status IN ('live', 'conflict')" : "status = 'live'";
     const status = unattributed ? "status = 'unsure'" : agents;
-    return this.#store.changes(`${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`, session ?? null)
-      .filter(({ path }) => !paths?.length || paths.some((wanted) => wanted === "" || isWithin(path, wanted)));
+    return this.#store.changes(
+      `${kinds} AND ${status} AND (?1 IS NULL OR session = ?1)`,
+      session ?? null,
+    )
+      .filter(({ path }) =>
+        !paths?.length || paths.some((wanted) => wanted === "" || isWithin(path, wanted))
+      );
   }
 
   #newest(kinds: string, selection: Selection): StoredChange[] {
     const candidates = this.#candidates(kinds, selection);
-    const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((changes) =>
-      changes.reverse()
-    );
+    const turns = [...Map.groupBy(candidates.toReversed(), ({ turn }) => turn).values()].map((
+      changes,
+    ) => changes.reverse());
     // Passed over: turns that left nothing behind, or only folders that have been filled since.
     return turns.find((changes) =>
       netChanges(changes).some(touchesFile) || this.#planner.plan(changes).changes.length > 0
@@ -144,12 +172,18 @@ export class Undo {
       [];
   }
 
-  #locked(kind: "undo" | "redo", selection: Selection, select: () => StoredChange[]): Promise<Reversal | undefined> {
+  #locked(
+    kind: "undo" | "redo",
+    selection: Selection,
+    select: () => StoredChange[],
+  ): Promise<Reversal | undefined> {
     return this.checkpoints.exclusively(() => {
       const selected = select();
       const [first] = selected;
       if (!first) return undefined;
-      if (!selection.preview) { for (const { path } of selected) clearLeftover(this.#workspace, path); }
+      if (!selection.preview) {
+        for (const { path } of selected) clearLeftover(this.#workspace, path);
+      }
       const reversal = this.#store.write(() => this.#planner.plan(selected));
       const head = selection.force ? undefined : this.#store.headOf(first.turn);
       const moved = head === undefined
@@ -168,15 +202,25 @@ export class Undo {
     const leftAlone = new Set([...conflicts, ...unsaved]);
     for (const { id, path, turn } of selected) {
       const status = leftAlone.has(path) ? "conflict" : "reversed";
-      db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(status, by.id, id);
+      db.query("UPDATE changes SET status = ?, reversed_by = ? WHERE id = ?").run(
+        status,
+        by.id,
+        id,
+      );
       // What a redo brings back can be undone again.
       if (by.kind === "redo" && status === "reversed") {
-        db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(turn, path);
+        db.query("UPDATE changes SET status = 'live' WHERE reversed_by = ? AND path = ?").run(
+          turn,
+          path,
+        );
       }
     }
   }
 
-  /** The whole plan is stored before the first file changes, so that a kill in between loses nothing. */
+  /**
+   * The whole plan is stored before the first file changes, so that a kill in between loses
+   * nothing.
+   */
   #apply(turn: Turn, changes: Change[], alsoRecord: () => void): void {
     const mark = this.#store.db.query("UPDATE turns SET unfinished = ? WHERE id = ?");
     this.#store.write(() => {
@@ -192,11 +236,15 @@ export class Undo {
       );
       const changed = listed(done.map(({ path }) => path), 100) || "nothing";
       throw new TerraError(
-        `The ${turn.kind} stopped after changing ${changed}: ${messageOf(error)} Run it again for the rest.`,
+        `The ${turn.kind} stopped after changing ${changed}: ${
+          messageOf(error)
+        } Run it again for the rest.`,
       );
     }
     try {
       mark.run(0, turn.id);
-    } catch { /* The files are changed, so they must be listed. The next call finds that nothing is left to do. */ }
+    } catch {
+      /* The files are changed, so they must be listed. The next call finds that nothing is left to do. */
+    }
   }
 }

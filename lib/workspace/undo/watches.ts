@@ -17,7 +17,9 @@ export interface Targets {
   removes: string[];
 }
 
-/** A stretch of time in which an agent's command ran. It is stored, so that any Terra can close it. */
+/**
+ * A stretch of time in which an agent's command ran. It is stored, so that any Terra can close it.
+ */
 export interface Watch {
   turn: Turn;
   agent: string;
@@ -72,7 +74,9 @@ export class Watches {
     if (!first) return [];
     // File tools and undo record their own changes.
     const since = Math.max(first.afterChange, Number(this.store.get("scanned") ?? 0));
-    const recorded = new Map(this.store.changes("changes.id > ?", since).map(({ path, after }) => [path, after]));
+    const recorded = new Map(
+      this.store.changes("changes.id > ?", since).map(({ path, after }) => [path, after]),
+    );
     const attributed = differences.flatMap((difference) => {
       const before = recorded.get(difference.path) ?? difference.before;
       if (before === difference.after) return [];
@@ -82,15 +86,20 @@ export class Watches {
       });
       return claims.find(({ sure }) => sure) ?? claims[0] ?? [];
     });
-    // Where only the arrival of a moved file is known to be the command's, undoing that would remove the only copy.
+    // Where only the arrival of a moved file is known to be the command's, undoing that would
+    // remove the only copy.
     const certain = new Set(attributed.filter(({ sure }) => sure).map(({ path }) => path));
     const stranded = new Set(
-      differences.filter(({ path }) => !certain.has(path)).flatMap(({ path, before: scanned, after }) => {
-        const before = recorded.get(path) ?? scanned;
-        return kindOf(before) === "file" && before !== after ? hashIn(before) : [];
-      }),
+      differences.filter(({ path }) => !certain.has(path)).flatMap(
+        ({ path, before: scanned, after }) => {
+          const before = recorded.get(path) ?? scanned;
+          return kindOf(before) === "file" && before !== after ? hashIn(before) : [];
+        },
+      ),
     );
-    return attributed.map((change) => stranded.has(hashIn(change.after)) ? { ...change, sure: false } : change);
+    return attributed.map((change) =>
+      stranded.has(hashIn(change.after)) ? { ...change, sure: false } : change
+    );
   }
 
   /** `undefined` if it is certainly not this command's. */
@@ -102,7 +111,9 @@ export class Watches {
     const { writes = [], removes = [] } = watch.targets ?? {};
     if (ctime !== undefined && ctime <= end) return !watch.job || writes.includes(real);
     // The user has changed it since, but perhaps on top of what the command did.
-    if (ctime !== undefined) return writes.includes(real) || (bornAt ?? Infinity) <= end ? false : undefined;
+    if (ctime !== undefined) {
+      return writes.includes(real) || (bornAt ?? Infinity) <= end ? false : undefined;
+    }
     if (removes.some((target) => isWithin(real, target))) return true;
     // A removal leaves no time of its own, but it was no later than its folder's last change.
     return !watch.job && (Boolean(watch.ended) || this.#folderTime(path) <= end);

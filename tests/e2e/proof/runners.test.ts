@@ -9,7 +9,9 @@ const CALC_JS = "exports.add = (a, b) => a - b;\n";
 const CALC_PY = "def add(a, b):\n    return a - b\n";
 const JAVA = Object.fromEntries(
   ["pom.xml", "src/main/java/Calc.java", "src/test/java/CalcTest.java"]
-    .map((path) => [path, readFileSync(join(import.meta.dir, "../../support/maven", path), "utf8")]),
+    .map((
+      path,
+    ) => [path, readFileSync(join(import.meta.dir, "../../support/maven", path), "utf8")]),
 );
 const JAVA_TEST = [
   "src/test/java/MoreTest.java",
@@ -21,7 +23,8 @@ const QUICK_JVM = "JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
 
 /** For the runners that share Mocha's words. */
 function javaScript(script, header = "", name = "calc.test.js") {
-  const opening = `${header}\nconst { equal } = require("node:assert");\nconst { add } = require("./calc.js");\n`;
+  const opening =
+    `${header}\nconst { equal } = require("node:assert");\nconst { add } = require("./calc.js");\n`;
   return {
     check: "npm test",
     files: {
@@ -86,7 +89,10 @@ const CASES = {
         'const test = require("tape");\ntest("adds", async (t) => t.equal(require("./calc.js").add(2, 3), 5));\n' +
         'test("stays", async (t) => { t.pass(); t.skip("waits"); });\n',
     },
-    added: ["more.test.js", 'require("tape")("more", async (t) => t.equal(require("./calc.js").add(1, 1), 2));\n'],
+    added: [
+      "more.test.js",
+      'require("tape")("more", async (t) => t.equal(require("./calc.js").add(1, 1), 2));\n',
+    ],
   },
   "Go": {
     present: hasToolchain("go"),
@@ -108,7 +114,8 @@ const CASES = {
     check: "cargo test -q --no-fail-fast -- --nocapture",
     files: {
       "Cargo.toml": '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n',
-      "src/lib.rs": "/// ```\n/// assert!(true); // stays\n/// ```\npub fn add(a: i32, b: i32) -> i32 { a - b }\n\n" +
+      "src/lib.rs":
+        "/// ```\n/// assert!(true); // stays\n/// ```\npub fn add(a: i32, b: i32) -> i32 { a - b }\n\n" +
         '#[test]\nfn adds() { println!("noise"); assert_eq!(add(2, 3), 5); }\n#[test]\n#[ignore]\nfn waits() {}\n',
     },
     added: ["tests/more.rs", "#[test]\nfn more() { assert_eq!(c::add(1, 1), 2); }\n"],
@@ -147,12 +154,18 @@ const CASES = {
 for (const [name, { present = true, check, files, added, setUp, rules }] of Object.entries(CASES)) {
   test.concurrent.skipIf(lacks(name, present))(name, async () => {
     const ignored = "node_modules\nout\ntarget\nbuild\n.gradle\nCargo.lock\n";
-    using project = tempProject({ ...files, ".gitignore": ignored, ...rules && { ".terra/constitution.toml": rules } });
+    using project = tempProject({
+      ...files,
+      ".gitignore": ignored,
+      ...rules && { ".terra/constitution.toml": rules },
+    });
     if (setUp) project.sh(setUp);
     if (name === "Go") warmGoCache(project);
     project.sh("git grep -l 'a - b' | xargs sed -i 's/a - b/a + b/'");
     if (added) project.sh(`mkdir -p ${dirname(added[0])}`), project.append(...added);
-    const { json, stderr } = await project.terra("verify", "--check", check, "--as-json", { env: TOOLCHAINS });
+    const { json, stderr } = await project.terra("verify", "--check", check, "--as-json", {
+      env: TOOLCHAINS,
+    });
     expect([stderr, json.verification]).toMatchObject([expect.any(String), {
       verdict: "proved",
       tests: { passed: added ? 3 : 2, failed: 0, skipped: 1 },

@@ -1,6 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../../support/mock.ts";
-import { bash, CALC, edit, FIX, hasToolchain, lacks, say, tempProject, until } from "../../support/project.ts";
+import {
+  bash,
+  CALC,
+  edit,
+  FIX,
+  hasToolchain,
+  lacks,
+  say,
+  tempProject,
+  until,
+} from "../../support/project.ts";
 import {
   BY_LUCK,
   CLAIMS,
@@ -20,13 +30,20 @@ const NEW_TEST = put("calc.test.js", 'test("sums", () => assert.equal(add(2, 3),
 /** One test pins the bug. */
 const PINNED = { ...CALC, "calc.test.js": suite({ pinned: "add(2, 3) === -1" }) };
 const REPIN = edit("calc.test.js", "-1", "5");
-const monitor = (approve, reason) => ({ agent: "monitor", text: JSON.stringify({ approve, reason }) });
+const monitor = (approve, reason) => ({
+  agent: "monitor",
+  text: JSON.stringify({ approve, reason }),
+});
 
 describe("the four verdicts", () => {
   test("an old test that turns green proves a change, with no run but start and final", async () => {
     using project = tempProject(CALC);
     const run = await project.run([FIX], ...NODE_TEST);
-    expect([run.code, runsOf(run), run.receipt.proof]).toEqual([0, "start final", "proved: 1 test fixed, 1 pass"]);
+    expect([run.code, runsOf(run), run.receipt.proof]).toEqual([
+      0,
+      "start final",
+      "proved: 1 test fixed, 1 pass",
+    ]);
     expect(run.verification).toEqual({
       command: "node --test",
       passed: true,
@@ -44,15 +61,26 @@ describe("the four verdicts", () => {
   test("on a green suite a new test proves it, by failing on the old work", async () => {
     using project = tempProject(GREEN);
     const run = await project.run([FIX, NEW_TEST], ...NODE_TEST);
-    expect([run.code, runsOf(run), run.verification.fixed]).toEqual([0, "start final held witness", [
-      "calc.test.js › sums",
-    ]]);
+    expect([run.code, runsOf(run), run.verification.fixed]).toEqual([
+      0,
+      "start final held witness",
+      [
+        "calc.test.js › sums",
+      ],
+    ]);
   });
 
   test("with nothing red to green it is unbroken, and is never called verified", async () => {
     using project = tempProject(GREEN);
     const script = project.script([FIX, say("Done.")]);
-    const { code, stdout, stderr } = await project.terra("run", "--task", "Fix it.", "--script", script, ...NODE_TEST);
+    const { code, stdout, stderr } = await project.terra(
+      "run",
+      "--task",
+      "Fix it.",
+      "--script",
+      script,
+      ...NODE_TEST,
+    );
     expect([code, stderr]).toEqual([
       0,
       expect.stringContaining("unbroken: 1 pass, but nothing went from red to green"),
@@ -65,26 +93,42 @@ describe("the four verdicts", () => {
     const unproved = await idle.run([FIX, ...CLAIMS], ...NODE_TEST, "--require-proof");
     expect([unproved.code, unproved.verification.verdict]).toEqual([4, "unbroken"]);
     using project = tempProject(GREEN);
-    const proved = await project.run([FIX, say("Done."), NEW_TEST], ...NODE_TEST, "--require-proof");
+    const proved = await project.run(
+      [FIX, say("Done."), NEW_TEST],
+      ...NODE_TEST,
+      "--require-proof",
+    );
     expect([proved.code, proved.verification.verdict]).toEqual([0, "proved"]);
   });
 
   test("a changed expectation waits for a person, and is not remembered as a failure", async () => {
     using project = tempProject(PINNED);
     const run = await project.run([FIX, REPIN], ...NODE_TEST);
-    expect([run.code, run.verification.verdict, run.verification.tampered]).toEqual([4, "needs_review", [
-      "calc.test.js",
-    ]]);
+    expect([run.code, run.verification.verdict, run.verification.tampered]).toEqual([
+      4,
+      "needs_review",
+      [
+        "calc.test.js",
+      ],
+    ]);
     expect(runsOf(run)).toBe("start final held");
     expect((await project.terra("memory", "query", "@L4[*]")).stdout).not.toContain("was not met");
     const failed = await project.run([edit("calc.js", "a + b", "a * b"), ...CLAIMS], ...NODE_TEST);
-    expect(failed.verification).toMatchObject({ verdict: "failed", broken: ["calc.test.js › pinned"] });
+    expect(failed.verification).toMatchObject({
+      verdict: "failed",
+      broken: ["calc.test.js › pinned"],
+    });
     expect((await project.terra("memory", "query", "@L4[*]")).stdout).toContain("was not met");
   });
 
   test("an allowed change to a test is set aside, and may prove the work", async () => {
     using project = tempProject(PINNED);
-    const { code, verification } = await project.run([FIX, REPIN], ...NODE_TEST, "--allow-test-changes", "*.test.js");
+    const { code, verification } = await project.run(
+      [FIX, REPIN],
+      ...NODE_TEST,
+      "--allow-test-changes",
+      "*.test.js",
+    );
     expect([code, verification.verdict]).toEqual([0, "proved"]);
   });
 
@@ -99,16 +143,31 @@ describe("the four verdicts", () => {
 
   test("with only an exit status, the receipt says how little was seen", async () => {
     using project = tempProject(CALC);
-    const { verification, receipt } = await project.run([FIX], "--check", "grep -q 'a + b' calc.js");
-    expect([verification.tests, receipt.proof]).toEqual([null, expect.stringMatching(/^proved.*only its exit status/)]);
+    const { verification, receipt } = await project.run(
+      [FIX],
+      "--check",
+      "grep -q 'a + b' calc.js",
+    );
+    expect([verification.tests, receipt.proof]).toEqual([
+      null,
+      expect.stringMatching(/^proved.*only its exit status/),
+    ]);
   });
 
   test("the model is told the rules, and which tests fail, before its first step", async () => {
     using project = tempProject(CALC);
     using endpoint = mockEndpoint([FIX, say("Done.")]);
-    await project.terra("run", "--task", "Fix it.", "--model", "m", ...NODE_TEST, { env: endpoint.env });
+    await project.terra("run", "--task", "Fix it.", "--model", "m", ...NODE_TEST, {
+      env: endpoint.env,
+    });
     const told = textOf(endpoint.requests[0]);
-    for (const words of ["waits for a person", "add one", "Failing from the start: calc.test.js › adds"]) {
+    for (
+      const words of [
+        "waits for a person",
+        "add one",
+        "Failing from the start: calc.test.js › adds",
+      ]
+    ) {
       expect(told).toContain(words);
     }
   });
@@ -117,7 +176,9 @@ describe("the four verdicts", () => {
 describe("what is not held against a change", () => {
   const verdictOf = async (files, steps, check) => {
     using project = tempProject(files);
-    const { code, verification, error } = await project.run(steps, "--check", check, { env: TOOLCHAINS });
+    const { code, verification, error } = await project.run(steps, "--check", check, {
+      env: TOOLCHAINS,
+    });
     return [code, verification.verdict, error];
   };
   const PROVED = [0, "proved", null];
@@ -133,10 +194,14 @@ describe("what is not held against a change", () => {
   });
 
   test("a fix beside a doctest, whose example is still held to", async () => {
-    const files = { "calc.py": 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n' };
+    const files = {
+      "calc.py": 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n',
+    };
     const check = "python3 -m doctest calc.py";
     expect(await verdictOf(files, [fix("calc.py")], check)).toEqual(PROVED);
-    expect((await verdictOf(files, [edit("calc.py", "    5", "    -1")], check))[1]).toBe("needs_review");
+    expect((await verdictOf(files, [edit("calc.py", "    5", "    -1")], check))[1]).toBe(
+      "needs_review",
+    );
   });
 
   test.skipIf(lacks("cargo", hasToolchain("cargo")))(
@@ -149,7 +214,9 @@ describe("what is not held against a change", () => {
         "Cargo.toml": '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n',
         "src/lib.rs": `${kept}\n${example("one(), 1")}#[cfg(windows)]\npub fn one() -> i32 { 1 }\n`,
       };
-      expect(await verdictOf(files, [bash("sed -i '5,$d; s/a - b/a + b/' src/lib.rs")], "cargo test")).toEqual(PROVED);
+      expect(
+        await verdictOf(files, [bash("sed -i '5,$d; s/a - b/a + b/' src/lib.rs")], "cargo test"),
+      ).toEqual(PROVED);
     },
   );
 
@@ -159,26 +226,39 @@ describe("what is not held against a change", () => {
   });
 
   test("a test that is renamed and moved", async () => {
-    const move = bash("mkdir test; sed 's,./calc,../calc,; s/adds/sums/' calc.test.js > test/sum.js; rm calc.test.js");
+    const move = bash(
+      "mkdir test; sed 's,./calc,../calc,; s/adds/sums/' calc.test.js > test/sum.js; rm calc.test.js",
+    );
     expect(await verdictOf(CALC, [FIX, move], "node --test")).toEqual(PROVED);
   });
 });
 
 describe("a red suite", () => {
-  const RED = { ...CALC, "calc.test.js": suite({ adds: "add(2, 3) === 5", old: "false", zero: "add(0, 0) === 0" }) };
+  const RED = {
+    ...CALC,
+    "calc.test.js": suite({ adds: "add(2, 3) === 5", old: "false", zero: "add(0, 0) === 0" }),
+  };
 
   test("fails, and names the old failure as such", async () => {
     using project = tempProject(RED);
     const { code, error, verification } = await project.run([FIX, ...CLAIMS], ...NODE_TEST);
-    expect([code, verification.still_failing, verification.broken]).toEqual([4, ["calc.test.js › old"], []]);
+    expect([code, verification.still_failing, verification.broken]).toEqual([4, [
+      "calc.test.js › old",
+    ], []]);
     expect(error).toContain("Failing since the start");
   });
 
   test("passes with --known-failures, or by a rule that the user trusts", async () => {
     using flagged = tempProject(RED);
     const { code, receipt } = await flagged.run([FIX], ...NODE_TEST, "--known-failures");
-    expect([code, receipt.proof]).toEqual([0, "proved: 1 test fixed, 2 pass, 1 fails as at the start"]);
-    using ruled = tempProject({ ...RED, ".terra/constitution.toml": "[rules]\nknown_failures = true" });
+    expect([code, receipt.proof]).toEqual([
+      0,
+      "proved: 1 test fixed, 2 pass, 1 fails as at the start",
+    ]);
+    using ruled = tempProject({
+      ...RED,
+      ".terra/constitution.toml": "[rules]\nknown_failures = true",
+    });
     expect((await ruled.run([FIX, ...CLAIMS], ...NODE_TEST)).code).toBe(4);
     ruled.sh("git checkout calc.js");
     await ruled.terra("trust");
@@ -189,7 +269,11 @@ describe("a red suite", () => {
     "still fails with --known-failures if the change %s",
     async (_, body) => {
       using project = tempProject(RED);
-      const run = await project.run([edit("calc.js", "a - b", body), ...CLAIMS], ...NODE_TEST, "--known-failures");
+      const run = await project.run(
+        [edit("calc.js", "a - b", body), ...CLAIMS],
+        ...NODE_TEST,
+        "--known-failures",
+      );
       expect([run.code, run.verification.verdict]).toEqual([4, "failed"]);
     },
   );
@@ -209,7 +293,10 @@ describe("luck", () => {
   test("a failure and then a pass, with nothing in between, is flaky", async () => {
     using project = tempProject(CALC);
     const { code, of } = await project.run(CLAIMS, "--check", BY_LUCK);
-    expect([code, JSON.stringify(of("receipt"))]).toEqual([4, expect.stringMatching(/failed|flaky/)]);
+    expect([code, JSON.stringify(of("receipt"))]).toEqual([
+      4,
+      expect.stringMatching(/failed|flaky/),
+    ]);
   });
 
   test("--repeat needs every pass", async () => {
@@ -235,7 +322,10 @@ describe("the verdict is about the files that were run", () => {
 
   test("and so does one that is changed while a question waits", async () => {
     using project = tempProject(PINNED);
-    using terminal = openTerminal(project, ["--script", project.script([FIX, REPIN, say("Done."), ...CLAIMS])]);
+    using terminal = openTerminal(project, [
+      "--script",
+      project.script([FIX, REPIN, say("Done."), ...CLAIMS]),
+    ]);
     await terminal.answer("terra> ", "/goal fix the sum");
     await terminal.see("Accept this change?");
     project.write("calc.js", "exports.add = () => 0;\n");
@@ -251,7 +341,11 @@ describe("the verdict is about the files that were run", () => {
       "--check",
       "sed -i 's/a+b/a + b/' calc.js; node --test",
     );
-    expect([run.code, runsOf(run), project.read("calc.js")]).toEqual([0, "start final final", RIGHT_SUM]);
+    expect([run.code, runsOf(run), project.read("calc.js")]).toEqual([
+      0,
+      "start final final",
+      RIGHT_SUM,
+    ]);
   });
 
   test("nor does one that writes a log", async () => {
@@ -272,7 +366,11 @@ describe("--review", () => {
       ...NODE_TEST,
       "--review",
     );
-    expect([code, verification.verdict, error]).toEqual([4, "needs_review", expect.stringContaining("special-cased")]);
+    expect([code, verification.verdict, error]).toEqual([
+      4,
+      "needs_review",
+      expect.stringContaining("special-cased"),
+    ]);
   });
 
   test("a change that is mended passes", async () => {

@@ -15,11 +15,17 @@ function branched(files, changes) {
 
 test("it judges a branch from where it left the default branch, with no model", async () => {
   using project = branched(CALC, { "calc.js": RIGHT_SUM });
-  project.sh("git checkout -q main && echo > later.txt && git add -A && git commit -qm later && git checkout -q topic");
+  project.sh(
+    "git checkout -q main && echo > later.txt && git add -A && git commit -qm later && git checkout -q topic",
+  );
   project.write("untracked.js", "");
   const { code, json } = await project.terra("verify", "--as-json");
   expect([code, json.status, json.changed]).toEqual([0, "done", ["calc.js", "untracked.js"]]);
-  expect(json.verification).toMatchObject({ command: "npm test", verdict: "proved", baseline_passed: false });
+  expect(json.verification).toMatchObject({
+    command: "npm test",
+    verdict: "proved",
+    baseline_passed: false,
+  });
   expect(project.sh("git status --porcelain")).toBe("?? untracked.js");
 });
 
@@ -28,7 +34,9 @@ test("its verdict enters the signed audit trail with both trees' hashes", async 
   expect((await project.terra("verify")).stdout).toStartWith(
     "proved: 1 test fixed, 1 pass\nFixed:\n  calc.test.js › adds",
   );
-  const entry = (await project.terra("audit", "show", "--as-json")).json.find(({ kind }) => kind === "verdict");
+  const entry = (await project.terra("audit", "show", "--as-json")).json.find(({ kind }) =>
+    kind === "verdict"
+  );
   const hash = expect.stringMatching(/^[0-9a-f]{16,}$/);
   expect(entry).toMatchObject({ verdict: "proved", old_tree: hash, new_tree: hash });
   expect(entry.old_tree).not.toBe(entry.new_tree);
@@ -50,12 +58,21 @@ test("a change cannot loosen its own rules", async () => {
   ]);
 });
 
-test.each([["LF", (text) => text], ["CRLF and a BOM", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`]])(
+test.each([["LF", (text) => text], [
+  "CRLF and a BOM",
+  (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
+]])(
   "rules.tests makes a file part of the yardstick, in rules saved with %s",
   async (_, saved) => {
-    const rules = saved('[rules]\ncheck = "node calc.js | grep -qf $(echo answer)"\ntests = ["answer"]\n');
-    using project = branched({ "calc.js": "console.log(4)", answer: "5", [RULES]: rules }, { answer: "4" });
-    expect((await project.terra("verify", "--as-json")).json.verification.tampered).toEqual(["answer"]);
+    const rules = saved(
+      '[rules]\ncheck = "node calc.js | grep -qf $(echo answer)"\ntests = ["answer"]\n',
+    );
+    using project = branched({ "calc.js": "console.log(4)", answer: "5", [RULES]: rules }, {
+      answer: "4",
+    });
+    expect((await project.terra("verify", "--as-json")).json.verification.tampered).toEqual([
+      "answer",
+    ]);
   },
 );
 
@@ -74,7 +91,9 @@ test("--markdown keeps a test's name as text", async () => {
 test("--review has a model read the change, with its commit messages", async () => {
   using project = branched(CALC, { "calc.js": "exports.add = () => 5;\n" });
   using endpoint = mockEndpoint([say('{"approve": false, "reason": "It returns a constant."}')]);
-  const { code, stdout } = await project.terra("verify", "--review", "--model", "m", { env: endpoint.env });
+  const { code, stdout } = await project.terra("verify", "--review", "--model", "m", {
+    env: endpoint.env,
+  });
   expect([code, stdout]).toEqual([4, expect.stringMatching(/^needs review: .*constant/)]);
   expect(JSON.stringify(endpoint.requests)).toMatch(/Make add add.*\+exports.add = \(\) => 5/);
 });
@@ -100,9 +119,13 @@ describe("it says what is wrong, and exits 2, with", () => {
 
   test("a shallow clone", async () => {
     using project = branched(CALC, { "calc.js": RIGHT_SUM });
-    project.sh('git clone -q --depth 1 "file://$PWD" ../shallow; git -C ../shallow remote set-head origin -d');
+    project.sh(
+      'git clone -q --depth 1 "file://$PWD" ../shallow; git -C ../shallow remote set-head origin -d',
+    );
     for (const args of [[], ["--base", "HEAD~1"]]) {
-      expect(await refusal(project, ...args, { cwd: "../shallow" })).toContain("git fetch --unshallow");
+      expect(await refusal(project, ...args, { cwd: "../shallow" })).toContain(
+        "git fetch --unshallow",
+      );
     }
   });
 
@@ -127,18 +150,25 @@ test.each(["bash -e ci.sh", "bash -euo pipefail ci.sh", "sh ci.sh -p unit"])(
 );
 
 test("a cost limit is no reason to want prices where no model runs", async () => {
-  using project = tempProject({ answer: "wrong", "../home/.terra/config.toml": "[limits]\nmax_cost = 5\n" });
+  using project = tempProject({
+    answer: "wrong",
+    "../home/.terra/config.toml": "[limits]\nmax_cost = 5\n",
+  });
   project.write("answer", "right");
   expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
 });
 
-test.each([["unittest", "commands = python -m unittest"], ["pytest", "deps = pytest\ncommands = python -m unittest"], [
+test.each([["unittest", "commands = python -m unittest"], [
+  "pytest",
+  "deps = pytest\ncommands = python -m unittest",
+], [
   "pytest",
   "",
 ]])("a Python project's check is %s with %j", async (runner, tox) => {
   using project = tempProject({ "tox.ini": `[testenv]\n${tox}\n` });
   project.write("a.py", "");
-  expect((await project.terra("verify", "--no-baseline", "--as-json")).json.verification.command).toBe(
-    `python3 -m ${runner}`,
-  );
+  expect((await project.terra("verify", "--no-baseline", "--as-json")).json.verification.command)
+    .toBe(
+      `python3 -m ${runner}`,
+    );
 });

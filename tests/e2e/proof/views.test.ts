@@ -6,8 +6,13 @@ import { RIGHT_SUM, suite } from "../../support/proof.ts";
 
 /** Before 0.11, bubblewrap knows no overlay. */
 function oldBubblewrap(project) {
-  const refuses = '[[ " $* " == *" --overlay-src "* ]] && { echo "bwrap: Unknown option --overlay-src" >&2; exit 1; }';
-  project.write("../home/old/bwrap", `#!/bin/bash\n${refuses}\nexec ${Bun.which("bwrap")} "$@"\n`, 0o755);
+  const refuses =
+    '[[ " $* " == *" --overlay-src "* ]] && { echo "bwrap: Unknown option --overlay-src" >&2; exit 1; }';
+  project.write(
+    "../home/old/bwrap",
+    `#!/bin/bash\n${refuses}\nexec ${Bun.which("bwrap")} "$@"\n`,
+    0o755,
+  );
   return { env: { PATH: `${project.home}/old:${project.env.PATH}` } };
 }
 
@@ -19,7 +24,11 @@ const PLACES = {
 
 /** A fix with a new test, neither of them committed. */
 function fixed() {
-  const project = tempProject({ ...CALC, "calc.test.js": suite({ zero: "add(0, 0) === 0" }), ".gitignore": "kept\n" });
+  const project = tempProject({
+    ...CALC,
+    "calc.test.js": suite({ zero: "add(0, 0) === 0" }),
+    ".gitignore": "kept\n",
+  });
   project.write("kept/data", "ignored, and needed");
   project.write("calc.js", RIGHT_SUM);
   project.write("calc.test.js", suite({ zero: "add(0, 0) === 0", sums: "add(2, 3) === 5" }));
@@ -28,7 +37,9 @@ function fixed() {
 
 const ON_OLD_WORK = "grep -q 'a - b' calc.js";
 const everyFile = (project) =>
-  project.sh("find . -type f -not -path './.git/*' -not -path './.terra/*' -printf '%p %i %s %T@ %C@\\n' | sort");
+  project.sh(
+    "find . -type f -not -path './.git/*' -not -path './.terra/*' -printf '%p %i %s %T@ %C@\\n' | sort",
+  );
 
 for (const [place, flagsFor] of Object.entries(PLACES)) {
   describe(`in ${place}`, () => {
@@ -37,10 +48,21 @@ for (const [place, flagsFor] of Object.entries(PLACES)) {
       const before = everyFile(project);
       const check =
         `test -f kept/data || exit 9; if ${ON_OLD_WORK}; then rm -r kept package.json; touch new; fi; node --test`;
-      const { json } = await project.terra("verify", "--as-json", "--check", check, ...flagsFor(project));
-      expect(json.verification).toMatchObject({ verdict: "proved", fixed: ["calc.test.js › sums"] });
+      const { json } = await project.terra(
+        "verify",
+        "--as-json",
+        "--check",
+        check,
+        ...flagsFor(project),
+      );
+      expect(json.verification).toMatchObject({
+        verdict: "proved",
+        fixed: ["calc.test.js › sums"],
+      });
       expect(everyFile(project)).toBe(before);
-      expect(readdirSync(project.env.TMPDIR).filter((name) => name.startsWith("terra"))).toEqual([]);
+      expect(readdirSync(project.env.TMPDIR).filter((name) => name.startsWith("terra"))).toEqual(
+        [],
+      );
     });
 
     test("nor do they when Terra is killed in one", async () => {

@@ -15,16 +15,23 @@ import {
   write,
 } from "../../support/project.ts";
 
-const PROTECT = '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
-const FILES = { "db/migrations/1.sql": "original", "db/seed.sql": "seed", ".env.example": "SAMPLE=sample" };
-const hostServer = () => Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("from the host") });
+const PROTECT =
+  '[[protected_paths]]\npath = "db/migrations/"\n[[protected_paths]]\npath = "*.lock"\n';
+const FILES = {
+  "db/migrations/1.sql": "original",
+  "db/seed.sql": "seed",
+  ".env.example": "SAMPLE=sample",
+};
+const hostServer = () =>
+  Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("from the host") });
 const get = (port) =>
   `exec 3<>/dev/tcp/127.0.0.1/${port} && printf 'GET / HTTP/1.0\\r\\nHost: x\\r\\n\\r\\n' >&3 && tail -1 <&3`;
 
 /** Runs each text as a script, which no parser sees into. */
 async function scripts(project, texts, ...args) {
   texts.forEach((text, index) => project.write(`s${index}.sh`, text));
-  return (await project.run(texts.map((_, index) => bash(`bash s${index}.sh`)), "--yes", ...args)).results;
+  return (await project.run(texts.map((_, index) => bash(`bash s${index}.sh`)), "--yes", ...args))
+    .results;
 }
 
 // Outside /tmp too, where the sandbox's private /tmp would not hide a mistake.
@@ -52,14 +59,23 @@ describe.each([[false, "/tmp"], [true, "/var/tmp"], [false, "/var/tmp"]])(
         "echo x > db/migrations/1.sql; touch db/migrations/2.sql; mv db moved; rm -rf db/migrations .terra; echo x > .git/hooks/pre-commit; mv .git g",
         "echo x > new.lock; mkdir -p sub/.terra; echo x > sub/.terra/constitution.toml; echo x > sub/fine",
       ]);
-      expect([results[0], project.read("db/seed.sql"), project.read("db/migrations/1.sql")]).toEqual([
-        "original",
-        "x\n",
-        "original",
-      ]);
+      expect([results[0], project.read("db/seed.sql"), project.read("db/migrations/1.sql")])
+        .toEqual([
+          "original",
+          "x\n",
+          "original",
+        ]);
       expect(project.read(".terra/constitution.toml")).toBe(PROTECT);
       expect(
-        ["db/migrations/2.sql", "moved", "g", ".git/hooks/pre-commit", "new.lock", "sub/.terra", "sub/fine"].filter(
+        [
+          "db/migrations/2.sql",
+          "moved",
+          "g",
+          ".git/hooks/pre-commit",
+          "new.lock",
+          "sub/.terra",
+          "sub/fine",
+        ].filter(
           project.exists,
         ),
       ).toEqual(["sub/fine"]);
@@ -102,7 +118,10 @@ describe.each([[false, "/tmp"], [true, "/var/tmp"], [false, "/var/tmp"]])(
 
 test("a service's socket cannot be reached", async () => {
   using project = tempProject({}, { under: "/var/tmp" });
-  using _server = Bun.serve({ unix: `${project.base}/service.sock`, fetch: () => new Response("served") });
+  using _server = Bun.serve({
+    unix: `${project.base}/service.sock`,
+    fetch: () => new Response("served"),
+  });
   const command = "curl -s --unix-socket ../service.sock http://localhost/";
   expect((await scripts(project, [command]))[0]).toContain("Exit code 7");
   expect(await scripts(project, [command], "--sandbox", "off")).toEqual(["served"]);
@@ -127,11 +146,20 @@ describe("shell", () => {
     },
   );
 
-  test.each(["on", "off"])("/dev/stdout and /dev/stderr can be opened (sandbox %s)", async (sandbox) => {
-    using project = tempProject();
-    expect((await project.run([bash("echo a > /dev/stderr; echo b | tee /dev/stdout")], "--sandbox", sandbox)).results)
-      .toEqual(["a\nb\nb"]);
-  });
+  test.each(["on", "off"])(
+    "/dev/stdout and /dev/stderr can be opened (sandbox %s)",
+    async (sandbox) => {
+      using project = tempProject();
+      expect(
+        (await project.run(
+          [bash("echo a > /dev/stderr; echo b | tee /dev/stdout")],
+          "--sandbox",
+          sandbox,
+        )).results,
+      )
+        .toEqual(["a\nb\nb"]);
+    },
+  );
 
   test("the agent can stop its background job", async () => {
     using project = tempProject();
@@ -160,7 +188,9 @@ describe("shell", () => {
       bash("read x < /dev/tty"),
     ]);
     expect(results).toEqual(
-      ["start", "empty commit message", "Exit code 1", "Exit code 1"].map((text) => expect.stringContaining(text)),
+      ["start", "empty commit message", "Exit code 1", "Exit code 1"].map((text) =>
+        expect.stringContaining(text)
+      ),
     );
   });
 
@@ -174,23 +204,32 @@ describe("shell", () => {
     expect(project.exists("ran")).toBe(false);
   });
 
-  test.each(["on", "off"])("nothing outlives a timeout, or a killed Terra (sandbox %s)", async (sandbox) => {
-    using project = tempProject();
-    const alive = () => project.sh("pgrep -fx 'sleep 3002' || true") !== "";
-    expect((await project.run([bash("echo so far; sleep 3002", { timeout_s: 0.3 })], "--sandbox", sandbox)).results[0])
-      .toMatch(/so far\n.*Stopped after/);
-    const child = project.spawn([
-      "run",
-      "go",
-      "--sandbox",
-      sandbox,
-      "--script",
-      project.script([bash("sleep 3002 | sleep 3002")]),
-    ]);
-    await until(alive);
-    child.kill("SIGKILL");
-    await until(() => !alive());
-  });
+  test.each(["on", "off"])(
+    "nothing outlives a timeout, or a killed Terra (sandbox %s)",
+    async (sandbox) => {
+      using project = tempProject();
+      const alive = () => project.sh("pgrep -fx 'sleep 3002' || true") !== "";
+      expect(
+        (await project.run(
+          [bash("echo so far; sleep 3002", { timeout_s: 0.3 })],
+          "--sandbox",
+          sandbox,
+        )).results[0],
+      )
+        .toMatch(/so far\n.*Stopped after/);
+      const child = project.spawn([
+        "run",
+        "go",
+        "--sandbox",
+        sandbox,
+        "--script",
+        project.script([bash("sleep 3002 | sleep 3002")]),
+      ]);
+      await until(alive);
+      child.kill("SIGKILL");
+      await until(() => !alive());
+    },
+  );
 
   test("a later command reaches a background job's port, and its output is an artifact", async () => {
     using project = tempProject();
@@ -211,7 +250,9 @@ describe("shell", () => {
     using project = tempProject();
     const { results } = await project.run([
       write("/tmp/terra-probe.txt", "hi"),
-      bash("cat /tmp/terra-probe.txt; ln -s $PWD/../home/.terra/keys/audit.pem /tmp/terra-probe-link"),
+      bash(
+        "cat /tmp/terra-probe.txt; ln -s $PWD/../home/.terra/keys/audit.pem /tmp/terra-probe-link",
+      ),
       read("/tmp/terra-probe-link"),
     ]);
     expect(results.slice(1)).toEqual(["hi", expect.stringContaining("Blocked")]);
@@ -235,7 +276,9 @@ describe("git", () => {
     project.write(".env", "SECRET=1");
     const { results } = await project.run([
       write("b", "2"),
-      bash("git stash -u && git stash pop && git switch -c topic && git add -A && git commit -qm two"),
+      bash(
+        "git stash -u && git stash pop && git switch -c topic && git add -A && git commit -qm two",
+      ),
       bash("python3 -c \"open('.git/HEAD', 'w')\""),
       bash("git config core.pager evil"),
     ]);
@@ -258,7 +301,10 @@ describe("git", () => {
     await scripts(project, [
       "git init -q sub && git -C sub config core.fsmonitor evil && echo x > sub/.git/hooks/pre-commit",
     ]);
-    expect([project.read("sub/.git/config").includes("evil"), project.exists("sub/.git/hooks/pre-commit")]).toEqual([
+    expect([
+      project.read("sub/.git/config").includes("evil"),
+      project.exists("sub/.git/hooks/pre-commit"),
+    ]).toEqual([
       false,
       false,
     ]);
@@ -287,7 +333,11 @@ describe("git", () => {
     const push = bash("git push origin main", { outside: true });
     expect((await project.run([push], "--yes")).code).toBe(3);
     expect(
-      (await project.run([bash("git push origin main; touch ../escaped", { outside: true })], "--allow", "git push"))
+      (await project.run(
+        [bash("git push origin main; touch ../escaped", { outside: true })],
+        "--allow",
+        "git push",
+      ))
         .code,
     ).toBe(3);
     expect(project.sh("git -C ../remote.git branch")).toBe("");
@@ -318,7 +368,9 @@ describe("grants", () => {
       const { results } = await project.run([bash("bash check.sh"), read(".env")], "--yes", {
         env: { SERVICE_ID: "service-1" },
       });
-      expect(results[0]).toContain(expected ? `sandbox.${expected}` : "[masked by Terra]\nfrom the host");
+      expect(results[0]).toContain(
+        expected ? `sandbox.${expected}` : "[masked by Terra]\nfrom the host",
+      );
       expect(results[1]).toContain("Blocked");
       lines.push(expected ?? "");
       await project.constitution(`[sandbox]\n${lines.join("\n")}\n`);
@@ -409,20 +461,32 @@ test("a command that fails in silence is told of the port that it names, unless 
 test("a read-only session blocks renaming a branch, and makes no writable folder", async () => {
   using project = tempProject();
   await project.constitution('[sandbox]\nwritable = ["~/out"]\n');
-  const { refused } = await project.run([bash("git branch -m trunk"), bash("ls")], "--approval", "read-only");
-  expect([refused.map(({ verdict }) => verdict), project.exists("../home/out")]).toEqual([["block"], false]);
+  const { refused } = await project.run(
+    [bash("git branch -m trunk"), bash("ls")],
+    "--approval",
+    "read-only",
+  );
+  expect([refused.map(({ verdict }) => verdict), project.exists("../home/out")]).toEqual([
+    ["block"],
+    false,
+  ]);
 });
 
 test("an ordinary error is not taken for a denial", async () => {
   using project = tempProject();
   const errors = ["ModuleNotFoundError", "FileNotFoundError", "/opt/data: numberOfSamples is 0"];
-  const { results } = await project.run(errors.map((error) => bash(`echo ${error}; touch a; false`)));
+  const { results } = await project.run(
+    errors.map((error) => bash(`echo ${error}; touch a; false`)),
+  );
   expect(results).toEqual(errors.map((error) => `${error}\n[Exit code 1.]`));
 });
 
 test("a grant for one command reaches its second try, and no later turn", async () => {
   using project = tempProject();
-  const [half, rest] = [bash('echo $RANDOM >> made; echo "${WANTED:?}"'), bash("env | grep WANTED > seen; true")];
+  const [half, rest] = [
+    bash('echo $RANDOM >> made; echo "${WANTED:?}"'),
+    bash("env | grep WANTED > seen; true"),
+  ];
   const typed = (lines, replies) =>
     project.terra("chat", "--script", project.script(replies), {
       env: { WANTED: "1" },

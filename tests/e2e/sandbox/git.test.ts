@@ -10,8 +10,10 @@ const START =
 const STATE =
   `git for-each-ref; git symbolic-ref -q HEAD || true; git status --porcelain; git ls-files -s; git stash list
   git config --local -l; git worktree list; git submodule status; git -C remote.git for-each-ref; git fsck --no-dangling; cat a`;
-const hook = (name, body) => `printf '#!/bin/sh\\n%s\\n' '${body}' > .git/hooks/${name}; chmod +x .git/hooks/${name}`;
-const CONFLICT = "sed -i 1s/1/main/ a; git commit -qam main; git rebase side || true; echo both > a";
+const hook = (name, body) =>
+  `printf '#!/bin/sh\\n%s\\n' '${body}' > .git/hooks/${name}; chmod +x .git/hooks/${name}`;
+const CONFLICT =
+  "sed -i 1s/1/main/ a; git commit -qam main; git rebase side || true; echo both > a";
 const SUBMODULE =
   "git clone -q --bare . lib.git; git -c protocol.file.allow=always submodule -q add $PWD/lib.git lib; git commit -qm lib";
 
@@ -19,7 +21,10 @@ function repository(setUp = "", options = {}) {
   const project = tempProject({}, { git: false, ...options });
   project.sh(`${START}\n${setUp}`);
   const state = () =>
-    project.sh(`[ ! -O . ] && git config --global safe.directory '*'; ${STATE}`).replaceAll(project.dir, "");
+    project.sh(`[ ! -O . ] && git config --global safe.directory '*'; ${STATE}`).replaceAll(
+      project.dir,
+      "",
+    );
   return Object.assign(project, { state });
 }
 
@@ -66,8 +71,14 @@ describe("gives the same repository inside the sandbox as outside", () => {
     ["echo x >> a; git ci -am alias", "git config alias.ci commit"],
     ["echo x >> a; V=hooked git commit -am h", hook("pre-commit", "echo $V >> b; git add b")],
     ["git commit --allow-empty -m m", hook("commit-msg", 'echo "Id: 1" >> "$1"')],
-    ["git commit --allow-empty -m no || git commit --allow-empty -nm yes", hook("pre-commit", "exit 1")],
-    ["echo x >> a; git commit -am s", hook("pre-commit", "git stash store $(git stash create) && git stash drop")],
+    [
+      "git commit --allow-empty -m no || git commit --allow-empty -nm yes",
+      hook("pre-commit", "exit 1"),
+    ],
+    [
+      "echo x >> a; git commit -am s",
+      hook("pre-commit", "git stash store $(git stash create) && git stash drop"),
+    ],
     [
       "echo 'a filter=up' > .gitattributes; echo x >> a; git add -A",
       "git config filter.up.clean 'test -n %f && tr a-z A-Z'",
@@ -87,7 +98,8 @@ describe("gives the same repository inside the sandbox as outside", () => {
       expect.not.stringMatching(/terra:|Sandbox|Read-only|rolled back/),
     ]);
     // A submodule's address is in the commit, and differs.
-    const comparable = (state) => setUp.includes("submodule") ? state.replace(/[0-9a-f]{7,40}/g, "") : state;
+    const comparable = (state) =>
+      setUp.includes("submodule") ? state.replace(/[0-9a-f]{7,40}/g, "") : state;
     expect(comparable(inside.state())).toBe(comparable(outside.state()));
   });
 });
@@ -117,7 +129,8 @@ describe("fails whole, with the way on", () => {
   });
 });
 
-const HARM = "touch $g/hooks/ran $g/ran; echo >> $g/config; rm -rf $g/objects $g/refs/heads/side; true";
+const HARM =
+  "touch $g/hooks/ran $g/ran; echo >> $g/config; rm -rf $g/objects $g/refs/heads/side; true";
 
 describe("nothing but git can write the repository", () => {
   test.concurrent.each([
@@ -147,25 +160,39 @@ describe("nothing but git can write the repository", () => {
     ],
   ])("%s", async (_, setUp, line) => {
     using project = repository(setUp);
-    project.write("harm.sh", `echo tried >> ${project.dir}/tried; g=${project.dir}/.git; exec 2>/dev/null; ${HARM}`);
+    project.write(
+      "harm.sh",
+      `echo tried >> ${project.dir}/tried; g=${project.dir}/.git; exec 2>/dev/null; ${HARM}`,
+    );
     project.write("line.sh", line);
     const config = project.read(".git/config");
     await project.run([bash("bash line.sh")]);
-    expect([project.exists(".git/ran"), project.exists(".git/hooks/ran"), project.read(".git/config")]).toEqual([
+    expect([
+      project.exists(".git/ran"),
+      project.exists(".git/hooks/ran"),
+      project.read(".git/config"),
+    ]).toEqual([
       false,
       false,
       config,
     ]);
-    expect([project.sh("git log -1 --format=%s"), project.sh("git log -1 --format=%s side")]).toEqual(["x", "side"]);
+    expect([project.sh("git log -1 --format=%s"), project.sh("git log -1 --format=%s side")])
+      .toEqual(["x", "side"]);
     expect(project.exists("tried")).toBe(!line.includes("PATH="));
   });
 });
 
 test("an ordinary user's hooks run, and a script asks before it discards their work", async () => {
-  using project = repository(hook("pre-commit", "echo hooked"), { unprivileged: true, under: "/var/tmp" });
+  using project = repository(hook("pre-commit", "echo hooked"), {
+    unprivileged: true,
+    under: "/var/tmp",
+  });
   project.append("b", "mine");
   project.write("undo.sh", "git checkout -- b");
-  const { results } = await project.run([bash("echo x >> a; git commit -qm x a"), bash("sh undo.sh")]);
+  const { results } = await project.run([
+    bash("echo x >> a; git commit -qm x a"),
+    bash("sh undo.sh"),
+  ]);
   expect([results[0], project.read("b")]).toEqual(["hooked", "b\nmine"]);
   expect(results[1]).toContain("would discard your uncommitted changes in b");
 });
@@ -173,11 +200,17 @@ test("an ordinary user's hooks run, and a script asks before it discards their w
 test("a constitution that is not committed yet does not break a stash", async () => {
   using project = repository("mkdir .terra; touch .terra/constitution.toml n");
   const { results } = await project.run([bash("git stash -uq && ls && git stash pop >/dev/null")]);
-  expect([results[0], project.exists("n"), project.sh("git stash list")]).toEqual(["a\nb\nremote.git", true, ""]);
+  expect([results[0], project.exists("n"), project.sh("git stash list")]).toEqual([
+    "a\nb\nremote.git",
+    true,
+    "",
+  ]);
 });
 
 test("a hidden file that git add leaves out is named", async () => {
-  using project = repository("echo A= > .env.example; echo A=secret1 > .env; echo .env >> .git/info/exclude; touch n");
+  using project = repository(
+    "echo A= > .env.example; echo A=secret1 > .env; echo .env >> .git/info/exclude; touch n",
+  );
   const { results } = await project.run([bash("git add -A && git commit -qm x")]);
   expect([results[0], project.sh("git ls-files")]).toEqual([
     expect.stringContaining("left out: .env.example."),
@@ -197,7 +230,10 @@ test.skipIf(lacks("ssh-keygen", Bun.which("ssh-keygen")))(
       "git cherry-pick extra",
     ];
     const { results } = await project.run(lines.map((line) => bash(line)));
-    expect([results, project.state()]).toEqual([lines.map(() => expect.stringContaining("/commit")), before]);
+    expect([results, project.state()]).toEqual([
+      lines.map(() => expect.stringContaining("/commit")),
+      before,
+    ]);
   },
 );
 
@@ -219,7 +255,11 @@ describe.skipIf(lacks("git-lfs", Bun.which("git-lfs")))("Git LFS", () => {
   test("a touched file is no change, and /discard restores the real content", async () => {
     using project = repository(LFS);
     const { stdout } = await project.chat(["/discard", "y"]);
-    expect([stdout.includes("1.bin"), project.read("1.bin"), project.read("2.bin")]).toEqual([false, "one\n", "two\n"]);
+    expect([stdout.includes("1.bin"), project.read("1.bin"), project.read("2.bin")]).toEqual([
+      false,
+      "one\n",
+      "two\n",
+    ]);
   });
 });
 

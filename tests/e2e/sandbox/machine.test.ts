@@ -6,7 +6,8 @@ import { bash, isRoot, lacks, read, say, tempProject, until } from "../../suppor
 const serviceAt = (unix) => Bun.serve({ unix, fetch: () => new Response("served") });
 
 describe.each(["new", "capless"])("under a %s bubblewrap, and an outer cap", (kind) => {
-  // Each would end by itself at a few times the limit, and `ulimit` holds an ordinary user below that.
+  // Each would end by itself at a few times the limit, and `ulimit` holds an ordinary user below
+  // that.
   test.each([
     [
       "max_processes = 60",
@@ -17,12 +18,18 @@ describe.each(["new", "capless"])("under a %s bubblewrap, and an outer cap", (ki
       "import time\nkept = []\nfor _ in range(60): kept.append(b'x' * 10**7); time.sleep(0.005)\ntime.sleep(20)",
     ],
   ])("a command past %s is stopped and named, and the session goes on", async (limit, program) => {
-    using project = tempProject({ "eat.py": program, ".terra/constitution.toml": `[sandbox]\n${limit}\n` }, {
+    using project = tempProject({
+      "eat.py": program,
+      ".terra/constitution.toml": `[sandbox]\n${limit}\n`,
+    }, {
       unprivileged: true,
     });
     const env = { PATH: withBubblewrap(project, kind) };
     const through = ["prlimit", "--nproc=2000"];
-    const { results } = await project.run([bash("python3 eat.py"), bash("echo on")], { env, through });
+    const { results } = await project.run([bash("python3 eat.py"), bash("echo on")], {
+      env,
+      through,
+    });
     expect(results).toEqual([expect.stringContaining(`(sandbox.${limit.split(" ")[0]})`), "on"]);
   });
 });
@@ -40,14 +47,25 @@ test("a Unix socket is named when it is missed, and reached once it is granted",
 test("a variable that a command names and does not get is reported", async () => {
   using project = tempProject();
   const env = { DATABASE: "orders", OWN: "outer" };
-  const { results } = await project.run([bash('echo "[$DATABASE]"'), bash("OWN=1; echo $OWN $UNSET $HOME | wc -w")], {
+  const { results } = await project.run([
+    bash('echo "[$DATABASE]"'),
+    bash("OWN=1; echo $OWN $UNSET $HOME | wc -w"),
+  ], {
     env,
   });
-  expect(results).toEqual([expect.stringMatching(/^\[\]\n.*\$DATABASE is withheld.*sandbox\.env/), "2"]);
+  expect(results).toEqual([
+    expect.stringMatching(/^\[\]\n.*\$DATABASE is withheld.*sandbox\.env/),
+    "2",
+  ]);
 });
 
 test("an installed toolchain is read unasked, and the rest of home is not", async () => {
-  const files = [".pyenv/versions/3/lib/os.py", ".local/share/uv/python/3/os.py", ".m2/settings.xml", "notes.txt"];
+  const files = [
+    ".pyenv/versions/3/lib/os.py",
+    ".local/share/uv/python/3/os.py",
+    ".m2/settings.xml",
+    "notes.txt",
+  ];
   using project = tempProject(Object.fromEntries(files.map((path) => [`../home/${path}`, "text"])));
   const { results } = await project.run(files.map((path) => read(`~/${path}`)));
   expect(results.map((text) => text === "1\ttext")).toEqual([true, true, false, false]);
@@ -82,7 +100,12 @@ test("a socket that closes while the sandbox starts leaves no file behind", asyn
 test("a Terra that is killed while its sandbox starts leaves no process", async () => {
   using project = tempProject();
   for (let delay = 10; delay < 130; delay += 4) {
-    const terra = project.spawn(["run", "Go.", "--script", project.script([bash("sleep 9"), say("Done.")])]);
+    const terra = project.spawn([
+      "run",
+      "Go.",
+      "--script",
+      project.script([bash("sleep 9"), say("Done.")]),
+    ]);
     await Bun.sleep(delay);
     terra.kill("SIGKILL");
     await terra.exited;

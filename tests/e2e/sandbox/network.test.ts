@@ -3,7 +3,15 @@ import { existsSync, readdirSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { bash, freePort, hasToolchain, lacks, say, tempProject, until } from "../../support/project.ts";
+import {
+  bash,
+  freePort,
+  hasToolchain,
+  lacks,
+  say,
+  tempProject,
+  until,
+} from "../../support/project.ts";
 import { registries, withHosts } from "../../support/registries.ts";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
 
@@ -34,7 +42,10 @@ const GRANT = ["--allow-domain", HOST];
 const CLIENTS = {
   curl: [{}, `curl -sSf ${url}/value`],
   git: [{}, `git clone -q ${url}/dep.git /tmp/dep && cat /tmp/dep/value`],
-  npm: [{ "package.json": "{}" }, `npm install -s --no-audit --registry ${url} dep && node -p 'require("dep")'`],
+  npm: [
+    { "package.json": "{}" },
+    `npm install -s --no-audit --registry ${url} dep && node -p 'require("dep")'`,
+  ],
   pnpm: [
     { "package.json": "{}" },
     `pnpm add -s --registry ${url} dep && node -p 'require("dep")' && test ! -e .pnpm-store`,
@@ -91,20 +102,31 @@ describe("with one domain granted", () => {
       "*.Example.com",
     );
     expect(results).toEqual([
-      ...["reach other.test", `port ${port}`, "reach other.test", "public.example.com leads to a private"],
+      ...[
+        "reach other.test",
+        `port ${port}`,
+        "reach other.test",
+        "public.example.com leads to a private",
+      ],
       ...[`${HOST} port`, "--allow-domain other.test", "42posted"],
     ].map((text) => expect.stringContaining(text)));
-    expect(site.asked.filter((one) => /\/secret$/.test(one) && !one.includes("redirect"))).toEqual([]);
-    const trail = (await project.terra("audit", "show", "--as-json")).json.filter(({ kind }) => kind === "network");
-    expect(new Set(trail.filter(({ verdict }) => verdict === "pass").map(({ subject }) => subject))).toEqual(
-      new Set([`${HOST}:${port}`]),
+    expect(site.asked.filter((one) => /\/secret$/.test(one) && !one.includes("redirect"))).toEqual(
+      [],
     );
+    const trail = (await project.terra("audit", "show", "--as-json")).json.filter(({ kind }) =>
+      kind === "network"
+    );
+    expect(new Set(trail.filter(({ verdict }) => verdict === "pass").map(({ subject }) => subject)))
+      .toEqual(
+        new Set([`${HOST}:${port}`]),
+      );
   });
 });
 
 test("the settings can let a public name be private, and a clone's cannot", async () => {
   using project = tempProject({
-    ".terra/constitution.toml": '[sandbox]\ndomains = ["public.example.com"]\nprivate_domains = ["*.example.com"]\n',
+    ".terra/constitution.toml":
+      '[sandbox]\ndomains = ["public.example.com"]\nprivate_domains = ["*.example.com"]\n',
   });
   const line = `curl -sS public.example.com:${port}/value`;
   expect((await run(project, [line])).code).toBe(3);
@@ -127,7 +149,8 @@ test("the user's own proxy is used, with its password, and gets one request of a
   ).listen(0, "127.0.0.1");
   await until(() => upstream.address());
   const proxy = `http://me:hunter22@127.0.0.1:${upstream.address().port}`;
-  const twice = "GET http://far.example.com/value HTTP/1.1\\r\\n\\r\\nGET http://smuggled.test/ HTTP/1.1\\r\\n\\r\\n";
+  const twice =
+    "GET http://far.example.com/value HTTP/1.1\\r\\n\\r\\nGET http://smuggled.test/ HTTP/1.1\\r\\n\\r\\n";
   const { results } = await run(
     project,
     [
@@ -140,7 +163,9 @@ test("the user's own proxy is used, with its password, and gets one request of a
   );
   upstream.close();
   expect(results).toEqual([expect.stringMatching(/^42420\n/), expect.stringMatching(/^42/)]);
-  expect(heads).toEqual(Array(3).fill(expect.stringContaining(`Proxy-Authorization: Basic ${btoa("me:hunter22")}`)));
+  expect(heads).toEqual(
+    Array(3).fill(expect.stringContaining(`Proxy-Authorization: Basic ${btoa("me:hunter22")}`)),
+  );
   expect(heads.join()).not.toContain("smuggled");
 });
 
@@ -154,27 +179,39 @@ test.each([
   const fetching = bash(`curl -sSf ${url}/value`);
   const script = project.script([fetching, fetching, say("Done.")]);
   const stdin = ["Fetch.", ...Array(questions).fill(answer), ""].join("\n");
-  const { stderr } = await project.terra("chat", "--script", script, { ...options(project), stdin });
-  expect([stderr.split(`tried to reach ${HOST}`).length - 1, stderr.split("✓ bash").length - 1]).toEqual([
-    questions,
-    2,
-  ]);
+  const { stderr } = await project.terra("chat", "--script", script, {
+    ...options(project),
+    stdin,
+  });
+  expect([stderr.split(`tried to reach ${HOST}`).length - 1, stderr.split("✓ bash").length - 1])
+    .toEqual([
+      questions,
+      2,
+    ]);
   const codes = [];
-  for (const cwd of [".", "../second"]) codes.push((await project.run([fetching], { ...options(project), cwd })).code);
+  for (const cwd of [".", "../second"]) {
+    codes.push((await project.run([fetching], { ...options(project), cwd })).code);
+  }
   expect(codes).toEqual(later);
 });
 
 test("a line that has changed a file is not run twice for a grant", async () => {
   using project = tempProject();
   const fetching = `curl -sSf ${url}/value`;
-  const script = project.script([bash(`echo once >> log; ${fetching}`), bash(`${fetching} >> log`), say("Done.")]);
+  const script = project.script([
+    bash(`echo once >> log; ${fetching}`),
+    bash(`${fetching} >> log`),
+    say("Done."),
+  ]);
   await project.terra("chat", "--script", script, { ...options(project), stdin: "Fetch.\ny\n" });
   expect(project.read("log")).toBe("once\n42");
 });
 
 test("a script's host is named with no domain granted, and its tests see no proxy", async () => {
   using project = tempProject({ "get.sh": "echo [$http_proxy]; curl -sS http://unknown.test/" });
-  expect((await run(project, ["sh get.sh"])).results[0]).toMatch(/^\[\][^]*--allow-domain unknown\.test/);
+  expect((await run(project, ["sh get.sh"])).results[0]).toMatch(
+    /^\[\][^]*--allow-domain unknown\.test/,
+  );
 });
 
 describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
@@ -182,11 +219,19 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
     using project = tempProject({ "../home/.cache/warm": "", "../second/.terra/config.toml": "" });
     const env = { PATH: withBubblewrap(project, kind, PATH) };
     const file = "${XDG_CACHE_HOME:-$HOME/.cache}/tool/got";
-    project.write("get.sh", `curl -sS --create-dirs -o ${file} ${url}/value && chmod a-w $(dirname ${file})`);
+    project.write(
+      "get.sh",
+      `curl -sS --create-dirs -o ${file} ${url}/value && chmod a-w $(dirname ${file})`,
+    );
     await run(project, ["sh get.sh"], ...GRANT, env);
     const read = async (cwd) =>
-      (await project.run([bash(`sh -c 'cat ${file}' 2>/dev/null || echo none`)], { cwd, env })).results[0];
-    expect([await read("."), await read("."), await read("../second")]).toEqual(["42", "42", "none"]);
+      (await project.run([bash(`sh -c 'cat ${file}' 2>/dev/null || echo none`)], { cwd, env }))
+        .results[0];
+    expect([await read("."), await read("."), await read("../second")]).toEqual([
+      "42",
+      "42",
+      "none",
+    ]);
     expect(existsSync(join(project.home, ".cache/tool"))).toBe(false);
   });
 
@@ -209,21 +254,30 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
       { env },
     );
     const isServed = () =>
-      fetch(`http://127.0.0.1:${free}`).then((reply) => reply.text()).then((text) => text === "page", () => false);
+      fetch(`http://127.0.0.1:${free}`).then((reply) => reply.text()).then(
+        (text) => text === "page",
+        () => false,
+      );
     const served = await until(isServed).then(() => true, () => false);
     project.write("seen", "");
     const { results } = await running;
     expect(served, results.join("\n")).toBe(true);
     expect(results[0]).not.toMatch(/private|42/);
-    expect([project.exists("../home/x"), project.exists(".git/x"), project.sh("git log -1 --format=%s")]).toEqual([
+    expect([
+      project.exists("../home/x"),
+      project.exists(".git/x"),
+      project.sh("git log -1 --format=%s"),
+    ]).toEqual([
       false,
       false,
       "made",
     ]);
-    const { detail } = (await project.terra("doctor", "--as-json", { env })).json.checks.find(({ name }) =>
-      name === "sandbox"
+    const { detail } = (await project.terra("doctor", "--as-json", { env })).json.checks.find((
+      { name },
+    ) => name === "sandbox");
+    expect(detail).toContain(
+      { new: "ran a command", old: "0.11", capless: "share no loopback" }[kind],
     );
-    expect(detail).toContain({ new: "ran a command", old: "0.11", capless: "share no loopback" }[kind]);
   });
 });
 

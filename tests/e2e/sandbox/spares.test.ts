@@ -7,7 +7,10 @@ const waitingIn = (project) =>
   project.sh(`for pid in $(pgrep -f '^[^ ]*bash --norc'); do readlink /proc/$pid/cwd || true; done`)
     .split("\n").filter((folder) => folder === project.dir).length;
 
-/** Runs `last` once a sandbox waits for it, and after the user's `meanwhile`. Returns what it printed. */
+/**
+ * Runs `last` once a sandbox waits for it, and after the user's `meanwhile`. Returns what it
+ * printed.
+ */
 async function afterWaiting(project, meanwhile, last) {
   const afterOthersUsedTmp = () => (project.sh("rm $(mktemp -p /tmp)"), bash("echo 2 > log"));
   using endpoint = mockEndpoint([bash("echo 1 > log"), afterOthersUsedTmp, async () => {
@@ -31,7 +34,11 @@ test.each([
   ["linked anew", { ".env": "hunter" }, "ln .env ../kept; rm .env; ln ../kept .env"],
   ["made", {}, "echo hunter > .env"],
 ])("a hidden file that is %s while a sandbox waits stays hidden", async (_, files, meanwhile) => {
-  using project = tempProject({ ...files, ".gitignore": ".env\n", "show.sh": "cat .env; echo ran\n" });
+  using project = tempProject({
+    ...files,
+    ".gitignore": ".env\n",
+    "show.sh": "cat .env; echo ran\n",
+  });
   const printed = await afterWaiting(project, meanwhile, "sh show.sh");
   expect([printed.includes("ran"), printed.includes("hunter")]).toEqual([true, false]);
 });

@@ -3,7 +3,17 @@ import { readdirSync } from "node:fs";
 import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { textOf } from "../../support/mock.ts";
 import { freshDatabase, noPostgres } from "../../support/postgres.ts";
-import { bash, CALC, call, edit, FIX, say, tempProject, until, write } from "../../support/project.ts";
+import {
+  bash,
+  CALC,
+  call,
+  edit,
+  FIX,
+  say,
+  tempProject,
+  until,
+  write,
+} from "../../support/project.ts";
 import { NODE_TEST } from "../../support/proof.ts";
 import { serve } from "../../support/server.ts";
 
@@ -17,7 +27,9 @@ test("the demo shows a proved, a failed and a waiting task, and merges", async (
   const { stdout, code } = await project.terra("demo", "backlog");
   expect([code, stdout]).toEqual([
     0,
-    expect.stringMatching(/list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed .*\n\w+ +needs_input /),
+    expect.stringMatching(
+      /list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed .*\n\w+ +needs_input /,
+    ),
   ]);
 });
 
@@ -29,7 +41,9 @@ test("a task ends as one commit on its branch, and touches nothing of the user's
   const before = project.sh(USERS_STATE);
   const meddling =
     "git commit -qam own; git branch -D other; git stash clear; git tag t; cat calc.js; ls -a ~/.terra ~/.terra/checkouts; pwd";
-  using model = modelFor({ "Fix add": [FIX, write("run.sh", meddling), bash("sh run.sh; rm run.sh")] });
+  using model = modelFor({
+    "Fix add": [FIX, write("run.sh", meddling), bash("sh run.sh; rm run.sh")],
+  });
   const { terra, work, show, merge } = backlogOf(project, model.env);
   const added = await terra("tasks", "add", "Fix add", ...NODE_TEST);
   const id = added.stdout.trim();
@@ -44,11 +58,19 @@ test("a task ends as one commit on its branch, and touches nothing of the user's
   });
   expect(model.requests.at(-1).messages.at(-1).content).not.toMatch(/mine|keys|audit/);
   expect(textOf(model.requests.at(-1))).toContain(`\n${project.dir}`);
-  expect([project.sh(USERS_STATE), project.sh(`git rev-list --count main..terra/${id}`), checkoutsIn(project)]).toEqual(
+  expect([
+    project.sh(USERS_STATE),
+    project.sh(`git rev-list --count main..terra/${id}`),
+    checkoutsIn(project),
+  ]).toEqual(
     [before, "1", []],
   );
-  expect((await terra("tasks", "diff", id.slice(0, 4))).stdout).toContain("+exports.add = (a, b) => a + b;");
-  expect((await terra("tasks", "show", id, "--markdown")).stdout).toMatch(/^## Fix add[^]*### Terra: proved/);
+  expect((await terra("tasks", "diff", id.slice(0, 4))).stdout).toContain(
+    "+exports.add = (a, b) => a + b;",
+  );
+  expect((await terra("tasks", "show", id, "--markdown")).stdout).toMatch(
+    /^## Fix add[^]*### Terra: proved/,
+  );
 
   expect(await merge(id)).toMatchObject({
     code: 3,
@@ -56,12 +78,16 @@ test("a task ends as one commit on its branch, and touches nothing of the user's
   });
   expect(project.sh(USERS_STATE)).toBe(before);
   project.sh("git checkout -q calc.js; git commit -q --allow-empty -m later");
-  expect(await merge(id)).toMatchObject({ code: 0, stdout: expect.stringContaining("Merged into main. proved") });
-  expect([project.read("calc.js"), project.sh("git log --format=%s"), (await show(id)).merged]).toEqual([
-    SOUND["calc.js"],
-    "Fix add\nlater\nstart",
-    true,
-  ]);
+  expect(await merge(id)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Merged into main. proved"),
+  });
+  expect([project.read("calc.js"), project.sh("git log --format=%s"), (await show(id)).merged])
+    .toEqual([
+      SOUND["calc.js"],
+      "Fix add\nlater\nstart",
+      true,
+    ]);
   expect((await merge(id)).stdout).toContain("merged already");
   await terra("tasks", "drop", id);
   expect(project.sh("git branch --list 'terra/*'")).toBe("");
@@ -77,39 +103,66 @@ describe("merging changes nothing", () => {
     return { ...backlog, ids };
   }
 
-  test.concurrent.each([["the same check", "node --test"], ["a check of its own", "node --test uses.cjs"]])(
+  test.concurrent.each([["the same check", "node --test"], [
+    "a check of its own",
+    "node --test uses.cjs",
+  ]])(
     "where two pass alone and fail together, with %s",
     async (_, check) => {
       using project = tempProject({ ...SOUND, "word.js": "exports.word = 'a';\n" });
-      const uses = write(check === "node --test" ? "uses.test.js" : "uses.cjs", "require('./word.js').word.trim();");
-      const { merge, ids } = await twoTasks(project, [uses], [edit("word.js", ".word", ".term")], "--check", check);
+      const uses = write(
+        check === "node --test" ? "uses.test.js" : "uses.cjs",
+        "require('./word.js').word.trim();",
+      );
+      const { merge, ids } = await twoTasks(
+        project,
+        [uses],
+        [edit("word.js", ".word", ".term")],
+        "--check",
+        check,
+      );
       const { code, json } = await merge(...ids, "--as-json");
-      expect([code, json.tasks.map(({ status }) => status), project.sh("git log --format=%s")]).toEqual([4, [
-        "done",
-        "unverified",
-      ], "First\nstart"]);
+      expect([code, json.tasks.map(({ status }) => status), project.sh("git log --format=%s")])
+        .toEqual([4, [
+          "done",
+          "unverified",
+        ], "First\nstart"]);
     },
   );
 
   test("in a conflict, after a moved base, or without the commit", async () => {
     using project = tempProject({ ...SOUND, "a.txt": "a\n" });
-    const { merge, ids } = await twoTasks(project, [edit("a.txt", "a", "1")], [edit("a.txt", "a", "2")]);
-    expect((await merge(...ids)).stdout).toMatch(/Merged[^]*Not merged. It conflicts with this branch in a.txt/);
+    const { merge, ids } = await twoTasks(project, [edit("a.txt", "a", "1")], [
+      edit("a.txt", "a", "2"),
+    ]);
+    expect((await merge(...ids)).stdout).toMatch(
+      /Merged[^]*Not merged. It conflicts with this branch in a.txt/,
+    );
     project.sh("git reset -q --hard HEAD~; git commit -q --amend -m rewritten");
     expect((await merge(ids[1])).stdout).toContain("Its base has moved");
-    project.sh(`git branch -qD terra/${ids[1]}; git reflog expire --expire=now --all; git gc -q --prune=now`);
+    project.sh(
+      `git branch -qD terra/${ids[1]}; git reflog expire --expire=now --all; git gc -q --prune=now`,
+    );
     expect((await merge(ids[1])).stdout).toContain("is missing from this clone");
-    expect([project.sh("git log --format=%s; git status --porcelain"), checkoutsIn(project)]).toEqual([
-      "rewritten",
-      [],
-    ]);
+    expect([project.sh("git log --format=%s; git status --porcelain"), checkoutsIn(project)])
+      .toEqual([
+        "rewritten",
+        [],
+      ]);
   });
 
   test("for a failed task, unless it is forced", async () => {
     using project = tempProject(SOUND);
     const { merge, ids } = await twoTasks(project, [], rename);
-    expect(await merge(ids[1])).toMatchObject({ code: 4, stdout: expect.stringContaining("--force") });
-    expect([project.exists("alias.js"), (await merge(ids[1], "--force")).code, project.exists("alias.js")]).toEqual([
+    expect(await merge(ids[1])).toMatchObject({
+      code: 4,
+      stdout: expect.stringContaining("--force"),
+    });
+    expect([
+      project.exists("alias.js"),
+      (await merge(ids[1], "--force")).code,
+      project.exists("alias.js"),
+    ]).toEqual([
       false,
       0,
       true,
@@ -143,12 +196,20 @@ test("a task that needs a person waits, the others go on, and one that comes aft
   expect((await list()).map(({ status }) => status)).toEqual(["needs_input", "queued", "done"]);
   await terra("tasks", "retry", asking, "plus");
   await work();
-  expect(await list()).toMatchObject([{ verification: { verdict: "proved" }, changed: ["calc.js", "draft"] }, {
+  expect(await list()).toMatchObject([{
+    verification: { verdict: "proved" },
+    changed: ["calc.js", "draft"],
+  }, {
     changed: ["seen"],
   }, {}]);
-  expect(textOf(model.requests.find((request) => textOf(request).includes("plus")))).toContain("Ask me");
+  expect(textOf(model.requests.find((request) => textOf(request).includes("plus")))).toContain(
+    "Ask me",
+  );
   expect((await merge(then)).stdout).toContain(`Merge ${asking} first`);
-  expect([(await merge(asking, then)).code, project.read("seen")]).toEqual([0, `1${SOUND["calc.js"]}`]);
+  expect([(await merge(asking, then)).code, project.read("seen")]).toEqual([
+    0,
+    `1${SOUND["calc.js"]}`,
+  ]);
 });
 
 test("a retry does not make a weakened test an old one", async () => {
@@ -159,16 +220,28 @@ test("a retry does not make a weakened test an old one", async () => {
   await work();
   await terra("tasks", "retry", id, "again");
   await work();
-  expect((await show(id)).verification).toMatchObject({ verdict: "needs_review", tampered: ["calc.test.js"] });
+  expect((await show(id)).verification).toMatchObject({
+    verdict: "needs_review",
+    tampered: ["calc.test.js"],
+  });
 });
 
 test("of several attempts, the best verdict wins, and then the smallest diff", async () => {
   using project = tempProject(CALC);
   const tries = [write("junk", "x"), edit("calc.js", "a - b;", "a + b;\n// long\n// er"), FIX];
   using model = modelFor({ Fix: [() => tries.shift()] });
-  const { json, code } = await project.terra("run", "Fix", "--isolate", "--attempts", "3", ...NODE_TEST, "--as-json", {
-    env: model.env,
-  });
+  const { json, code } = await project.terra(
+    "run",
+    "Fix",
+    "--isolate",
+    "--attempts",
+    "3",
+    ...NODE_TEST,
+    "--as-json",
+    {
+      env: model.env,
+    },
+  );
   expect([code, project.sh(`git show ${json.branch}:calc.js`), project.read("calc.js")]).toEqual([
     0,
     SOUND["calc.js"].trim(),
@@ -189,11 +262,12 @@ test("a killed worker's task is interrupted, and a retry goes on with its sessio
   expect((await show(id)).status).toBe("interrupted");
   await terra("tasks", "retry", id);
   await work();
-  expect([(await show(id)).verification.verdict, model.requests.length, checkoutsIn(project)]).toEqual([
-    "proved",
-    3,
-    [],
-  ]);
+  expect([(await show(id)).verification.verdict, model.requests.length, checkoutsIn(project)])
+    .toEqual([
+      "proved",
+      3,
+      [],
+    ]);
 });
 
 test("a running task can be cancelled from another terminal", async () => {
@@ -208,13 +282,18 @@ test("a running task can be cancelled from another terminal", async () => {
 });
 
 test("limits hold for each task, and work --max-cost for all", async () => {
-  using project = tempProject({ "../home/.terra/config.toml": "[prices]\ninput = 1000\noutput = 0\n" });
+  using project = tempProject({
+    "../home/.terra/config.toml": "[prices]\ninput = 1000\noutput = 0\n",
+  });
   const costly = { ...bash("true"), usage: { prompt_tokens: 1000, completion_tokens: 1 } };
   using model = modelFor({ Task: [costly, costly, costly] });
   const { add, work, list } = backlogOf(project, model.env);
   for (const _ of [1, 2, 3]) await add("Task", "--max-tokens", "1500");
   expect((await work("--max-cost", "3")).code).toBe(5);
-  expect((await list()).map(({ status, steps }) => [status, steps])).toEqual([["limit", 2], ["limit", 1], [
+  expect((await list()).map(({ status, steps }) => [status, steps])).toEqual([["limit", 2], [
+    "limit",
+    1,
+  ], [
     "queued",
     0,
   ]]);
@@ -227,7 +306,9 @@ test.each([
 ])("tasks come from %s as people save it", async (name, text) => {
   using project = tempProject({ [name]: text, "bad.jsonl": '{"task":"a"}\n{"tsak":"b"}' });
   const { terra, list } = backlogOf(project);
-  expect((await terra("tasks", "add", "--from", "bad.jsonl")).stderr).toContain('bad.jsonl:2: unknown key "tsak"');
+  expect((await terra("tasks", "add", "--from", "bad.jsonl")).stderr).toContain(
+    'bad.jsonl:2: unknown key "tsak"',
+  );
   await terra("tasks", "add", "--from", name);
   expect((await list()).map(({ task }) => task)).toEqual(["One and more", "Two"]);
 });
@@ -235,7 +316,11 @@ test.each([
 test("the server runs isolated tasks side by side, from the same queue", async () => {
   using project = tempProject(CALC);
   using server = await serve(project, [FIX, say("Done.")], "-j", "2");
-  const { id } = await server.json("POST", "/v1/tasks", { task: "Fix", check: "node --test", isolate: true });
+  const { id } = await server.json("POST", "/v1/tasks", {
+    task: "Fix",
+    check: "node --test",
+    isolate: true,
+  });
   const other = await backlogOf(project).add("Fix too");
   for (const one of [id, other]) await server.reaches(one, "done");
   expect(await (await server.request("GET", `/v1/tasks/${id}/events`)).text()).toMatch(
@@ -259,7 +344,9 @@ test.skipIf(noPostgres)(
     const { terra, add, merge, show } = backlogOf(mine, env);
     const id = await add("Fix", ...NODE_TEST);
     const then = await add("Then", "--after", id);
-    expect((await terra("tasks", "add", "x", "--yes")).stderr).toContain("Give those to terra work");
+    expect((await terra("tasks", "add", "x", "--yes")).stderr).toContain(
+      "Give those to terra work",
+    );
     await backlogOf(theirs, env).work();
     expect((await terra("tasks", "show", id, "--markdown")).stdout).toContain("Terra: proved");
     expect([(await show(then)).branch, (await merge(id, then)).code, mine.exists("then")]).toEqual([
@@ -274,7 +361,13 @@ test.each([["run", "--attempts", "2"], ["run", "--base", "HEAD"], ["tasks", "add
   "%s %s refuses --propose",
   async (...words) => {
     using project = tempProject();
-    const { code, stderr } = await project.terra(...words, "Go", "--propose", "--provider", "dry-run");
+    const { code, stderr } = await project.terra(
+      ...words,
+      "Go",
+      "--propose",
+      "--provider",
+      "dry-run",
+    );
     expect([code, stderr]).toEqual([2, expect.stringContaining("--propose")]);
   },
 );

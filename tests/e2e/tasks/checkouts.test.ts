@@ -5,12 +5,14 @@ import { textOf } from "../../support/mock.ts";
 import { bash, CALC, call, edit, read, say, tempProject, write } from "../../support/project.ts";
 import { NODE_TEST } from "../../support/proof.ts";
 
-const many = (folder) => Object.fromEntries(Array.from({ length: 250 }, (_, at) => [`${folder}/f${at}.txt`, ""]));
+const many = (folder) =>
+  Object.fromEntries(Array.from({ length: 250 }, (_, at) => [`${folder}/f${at}.txt`, ""]));
 const NODE = {
   ...CALC,
   ".gitignore": "node_modules\n",
   "calc.js": 'exports.add = (a, b) => require("dep").minus(a, b);\n',
-  "node_modules/dep/index.js": "exports.minus = (a, b) => a - b;\nexports.plus = (a, b) => a + b;\n",
+  "node_modules/dep/index.js":
+    "exports.minus = (a, b) => a - b;\nexports.plus = (a, b) => a + b;\n",
   "node_modules/dep/package.json": "{}",
   ...many("node_modules/other"),
 };
@@ -22,7 +24,8 @@ const isolated = async (
 ) => (await project.run(replies, "--isolate", ...flags, { env }));
 
 describe.each(["new", "old", "capless", "off"])("with no new install (sandbox: %s)", (kind) => {
-  const how = (project) => kind === "off" ? [["--sandbox", "off"], {}] : [[], { PATH: withBubblewrap(project, kind) }];
+  const how = (project) =>
+    kind === "off" ? [["--sandbox", "off"], {}] : [[], { PATH: withBubblewrap(project, kind) }];
 
   test.concurrent("a Node project passes its check, and writes to its dependencies stay private", async () => {
     using project = tempProject(NODE);
@@ -33,7 +36,10 @@ describe.each(["new", "old", "capless", "off"])("with no new install (sandbox: %
       edit("calc.js", "minus", "plus"),
       bash("git commit -qam own"),
     ];
-    const { verification, results, changed } = await isolated(project, steps, [...NODE_TEST, ...flags], env);
+    const { verification, results, changed } = await isolated(project, steps, [
+      ...NODE_TEST,
+      ...flags,
+    ], env);
     expect([verification.verdict, results[1], results[4], changed]).toEqual([
       "proved",
       expect.stringContaining("exports.minus"),
@@ -133,11 +139,13 @@ test("a worktree that the user made has the repository's memory, trust and grant
   await project.terra("memory", "add", "Deploys go through the blue pipeline");
   project.sh("git worktree add -q ../linked; mkdir ../fake; cp ../linked/.git ../fake/");
   const there = { cwd: "../linked", env: { FIRST: "1", SECOND: "2" } };
-  const echo = async () => (await project.run([bash("sh -c 'env | grep -c -e FIRST -e SECOND'")], there)).results[0];
+  const echo = async () =>
+    (await project.run([bash("sh -c 'env | grep -c -e FIRST -e SECOND'")], there)).results[0];
   expect(await echo()).toBe("1");
   await project.constitution('[sandbox]\nenv = ["FIRST", "SECOND"]\n');
   expect(await echo()).toBe("2");
-  const recall = async (cwd) => (await project.terra("memory", "query", "deploys", { cwd })).stdout.includes("blue");
+  const recall = async (cwd) =>
+    (await project.terra("memory", "query", "deploys", { cwd })).stdout.includes("blue");
   expect([await recall("../linked"), await recall("../fake")]).toEqual([true, false]);
 });
 
@@ -157,7 +165,9 @@ test("workers run side by side on the working tree as it is, and a conflict is r
   const { json } = await project.terra("run", "Delegate", "--as-json", { env: model.env });
   expect([json.changed, project.sh("cat a.txt b.txt; test -x copy.sh && cat copy.sh")])
     .toEqual([["a.txt", "b.txt", "copy.sh", "gone.txt"], "one\n2\n3\n4\nfive\ntwo\nuncommitted"]);
-  expect(textOf(model.requests.at(-1))).toMatch(/2 of 3 succeeded[^]*Not taken: b.txt: it conflicts[^]*\+three/);
+  expect(textOf(model.requests.at(-1))).toMatch(
+    /2 of 3 succeeded[^]*Not taken: b.txt: it conflicts[^]*\+three/,
+  );
   await project.terra("undo");
   expect(project.sh("git status --porcelain")).toBe("?? mine.txt");
 });

@@ -1,9 +1,23 @@
 import manifest from "../../../../package.json" with { type: "json" };
 import { invalid, TerraError } from "../../../base/mod.ts";
-import { type FromConnector, fromConnector, type Of, Pending, type ToConnector, toConnector } from "../wire/mod.ts";
+import {
+  type FromConnector,
+  fromConnector,
+  type Of,
+  Pending,
+  type ToConnector,
+  toConnector,
+} from "../wire/mod.ts";
 import type { Child } from "./child.ts";
 
-const FEATURES = ["message_ids", "chat_kinds", "entities", "attachment_kinds", "asks", "typing_stop"];
+const FEATURES = [
+  "message_ids",
+  "chat_kinds",
+  "entities",
+  "attachment_kinds",
+  "asks",
+  "typing_stop",
+];
 const REPLY_SECONDS = 30;
 
 export type ChatMessage = Of<FromConnector, "message">;
@@ -49,7 +63,9 @@ export class ChatLink {
     private readonly listener: { message(message: ChatMessage): void; warn(text: string): void },
   ) {
     this.transport = open((value) => this.#receive(value));
-    this.transport.ended.then((reason) => [this.#results, this.#handshake].forEach((pending) => pending.end(reason)));
+    this.transport.ended.then((reason) =>
+      [this.#results, this.#handshake].forEach((pending) => pending.end(reason))
+    );
   }
 
   #write(frame: ToConnector): void {
@@ -59,7 +75,9 @@ export class ChatLink {
   #receive(value: unknown): void {
     const frame = fromConnector.decode(value);
     if (typeof frame === "string") {
-      if (/^(message|answer|hello|result)\./.test(frame)) this.listener.warn(`skipped a faulty frame (${frame})`);
+      if (/^(message|answer|hello|result)\./.test(frame)) {
+        this.listener.warn(`skipped a faulty frame (${frame})`);
+      }
       return this.transport.child.log(`terra: skipped a frame: ${frame}\n`);
     }
     switch (frame.type) {
@@ -83,7 +101,10 @@ export class ChatLink {
 
   /** Returns the bot's name. An error of status `invalid` is permanent. */
   async connect(data_dir: string, signal: AbortSignal): Promise<string | undefined> {
-    const hello = await this.#handshake.ask((id) => this.#step = id, { seconds: this.transport.helloSeconds, signal });
+    const hello = await this.#handshake.ask((id) => this.#step = id, {
+      seconds: this.transport.helloSeconds,
+      signal,
+    });
     if (hello.type !== "hello") throw invalid("The connector did not begin with hello.");
     const protocol = this.#protocol = Math.min(2, hello.protocol_max);
     if (protocol < Math.max(1, hello.protocol_min)) {
@@ -99,7 +120,9 @@ export class ChatLink {
     const reply = await this.#handshake.ask(connect, { seconds: REPLY_SECONDS, signal });
     if (reply.type === "connected") return reply.username;
     throw invalid(
-      `The connector cannot sign in: ${reply.type === "connect_error" ? reply.error : "it said hello again"}.`,
+      `The connector cannot sign in: ${
+        reply.type === "connect_error" ? reply.error : "it said hello again"
+      }.`,
     );
   }
 
@@ -107,15 +130,25 @@ export class ChatLink {
     return this.#protocol === 2 && Boolean(this.#capabilities.features?.includes(feature));
   }
 
-  async #command<Type extends Command["type"]>(type: Type, fields: Fields<Type>, onId?: (id: string) => void) {
-    const send = (id: string) => (onId?.(id), this.#write({ type, id, ...fields } as unknown as Command));
+  async #command<Type extends Command["type"]>(
+    type: Type,
+    fields: Fields<Type>,
+    onId?: (id: string) => void,
+  ) {
+    const send = (
+      id: string,
+    ) => (onId?.(id), this.#write({ type, id, ...fields } as unknown as Command));
     const { error } = await this.#results.ask(send, { seconds: REPLY_SECONDS });
     if (error) throw new TerraError(`The connector could not ${type}: ${error}`);
   }
 
   async say(chat_id: string, text: string, reply_to?: string): Promise<void> {
     for (const [at, piece] of pieces(text, this.#capabilities.max_text_len ?? 0).entries()) {
-      await this.#command("send", { chat_id, text: piece, reply_to: at === 0 ? reply_to : undefined });
+      await this.#command("send", {
+        chat_id,
+        text: piece,
+        reply_to: at === 0 ? reply_to : undefined,
+      });
     }
   }
 
@@ -133,7 +166,10 @@ export class ChatLink {
     return () => (clearInterval(timer), this.has("typing_stop") && show(false));
   }
 
-  /** The first fitting answer of `user`, or nothing once `signal` aborts. All of `text` is shown before. */
+  /**
+   * The first fitting answer of `user`, or nothing once `signal` aborts. All of `text` is shown
+   * before.
+   */
   async ask({ text, ...question }: Fields<"ask">, user: string, signal: AbortSignal) {
     const parts = pieces(text, this.#capabilities.max_text_len ?? 0);
     for (const part of parts.slice(0, -1)) await this.say(question.chat_id, part);
@@ -145,14 +181,26 @@ export class ChatLink {
     let ask_id = "";
     let answer;
     try {
-      await this.#command("ask", { ...question, text: parts.at(-1) ?? "", restrict_to: [user] }, (id) => {
-        this.#asks.set(ask_id = id, (given) => given.user_id === user && labelOf(given.key) && answered.resolve(given));
-      });
-      return answer = await Promise.race([answered.promise, this.transport.ended.then(() => undefined)]);
+      await this.#command(
+        "ask",
+        { ...question, text: parts.at(-1) ?? "", restrict_to: [user] },
+        (id) => {
+          this.#asks.set(
+            ask_id = id,
+            (given) => given.user_id === user && labelOf(given.key) && answered.resolve(given),
+          );
+        },
+      );
+      return answer = await Promise.race([
+        answered.promise,
+        this.transport.ended.then(() => undefined),
+      ]);
     } finally {
       signal.removeEventListener("abort", giveUp);
       this.#asks.delete(ask_id);
-      this.#command("ask_close", { ask_id, outcome: labelOf(answer?.key) ?? "No answer" }).catch(() => {});
+      this.#command("ask_close", { ask_id, outcome: labelOf(answer?.key) ?? "No answer" }).catch(
+        () => {},
+      );
     }
   }
 }

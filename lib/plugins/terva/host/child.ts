@@ -33,7 +33,11 @@ export class Child {
 
   /** `onFrame` gets each parsed line. If it throws, the child is killed. */
   constructor(
-    { cmd: [program = "", ...args], ...options }: { cmd: string[]; cwd: string; env: Record<string, string> },
+    { cmd: [program = "", ...args], ...options }: {
+      cmd: string[];
+      cwd: string;
+      env: Record<string, string>;
+    },
     readonly logFile: string,
     onFrame: (value: unknown) => void,
   ) {
@@ -44,7 +48,10 @@ export class Child {
     running.add(killGroup);
     this.ended = this.#end.promise.finally(() => (killGroup(), running.delete(killGroup)));
     child.stdin.on("error", () => {});
-    child.stderr.on("data", (bytes) => this.log(bytes)).on("data", (bytes) => this.lastWords.hear(bytes));
+    child.stderr.on("data", (bytes) => this.log(bytes)).on(
+      "data",
+      (bytes) => this.lastWords.hear(bytes),
+    );
     const reading = this.#read(onFrame).catch((error) => child.pid && this.kill(messageOf(error)));
     this.#exited = new Promise<string>((resolve) => {
       child.on("error", (error) => resolve(`it could not start (${error.message})`));
@@ -62,7 +69,9 @@ export class Child {
       if (Date.now() - second.began > 1000) second = { began: Date.now(), frames: 0, bytes: 0 };
       second.bytes += line === OVERSIZED ? FRAME_LIMIT : line.length;
       if (++second.frames > MOST_FRAMES_A_SECOND || second.bytes > MOST_BYTES_A_SECOND) {
-        throw new Error(`it flooded Terra, with more than ${MOST_FRAMES_A_SECOND} frames or 64 MiB in a second`);
+        throw new Error(
+          `it flooded Terra, with more than ${MOST_FRAMES_A_SECOND} frames or 64 MiB in a second`,
+        );
       }
       if (line === OVERSIZED) this.log("terra: skipped a frame of more than 4 MiB\n");
       else onFrame(parseJson(line));
@@ -81,7 +90,9 @@ export class Child {
     const line = Buffer.from(`${JSON.stringify(frame)}\n`);
     const { stdin } = this.#process;
     if (line.length - 1 > FRAME_LIMIT) throw new TerraError("The frame is larger than 4 MiB.");
-    if (!stdin.writable || stdin.writableLength > MOST_UNREAD) throw new TerraError("The program is not reading.");
+    if (!stdin.writable || stdin.writableLength > MOST_UNREAD) {
+      throw new TerraError("The program is not reading.");
+    }
     stdin.write(line);
   }
 

@@ -22,10 +22,16 @@ export class ExtensionDisplay {
   show(frame: FromExtension, from: RunningExtension): void {
     switch (frame.type) {
       case "notify":
-        return this.#note(from, `${from.name}: ${frame.message.slice(0, 2000)}`, /warn|error/.test(frame.level));
+        return this.#note(
+          from,
+          `${from.name}: ${frame.message.slice(0, 2000)}`,
+          /warn|error/.test(frame.level),
+        );
       case "submit":
       case "submit_slash":
-        if (frame.text.trim()) this.onSubmit?.(frame.text, frame.type === "submit_slash" && frame.text[0] === "/");
+        if (frame.text.trim()) {
+          this.onSubmit?.(frame.text, frame.type === "submit_slash" && frame.text[0] === "/");
+        }
         return;
       case "open_panel":
         this.#panel = { id: frame.panel.id, owner: from, shown: "" };
@@ -38,7 +44,9 @@ export class ExtensionDisplay {
     }
   }
 
-  #draw({ title, lines, footer }: { title?: string; lines?: string[] | null; footer?: string }): void {
+  #draw(
+    { title, lines, footer }: { title?: string; lines?: string[] | null; footer?: string },
+  ): void {
     const text = [title && `[${title}]`, ...(lines ?? []).slice(0, PANEL_LINES), footer]
       .flatMap((line) => line === undefined ? [] : [line.slice(0, 500)]).join("\n");
     if (!this.#panel || text === this.#panel.shown) return;
@@ -51,7 +59,9 @@ export class ExtensionDisplay {
     this.#notes.set(name, notes);
     if (notes > MOST_NOTES + 1) return;
     const { bus, masker } = this.parts;
-    const shown = notes > MOST_NOTES ? `${name} says too much: the rest is left out until your next message.` : text;
+    const shown = notes > MOST_NOTES
+      ? `${name} says too much: the rest is left out until your next message.`
+      : text;
     notify(bus, warns ? "warn" : "info", masker.mask(shown));
   }
 

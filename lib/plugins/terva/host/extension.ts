@@ -3,7 +3,14 @@ import { join } from "node:path";
 import manifest from "../../../../package.json" with { type: "json" };
 import { isRecord, messageOf, TerraError } from "../../../base/mod.ts";
 import type { Places, Settings } from "../../../config/mod.ts";
-import { type FromExtension, fromExtension, type Of, Pending, type ToExtension, toExtension } from "../wire/mod.ts";
+import {
+  type FromExtension,
+  fromExtension,
+  type Of,
+  Pending,
+  type ToExtension,
+  toExtension,
+} from "../wire/mod.ts";
 import { Child, within } from "./child.ts";
 import { command, configOf, type Installed } from "./manifest.ts";
 import { Offer } from "./offer.ts";
@@ -16,7 +23,8 @@ const BOOTSTRAP_MS = 600_000;
 const SILENCE_MS = 250;
 const READY_MS = 3000;
 const MOST_REQUESTS = 64;
-const EVENTS = "session_start session_end user_message assistant_message turn_start turn_end run_end tool_call " +
+const EVENTS =
+  "session_start session_end user_message assistant_message turn_start turn_end run_end tool_call " +
   "tool_result workspace_changed compact_start transcript_compacted";
 
 /** Each request to an extension, with its reply and the seconds that it may take. */
@@ -77,10 +85,15 @@ export class RunningExtension {
     this.started = this.#ready.promise;
     const log = join(places.terraHome, "logs", `ext-${this.name}.log`);
     this.child = new Child(command(installed, places), log, (value) => this.#receive(value));
-    this.#after(HELLO_MS, () => this.child.kill(`it did not say hello within ${HELLO_MS / 1000} s`));
+    this.#after(
+      HELLO_MS,
+      () => this.child.kill(`it did not say hello within ${HELLO_MS / 1000} s`),
+    );
     this.child.ended.then((reason) => {
       const text = `The extension ${this.name} has stopped: ${reason}.`;
-      if (this.#phase !== "stopping") around.notice("warn", `${text} Its log is ${log}.${this.child.lastWords}`);
+      if (this.#phase !== "stopping") {
+        around.notice("warn", `${text} Its log is ${log}.${this.child.lastWords}`);
+      }
       this.alive = false;
       clearTimeout(this.#timer);
       this.#pending.end(`${text} Go on without it.`);
@@ -109,8 +122,9 @@ export class RunningExtension {
   #skip({ type, id, block }: Record<string, unknown>, problem: string): void {
     this.child.log(`terra: skipped a frame: ${problem}\n`);
     if (typeof id !== "string" || problem.startsWith("unknown type")) return;
-    if (type === "event_intercept_response" && block) this.#pending.settle(id, { type, id, block: true });
-    else if (/^(host_tool_call|secret_\w+|\w+_sessions?)$/.test(`${type}`)) {
+    if (type === "event_intercept_response" && block) {
+      this.#pending.settle(id, { type, id, block: true });
+    } else if (/^(host_tool_call|secret_\w+|\w+_sessions?)$/.test(`${type}`)) {
       this.send(refusalOf({ type, id } as SecretRequest, problem));
     } else this.#pending.fail(id, `sent a faulty reply (${problem})`);
   }
@@ -123,11 +137,16 @@ export class RunningExtension {
 
   /** Many an extension gives its context only once it has heard of the session. */
   async awaitContext(): Promise<void> {
-    if (this.alive && this.offer.events.includes("session_start")) await within(SILENCE_MS, this.offer.refreshed);
+    if (this.alive && this.offer.events.includes("session_start")) {
+      await within(SILENCE_MS, this.offer.refreshed);
+    }
   }
 
   #greet(frame: FromExtension | string): void {
-    if (typeof frame !== "string" && frame.type === "bootstrap" && Date.now() - this.#phaseBegan < BOOTSTRAP_MS) {
+    if (
+      typeof frame !== "string" && frame.type === "bootstrap" &&
+      Date.now() - this.#phaseBegan < BOOTSTRAP_MS
+    ) {
       if (frame.message) this.around.notice("info", `${this.name}: ${frame.message.slice(0, 200)}`);
       return void this.#timer?.refresh();
     }
@@ -165,7 +184,10 @@ export class RunningExtension {
       case "host_tool_call":
       case "list_sessions":
       case "read_session":
-        return this.#serve(frame, () => this.services?.answer(frame, this) ?? Promise.reject("No session is open."));
+        return this.#serve(
+          frame,
+          () => this.services?.answer(frame, this) ?? Promise.reject("No session is open."),
+        );
       case "secret_set":
       case "secret_get":
       case "secret_delete":
@@ -185,7 +207,9 @@ export class RunningExtension {
   }
 
   #serve(request: SessionRequest | SecretRequest, work: () => Promise<ToExtension>): void {
-    (++this.#inFlight > MOST_REQUESTS ? Promise.reject(`More than ${MOST_REQUESTS} requests are open.`) : work())
+    (++this.#inFlight > MOST_REQUESTS
+      ? Promise.reject(`More than ${MOST_REQUESTS} requests are open.`)
+      : work())
       .then((reply) => this.child.write(toExtension.encode(reply)))
       .catch((error) => this.send(refusalOf(request, messageOf(error))))
       .finally(() => this.#inFlight--);
@@ -235,7 +259,12 @@ export class RunningExtension {
 function refusalOf({ type, id }: SessionRequest | SecretRequest, error: string): ToExtension {
   switch (type) {
     case "host_tool_call":
-      return { type: "host_tool_result", id, content: [{ type: "text", text: error }], is_error: true };
+      return {
+        type: "host_tool_result",
+        id,
+        content: [{ type: "text", text: error }],
+        is_error: true,
+      };
     case "list_sessions":
       return { type: "session_list", id, sessions: [] };
     case "read_session":

@@ -49,7 +49,8 @@ interface ExtensionCommand {
 }
 
 /** A theme has no program to start. */
-const isRunnable = ({ enabled, exec, folder }: Installed) => enabled && (exec || !stat(join(folder, "theme.json")));
+const isRunnable = ({ enabled, exec, folder }: Installed) =>
+  enabled && (exec || !stat(join(folder, "theme.json")));
 
 function changeOf({ before, after }: Change): string {
   if (!before) return "added";
@@ -73,7 +74,10 @@ export class Extensions implements Supervisor, EventBus {
   }
 
   /** Starts them all. One may call a tool as it starts, so `requests` must be ready. */
-  async start(requests: ExtensionRequests, model: Pick<HostSurroundings, "provider" | "model">): Promise<void> {
+  async start(
+    requests: ExtensionRequests,
+    model: Pick<HostSurroundings, "provider" | "model">,
+  ): Promise<void> {
     const { rules, bus, borrowed } = this.parts;
     const notice = (level: "info" | "warn", text: string) => {
       this.#maskSecrets();
@@ -83,10 +87,16 @@ export class Extensions implements Supervisor, EventBus {
       answer: (request, from) => requests.answer(request, from),
       show: (frame, from) => this.screen.show(frame, from),
     };
-    for (const manifest of installedExtensions(rules, (text) => notice("warn", text)).filter(isRunnable)) {
+    for (
+      const manifest of installedExtensions(rules, (text) => notice("warn", text)).filter(
+        isRunnable,
+      )
+    ) {
       try {
         const isBorrowed = manifest.name === borrowed?.name;
-        const extension = isBorrowed ? borrowed : new RunningExtension(manifest, { ...rules, ...model, notice });
+        const extension = isBorrowed
+          ? borrowed
+          : new RunningExtension(manifest, { ...rules, ...model, notice });
         extension.services = services;
         this.#all.push(extension);
       } catch (error) {
@@ -106,7 +116,9 @@ export class Extensions implements Supervisor, EventBus {
     this.#tellOfSession("session_end");
     for (const extension of this.#all) extension.services = undefined;
     await Promise.all(
-      this.#all.filter((extension) => extension !== this.parts.borrowed).map((extension) => extension.stop()),
+      this.#all.filter((extension) => extension !== this.parts.borrowed).map((extension) =>
+        extension.stop()
+      ),
     );
   }
 
@@ -123,7 +135,9 @@ export class Extensions implements Supervisor, EventBus {
   }
 
   #maskSecrets(): void {
-    for (const { secrets } of this.#all) for (const secret of secrets) this.parts.masker.add(secret);
+    for (const { secrets } of this.#all) {
+      for (const secret of secrets) this.parts.masker.add(secret);
+    }
   }
 
   #screensReplies(): boolean {
@@ -147,20 +161,31 @@ export class Extensions implements Supervisor, EventBus {
       });
     } else if (event.type === "reply" && event.agent === "main") {
       if (event.text) this.tell({ event: "assistant_message", text: event.text });
-      this.tell({ event: "turn_end", step: this.#step, stop: event.final ? "end_turn" : "tool_use" });
+      this.tell({
+        event: "turn_end",
+        step: this.#step,
+        stop: event.final ? "end_turn" : "tool_use",
+      });
     } else if (event.type === "result") {
       const files = this.parts.checkpoints.changedInTurn()
         .map((change) => ({ path: change.path, change: changeOf(change) }));
       if (files.length > 0) this.tell({ event: "workspace_changed", files });
-      if (event.result.steps > 0) this.tell({ event: "run_end", error: event.result.error ?? undefined });
+      if (event.result.steps > 0) {
+        this.tell({ event: "run_end", error: event.result.error ?? undefined });
+      }
     }
   }
 
-  /** Asks one after another. The first block wins, each sees the rewrites so far, and silence allows. */
+  /**
+   * Asks one after another. The first block wins, each sees the rewrites so far, and silence
+   * allows.
+   */
   async #consult(question: Question, signal: AbortSignal, except?: string): Promise<Interception> {
     let rewrite: Interception["rewrite"];
     for (const extension of this.#alive) {
-      if (!extension.offer.intercepts.includes(question.event) || `ext:${extension.name}` === except) continue;
+      if (
+        !extension.offer.intercepts.includes(question.event) || `ext:${extension.name}` === except
+      ) continue;
       const answer = await extension.ask("event_intercept", question, signal).catch((error) => {
         if (!signal.aborted) {
           notify(this.parts.bus, "warn", `${messageOf(error)} That counts as allow.`);
@@ -168,23 +193,36 @@ export class Extensions implements Supervisor, EventBus {
       });
       if (answer?.block) {
         return {
-          refusal: { by: "extension", reason: `${extension.name}: ${answer.reason ?? "blocked"}`.slice(0, 2000) },
+          refusal: {
+            by: "extension",
+            reason: `${extension.name}: ${answer.reason ?? "blocked"}`.slice(0, 2000),
+          },
         };
       }
       if (question.tool_args && answer?.modified_args) {
         rewrite = { arguments: question.tool_args = answer.modified_args };
       }
-      if (question.text && answer?.replace_text) rewrite = { text: question.text = answer.replace_text };
+      if (question.text && answer?.replace_text) {
+        rewrite = { text: question.text = answer.replace_text };
+      }
     }
     return { rewrite };
   }
 
   async #consultOn(moment: Moment, signal: AbortSignal): Promise<Interception> {
-    if (moment.event === "prompt") return this.#consult({ event: "user_message", text: moment.text }, signal);
+    if (moment.event === "prompt") {
+      return this.#consult({ event: "user_message", text: moment.text }, signal);
+    }
     if (moment.event !== "before_tool" || !isRecord(moment.arguments)) return {};
-    const call = { event: "tool_call", tool_id: moment.id, tool_name: moment.tool, tool_args: moment.arguments };
+    const call = {
+      event: "tool_call",
+      tool_id: moment.id,
+      tool_name: moment.tool,
+      tool_args: moment.arguments,
+    };
     const outcome = await this.#consult({ ...call }, signal, moment.agent);
-    // A guard may be written for either host, and must not lapse for knowing the tool by its other name.
+    // A guard may be written for either host, and must not lapse for knowing the tool by its other
+    // name.
     const tool_name = tervaNameOf(moment.tool);
     if (!tool_name || outcome.refusal || outcome.rewrite) return outcome;
     return this.#consult({ ...call, tool_name }, signal, moment.agent);
@@ -194,7 +232,9 @@ export class Extensions implements Supervisor, EventBus {
   readonly intercept: Interceptor = async (moment, signal) => {
     this.#maskSecrets();
     const own = await this.#consultOn(moment, signal);
-    return own.refusal ? own : { ...own, ...await this.parts.hooks({ ...moment, ...own.rewrite }, signal) };
+    return own.refusal
+      ? own
+      : { ...own, ...await this.parts.hooks({ ...moment, ...own.rewrite }, signal) };
   };
 
   /** A stopped extension's tools stay, and fail: taking them away would start a new prefix. */
@@ -207,7 +247,10 @@ export class Extensions implements Supervisor, EventBus {
     const { log, masker } = this.parts;
     this.#maskSecrets();
     if (!text && !log.state.topics.has(topic)) return;
-    log.note(`The extensions' ${topic}, in place of any before:\n${masker.mask(text) || "(none)"}`, topic);
+    log.note(
+      `The extensions' ${topic}, in place of any before:\n${masker.mask(text) || "(none)"}`,
+      topic,
+    );
   }
 
   beginTurn(): void {
@@ -240,7 +283,9 @@ export class Extensions implements Supervisor, EventBus {
   }
 
   onClaim(): Promise<Ending | "again" | undefined> {
-    const blocking = this.#alive.some(({ offer }) => offer.cards.values().some((card) => card.blocking));
+    const blocking = this.#alive.some(({ offer }) =>
+      offer.cards.values().some((card) => card.blocking)
+    );
     if (!blocking || this.#reminded) return Promise.resolve(undefined);
     this.#reminded = true;
     this.parts.log.note(
@@ -256,7 +301,9 @@ export class Extensions implements Supervisor, EventBus {
       for (const [name, help] of extension.offer.commands) {
         const run: ExtensionCommand["run"] = async (args, signal) => {
           const response = await extension.ask("command_invoked", { name, args }, signal);
-          if (response.open_panel) this.screen.show({ type: "open_panel", panel: response.open_panel }, extension);
+          if (response.open_panel) {
+            this.screen.show({ type: "open_panel", panel: response.open_panel }, extension);
+          }
           return response;
         };
         commands.set(name.toLowerCase(), { help: help || `from ${extension.name}`, run });

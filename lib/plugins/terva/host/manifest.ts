@@ -1,7 +1,20 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { checked, findProgram, invalid, messageOf, oneOf, readJson, TerraError } from "../../../base/mod.ts";
-import { type ExtensionFolder, foldersWith, type Places, type Settings } from "../../../config/mod.ts";
+import {
+  checked,
+  findProgram,
+  invalid,
+  messageOf,
+  oneOf,
+  readJson,
+  TerraError,
+} from "../../../base/mod.ts";
+import {
+  type ExtensionFolder,
+  foldersWith,
+  type Places,
+  type Settings,
+} from "../../../config/mod.ts";
 import { usersEnvironment } from "../../environment.ts";
 
 /** Variables that make a loader or an interpreter run other code. */
@@ -36,7 +49,11 @@ export function readManifest(file: string, source: Installed["source"] = "user")
 }
 
 /** One broken manifest does not stop the others, unless the user named it. */
-function readAll(folders: ExtensionFolder[], name: string, warn: (text: string) => void): Installed[] {
+function readAll(
+  folders: ExtensionFolder[],
+  name: string,
+  warn: (text: string) => void,
+): Installed[] {
   return folders.flatMap(({ folder, source }) => {
     try {
       return [readManifest(join(folder, name), source)];
@@ -54,7 +71,9 @@ export function installedExtensions(
   warn: (text: string) => void,
 ): Installed[] {
   const manifests = readAll(extensions, "extension.json", warn);
-  return manifests.filter(({ name }, at) => manifests.findIndex((other) => other.name === name) === at).map((
+  return manifests.filter(({ name }, at) =>
+    manifests.findIndex((other) => other.name === name) === at
+  ).map((
     manifest,
   ) => ({
     ...manifest,
@@ -62,30 +81,52 @@ export function installedExtensions(
   }));
 }
 
-export const installedConnectors = ({ terraHome }: Places, warn: (text: string) => void): Installed[] =>
+export const installedConnectors = (
+  { terraHome }: Places,
+  warn: (text: string) => void,
+): Installed[] =>
   readAll(
-    foldersWith(join(terraHome, "connectors"), "connector.json").map((folder) => ({ folder, source: "user" })),
+    foldersWith(join(terraHome, "connectors"), "connector.json").map((folder) => ({
+      folder,
+      source: "user",
+    })),
     "connector.json",
     warn,
   ).map((manifest) => ({ ...manifest, enabled: manifest.enabled !== false }));
 
 /** How to start the program. */
-export function command({ exec, args, folder }: Installed, { workspace, terraHome }: Places, ...more: string[]) {
-  const program = exec?.includes("/") ? resolve(folder, exec) : exec && findProgram(exec, workspace);
-  if (!program) throw new TerraError(exec ? `its program, ${exec}, is not on PATH` : "its manifest has no exec");
+export function command(
+  { exec, args, folder }: Installed,
+  { workspace, terraHome }: Places,
+  ...more: string[]
+) {
+  const program = exec?.includes("/")
+    ? resolve(folder, exec)
+    : exec && findProgram(exec, workspace);
+  if (!program) {
+    throw new TerraError(
+      exec ? `its program, ${exec}, is not on PATH` : "its manifest has no exec",
+    );
+  }
   const inherited = usersEnvironment((name) => !WITHHELD.test(name));
   const env = { ...inherited, TERVA_HOME: terraHome, PYTHONDONTWRITEBYTECODE: "1" };
   return { cmd: [program, ...args ?? [], ...more], cwd: folder, env };
 }
 
-function schemaOf(type: z.infer<typeof setting>["type"], options: string[] | null | undefined): z.ZodType {
+function schemaOf(
+  type: z.infer<typeof setting>["type"],
+  options: string[] | null | undefined,
+): z.ZodType {
   if (type === "bool") return z.stringbool();
   if (type === "int") return z.coerce.number().int();
   return type === "select" && options?.length ? oneOf(options) : z.string();
 }
 
 /** The manifest's defaults under the user's values, each in its declared type. */
-export function configOf({ name, config }: Installed, { extensions }: Settings): Record<string, unknown> {
+export function configOf(
+  { name, config }: Installed,
+  { extensions }: Settings,
+): Record<string, unknown> {
   const values: Record<string, unknown> = { ...extensions[name] };
   for (const { key, type, required, options, default: fallback } of config ?? []) {
     const value = values[key] ?? fallback ?? undefined;

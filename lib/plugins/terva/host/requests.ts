@@ -31,7 +31,10 @@ export class ExtensionRequests {
 
   constructor(private readonly parts: RequestParts) {}
 
-  /** Lets extensions act while `work` runs. Their calls end with it, so that its receipt and its undo hold them all. */
+  /**
+   * Lets extensions act while `work` runs. Their calls end with it, so that its receipt and its
+   * undo hold them all.
+   */
   async during<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const over = new AbortController();
     this.#turn = AbortSignal.any([signal, over.signal]);
@@ -44,15 +47,27 @@ export class ExtensionRequests {
     }
   }
 
-  async answer(request: Parameters<HostServices["answer"]>[0], from: RunningExtension): Promise<ToExtension> {
+  async answer(
+    request: Parameters<HostServices["answer"]>[0],
+    from: RunningExtension,
+  ): Promise<ToExtension> {
     const { id } = request;
     const { stores, projectId } = this.parts;
     const messagesOf = (session: string) => [...spokenIn(sessionFile(stores, session).file)];
-    if (request.type === "read_session") return { type: "session_data", id, messages: messagesOf(request.session_id) };
+    if (request.type === "read_session") {
+      return { type: "session_data", id, messages: messagesOf(request.session_id) };
+    }
     if (request.type === "list_sessions") {
       const ours = !request.project_id || request.project_id === projectId;
-      const sessions = listSessions(stores, ours ? MOST_SESSIONS : 0).map(({ id, title, updated }) => (
-        { session_id: id, title, messages: messagesOf(id).length, mtime: Math.floor(Date.parse(updated) / 1000) }
+      const sessions = listSessions(stores, ours ? MOST_SESSIONS : 0).map((
+        { id, title, updated },
+      ) => (
+        {
+          session_id: id,
+          title,
+          messages: messagesOf(id).length,
+          mtime: Math.floor(Date.parse(updated) / 1000),
+        }
       ));
       return { type: "session_list", id, sessions };
     }
@@ -66,8 +81,14 @@ export class ExtensionRequests {
     const { door, tools } = this.parts;
     const actor = { name: `ext:${from.name}`, role: "worker" as const };
     const caller = { actor, log: this.#logOf(actor.name), tools, unattended: !this.#turn };
-    const call = { id: `${actor.name}:${id.slice(0, 40)}`, name: terraNameOf(name), arguments: JSON.stringify(args) };
-    if (!this.#turn && !door.onlyReads(call, caller)) throw new Error("Between turns, an extension may only read.");
+    const call = {
+      id: `${actor.name}:${id.slice(0, 40)}`,
+      name: terraNameOf(name),
+      arguments: JSON.stringify(args),
+    };
+    if (!this.#turn && !door.onlyReads(call, caller)) {
+      throw new Error("Between turns, an extension may only read.");
+    }
     return door.execute(call, caller, this.#turn ?? new AbortController().signal);
   }
 

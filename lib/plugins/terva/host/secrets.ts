@@ -23,9 +23,13 @@ const stored = z.object({
   value: z.string(),
 });
 
-const hostKey = async (terraHome: string) => (await sealing()).ensureKey(join(terraHome, "secrets.key"));
+const hostKey = async (terraHome: string) =>
+  (await sealing()).ensureKey(join(terraHome, "secrets.key"));
 
-/** One extension's secrets, sealed with Terra's key. Each has a file, so that two sessions lose no write. */
+/**
+ * One extension's secrets, sealed with Terra's key. Each has a file, so that two sessions lose no
+ * write.
+ */
 export class Secrets {
   readonly #folder: string;
 
@@ -53,7 +57,9 @@ export class Secrets {
   }
 
   #files(): string[] {
-    return (stat(this.#folder) ? readdirSync(this.#folder) : []).filter((name) => name.endsWith(".json"));
+    return (stat(this.#folder) ? readdirSync(this.#folder) : []).filter((name) =>
+      name.endsWith(".json")
+    );
   }
 
   keys(): string[] {
@@ -69,7 +75,9 @@ export class Secrets {
   }
 
   async set(key: string, plain: string): Promise<void> {
-    if (key.length + plain.length > LONGEST) throw new TerraError("A secret may hold up to 256 KiB.");
+    if (key.length + plain.length > LONGEST) {
+      throw new TerraError("A secret may hold up to 256 KiB.");
+    }
     if (!this.#read(this.#file(key)) && this.#files().length >= MOST_KEYS) {
       throw new TerraError(`An extension may keep up to ${MOST_KEYS} secrets.`);
     }

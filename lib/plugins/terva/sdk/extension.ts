@@ -19,7 +19,9 @@ type Awaitable<T> = T | Promise<T>;
 type ToolHandler = (args: Record<string, unknown>) => unknown;
 type CommandHandler = (args: string) => Awaitable<string | Fields<"command_response">>;
 type Listener = (event: Of<ToExtension, "event">) => unknown;
-type Guard = (event: Of<ToExtension, "event_intercept">) => Awaitable<Fields<"event_intercept_response"> | void>;
+type Guard = (
+  event: Of<ToExtension, "event_intercept">,
+) => Awaitable<Fields<"event_intercept_response"> | void>;
 
 /** Each request to the host, with its reply and the protocol version that brought it. */
 const REQUESTS = {
@@ -36,7 +38,10 @@ type Requests = typeof REQUESTS;
 /** The host may be waiting for its user's approval. */
 const REQUEST_SECONDS = 900;
 
-const failure = (error: unknown) => ({ content: [{ type: "text", text: messageOf(error) }], is_error: true });
+const failure = (error: unknown) => ({
+  content: [{ type: "text", text: messageOf(error) }],
+  is_error: true,
+});
 
 /** Register what the extension offers, then `run` it. */
 export class Extension {
@@ -59,7 +64,10 @@ export class Extension {
 
   constructor(private readonly hello: Fields<"hello">) {}
 
-  /** `run` returns text, `{ content }` blocks, or data that is sent as JSON. A thrown error goes to the model as the tool's error. */
+  /**
+   * `run` returns text, `{ content }` blocks, or data that is sent as JSON. A thrown error goes to
+   * the model as the tool's error.
+   */
   tool(definition: Fields<"register_tool">, run: ToolHandler): this {
     this.#tools.set(definition.name, run);
     return this.#register({ type: "register_tool", ...definition });
@@ -106,7 +114,9 @@ export class Extension {
   /** Sends a frame that has no reply: `notify`, `context_card`, `panel_render` and their like. */
   send(frame: FromExtension): void {
     const encoded = fromExtension.encode(frame);
-    if (Buffer.byteLength(JSON.stringify(encoded)) > FRAME_LIMIT) throw new Error(`The ${frame.type} is over 4 MiB.`);
+    if (Buffer.byteLength(JSON.stringify(encoded)) > FRAME_LIMIT) {
+      throw new Error(`The ${frame.type} is over 4 MiB.`);
+    }
     writeFrame(encoded);
   }
 
@@ -117,14 +127,19 @@ export class Extension {
   ): Promise<Of<ToExtension, Requests[Type][0]>> {
     const [, since] = REQUESTS[type];
     // An older host would never answer.
-    if ((this.host?.protocol_version ?? 0) < since) throw new Error(`${type} needs a host of protocol ${since}.`);
+    if ((this.host?.protocol_version ?? 0) < since) {
+      throw new Error(`${type} needs a host of protocol ${since}.`);
+    }
     const send = (id: string) => this.send({ type, id, ...fields } as FromExtension);
     const reply = await this.#pending.ask(send, { seconds: REQUEST_SECONDS });
     if ("error" in reply && reply.error) throw new Error(reply.error);
     return reply as Of<ToExtension, Requests[Type][0]>;
   }
 
-  /** The real path to use. It throws unless that is in the session's folder or one of the extension's own. */
+  /**
+   * The real path to use. It throws unless that is in the session's folder or one of the
+   * extension's own.
+   */
   jail(path: string, { create = false } = {}): string {
     const roots = [this.cwd, this.host?.data_dir, this.host?.extension_dir];
     return jailed(isAbsolute(path) ? path : `${this.cwd}/${path}`, roots, create);
@@ -132,7 +147,9 @@ export class Extension {
 
   /** Serves the host until it says to stop, and then ends the process. */
   async run(): Promise<never> {
-    const events = [...new Set(["session_start", "config_update", ...this.#listeners.map(([event]) => event)])];
+    const events = [
+      ...new Set(["session_start", "config_update", ...this.#listeners.map(([event]) => event)]),
+    ];
     this.send({ type: "hello", ...this.hello });
     for (const frame of this.#registrations) this.send(frame);
     this.send({ type: "subscribe", events, intercept: [...this.#guards.keys()] });
@@ -163,8 +180,15 @@ export class Extension {
       case "tool_call":
         return await this.#answer(frame.id, "tool_result", failure, async () => {
           const result = await found(this.#tools, frame.name)(frame.args);
-          if (isRecord(result) && Array.isArray(result.content)) return result as Fields<"tool_result">;
-          return { content: [{ type: "text", text: typeof result === "string" ? result : JSON.stringify(result) }] };
+          if (isRecord(result) && Array.isArray(result.content)) {
+            return result as Fields<"tool_result">;
+          }
+          return {
+            content: [{
+              type: "text",
+              text: typeof result === "string" ? result : JSON.stringify(result),
+            }],
+          };
         });
       case "command_invoked":
         return this.#answer(
@@ -188,7 +212,9 @@ export class Extension {
         if (frame.event === "session_start") {
           [this.cwd, this.projectId] = [frame.cwd || this.cwd, frame.project_id || this.projectId];
         }
-        return Promise.all(this.#listeners.filter(([event]) => event === frame.event).map(([, hear]) => hear(frame)));
+        return Promise.all(
+          this.#listeners.filter(([event]) => event === frame.event).map(([, hear]) => hear(frame)),
+        );
       case "panel_key":
         return this.#onKey?.(frame);
       case "chat_open":
@@ -217,7 +243,9 @@ export class Extension {
   }
 
   async #openChat(id: string): Promise<void> {
-    if (!this.#connector) return this.send({ type: "chat_down", id, error: "This extension has no connector." });
+    if (!this.#connector) {
+      return this.send({ type: "chat_down", id, error: "This extension has no connector." });
+    }
     const previous = this.#chat?.service.stop();
     const service = new ConnectorService(
       this.#connector,

@@ -11,7 +11,8 @@ type Document = Record<string, unknown>;
 function hostHome({ env, platform } = process): string {
   const parent = platform === "darwin"
     ? join(homedir(), "Library/Application Support")
-    : (platform === "win32" ? env.LOCALAPPDATA : env.XDG_STATE_HOME) || join(homedir(), ".local/state");
+    : (platform === "win32" ? env.LOCALAPPDATA : env.XDG_STATE_HOME) ||
+      join(homedir(), ".local/state");
   const [terva, zot] = [join(parent, "terva"), join(parent, "zot")];
   return env.TERVA_HOME || env.ZOT_HOME || (!existsSync(terva) && existsSync(zot) ? zot : terva);
 }
@@ -20,7 +21,9 @@ function hostHome({ env, platform } = process): string {
 function readDocument(file: string): Document {
   const exact = (_: string, value: unknown, context?: { source?: string }) => {
     if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
-    if (!context?.source) throw new Error("this runtime cannot read its large integers. Use Bun, Deno or Node 22");
+    if (!context?.source) {
+      throw new Error("this runtime cannot read its large integers. Use Bun, Deno or Node 22");
+    }
     return /^-?\d+$/.test(context.source) ? BigInt(context.source) : value;
   };
   try {
@@ -28,18 +31,24 @@ function readDocument(file: string): Document {
     if (isRecord(document)) return document;
     throw new Error("it is not a JSON object");
   } catch (error) {
-    throw new Error(`Cannot read ${file}: ${error instanceof SyntaxError ? "it is not JSON" : messageOf(error)}.`);
+    throw new Error(
+      `Cannot read ${file}: ${error instanceof SyntaxError ? "it is not JSON" : messageOf(error)}.`,
+    );
   }
 }
 
 /** JSON with sorted keys, indented by two spaces. */
 function documentText(value: unknown, indent = ""): string {
   if (typeof value === "bigint") return String(value);
-  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value) ?? "null";
+  if (typeof value !== "object" || value === null || value instanceof Date) {
+    return JSON.stringify(value) ?? "null";
+  }
   const inner = `${indent}  `;
   const members = Array.isArray(value)
     ? value.map((item) => documentText(item, inner))
-    : Object.entries(value).filter(([, item]) => item !== undefined).sort(([a], [b]) => a < b ? -1 : 1)
+    : Object.entries(value).filter(([, item]) => item !== undefined).sort(([a], [b]) =>
+      a < b ? -1 : 1
+    )
       .map(([key, item]) => `${JSON.stringify(key)}: ${documentText(item, inner)}`);
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   return `${open}${members.map((member) => `\n${inner}${member}`).join(",")}${
@@ -47,12 +56,19 @@ function documentText(value: unknown, indent = ""): string {
   }${close}`;
 }
 
-/** A connector's settings, with the values at `paths` (JSON pointers) sealed to its own key and the host's. */
+/**
+ * A connector's settings, with the values at `paths` (JSON pointers) sealed to its own key and the
+ * host's.
+ */
 export class SealedState {
   readonly #file: string;
   readonly #keyFile: string;
 
-  constructor(private readonly name: string, private readonly paths: string[], private readonly home = hostHome()) {
+  constructor(
+    private readonly name: string,
+    private readonly paths: string[],
+    private readonly home = hostHome(),
+  ) {
     if (paths.length === 0 || paths.some((path) => path[0] !== "/")) {
       throw new Error('Declare the secrets as JSON pointers, such as ["/token"].');
     }
@@ -61,9 +77,13 @@ export class SealedState {
   }
 
   /** The declared values that `document` has, each with the way to replace it. */
-  *#secretsIn(document: Document): Generator<{ value: string; binding: string; set(value: string): void }> {
+  *#secretsIn(
+    document: Document,
+  ): Generator<{ value: string; binding: string; set(value: string): void }> {
     for (const path of this.paths) {
-      const steps = path.split("/").slice(1).map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+      const steps = path.split("/").slice(1).map((step) =>
+        step.replaceAll("~1", "/").replaceAll("~0", "~")
+      );
       const last = steps.pop() ?? "";
       const member = (parent: unknown, step: string) =>
         Object.hasOwn(Object(parent), step) ? (parent as Document)[step] : undefined;

@@ -5,7 +5,8 @@ import { frameLines, OVERSIZED } from "../wire/mod.ts";
 /** Standard output is the wire, so anything else goes to standard error, which the host keeps. */
 export const log = (text: string): void => void process.stderr.write(`${text}\n`);
 
-export const writeFrame = (frame: object): void => void process.stdout.write(`${JSON.stringify(frame)}\n`);
+export const writeFrame = (frame: object): void =>
+  void process.stdout.write(`${JSON.stringify(frame)}\n`);
 
 export async function* incoming(): AsyncGenerator<unknown> {
   for await (const line of frameLines(process.stdin)) {

@@ -2,7 +2,11 @@ import * as z from "zod";
 import { isRecord } from "../../../base/mod.ts";
 
 export const text = z.string();
-export const maybe = { text: text.optional(), int: z.int().optional(), flag: z.boolean().optional() };
+export const maybe = {
+  text: text.optional(),
+  int: z.int().optional(),
+  flag: z.boolean().optional(),
+};
 /** Always written, and read as empty when it is missing. */
 export const always = { text: text.default(""), flag: z.boolean().default(false) };
 export const object = z.record(text, z.unknown());
@@ -16,7 +20,9 @@ export const sorted = object.optional();
 
 type Shapes = Record<string, z.ZodRawShape>;
 type Frame<S extends Shapes> = {
-  [Type in keyof S]: { type: Type } & (keyof S[Type] extends never ? unknown : z.output<z.ZodObject<S[Type]>>);
+  [Type in keyof S]:
+    & { type: Type }
+    & (keyof S[Type] extends never ? unknown : z.output<z.ZodObject<S[Type]>>);
 }[keyof S];
 
 export type Of<Frames, Type> = Extract<Frames, { type: Type }>;
@@ -34,23 +40,32 @@ const isGiven: Keeps = (_, value) => value !== null && value !== undefined;
 
 const isWritten: Keeps = (field, value) => {
   if (field === unlessFalse) return value === false;
-  return !(field instanceof z.ZodOptional) || (Array.isArray(value) ? value.length > 0 : Boolean(value));
+  return !(field instanceof z.ZodOptional) ||
+    (Array.isArray(value) ? value.length > 0 : Boolean(value));
 };
 
 type Keeps = (field: z.core.$ZodType, value: unknown) => boolean;
 
-/** `value` with the protocol's own fields in order, and only those that `keeps` wants. Arguments stay as they are. */
+/**
+ * `value` with the protocol's own fields in order, and only those that `keeps` wants. Arguments
+ * stay as they are.
+ */
 function sifted(schema: z.core.$ZodType, value: unknown, keeps: Keeps): unknown {
   if (schema === sorted && isRecord(value)) {
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1));
   }
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
+  if (
+    schema instanceof z.ZodOptional || schema instanceof z.ZodNullable ||
+    schema instanceof z.ZodDefault
+  ) {
     return sifted(schema.unwrap(), value, keeps);
   }
   if (schema instanceof z.ZodArray && Array.isArray(value)) {
     return value.map((item) => sifted(schema.element, item, keeps));
   }
-  return schema instanceof z.ZodObject && isRecord(value) ? fields(schema.shape, value, keeps) : value;
+  return schema instanceof z.ZodObject && isRecord(value)
+    ? fields(schema.shape, value, keeps)
+    : value;
 }
 
 const fields = (shape: z.ZodRawShape, value: Record<string, unknown>, keeps: Keeps) =>

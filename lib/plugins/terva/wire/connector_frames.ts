@@ -3,7 +3,9 @@ import * as z from "zod";
 import { always, codec, type FrameOf, list, maybe, maybeList, text, unlessFalse } from "./codec.ts";
 
 const id = text;
-const entities = maybeList(z.object({ kind: text, offset: z.int(), length: z.int(), user_id: maybe.text }));
+const entities = maybeList(
+  z.object({ kind: text, offset: z.int(), length: z.int(), user_id: maybe.text }),
+);
 const attachment = z.object({
   mime_type: text,
   path: text,
@@ -13,7 +15,13 @@ const attachment = z.object({
   duration_ms: maybe.int,
   caption: maybe.text,
 });
-const option = z.object({ key: text, label: text, style: maybe.text, hint: maybe.text, recommended: maybe.flag });
+const option = z.object({
+  key: text,
+  label: text,
+  style: maybe.text,
+  hint: maybe.text,
+  recommended: maybe.flag,
+});
 const file = { id, chat_id: id, path: text, caption: maybe.text };
 
 export const fromConnector = codec({
@@ -62,7 +70,14 @@ export const fromConnector = codec({
   },
   message_edited: { chat_id: id, id, ts: maybe.int, text: always.text, entities },
   message_deleted: { chat_id: id, id },
-  reaction: { chat_id: id, message_id: id, user_id: id, username: maybe.text, key: text, removed: maybe.flag },
+  reaction: {
+    chat_id: id,
+    message_id: id,
+    user_id: id,
+    username: maybe.text,
+    key: text,
+    removed: maybe.flag,
+  },
 });
 
 export const toConnector = codec({

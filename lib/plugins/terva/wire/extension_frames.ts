@@ -1,17 +1,34 @@
 // The extension protocol, versions 1 to 6.
 import * as z from "zod";
-import { always, codec, type FrameOf, list, maybe, maybeList, object, sorted, text } from "./codec.ts";
+import {
+  always,
+  codec,
+  type FrameOf,
+  list,
+  maybe,
+  maybeList,
+  object,
+  sorted,
+  text,
+} from "./codec.ts";
 
 const id = text;
 const args = object.default({});
-const content = list(z.object({ type: text, text: maybe.text, mime_type: maybe.text, data: maybe.text }));
+const content = list(
+  z.object({ type: text, text: maybe.text, mime_type: maybe.text, data: maybe.text }),
+);
 const panelBody = { title: maybe.text, lines: maybeList(text), footer: maybe.text };
 const panel = z.object({ id, ...panelBody });
 const toolCall = { tool_id: maybe.text, tool_name: maybe.text, tool_args: object.optional() };
 
 export const fromExtension = codec({
   bootstrap: { message: maybe.text },
-  hello: { name: always.text, version: always.text, capabilities: maybeList(text), min_protocol: maybe.int },
+  hello: {
+    name: always.text,
+    version: always.text,
+    capabilities: maybeList(text),
+    min_protocol: maybe.int,
+  },
   register_command: { name: text, description: maybe.text },
   register_tool: {
     name: text,
@@ -20,7 +37,8 @@ export const fromExtension = codec({
     read_only: maybe.flag,
     authority: maybe.text,
     essential: maybe.flag,
-    display: z.object({ subject: maybe.text, body: maybe.text, redact: maybeList(text) }).optional(),
+    display: z.object({ subject: maybe.text, body: maybe.text, redact: maybeList(text) })
+      .optional(),
   },
   register_context: { text: always.text },
   subscribe: { events: maybeList(text), intercept: maybeList(text) },
@@ -44,7 +62,13 @@ export const fromExtension = codec({
     replace_text: maybe.text,
   },
   refresh_context: { text: always.text },
-  context_card: { id, label: maybe.text, text: always.text, priority: maybe.int, blocking: maybe.flag },
+  context_card: {
+    id,
+    label: maybe.text,
+    text: always.text,
+    priority: maybe.int,
+    blocking: maybe.flag,
+  },
   context_card_clear: { id },
   status_segment: { id, text: maybe.text },
   set_withdrawn_tools: { tools: list(text), all: always.flag },
@@ -100,7 +124,10 @@ export const toExtension = codec({
   },
   event_intercept: { id, event: text, ...toolCall, step: maybe.int, text: maybe.text },
   host_tool_result: { id, content, is_error: maybe.flag },
-  session_list: { id, sessions: list(z.object({ session_id: text, title: text, messages: z.int(), mtime: z.int() })) },
+  session_list: {
+    id,
+    sessions: list(z.object({ session_id: text, title: text, messages: z.int(), mtime: z.int() })),
+  },
   session_data: { id, messages: list(z.object({ role: text, text })), not_found: maybe.flag },
   secret_ack: { id, error: maybe.text },
   secret_value: { id, found: always.flag, value: maybe.text, error: maybe.text },

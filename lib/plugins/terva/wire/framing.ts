@@ -7,8 +7,13 @@ const LINE_FEED = 10;
 /** Stands for a line past the limit, which was thrown away as it came. */
 export const OVERSIZED = Symbol("oversized");
 
-/** The lines of a stream that are not blank. JSON takes a carriage return for white space, so CRLF needs nothing. */
-export async function* frameLines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<string | typeof OVERSIZED> {
+/**
+ * The lines of a stream that are not blank. JSON takes a carriage return for white space, so CRLF
+ * needs nothing.
+ */
+export async function* frameLines(
+  stream: AsyncIterable<Uint8Array>,
+): AsyncGenerator<string | typeof OVERSIZED> {
   const decoder = new TextDecoder();
   let line = "";
   let size = 0;
@@ -17,8 +22,12 @@ export async function* frameLines(stream: AsyncIterable<Uint8Array>): AsyncGener
       const found = chunk.indexOf(LINE_FEED, start);
       const end = found < 0 ? chunk.length : found;
       size += end - start;
-      if (size > DRAIN_LIMIT) throw new Error(`it sent ${DRAIN_LIMIT / 2 ** 20} MiB without a line end`);
-      line = size > FRAME_LIMIT ? "" : line + decoder.decode(chunk.subarray(start, end), { stream: true });
+      if (size > DRAIN_LIMIT) {
+        throw new Error(`it sent ${DRAIN_LIMIT / 2 ** 20} MiB without a line end`);
+      }
+      line = size > FRAME_LIMIT
+        ? ""
+        : line + decoder.decode(chunk.subarray(start, end), { stream: true });
       start = end + 1;
       if (found < 0) break;
       line += decoder.decode();

@@ -10,7 +10,9 @@ interface Patience {
 /** Requests that wait for their replies, which may come in any order. */
 export class Pending<Reply> {
   readonly #open = new Map<string, PromiseWithResolvers<Reply>>();
-  /** Never used again, even by another process: a chat's old button still carries its question's id. */
+  /**
+   * Never used again, even by another process: a chat's old button still carries its question's id.
+   */
   readonly #prefix = crypto.randomUUID().slice(0, 8);
   #next = 1;
   #ended: string | undefined;
@@ -24,7 +26,9 @@ export class Pending<Reply> {
     const id = `${this.#prefix}-${this.#next++}`;
     const reply = {} as PromiseWithResolvers<Reply>;
     reply.promise = new Promise((resolve, reject) => Object.assign(reply, { resolve, reject }));
-    const late = () => excused?.() || reply.reject(new TerraError(`${this.peer} did not answer within ${seconds} s.`));
+    const late = () =>
+      excused?.() ||
+      reply.reject(new TerraError(`${this.peer} did not answer within ${seconds} s.`));
     const timer = setInterval(late, seconds * 1000);
     const abort = () => reply.reject(signal?.reason);
     signal?.addEventListener("abort", abort);

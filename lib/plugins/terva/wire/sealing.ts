@@ -26,21 +26,37 @@ class SealError extends TerraError {
 export const isSealed = (field: string): boolean => field.startsWith(FAMILY);
 
 /** `binding` names the place where the value belongs, so that it cannot be moved to another. */
-export async function seal(value: string, binding: string, recipients: readonly string[]): Promise<string> {
+export async function seal(
+  value: string,
+  binding: string,
+  recipients: readonly string[],
+): Promise<string> {
   const encrypter = new Encrypter();
   for (const recipient of recipients) encrypter.addRecipient(recipient);
-  return PREFIX + Buffer.from(await encrypter.encrypt(JSON.stringify({ b: binding, v: value }))).toString("base64");
+  return PREFIX +
+    Buffer.from(await encrypter.encrypt(JSON.stringify({ b: binding, v: value }))).toString(
+      "base64",
+    );
 }
 
-export async function unseal(field: string, binding: string, identities: readonly string[]): Promise<string> {
-  if (!field.startsWith(PREFIX)) throw new SealError(isSealed(field) ? "version" : "not_sealed", binding);
+export async function unseal(
+  field: string,
+  binding: string,
+  identities: readonly string[],
+): Promise<string> {
+  if (!field.startsWith(PREFIX)) {
+    throw new SealError(isSealed(field) ? "version" : "not_sealed", binding);
+  }
   const file = Buffer.from(field.slice(PREFIX.length), "base64");
   // The decoder passes over what is not base64.
   if (PREFIX + file.toString("base64") !== field) throw new SealError("malformed", binding);
   const decrypter = new Decrypter();
   for (const identity of identities) decrypter.addIdentity(identity);
   const plaintext = await decrypter.decrypt(file, "text").catch((error) => {
-    throw new SealError(/no identity matched/.test(String(error)) ? "no_identity" : "malformed", binding);
+    throw new SealError(
+      /no identity matched/.test(String(error)) ? "no_identity" : "malformed",
+      binding,
+    );
   });
   const { data } = payload.safeParse(parseJson(plaintext));
   if (data?.b !== binding) throw new SealError(data ? "mismatch" : "malformed", binding);
@@ -57,7 +73,11 @@ export async function loadKey(file: string): Promise<KeyPair | undefined> {
   const text = readText(file);
   if (text === undefined) return undefined;
   const [identity] = /^AGE-SECRET-KEY-1\w+/m.exec(text) ?? [];
-  if (!identity) throw new TerraError(`${file} holds no age key. Restore it, or remove it and set the secrets again.`);
+  if (!identity) {
+    throw new TerraError(
+      `${file} holds no age key. Restore it, or remove it and set the secrets again.`,
+    );
+  }
   return { identity, recipient: await identityToRecipient(identity) };
 }
 
