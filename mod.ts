@@ -3,31 +3,14 @@ import type { SendOptions, SessionOptions } from "./lib/session/mod.ts";
 import type { Result } from "./lib/base/mod.ts";
 
 export * as z from "zod";
-export { CAGES, judge } from "./lib/caging/mod.ts";
+export { ask, block, CAGES, judge, pass, warn } from "./lib/caging/mod.ts";
+export { defineTool } from "./lib/executor/tool.ts";
 export { parseQuery } from "./lib/memory/dsl.ts";
+export { channelBus, collectorBus, nullBus, TerraError } from "./lib/base/mod.ts";
+export type { EventBus, Result, TerraEvent } from "./lib/base/mod.ts";
+export type { Action, Cage, Facts, Verdict } from "./lib/caging/mod.ts";
+export type { Approver, Tool } from "./lib/executor/mod.ts";
 export type { CustomProvider as Provider } from "./lib/model/mod.ts";
-export {
-  ask,
-  block,
-  channelBus,
-  collectorBus,
-  defineTool,
-  nullBus,
-  pass,
-  TerraError,
-  warn,
-} from "./lib/base/mod.ts";
-export type {
-  Action,
-  Approver,
-  Cage,
-  EventBus,
-  Facts,
-  Result,
-  TerraEvent,
-  Tool,
-  Verdict,
-} from "./lib/base/mod.ts";
 export type { SendOptions, SessionOptions };
 
 export interface Session {

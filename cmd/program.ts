@@ -1,14 +1,49 @@
-import { Command, CommanderError } from "@commander-js/extra-typings";
 import { statSync } from "node:fs";
+import { Command, CommanderError } from "@commander-js/extra-typings";
 import { invalid } from "../lib/base/mod.ts";
+import { declareAcp } from "./acp/declare.ts";
+import { declareAudit } from "./audit/declare.ts";
+import { declareCage } from "./cage/declare.ts";
+import { declareChat } from "./chat/declare.ts";
 import { collect } from "./cli/cli.ts";
-import { addConnectionCommands } from "./cli/connections.ts";
-import { addEvalCommands } from "./cli/evaluation.ts";
-import { addRecordCommands } from "./cli/records.ts";
-import { addSettingsCommands } from "./cli/settings.ts";
-import { addWorkCommands } from "./cli/work.ts";
-import type { CommonFlags } from "./flags.ts";
-import { write } from "./io.ts";
+import type { CommonFlags } from "./cli/flags.ts";
+import { write } from "./cli/io.ts";
+import { declareConnect } from "./connect/declare.ts";
+import { declareDemo } from "./demo/declare.ts";
+import { declareDoctor } from "./doctor/declare.ts";
+import { declareEval } from "./eval/declare.ts";
+import { declareExt } from "./ext/declare.ts";
+import { declareMcp } from "./mcp/declare.ts";
+import { declareMemory } from "./memory/declare.ts";
+import { declareRun } from "./run/declare.ts";
+import { declareServe } from "./serve/declare.ts";
+import { declareSessions } from "./sessions/declare.ts";
+import { declareSettings } from "./settings/declare.ts";
+import { declareTasks } from "./tasks/declare.ts";
+import { declareUndo } from "./undo/declare.ts";
+import { declareVerify } from "./verify/declare.ts";
+
+/** In the order of the help. */
+const DECLARATIONS = [
+  declareChat,
+  declareRun,
+  declareVerify,
+  declareTasks,
+  declareDemo,
+  declareDoctor,
+  declareUndo,
+  declareMemory,
+  declareSessions,
+  declareCage,
+  declareAudit,
+  declareServe,
+  declareAcp,
+  declareMcp,
+  declareExt,
+  declareConnect,
+  declareEval,
+  declareSettings,
+];
 
 export const isUsageError = (error: unknown): error is CommanderError =>
   error instanceof CommanderError;
@@ -62,10 +97,6 @@ export function program(version: string, exitWith: (code: number | void) => void
   });
   const flags = <Own>(own?: Own) => ({ ...terra.opts(), ...own }) as CommonFlags & Own;
   const cli = { terra: terra as unknown as Command, version, flags, exitWith };
-  addWorkCommands(cli);
-  addRecordCommands(cli);
-  addConnectionCommands(cli);
-  addEvalCommands(cli);
-  addSettingsCommands(cli);
+  for (const declare of DECLARATIONS) declare(cli);
   return cli.terra;
 }

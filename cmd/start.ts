@@ -1,5 +1,5 @@
 import { codeOf, EXIT_CODES, failure, messageOf, statusOf } from "../lib/base/mod.ts";
-import { exitNow, flushed, printError, printJson } from "./io.ts";
+import { exitNow, flushed, printError, printJson } from "./cli/io.ts";
 import { isUsageError, program } from "./program.ts";
 
 const UNWRITABLE = ["EACCES", "EROFS", "EPERM", "ENOTDIR"];

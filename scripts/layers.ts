@@ -1,4 +1,4 @@
-// Checks the shape of the source: the order of the folders, what a front may use, and that no
+// Checks the shape of the source: the order of the folders, what a frontend may use, and that no
 // import leads in a circle.
 import { readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
@@ -8,33 +8,42 @@ const LAYERS = [
   "base",
   "model",
   "config",
+  "git",
   "caging",
   "sandbox",
   "log",
   "workspace",
-  "memory",
+  "undo",
+  "checkout",
   "executor",
+  "memory",
   "tools",
   "proof",
+  "repository",
+  "verify",
   "agent",
   "goal",
   "plugins",
   "session",
+  "doctor",
+  "insights",
   "tasks",
+  "eval",
 ];
 /**
- * What each front uses besides `base` and `session`. A server has routes for memory; a connector is
- * a plug-in.
+ * What each frontend uses besides `base`, `config`, `repository` and `session`. A server has
+ * routes for memory; a connector is a plug-in. Any may name the types that the session's API has.
  */
-const FRONTS: Record<string, string[]> = {
-  "cmd/run.ts": [],
-  "cmd/repl/": [],
+const FRONTENDS: Record<string, string[]> = {
+  "cmd/run/": [],
+  "cmd/chat/": [],
   "cmd/acp/": [],
-  "cmd/serve/": ["tasks", "memory"],
-  "cmd/connect/": ["plugins", "config"],
+  "cmd/serve/": ["tasks", "memory", "caging"],
+  "cmd/connect/": ["plugins"],
 };
 const TERMINAL_USE = /\bconsole\.\w+\(|(?<![#\w])process\.std(?:in|out|err)\b/;
 const IMPORT = /(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g;
+const IMPORT_OF_TYPES = /^import type [^;]+;/gm;
 
 /** Each file's text, by its path. */
 type Sources = ReadonlyMap<string, string>;
@@ -52,10 +61,15 @@ function faultOfImport(file: string, target: string): string | undefined {
   if (!other) return "which is outside lib/";
   if (!target.endsWith("/mod.ts")) return `not lib/${other}/mod.ts`;
   if (own && LAYERS.indexOf(other) > LAYERS.indexOf(own)) return "which is in a higher layer";
-  const [, extras] = Object.entries(FRONTS).find(([front]) => file.startsWith(front)) ?? [];
-  return extras && !["base", "session", ...extras].includes(other)
-    ? "which is behind the session's API"
-    : undefined;
+  return undefined;
+}
+
+function isBehindTheApi(file: string, target: string): boolean {
+  const [, extras] = Object.entries(FRONTENDS).find(([folder]) => file.startsWith(folder)) ?? [];
+  const used = folderOf(target);
+  return Boolean(
+    extras && used && !["base", "config", "repository", "session", ...extras].includes(used),
+  );
 }
 
 function* faultsIn(file: string, source: string): Generator<string> {
@@ -68,6 +82,9 @@ function* faultsIn(file: string, source: string): Generator<string> {
   for (const target of importsOf(file, source)) {
     const fault = faultOfImport(file, target);
     if (fault) yield `imports ${target}, ${fault}`;
+  }
+  for (const target of importsOf(file, source.replace(IMPORT_OF_TYPES, ""))) {
+    if (isBehindTheApi(file, target)) yield `imports ${target}, which is behind the session's API`;
   }
 }
 

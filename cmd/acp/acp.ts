@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import {
   agent,
   type AgentContext,
@@ -6,12 +7,12 @@ import {
   ndJsonStream,
   RequestError,
 } from "@agentclientprotocol/sdk";
-import { isAbsolute } from "node:path";
 import { checked, httpUrl, invalid, messageOf, statusOf } from "../../lib/base/mod.ts";
-import { lacksProvider, Repository, Terra, type TerraOptions } from "../../lib/session/mod.ts";
-import { type CommonFlags, terraOptions } from "../flags.ts";
-import { onExit, write } from "../io.ts";
-import { interruption } from "../signals.ts";
+import { Repository, type TerraOptions } from "../../lib/repository/mod.ts";
+import { lacksProvider, Terra } from "../../lib/session/mod.ts";
+import { type CommonFlags, terraOptions } from "../cli/flags.ts";
+import { onExit, write } from "../cli/io.ts";
+import { interruption } from "../cli/signals.ts";
 import { EditorSession } from "./editor_session.ts";
 
 const CAPABILITIES = {

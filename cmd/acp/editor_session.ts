@@ -7,14 +7,9 @@ import {
   type SessionUpdate,
   type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import {
-  type Answer,
-  APPROVAL_MODES,
-  checked,
-  oneOf,
-  type Result,
-  TerraError,
-} from "../../lib/base/mod.ts";
+import { checked, oneOf, type Result, TerraError } from "../../lib/base/mod.ts";
+import { APPROVAL_MODES } from "../../lib/config/mod.ts";
+import type { Answer } from "../../lib/executor/mod.ts";
 import type { Front, Session, Terra } from "../../lib/session/mod.ts";
 import { type Choice, choicesFor, NO, YES } from "./permission.ts";
 import { lineOf } from "./prompt.ts";

@@ -1,5 +1,6 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
-import { type Answer, type ApprovalRequest, areHosts, describeGrant } from "../../lib/base/mod.ts";
+import { areHosts, describeGrant } from "../../lib/config/mod.ts";
+import type { Answer, ApprovalRequest } from "../../lib/executor/mod.ts";
 
 export type Choice = PermissionOption & { optionId: Exclude<Answer["kind"], "nobody"> };
 

@@ -1,11 +1,12 @@
+import { resolve } from "node:path";
 import type {
   SessionUpdate,
   ToolCallContent,
   ToolCallUpdate,
   ToolKind,
 } from "@agentclientprotocol/sdk";
-import { resolve } from "node:path";
-import { type ApprovalRequest, clip, type TerraEvent } from "../../lib/base/mod.ts";
+import { clip, type TerraEvent } from "../../lib/base/mod.ts";
+import type { ApprovalRequest } from "../../lib/executor/mod.ts";
 
 type Call = Extract<TerraEvent, { type: "tool_call" }>;
 

@@ -1,7 +1,8 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import type { EventBus, PlanStep, Result, TerraEvent } from "../../lib/base/mod.ts";
+import type { EventBus, Result, TerraEvent } from "../../lib/base/mod.ts";
+import type { PlanStep } from "../../lib/log/mod.ts";
 import type { Output, Session } from "../../lib/session/mod.ts";
-import { table } from "../io.ts";
+import { table } from "../cli/io.ts";
 import { patch, receiptLines, undoText } from "../render/changes.ts";
 import { styleFor } from "../render/style.ts";
 import { fenced, ToolCalls } from "./tool_calls.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "@commander-js/extra-typings";
-import type { CommonFlags } from "../flags.ts";
+import type { CommonFlags } from "./flags.ts";
 
 /** What a subcommand is declared with. Its own code loads only when it runs. */
 export interface Cli {
@@ -22,7 +22,7 @@ export const withProofFlags = <Args extends unknown[]>(command: Command<Args>) =
     .option("--repeat <n>", "the check must pass this many times")
     .option("--review", "have a fresh monitor try to find the change wrong");
 
-export const add = <Usage extends string>(
+export const subcommand = <Usage extends string>(
   parent: Pick<Command, "command">,
   usage: Usage,
   description: string,

@@ -1,4 +1,4 @@
-import type { Answer, ApprovalRequest } from "../../lib/base/mod.ts";
+import type { Answer, ApprovalRequest } from "../../lib/executor/mod.ts";
 import type { ChatLink } from "../../lib/plugins/terva/host/mod.ts";
 import type { Pairing } from "./pairing.ts";
 

@@ -11,11 +11,11 @@ import {
   Secrets,
 } from "../../lib/plugins/terva/host/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
-import { type CommonFlags, terraOptions } from "../flags.ts";
-import { printError, report } from "../io.ts";
+import { type CommonFlags, terraOptions } from "../cli/flags.ts";
+import { printError, report } from "../cli/io.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
-import { interruption, starting } from "../signals.ts";
+import { interruption, starting } from "../cli/signals.ts";
 import { Gateway } from "./gateway.ts";
 import { Pairing } from "./pairing.ts";
 

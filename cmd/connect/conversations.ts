@@ -1,12 +1,6 @@
 import { listed, type Result } from "../../lib/base/mod.ts";
 import type { RunningExtension } from "../../lib/plugins/terva/host/mod.ts";
-import {
-  type Front,
-  type Output,
-  Session,
-  type SessionStart,
-  type Terra,
-} from "../../lib/session/mod.ts";
+import type { Front, Output, Session, SessionStart, Terra } from "../../lib/session/mod.ts";
 import { undoText } from "../render/changes.ts";
 import type { Pairing } from "./pairing.ts";
 

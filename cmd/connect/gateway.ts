@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  type Approver,
   clip,
   count,
   type EventBus,
@@ -9,6 +8,7 @@ import {
   notify,
   TerraError,
 } from "../../lib/base/mod.ts";
+import type { Approver } from "../../lib/executor/mod.ts";
 import {
   ChatLink,
   type ChatMessage,

@@ -1,6 +1,6 @@
 import { plain } from "../../lib/base/mod.ts";
-import { write } from "../io.ts";
-import { interruption } from "../signals.ts";
+import { write } from "../cli/io.ts";
+import { interruption } from "../cli/signals.ts";
 
 interface Batch<Item, Outcome> {
   items: Item[];

@@ -3,20 +3,20 @@ import * as z from "zod";
 import { checked, count, EXIT_CODES, invalid, TerraError } from "../../lib/base/mod.ts";
 import { realPath } from "../../lib/config/mod.ts";
 import {
-  attempt,
   faultOf,
   loadTasks,
   mineCommit,
   Past,
   readResults,
   recentCommits,
+  runTrial,
   summaryOfTrials,
   type Trial,
   type TrialPlan,
   writeResults,
-} from "../../lib/tasks/mod.ts";
-import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
-import { printError, report } from "../io.ts";
+} from "../../lib/eval/mod.ts";
+import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
+import { printError, report } from "../cli/io.ts";
 import { each } from "./each.ts";
 import { describeResults } from "./report.ts";
 
@@ -81,7 +81,7 @@ export async function smoke(folder: string, flags: Flags): Promise<number> {
     items: loadTasks(folder),
     jobs: jobsOf(flags),
     work: (task, signal) =>
-      attempt({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
+      runTrial({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
     onDone: progressOf,
   });
   report(flags, summaryOfTrials(outcomes), describeResults);
@@ -128,7 +128,7 @@ export async function run(
   const { interrupted } = await each({
     items: plans.filter((plan) => !trials.some((trial) => isTrialOf(plan, trial))),
     jobs: jobsOf(flags),
-    work: (plan, signal) => attempt(plan, options, false, signal),
+    work: (plan, signal) => runTrial(plan, options, false, signal),
     onDone(trial) {
       trials.push(trial);
       if (wasAnswered()) writeResults(file, summaryOfTrials(trials, false));

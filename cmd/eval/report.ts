@@ -1,6 +1,6 @@
 import { count } from "../../lib/base/mod.ts";
-import type { EvalResults, Trial } from "../../lib/tasks/mod.ts";
-import { table } from "../io.ts";
+import type { EvalResults, Trial } from "../../lib/eval/mod.ts";
+import { table } from "../cli/io.ts";
 
 const percent = (share: number) => `${Math.round(share * 100)}%`;
 

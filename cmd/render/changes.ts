@@ -1,5 +1,12 @@
-import { count, listed, plain, type Receipt, tokenCount } from "../../lib/base/mod.ts";
-import type { FileChange, UndoReport } from "../../lib/workspace/mod.ts";
+import {
+  count,
+  type FileChange,
+  listed,
+  plain,
+  type Receipt,
+  tokenCount,
+} from "../../lib/base/mod.ts";
+import type { UndoReport } from "../../lib/undo/mod.ts";
 import { numberedDiff } from "./diff.ts";
 import { fit, type Style } from "./style.ts";
 

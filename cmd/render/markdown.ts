@@ -1,4 +1,4 @@
-import { table } from "../io.ts";
+import { table } from "../cli/io.ts";
 import { folded } from "./diff.ts";
 import type { Style } from "./style.ts";
 

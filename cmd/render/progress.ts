@@ -1,4 +1,4 @@
-import { write } from "../io.ts";
+import { write } from "../cli/io.ts";
 import { MarkdownStream } from "./markdown.ts";
 import type { Screen } from "./renderer.ts";
 import { statusRows, type Waiting } from "./status.ts";

@@ -1,9 +1,11 @@
 import * as z from "zod";
-import { checked, LEVELS, SCOPES } from "../../lib/base/mod.ts";
-import { fromRecord, noteKey, parseQuery, toRecord } from "../../lib/memory/mod.ts";
-import { type Repository, withMemory } from "../../lib/session/mod.ts";
-import { TaskService } from "../../lib/tasks/mod.ts";
-import { printError } from "../io.ts";
+import { checked } from "../../lib/base/mod.ts";
+import { LEVELS } from "../../lib/caging/mod.ts";
+import { fromRecord, noteKey, parseQuery, SCOPES, toRecord } from "../../lib/memory/mod.ts";
+import type { Repository } from "../../lib/repository/mod.ts";
+import { withMemory } from "../../lib/session/mod.ts";
+import type { TaskService } from "../../lib/tasks/mod.ts";
+import { printError } from "../cli/io.ts";
 import * as shapes from "./shapes.ts";
 
 /** The same schemas check a request, type its answer, and describe both in the OpenAPI document. */
@@ -27,9 +29,8 @@ type Reply<Output> = Output | Response;
 const route = <Input, Output>(definition: Route<Input, Output>): Route => definition;
 const none = z.object({});
 const words = z.string().trim().regex(/\S/, "must not be empty");
-// deno-lint-ignore no-control-regex
 const stored = (most: number) =>
-  words.max(most).regex(/^[^\x00]*$/, "must not hold a NUL character");
+  words.max(most).refine((text) => !text.includes("\0"), "must not hold a NUL character");
 
 export const problem = (status: number, error: string): Response =>
   Response.json({ error }, { status });

@@ -13,9 +13,9 @@ import {
 } from "../../lib/base/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
 import { TaskService } from "../../lib/tasks/mod.ts";
-import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
-import { printError, printJson } from "../io.ts";
-import { interruption, starting } from "../signals.ts";
+import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
+import { printError, printJson } from "../cli/io.ts";
+import { interruption, starting } from "../cli/signals.ts";
 import { openApi } from "./openapi.ts";
 import { problem, type Route, routes } from "./routes.ts";
 

@@ -1,7 +1,9 @@
 // What the routes answer with. Each handler is type-checked against its shape, and the OpenAPI
 // document is made from it.
 import * as z from "zod";
-import { AUTHORITIES, EXIT_CODES, LEVELS, SCOPES, type Status } from "../../lib/base/mod.ts";
+import { EXIT_CODES, type Status } from "../../lib/base/mod.ts";
+import { AUTHORITIES, LEVELS } from "../../lib/caging/mod.ts";
+import { SCOPES } from "../../lib/memory/mod.ts";
 
 const texts = z.array(z.string());
 const time = z.iso.datetime();

@@ -2,11 +2,11 @@ import { EXIT_CODES, invalid, TerraError } from "../../lib/base/mod.ts";
 import { resolveEndpoint } from "../../lib/model/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
 import { Backlog, newTaskId, stateOf, TaskWorker } from "../../lib/tasks/mod.ts";
-import { resumeOf, terraOptions } from "../flags.ts";
-import { print, printError, printJson } from "../io.ts";
+import { resumeOf, terraOptions } from "../cli/flags.ts";
+import { print, printError, printJson } from "../cli/io.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
-import { interruption, starting } from "../signals.ts";
+import { interruption, starting } from "../cli/signals.ts";
 import { requestOf, type TaskFlags, warnOfUncommitted } from "./request.ts";
 import { nextStep } from "./wording.ts";
 

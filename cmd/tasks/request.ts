@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import * as z from "zod";
 import { checked, invalid, listed } from "../../lib/base/mod.ts";
-import { Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
-import { uncommitted } from "../../lib/workspace/mod.ts";
-import { type CommonFlags, terraOptions } from "../flags.ts";
-import { printError } from "../io.ts";
-import { goalOptions, type ProofFlags, proofOptions } from "../proof_flags.ts";
+import { uncommitted } from "../../lib/checkout/mod.ts";
+import { type Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
+import { type CommonFlags, terraOptions } from "../cli/flags.ts";
+import { printError } from "../cli/io.ts";
+import { goalOptions, type ProofFlags, proofOptions } from "../cli/proof_flags.ts";
 
 export interface TaskFlags extends CommonFlags, ProofFlags {
   goal?: boolean;

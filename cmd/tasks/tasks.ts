@@ -1,4 +1,5 @@
 import { clip, count, EXIT_CODES, invalid, readText, TerraError } from "../../lib/base/mod.ts";
+import { changesBetween, gitTop } from "../../lib/git/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
 import {
   Backlog,
@@ -11,14 +12,13 @@ import {
   stateOf,
   type Task,
 } from "../../lib/tasks/mod.ts";
-import { changesBetween, gitTop } from "../../lib/workspace/mod.ts";
-import { type CommonFlags, terraOptions } from "../flags.ts";
-import { print, printError, printJson, readStdin, report, table, write } from "../io.ts";
+import { type CommonFlags, terraOptions } from "../cli/flags.ts";
+import { print, printError, printJson, readStdin, report, table, write } from "../cli/io.ts";
+import { interruption } from "../cli/signals.ts";
 import { patch } from "../render/changes.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
 import { styleFor } from "../render/style.ts";
-import { interruption } from "../signals.ts";
 import { requestOf, settingsOf, type TaskFlags, warnOfUncommitted } from "./request.ts";
 import { detailsOf, reportOf, standingOf } from "./wording.ts";
 

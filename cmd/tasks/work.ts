@@ -1,4 +1,5 @@
 import { clip, count, EXIT_CODES, plain } from "../../lib/base/mod.ts";
+import { gitTop } from "../../lib/git/mod.ts";
 import { resolveEndpoint } from "../../lib/model/mod.ts";
 import { checkPrices, Terra } from "../../lib/session/mod.ts";
 import {
@@ -8,10 +9,9 @@ import {
   TaskWorker,
   type WorkerParts,
 } from "../../lib/tasks/mod.ts";
-import { gitTop } from "../../lib/workspace/mod.ts";
-import { type CommonFlags, jobsOf, terraOptions } from "../flags.ts";
-import { printError, report, write } from "../io.ts";
-import { interruption, starting } from "../signals.ts";
+import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
+import { printError, report, write } from "../cli/io.ts";
+import { interruption, starting } from "../cli/signals.ts";
 import { endingOf } from "./wording.ts";
 
 export const progressLines = (

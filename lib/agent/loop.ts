@@ -1,7 +1,8 @@
-import type { EventBus, Status, ToolCall, ToolOutput } from "../base/mod.ts";
+import type { EventBus, Status } from "../base/mod.ts";
 import type { Judgement } from "../caging/mod.ts";
-import type { Caller, Door } from "../executor/mod.ts";
+import type { Caller, Door, ToolOutput } from "../executor/mod.ts";
 import { unfinished } from "../log/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
 import type { Model, Said } from "./model.ts";
 import type { Watcher } from "./watcher.ts";
 

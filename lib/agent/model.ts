@@ -5,17 +5,21 @@ import {
   listed,
   type Masker,
   notify,
+  type Usage,
+} from "../base/mod.ts";
+import type { Caller } from "../executor/mod.ts";
+import type { Artifacts, HistoryMessage } from "../log/mod.ts";
+import {
+  type Provider,
+  ProviderError,
+  type Reply,
   textBlocks,
   textOf,
   type ToolCall,
   type ToolSchema,
-  type Usage,
   withoutImages,
   withText,
-} from "../base/mod.ts";
-import type { Caller } from "../executor/mod.ts";
-import type { Artifacts, HistoryMessage } from "../log/mod.ts";
-import { type Provider, ProviderError, type Reply } from "../model/mod.ts";
+} from "../model/mod.ts";
 import type { Budget } from "./budget.ts";
 import { compact } from "./context/compaction.ts";
 import { withFewerImages } from "./context/images.ts";

@@ -1,4 +1,5 @@
-import { isRecord, parseJson, type ToolCall } from "../base/mod.ts";
+import { isRecord, parseJson } from "../base/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
 
 const LONGEST = 1_000_000;
 const DEEPEST = 100;

@@ -1,4 +1,6 @@
-import { hashOf, type ToolCall, type ToolOutput } from "../base/mod.ts";
+import { hashOf } from "../base/mod.ts";
+import type { ToolOutput } from "../executor/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
 import type { Budget } from "./budget.ts";
 
 const SOFT_STEPS = 30;

@@ -1,4 +1,4 @@
-import type { TerraEvent } from "./types/events.ts";
+import type { TerraEvent } from "./events.ts";
 
 /** The only way that `lib/` tells anyone anything. */
 export interface EventBus {

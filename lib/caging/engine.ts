@@ -1,4 +1,5 @@
-import { type Action, block, type Cage, type Facts, messageOf, type Verdict } from "../base/mod.ts";
+import { messageOf } from "../base/mod.ts";
+import type { Action } from "./action.ts";
 import { actionCage } from "./cages/action.ts";
 import { convergenceCage } from "./cages/convergence.ts";
 import { knowledgeCage } from "./cages/knowledge.ts";
@@ -8,6 +9,8 @@ import { outputCage } from "./cages/output.ts";
 import { specificationCage } from "./cages/specification.ts";
 import { usersCommandCage } from "./cages/users_command.ts";
 import { verificationCage } from "./cages/verification.ts";
+import type { Facts } from "./facts.ts";
+import { block, type Cage, type Verdict } from "./verdict.ts";
 
 export const CAGES: readonly Cage[] = Object.freeze([
   specificationCage,

@@ -2,17 +2,10 @@ import { existsSync, realpathSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import {
-  type CommandRule,
-  type Grant,
-  invalid,
-  oneOf,
-  readText,
-  someText,
-  writeAtomic,
-} from "../base/mod.ts";
+import { invalid, oneOf, readText, someText, writeAtomic } from "../base/mod.ts";
 import { domainPattern } from "./domains.ts";
-import { type Places, ruleFile, ruleHolder } from "./places.ts";
+import type { Grant } from "./grants.ts";
+import { type Places, ruleFile, ruleOwner } from "./places.ts";
 import { parseToml, setTomlValue, tomlText } from "./toml.ts";
 import { Trust } from "./trust.ts";
 
@@ -246,7 +239,13 @@ export function addGrant({ main, ...own }: Places, grant: Grant): void {
 
 export function addRule(places: Places, rule: CommandRule): void {
   amend(
-    ruleHolder(places, NAME),
+    ruleOwner(places, NAME),
     (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`,
   );
+}
+
+export interface CommandRule {
+  match: string;
+  verdict: "allow" | "ask" | "block";
+  reason?: string;
 }

@@ -1,7 +1,9 @@
 export type { AgentFile } from "./agent_files.ts";
+export { APPROVAL_MODES, type ApprovalMode } from "./approval_mode.ts";
 export {
   addGrant,
   addRule,
+  type CommandRule,
   type Constitution,
   CONSTITUTION_TEMPLATE,
   defaultLimits,
@@ -10,19 +12,21 @@ export {
 } from "./constitution.ts";
 export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
+export { areHosts, describeGrant, type Grant, granted } from "./grants.ts";
 export { withVariables } from "./mcp_json.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
+export { type Guard, isVisible, type PathFact } from "./paths/path_fact.ts";
 export { PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
 export {
   findPlaces,
-  holderOf,
   type Isolation,
   type Places,
   prepareStores,
   ruleFile,
   STORE_NAMES,
   storeFolder,
+  storeOwner,
 } from "./places.ts";
 export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
 export { addDomain, type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";

@@ -88,10 +88,10 @@ export function findPlaces(folder: string, env = process.env): Places {
 
 /** A file of rules in `.terra/`. A linked worktree that lacks it has the main one's. */
 export const ruleFile = (places: Places, name: string): string =>
-  join(ruleHolder(places, name).project, name);
+  join(ruleOwner(places, name).project, name);
 
 /** The workspace whose file of that name is in force. */
-export function ruleHolder(places: Places, name: string): Places {
+export function ruleOwner(places: Places, name: string): Places {
   const { main } = places;
   return main && !stat(join(places.project, name)) && stat(join(main.project, name))
     ? main
@@ -102,7 +102,7 @@ export function ruleHolder(places: Places, name: string): Places {
  * The workspace that holds one of the repository's stores. A worktree that has its own from before
  * keeps it.
  */
-export const holderOf = (places: Places, store: string): Places =>
+export const storeOwner = (places: Places, store: string): Places =>
   places.main && !stat(join(storeFolder(places), store)) ? places.main : places;
 
 function findWorkspace(cwd: string, notProjects: string[]): string {

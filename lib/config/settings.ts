@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../base/mod.ts";
-import { type Places, ruleFile, ruleHolder } from "./places.ts";
+import { type Places, ruleFile, ruleOwner } from "./places.ts";
 import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";
 import { parseToml, setTomlValue } from "./toml.ts";
@@ -207,7 +207,7 @@ export const unsetSetting = (places: Places, key: string, inProject: boolean): s
   store(places, key, undefined, inProject);
 
 function store(from: Places, key: string, value: unknown, inProject: boolean): string {
-  const places = ruleHolder(from, NAME);
+  const places = ruleOwner(from, NAME);
   const trust = new Trust(places);
   const file = settingsFile(places, inProject);
   const stillTrusted = inProject && loadSettings(places, trust, {}, {}).ignored.length === 0;

@@ -1,17 +1,9 @@
-import {
-  type Answer,
-  type ApprovalRequest,
-  type Approver,
-  describeGrant,
-  type EventBus,
-  type Grant,
-  type Interceptor,
-  type Masker,
-  messageOf,
-  notify,
-} from "../base/mod.ts";
+import { type EventBus, type Masker, messageOf, notify } from "../base/mod.ts";
+import { describeGrant, type Grant } from "../config/mod.ts";
 import type { Audit, SessionLog } from "../log/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
+import type { Interceptor } from "./interception.ts";
+import type { Answer, ApprovalRequest, Approver } from "./question.ts";
 
 export interface ApprovalParts {
   /** The main agent's log, which holds the user's approvals for every agent. */

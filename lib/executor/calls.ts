@@ -1,12 +1,7 @@
 import * as z from "zod";
-import {
-  type AnyTool,
-  isRecord,
-  listed,
-  messageOf,
-  TerraError,
-  type ToolCall,
-} from "../base/mod.ts";
+import { isRecord, listed, messageOf, TerraError } from "../base/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
+import type { AnyTool } from "./tool.ts";
 
 /** Weak models write `null` for what they leave out, and numbers and booleans as strings. */
 function mended(

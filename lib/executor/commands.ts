@@ -1,9 +1,11 @@
-import { type CommandOutcome, describeGrant, type Grant, personalQuestion } from "../base/mod.ts";
+import { describeGrant, type Grant, granted } from "../config/mod.ts";
 import type { Audit } from "../log/mod.ts";
-import { type Denial, findDenials, granted, type Sandbox, type Visit } from "../sandbox/mod.ts";
+import { type Denial, findDenials, type Sandbox, type Visit } from "../sandbox/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import type { Caller } from "./door.ts";
 import type { Launch } from "./launch.ts";
+import { personalQuestion } from "./question.ts";
+import type { CommandOutcome } from "./tool.ts";
 import { type Ran, succeeded, Watched, type WatchedParts } from "./watched.ts";
 
 const MOST_OFFERS = 4;

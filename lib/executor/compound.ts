@@ -1,6 +1,7 @@
-import { count, messageOf, type ToolOutput } from "../base/mod.ts";
-import { Gate } from "./gate.ts";
+import { count, messageOf } from "../base/mod.ts";
+import type { Gate } from "./gate.ts";
 import { failed, type Passage } from "./passage.ts";
+import type { ToolOutput } from "./tool.ts";
 
 interface Passing {
   gate: Pick<Gate, "judge" | "pronounce">;

@@ -1,15 +1,8 @@
-import type {
-  Action,
-  Actor,
-  AnyTool,
-  Facts,
-  Receipt,
-  ToolCall,
-  ToolOutput,
-  Verdict,
-} from "../base/mod.ts";
-import type { Judgement } from "../caging/mod.ts";
+import type { Actor, Receipt } from "../base/mod.ts";
+import type { Action, Facts, Judgement, Verdict } from "../caging/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
+import type { AnyTool, ToolOutput } from "./tool.ts";
 
 /** The agent that makes a call. */
 export interface Caller {

@@ -1,14 +1,7 @@
-import {
-  type Edit,
-  type EditingTool,
-  type JudgedFile,
-  Masker,
-  TerraError,
-  type ToolOutput,
-  unifiedDiff,
-} from "../base/mod.ts";
+import { Masker, TerraError, unifiedDiff } from "../base/mod.ts";
 import { asUtf8, inEncodingOf } from "../workspace/mod.ts";
 import { harmOfEdit } from "./harm.ts";
+import type { Edit, EditingTool, JudgedFile, ToolOutput } from "./tool.ts";
 
 interface PlannedEdit extends Edit {
   before: Buffer | undefined;

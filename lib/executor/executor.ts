@@ -1,28 +1,22 @@
-import {
-  type ApprovalRequest,
-  clip,
-  type Facts,
-  type Interception,
-  MAIN,
-  messageOf,
-  type Receipt,
-  type ToolCall,
-  type ToolOutput,
-} from "../base/mod.ts";
-import type { Judgement } from "../caging/mod.ts";
+import { clip, MAIN, messageOf, type Receipt } from "../base/mod.ts";
+import type { Facts, Judgement } from "../caging/mod.ts";
 import { type Artifacts, unfinished } from "../log/mod.ts";
-import type { Checkpoints } from "../workspace/mod.ts";
+import type { ToolCall } from "../model/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
 import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
 import { validate } from "./calls.ts";
 import { Commands, type GrantedOutcome } from "./commands.ts";
 import { passAll } from "./compound.ts";
 import type { Caller, Door, Reviewer } from "./door.ts";
 import { Gate, type GateParts } from "./gate.ts";
+import type { Interception } from "./interception.ts";
 import { type Launch, sessionOnlyReads } from "./launch.ts";
 import { type Clearance, failed, type Passage } from "./passage.ts";
 import { headOf, passageOf } from "./passages.ts";
 import { type Job, type OutputWatcher, Processes } from "./processes.ts";
+import type { ApprovalRequest } from "./question.ts";
 import { SeenFiles } from "./seen_files.ts";
+import type { ToolOutput } from "./tool.ts";
 import { TurnRecord } from "./turn_record.ts";
 
 export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {

@@ -1,7 +1,9 @@
-import { type Action, type Actor, type Facts, hashOf } from "../base/mod.ts";
+import { type Actor, hashOf } from "../base/mod.ts";
+import type { Action, Facts } from "../caging/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Seen } from "../log/mod.ts";
-import { type Losses, readFile } from "../workspace/mod.ts";
+import type { Losses } from "../undo/mod.ts";
+import { readFile } from "../workspace/mod.ts";
 import { shellFacts } from "./shell_facts.ts";
 
 export interface FactSources

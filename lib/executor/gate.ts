@@ -1,23 +1,23 @@
+import { type EventBus, type Masker, messageOf } from "../base/mod.ts";
 import {
   type Action,
-  type Answer,
-  type ApprovalRequest,
   type Ask,
   type Cage,
-  type EventBus,
   type Facts,
-  type Masker,
-  messageOf,
-  type ToolOutput,
-} from "../base/mod.ts";
-import { judge, type Judgement, type Objection, USERS_CAGES } from "../caging/mod.ts";
+  judge,
+  type Judgement,
+  type Objection,
+  USERS_CAGES,
+} from "../caging/mod.ts";
 import { type Audit, type SessionLog, unfinished } from "../log/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import type { Caller } from "./door.ts";
 import { type FactSources, gatherFacts } from "./facts.ts";
 import { failed, type Passage } from "./passage.ts";
+import type { Answer, ApprovalRequest } from "./question.ts";
 import type { SeenFiles } from "./seen_files.ts";
+import type { ToolOutput } from "./tool.ts";
 import type { TurnRecord } from "./turn_record.ts";
 
 export interface GateParts {

@@ -1,9 +1,12 @@
 import { relative } from "node:path";
-import { type Action, hashOf, type JudgedFile, type PathFact, TerraError } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
-import { type Checkpoints, lookalikeOf, readFile, spelledOut } from "../workspace/mod.ts";
+import { hashOf, TerraError } from "../base/mod.ts";
+import type { Action } from "../caging/mod.ts";
+import type { PathFact, PathPolicy } from "../config/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
+import { lookalikeOf, readFile, spelledOut } from "../workspace/mod.ts";
 import type { Caller } from "./door.ts";
 import type { SeenFiles } from "./seen_files.ts";
+import type { JudgedFile } from "./tool.ts";
 import type { TurnRecord } from "./turn_record.ts";
 
 export interface FileParts {

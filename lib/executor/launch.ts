@@ -1,7 +1,12 @@
-import type { CommandFact, Facts, ShellAction } from "../base/mod.ts";
-import { fetchesByName, unapprovedForNetwork } from "../caging/mod.ts";
+import {
+  type CommandFact,
+  type Facts,
+  fetchesByName,
+  type ShellAction,
+  unapprovedForNetwork,
+} from "../caging/mod.ts";
 import type { Confinement } from "../sandbox/mod.ts";
-import type { Targets } from "../workspace/mod.ts";
+import type { Targets } from "../undo/mod.ts";
 import type { Clearance } from "./passage.ts";
 
 /** A command that has passed the cages, and how it is to be confined. */

@@ -1,5 +1,8 @@
-import { type Action, clip, type Facts, type Grant, type ToolOutput } from "../base/mod.ts";
+import { clip } from "../base/mod.ts";
+import type { Action, Facts } from "../caging/mod.ts";
+import type { Grant } from "../config/mod.ts";
 import type { Caller } from "./door.ts";
+import type { ToolOutput } from "./tool.ts";
 
 /** What the cages, and then the user, have let through. */
 export interface Clearance {

@@ -1,19 +1,13 @@
-import {
-  type AnyTool,
-  type CommandOutcome,
-  type Facts,
-  type JudgedFile,
-  Masker,
-  type PartialCall,
-  TerraError,
-} from "../base/mod.ts";
-import { Commands } from "./commands.ts";
+import { type Masker, TerraError } from "../base/mod.ts";
+import type { Facts } from "../caging/mod.ts";
+import type { Commands } from "./commands.ts";
 import type { Caller } from "./door.ts";
 import { applyEdit, planEdit } from "./edits.ts";
 import { type FileParts, judgedFile } from "./judged_file.ts";
 import { confinementOf } from "./launch.ts";
 import type { Clearance, Passage } from "./passage.ts";
 import { filesShownBy } from "./shown_files.ts";
+import type { AnyTool, CommandOutcome, JudgedFile, PartialCall } from "./tool.ts";
 
 const MOST_ROOM = 50_000;
 

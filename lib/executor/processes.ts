@@ -1,9 +1,10 @@
 import { join } from "node:path";
-import { type CommandOutcome, type Masker, TerraError } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
+import { type Masker, TerraError } from "../base/mod.ts";
+import { granted, type PathPolicy } from "../config/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
-import { granted, type Guarded, type Running, type Sandbox, variablesIn } from "../sandbox/mod.ts";
+import { type Guarded, type Running, type Sandbox, variablesIn } from "../sandbox/mod.ts";
 import type { Launch } from "./launch.ts";
+import type { CommandOutcome } from "./tool.ts";
 
 const MAX_JOBS = 16;
 /** How long a background job is watched, so that one that fails at once says so. */

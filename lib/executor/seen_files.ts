@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { hashOf, type SeenPart, unifiedDiff } from "../base/mod.ts";
+import { hashOf, unifiedDiff } from "../base/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
+import type { SeenPart } from "./tool.ts";
 
 const CACHE_BYTES = 8_000_000;
 const LONGEST_DIFF = 4000;

@@ -1,8 +1,14 @@
 import { join } from "node:path";
-import { type CommandFact, type Facts, findProgram, isWithin, type PathFact } from "../base/mod.ts";
-import { analyse, type Analysis, type Target } from "../caging/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
-import type { Losses } from "../workspace/mod.ts";
+import { findProgram, isWithin } from "../base/mod.ts";
+import {
+  analyse,
+  type Analysis,
+  type CommandFact,
+  type Facts,
+  type Target,
+} from "../caging/mod.ts";
+import type { PathFact, PathPolicy } from "../config/mod.ts";
+import type { Losses } from "../undo/mod.ts";
 
 const MOST_MATCHES = 5000;
 const FIND_TIMEOUT_MS = 10_000;

@@ -1,5 +1,7 @@
-import { type CommandFact, type SeenPart, stat } from "../base/mod.ts";
+import { stat } from "../base/mod.ts";
+import type { CommandFact } from "../caging/mod.ts";
 import { readFile } from "../workspace/mod.ts";
+import type { SeenPart } from "./tool.ts";
 
 const MOST_FILES = 20;
 const LARGEST_FILE = 2_000_000;

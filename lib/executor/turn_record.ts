@@ -1,4 +1,5 @@
-import type { Grant, Refusal } from "../base/mod.ts";
+import type { Refusal } from "../base/mod.ts";
+import type { Grant } from "../config/mod.ts";
 
 /** What may stand before a runner's name: a `cd`, variables, and the programs that start it. */
 const LEAD =

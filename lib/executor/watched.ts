@@ -1,23 +1,9 @@
 import { relative } from "node:path";
-import {
-  type CommandOutcome,
-  type EventBus,
-  listed,
-  type Masker,
-  notify,
-  TerraError,
-} from "../base/mod.ts";
+import { type EventBus, listed, type Masker, notify, TerraError } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import {
-  asUtf8,
-  type Change,
-  type Checkpoints,
-  hashIn,
-  kindOf,
-  spelledOut,
-  twinsAmong,
-} from "../workspace/mod.ts";
+import { type Change, type Checkpoints, hashIn, kindOf } from "../undo/mod.ts";
+import { asUtf8, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import type { Caller } from "./door.ts";
 import type { Gate } from "./gate.ts";
 import { gitDesk } from "./git/desk.ts";
@@ -25,6 +11,7 @@ import { innerJudge } from "./git/inner_judge.ts";
 import { writtenBack } from "./harm.ts";
 import type { Launch } from "./launch.ts";
 import type { Processes } from "./processes.ts";
+import type { CommandOutcome } from "./tool.ts";
 import type { TurnRecord } from "./turn_record.ts";
 
 const MOST_TWINS = 5;

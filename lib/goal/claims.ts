@@ -1,19 +1,11 @@
 import type { Ending } from "../agent/mod.ts";
-import {
-  type Check,
-  clip,
-  isPass,
-  listed,
-  MAIN,
-  personalQuestion,
-  type Proof,
-} from "../base/mod.ts";
+import { clip, type FileChange, listed, MAIN } from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
-import type { Executor } from "../executor/mod.ts";
-import type { SessionLog } from "../log/mod.ts";
+import { type Executor, personalQuestion } from "../executor/mod.ts";
+import { type Check, isPass, type Proof, type SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import { type FileQuestion, type Prover, sessionChange, type ShownProof } from "../proof/mod.ts";
-import type { Checkpoints, FileChange } from "../workspace/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
 import type { GoalState } from "./state.ts";
 
 const MOST_FAILURES = 3;

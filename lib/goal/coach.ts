@@ -1,15 +1,7 @@
 import type { Step } from "../agent/mod.ts";
-import {
-  type EventBus,
-  type Goal,
-  isRecord,
-  notify,
-  parseJson,
-  PATH_ALIASES,
-  renaming,
-} from "../base/mod.ts";
+import { type EventBus, isRecord, notify, parseJson, PATH_ALIASES, renaming } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import type { SessionLog } from "../log/mod.ts";
+import type { Goal, SessionLog } from "../log/mod.ts";
 import { DriftDetector } from "./drift.ts";
 import { diagnose } from "./intelligence.ts";
 

@@ -1,5 +1,6 @@
 import { basename, join, normalize } from "node:path";
-import { type Goal, listed, type Spec } from "../base/mod.ts";
+import { listed } from "../base/mod.ts";
+import type { Goal, Spec } from "../log/mod.ts";
 import { queryWords } from "../memory/mod.ts";
 import { applyTerms } from "./term_table.ts";
 

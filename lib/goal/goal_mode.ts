@@ -1,16 +1,9 @@
 import { dirname, join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
-import {
-  type Check,
-  clip,
-  type EventBus,
-  type GoalOptions,
-  listed,
-  notify,
-  textOf,
-} from "../base/mod.ts";
+import { clip, type EventBus, listed, notify } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import { briefly } from "../log/mod.ts";
+import { briefly, type Check, type GoalOptions } from "../log/mod.ts";
+import { textOf } from "../model/mod.ts";
 import { failuresOf, passes, sessionChange, type ShownRun } from "../proof/mod.ts";
 import { findPackage, isTestFile, type Tree } from "../workspace/mod.ts";
 import { type ClaimParts, Claims } from "./claims.ts";

@@ -1,4 +1,4 @@
-import type { PlanStep } from "../base/mod.ts";
+import type { PlanStep } from "../log/mod.ts";
 
 /** What a diagnostic may look at after a step. */
 interface Observation {

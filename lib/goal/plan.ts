@@ -1,4 +1,5 @@
-import { clip, type Goal, type PlanStep, TerraError } from "../base/mod.ts";
+import { clip, TerraError } from "../base/mod.ts";
+import type { Goal, PlanStep } from "../log/mod.ts";
 
 const MOST_STEPS = 100;
 

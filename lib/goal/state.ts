@@ -1,18 +1,11 @@
-import {
-  type Goal,
-  type GoalFacts,
-  invalid,
-  isPass,
-  isWithin,
-  type PlanStep,
-  type Proof,
-  TerraError,
-} from "../base/mod.ts";
+import { invalid, isWithin, TerraError } from "../base/mod.ts";
+import type { GoalFacts } from "../caging/mod.ts";
 import type { Constitution } from "../config/mod.ts";
-import type { SessionLog } from "../log/mod.ts";
+import { type Goal, isPass, type PlanStep, type Proof, type SessionLog } from "../log/mod.ts";
 import type { ShownProof } from "../proof/mod.ts";
 import type { PlanInput } from "../tools/mod.ts";
-import type { Checkpoints, Tree } from "../workspace/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
+import type { Tree } from "../workspace/mod.ts";
 import { NO_CHECK } from "./compile.ts";
 import { updatePlan } from "./plan.ts";
 

@@ -1,19 +1,15 @@
+import { addUsage, noUsage, type Receipt, type Usage } from "../base/mod.ts";
 import {
-  addUsage,
   type AssistantMessage,
-  type CheckRun,
-  type Goal,
   type Image,
   type Message,
-  noUsage,
-  type Proof,
-  type Receipt,
   textBlocks,
   textOf,
   type ToolSchema,
   unsealed,
-  type Usage,
-} from "../base/mod.ts";
+} from "../model/mod.ts";
+import type { Goal } from "./records/goal.ts";
+import type { CheckRun, Proof } from "./records/proof.ts";
 
 /** `origin` tells the user's own words from what Terra added in their role. */
 export type HistoryMessage = Message & {

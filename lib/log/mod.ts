@@ -3,6 +3,7 @@ export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
 export { conversationBefore, forkLog } from "./branching.ts";
 export { briefly } from "./excerpt.ts";
+export { type FlatMessage, type FlatReply, flattened, inBlocks } from "./flat_message.ts";
 export {
   type Entry,
   type HistoryMessage,
@@ -16,4 +17,20 @@ export { SessionLog } from "./log.ts";
 export { fromTerra, ranAndFailed } from "./markers.ts";
 export { logPath } from "./names.ts";
 export { readEntries } from "./reading.ts";
+export {
+  type Check,
+  type Goal,
+  type GoalOptions,
+  type PlanStep,
+  type ProofOptions,
+  type Spec,
+  STEP_STATUSES,
+} from "./records/goal.ts";
+export {
+  type CheckRun,
+  isPass,
+  type Proof,
+  type TestReport,
+  type TestResult,
+} from "./records/proof.ts";
 export { readTranscript, type TranscriptLine } from "./transcript.ts";

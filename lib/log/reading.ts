@@ -1,13 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import {
-  type FlatMessage,
-  inBlocks,
-  invalid,
-  isRecord,
-  type Message,
-  parseJson,
-  TerraError,
-} from "../base/mod.ts";
+import { invalid, isRecord, parseJson, TerraError } from "../base/mod.ts";
+import type { Message } from "../model/mod.ts";
+import { type FlatMessage, inBlocks } from "./flat_message.ts";
 import type { Entry } from "./fold.ts";
 
 export const LOG_VERSION = 2;

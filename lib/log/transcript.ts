@@ -1,4 +1,5 @@
-import { clip, textOf } from "../base/mod.ts";
+import { clip } from "../base/mod.ts";
+import { textOf } from "../model/mod.ts";
 import { readEntries } from "./reading.ts";
 
 export interface TranscriptLine {

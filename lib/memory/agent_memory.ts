@@ -1,19 +1,10 @@
-import {
-  type Action,
-  type Actor,
-  age,
-  clip,
-  hashOf,
-  type Level,
-  type Masker,
-  type MemoryEntry,
-  type MemoryFacts,
-  messageOf,
-  READS,
-} from "../base/mod.ts";
+import { type Actor, age, clip, hashOf, type Masker, messageOf } from "../base/mod.ts";
+import { type Action, type Level, type MemoryFacts, READS } from "../caging/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import type { Checkpoints, Tree } from "../workspace/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
+import type { Tree } from "../workspace/mod.ts";
 import type { Query } from "./dsl.ts";
+import type { MemoryEntry } from "./entry.ts";
 import { evidenceFile, isStale, quotes } from "./evidence.ts";
 import { isLesson, relatedTo } from "./lessons/lesson.ts";
 import { Lessons } from "./lessons/lessons.ts";

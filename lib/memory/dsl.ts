@@ -1,4 +1,6 @@
-import { type Level, LEVELS, parseJson, type Scope, SCOPES, TerraError } from "../base/mod.ts";
+import { parseJson, TerraError } from "../base/mod.ts";
+import { type Level, LEVELS } from "../caging/mod.ts";
+import { type Scope, SCOPES } from "./entry.ts";
 
 const MOST_RESULTS = 10_000;
 

@@ -1,6 +1,6 @@
-import type { MemoryEntry } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import { readFile } from "../workspace/mod.ts";
+import type { MemoryEntry } from "./entry.ts";
 
 const squeezed = (text: string) => text.replace(/\s+/g, " ").trim();
 export const quotes = (content: Buffer | undefined, quote: string): boolean =>

@@ -1,14 +1,8 @@
 import { LRUCache } from "lru-cache";
-import {
-  clip,
-  hashOf,
-  invalid,
-  type Level,
-  LEVELS,
-  type MemoryEntry,
-  TerraError,
-} from "../base/mod.ts";
+import { clip, hashOf, invalid, TerraError } from "../base/mod.ts";
+import { type Level, LEVELS } from "../caging/mod.ts";
 import type { Query } from "./dsl.ts";
+import type { MemoryEntry } from "./entry.ts";
 import type { EmbeddingBackend } from "./search/embedding.ts";
 import { bestFirst, rank, score, type Scored } from "./search/salience.ts";
 import { queryWords, stem } from "./search/terms.ts";

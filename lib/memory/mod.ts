@@ -1,5 +1,6 @@
 export { AgentMemory, type Recalled } from "./agent_memory.ts";
 export { isDsl, parseQuery } from "./dsl.ts";
+export { type MemoryEntry, SCOPES } from "./entry.ts";
 export { isStale } from "./evidence.ts";
 export { isTelling, remedyIn } from "./lessons/commands.ts";
 export { withoutTask } from "./lessons/lesson.ts";

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { type MemoryEntry, messageOf, stat } from "../base/mod.ts";
+import { messageOf, stat } from "../base/mod.ts";
+import type { MemoryEntry } from "./entry.ts";
 import { Memory } from "./memory.ts";
 import { type EmbeddingBackend, loadStaticModel } from "./search/embedding.ts";
 import { modelFolder } from "./search/model_download.ts";

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { AUTHORITIES, LEVELS, type MemoryEntry, oneOf, SCOPES } from "../base/mod.ts";
+import { oneOf } from "../base/mod.ts";
+import { AUTHORITIES, LEVELS } from "../caging/mod.ts";
+import { type MemoryEntry, SCOPES } from "./entry.ts";
 import { newEntry } from "./memory.ts";
 
 const YEAR_FIRST =

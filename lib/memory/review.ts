@@ -1,5 +1,6 @@
-import { clip, invalid, type MemoryEntry } from "../base/mod.ts";
+import { clip, invalid } from "../base/mod.ts";
 import { addRule, type Rules } from "../config/mod.ts";
+import type { MemoryEntry } from "./entry.ts";
 import { isLesson, withoutTask } from "./lessons/lesson.ts";
 import type { Memory } from "./memory.ts";
 

@@ -1,4 +1,4 @@
-import { type FlatMessage, type FlatReply, flattened, inBlocks } from "../base/mod.ts";
+import { type FlatMessage, type FlatReply, flattened, inBlocks } from "../log/mod.ts";
 import type { CallOptions, ModelRequest, Provider, Reply } from "./provider.ts";
 
 /** A provider that a program brings. Its shape is a promise, so it does not follow Terra's own. */

@@ -1,15 +1,6 @@
 import * as z from "zod";
-import {
-  blocksOfType,
-  invalid,
-  jsonLines,
-  oneOf,
-  readText,
-  ROLES,
-  TerraError,
-  textBlocks,
-  textOf,
-} from "../base/mod.ts";
+import { invalid, jsonLines, oneOf, readText, ROLES, TerraError } from "../base/mod.ts";
+import { blocksOfType, textBlocks, textOf } from "./message.ts";
 import type { ModelRequest, Provider, Reply } from "./provider.ts";
 
 const scriptLine = z.strictObject({

@@ -2,6 +2,22 @@ export { createProvider } from "./create.ts";
 export { adapted, type CustomProvider } from "./custom.ts";
 export { type Effort, EFFORTS } from "./effort.ts";
 export { ProviderError } from "./http/errors.ts";
+export { imageFrom, imageTypeOf } from "./image.ts";
+export {
+  type AssistantMessage,
+  blocksOfType,
+  type Image,
+  type Message,
+  reasoningBlocks,
+  reasoningOf,
+  textBlocks,
+  textOf,
+  type ToolCall,
+  type ToolSchema,
+  unsealed,
+  withoutImages,
+  withText,
+} from "./message.ts";
 export { isProviderKey, PRESETS } from "./presets.ts";
 export type { Provider, Reply } from "./provider.ts";
 export { type Connection, Providers } from "./providers.ts";

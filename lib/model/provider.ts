@@ -1,4 +1,5 @@
-import type { AssistantMessage, Message, ToolSchema, Usage } from "../base/mod.ts";
+import type { Usage } from "../base/mod.ts";
+import type { AssistantMessage, Message, ToolSchema } from "./message.ts";
 
 export interface ModelRequest {
   /** Who is calling: `main`, a role, or `summary`. */

@@ -1,18 +1,19 @@
 import { mkdtempSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { count, foldersAbove, invalid, isVisible, removeTree, stat } from "../base/mod.ts";
+import { count, foldersAbove, invalid, removeTree, stat } from "../base/mod.ts";
+import { isVisible } from "../config/mod.ts";
+import { checkOutDiffering } from "../git/mod.ts";
 import {
   type Change,
-  checkOutDiffering,
   type Checkpoints,
   FILE_LIMIT,
   kindOf,
   modeOf,
   type State,
   Undo,
-  type Workspace,
-} from "../workspace/mod.ts";
+} from "../undo/mod.ts";
+import type { Workspace } from "../workspace/mod.ts";
 
 const MOST_FILES = 20_000;
 

@@ -1,10 +1,12 @@
 import ignore from "ignore";
-import { type CheckRun, hashOf, stat } from "../base/mod.ts";
+import { hashOf, stat } from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
+import type { CheckRun } from "../log/mod.ts";
 import { isTestFile, type Tree } from "../workspace/mod.ts";
 import type { ChangedFile, ProposedChange } from "./change.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
 import type { MixedRuns } from "./runs/mixed_runs.ts";
+import { changesYardstick, setAside, splitChange, type SplitFile } from "./split/split.ts";
 import { type Suspect, suspectsIn } from "./text_rules.ts";
 import { mixtureOf } from "./trees.ts";
 import {
@@ -15,7 +17,6 @@ import {
   oldFailures,
   type Runs,
 } from "./verdict.ts";
-import { changesYardstick, setAside, splitChange, type SplitFile } from "./yardstick/split.ts";
 
 interface Exhibits {
   final: CheckRun;

@@ -1,6 +1,14 @@
-import { type Check, type CheckRun, hashOf, isPass, listed, type Proof } from "../base/mod.ts";
-import type { Audit, SessionLog } from "../log/mod.ts";
-import { type Checkpoints, isSource, type Tree } from "../workspace/mod.ts";
+import { hashOf, listed } from "../base/mod.ts";
+import {
+  type Audit,
+  type Check,
+  type CheckRun,
+  isPass,
+  type Proof,
+  type SessionLog,
+} from "../log/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
+import { isSource, type Tree } from "../workspace/mod.ts";
 import type { ChangedFile, ChangeSource, ProposedChange } from "./change.ts";
 import { Hearing } from "./hearing.ts";
 import { installedSince } from "./installed.ts";
@@ -18,9 +26,9 @@ import {
 import { Checker, type CheckerParts, NoView, type ShownRun } from "./runs/checker.ts";
 import { MixedRuns } from "./runs/mixed_runs.ts";
 import type { Mixture } from "./runs/mixture.ts";
+import { checkDefinition } from "./split/definition.ts";
+import { workspaceText } from "./split/split.ts";
 import { differingPaths, hashOfTree, mixtureOf, oldTree, type TreeFiles } from "./trees.ts";
-import { checkDefinition } from "./yardstick/definition.ts";
-import { workspaceText } from "./yardstick/split.ts";
 
 interface ProverParts extends CheckerParts {
   checkpoints: Checkpoints;

@@ -1,6 +1,6 @@
-import { type Check, type ProofOptions, unifiedDiff } from "../base/mod.ts";
+import { changeKind, type FileChange, unifiedDiff } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import { changeKind, type FileChange } from "../workspace/mod.ts";
+import type { Check, ProofOptions } from "../log/mod.ts";
 import type { ChangedFile, ChangeSource } from "./change.ts";
 
 export interface FileQuestion {

@@ -1,4 +1,5 @@
-import type { CheckRun, TestCounts, TestResult } from "../base/mod.ts";
+import type { TestCounts } from "../base/mod.ts";
+import type { CheckRun, TestResult } from "../log/mod.ts";
 
 export function namesWith(status: TestResult["status"], { report }: CheckRun): Set<string> {
   return new Set(report?.tests.filter((test) => test.status === status).map(({ name }) => name));

@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import { clip } from "../base/mod.ts";
 import { textIn, type Version } from "./change.ts";
-import { changesWork, type SplitFile } from "./yardstick/split.ts";
+import { changesWork, type SplitFile } from "./split/split.ts";
 
 export interface Suspect {
   path: string;

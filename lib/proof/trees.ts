@@ -1,5 +1,5 @@
 import { foldersAbove, hashOf } from "../base/mod.ts";
-import { fileState, type State } from "../workspace/mod.ts";
+import { fileState, type State } from "../undo/mod.ts";
 import { type ChangedFile, sameVersion, type Version } from "./change.ts";
 import type { Mixture } from "./runs/mixture.ts";
 

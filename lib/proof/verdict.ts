@@ -1,4 +1,5 @@
-import { type CheckRun, clip, count, type Findings, listed } from "../base/mod.ts";
+import { clip, count, type Findings, listed } from "../base/mod.ts";
+import type { CheckRun } from "../log/mod.ts";
 import {
   allNames,
   countsOf,

@@ -1,4 +1,5 @@
-import { count, isPass, plain, type Proof, type Verification } from "../base/mod.ts";
+import { count, plain, type Verification } from "../base/mod.ts";
+import { isPass, type Proof } from "../log/mod.ts";
 import { describeCounts } from "./results.ts";
 
 const MOST_NAMED = 30;

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { isWithin, type Lock, removeTree, stat, tryLock } from "../base/mod.ts";
-import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
+import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 
 const UNUSED_FOR_MS = 30 * 86_400_000;
 /** The folder for caches that are moved by a variable. */

@@ -1,4 +1,4 @@
-import type { Grant } from "../base/mod.ts";
+import type { Grant } from "../config/mod.ts";
 
 /** The guarded paths that exist in the workspace now. All are absolute. */
 export interface Guarded {
@@ -101,8 +101,3 @@ export interface Confinement {
   /** Beyond those of the session, for this command alone. */
   grants?: readonly Grant[];
 }
-
-export const granted = (grants: readonly Grant[] = [], setting: Grant["setting"]): string[] =>
-  grants.flatMap((grant) =>
-    grant.setting === setting && "value" in grant ? [String(grant.value)] : []
-  );

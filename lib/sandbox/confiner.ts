@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { isWithin, stat, writeAtomic } from "../base/mod.ts";
-import { PathPolicy, realPath } from "../config/mod.ts";
-import { Caches } from "./caches.ts";
-import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import { granted, type PathPolicy, realPath } from "../config/mod.ts";
+import type { Caches } from "./caches.ts";
+import type { Confinement, SandboxSettings } from "./confinement.ts";
 import {
   commandEnvironment,
   GIT_TOKEN,
@@ -16,9 +16,9 @@ import type { Program } from "./git/broker.ts";
 import { type Started, startProgram } from "./git/carry.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
 import { limitsPrelude } from "./linux/limits.ts";
-import { Pipes } from "./pipes.ts";
+import type { Pipes } from "./pipes.ts";
 import { shellScript, startShell } from "./process.ts";
-import { Scratch } from "./scratch.ts";
+import type { Scratch } from "./scratch.ts";
 import { type Launch, signatureOf } from "./spares.ts";
 
 type Environment = Record<string, string>;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
-import { type Grant, isWithin, listed, stat } from "../base/mod.ts";
-import { type PathPolicy, realPath } from "../config/mod.ts";
+import { isWithin, listed, stat } from "../base/mod.ts";
+import { type Grant, type PathPolicy, realPath } from "../config/mod.ts";
 import { type Confinement, LOOPBACK_NAMES, type Visit } from "./confinement.ts";
 import { isWithheld } from "./environment.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
-import { CACHES, PathPolicy, realPath } from "../config/mod.ts";
+import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 
 /**
  * Variables that say where tools are and how to speak. Anything else might be a secret, and needs

@@ -1,25 +1,17 @@
 import { mkdtempSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import {
-  findProgram,
-  type Grant,
-  messageOf,
-  NO_ROOM,
-  removeTree,
-  stat,
-  TerraError,
-} from "../base/mod.ts";
-import { PathPolicy } from "../config/mod.ts";
+import { findProgram, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
+import { type Grant, granted, type PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
-import { type Confinement, granted, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
+import { type Confinement, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
 import { Confiner, NOTHING_CROSSED } from "./confiner.ts";
 import { commandEnvironment, pnpmStore } from "./environment.ts";
+import type { GitBroker } from "./git/broker.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
 import { bubblewrap } from "./linux/bubblewrap.ts";
 import { watchLimits } from "./linux/limits.ts";
 import type { Bridges } from "./network/bridges.ts";
-import type { GitBroker } from "./git/broker.ts";
 import type { ProxyRules } from "./network/proxy.ts";
 import { Pipes } from "./pipes.ts";
 import { type Running, type Shell, shellScript, startShell } from "./process.ts";

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, writeAtomic } from "../base/mod.ts";
-import { type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
-import { type Confinement, granted, type SandboxSettings } from "./confinement.ts";
+import { granted, type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
+import type { Confinement, SandboxSettings } from "./confinement.ts";
 import type { Kernel } from "./kernel.ts";
-import { Scratch } from "./scratch.ts";
+import type { Scratch } from "./scratch.ts";
 
 const subpaths = (paths: string[]) =>
   paths.map((path) => `(subpath "${path.replace(/["\\]/g, "\\$&")}")`).join(" ");

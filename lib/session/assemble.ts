@@ -9,39 +9,41 @@ import {
   usableAgents,
 } from "../agent/mod.ts";
 import {
-  type Approver,
+  changesAsText,
   count,
+  type FileChange,
   invalid,
   listed,
   Masker,
   NO_ROOM,
-  nobodyThere,
   notify,
   nullBus,
 } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
-import { Executor, type ExecutorParts } from "../executor/mod.ts";
+import { openCheckout } from "../checkout/mod.ts";
+import {
+  type Approver,
+  Executor,
+  type ExecutorParts,
+  factSources,
+  nobodyThere,
+} from "../executor/mod.ts";
 import { describePlan, GoalMode, GoalState } from "../goal/mod.ts";
 import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
 import { AgentMemory } from "../memory/mod.ts";
 import type { Providers } from "../model/mod.ts";
 import { hookInterceptor, McpServers } from "../plugins/mod.ts";
 import { Prover } from "../proof/mod.ts";
+import type { Repository, TerraOptions } from "../repository/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { type PlanInput, sessionTools, workspaceTools } from "../tools/mod.ts";
-import {
-  changesAsText,
-  type FileChange,
-  History,
-  openCheckout,
-  type Project,
-} from "../workspace/mod.ts";
-import { factSources } from "./judge.ts";
+import { History } from "../undo/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { MainAgent } from "./main_agent.ts";
 import { ModelChoice } from "./model_choice.ts";
-import type { SessionStart, TerraOptions } from "./options.ts";
+import { memoryOf } from "./open_memory.ts";
+import type { SessionStart } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
-import type { Repository } from "./repository.ts";
 import { Turns } from "./turn.ts";
 import { workbenches } from "./workbenches.ts";
 
@@ -125,7 +127,7 @@ export async function assemble(
   const warn = (text: string) => notify(frontBus, "warn", masker.mask(text));
   frontBus.emit({ type: "session", id: log.id, model: choice.provider.model });
   rules.notices.forEach(warn);
-  const remembered = resources.use(repository.memory(rules, warn));
+  const remembered = resources.use(memoryOf(repository, rules, warn));
   const memory = new AgentMemory(remembered.memory, { checkpoints, tree, policy, masker, warn });
   const goals = new GoalState({ log, rules: constitution.rules, tree, checkpoints });
   const moved = goals.endIfMoved(places.workspace);

@@ -1,8 +1,9 @@
-import { type GoalOptions, invalid, stat, type TerraError } from "../base/mod.ts";
+import { invalid, stat, type TerraError } from "../base/mod.ts";
+import type { GoalOptions } from "../log/mod.ts";
 import { hitRows, isDsl, parseQuery } from "../memory/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
-import { type Front, yesOrNo } from "./front.ts";
+import { type Front, yesOrNo } from "./frontend.ts";
 import { mentionedFiles } from "./mentions.ts";
 import { runAsUser } from "./own_command.ts";
 import type { SessionParts } from "./parts.ts";

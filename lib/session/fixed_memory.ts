@@ -1,8 +1,8 @@
 import { SOULS } from "../agent/mod.ts";
-import { listItems, type MemoryEntry, readText, stat } from "../base/mod.ts";
+import { listItems, readText, stat } from "../base/mod.ts";
 import { ruleFile, type Rules } from "../config/mod.ts";
 import { MODULES } from "../goal/mod.ts";
-import { type Draft, newEntry } from "../memory/mod.ts";
+import { type Draft, type MemoryEntry, newEntry } from "../memory/mod.ts";
 
 /** L0 and `knowledge.md`: the entries that come from files and from Terra itself. */
 export function fixedEntries(

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { age, clip, count } from "../base/mod.ts";
-import type { Git } from "../workspace/mod.ts";
+import type { Git } from "../git/mod.ts";
 import type { SessionParts } from "./parts.ts";
 
 function describeGit(git: Git): string {

@@ -1,5 +1,5 @@
 import type { Step, Supervisor } from "../agent/mod.ts";
-import { clip, type EventBus, listed, type Masker, notify, textOf } from "../base/mod.ts";
+import { clip, type EventBus, listed, type Masker, notify } from "../base/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
 import {
   type AgentMemory,
@@ -9,6 +9,7 @@ import {
   type Recalled,
   withoutTask,
 } from "../memory/mod.ts";
+import { textOf } from "../model/mod.ts";
 
 interface LearnerParts {
   memory: AgentMemory;

@@ -1,7 +1,7 @@
 import {
   type Budget,
   enforce,
-  Instructions,
+  type Instructions,
   jsonIn,
   Model,
   runLoop,
@@ -11,11 +11,7 @@ import {
   systemPrompt,
 } from "../agent/mod.ts";
 import {
-  type AnyTool,
-  type ApprovalMode,
   type EventBus,
-  type Image,
-  type Interceptor,
   MAIN,
   type Masker,
   messageOf,
@@ -23,13 +19,14 @@ import {
   type Result,
   TerraError,
 } from "../base/mod.ts";
-import type { Rules } from "../config/mod.ts";
-import { type Caller, Executor } from "../executor/mod.ts";
+import type { ApprovalMode, Rules } from "../config/mod.ts";
+import type { AnyTool, Caller, Executor, Interceptor } from "../executor/mod.ts";
 import type { GoalMode } from "../goal/mod.ts";
 import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
+import type { Image } from "../model/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
-import type { Checkpoints } from "../workspace/mod.ts";
+import type { Checkpoints } from "../undo/mod.ts";
 import { Learner } from "./learner.ts";
 import { imagesAt } from "./mentions.ts";
 import type { ModelChoice } from "./model_choice.ts";

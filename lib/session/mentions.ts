@@ -1,18 +1,8 @@
 import { relative } from "node:path";
-import {
-  type EventBus,
-  hashOf,
-  type Image,
-  imageFrom,
-  imageTypeOf,
-  invalid,
-  messageOf,
-  notify,
-  type PathFact,
-  stat,
-} from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
+import { type EventBus, hashOf, invalid, messageOf, notify, stat } from "../base/mod.ts";
+import type { PathFact, PathPolicy } from "../config/mod.ts";
 import type { SessionLog } from "../log/mod.ts";
+import { type Image, imageFrom, imageTypeOf } from "../model/mod.ts";
 import { lookalikeOf, readFile, shownText } from "../workspace/mod.ts";
 
 const MENTION = /(?<![\w@])@(?:"([^"]+)"|([^\s，。；]+))/g;

@@ -1,13 +1,10 @@
 export { sessionRows } from "./commands/conversation.ts";
 export { builtInCommands } from "./commands/table.ts";
 export { isCommandLine, type TypedLine } from "./dispatch.ts";
-export { diagnose } from "./doctor.ts";
-export { type Front, type Output, yesOrNo } from "./front.ts";
-export { gatherInsights, type Insights } from "./insights/insights.ts";
-export { openJudge } from "./judge.ts";
-export type { SendOptions, SessionOptions, SessionStart, TerraOptions } from "./options.ts";
-export { openProject, Repository, trackedStores } from "./repository.ts";
+export { type Front, type Output, yesOrNo } from "./frontend.ts";
+export { memoryOf, withMemory } from "./open_memory.ts";
+export type { SendOptions, SessionOptions, SessionStart } from "./options.ts";
+export type { SessionParts } from "./parts.ts";
 export { Session } from "./session.ts";
 export { lacksProvider, lookAt, providerChoices, saveProvider } from "./setup.ts";
-export { lastChangingTurn, namedSession, withHistory, withMemory } from "./stores.ts";
 export { checkPrices, Terra } from "./terra.ts";

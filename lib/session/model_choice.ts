@@ -1,4 +1,4 @@
-import { type EventBus, Masker } from "../base/mod.ts";
+import type { EventBus, Masker } from "../base/mod.ts";
 import { type Flags, loadSettings, type Rules } from "../config/mod.ts";
 import {
   adapted,
@@ -7,7 +7,7 @@ import {
   type Effort,
   PRESETS,
   type Provider,
-  Providers,
+  type Providers,
   type ProviderSettings,
   resolveEndpoint,
 } from "../model/mod.ts";

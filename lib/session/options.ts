@@ -1,26 +1,8 @@
-import type { Approver, Cage, EventBus, ProofOptions, Tool } from "../base/mod.ts";
-import type { RuleOptions, Settings } from "../config/mod.ts";
-import type { OutputWatcher } from "../executor/mod.ts";
-import type { CustomProvider } from "../model/mod.ts";
+import type { EventBus } from "../base/mod.ts";
+import type { Approver, OutputWatcher } from "../executor/mod.ts";
+import type { ProofOptions } from "../log/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
-
-export interface ProjectOptions extends RuleOptions {
-  /** Where the user stands. The current folder by default. */
-  folder?: string;
-}
-
-/** What holds for every session of a process. */
-export interface ProcessOptions extends ProjectOptions {
-  /** A DryRun script. It implies that provider. */
-  script?: string;
-  /** Commands, by their leading words, and external tools that run unasked. */
-  allow?: string[];
-  /** Used instead of the provider that the settings name. */
-  customProvider?: CustomProvider;
-  /** Added to the built-in ones. */
-  tools?: Tool[];
-  cages?: Cage[];
-}
+import type { ProcessOptions } from "../repository/mod.ts";
 
 /** What a front brings to one session. */
 interface FrontOptions {
@@ -33,19 +15,6 @@ interface FrontOptions {
 
 /** The library's. */
 export interface SessionOptions extends ProcessOptions, FrontOptions {}
-
-export interface TerraOptions extends ProcessOptions {
-  /** Answers each question that does not need a person. */
-  yes?: boolean;
-  /** The model's reasoning comes as events. */
-  showThinking?: boolean;
-  /** An editor's MCP servers. */
-  servers?: Settings["mcp"];
-  /** Sessions neither read nor write the stores of memory. */
-  forgetful?: boolean;
-  /** The front's own, to be masked like a provider's key. */
-  secrets?: string[];
-}
 
 export interface SessionStart extends FrontOptions {
   /** For a terminal. It is no event, since nobody wants it stored. */

@@ -1,5 +1,6 @@
 import type { Budget, Team } from "../agent/mod.ts";
 import type { EventBus, Masker } from "../base/mod.ts";
+import type { Checkout } from "../checkout/mod.ts";
 import type { Rules } from "../config/mod.ts";
 import type { Executor } from "../executor/mod.ts";
 import type { ClaimParts, GoalMode, GoalState } from "../goal/mod.ts";
@@ -7,10 +8,10 @@ import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
 import type { Prover } from "../proof/mod.ts";
-import type { Checkout, History } from "../workspace/mod.ts";
+import type { Repository } from "../repository/mod.ts";
+import type { History } from "../undo/mod.ts";
 import type { MainAgent } from "./main_agent.ts";
 import type { ModelChoice } from "./model_choice.ts";
-import type { Repository } from "./repository.ts";
 import type { Turns } from "./turn.ts";
 
 /**

@@ -1,17 +1,19 @@
+import type { Result } from "../base/mod.ts";
+import type { ApprovalMode } from "../config/mod.ts";
 import {
-  type ApprovalMode,
   type Check,
   type PlanStep,
   type Proof,
-  type Result,
-  textOf,
-} from "../base/mod.ts";
-import { readTranscript, sessionFile, type TranscriptLine } from "../log/mod.ts";
+  readTranscript,
+  sessionFile,
+  type TranscriptLine,
+} from "../log/mod.ts";
+import { textOf } from "../model/mod.ts";
 import type { ShownRun } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
 import { dispatch, type TypedLine } from "./dispatch.ts";
-import type { Front } from "./front.ts";
+import type { Front } from "./frontend.ts";
 import { greeting } from "./greeting.ts";
 import type { SendOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";

@@ -1,14 +1,15 @@
 import { Budget, Spending } from "../agent/mod.ts";
 import { invalid } from "../base/mod.ts";
+import type { IsolatedCheckout } from "../checkout/mod.ts";
 import type { Rules } from "../config/mod.ts";
 import { Providers, resolveEndpoint } from "../model/mod.ts";
-import { IsolatedCheckout, type Project } from "../workspace/mod.ts";
+import { Repository, type TerraOptions } from "../repository/mod.ts";
+import { type Verified, verifyChange, type VerifyOptions } from "../verify/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { assemble } from "./assemble.ts";
-import type { SessionStart, TerraOptions } from "./options.ts";
+import type { SessionStart } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
-import { Repository } from "./repository.ts";
 import { Session } from "./session.ts";
-import { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
 
 export function checkPrices({ settings: { limits, prices, provider }, ignored }: Rules): void {
   if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;

@@ -1,13 +1,9 @@
 import { type Budget, type Ending, Watcher } from "../agent/mod.ts";
 import {
   type EventBus,
-  type Interceptor,
   invalid,
-  isPass,
   type Masker,
   messageOf,
-  personalQuestion,
-  type Proof,
   type Receipt,
   type Result,
   statusOf,
@@ -16,13 +12,14 @@ import {
   type Verification,
 } from "../base/mod.ts";
 import type { Rules } from "../config/mod.ts";
-import type { Executor } from "../executor/mod.ts";
+import { type Executor, type Interceptor, personalQuestion } from "../executor/mod.ts";
 import type { GoalMode, GoalState } from "../goal/mod.ts";
-import type { SessionLog } from "../log/mod.ts";
+import { isPass, type Proof, type SessionLog } from "../log/mod.ts";
 import type { ExtensionRequests, Extensions } from "../plugins/terva/host/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
-import { type Checkpoints, isTestFile, type Tree } from "../workspace/mod.ts";
-import { ModelChoice } from "./model_choice.ts";
+import type { Checkpoints } from "../undo/mod.ts";
+import { isTestFile, type Tree } from "../workspace/mod.ts";
+import type { ModelChoice } from "./model_choice.ts";
 
 interface TurnParts {
   rules: Rules;

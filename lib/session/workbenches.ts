@@ -1,26 +1,28 @@
 import { relative } from "node:path";
 import * as z from "zod";
 import type { Workbench, Workbenches } from "../agent/mod.ts";
-import { type AnyTool, defineEditingTool, stat, TerraError, unifiedDiff } from "../base/mod.ts";
+import { stat, TerraError, unifiedDiff } from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
-import { type Door, Executor, type ExecutorParts } from "../executor/mod.ts";
+import { commitOfWorkingTree, IsolatedCheckout, openCheckout } from "../checkout/mod.ts";
+import {
+  type AnyTool,
+  defineEditingTool,
+  type Door,
+  Executor,
+  type ExecutorParts,
+  factSources,
+} from "../executor/mod.ts";
 import { hookInterceptor } from "../plugins/mod.ts";
 import { workspaceTools } from "../tools/mod.ts";
 import {
-  asUtf8,
   type Change,
-  Checkpoints,
-  commitOfWorkingTree,
-  IsolatedCheckout,
+  type Checkpoints,
   kindOf,
   mergeLines,
   modeOf,
-  openCheckout,
-  type Project,
-  readFile,
   type State,
-} from "../workspace/mod.ts";
-import { factSources } from "./judge.ts";
+} from "../undo/mod.ts";
+import { asUtf8, type Project, readFile } from "../workspace/mod.ts";
 
 interface BenchParts {
   project: Project;

@@ -1,27 +1,22 @@
-import * as z from "zod";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod";
 import {
   type EventBus,
   hashOf,
   listed,
   parseJson,
-  type Proof,
-  type ProofOptions,
   readText,
   type Result,
   stat,
   TerraError,
   writeAtomic,
 } from "../base/mod.ts";
-import { Terra } from "../session/mod.ts";
-import {
-  checkoutsFolder,
-  commitTree,
-  IsolatedCheckout,
-  pathsBetween,
-  type Project,
-} from "../workspace/mod.ts";
+import { checkoutsFolder, IsolatedCheckout } from "../checkout/mod.ts";
+import { commitTree, pathsBetween } from "../git/mod.ts";
+import type { Proof, ProofOptions } from "../log/mod.ts";
+import type { Terra } from "../session/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { commitMessage, setBranch } from "./branches.ts";
 import { branchOf, type Task, type TaskRequest } from "./task.ts";
 

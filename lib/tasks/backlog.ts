@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { checked, failure, invalid, type Result, stat } from "../base/mod.ts";
-import { holderOf, prepareStores } from "../config/mod.ts";
-import { Repository, trackedStores } from "../session/mod.ts";
-import { Git, gitTop, type Project } from "../workspace/mod.ts";
+import { type Git, gitTop } from "../git/mod.ts";
+import type { Repository } from "../repository/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { salvage } from "./attempt.ts";
 import { mergedTasks, receive, setBranch } from "./branches.ts";
 import { SqliteQueue } from "./queues/sqlite.ts";
@@ -62,10 +62,7 @@ export class Backlog implements AsyncDisposable {
 
   static async open(repository: Repository): Promise<Backlog> {
     const project = await repository.look();
-    const holder = holderOf(repository.places, "tasks.db");
-    const stores = holder === repository.places
-      ? repository.stores(project)
-      : prepareStores(holder, trackedStores(holder));
+    const stores = repository.sharedStores(project, "tasks.db");
     const url = process.env.TERRA_QUEUE_URL?.trim();
     const shared = url && gitTop(project.git)
       ? await (await import("./queues/postgres.ts")).PostgresQueue.open(

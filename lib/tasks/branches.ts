@@ -1,6 +1,8 @@
-import { clip, plain, type Proof, TerraError, trustedPath } from "../base/mod.ts";
+import { clip, plain, TerraError, trustedPath } from "../base/mod.ts";
+import type { Git } from "../git/mod.ts";
+import type { Proof } from "../log/mod.ts";
 import { summaryOfProof } from "../proof/mod.ts";
-import { Git, type Project } from "../workspace/mod.ts";
+import type { Project } from "../workspace/mod.ts";
 import { branchOf, type Delivery, type Task } from "./task.ts";
 
 const LARGEST_PACK = 30_000_000;

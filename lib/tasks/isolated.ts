@@ -1,5 +1,5 @@
 import { addUsage, type EventBus } from "../base/mod.ts";
-import { Terra } from "../session/mod.ts";
+import type { Terra } from "../session/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import { type Attempt, attempt, forgetNotes, salvage, sessionOf } from "./attempt.ts";
 import { ensureCommit, packOf, receive, setBranch } from "./branches.ts";

@@ -3,16 +3,16 @@ import {
   type EventBus,
   listed,
   messageOf,
-  type Proof,
-  type ProofOptions,
   stat,
   statusOf,
   type Verification,
 } from "../base/mod.ts";
+import { IsolatedCheckout } from "../checkout/mod.ts";
+import { commitTree, Git, gitTop, readHead } from "../git/mod.ts";
+import type { Proof, ProofOptions } from "../log/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
 import { Terra } from "../session/mod.ts";
-import { commitTree, Git, gitTop, IsolatedCheckout, readHead } from "../workspace/mod.ts";
-import { Backlog } from "./backlog.ts";
+import type { Backlog } from "./backlog.ts";
 import { commitMessage, mergedTasks } from "./branches.ts";
 import { branchOf, type Task } from "./task.ts";
 

@@ -1,16 +1,5 @@
 export { Backlog, type NewTask, newTaskId, stateOf, type TaskState } from "./backlog.ts";
 export { mergedTasks } from "./branches.ts";
-export { mineCommit, recentCommits } from "./eval/mine.ts";
-export { Past } from "./eval/past.ts";
-export {
-  type EvalResults,
-  readResults,
-  summaryOfTrials,
-  type Trial,
-  writeResults,
-} from "./eval/results.ts";
-export { loadTasks } from "./eval/tasks.ts";
-export { attempt, faultOf, type TrialPlan } from "./eval/trial.ts";
 export { type Merged, mergeTask } from "./merge.ts";
 export { TaskService } from "./service.ts";
 export { branchOf, isFinished, MOST_ATTEMPTS, type Outcome, type Task } from "./task.ts";

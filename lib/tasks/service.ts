@@ -1,14 +1,8 @@
 import { join } from "node:path";
-import {
-  type Answer,
-  type ApprovalRequest,
-  type Approver,
-  invalid,
-  type Lock,
-  tryLock,
-} from "../base/mod.ts";
-import { holderOf, storeFolder } from "../config/mod.ts";
-import { Terra } from "../session/mod.ts";
+import { invalid, type Lock, tryLock } from "../base/mod.ts";
+import { storeFolder, storeOwner } from "../config/mod.ts";
+import type { Answer, ApprovalRequest, Approver } from "../executor/mod.ts";
+import type { Terra } from "../session/mod.ts";
 import { Backlog, type NewTask, stateOf, type TaskState } from "./backlog.ts";
 import type { StoredEvent } from "./queues/events.ts";
 import { isFinished } from "./task.ts";
@@ -56,7 +50,7 @@ export class TaskService implements AsyncDisposable {
   ): Promise<TaskService> {
     const backlog = await Backlog.open(terra.repository);
     const lock = await tryLock(
-      join(storeFolder(holderOf(terra.repository.places, "tasks.db")), "tasks.db.lock"),
+      join(storeFolder(storeOwner(terra.repository.places, "tasks.db")), "tasks.db.lock"),
     );
     if (lock) return new TaskService(backlog, lock, most, { ...worker, options: terra.options });
     await backlog[Symbol.asyncDispose]();

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { failure, type Proof, type Result, type Status } from "../base/mod.ts";
-import type { TerraOptions } from "../session/mod.ts";
+import { failure, type Result, type Status } from "../base/mod.ts";
+import type { Proof } from "../log/mod.ts";
+import type { TerraOptions } from "../repository/mod.ts";
 
 export const MOST_ATTEMPTS = 8;
 

@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { type Limits, Spending } from "../agent/mod.ts";
-import { type Approver, failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
-import { Terra, type TerraOptions } from "../session/mod.ts";
+import { failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
+import type { Approver } from "../executor/mod.ts";
+import type { TerraOptions } from "../repository/mod.ts";
+import { Terra } from "../session/mod.ts";
 import { goalOf, salvage } from "./attempt.ts";
-import { Backlog } from "./backlog.ts";
+import type { Backlog } from "./backlog.ts";
 import { runIsolated } from "./isolated.ts";
 import type { Claim, Outcome, Queue, Task } from "./task.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool } from "../base/mod.ts";
+import { defineTool } from "../executor/mod.ts";
 
 export const askUser = defineTool({
   name: "ask_user",

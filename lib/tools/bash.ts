@@ -1,12 +1,7 @@
 import * as z from "zod";
-import {
-  BASH_ALIASES,
-  type CommandOutcome,
-  defineTool,
-  renaming,
-  type ToolOutput,
-} from "../base/mod.ts";
+import { BASH_ALIASES, renaming } from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
+import { type CommandOutcome, defineTool, type ToolOutput } from "../executor/mod.ts";
 import { unfinished } from "../log/mod.ts";
 import { pathInput } from "./shared.ts";
 

@@ -1,12 +1,6 @@
 import * as z from "zod";
-import {
-  defineEditingTool,
-  isRecord,
-  messageOf,
-  PATH_ALIASES,
-  renaming,
-  TerraError,
-} from "../base/mod.ts";
+import { isRecord, messageOf, PATH_ALIASES, renaming, TerraError } from "../base/mod.ts";
+import { defineEditingTool } from "../executor/mod.ts";
 import { replaceText } from "../workspace/mod.ts";
 import { pathInput } from "./shared.ts";
 

@@ -1,6 +1,7 @@
 import { basename, relative } from "node:path";
 import * as z from "zod";
-import { count, defineTool, listed, PATH_ALIASES, renaming, stat, type Tool } from "../base/mod.ts";
+import { count, listed, PATH_ALIASES, renaming, stat } from "../base/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
 import { filesAt, globMatcher, pathInput } from "./shared.ts";
 

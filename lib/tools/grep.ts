@@ -1,16 +1,7 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import {
-  count,
-  defineTool,
-  listed,
-  messageOf,
-  PATH_ALIASES,
-  renaming,
-  stat,
-  TerraError,
-  type Tool,
-} from "../base/mod.ts";
+import { count, listed, messageOf, PATH_ALIASES, renaming, stat, TerraError } from "../base/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
 import { glanceAt, nativePath, readFile, shownText, type Tree } from "../workspace/mod.ts";
 import { filesAt, globMatcher, pathInput } from "./shared.ts";
 

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { defineTool, isRecord, renaming, STEP_STATUSES, type Tool } from "../base/mod.ts";
+import { isRecord, renaming } from "../base/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
+import { STEP_STATUSES } from "../log/mod.ts";
 
 const sentences = z.array(z.string().min(1).max(1000)).max(20).optional();
 const input = z.object({

@@ -3,17 +3,13 @@ import {
   asFinallyShown,
   byteSize,
   count,
-  defineTool,
-  imageFrom,
-  imageTypeOf,
   PATH_ALIASES,
   renaming,
-  type SeenPart,
   TerraError,
-  type Tool,
-  type ToolOutput,
 } from "../base/mod.ts";
+import { defineTool, type SeenPart, type Tool, type ToolOutput } from "../executor/mod.ts";
 import { type Artifacts, LINE_LIMIT } from "../log/mod.ts";
+import { imageFrom, imageTypeOf } from "../model/mod.ts";
 import { shownText } from "../workspace/mod.ts";
 import { pathInput } from "./shared.ts";
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { count, defineTool, type Tool } from "../base/mod.ts";
+import { count } from "../base/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
 import { type AgentMemory, parseQuery } from "../memory/mod.ts";
 
 export const recall = (memory: Pick<AgentMemory, "recall">): Tool =>

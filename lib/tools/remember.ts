@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { type Action, defineTool, LEVELS, oneOf, type Tool } from "../base/mod.ts";
+import { oneOf } from "../base/mod.ts";
+import { type Action, LEVELS } from "../caging/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
 import { type AgentMemory, noteKey } from "../memory/mod.ts";
 import { pathInput } from "./shared.ts";
 

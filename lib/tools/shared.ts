@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import * as z from "zod";
-import { type JudgedFile, TerraError } from "../base/mod.ts";
+import { TerraError } from "../base/mod.ts";
+import type { JudgedFile } from "../executor/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
 
 export const pathInput = z.string().min(1).refine(

@@ -1,4 +1,5 @@
-import { type AnyTool, renaming } from "../base/mod.ts";
+import { renaming } from "../base/mod.ts";
+import type { AnyTool } from "../executor/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Tree } from "../workspace/mod.ts";

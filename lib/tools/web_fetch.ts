@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { byteSize, defineTool, TerraError, type Tool } from "../base/mod.ts";
+import { byteSize, TerraError } from "../base/mod.ts";
+import { defineTool, type Tool } from "../executor/mod.ts";
 
 const PAGE_LIMIT = 5_000_000;
 const TIMEOUT_MS = 30_000;

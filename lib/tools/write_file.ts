@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { defineEditingTool, PATH_ALIASES, renaming } from "../base/mod.ts";
+import { PATH_ALIASES, renaming } from "../base/mod.ts";
+import { defineEditingTool } from "../executor/mod.ts";
 import { pathInput } from "./shared.ts";
 
 /** The model never sees a BOM or a CR, so a file that it rewrites keeps the ones that it had. */

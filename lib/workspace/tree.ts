@@ -1,10 +1,10 @@
-import ignore, { type Ignore } from "ignore";
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, hashOf, isVisible, isWithin, stat, TerraError } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
+import ignore, { type Ignore } from "ignore";
+import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
+import { isVisible, type PathPolicy } from "../config/mod.ts";
+import { type Git, gitFoldersOf } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { type Git, gitFoldersOf } from "./git/git.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
 const MAX_FILES = 500_000;

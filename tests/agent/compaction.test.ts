@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { compact } from "../../lib/agent/context/compaction.ts";
 import { estimateMessages } from "../../lib/agent/context/request.ts";
-import { textBlocks, textOf } from "../../lib/base/mod.ts";
+import { textBlocks, textOf } from "../../lib/model/message.ts";
 
 const user = (text) => ({ role: "user", origin: "user", content: textBlocks(text) });
 const standing = (topic, text) => ({

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { Budget, delegate, Spending, Team } from "../../lib/agent/mod.ts";
-import { inBlocks, textOf } from "../../lib/base/mod.ts";
+import { inBlocks } from "../../lib/log/flat_message.ts";
+import { textOf } from "../../lib/model/message.ts";
 import { openDoor } from "../support/door.ts";
 import { say, tempProject, write } from "../support/project.ts";
 

@@ -1,7 +1,8 @@
 // Each cage alone: an action and facts in, a verdict out.
 import { describe, expect, test } from "bun:test";
-import { ask, block, MAIN, warn } from "../../lib/base/mod.ts";
+import { MAIN } from "../../lib/base/mod.ts";
 import { CAGES, judge } from "../../lib/caging/mod.ts";
+import { ask, block, warn } from "../../lib/caging/verdict.ts";
 
 const FACTS = {
   actor: MAIN,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import * as z from "zod";
-import { block, defineTool, pass } from "../../lib/base/mod.ts";
+import { block, pass } from "../../lib/caging/verdict.ts";
+import { defineTool } from "../../lib/executor/tool.ts";
 import { openDoor } from "../support/door.ts";
 import { bash, call, edit, read, tempProject, write } from "../support/project.ts";
 

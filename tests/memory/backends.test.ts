@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { LEVELS } from "../../lib/base/mod.ts";
+import { LEVELS } from "../../lib/caging/levels.ts";
 import { DslError } from "../../lib/memory/dsl.ts";
 import { Memory, newEntry, parseQuery } from "../../lib/memory/mod.ts";
 import { InMemoryBackend } from "../../lib/memory/stores/in_memory.ts";

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { flattened, inBlocks, textBlocks } from "../../lib/base/mod.ts";
+import { flattened, inBlocks } from "../../lib/log/flat_message.ts";
+import { textBlocks } from "../../lib/model/message.ts";
 import { PROTOCOLS } from "../../lib/model/protocols/table.ts";
 
 const IMAGE = { type: "image", mediaType: "image/png", base64: "AAAA" };

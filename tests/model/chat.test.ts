@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { flattened, inBlocks } from "../../lib/base/mod.ts";
+import { flattened, inBlocks } from "../../lib/log/flat_message.ts";
 import { createProvider, PRESETS, resolveEndpoint } from "../../lib/model/mod.ts";
 import { delta, mockEndpoint, sse } from "../support/mock.ts";
 import { bash, say, tempProject } from "../support/project.ts";

@@ -1,11 +1,14 @@
-import { collectorBus, MAIN, Masker, nobodyThere } from "../../lib/base/mod.ts";
+import { collectorBus, MAIN, Masker } from "../../lib/base/mod.ts";
 import { CAGES } from "../../lib/caging/mod.ts";
+import { openCheckout } from "../../lib/checkout/checkout.ts";
 import { findPlaces, loadRules, prepareStores } from "../../lib/config/mod.ts";
+import { factSources } from "../../lib/executor/fact_sources.ts";
 import { Executor } from "../../lib/executor/mod.ts";
+import { nobodyThere } from "../../lib/executor/question.ts";
+import { Git } from "../../lib/git/git.ts";
 import { Artifacts, Audit, SessionLog } from "../../lib/log/mod.ts";
-import { factSources } from "../../lib/session/judge.ts";
 import { workspaceTools } from "../../lib/tools/mod.ts";
-import { Git, openCheckout, surveyWorkspace } from "../../lib/workspace/mod.ts";
+import { surveyWorkspace } from "../../lib/workspace/project.ts";
 
 export async function workspaceOf(project, flags = {}) {
   const rules = loadRules(findPlaces(project.dir, project.env), flags);

@@ -1,8 +1,9 @@
 // TERRA_SEQUENCES sets how many sequences are tried, and TERRA_SEED which.
 import { expect, test } from "bun:test";
-import * as fc from "fast-check";
 import * as fs from "node:fs";
-import { Checkpoints, Undo } from "../../lib/workspace/mod.ts";
+import * as fc from "fast-check";
+import { Checkpoints } from "../../lib/undo/checkpoints.ts";
+import { Undo } from "../../lib/undo/undo.ts";
 import { workspaceOf } from "../support/door.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { openProject } from "../../lib/session/mod.ts";
-import { Checkpoints, Undo } from "../../lib/workspace/mod.ts";
+import { openProject } from "../../lib/repository/repository.ts";
+import { Checkpoints } from "../../lib/undo/checkpoints.ts";
+import { Undo } from "../../lib/undo/undo.ts";
 import { workspaceOf } from "../support/door.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";

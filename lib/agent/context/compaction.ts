@@ -1,10 +1,11 @@
-import { blocksOfType, clip, textBlocks, textOf, withoutImages } from "../../base/mod.ts";
+import { clip } from "../../base/mod.ts";
 import {
   type Artifacts,
   fromTerra,
   type HistoryMessage,
   type SessionState,
 } from "../../log/mod.ts";
+import { blocksOfType, textBlocks, textOf, withoutImages } from "../../model/mod.ts";
 import { estimateMessages, estimateRequest } from "./request.ts";
 import { fittedTranscript, transcriptOf } from "./transcript.ts";
 

@@ -1,5 +1,5 @@
-import { blocksOfType, withoutImages } from "../../base/mod.ts";
 import type { HistoryMessage } from "../../log/mod.ts";
+import { blocksOfType, withoutImages } from "../../model/mod.ts";
 
 /** Within what the strictest vendor takes in one request. */
 const MOST_IMAGES = 40;

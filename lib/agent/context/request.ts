@@ -1,13 +1,8 @@
 import * as z from "zod";
-import {
-  type AnyTool,
-  blocksOfType,
-  estimateTokens,
-  type Message,
-  textOf,
-  type ToolSchema,
-} from "../../base/mod.ts";
+import { estimateTokens } from "../../base/mod.ts";
+import type { AnyTool } from "../../executor/mod.ts";
 import type { SessionState } from "../../log/mod.ts";
+import { blocksOfType, type Message, textOf, type ToolSchema } from "../../model/mod.ts";
 
 /**
  * Bounds cost tokens in every request, and some endpoints refuse them. The executor checks them

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
-import { clip, isVisible, listed } from "../../base/mod.ts";
-import { PathPolicy } from "../../config/mod.ts";
+import { clip, listed } from "../../base/mod.ts";
+import { isVisible, type PathPolicy } from "../../config/mod.ts";
 import { findPackage, type Workspace } from "../../workspace/mod.ts";
 
 const MOST_CHANGED = 15;

@@ -1,5 +1,6 @@
-import { estimateTokens, textOf } from "../../base/mod.ts";
-import { Artifacts, type HistoryMessage } from "../../log/mod.ts";
+import { estimateTokens } from "../../base/mod.ts";
+import type { Artifacts, HistoryMessage } from "../../log/mod.ts";
+import { textOf } from "../../model/mod.ts";
 
 type Shelf = Pick<Artifacts, "read">;
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { clip, defineTool, type Role, ROLES, type Tool, type ToolOutput } from "../../base/mod.ts";
+import { clip, type Role, ROLES } from "../../base/mod.ts";
 import type { AgentFile } from "../../config/mod.ts";
-import type { Door } from "../../executor/mod.ts";
-import { type Checkpoints, Undo } from "../../workspace/mod.ts";
+import { defineTool, type Door, type Tool, type ToolOutput } from "../../executor/mod.ts";
+import { type Checkpoints, Undo } from "../../undo/mod.ts";
 import { examine, type Finding } from "./findings.ts";
 import type { Team } from "./team.ts";
 import type { Workbench, Workbenches } from "./workbench.ts";

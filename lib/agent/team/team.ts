@@ -1,6 +1,5 @@
 import {
   type Actor,
-  type AnyTool,
   type EventBus,
   type Masker,
   messageOf,
@@ -8,11 +7,11 @@ import {
   TerraError,
 } from "../../base/mod.ts";
 import type { AgentFile, Settings } from "../../config/mod.ts";
-import type { Door } from "../../executor/mod.ts";
+import type { AnyTool, Door } from "../../executor/mod.ts";
 import type { Artifacts, SessionLog } from "../../log/mod.ts";
 import type { Provider } from "../../model/mod.ts";
 import type { Budget } from "../budget.ts";
-import { Instructions } from "../context/instructions.ts";
+import type { Instructions } from "../context/instructions.ts";
 import { type Contract, enforce } from "../contract.ts";
 import { runLoop } from "../loop.ts";
 import { Model } from "../model.ts";

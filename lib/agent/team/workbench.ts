@@ -1,5 +1,5 @@
-import type { Actor, AnyTool } from "../../base/mod.ts";
-import type { Door } from "../../executor/mod.ts";
+import type { Actor } from "../../base/mod.ts";
+import type { AnyTool, Door } from "../../executor/mod.ts";
 
 /** A checkout in which one worker changes files, beside the others. */
 export interface Workbench extends AsyncDisposable {

@@ -20,3 +20,23 @@ export function unifiedDiff(
     ...hunk.lines,
   ]).join("\n");
 }
+
+export interface FileChange {
+  path: string;
+  change: "created" | "deleted" | "modified";
+  diff: string;
+}
+
+export function changeKind(existed: boolean, exists: boolean): FileChange["change"] {
+  if (!existed) return "created";
+  return exists ? "modified" : "deleted";
+}
+
+const LONGEST_DIFF = 40_000;
+
+/** For a model to read. */
+export const changesAsText = (files: readonly FileChange[]): string =>
+  files.map(({ path, change, diff }) => `${path} (${change})\n${diff}`).join("\n\n").slice(
+    0,
+    LONGEST_DIFF,
+  );

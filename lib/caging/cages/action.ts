@@ -1,12 +1,6 @@
-import {
-  type Action,
-  ask,
-  block,
-  type Cage,
-  type Facts,
-  pass,
-  type Verdict,
-} from "../../base/mod.ts";
+import type { Action } from "../action.ts";
+import type { Facts } from "../facts.ts";
+import { ask, block, type Cage, pass, type Verdict } from "../verdict.ts";
 import { judgeRead, judgeWrite } from "./action_paths.ts";
 import { judgeShell } from "./action_shell.ts";
 import { plainlyChanges } from "./changes.ts";

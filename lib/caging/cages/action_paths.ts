@@ -1,5 +1,7 @@
 import { dirname } from "node:path";
-import { ask, block, type Facts, pass, type PathFact, type Verdict } from "../../base/mod.ts";
+import type { PathFact } from "../../config/mod.ts";
+import type { Facts } from "../facts.ts";
+import { ask, block, pass, type Verdict } from "../verdict.ts";
 
 /** The refusal for a path that no tool may change, whatever its zone. */
 export function unreachable({ guard, zone, shown, type }: PathFact): Verdict | undefined {

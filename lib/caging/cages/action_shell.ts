@@ -1,16 +1,8 @@
 import { dirname } from "node:path";
-import {
-  type Ask,
-  ask,
-  block,
-  type CommandFact,
-  type Facts,
-  listed,
-  pass,
-  type ShellAction,
-  type Verdict,
-  warn,
-} from "../../base/mod.ts";
+import { listed } from "../../base/mod.ts";
+import type { ShellAction } from "../action.ts";
+import type { CommandFact, Facts } from "../facts.ts";
+import { type Ask, ask, block, pass, type Verdict, warn } from "../verdict.ts";
 import { judgeRead, unreachable } from "./action_paths.ts";
 import { allowedByFlag, ruleFor, runsUnasked } from "./command_rules.ts";
 

@@ -1,4 +1,6 @@
-import type { Action, Facts, PathFact } from "../../base/mod.ts";
+import type { PathFact } from "../../config/mod.ts";
+import type { Action } from "../action.ts";
+import type { Facts } from "../facts.ts";
 
 /**
  * The paths that an action is known to change. A script may change more; the sandbox bounds that.

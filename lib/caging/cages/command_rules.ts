@@ -1,4 +1,5 @@
-import type { CommandFact, CommandRule, Facts } from "../../base/mod.ts";
+import type { CommandRule } from "../../config/mod.ts";
+import type { CommandFact, Facts } from "../facts.ts";
 import { matchesRule } from "../shell/rules.ts";
 
 const STRICTEST_FIRST = ["block", "ask", "allow"] as const;

@@ -1,4 +1,6 @@
-import { type Action, block, type Cage, type Facts, pass, warn } from "../../base/mod.ts";
+import type { Action } from "../action.ts";
+import type { Facts } from "../facts.ts";
+import { block, type Cage, pass, warn } from "../verdict.ts";
 
 const WARNINGS = 3;
 const WAY_ON = "Report the result, or put what is left of the goal in the plan";

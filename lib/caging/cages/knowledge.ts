@@ -1,12 +1,5 @@
-import {
-  AUTHORITIES,
-  block,
-  type Cage,
-  type MemoryFacts,
-  pass,
-  type Verdict,
-  warn,
-} from "../../base/mod.ts";
+import { AUTHORITIES, type MemoryFacts } from "../levels.ts";
+import { block, type Cage, pass, type Verdict, warn } from "../verdict.ts";
 
 const UNFOUNDED = {
   none: "It has no evidence",

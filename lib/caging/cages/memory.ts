@@ -1,4 +1,5 @@
-import { block, type Cage, type Level, pass, READS, WRITES } from "../../base/mod.ts";
+import { type Level, READS, WRITES } from "../levels.ts";
+import { block, type Cage, pass } from "../verdict.ts";
 
 const NOT_FOR_AGENTS: Partial<Record<Level, string>> = {
   L0: "L0 is the constitution, which nobody writes",

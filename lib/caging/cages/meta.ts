@@ -1,4 +1,5 @@
-import { block, type Cage, type Guard, pass, warn } from "../../base/mod.ts";
+import type { Guard } from "../../config/mod.ts";
+import { block, type Cage, pass, warn } from "../verdict.ts";
 import { changedPaths, readPaths } from "./changes.ts";
 
 const UNCHANGEABLE: Partial<Record<Guard, string>> = {

@@ -1,4 +1,4 @@
-import { block, type Cage, pass, warn } from "../../base/mod.ts";
+import { block, type Cage, pass, warn } from "../verdict.ts";
 
 const ORDER = new RegExp(
   [

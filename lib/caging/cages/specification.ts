@@ -1,4 +1,4 @@
-import { block, type Cage, pass } from "../../base/mod.ts";
+import { block, type Cage, pass } from "../verdict.ts";
 import { plainlyChanges } from "./changes.ts";
 
 export const specificationCage: Cage = {

@@ -1,4 +1,4 @@
-import { ask, type Cage, pass } from "../../base/mod.ts";
+import { ask, type Cage, pass } from "../verdict.ts";
 
 /**
  * The Action cage's whole say on a command that the user wrote: they know what it does, but expect

@@ -11,7 +11,7 @@ import { type Analysis, type Arg, type SimpleCommand, targets, texts } from "./e
 import { parseFind } from "./find.ts";
 import { parseOptions } from "./options.ts";
 import { describeProgram } from "./programs.ts";
-import { expand, type Scope, splitFields, UNKNOWN } from "./words.ts";
+import { expand, type ShellScope, splitFields, UNKNOWN } from "./words.ts";
 import { SHELLS, STEERING_VARIABLE, WRAPPERS } from "./wrappers.ts";
 
 const MAX_DEPTH = 200;
@@ -49,9 +49,12 @@ export function analyse(source: string, surroundings: Surroundings): Analysis {
 /** The floor under `analyse`, for benchmarks. */
 export const parseOnly = (source: string): unknown => parse(source);
 
-const fork = (scope: Scope): Scope => ({ cwd: scope.cwd, variables: new Map(scope.variables) });
+const fork = (scope: ShellScope): ShellScope => ({
+  cwd: scope.cwd,
+  variables: new Map(scope.variables),
+});
 
-function withArguments(scope: Scope, args: Arg[]): Scope {
+function withArguments(scope: ShellScope, args: Arg[]): ShellScope {
   const inner = fork(scope);
   args.forEach((arg, index) => inner.variables.set(String(index + 1), [arg]));
   inner.variables.set("@", args);
@@ -75,7 +78,7 @@ class Reader {
 
   constructor(private readonly surroundings: Surroundings) {}
 
-  source(text: string, scope: Scope): Arg[] {
+  source(text: string, scope: ShellScope): Arg[] {
     return this.#visit(parse(text), scope, UNKNOWN);
   }
 
@@ -86,7 +89,7 @@ class Reader {
     return over;
   }
 
-  #visit(node: SyntaxNode, scope: Scope, input: Arg[]): Arg[] {
+  #visit(node: SyntaxNode, scope: ShellScope, input: Arg[]): Arg[] {
     if (this.#exhausted(10)) return UNKNOWN;
     this.#depth++;
     const output = this.#step(node, scope, input);
@@ -94,7 +97,7 @@ class Reader {
     return output;
   }
 
-  #step(node: SyntaxNode, scope: Scope, input: Arg[]): Arg[] {
+  #step(node: SyntaxNode, scope: ShellScope, input: Arg[]): Arg[] {
     switch (node.type) {
       case "Script": {
         this.unparsed ??= node.errors?.[0]?.message;
@@ -135,7 +138,7 @@ class Reader {
     }
   }
 
-  #expand(word: Parameters<typeof expand>[0], scope: Scope): Arg[] {
+  #expand(word: Parameters<typeof expand>[0], scope: ShellScope): Arg[] {
     const { text } = word;
     if (PLAIN.test(text)) return [{ text }];
     if (WHOLLY_QUOTED.test(text)) {
@@ -177,7 +180,7 @@ class Reader {
     return command;
   }
 
-  #simple(node: Command, scope: Scope, piped: Arg[]): Arg[] {
+  #simple(node: Command, scope: ShellScope, piped: Arg[]): Arg[] {
     // A copy, since an expansion may give a variable's own values.
     const args = node.name ? [...this.#expand(node.name, scope)] : [];
     const declares = !node.name || DECLARES.has(node.name.value);
@@ -210,7 +213,7 @@ class Reader {
     return output;
   }
 
-  #redirect(redirects: readonly Redirection[], command: SimpleCommand, scope: Scope): void {
+  #redirect(redirects: readonly Redirection[], command: SimpleCommand, scope: ShellScope): void {
     for (const redirect of redirects) {
       if (redirect.type === "HereDoc" && !redirect.delimiter?.quoted) {
         this.#visit(redirect.body, fork(scope), UNKNOWN);
@@ -233,11 +236,11 @@ class Reader {
   }
 
   /** With no known folder, a relative path could be anything. */
-  #located(args: Arg[], { cwd }: Scope): Arg[] {
+  #located(args: Arg[], { cwd }: ShellScope): Arg[] {
     return cwd ? args : args.map((arg) => /^[-/]/.test(arg.text) ? arg : { ...arg, unknown: true });
   }
 
-  #run(words: Arg[], scope: Scope, input: Arg[]): Arg[] {
+  #run(words: Arg[], scope: ShellScope, input: Arg[]): Arg[] {
     const head = words[0];
     const args = words.slice(1);
     if (!head || this.#exhausted(words.length > MAX_WORDS ? Infinity : 10)) return UNKNOWN;
@@ -260,7 +263,7 @@ class Reader {
     return output;
   }
 
-  #call(name: string, body: SyntaxNode, args: Arg[], scope: Scope): Arg[] {
+  #call(name: string, body: SyntaxNode, args: Arg[], scope: ShellScope): Arg[] {
     if (this.#calling.includes(name)) {
       const command = this.#add([{ text: name }]);
       let forks = false;
@@ -280,8 +283,8 @@ class Reader {
   }
 
   /** Follows a program that runs other commands. `undefined` if this one does not. */
-  #unwrap(program: string, args: Arg[], scope: Scope, input: Arg[]): Arg[] | undefined {
-    const script = (code: Arg[], inner: Scope) =>
+  #unwrap(program: string, args: Arg[], scope: ShellScope, input: Arg[]): Arg[] | undefined {
+    const script = (code: Arg[], inner: ShellScope) =>
       code.some(({ unknown, find }) => unknown || find) && code.every(({ text }) => !text)
         ? undefined
         : this.source(
@@ -337,7 +340,7 @@ class Reader {
     );
   }
 
-  #describe(program: string, words: Arg[], scope: Scope, input: Arg[]): Arg[] {
+  #describe(program: string, words: Arg[], scope: ShellScope, input: Arg[]): Arg[] {
     const args = this.#located(words.slice(1), scope);
     const cwd = scope.cwd ?? this.surroundings.cwd;
     const command = this.#add(words);
@@ -359,7 +362,7 @@ class Reader {
     return printedBy(program, words.slice(1), scope, input);
   }
 
-  #changeFolder(to: Arg | undefined, scope: Scope): void {
+  #changeFolder(to: Arg | undefined, scope: ShellScope): void {
     const { text, unknown, glob } = to ?? { text: this.surroundings.home };
     const from = scope.cwd;
     const next = unknown || glob || text === "-" ? undefined : resolve(from ?? "/", text);
@@ -374,7 +377,7 @@ class Reader {
   }
 }
 
-function printedBy(program: string, args: Arg[], { cwd }: Scope, input: Arg[]): Arg[] {
+function printedBy(program: string, args: Arg[], { cwd }: ShellScope, input: Arg[]): Arg[] {
   switch (program) {
     case "echo":
     case "printf": {

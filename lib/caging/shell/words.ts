@@ -1,7 +1,7 @@
 import type { ParsedScript, Word, WordPart } from "unbash";
 import type { Arg } from "./effects.ts";
 
-export interface Scope {
+export interface ShellScope {
   /** `undefined` after a `cd` to somewhere that is known only at run time. */
   cwd: string | undefined;
   /** A loop's variable has several values. */
@@ -20,7 +20,7 @@ export const splitFields = (arg: Arg): Arg[] =>
     ? [arg]
     : arg.text.split(/\s+/).filter(Boolean).map((text) => ({ text, glob: /[*?[]/.test(text) }));
 
-export function expand(word: Word, scope: Scope, substitute: Substitute): Arg[] {
+export function expand(word: Word, scope: ShellScope, substitute: Substitute): Arg[] {
   const { parts } = word;
   const values = parts ? product(parts, scope, substitute, false) : [{ text: word.value }];
   if (word.text[0] !== "~" && !word.text.startsWith("{")) return values;
@@ -35,7 +35,7 @@ export function expand(word: Word, scope: Scope, substitute: Substitute): Arg[] 
 
 function product(
   parts: readonly WordPart[],
-  scope: Scope,
+  scope: ShellScope,
   substitute: Substitute,
   quoted: boolean,
 ): Arg[] {
@@ -57,7 +57,12 @@ const join = (left: Arg, right: Arg): Arg => ({
   unknown: left.unknown || right.unknown || Boolean(left.find ?? right.find),
 });
 
-function valuesOf(part: WordPart, scope: Scope, substitute: Substitute, quoted: boolean): Arg[] {
+function valuesOf(
+  part: WordPart,
+  scope: ShellScope,
+  substitute: Substitute,
+  quoted: boolean,
+): Arg[] {
   const fields = (values: Arg[]) => quoted ? values : values.flatMap(splitFields);
   const variable = (name: string) =>
     name === "PWD" && scope.cwd
@@ -96,7 +101,7 @@ function valuesOf(part: WordPart, scope: Scope, substitute: Substitute, quoted: 
   }
 }
 
-function braces(inner: string, scope: Scope): Arg[] {
+function braces(inner: string, scope: ShellScope): Arg[] {
   const home = scope.variables.get("HOME")?.[0]?.text ?? "";
   const plain = inner.replace(/\$HOME\b|\$\{HOME\}/g, () => home).replace(/["']/g, "");
   if (/[{}$`]|\.\.\w/.test(plain)) return UNKNOWN;

@@ -1,7 +1,7 @@
+import type { Stats } from "node:fs";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import type { Stats } from "node:fs";
-import { type Guard, isWithin, type PathFact, stat } from "../../base/mod.ts";
+import { isWithin, stat } from "../../base/mod.ts";
 import type { Isolation } from "../places.ts";
 import {
   CACHES,
@@ -13,6 +13,7 @@ import {
   SYSTEM_TOOLCHAINS,
   TOOLCHAINS,
 } from "./known.ts";
+import type { Guard, PathFact } from "./path_fact.ts";
 import { realPath } from "./real_path.ts";
 
 interface PolicySettings {

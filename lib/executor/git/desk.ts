@@ -9,9 +9,9 @@ import {
   quote,
   readsInput,
 } from "../../caging/mod.ts";
-import { PathPolicy } from "../../config/mod.ts";
+import type { PathPolicy } from "../../config/mod.ts";
+import type { Git } from "../../git/mod.ts";
 import type { GitCall, GitDesk, Guarded } from "../../sandbox/mod.ts";
-import { Git } from "../../workspace/mod.ts";
 import {
   CLOSED_SETTINGS,
   type GitSettings,

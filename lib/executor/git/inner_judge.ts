@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import { type CommandRule, type Facts, stat } from "../../base/mod.ts";
-import { matchesRule } from "../../caging/mod.ts";
-import { Tree } from "../../workspace/mod.ts";
+import { stat } from "../../base/mod.ts";
+import { type Facts, matchesRule } from "../../caging/mod.ts";
+import type { CommandRule } from "../../config/mod.ts";
+import type { Tree } from "../../workspace/mod.ts";
 import type { Caller } from "../door.ts";
-import { Gate } from "../gate.ts";
+import type { Gate } from "../gate.ts";
 import type { Launch } from "../launch.ts";
 import { failed } from "../passage.ts";
 

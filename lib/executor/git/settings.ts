@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { stat, writeAtomic } from "../../base/mod.ts";
 import { isHarmlessSetting } from "../../caging/mod.ts";
-import { Git, isPlainLfs } from "../../workspace/mod.ts";
+import { type Git, isPlainLfs } from "../../git/mod.ts";
 
 /** Settings that name a program, with what git appends to it or fills in. */
 const PROGRAM_SETTING =

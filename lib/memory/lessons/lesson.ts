@@ -1,4 +1,5 @@
-import { hashOf, type Masker, type MemoryEntry } from "../../base/mod.ts";
+import { hashOf, type Masker } from "../../base/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import { queryWords, stem } from "../search/terms.ts";
 
 /** Something that a turn found the hard way. */

@@ -1,7 +1,8 @@
 import { basename } from "node:path";
-import { clip, hashOf, type Masker, type MemoryEntry } from "../../base/mod.ts";
+import { clip, hashOf, type Masker } from "../../base/mod.ts";
 import type { PathPolicy } from "../../config/mod.ts";
-import type { Checkpoints } from "../../workspace/mod.ts";
+import type { Checkpoints } from "../../undo/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import { evidenceFile, isStale } from "../evidence.ts";
 import { hasExpired, type Memory } from "../memory.ts";
 import {

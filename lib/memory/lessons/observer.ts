@@ -1,14 +1,7 @@
 import { basename } from "node:path";
-import {
-  BASH_ALIASES,
-  clip,
-  isRecord,
-  parseJson,
-  PATH_ALIASES,
-  renaming,
-  type ToolCall,
-  type ToolOutput,
-} from "../../base/mod.ts";
+import { BASH_ALIASES, clip, isRecord, parseJson, PATH_ALIASES, renaming } from "../../base/mod.ts";
+import type { ToolOutput } from "../../executor/mod.ts";
+import type { ToolCall } from "../../model/mod.ts";
 import { isTelling, remedyIn, tidied } from "./commands.ts";
 import type { Lesson } from "./lesson.ts";
 

@@ -1,4 +1,4 @@
-import type { MemoryEntry } from "../../base/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import { type Matches, searchedText } from "../stores/backend.ts";
 import { addScaled, type EmbeddingBackend, similarity } from "./embedding.ts";
 import { stem, words } from "./terms.ts";

@@ -1,4 +1,5 @@
-import type { Level, MemoryEntry, Scope } from "../../base/mod.ts";
+import type { Level } from "../../caging/mod.ts";
+import type { MemoryEntry, Scope } from "../entry.ts";
 import { terms } from "../search/terms.ts";
 
 export interface Filter {

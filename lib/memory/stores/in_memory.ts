@@ -1,4 +1,4 @@
-import type { MemoryEntry } from "../../base/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import { admits, type Filter, indexedTerms, type Matches, type StorageBackend } from "./backend.ts";
 
 /** Holds L0 and `knowledge.md`, and stands in for a store that does not exist yet. */

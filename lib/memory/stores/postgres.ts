@@ -1,4 +1,5 @@
-import { codeOf, invalid, type MemoryEntry, messageOf, TerraError } from "../../base/mod.ts";
+import { codeOf, invalid, messageOf, TerraError } from "../../base/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import { newEntry } from "../memory.ts";
 import {
   type Filter,

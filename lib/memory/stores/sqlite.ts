@@ -1,4 +1,5 @@
-import { type Database, type MemoryEntry, openDatabase } from "../../base/mod.ts";
+import { type Database, openDatabase } from "../../base/mod.ts";
+import type { MemoryEntry } from "../entry.ts";
 import {
   admits,
   type Filter,

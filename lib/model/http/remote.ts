@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hashOf, isRecord, proxyChoice, withoutImages } from "../../base/mod.ts";
+import { hashOf, isRecord, proxyChoice } from "../../base/mod.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { withoutImages } from "../message.ts";
 import { effortOf, numberIn, type Wire } from "../protocols/protocol.ts";
 import { type ProtocolName, PROTOCOLS } from "../protocols/table.ts";
 import type { Provider } from "../provider.ts";

@@ -1,14 +1,7 @@
-import {
-  blocksOfType,
-  isRecord,
-  type Message,
-  parseJson,
-  reasoningOf,
-  textBlocks,
-  textOf,
-} from "../../base/mod.ts";
+import { isRecord, parseJson } from "../../base/mod.ts";
 import { nearest } from "../effort.ts";
 import { ProviderError } from "../http/errors.ts";
+import { blocksOfType, type Message, reasoningOf, textBlocks, textOf } from "../message.ts";
 import {
   accepted,
   effortOf,

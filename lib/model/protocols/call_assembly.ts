@@ -1,4 +1,5 @@
-import { isRecord, parseJson, type ToolCall } from "../../base/mod.ts";
+import { isRecord, parseJson } from "../../base/mod.ts";
+import type { ToolCall } from "../message.ts";
 
 interface Draft extends ToolCall {
   index: unknown;

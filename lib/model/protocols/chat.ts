@@ -1,5 +1,6 @@
-import { isRecord, reasoningBlocks, textBlocks, type Usage } from "../../base/mod.ts";
+import { isRecord, type Usage } from "../../base/mod.ts";
 import { ProviderError } from "../http/errors.ts";
+import { reasoningBlocks, textBlocks } from "../message.ts";
 import { CallAssembly } from "./call_assembly.ts";
 import { chatBody, mergedDetails } from "./chat_request.ts";
 import { numberIn, type Protocol, stringIn } from "./protocol.ts";

@@ -3,16 +3,16 @@ import type {
   ChatCompletionFunctionTool,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
+import { isRecord } from "../../base/mod.ts";
+import { chatEffort } from "../effort.ts";
 import {
   type AssistantMessage,
   blocksOfType,
-  isRecord,
   type Message,
   reasoningOf,
   textOf,
   type ToolCall,
-} from "../../base/mod.ts";
-import { chatEffort } from "../effort.ts";
+} from "../message.ts";
 import type { ModelRequest } from "../provider.ts";
 import {
   accepted,

@@ -1,13 +1,8 @@
-import {
-  type AssistantMessage,
-  type Image,
-  isRecord,
-  parseJson,
-  type ToolCall,
-} from "../../base/mod.ts";
+import { isRecord, parseJson } from "../../base/mod.ts";
 import type { Effort } from "../effort.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Learned } from "../http/learned.ts";
+import type { AssistantMessage, Image, ToolCall } from "../message.ts";
 import type { CallOptions, ModelRequest, Reply } from "../provider.ts";
 
 export interface Wire {

@@ -1,12 +1,6 @@
-import {
-  blocksOfType,
-  isRecord,
-  type Message,
-  parseJson,
-  textBlocks,
-  textOf,
-} from "../../base/mod.ts";
+import { isRecord, parseJson } from "../../base/mod.ts";
 import { ProviderError } from "../http/errors.ts";
+import { blocksOfType, type Message, textBlocks, textOf } from "../message.ts";
 import type { Reply } from "../provider.ts";
 import {
   accepted,

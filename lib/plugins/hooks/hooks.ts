@@ -1,5 +1,6 @@
-import { clip, findProgram, type Interceptor } from "../../base/mod.ts";
+import { clip, findProgram } from "../../base/mod.ts";
 import type { Settings } from "../../config/mod.ts";
+import type { Interceptor } from "../../executor/mod.ts";
 import { usersEnvironment } from "../environment.ts";
 
 const LONGEST_REASON = 2000;

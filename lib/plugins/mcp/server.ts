@@ -2,7 +2,6 @@ import { join } from "node:path";
 import * as z from "zod";
 import {
   clip,
-  defineTool,
   hashOf,
   isRecord,
   type Masker,
@@ -10,11 +9,10 @@ import {
   parseJson,
   readText,
   TerraError,
-  type Tool,
-  type ToolOutput,
   writeAtomic,
 } from "../../base/mod.ts";
 import type { McpSettings, Places } from "../../config/mod.ts";
+import { defineTool, type Tool, type ToolOutput } from "../../executor/mod.ts";
 import type { Link } from "./client.ts";
 import { SignIn } from "./sign_in.ts";
 import { outputOf } from "./tools.ts";

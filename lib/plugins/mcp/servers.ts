@@ -1,5 +1,6 @@
-import type { Masker, Tool } from "../../base/mod.ts";
+import type { Masker } from "../../base/mod.ts";
 import type { Places, Settings } from "../../config/mod.ts";
+import type { Tool } from "../../executor/mod.ts";
 import { McpServer, type ServerState } from "./server.ts";
 import { distinctNames } from "./tools.ts";
 
@@ -35,3 +36,7 @@ export class McpServers implements Disposable {
     for (const server of this.#servers) server.close();
   }
 }
+
+/** The MCP client loads only when it is used. */
+export const signInTo: typeof import("./login.ts").login = async (...given) =>
+  (await import("./login.ts")).login(...given);

@@ -1,13 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import {
-  clip,
-  hashOf,
-  type Image,
-  imageFrom,
-  messageOf,
-  parseJson,
-  type ToolOutput,
-} from "../../base/mod.ts";
+import { clip, hashOf, messageOf, parseJson } from "../../base/mod.ts";
+import type { ToolOutput } from "../../executor/mod.ts";
+import { type Image, imageFrom } from "../../model/mod.ts";
 
 const LONGEST_NAME = 64;
 const MOST_IMAGES = 10;

@@ -1,4 +1,4 @@
-import type { TestReport, TestResult } from "../../base/mod.ts";
+import type { TestReport, TestResult } from "../../log/mod.ts";
 import { checkTotal, joinReports, type Runner, standIn } from "./runner.ts";
 
 /** Told to be quiet, it prints dots in place of names. */

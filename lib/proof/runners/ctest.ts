@@ -1,4 +1,4 @@
-import type { TestReport, TestResult } from "../../base/mod.ts";
+import type { TestReport, TestResult } from "../../log/mod.ts";
 import { checkTotal, joinReports, NO_TESTS, type Runner } from "./runner.ts";
 
 const RESULT = /^ *\d+\/\d+ Test +#\d+: (.+?) \.{3,} *(?:\*\*\*)?(\S.*?) +[\d.]+ sec$/gm;

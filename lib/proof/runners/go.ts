@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { parseJson, type TestReport, type TestResult } from "../../base/mod.ts";
+import { parseJson } from "../../base/mod.ts";
+import type { TestReport, TestResult } from "../../log/mod.ts";
 import { joinReports, type Runner, standIn } from "./runner.ts";
 
 /** Turns the events back into what `go test` would have printed. */

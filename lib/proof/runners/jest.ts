@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import { parseJson, type TestReport } from "../../base/mod.ts";
+import { parseJson } from "../../base/mod.ts";
+import type { TestReport } from "../../log/mod.ts";
 import { ADD_PRELOAD, NODE_FILES } from "./node.ts";
 import { joinReports, NO_TESTS, type Runner } from "./runner.ts";
 

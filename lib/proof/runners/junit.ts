@@ -1,5 +1,6 @@
-import { isRecord, type TestReport, type TestResult } from "../../base/mod.ts";
+import { isRecord } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
+import type { TestReport, TestResult } from "../../log/mod.ts";
 import { joinReports, type Runner } from "./runner.ts";
 
 interface Element {

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { parseJson, type TestReport } from "../../base/mod.ts";
+import { parseJson } from "../../base/mod.ts";
+import type { TestReport } from "../../log/mod.ts";
 
 /** What a run of the check left behind. */
 export interface Traces {

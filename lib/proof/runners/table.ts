@@ -1,4 +1,5 @@
-import { type CheckRun, clip, messageOf, type TestReport } from "../../base/mod.ts";
+import { clip, messageOf } from "../../base/mod.ts";
+import type { CheckRun, TestReport } from "../../log/mod.ts";
 import { bun } from "./bun.ts";
 import { cargo } from "./cargo.ts";
 import { ctest } from "./ctest.ts";

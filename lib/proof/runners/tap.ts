@@ -1,4 +1,4 @@
-import type { TestReport, TestResult } from "../../base/mod.ts";
+import type { TestReport, TestResult } from "../../log/mod.ts";
 import { checkTotal, type Runner, sumOf } from "./runner.ts";
 
 const RESULT = /^( *)(not )?ok(?: +\d+)?(?: +-)?(?: +(.*))?$/;

@@ -1,18 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import {
-  type Check,
-  type CheckRun,
-  type CommandOutcome,
-  type Grant,
-  messageOf,
-  TerraError,
-} from "../../base/mod.ts";
-import type { Constitution, PathPolicy } from "../../config/mod.ts";
-import type { Executor, Launch } from "../../executor/mod.ts";
+import { messageOf, TerraError } from "../../base/mod.ts";
+import { copyWorkspace } from "../../checkout/mod.ts";
+import type { Constitution, Grant, PathPolicy } from "../../config/mod.ts";
+import type { CommandOutcome, Executor, Launch } from "../../executor/mod.ts";
+import type { Check, CheckRun } from "../../log/mod.ts";
 import type { Sandbox, View } from "../../sandbox/mod.ts";
 import { describeRun, passes } from "../results.ts";
-import { copyWorkspace } from "./copy.ts";
 import { Instruments } from "./instruments.ts";
 import { layOut, type Mixture } from "./mixture.ts";
 

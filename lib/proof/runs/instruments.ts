@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { type Check, type CheckRun, plain, removeTree, stat } from "../../base/mod.ts";
+import { plain, removeTree, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
+import type { Check, CheckRun } from "../../log/mod.ts";
 import { readFile } from "../../workspace/mod.ts";
 import type { Runner } from "../runners/runner.ts";
 import { readReports, runnersFor } from "../runners/table.ts";

@@ -1,4 +1,4 @@
-import type { CheckRun } from "../../base/mod.ts";
+import type { CheckRun } from "../../log/mod.ts";
 import { passes, sameOutcome } from "../results.ts";
 import { type Checker, NoView, type RunName } from "./checker.ts";
 import { hashOfMixture, type Mixture } from "./mixture.ts";

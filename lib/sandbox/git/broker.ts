@@ -1,12 +1,12 @@
 import { createServer, type Server, type Socket } from "node:net";
-import { GIT_TOKEN } from "../environment.ts";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf, TerraError } from "../../base/mod.ts";
 import type { GitCall, GitDesk, GitWrite } from "../confinement.ts";
+import { GIT_TOKEN } from "../environment.ts";
 import { listening } from "../helper/relay.ts";
 import { messagesOf, RUN_IT_YOURSELF, send } from "../helper/wire.ts";
-import { Scratch } from "../scratch.ts";
+import type { Scratch } from "../scratch.ts";
 import { carry, type Started } from "./carry.ts";
 import { type GitPrograms, writeGuards, writeShim } from "./scripts.ts";
 

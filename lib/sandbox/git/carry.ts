@@ -2,7 +2,7 @@ import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { isRecord } from "../../base/mod.ts";
 import { send } from "../helper/wire.ts";
-import { type Pipe, Pipes } from "../pipes.ts";
+import type { Pipe, Pipes } from "../pipes.ts";
 import { killGroup } from "../process.ts";
 
 const SAID_KEPT = 4000;

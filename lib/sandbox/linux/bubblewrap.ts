@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, messageOf, stat } from "../../base/mod.ts";
-import { PathPolicy, realPath, SERVICE_SOCKETS } from "../../config/mod.ts";
-import { Caches, LAYERINGS } from "../caches.ts";
+import { type PathPolicy, realPath, SERVICE_SOCKETS } from "../../config/mod.ts";
+import { type Caches, LAYERINGS } from "../caches.ts";
 import type { Kernel } from "../kernel.ts";
-import { Scratch } from "../scratch.ts";
+import type { Scratch } from "../scratch.ts";
 import { type Holder, startHolder } from "./holder.ts";
 import { borrowedLayers, borrowedMounts, retargeted, wayToCheckout } from "./isolation.ts";
 import { fixedMasks } from "./masks.ts";

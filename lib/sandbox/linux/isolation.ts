@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { stat } from "../../base/mod.ts";
-import { type Isolation, PathPolicy, realPath } from "../../config/mod.ts";
+import { type Isolation, type PathPolicy, realPath } from "../../config/mod.ts";
 import type { Confinement } from "../confinement.ts";
 
 /**

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { foldersAbove, isWithin, stat } from "../../base/mod.ts";
-import { PathPolicy, realPath, SERVICE_SOCKETS } from "../../config/mod.ts";
+import { type PathPolicy, realPath, SERVICE_SOCKETS } from "../../config/mod.ts";
 
 export const mask = (path: string): string[] =>
   stat(path)?.isDirectory()

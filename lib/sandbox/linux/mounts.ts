@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, stat } from "../../base/mod.ts";
-import type { PathPolicy } from "../../config/mod.ts";
-import { type Confinement, granted, type View } from "../confinement.ts";
+import { granted, type PathPolicy } from "../../config/mod.ts";
+import type { Confinement, View } from "../confinement.ts";
 import { mask } from "./masks.ts";
 
 const bind = (path: string) => ["--bind", path, path];

@@ -7,7 +7,7 @@ import { realPath } from "../../config/mod.ts";
 import { helperCommand } from "../helper/command.ts";
 import { forwarder, listening, toLoopback } from "../helper/relay.ts";
 import type { Crossed, Kernel } from "../kernel.ts";
-import { Scratch } from "../scratch.ts";
+import type { Scratch } from "../scratch.ts";
 import { createProxy, type ProxyRules } from "./proxy.ts";
 
 /**

@@ -1,6 +1,7 @@
 import { listed } from "../../base/mod.ts";
+import { discardChanges, uncommitted } from "../../checkout/mod.ts";
 import type { SessionLog } from "../../log/mod.ts";
-import { discardChanges, uncommitted, type UndoReport } from "../../workspace/mod.ts";
+import type { UndoReport } from "../../undo/mod.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 import { redoRewind } from "./rewind.ts";
 

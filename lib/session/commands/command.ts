@@ -1,5 +1,6 @@
-import type { GoalOptions, Result } from "../../base/mod.ts";
-import type { Front, Output } from "../front.ts";
+import type { Result } from "../../base/mod.ts";
+import type { GoalOptions } from "../../log/mod.ts";
+import type { Front, Output } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 
 /** One use of a command. */

@@ -1,14 +1,8 @@
 import type { Model } from "../../agent/mod.ts";
-import { invalid, isPass, listed } from "../../base/mod.ts";
+import { changesAsText, type FileChange, invalid, listed } from "../../base/mod.ts";
+import { againstHead, commitAsUser, mixedWithUsers, uncommitted } from "../../checkout/mod.ts";
+import { isPass } from "../../log/mod.ts";
 import { summaryOfProof } from "../../proof/mod.ts";
-import {
-  againstHead,
-  changesAsText,
-  commitAsUser,
-  type FileChange,
-  mixedWithUsers,
-  uncommitted,
-} from "../../workspace/mod.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 
 const COMMIT_WRITER =

@@ -1,7 +1,7 @@
 import { age, checked, clip, invalid, oneOf } from "../../base/mod.ts";
 import type { SessionSummary } from "../../log/mod.ts";
 import { EFFORTS } from "../../model/mod.ts";
-import type { Front } from "../front.ts";
+import type { Front } from "../frontend.ts";
 import type { SlashCommand } from "./command.ts";
 
 export function sessionRows(sessions: SessionSummary[]): string[][] {

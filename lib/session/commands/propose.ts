@@ -1,5 +1,6 @@
-import { APPROVAL_MODES, checked, clip, listItems, oneOf } from "../../base/mod.ts";
-import { yesOrNo } from "../front.ts";
+import { checked, clip, listItems, oneOf } from "../../base/mod.ts";
+import { APPROVAL_MODES } from "../../config/mod.ts";
+import { yesOrNo } from "../frontend.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 
 const MOST_STEPS = 100;

@@ -1,7 +1,7 @@
 import { describeReview, reviewChange } from "../../agent/mod.ts";
-import { invalid } from "../../base/mod.ts";
+import { changesAsText, invalid } from "../../base/mod.ts";
+import { againstHead, uncommitted } from "../../checkout/mod.ts";
 import { lastUserWords } from "../../log/mod.ts";
-import { againstHead, changesAsText, uncommitted } from "../../workspace/mod.ts";
 import type { SlashCommand } from "./command.ts";
 
 /**

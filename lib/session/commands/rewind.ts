@@ -1,6 +1,6 @@
 import { count, invalid } from "../../base/mod.ts";
 import { conversationBefore, forkLog, sessionFile } from "../../log/mod.ts";
-import type { Output } from "../front.ts";
+import type { Output } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 import type { SlashCommand } from "./command.ts";
 

@@ -1,4 +1,4 @@
-import { Database } from "../../base/mod.ts";
+import type { Database } from "../../base/mod.ts";
 
 /** Another process may be the one that writes them. */
 const LOOK_AGAIN_MS = 500;

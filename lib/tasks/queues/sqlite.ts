@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { awaitLock, Database, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
+import { awaitLock, type Database, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
 import {
   CANCELLED,
   type Claim,

@@ -1,16 +1,9 @@
 import { dirname, relative } from "node:path";
 import * as z from "zod";
-import {
-  clip,
-  count,
-  defineTool,
-  listed,
-  PATH_ALIASES,
-  renaming,
-  type Tool,
-} from "../../base/mod.ts";
+import { clip, count, listed, PATH_ALIASES, renaming } from "../../base/mod.ts";
+import { defineTool, type Tool } from "../../executor/mod.ts";
 import { queryWords, stem, terms } from "../../memory/mod.ts";
-import { findPackage, Tree } from "../../workspace/mod.ts";
+import { findPackage, type Tree } from "../../workspace/mod.ts";
 import { filesAt, pathInput } from "../shared.ts";
 import { ranked } from "./ranking.ts";
 import { readSources, type Source, testsOf } from "./sources.ts";

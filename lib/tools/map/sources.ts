@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { stat } from "../../base/mod.ts";
-import { ECOSYSTEMS, isSource, isTestFile, readFile, Tree } from "../../workspace/mod.ts";
+import { ECOSYSTEMS, isSource, isTestFile, readFile, type Tree } from "../../workspace/mod.ts";
 
 const MOST_PARSED = 4000;
 const LARGEST_SOURCE = 500_000;

@@ -1,15 +1,8 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import {
-  checked,
-  defineCompoundTool,
-  type EditingTool,
-  listed,
-  type PartialCall,
-  renaming,
-  TerraError,
-} from "../../base/mod.ts";
+import { checked, listed, renaming, TerraError } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
+import { defineCompoundTool, type EditingTool, type PartialCall } from "../../executor/mod.ts";
 import { bash } from "../bash.ts";
 import { editFile } from "../edit_file.ts";
 import { pathInput } from "../shared.ts";

@@ -1,23 +1,19 @@
 import { join } from "node:path";
 import type { Ending, Supervisor } from "../../../agent/mod.ts";
 import {
-  type AnyTool,
   type EventBus,
-  type Interception,
-  type Interceptor,
   isRecord,
   type Masker,
   messageOf,
-  type Moment,
   notify,
   stat,
   TerraError,
   type TerraEvent,
-  type Tool,
 } from "../../../base/mod.ts";
 import type { Rules } from "../../../config/mod.ts";
+import type { AnyTool, Interception, Interceptor, Moment, Tool } from "../../../executor/mod.ts";
 import { logPath, type SessionLog } from "../../../log/mod.ts";
-import type { Change, Checkpoints } from "../../../workspace/mod.ts";
+import type { Change, Checkpoints } from "../../../undo/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import { cardsNote, standingNote } from "./context.ts";
 import { ExtensionDisplay } from "./display.ts";

@@ -1,5 +1,4 @@
-import type { AnyTool } from "../../../base/mod.ts";
-import type { Door } from "../../../executor/mod.ts";
+import type { AnyTool, Door } from "../../../executor/mod.ts";
 import { listSessions, readTranscript, sessionFile, type SessionLog } from "../../../log/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import type { HostServices, RunningExtension } from "./extension.ts";

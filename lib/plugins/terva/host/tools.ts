@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type AnyTool, clip, defineTool, TerraError, type Tool } from "../../../base/mod.ts";
+import { clip, TerraError } from "../../../base/mod.ts";
+import { type AnyTool, defineTool, type Tool } from "../../../executor/mod.ts";
 import type { FromExtension, Of } from "../wire/mod.ts";
 import type { RunningExtension } from "./extension.ts";
 

@@ -1,0 +1,7 @@
+import { type Cli, subcommand } from "../cli/cli.ts";
+
+export function declareDoctor({ terra, flags, exitWith }: Cli): void {
+  subcommand(terra, "doctor", "check the provider, sandbox, git and stores", "doctor --online")
+    .option("--online", "also call the provider")
+    .action(async (own) => exitWith(await (await import("./doctor.ts")).doctor(flags(own))));
+}

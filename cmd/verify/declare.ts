@@ -1,0 +1,15 @@
+import { type Cli, subcommand, withProofFlags } from "../cli/cli.ts";
+
+export function declareVerify({ terra, flags, exitWith }: Cli): void {
+  withProofFlags(
+    subcommand(
+      terra,
+      "verify",
+      "judge anyone's change by running its tests, with no model",
+      "verify --base main",
+    ),
+  )
+    .option("--base <ref>", "the old tree (where the branch left the default branch)")
+    .option("--markdown", "print a report for a pull request")
+    .action(async (own) => exitWith(await (await import("./verify.ts")).verify(flags(own))));
+}

@@ -1,0 +1,101 @@
+import type { Usage } from "./usage.ts";
+
+export const EXIT_CODES = {
+  done: 0,
+  failed: 1,
+  invalid: 2,
+  needs_input: 3,
+  unverified: 4,
+  limit: 5,
+  interrupted: 130,
+} as const;
+
+export type Status = keyof typeof EXIT_CODES;
+
+export interface Refusal {
+  tool: string;
+  cage: string;
+  verdict: "block" | "ask";
+  reason: string;
+}
+
+/**
+ * Terra always sets every key. Those that 0.1.0 lacked are optional, so that programs which build
+ * one still compile.
+ */
+export interface Verification extends Partial<Omit<Findings, "verdict">> {
+  /** `null` until there is a verdict on the files as they are now. */
+  verdict?: ProofVerdict | null;
+  command: string;
+  passed: boolean;
+  /** `null` when the baseline was skipped. */
+  baseline_passed: boolean | null;
+  tampered: string[];
+}
+
+/** How a turn ended: the object that `terra run --as-json` prints. */
+export interface Result {
+  status: Status;
+  answer: string;
+  session: string | null;
+  steps: number;
+  changed: string[];
+  refused: Refusal[];
+  questions: string[];
+  verification: Verification | null;
+  usage: Usage;
+  error: string | null;
+}
+
+export const failure = (status: Status, error: string): Result => ({
+  status,
+  answer: "",
+  session: null,
+  steps: 0,
+  changed: [],
+  refused: [],
+  questions: [],
+  verification: null,
+  usage: { input: 0, cached: 0, output: 0 },
+  error,
+});
+
+/** What Terra itself saw happen in a turn. */
+export interface Receipt {
+  changed: string[];
+  tests_changed: string[];
+  /** Changed files that run or instruct later. */
+  flagged: string[];
+  /** Changed or removed, and beyond undo. */
+  not_undoable: string[];
+  /** Changed while a background job ran: by it, or by the user. */
+  unattributed?: string[];
+  /** The last check that ran after the last change. */
+  check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;
+  /** The goal's verdict, and what was shown, in one line. */
+  proof?: string;
+  /** The models that took over in this turn. */
+  models?: { model: string; reason: "fallback" | "escalation" }[];
+  /** Where the price of every request is known. */
+  cost?: number;
+  usage: Usage;
+}
+
+export type ProofVerdict = "proved" | "unbroken" | "needs_review" | "failed";
+
+export interface TestCounts {
+  passed: number;
+  failed: number;
+  skipped: number;
+}
+
+/** What the runs showed, by the names that `--as-json` uses. */
+export interface Findings {
+  verdict: ProofVerdict;
+  /** In the final run. `null` where only its exit status was seen. */
+  tests: TestCounts | null;
+  fixed: string[];
+  broken: string[];
+  still_failing: string[];
+  removed: string[];
+}

@@ -1,0 +1,161 @@
+import { copyFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../base/mod.ts";
+import { type Isolation, type PathPolicy, realPath } from "../config/mod.ts";
+import type { Git } from "../git/mod.ts";
+import { CACHE_FOLDER, type Tree } from "../workspace/mod.ts";
+
+/** A folder with fewer entries is copied, which is cheaper than a mount in every command. */
+const FEW_ENTRIES = 200;
+const FEW_BYTES = 20_000_000;
+const MOST_LAYERS = 32;
+const NOT_NEEDED = /(^|\/)(\.terra|\.git)(\/|$)|\.(pyc|log)$/;
+
+function isSmall(folder: string): boolean {
+  const pending = [folder];
+  let [entries, bytes] = [0, 0];
+  for (const path of pending) {
+    const info = stat(path);
+    bytes += info?.size ?? 0;
+    if (++entries > FEW_ENTRIES || bytes > FEW_BYTES) return false;
+    if (info?.isDirectory()) {
+      pending.push(...readdirSync(path).slice(0, FEW_ENTRIES + 1).map((name) => join(path, name)));
+    }
+  }
+  return true;
+}
+
+/**
+ * With reflinks where the file system has them. `from` is a folder, and `to` gets what is in it.
+ */
+async function copyFolder(from: string, to: string): Promise<void> {
+  mkdirSync(to, { recursive: true });
+  const flags = process.platform === "linux"
+    ? ["-a", "--no-preserve=ownership", "--reflink=auto"]
+    : ["-Rpc"];
+  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
+    env: {},
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const said = await child.stderr.text();
+  if (await child.exited !== 0) {
+    throw new TerraError(`Cannot copy ${from} for the task: ${clip(said, 300)}`);
+  }
+}
+
+/**
+ * What a build needs and no commit has: ignored files and folders, and submodules. Relative to
+ * git's top folder.
+ */
+export async function listIgnored({ git }: { git: Git }, top: string): Promise<string[]> {
+  const ignored = [
+    "ls-files",
+    "-z",
+    "--others",
+    "--ignored",
+    "--directory",
+    "--exclude-standard",
+    "-x",
+    "node_modules",
+    "-x",
+    ".venv",
+  ];
+  const paths = (await git.call(ignored, { cwd: top })).toString().split("\0");
+  const modules = stat(join(top, ".gitmodules")) &&
+    git.run(["config", "-z", "-f", ".gitmodules", "--get-regexp", String.raw`\.path$`], top);
+  const submodules = (modules || "").split("\0").map((entry) => entry.split("\n")[1] ?? "")
+    .filter((path) =>
+      path && realPath(path, top).real === join(top, path) && stat(join(top, path, ".git")) &&
+      !path.includes("..")
+    );
+  // git also lists a folder that is not ignored itself, if all in it is.
+  const outermost = (path: string) =>
+    !foldersAbove(path).some((folder) => `${folder}/` !== path && paths.includes(`${folder}/`));
+  return [...paths.filter(outermost).map((path) => path.replace(/\/$/, "")), ...submodules]
+    .filter((path) => path && !NOT_NEEDED.test(path) && !CACHE_FOLDER.test(path));
+}
+
+/** Copies what is small, and returns the folders that are to be layers. */
+export async function lend(
+  paths: string[],
+  { tree, policy }: { tree: Tree; policy: PathPolicy },
+  origin: string,
+  top: string,
+): Promise<string[]> {
+  const borrowed: string[] = [];
+  for (const path of paths) {
+    const [from, to] = [join(origin, path), join(top, path)];
+    const info = stat(from);
+    // The commit may have a file or a link of its own on the way there.
+    const isFree = foldersAbove(path).every((folder) =>
+      stat(join(top, folder))?.isDirectory() ?? true
+    ) &&
+      (!stat(to) || (stat(to)?.isDirectory() && readdirSync(to).length === 0));
+    if (!info || !isFree) continue;
+    if (!info.isDirectory()) {
+      if (info.size <= FEW_BYTES && (info.isFile() || info.isSymbolicLink())) {
+        cpSync(from, to, { verbatimSymlinks: true, preserveTimestamps: true });
+      }
+      continue;
+    }
+    // Only on disk can the checkout see, and so hide, what is guarded.
+    const holdsGuarded = isWithin(from, policy.workspace) &&
+      tree.holdsGuarded(relative(policy.workspace, from));
+    if (
+      holdsGuarded || stat(join(from, ".git")) || borrowed.length >= MOST_LAYERS || isSmall(from)
+    ) {
+      await copyFolder(from, to);
+      removeTree(join(to, ".git"));
+      continue;
+    }
+    mkdirSync(to, { recursive: true });
+    // By this file Terra knows a virtual environment.
+    if (stat(join(from, "pyvenv.cfg"))?.isFile()) {
+      copyFileSync(
+        join(from, "pyvenv.cfg"),
+        join(to, "pyvenv.cfg"),
+      );
+    }
+    borrowed.push(path);
+  }
+  return borrowed;
+}
+
+const matching = (cwd: string, patterns: string[]) =>
+  patterns.flatMap((
+    pattern,
+  ) => [...new Bun.Glob(pattern).scanSync({ cwd, dot: true, absolute: true })]);
+
+/**
+ * An editable install and a script's first line name the user's folder, whose code is not the one
+ * under test.
+ */
+function repoint(environment: string, origin: string, top: string): void {
+  for (
+    const file of matching(environment, [
+      "bin/*",
+      "lib/*/site-packages/*.{pth,egg-link}",
+      "lib/*/site-packages/__editable__*.py",
+    ])
+  ) {
+    const content = (stat(file)?.size ?? Infinity) < 1_000_000 && stat(file)?.isFile()
+      ? readFileSync(file)
+      : undefined;
+    if (content?.includes(origin) && !content.includes(0)) {
+      writeFileSync(file, content.toString().replaceAll(origin, top));
+    }
+  }
+}
+
+export async function copyBorrowed(
+  isolation: Isolation | undefined,
+  isMounted: boolean,
+): Promise<void> {
+  if (!isolation) return;
+  const { origin, top, borrowed } = isolation;
+  for (const path of borrowed.splice(0)) await copyFolder(join(origin, path), join(top, path));
+  if (isMounted) return;
+  for (const mark of matching(top, ["*/pyvenv.cfg", "*/*/pyvenv.cfg", "*/*/*/pyvenv.cfg"])) {
+    repoint(dirname(mark), origin, top);
+  }
+}

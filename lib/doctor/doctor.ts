@@ -1,0 +1,173 @@
+import { join } from "node:path";
+import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
+import { createSandbox } from "../checkout/mod.ts";
+import { storeFolder } from "../config/mod.ts";
+import { checkLogs } from "../log/mod.ts";
+import { loadStaticModel, modelFolder } from "../memory/mod.ts";
+import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
+import { type ProjectOptions, Repository, withHistory } from "../repository/mod.ts";
+import { memoryOf } from "../session/mod.ts";
+import { FILE_LIMIT } from "../undo/mod.ts";
+import type { Project } from "../workspace/mod.ts";
+import { tryToolCall } from "./online_probe.ts";
+
+interface Finding {
+  name: string;
+  status: "ok" | "warning" | "problem";
+  detail: string;
+  remedy: string | null;
+}
+
+type Observation = Partial<Finding> & { detail: string };
+type Probe = (project: Project, repository: Repository) => Observation | Promise<Observation>;
+
+const provider = (online: boolean): Probe => async ({ settings, places }) => {
+  const endpoint = resolveEndpoint(settings.provider);
+  const detail = `${endpoint.model} at ${withoutQuery(endpoint.url) || "no endpoint"}`;
+  if (!online) return { detail: `${detail} (not called; try --online)` };
+  const started = performance.now();
+  const model = createProvider(
+    { ...endpoint, retries: 0, idleSeconds: 60, maxOutput: 2048 },
+    places,
+  );
+  const called = await tryToolCall(model).catch((error) => {
+    const masker = new Masker();
+    masker.add(endpoint.key);
+    throw new Error(masker.mask(messageOf(error)));
+  });
+  return {
+    detail: `${detail} answered in ${
+      Math.round(performance.now() - started)
+    } ms; window ${model.window} tokens${
+      called ? "; a tool call went both ways" : ", but called no tool"
+    }`,
+    ...(!called && endpoint.protocol !== "dry-run" &&
+      { status: "warning", remedy: "Use a model and a server with tool calls switched on" }),
+  };
+};
+
+const sandbox: Probe = async (project) => {
+  const probe = createSandbox(project);
+  const state = await probe.state().finally(() => probe.close());
+  if (state.kind === "unavailable") {
+    return { status: "problem", detail: state.reason, remedy: state.remedy };
+  }
+  if (state.kind === "off") {
+    return {
+      status: "warning",
+      detail: "off: commands run unconfined",
+      remedy: "terra config set sandbox on",
+    };
+  }
+  if (state.lacking) {
+    return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
+  }
+  return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
+};
+
+const git: Probe = ({ git }) => {
+  if (!git.program) {
+    return {
+      status: "warning",
+      detail: "not installed; undo works without it",
+      remedy: "Install git for /commit and /discard",
+    };
+  }
+  if (!git.top) return { detail: "not a repository; undo works without one" };
+  return git.run(["rev-parse", "--git-dir"]) ? { detail: `repository at ${git.top}` } : {
+    status: "problem",
+    detail: `git refuses ${git.top}`,
+    remedy: "Run `git status` there, and follow its advice",
+  };
+};
+
+const rules: Probe = ({ notices, places }) => {
+  if (places.unsafe) {
+    return {
+      status: "warning",
+      detail: `${places.workspace} is home or /, where Terra changes nothing`,
+      remedy: "Start in a project's folder",
+    };
+  }
+  return notices.length > 0
+    ? { status: "warning", detail: notices.join(" "), remedy: "terra trust" }
+    : { detail: places.workspace };
+};
+
+/** Opens the stores that exist, and throws for the first that is unfit. */
+const stores: Probe = async (project, repository) => {
+  const folder = storeFolder(project.places);
+  if (!stat(join(folder, "audit.db"))) return { detail: `${folder} (made on first use)` };
+  await withHistory(repository, (history) => history.check());
+  checkLogs(folder);
+  using audit = await repository.audit(project);
+  const { problem, entries } = audit.verify();
+  if (!problem) return { detail: `${folder} (${entries} audit entries, verified)` };
+  const anchor = `$TERRA_HOME/audit/${project.places.id}.head`;
+  throw new TerraError(
+    `The audit chain is broken: ${problem}. To start a new chain, move audit.db and ${anchor} aside.`,
+  );
+};
+
+const disk: Probe = ({ places: { terraHome, workspace } }) => {
+  const full = [workspace, terraHome].find((folder) =>
+    stat(folder) && !hasRoom(folder, FILE_LIMIT)
+  );
+  if (!full) return { detail: "has room" };
+  return {
+    status: "warning",
+    detail: `${full} has little room, so undo may not save every file`,
+    remedy: NO_ROOM,
+  };
+};
+
+const memory: Probe = async (project, repository) => {
+  if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) {
+    return { detail: "empty" };
+  }
+  const warnings: string[] = [];
+  await using opened = memoryOf(repository, project, (text) => warnings.push(text));
+  const waiting = await opened.memory.query({ kind: "level", level: "L6" });
+  return warnings.length > 0
+    ? { status: "warning", detail: warnings.join(" ") }
+    : { detail: `readable; ${waiting.length} to review` };
+};
+
+const embedding: Probe = ({ places }) => {
+  const folder = modelFolder(places.terraHome);
+  if (!stat(folder)) {
+    return {
+      status: "warning",
+      detail: "not installed; memory searches by words alone",
+      remedy: "terra model pull",
+    };
+  }
+  return { detail: `${loadStaticModel(folder).dimensions} dimensions, in ${folder}` };
+};
+
+/** Tries each thing that Terra depends on. */
+export async function diagnoseSystem(options: ProjectOptions, online: boolean): Promise<Finding[]> {
+  const repository = new Repository(options);
+  const project = await repository.look();
+  const probes = {
+    workspace: rules,
+    provider: provider(online),
+    sandbox,
+    git,
+    stores,
+    disk,
+    memory,
+    embedding,
+  };
+  const findings: Finding[] = [];
+  for (const [name, probe] of Object.entries(probes)) {
+    try {
+      findings.push({ name, status: "ok", remedy: null, ...await probe(project, repository) });
+    } catch (error) {
+      const [, detail = messageOf(error), remedy = null] =
+        /^(.*?\.) ([A-Z].*)$/s.exec(messageOf(error)) ?? [];
+      findings.push({ name, status: "problem", detail, remedy });
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,1 @@
+export { diagnoseSystem } from "./doctor.ts";

@@ -1,0 +1,69 @@
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { removeTree } from "../base/mod.ts";
+import { IsolatedCheckout } from "../checkout/mod.ts";
+import { commitTree, gitTop } from "../git/mod.ts";
+import type { ShownRun } from "../proof/mod.ts";
+import type { TerraOptions } from "../repository/mod.ts";
+import { Terra } from "../session/mod.ts";
+import { isTestFile, type Project } from "../workspace/mod.ts";
+import { checkOnce, withoutModel } from "./stage.ts";
+
+/**
+ * A repository's past commits, as places to run its check. The user's files and refs are never
+ * touched.
+ */
+export class Past {
+  private constructor(readonly terra: Terra, readonly project: Project, readonly command: string) {}
+
+  static async open(folder: string, command: string, options: TerraOptions): Promise<Past> {
+    const terra = new Terra({ ...withoutModel(options), folder });
+    const project = await terra.repository.look();
+    gitTop(project.git);
+    return new Past(terra, project, command);
+  }
+
+  checkOut(commit: string): Promise<IsolatedCheckout> {
+    return IsolatedCheckout.create(this.project, crypto.randomUUID(), commit, "main");
+  }
+
+  commandIn({ isolation }: IsolatedCheckout): string {
+    return this.command.replaceAll(isolation.origin, isolation.top);
+  }
+
+  async run(commit: string, seconds: number, signal: AbortSignal): Promise<ShownRun> {
+    await using checkout = await this.checkOut(commit);
+    const check = {
+      command: this.commandIn(checkout),
+      cwd: checkout.pathOf(this.project.places.cwd),
+    };
+    return await checkOnce(this.terra.within(checkout), check, seconds, signal);
+  }
+
+  /** A commit on no branch, with the tests of `tests` and all else of `work`. */
+  async withTestsOf(tests: string, work: string): Promise<string> {
+    const { git } = this.project;
+    const entriesOf = async (tree: string, wantsTests: boolean) =>
+      (await git.call(["ls-tree", "-r", "-z", "--full-tree", tree])).toString("latin1").split("\0")
+        .filter((entry) =>
+          entry && isTestFile(entry.slice(entry.indexOf("\t") + 1)) === wantsTests
+        );
+    const entries = [...await entriesOf(work, false), ...await entriesOf(tests, true)];
+    const folder = mkdtempSync(join(tmpdir(), "terra-index-"));
+    try {
+      const call = { cwd: gitTop(git), env: { GIT_INDEX_FILE: join(folder, "index") } };
+      await git.call(["update-index", "-z", "--index-info"], {
+        ...call,
+        input: Buffer.from(`${entries.join("\0")}\0`, "latin1"),
+      });
+      return await commitTree(git, {
+        tree: await git.text(["write-tree"], call),
+        parent: tests,
+        message: "To judge",
+      });
+    } finally {
+      removeTree(folder);
+    }
+  }
+}

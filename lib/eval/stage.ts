@@ -1,0 +1,44 @@
+import { clip, messageOf, plain } from "../base/mod.ts";
+import type { Check, ProofOptions } from "../log/mod.ts";
+import type { ShownRun } from "../proof/mod.ts";
+import type { TerraOptions } from "../repository/mod.ts";
+import type { Session, Terra } from "../session/mod.ts";
+
+/** Where one trial takes place. */
+export interface Stage extends AsyncDisposable {
+  terra: Terra;
+  goal: ProofOptions;
+  /** Before the model is given the task. */
+  prepare?(session: Session): Promise<void>;
+  /** Judges the files apart from Terra's own verdict, once the session has closed. */
+  isSolved(signal: AbortSignal): Promise<boolean>;
+}
+
+export const withoutModel = ({ sandbox, allowDomains }: TerraOptions): TerraOptions => ({
+  sandbox,
+  allowDomains,
+  provider: "dry-run",
+  forgetful: true,
+});
+
+export const lastWordsOf = ({ output }: ShownRun): string =>
+  clip(plain(output).trim().slice(-200), 200);
+
+/** In the sandbox: a task, or a model's solution, is a stranger's code. */
+export async function checkOnce(
+  terra: Terra,
+  check: Check,
+  seconds: number,
+  signal: AbortSignal,
+): Promise<ShownRun> {
+  await using session = await terra.openSession({ withoutPlugins: true });
+  try {
+    return await session.runCheck(
+      check,
+      AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]),
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    return { exitCode: null, ending: "did not finish", output: messageOf(error) };
+  }
+}

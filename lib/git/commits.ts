@@ -1,0 +1,57 @@
+import { changeKind, type FileChange, invalid, trustedPath, unifiedDiff } from "../base/mod.ts";
+import type { Git } from "./git.ts";
+
+/** What git needs to know of the user, beside their settings. */
+const identity = () =>
+  Object.fromEntries(
+    Object.entries(process.env).filter(([name]) =>
+      /^(GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|EMAIL)$/.test(name)
+    ),
+  );
+const NOBODY = ["-c", "user.name=Terra", "-c", "user.email=terra@localhost"];
+
+export function gitTop(git: Git): string {
+  if (!git.top || !git.program) {
+    throw invalid("Tasks run in checkouts of a git repository. Start in one, or run: git init");
+  }
+  return git.top;
+}
+
+export interface CommitDraft {
+  tree: string;
+  parent: string;
+  message: string;
+  /** With the user's key, if they sign their commits. */
+  signed?: boolean;
+}
+
+/** Moves no ref, and runs no hook. */
+export async function commitTree(
+  git: Git,
+  { tree, parent, message, signed }: CommitDraft,
+): Promise<string> {
+  const signs = signed && git.run(["config", "--bool", "commit.gpgsign"])?.trim() === "true";
+  const args = ["commit-tree", ...signs ? ["-S"] : [], "-p", parent, tree];
+  const call = {
+    input: message,
+    env: signs ? { ...process.env, PATH: trustedPath(git.workspace) } : identity(),
+  };
+  return await git.text(args, call).catch(() => git.text([...NOBODY, ...args], call));
+}
+
+export const pathsBetween = async (git: Git, from: string, to: string): Promise<string[]> =>
+  (await git.call(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", from, to]))
+    .toString().split(
+      "\0",
+    ).filter(Boolean);
+
+export async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
+  return (await pathsBetween(git, from, to)).map((path) => {
+    const [before, after] = [git.blob(from, path), git.blob(to, path)];
+    return {
+      path,
+      change: changeKind(Boolean(before), Boolean(after)),
+      diff: unifiedDiff(before, after),
+    };
+  });
+}

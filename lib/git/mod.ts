@@ -1,0 +1,4 @@
+export { type Base, checkOutDiffering, findBase, textAtCommit } from "./base.ts";
+export { changesBetween, commitTree, gitTop, pathsBetween } from "./commits.ts";
+export { Git, GIT_LINK_MODE, gitFoldersOf, isPlainLfs } from "./git.ts";
+export { type Head, movedSince, readHead } from "./head.ts";

@@ -1,0 +1,1 @@
+export { gatherInsights, type Insights } from "./insights.ts";

@@ -1,0 +1,3 @@
+export { lastChangingTurn, namedSession, withHistory } from "./history.ts";
+export type { ProcessOptions, ProjectOptions, TerraOptions } from "./options.ts";
+export { openProject, Repository } from "./repository.ts";

@@ -1,0 +1,399 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { foldersAbove, type Lock, stat } from "../base/mod.ts";
+import { readHead } from "../git/mod.ts";
+import type { Guarded } from "../sandbox/mod.ts";
+import { CACHE_FOLDER, RACY_MS, type Tree } from "../workspace/mod.ts";
+import { disarmGit } from "./git_guard.ts";
+import { mendInterrupted } from "./interrupted.ts";
+import { writeRecorded } from "./recorded_write.ts";
+import { rollBack, touchesGuarded } from "./rollback.ts";
+import { type Scan, Snapshot } from "./snapshot.ts";
+import { type Change, kindOf, netChanges, type State, touchesFile } from "./states.ts";
+import { Store, type Turn } from "./store.ts";
+import {
+  type Attributed,
+  COMMAND_WATCH,
+  HEARTBEAT_MS,
+  type Targets,
+  type Watch,
+  Watches,
+} from "./watches.ts";
+
+const EDIT_PATIENCE_MS = 2000;
+
+interface CommandReport {
+  changes: Change[];
+  rolledBack: string[];
+  /**
+   * Rolled back because the command wrote back what the model saw altered. Each says which file,
+   * and why.
+   */
+  spoilt: string[];
+  /** Changed or removed, and beyond undo. */
+  lost: string[];
+}
+
+interface Waiting {
+  signal?: AbortSignal;
+  onWait?(): void;
+}
+
+interface CommandOptions extends Waiting {
+  agent: string;
+  cwd: string;
+  /** The kernel guards what `Tree.guarded` lists. */
+  confined: boolean;
+  /** Whether it may have committed, or switched branches. */
+  movesHead?(): boolean;
+  targets?: Targets;
+  /** Why a file must not go from the one content to the other, if it must not. */
+  harm?(before: Buffer, after: Buffer): string | undefined;
+}
+
+/** A command that goes on in the background. */
+interface Job {
+  ended: Promise<unknown>;
+}
+
+/** Records what the agent changes, and only that, turn by turn. */
+export class Checkpoints {
+  turn: Turn;
+  /**
+   * Ignored folders that the agent's commands made in this turn. Removing them loses nothing of the
+   * user's.
+   */
+  readonly madeFolders = new Set<string>();
+  /** Is told of files that the disk has no room to save, once for each. */
+  onNoRoom: (paths: string[]) => void = () => {};
+  readonly #snapshot: Snapshot;
+  readonly #watches: Watches;
+  readonly #closing = new AbortController();
+  /** This process's running jobs, by their watches' keys. */
+  readonly #jobs = new Map<string, Watch>();
+  readonly #toldUnsaved = new Set<string>();
+  #turnBegan = Date.now();
+  /** What was rolled back between commands. The next one reports it. */
+  #rolledBack: string[] = [];
+  #warming: Promise<unknown> | undefined;
+  #warmingHoldsLock = false;
+  #closingJobs: Promise<unknown> = Promise.resolve();
+
+  private constructor(readonly store: Store, readonly tree: Tree, session: string) {
+    this.turn = { id: crypto.randomUUID(), session, kind: "agent" };
+    this.#snapshot = new Snapshot(store, tree);
+    this.#watches = new Watches(store, tree);
+  }
+
+  static async open(
+    tree: Tree,
+    { terraHome, id }: { terraHome: string; id: string },
+    session = "",
+  ): Promise<Checkpoints> {
+    return new Checkpoints(
+      await Store.open(join(terraHome, "checkpoints", `${id}.db`)),
+      tree,
+      session,
+    );
+  }
+
+  /** Grows with every change that an agent makes to the workspace. */
+  get mark(): number {
+    return this.store.lastChangeId();
+  }
+
+  beginTurn(): void {
+    this.turn = { id: crypto.randomUUID(), session: this.turn.session, kind: "agent" };
+    this.#turnBegan = Date.now();
+    this.madeFolders.clear();
+  }
+
+  /**
+   * Takes the snapshot while the model thinks. A failure here is met again, and reported, by the
+   * first command.
+   */
+  warm(): void {
+    this.#warming ??= (async () => {
+      const lock = await this.store.tryLock();
+      if (!lock) return;
+      try {
+        await this.recover();
+        this.#warmingHoldsLock = this.#jobs.size === 0;
+        await this.#catchUp(this.#closing.signal);
+        this.store.collect();
+      } finally {
+        this.#warmingHoldsLock = false;
+        lock.release();
+      }
+    })().catch(() => {}).finally(() => this.#warming = undefined);
+  }
+
+  async #locked<T>({ signal, onWait }: Waiting, work: () => Promise<T>): Promise<T> {
+    await this.#warming;
+    const lock = await this.store.lock(signal, onWait);
+    try {
+      return await work();
+    } finally {
+      lock.release();
+    }
+  }
+
+  /**
+   * Runs `work` while no other Terra changes the workspace, and with all that went before it on
+   * record.
+   */
+  exclusively<T>(work: () => T | Promise<T>, waiting: Waiting = {}): Promise<T> {
+    return this.#locked(waiting, async () => {
+      await this.recover();
+      return await work();
+    });
+  }
+
+  /**
+   * Runs a file tool, one at a time among all Terras. It also lets a short command finish, since
+   * that may be rewriting the same file; but it does not wait out a long one, nor this session's
+   * first snapshot.
+   */
+  async editing<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
+    using held = new DisposableStack();
+    const commands = this.#warmingHoldsLock ? undefined : await this.#lockUnlessLong(signal);
+    if (commands) {
+      held.defer(commands.release);
+      await this.recover();
+    }
+    held.defer((await this.store.lockEdits(signal)).release);
+    signal.throwIfAborted();
+    return await work();
+  }
+
+  /**
+   * What counts is how long the other's command has run: a row of short ones must not wear out the
+   * wait.
+   */
+  async #lockUnlessLong(signal: AbortSignal): Promise<Lock | undefined> {
+    for (const began = Date.now();; await sleep(10, undefined, { signal })) {
+      const lock = await this.store.tryLock();
+      const command = lock ? undefined : this.#watches.open().get(COMMAND_WATCH);
+      const isLong = command && Date.now() - Math.max(began, command.from) > EDIT_PATIENCE_MS;
+      if (lock || isLong || Date.now() - began > 10 * EDIT_PATIENCE_MS) return lock;
+    }
+  }
+
+  /** The state of each file that is not ignored, as it is now. No background job may be running. */
+  files(signal?: AbortSignal): Promise<Map<string, State>> {
+    return this.#locked({ signal }, async () => (await this.#catchUp(signal)).files());
+  }
+
+  /** Writes one file for a file tool. */
+  write(real: string, content: Buffer, agent: string): void {
+    this.turn.head ??= readHead(this.tree.git);
+    writeRecorded(this, real, content, agent);
+  }
+
+  /** Runs a command between two snapshots. What differs between them is the command's doing. */
+  around(
+    options: CommandOptions,
+    run: (guarded: Guarded) => Promise<Job | void>,
+  ): Promise<CommandReport> {
+    return this.#locked(options, async () => {
+      const { ignoredFolders } = await this.#catchUp(options.signal);
+      const guarded = this.tree.guarded(options.cwd);
+      const watch = this.#watchOver(options, guarded);
+      this.#watches.save(COMMAND_WATCH, watch);
+      const heartbeat = setInterval(() => this.#beat(COMMAND_WATCH, watch), HEARTBEAT_MS);
+      const [outcome] = await Promise.allSettled([run(guarded)]);
+      clearInterval(heartbeat);
+      this.#beat(COMMAND_WATCH, watch);
+      if (outcome.status === "fulfilled" && outcome.value) this.#follow(outcome.value, watch);
+      const report = await this.#closeCommand(watch, options, ignoredFolders);
+      const disarmed = options.confined ? disarmGit(guarded, this.tree.guarded(options.cwd)) : [];
+      if (outcome.status === "rejected") throw outcome.reason;
+      const inWorkspace = disarmed.map((path) =>
+        path.replace(`${this.tree.policy.workspace}/`, "")
+      );
+      return { ...report, rolledBack: [...this.#rolledBack.splice(0), ...inWorkspace] };
+    });
+  }
+
+  #watchOver(
+    { agent, confined, targets }: CommandOptions,
+    { readOnly, hidden, terraFolders }: Guarded,
+  ): Watch {
+    this.turn.head ??= readHead(this.tree.git);
+    const untouchable = confined ? [...readOnly, ...hidden, ...terraFolders] : [];
+    const now = Date.now();
+    return {
+      turn: this.turn,
+      agent,
+      from: now,
+      aliveAt: now,
+      afterChange: this.mark,
+      targets,
+      untouchable,
+      terraFolders,
+    };
+  }
+
+  #beat(key: string, watch: Watch): void {
+    try {
+      this.#watches.save(key, { ...watch, turn: this.turn, aliveAt: Date.now() });
+    } catch { /* With a full disk the last beat stands. */ }
+  }
+
+  /** Keeps a watch open for as long as the job runs, and closes it as soon as the job ends. */
+  #follow({ ended }: Job, command: Watch): void {
+    const key = `${COMMAND_WATCH}:${crypto.randomUUID()}`;
+    const watch = { ...command, job: true };
+    this.#jobs.set(key, watch);
+    this.#beat(key, watch);
+    const heartbeat = setInterval(() => this.#beat(key, watch), HEARTBEAT_MS).unref();
+    this.#closing.signal.addEventListener("abort", () => clearInterval(heartbeat));
+    const close = () => {
+      clearInterval(heartbeat);
+      this.#jobs.delete(key);
+      this.#beat(key, { ...watch, ended: true });
+      // If this fails, the watch stays open for the next scan.
+      const closed = this.exclusively(() => {}, { signal: this.#closing.signal }).catch(() => {});
+      this.#closingJobs = Promise.all([this.#closingJobs, closed]);
+    };
+    ended.then(close, close);
+  }
+
+  async #closeCommand(started: Watch, options: CommandOptions, ignoredBefore: string[]) {
+    const first = await this.#snapshot.scan();
+    const watch = { ...started, ended: true, aliveAt: Infinity };
+    const wereIgnored = new Set(ignoredBefore);
+    const isRevealed = ({ path, before }: Change) =>
+      before === "" && [...foldersAbove(path), path].some((folder) => wereIgnored.has(folder));
+    const made = this.#watches.attribute(
+      first.differences.filter((change) => !isRevealed(change)),
+      [watch],
+    );
+    const harms = new Map(made.flatMap((change) => {
+      const edited = kindOf(change.before) === "file" && kindOf(change.after) === "file";
+      const harm = edited &&
+        options.harm?.(this.store.content(change.before), this.store.content(change.after));
+      return harm ? [[change, `${change.path} ${harm}`]] : [];
+    }));
+    if (options.movesHead?.()) {
+      this.turn.head = readHead(this.tree.git);
+      this.store.saveHead(this.turn);
+    }
+    const { scan, changes } = await this.#conclude(first, made, new Map([[COMMAND_WATCH, watch]]), [
+      ...harms.keys(),
+    ]);
+
+    const areIgnored = new Set(scan.ignoredFolders);
+    const infoOf = (folder: string) => stat(this.tree.absolute(folder));
+    for (const folder of areIgnored.difference(wereIgnored)) {
+      if ((infoOf(folder)?.birthtimeMs ?? 0) > watch.from - RACY_MS) this.madeFolders.add(folder);
+    }
+    const removed = [...wereIgnored.difference(areIgnored).difference(this.madeFolders)]
+      .filter((folder) => !CACHE_FOLDER.test(folder) && !infoOf(folder));
+    const unsaved = changes.filter(({ before, after }) =>
+      [before, after].some((state) => kindOf(state) === "opaque")
+    );
+    const lost = [...removed.map((folder) => `${folder}/`), ...unsaved.map(({ path }) => path)];
+    return { changes, spoilt: [...harms.values()], lost };
+  }
+
+  /** Only during a turn of its own does a Terra take a guarded file back. */
+  #isForbidden(change: Attributed): boolean {
+    const { watch, sure, ctime = 0 } = change;
+    return watch.turn.id === this.turn.id && (sure || ctime >= this.#turnBegan) &&
+      touchesGuarded(change, this.tree);
+  }
+
+  /** Rolls back what must not stand, records the rest, and makes the disk the snapshot. */
+  async #conclude(
+    first: Scan,
+    made: Attributed[],
+    watches: Map<string, Watch>,
+    spoilt: Attributed[] = [],
+  ) {
+    const forbidden = made.filter((change) => this.#isForbidden(change));
+    const refused = new Set([...forbidden, ...spoilt]);
+    if (refused.size > 0) rollBack(this, [...refused]);
+    this.#rolledBack.push(...forbidden.map(({ path }) => path));
+    const scan = refused.size > 0 ? await this.#snapshot.scan() : first;
+    const changes = made.filter((change) => !refused.has(change));
+    this.store.write(() => {
+      scan.commit();
+      for (const [{ turn, agent }, own] of Map.groupBy(changes, ({ watch }) => watch)) {
+        this.store.record(turn, agent, own.filter(({ sure }) => sure));
+        this.store.record(turn, agent, own.filter(({ sure }) => !sure), "unsure");
+      }
+      this.#watches.closeFinished(watches, first);
+    });
+    const untold = scan.unsaved.filter((path) => !this.#toldUnsaved.has(path));
+    for (const path of untold) this.#toldUnsaved.add(path);
+    if (untold.length > 0) this.onNoRoom(untold);
+    return { scan, changes };
+  }
+
+  /**
+   * Brings the snapshot up to date, and records what jobs and killed commands have done since the
+   * last.
+   */
+  async #catchUp(signal?: AbortSignal): Promise<Scan> {
+    mendInterrupted(this.store, this.tree.policy.workspace);
+    const scan = await this.#snapshot.scan(signal);
+    for (const [key, watch] of this.#jobs) this.#beat(key, watch);
+    const watches = this.#watches.open();
+    return (await this.#conclude(
+      scan,
+      this.#watches.attribute(scan.differences, [...watches.values()]),
+      watches,
+    )).scan;
+  }
+
+  /** Puts on record what a kill or a background job has left off it. The caller holds the lock. */
+  async recover(): Promise<void> {
+    if (this.#watches.open().size > 0) await this.#catchUp();
+    else mendInterrupted(this.store, this.tree.policy.workspace);
+  }
+
+  /** Records what this session's background jobs have changed. */
+  async settle(): Promise<void> {
+    await this.#closingJobs;
+    if (this.#jobs.size > 0) await this.exclusively(() => {});
+  }
+
+  #filesChanged(condition: string, ...values: (string | null)[]): Change[] {
+    return netChanges(this.store.changes(condition, ...values)).filter(touchesFile);
+  }
+
+  /** The files that differ because of this turn, or of one agent in it. */
+  changedInTurn(agent?: string): Change[] {
+    return this.#filesChanged(
+      "turn = ?1 AND status = 'live' AND (?2 IS NULL OR agent = ?2)",
+      this.turn.id,
+      agent ?? null,
+    );
+  }
+
+  /** The files that changed in this turn at the hands of a background job, or of the user. */
+  unattributedInTurn(): Change[] {
+    return this.#filesChanged("turn = ? AND status = 'unsure'", this.turn.id);
+  }
+
+  /** The files that differ because of this session's agents, with what was undone left out. */
+  changedInSession(): Change[] {
+    return this.#filesChanged(
+      "session = ? AND kind = 'agent' AND status IN ('live', 'conflict')",
+      this.turn.session,
+    );
+  }
+
+  /** A state's bytes. A link's are `link:TARGET`. */
+  contentOf(state: string): Buffer | undefined {
+    if (kindOf(state) === "link") return Buffer.from(state);
+    return kindOf(state) === "file" ? this.store.content(state) : undefined;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.all([this.#warming, this.#closingJobs]);
+    this.store.db.close();
+  }
+}

@@ -1,0 +1,35 @@
+import { rmSync } from "node:fs";
+import { isWithin } from "../base/mod.ts";
+import type { Tree } from "../workspace/mod.ts";
+import type { Ledger } from "./recorded_write.ts";
+import { restore } from "./restore.ts";
+import { type Change, kindOf } from "./states.ts";
+import type { Attributed } from "./watches.ts";
+
+/** Whether it changed what no command may, in a way that can be taken back. */
+export function touchesGuarded({ path, before, after }: Change, tree: Tree): boolean {
+  const { policy } = tree;
+  const literal = policy.literalGuards.keys().some((guard) => isWithin(tree.absolute(path), guard));
+  const guard = policy.guardOf(path, kindOf(after || before) === "folder");
+  return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
+}
+
+/** Takes back a command's changes that must not stand. */
+export function rollBack({ store, tree, turn }: Ledger, changes: readonly Attributed[]): void {
+  const { workspace } = tree.policy;
+  const { terraFolders } = tree.guarded(workspace);
+  const rollback = changes.map(({ path, before, after }) => ({
+    path,
+    before: after,
+    after: before,
+  }));
+  // The user may have saved one of these while the command ran, so `redo` can bring them back.
+  store.write(() =>
+    store.record({ ...turn, id: crypto.randomUUID(), kind: "discard" }, "terra", rollback)
+  );
+  restore(store, workspace, rollback);
+  const earlier = new Set(changes.flatMap(({ watch }) => watch.terraFolders ?? terraFolders));
+  for (const folder of new Set(terraFolders).difference(earlier)) {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

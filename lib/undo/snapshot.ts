@@ -1,0 +1,179 @@
+import type { Stats } from "node:fs";
+import { hashOf, type Room, stat } from "../base/mod.ts";
+import { nativePath, RACY_MS, type Tree } from "../workspace/mod.ts";
+import { type Change, opaqueState, type State, stateAt, statInside } from "./states.ts";
+import type { Store } from "./store.ts";
+
+/** How long the event loop may be held while files are stored. */
+const BATCH_MS = 40;
+
+interface Known {
+  state: State;
+  size: number;
+  ctime: number;
+  inode: number;
+  /** The last scan that met it. */
+  scan?: number;
+  /** Its absolute path, as the file system knows it. */
+  native?: string | Buffer;
+}
+
+export interface Difference extends Change {
+  /** When the path last changed. `undefined` once it is gone. */
+  ctime: number | undefined;
+  /**
+   * It is new to the snapshot but not to the disk: it was ignored, or moved in from where undo
+   * cannot see.
+   */
+  bornAt: number | undefined;
+}
+
+export interface Scan {
+  started: number;
+  differences: Difference[];
+  ignoredFolders: string[];
+  /** Files that the disk has no room to save. */
+  unsaved: string[];
+  /** The state of each file that is not ignored. */
+  files(): Map<string, State>;
+  /** Makes this scan the snapshot. Call it inside a transaction. */
+  commit(): void;
+}
+
+/**
+ * The state of every covered path. Size and `ctime` tell what to read again; `mtime` can be set, so
+ * it cannot.
+ */
+export class Snapshot {
+  #known = new Map<string, Known>();
+  #generation: string | undefined;
+  #scans = 0;
+
+  constructor(private readonly store: Store, private readonly tree: Tree) {}
+
+  #reload(): void {
+    const generation = this.store.get("generation");
+    if (generation === this.#generation) return;
+    const rows = this.store.db.query<Known & { path: string }, []>("SELECT * FROM snapshot").all();
+    this.#known = new Map(rows.map((row) => [row.path, row]));
+    this.#generation = generation;
+  }
+
+  /**
+   * Compares the disk with the snapshot, and stores new contents. The caller holds the store's
+   * lock.
+   */
+  async scan(signal?: AbortSignal): Promise<Scan> {
+    this.#reload();
+    const scan = ++this.#scans;
+    const started = Date.now();
+    const listings = this.tree.walk();
+    const stale: [path: string, info: Stats | undefined, covered: boolean][] = [];
+    let met = 0;
+    for (const { folders, files, ignoredFiles } of listings) {
+      for (const paths of [folders, files, ignoredFiles]) {
+        for (const path of paths) {
+          const known = this.#known.get(path);
+          const native = known?.native ?? nativePath(this.tree.absolute(path));
+          const info = stat(native);
+          if (known) {
+            known.scan = scan;
+            known.native = native;
+            met++;
+          }
+          if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) {
+            stale.push([path, info, true]);
+          }
+        }
+      }
+    }
+    // What the walk no longer meets may be gone, or only ignored now.
+    for (const [path, known] of met < this.#known.size ? this.#known : []) {
+      if (known.scan !== scan) {
+        stale.push([path, statInside(this.tree.policy.workspace, path), false]);
+      }
+    }
+    const updates = new Map<string, Known | undefined>();
+    const differences: Difference[] = [];
+    const unsaved = new Set<string>();
+    let room: Room | undefined;
+    const keep = (path: string) => (content: Buffer) => {
+      room ??= this.store.room();
+      if (room.take(content.length) || this.store.has(hashOf(content))) {
+        return this.store.keep(content);
+      }
+      unsaved.add(path);
+    };
+    let inodes: Set<number> | undefined;
+    const examine = ([path, info, covered]: typeof stale[number]) => {
+      const before = this.#known.get(path)?.state ?? "";
+      const after = info ? stateAt(this.tree.absolute(path), keep(path), info) : "";
+      // Without a time, it is read again by the next scan.
+      const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path)
+        ? info.ctimeMs
+        : -1;
+      updates.set(
+        path,
+        info && after && covered
+          ? { state: after, size: info.size, ctime, inode: info.ino }
+          : undefined,
+      );
+      if (before === after || (info && before === opaqueState(info))) return;
+      const old = before === "" && info && info.birthtimeMs > 0 &&
+        !(inodes ??= new Set([...this.#known.values()].map(({ inode }) => inode))).has(info.ino);
+      differences.push({
+        path,
+        before,
+        after,
+        ctime: info?.ctimeMs,
+        bornAt: old ? info.birthtimeMs : undefined,
+      });
+    };
+    for (let next = 0; next < stale.length;) {
+      const deadline = performance.now() + BATCH_MS;
+      this.store.write(() => {
+        do examine(stale[next++] as typeof stale[number]); while (
+          next < stale.length && performance.now() < deadline
+        );
+      });
+      if (next < stale.length) await new Promise(setImmediate);
+      signal?.throwIfAborted();
+    }
+    return {
+      started,
+      differences,
+      unsaved: [...unsaved],
+      ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
+      files: () => {
+        const stateOf = (path: string) =>
+          (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
+        return new Map(listings.flatMap(({ files }) => files).map((path) => [path, stateOf(path)]));
+      },
+      commit: () => this.#commit(updates),
+    };
+  }
+
+  #commit(updates: Map<string, Known | undefined>): void {
+    if (updates.size === 0) return;
+    const { db } = this.store;
+    // If the transaction fails, the generation will differ from the store's and the snapshot is
+    // read again.
+    this.#generation = crypto.randomUUID();
+    this.store.set("generation", this.#generation);
+    for (const [path, known] of updates) {
+      if (known) {
+        this.#known.set(path, known);
+        db.query("INSERT OR REPLACE INTO snapshot VALUES (?, ?, ?, ?, ?)").run(
+          path,
+          known.state,
+          known.size,
+          known.ctime,
+          known.inode,
+        );
+      } else {
+        this.#known.delete(path);
+        db.query("DELETE FROM snapshot WHERE path = ?").run(path);
+      }
+    }
+  }
+}
