@@ -4,8 +4,8 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:f
 import { parseArgs } from "node:util";
 import { slim, unusedRows } from "./slim.ts";
 
-const { values: { target, bun, record }, positionals: [out = "dist"] } = parseArgs({
-  options: { target: { type: "string" }, bun: { type: "string" }, record: { type: "boolean" } },
+const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
+  options: { target: { type: "string" }, bun: { type: "string" } },
   allowPositionals: true,
 });
 
@@ -14,7 +14,7 @@ const { values: { target, bun, record }, positionals: [out = "dist"] } = parseAr
  */
 const UNUSED =
   "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 " +
-  "html-rewriter markdown websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
+  "html-rewriter websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report webview terminal cron semver " +
   "diff color bun-jsc shadow-realm module-graph mmap plugin node-vm macros source-maps open-in-editor reload " +
   "execve bun-info intl-segmenter brotli";
@@ -65,8 +65,7 @@ try {
     // Bun compiles ahead of time only for the machine that it runs on.
     ...target ? { target: `bun-${target}`, executablePath: bun, trim: true } : {
       aot: true,
-      // With what a task needs laid side by side, fewer pages are read. See record_order.ts.
-      ...record ? { aotRecordOrder: true } : { aotOrder: "scripts/startup.order" },
+
       functionSource: false,
       disallowCodeGenerationFromStrings: "strict",
       trim: { locales: ["en"], remove: UNUSED.split(" ") },

@@ -79,6 +79,10 @@ function* faultsIn(file: string, source: string): Generator<string> {
   if (own && !file.includes("/sdk/") && TERMINAL_USE.test(source)) {
     yield "lib/ must emit events, not use the terminal";
   }
+  if (own && /\bnew Terra\(/.test(source)) yield "only a frontend makes the process's one Terra";
+  if (own && own !== "git" && /Bun\.spawn\w*\(\s*\[\s*("git"|git\b)/.test(source)) {
+    yield "git is started by lib/git alone";
+  }
   for (const target of importsOf(file, source)) {
     const fault = faultOfImport(file, target);
     if (fault) yield `imports ${target}, ${fault}`;

@@ -65,8 +65,7 @@ const notFound = (id: string) => new RequestError(-32002, `There is no session $
 
 /** Serves one editor on the standard streams, until it closes them. */
 export async function acp(version: string, flags: CommonFlags): Promise<void> {
-  const options = terraOptions(flags);
-  const { spending } = new Terra(options);
+  const terra = new Terra(terraOptions(flags));
   const sessions = new Map<string, EditorSession>();
   onExit(() => sessions.forEach((session) => session.kill()));
 
@@ -87,14 +86,14 @@ export async function acp(version: string, flags: CommonFlags): Promise<void> {
   ) {
     const { cwd: folder, mcpServers, sessionId } = params;
     if (!isAbsolute(folder)) throw invalid("cwd must be an absolute path.");
-    const terra = new Terra({ ...options, folder, servers: serversOf(mcpServers) }, spending);
+    const repository = new Repository({ ...terra.options, folder, servers: serversOf(mcpServers) });
     if (sessionId !== undefined) {
       await close(sessionId);
-      if (!terra.repository.sessions().some(({ id }) => id === sessionId)) {
+      if (!repository.sessions().some(({ id }) => id === sessionId)) {
         throw notFound(sessionId);
       }
     }
-    const session = await EditorSession.open(terra, client, sessionId);
+    const session = await EditorSession.open(terra, repository, client, sessionId);
     sessions.set(session.id, session);
     return session;
   }

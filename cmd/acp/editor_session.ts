@@ -10,7 +10,8 @@ import {
 import { checked, oneOf, type Result, TerraError } from "../../lib/base/mod.ts";
 import { APPROVAL_MODES } from "../../lib/config/mod.ts";
 import type { Answer } from "../../lib/executor/mod.ts";
-import type { Front, Session, Terra } from "../../lib/session/mod.ts";
+import type { Repository } from "../../lib/repository/mod.ts";
+import type { Frontend, Session, Terra } from "../../lib/session/mod.ts";
 import { type Choice, choicesFor, NO, YES } from "./permission.ts";
 import { lineOf } from "./prompt.ts";
 import { planUpdate, replayed, Updates } from "./updates.ts";
@@ -40,9 +41,15 @@ export class EditorSession {
     private readonly updates: Updates,
   ) {}
 
-  static async open(terra: Terra, client: AgentContext, resume?: string): Promise<EditorSession> {
-    const updates = new Updates(terra.repository.places.cwd);
+  static async open(
+    terra: Terra,
+    repository: Repository,
+    client: AgentContext,
+    resume?: string,
+  ): Promise<EditorSession> {
+    const updates = new Updates(repository.places.cwd);
     const session = await terra.openSession({
+      repository,
       resume,
       bus: updates,
       approver: (request, signal) =>
@@ -123,7 +130,7 @@ export class EditorSession {
   }
 
   setMode(id: string): void {
-    this.session.approval = checked(oneOf(APPROVAL_MODES), id, "The mode");
+    this.session.chooseApproval(checked(oneOf(APPROVAL_MODES), id, "The mode"));
   }
 
   /** A prompt that comes during a turn waits for it. */
@@ -138,7 +145,7 @@ export class EditorSession {
     const { session, updates } = this;
     const modeBefore = session.approval;
     let last: Result | undefined;
-    const front: Front = {
+    const frontend: Frontend = {
       local: true,
       show(output) {
         if (output.kind === "result") last = output.result;
@@ -152,7 +159,7 @@ export class EditorSession {
       this.#tellPlan();
     });
     try {
-      if (!signal.aborted) await session.submit(lineOf(blocks), front, signal);
+      if (!signal.aborted) await session.submit(lineOf(blocks), frontend, signal);
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {

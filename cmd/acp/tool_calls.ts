@@ -8,7 +8,7 @@ import type {
 import { clip, type TerraEvent } from "../../lib/base/mod.ts";
 import type { ApprovalRequest } from "../../lib/executor/mod.ts";
 
-type Call = Extract<TerraEvent, { type: "tool_call" }>;
+type ShownCall = Extract<TerraEvent, { type: "tool_call" }>;
 
 const KINDS = new Map<string, ToolKind>([
   ["read_file", "read"],
@@ -61,11 +61,11 @@ function diffContent(path: string, diff: string): ToolCallContent[] {
  * one.
  */
 export class ToolCalls {
-  readonly #open = new Map<Call, string>();
+  readonly #open = new Map<ShownCall, string>();
 
   constructor(private readonly cwd: string) {}
 
-  begin(call: Call): SessionUpdate {
+  begin(call: ShownCall): SessionUpdate {
     const { agent, tool, subject } = call;
     const toolCallId = crypto.randomUUID();
     this.#open.set(call, toolCallId);
@@ -79,7 +79,7 @@ export class ToolCalls {
     };
   }
 
-  #find(agent: string, fits: (call: Call) => boolean): [Call, string] | undefined {
+  #find(agent: string, fits: (call: ShownCall) => boolean): [ShownCall, string] | undefined {
     return [...this.#open].findLast(([call]) => call.agent === agent && fits(call));
   }
 

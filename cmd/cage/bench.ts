@@ -1,6 +1,6 @@
 import { invalid, jsonLines, readText } from "../../lib/base/mod.ts";
 import { type Action, CAGES, type Facts, judge, parseOnly } from "../../lib/caging/mod.ts";
-import { openJudge } from "../../lib/executor/mod.ts";
+import { factsOfNewSession } from "../../lib/executor/mod.ts";
 import { openProject } from "../../lib/repository/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { report, table } from "../cli/io.ts";
@@ -56,7 +56,7 @@ export async function bench(file: string | undefined, flags: CommonFlags): Promi
   if (actions.length === 0) {
     throw invalid(`${file} is missing or empty. Give it lines of {"tool","arguments"}.`);
   }
-  const factsFor = openJudge(project, flags.allow);
+  const factsFor = factsOfNewSession(project, flags.allow);
   // The Goal cages are timed on a goal with nothing in the way, as in most steps.
   const goal = {
     openQuestions: [],

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checked, invalid, messageOf, parseJson } from "../../lib/base/mod.ts";
 import { type Action, CAGES, judge, quote } from "../../lib/caging/mod.ts";
-import { openJudge, validate } from "../../lib/executor/mod.ts";
+import { factsOfNewSession, validate } from "../../lib/executor/mod.ts";
 import { Artifacts } from "../../lib/log/mod.ts";
 import { openProject } from "../../lib/repository/mod.ts";
 import { workspaceTools } from "../../lib/tools/mod.ts";
@@ -49,7 +49,7 @@ export async function check(
   }
   const project = await openProject(terraOptions(flags));
   project.notices.forEach(printError);
-  const factsFor = openJudge(project, flags.allow);
+  const factsFor = factsOfNewSession(project, flags.allow);
   const verdictOn = (action: Action) => {
     const { verdict, cage, reason } = judge(action, factsFor(action));
     return { verdict, cage, reason };

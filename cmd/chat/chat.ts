@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { EXIT_CODES, plain } from "../../lib/base/mod.ts";
-import { Repository, type TerraOptions } from "../../lib/repository/mod.ts";
 import { lacksProvider, Terra } from "../../lib/session/mod.ts";
 import { type CommonFlags, resumeOf, terraOptions } from "../cli/flags.ts";
 import { onExit } from "../cli/io.ts";
@@ -13,28 +12,31 @@ import { Repl } from "./repl.ts";
 import { TerminalConsole } from "./terminal.ts";
 
 export async function chat(message: string | undefined, flags: CommonFlags): Promise<number> {
-  const here = new Repository({});
+  const terra = new Terra(terraOptions(flags));
+  const here = terra.repository;
+  const opened: { repl?: Repl } = {};
+  const completer = (line: string): [string[], string] =>
+    opened.repl ? complete(line, opened.repl.session, cwd) : [[], line];
   const { terraHome, id, cwd } = here.places;
   const terminal = process.stdin.isTTY && process.stdout.isTTY
-    ? new TerminalConsole(join(terraHome, "history", id))
+    ? new TerminalConsole(join(terraHome, "history", id), completer)
     : undefined;
   const console = terminal ?? pipedConsole();
-  const front = {
+  const frontend = {
     bus: renderer(console.screen),
     approver: consoleApprover(console),
     onOutput: console.screen.peek?.bind(console.screen),
   };
-  const open = async (options: TerraOptions) => {
-    const terra = new Terra(options);
-    return { terra, session: await terra.openSession({ ...front, resume: resumeOf(flags) }) };
-  };
-  const { terra, session } = await open(terraOptions(flags)).catch(async (error) => {
+  let repository = here;
+  const open = (resume?: string | true) => terra.openSession({ ...frontend, repository, resume });
+  const session = await open(resumeOf(flags)).catch(async (error) => {
     if (!terminal || !lacksProvider(error)) throw error;
-    return open({ ...terraOptions(flags), provider: await pickProvider(console, here) });
+    repository = here.withOptions({ provider: await pickProvider(console, here) });
+    return open(resumeOf(flags));
   });
-  const repl = new Repl(session, console, (resume) => terra.openSession({ ...front, resume }));
+  const repl = opened.repl = new Repl(session, console, open);
   onExit(() => repl.session.kill());
-  if (terminal) terminal.complete = (line) => complete(line, repl.session, cwd);
+
   console.screen.line(console.screen.style.dim(plain(await session.greeting())));
   await repl.run(message, flags.propose);
   await repl.session.close();

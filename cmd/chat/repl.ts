@@ -1,6 +1,6 @@
 import { clip, messageOf, plain, type Result } from "../../lib/base/mod.ts";
 import {
-  type Front,
+  type Frontend,
   isCommandLine,
   type Output,
   type Session,
@@ -15,7 +15,7 @@ const MOST_SUBMITTED = 16;
 const NARROW = 64;
 
 /** Reads lines, gives each to the session, and shows what comes of it. */
-export class Repl implements Front {
+export class Repl implements Frontend {
   readonly local = true;
   lastStatus: Result["status"] = "done";
   #quitting = false;

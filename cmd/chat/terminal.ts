@@ -22,7 +22,7 @@ export class TerminalConsole implements Console, Screen {
   readonly style = styleFor(process.stdout);
   readonly screen = this;
   readonly onTerminal = true;
-  complete: (line: string) => [string[], string] = (line) => [[], line];
+
   readonly #editor: LineEditor;
   readonly #reply = new MarkdownStream(this.style, () => this.columns);
   readonly #queued: TypedLine[] = [];
@@ -33,13 +33,13 @@ export class TerminalConsole implements Console, Screen {
   #closed = false;
   #interrupts = 0;
 
-  constructor(historyFile: string) {
+  constructor(historyFile: string, complete: (line: string) => [string[], string]) {
     this.#editor = new LineEditor(historyFile, {
       line: (line) => this.#onLine(line),
       interrupt: () => this.#interrupt(),
       escape: () => this.#work?.controller.abort(),
       redraw: () => this.#draw(),
-      complete: (line) => this.complete(line),
+      complete,
       close: () => {
         this.#closed = true;
         this.#work?.controller.abort();

@@ -41,7 +41,7 @@ export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOption
 
 /** The flag that would let this change through, if there is one. */
 export function adviceOn(
-  { verdict, tampered, broken = [], still_failing = [], tests }: Verification,
+  { verdict, tampered, broken, still_failing, tests }: Verification,
   flags: ProofFlags,
 ): string | undefined {
   if (tampered.length > 0) return "To accept changed tests, pass --allow-test-changes GLOB.";

@@ -1,6 +1,6 @@
 import { listed, type Result } from "../../lib/base/mod.ts";
 import type { RunningExtension } from "../../lib/plugins/terva/host/mod.ts";
-import type { Front, Output, Session, SessionStart, Terra } from "../../lib/session/mod.ts";
+import type { Frontend, Output, Session, SessionStart, Terra } from "../../lib/session/mod.ts";
 import { undoText } from "../render/changes.ts";
 import type { Pairing } from "./pairing.ts";
 
@@ -71,14 +71,14 @@ export class Conversations {
   ): Promise<string> {
     const session = await this.#sessionFor(chat, borrowed);
     const messages: string[] = [];
-    const front: Front = {
+    const frontend: Frontend = {
       local: false,
       show: (output) => void messages.push(asMessage(output)),
       ask: () => Promise.resolve(undefined),
     };
     await session.submit(
       { text: withoutBotName(text) || "See the attachment.", attached },
-      front,
+      frontend,
       signal,
     );
     return messages.join("\n") || "Done.";

@@ -75,7 +75,7 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   await new TaskWorker({
     backlog,
     jobs: 4,
-    options: terra.options,
+    terra,
     limits: {},
     onEnd,
     onTrouble: printError,
@@ -88,7 +88,7 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   say(`$ terra tasks merge ${tasks.slice(0, 3).map(({ id }) => id).join(" ")}`);
   for (const task of tasks.slice(0, 3)) {
     const { id, summary } = await mergeTask(task, {
-      terra,
+      repository: terra.repository,
       backlog,
       force: false,
       bus: nullBus,

@@ -15,15 +15,16 @@ import {
   type TrialPlan,
   writeResults,
 } from "../../lib/eval/mod.ts";
+import { Terra } from "../../lib/session/mod.ts";
 import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
 import { printError, report } from "../cli/io.ts";
 import { each } from "./each.ts";
 import { describeResults } from "./report.ts";
 
-type Flags = CommonFlags & { jobs: string };
+type EvalFlags = CommonFlags & { jobs: string };
 
 /** A task is a stranger's, so no question of its run is answered. */
-const trialOptions = (flags: Flags) => terraOptions({ ...flags, yes: false });
+const trialOptions = (flags: EvalFlags) => terraOptions({ ...flags, yes: false });
 
 const upTo = (most: number, given: string, flag: string) =>
   checked(z.coerce.number().int().min(1).max(most), given, flag);
@@ -33,7 +34,7 @@ const resultsFile = (folder: string, { results }: { results?: string }) =>
 
 export async function mine(
   folder: string,
-  flags: Flags & { check: string; last: string },
+  flags: EvalFlags & { check: string; last: string },
 ): Promise<number> {
   const past = await Past.open(".", flags.check, trialOptions(flags));
   const { outcomes: commits, interrupted } = await each({
@@ -54,7 +55,7 @@ export async function mine(
   return tasks > 0 ? 0 : 1;
 }
 
-export async function check(folder: string, flags: Flags): Promise<number> {
+export async function check(folder: string, flags: EvalFlags): Promise<number> {
   const { outcomes: tasks, interrupted } = await each({
     items: loadTasks(folder),
     jobs: jobsOf(flags),
@@ -76,12 +77,12 @@ const progressOf = ({ id, success, status, error }: Trial) =>
     error ? `: ${error}` : ""
   }`;
 
-export async function smoke(folder: string, flags: Flags): Promise<number> {
+export async function smoke(folder: string, flags: EvalFlags): Promise<number> {
+  const terra = new Terra(trialOptions(flags));
   const { outcomes, interrupted } = await each({
     items: loadTasks(folder),
     jobs: jobsOf(flags),
-    work: (task, signal) =>
-      runTrial({ task, model: undefined, repeat: 1 }, trialOptions(flags), true, signal),
+    work: (task, signal) => runTrial({ task, model: undefined, repeat: 1 }, terra, true, signal),
     onDone: progressOf,
   });
   report(flags, summaryOfTrials(outcomes), describeResults);
@@ -104,10 +105,10 @@ const isTrialOf = ({ task, model, repeat }: TrialPlan, trial: Trial) =>
 export async function run(
   folder: string,
   models: string[],
-  flags: Flags & { results?: string; repeats: string },
+  flags: EvalFlags & { results?: string; repeats: string },
 ): Promise<number> {
   const file = resultsFile(folder, flags);
-  const options = trialOptions(flags);
+  const terra = new Terra(trialOptions(flags));
   const named = models.length > 0 ? [...new Set(models)] : [undefined];
   const plans = plansFor(folder, named, upTo(100, flags.repeats, "--repeats"));
   const earlier = readResults(file);
@@ -128,7 +129,7 @@ export async function run(
   const { interrupted } = await each({
     items: plans.filter((plan) => !trials.some((trial) => isTrialOf(plan, trial))),
     jobs: jobsOf(flags),
-    work: (plan, signal) => runTrial(plan, options, false, signal),
+    work: (plan, signal) => runTrial(plan, terra, false, signal),
     onDone(trial) {
       trials.push(trial);
       if (wasAnswered()) writeResults(file, summaryOfTrials(trials, false));

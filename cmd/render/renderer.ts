@@ -7,7 +7,7 @@ const SHORT_DIFF = 14;
 const TAIL_LINES = 8;
 const LEVELS = ["debug", "info", "warn", "error"];
 
-/** Where lines go. A front with a prompt keeps it below them. */
+/** Where lines go. A frontend with a prompt keeps it below them. */
 export interface Screen {
   readonly style: Style;
   readonly columns: number;

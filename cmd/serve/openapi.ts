@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Route } from "./routes.ts";
+import type { HttpRoute } from "./routes.ts";
 import { problem } from "./shapes.ts";
 
 const ERRORS = {
@@ -22,7 +22,7 @@ const response = (description: string, shape: z.ZodType, type = "application/jso
   content: { [type]: { schema: jsonSchema(shape) } },
 });
 
-function operation({ method, path, summary, input, output, status }: Route) {
+function operation({ method, path, summary, input, output, status }: HttpRoute) {
   const schema = jsonSchema(input);
   const query = Object.entries(method === "post" ? {} : schema.properties ?? {}).map((
     [name, own],
@@ -56,7 +56,7 @@ function operation({ method, path, summary, input, output, status }: Route) {
   };
 }
 
-export const openApi = (routes: Route[]): object => ({
+export const openApi = (routes: HttpRoute[]): object => ({
   openapi: "3.1.0",
   info: { title: "Terra", version: "1" },
   components: { securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },

@@ -9,7 +9,7 @@ import { printError } from "../cli/io.ts";
 import * as shapes from "./shapes.ts";
 
 /** The same schemas check a request, type its answer, and describe both in the OpenAPI document. */
-export interface Route<Input = unknown, Output = unknown> {
+export interface HttpRoute<Input = unknown, Output = unknown> {
   method: "get" | "post" | "delete";
   path: string;
   summary: string;
@@ -21,12 +21,12 @@ export interface Route<Input = unknown, Output = unknown> {
     input: Input,
     id: string,
     request: Request,
-  ): Reply<NoInfer<Output>> | Promise<Reply<NoInfer<Output>>>;
+  ): RouteReply<NoInfer<Output>> | Promise<RouteReply<NoInfer<Output>>>;
 }
 
-type Reply<Output> = Output | Response;
+type RouteReply<Output> = Output | Response;
 
-const route = <Input, Output>(definition: Route<Input, Output>): Route => definition;
+const route = <Input, Output>(definition: HttpRoute<Input, Output>): HttpRoute => definition;
 const none = z.object({});
 const words = z.string().trim().regex(/\S/, "must not be empty");
 const stored = (most: number) =>
@@ -58,7 +58,7 @@ function eventStream(queue: TaskService, id: string, request: Request): Response
   });
 }
 
-export function routes(queue: TaskService, repository: Repository): Route[] {
+export function routes(queue: TaskService, repository: Repository): HttpRoute[] {
   const noTask = () => problem(404, "There is no such task.");
   return [
     route({

@@ -1,6 +1,6 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import { bodyLimit } from "hono/body-limit";
 import { Hono } from "hono/tiny";
-import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as z from "zod";
 import {
   checked,
@@ -17,13 +17,13 @@ import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
 import { printError, printJson } from "../cli/io.ts";
 import { interruption, starting } from "../cli/signals.ts";
 import { openApi } from "./openapi.ts";
-import { problem, type Route, routes } from "./routes.ts";
+import { type HttpRoute, problem, routes } from "./routes.ts";
 
 const BODY_LIMIT = 1024 * 1024;
 
 const digest = (text: string) => Buffer.from(hashOf(text));
 
-function application(all: Route[], token: string, port: () => number | undefined): Hono {
+function application(all: HttpRoute[], token: string, port: () => number | undefined): Hono {
   const app = new Hono();
   app.use(async ({ req }, next) => {
     // A web page can reach loopback, by its own name or through DNS rebinding.

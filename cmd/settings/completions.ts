@@ -15,7 +15,7 @@ const VALUES: Record<string, readonly string[]> = {
 };
 
 /** What may be typed after a command such as `terra memory add`. */
-interface Place {
+interface CommandPlace {
   path: string;
   words: string[];
   options: readonly Option[];
@@ -28,7 +28,7 @@ function* placesIn(
   command: Command,
   path = "terra",
   inherited: readonly Option[] = [],
-): Generator<Place> {
+): Generator<CommandPlace> {
   const options = [...inherited, ...command.options];
   const operands = path === "terra completions"
     ? SHELLS
@@ -42,7 +42,7 @@ function* placesIn(
 /** Each row is what the line may end in, and the words that may follow. */
 type Rows = [ending: string, words: readonly string[]][];
 
-function rowsOf(places: Place[]): Rows {
+function rowsOf(places: CommandPlace[]): Rows {
   const valued = new Set(
     places.flatMap(({ options }) => namesOf(options.filter(({ required }) => required))),
   );

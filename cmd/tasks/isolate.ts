@@ -35,7 +35,7 @@ export async function runNow(
   const worker = new TaskWorker({
     backlog,
     jobs: 1,
-    options: terra.options,
+    terra,
     limits: {},
     onEvent: (_, event) => bus.emit(event),
     onTrouble: printError,

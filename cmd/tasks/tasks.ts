@@ -1,6 +1,6 @@
 import { clip, count, EXIT_CODES, invalid, readText, TerraError } from "../../lib/base/mod.ts";
 import { changesBetween, gitTop } from "../../lib/git/mod.ts";
-import { Terra } from "../../lib/session/mod.ts";
+import { Repository } from "../../lib/repository/mod.ts";
 import {
   Backlog,
   branchOf,
@@ -22,7 +22,7 @@ import { styleFor } from "../render/style.ts";
 import { requestOf, settingsOf, type TaskFlags, warnOfUncommitted } from "./request.ts";
 import { detailsOf, reportOf, standingOf } from "./wording.ts";
 
-const open = (flags: CommonFlags) => Backlog.open(new Terra(terraOptions(flags)).repository);
+const open = (flags: CommonFlags) => Backlog.open(new Repository(terraOptions(flags)));
 
 async function listIn(file: string): Promise<ReturnType<typeof parseTaskList>> {
   const text = file === "-"
@@ -100,14 +100,14 @@ export async function merge(
   ids: string[],
   flags: CommonFlags & { force?: boolean },
 ): Promise<number> {
-  const terra = new Terra(terraOptions(flags));
-  await using backlog = await Backlog.open(terra.repository);
+  const repository = new Repository(terraOptions(flags));
+  await using backlog = await Backlog.open(repository);
   gitTop(backlog.project.git);
   const tasks: Task[] = [];
   for (const id of ids) tasks.push((await backlog.find(id)).task);
   const screen = progressScreen(process.stderr, false);
   const parts = {
-    terra,
+    repository,
     backlog,
     force: Boolean(flags.force),
     bus: renderer(screen),

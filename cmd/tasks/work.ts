@@ -50,7 +50,7 @@ export async function work(
   const worker = new TaskWorker({
     backlog,
     jobs,
-    options: { ...terra.options, maxCost: undefined },
+    terra,
     limits: { max_cost: flags.maxCost ? project.settings.limits.max_cost : undefined },
     onStart: lines.onStart,
     onEnd(task, outcome) {

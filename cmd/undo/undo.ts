@@ -11,13 +11,13 @@ import { printError, printJson, report, write } from "../cli/io.ts";
 import { patch, undoText } from "../render/changes.ts";
 import { styleFor } from "../render/style.ts";
 
-interface Flags extends CommonFlags {
+interface UndoFlags extends CommonFlags {
   preview?: boolean;
   force?: boolean;
   unattributed?: boolean;
 }
 
-function conclude(outcome: UndoReport, verb: string, flags: Flags): number {
+function conclude(outcome: UndoReport, verb: string, flags: UndoFlags): number {
   const { files, conflicts, unsaved, unattributed = [], moved = null, warning } = outcome;
   const status = conflicts.length > 0 || moved ? "needs_input" : "done";
   report(
@@ -29,12 +29,12 @@ function conclude(outcome: UndoReport, verb: string, flags: Flags): number {
   return EXIT_CODES[warning ? "failed" : status];
 }
 
-function scopeOf(flags: Flags): { repository: Repository; session: string | undefined } {
+function scopeOf(flags: UndoFlags): { repository: Repository; session: string | undefined } {
   const repository = new Repository(terraOptions(flags));
   return { repository, session: namedSession(repository, resumeOf(flags)) };
 }
 
-export async function undo(paths: string[], flags: Flags): Promise<number> {
+export async function undo(paths: string[], flags: UndoFlags): Promise<number> {
   const { repository, session } = scopeOf(flags);
   const { preview, force, unattributed } = flags;
   const selection = {
@@ -51,7 +51,7 @@ export async function undo(paths: string[], flags: Flags): Promise<number> {
   );
 }
 
-export async function redo(flags: Flags): Promise<number> {
+export async function redo(flags: UndoFlags): Promise<number> {
   const { repository, session } = scopeOf(flags);
   return conclude(
     await withHistory(repository, (history) => history.redo(flags), session),
@@ -60,7 +60,7 @@ export async function redo(flags: Flags): Promise<number> {
   );
 }
 
-export async function diff(paths: string[], flags: Flags): Promise<void> {
+export async function diff(paths: string[], flags: UndoFlags): Promise<void> {
   const { repository, session } = scopeOf(flags);
   const files = await withHistory(repository, (history) => history.diff(paths), session);
   if (flags.asJson) printJson({ files });

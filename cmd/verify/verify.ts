@@ -7,7 +7,8 @@ import {
   summaryOfProof,
   verificationOf,
 } from "../../lib/proof/mod.ts";
-import { Terra } from "../../lib/session/mod.ts";
+import { Repository } from "../../lib/repository/mod.ts";
+import { verifyChange } from "../../lib/verify/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { onExit, print, printError, printJson } from "../cli/io.ts";
 import { adviceOn, type ProofFlags, proofOptions } from "../cli/proof_flags.ts";
@@ -43,8 +44,15 @@ export async function verify(flags: VerifyFlags): Promise<number> {
     bus: renderer(screen),
     signal,
     onStart: onExit,
+    async openReviewer() {
+      const { Terra } = await import("../../lib/session/mod.ts");
+      return new Terra(terraOptions(flags)).openSession({
+        bus: renderer(screen),
+        withoutPlugins: true,
+      });
+    },
   };
-  const verified = await new Terra(terraOptions(flags)).verify(options).catch((error) =>
+  const verified = await verifyChange(new Repository(terraOptions(flags)), options).catch((error) =>
     signal.aborted ? undefined : Promise.reject(error)
   );
   screen.endLine();

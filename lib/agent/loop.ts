@@ -1,6 +1,6 @@
 import type { EventBus, Status } from "../base/mod.ts";
 import type { Judgement } from "../caging/mod.ts";
-import type { Caller, Door, ToolOutput } from "../executor/mod.ts";
+import type { Caller, Executor, ToolOutput } from "../executor/mod.ts";
 import { unfinished } from "../log/mod.ts";
 import type { ToolCall } from "../model/mod.ts";
 import type { Model, Said } from "./model.ts";
@@ -38,7 +38,7 @@ export interface Supervisor {
 export interface Agent {
   caller: Caller;
   model: Model;
-  door: Door;
+  executor: Executor;
   watcher: Watcher;
   bus: EventBus;
   supervisors: readonly Supervisor[];
@@ -49,7 +49,7 @@ export interface Agent {
  * `signal` aborts.
  */
 export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending> {
-  const { caller, model, door, watcher, bus, supervisors } = agent;
+  const { caller, model, executor, watcher, bus, supervisors } = agent;
   for (let misfires = 0;;) {
     signal.throwIfAborted();
     const limit = await watcher.objection();
@@ -64,7 +64,7 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
     const { text, calls, cut, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
 
-    const judgement = await door.judgeReply(text, false, caller);
+    const judgement = await executor.judgeReply(text, false, caller);
     const misfire = misfireOf(judgement, { text, calls, cut });
     let shown = text;
     for (const supervisor of supervisors) {
@@ -130,24 +130,23 @@ async function conclude(
 
 /** Runs a step's calls in order; neighbours that only read run side by side. */
 async function act(
-  { caller, door, watcher, supervisors }: Agent,
+  { caller, executor, watcher, supervisors }: Agent,
   text: string,
   calls: ToolCall[],
   signal: AbortSignal,
 ) {
   const outputs: ToolOutput[] = [];
+  const prepared = calls.map((call) => ({ call, ready: executor.prepare(call, caller, signal) }));
   const nudges = new Set<string | undefined>();
   while (outputs.length < calls.length) {
-    const rest = calls.slice(outputs.length);
-    const writer = rest.length === 1 ? 0 : rest.findIndex((call) => !door.onlyReads(call, caller));
+    const rest = prepared.slice(outputs.length);
+    const writer = rest.findIndex(({ ready }) => ready.action.kind !== "read");
     const batch = rest.slice(0, writer < 0 ? undefined : Math.max(writer, 1));
-    const mark = door.changeMark();
+    const mark = executor.changeMark();
     const skipped = signal.aborted || outputs.some(({ question }) => question);
-    const results = await Promise.all(batch.map(async (call) => ({
+    const results = await Promise.all(batch.map(async ({ call, ready }) => ({
       call,
-      output: skipped
-        ? { text: unfinished(false), error: true }
-        : await door.execute(call, caller, signal),
+      output: skipped ? { text: unfinished(false), error: true } : await executor.execute(ready),
     })));
     for (const { call, output } of results) {
       const { text, error, images }: ToolOutput = output;
@@ -158,7 +157,7 @@ async function act(
         error: error || undefined,
         images: images?.length ? images : undefined,
       });
-      nudges.add(watcher.observe(call, output, door.changeMark() !== mark));
+      nudges.add(watcher.observe(call, output, executor.changeMark() !== mark));
       outputs.push(output);
     }
   }

@@ -10,6 +10,7 @@ import {
 import type { Caller } from "../executor/mod.ts";
 import type { Artifacts, HistoryMessage } from "../log/mod.ts";
 import {
+  lowerWindow,
   type Provider,
   ProviderError,
   type Reply,
@@ -17,6 +18,7 @@ import {
   textOf,
   type ToolCall,
   type ToolSchema,
+  windowOf,
   withoutImages,
   withText,
 } from "../model/mod.ts";
@@ -125,8 +127,8 @@ export class Model {
     signal: AbortSignal,
     {
       always = false,
-      to = this.parts.provider().window * COMPACT_TO,
-      most = this.parts.provider().window * FULLEST,
+      to = windowOf(this.parts.provider()) * COMPACT_TO,
+      most = windowOf(this.parts.provider()) * FULLEST,
     } = {},
   ): Promise<boolean> {
     const { caller: { log }, artifacts, keepSummary: keep } = this.parts;
@@ -187,7 +189,7 @@ export class Model {
       this.#settlePrefix();
       const fewer = withFewerImages(this.parts.caller.log.state.messages);
       if (fewer) this.#rewrite(fewer, "dropping old images");
-      const isFull = this.contextUse > Math.max(provider.window * COMPACT_AT, this.#floor * 1.1);
+      const isFull = this.contextUse > Math.max(windowOf(provider) * COMPACT_AT, this.#floor * 1.1);
       if (isFull && overflows === 0) await this.compact(signal);
       try {
         return await this.#request(signal);
@@ -208,10 +210,8 @@ export class Model {
 
   async #shrink(error: ProviderError, signal: AbortSignal): Promise<boolean> {
     const provider = this.parts.provider();
-    if (!error.window) {
-      provider.window = Math.min(provider.window, Math.floor(this.contextUse * 0.9));
-    }
-    const to = Math.min(provider.window * COMPACT_TO, this.contextUse * 0.6);
+    if (!error.window) lowerWindow(provider, Math.floor(this.contextUse * 0.9));
+    const to = Math.min(windowOf(provider) * COMPACT_TO, this.contextUse * 0.6);
     return await this.compact(signal, { to }) ||
       await this.compact(signal, { to, most: to, always: true });
   }
@@ -249,6 +249,7 @@ export class Model {
     let checked = 0;
     const reply = await provider().complete({
       agent: actor.role,
+      subAgent: actor.role === "main" ? undefined : `${log.id} ${actor.name}`,
       system: prefix.system,
       tools: prefix.tools,
       messages,

@@ -14,6 +14,7 @@ export {
   tempSibling,
   writeAtomic,
 } from "./disk/files.ts";
+export { Lease } from "./disk/lease.ts";
 export { awaitLock, type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram, trustedPath } from "./disk/programs.ts";
 export { hasRoom, NO_ROOM, Room } from "./disk/room.ts";
@@ -35,7 +36,8 @@ export {
 } from "./outcome.ts";
 export { changeKind, changesAsText, type FileChange, unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
-export { frontMatter, listItems } from "./text/markdown.ts";
+export { type ListItem, listItems, listItemsIn } from "./text/list_items.ts";
+export { frontMatter } from "./text/markdown.ts";
 export { Masker } from "./text/secrets.ts";
 export { asFinallyShown } from "./text/terminal.ts";
 export { estimateTokens } from "./text/tokens.ts";

@@ -19,13 +19,9 @@ export interface Refusal {
   reason: string;
 }
 
-/**
- * Terra always sets every key. Those that 0.1.0 lacked are optional, so that programs which build
- * one still compile.
- */
-export interface Verification extends Partial<Omit<Findings, "verdict">> {
+export interface Verification extends Omit<Findings, "verdict"> {
   /** `null` until there is a verdict on the files as they are now. */
-  verdict?: ProofVerdict | null;
+  verdict: ProofVerdict | null;
   command: string;
   passed: boolean;
   /** `null` when the baseline was skipped. */

@@ -1,9 +1,10 @@
-import { copyFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
-import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../base/mod.ts";
-import { type Isolation, type PathPolicy, realPath } from "../config/mod.ts";
+import { mkdirSync, readdirSync } from "node:fs";
+import { join, relative } from "node:path";
+import { foldersAbove, isWithin, removeTree, stat } from "../base/mod.ts";
+import { type PathPolicy, realPath } from "../config/mod.ts";
 import type { Git } from "../git/mod.ts";
 import { CACHE_FOLDER, type Tree } from "../workspace/mod.ts";
+import { copyEntry, copyFolder } from "./copy.ts";
 
 /** A folder with fewer entries is copied, which is cheaper than a mount in every command. */
 const FEW_ENTRIES = 200;
@@ -26,24 +27,6 @@ function isSmall(folder: string): boolean {
 }
 
 /**
- * With reflinks where the file system has them. `from` is a folder, and `to` gets what is in it.
- */
-async function copyFolder(from: string, to: string): Promise<void> {
-  mkdirSync(to, { recursive: true });
-  const flags = process.platform === "linux"
-    ? ["-a", "--no-preserve=ownership", "--reflink=auto"]
-    : ["-Rpc"];
-  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
-    env: {},
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  const said = await child.stderr.text();
-  if (await child.exited !== 0) {
-    throw new TerraError(`Cannot copy ${from} for the task: ${clip(said, 300)}`);
-  }
-}
-
-/**
  * What a build needs and no commit has: ignored files and folders, and submodules. Relative to
  * git's top folder.
  */
@@ -62,7 +45,7 @@ export async function listIgnored({ git }: { git: Git }, top: string): Promise<s
   ];
   const paths = (await git.call(ignored, { cwd: top })).toString().split("\0");
   const modules = stat(join(top, ".gitmodules")) &&
-    git.run(["config", "-z", "-f", ".gitmodules", "--get-regexp", String.raw`\.path$`], top);
+    git.ask(["config", "-z", "-f", ".gitmodules", "--get-regexp", String.raw`\.path$`], top);
   const submodules = (modules || "").split("\0").map((entry) => entry.split("\n")[1] ?? "")
     .filter((path) =>
       path && realPath(path, top).real === join(top, path) && stat(join(top, path, ".git")) &&
@@ -93,9 +76,7 @@ export async function lend(
       (!stat(to) || (stat(to)?.isDirectory() && readdirSync(to).length === 0));
     if (!info || !isFree) continue;
     if (!info.isDirectory()) {
-      if (info.size <= FEW_BYTES && (info.isFile() || info.isSymbolicLink())) {
-        cpSync(from, to, { verbatimSymlinks: true, preserveTimestamps: true });
-      }
+      if (info.size <= FEW_BYTES) copyEntry(origin, top, path);
       continue;
     }
     // Only on disk can the checkout see, and so hide, what is guarded.
@@ -110,52 +91,8 @@ export async function lend(
     }
     mkdirSync(to, { recursive: true });
     // By this file Terra knows a virtual environment.
-    if (stat(join(from, "pyvenv.cfg"))?.isFile()) {
-      copyFileSync(
-        join(from, "pyvenv.cfg"),
-        join(to, "pyvenv.cfg"),
-      );
-    }
+    copyEntry(from, to, "pyvenv.cfg");
     borrowed.push(path);
   }
   return borrowed;
-}
-
-const matching = (cwd: string, patterns: string[]) =>
-  patterns.flatMap((
-    pattern,
-  ) => [...new Bun.Glob(pattern).scanSync({ cwd, dot: true, absolute: true })]);
-
-/**
- * An editable install and a script's first line name the user's folder, whose code is not the one
- * under test.
- */
-function repoint(environment: string, origin: string, top: string): void {
-  for (
-    const file of matching(environment, [
-      "bin/*",
-      "lib/*/site-packages/*.{pth,egg-link}",
-      "lib/*/site-packages/__editable__*.py",
-    ])
-  ) {
-    const content = (stat(file)?.size ?? Infinity) < 1_000_000 && stat(file)?.isFile()
-      ? readFileSync(file)
-      : undefined;
-    if (content?.includes(origin) && !content.includes(0)) {
-      writeFileSync(file, content.toString().replaceAll(origin, top));
-    }
-  }
-}
-
-export async function copyBorrowed(
-  isolation: Isolation | undefined,
-  isMounted: boolean,
-): Promise<void> {
-  if (!isolation) return;
-  const { origin, top, borrowed } = isolation;
-  for (const path of borrowed.splice(0)) await copyFolder(join(origin, path), join(top, path));
-  if (isMounted) return;
-  for (const mark of matching(top, ["*/pyvenv.cfg", "*/*/pyvenv.cfg", "*/*/*/pyvenv.cfg"])) {
-    repoint(dirname(mark), origin, top);
-  }
 }

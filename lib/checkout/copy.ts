@@ -3,102 +3,133 @@ import {
   copyFileSync,
   lutimesSync,
   mkdirSync,
-  readdirSync,
   readFileSync,
   readlinkSync,
-  statfsSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { basename, join } from "node:path";
-import { isWithin, stat, TerraError } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
+import { basename, dirname, join } from "node:path";
+import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../base/mod.ts";
+import { nativePath, type Tree } from "../workspace/mod.ts";
+import { makeGitFolder, objectsOf } from "./git_folder.ts";
+// Every copy of a tree is made here: for tasks, workers, trials and the runs of a check.
 
-const MOST_FILES = 1_000_000;
-
-interface Copying {
-  policy: PathPolicy;
-  to: string;
-  /** It will be run where it lies, and not at the workspace's path. */
-  unmounted: boolean;
-  /** The bytes that may still be written. Half of the disk stays free. */
-  room: number;
-  files: number;
-  signal: AbortSignal;
-}
-
-/** Borrows git's objects in place of copying them. */
-function borrowObjects(objects: string, target: string): void {
-  mkdirSync(join(target, "info"), { recursive: true });
-  writeFileSync(join(target, "info/alternates"), `${objects}\n`);
-}
-
-function isLeftOut(path: string, { policy, unmounted }: Copying): boolean {
-  const source = join(policy.workspace, path);
-  const name = basename(path);
-  // The sandbox mounts git's folder for itself. Unmounted, a pointer to one would lead to the
-  // user's.
-  if (name === ".git") return !unmounted || !stat(source)?.isDirectory();
-  if (name === ".terra") return true;
-  // Such a build folder names the workspace's path, and would build there.
-  return unmounted && stat(join(source, "CMakeCache.txt")) !== undefined &&
-    !stat(join(source, "CMakeLists.txt"));
+/** Copies what is in the folder `from` into `to`, with reflinks where the file system has them. */
+export async function copyFolder(from: string, to: string, signal?: AbortSignal): Promise<void> {
+  mkdirSync(to, { recursive: true });
+  const flags = process.platform === "linux"
+    ? ["-a", "--no-preserve=ownership", "--reflink=auto"]
+    : ["-Rpc"];
+  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
+    env: {},
+    stdio: ["ignore", "ignore", "pipe"],
+    signal,
+  });
+  const said = await child.stderr.text();
+  if (await child.exited !== 0) throw new TerraError(`Cannot copy ${from}: ${clip(said, 300)}`);
 }
 
 /**
- * An editable install, and a script in a virtual environment, lead back to the workspace by its
- * path.
+ * Copies one file, link or empty folder, with its times, since builds go by them. A link that is
+ * in the way is replaced, since it could lead out of the copy.
  */
-const NAMES_WORKSPACE =
-  /\/site-packages\/[^/]*(\.pth|\.egg-link|__editable__[^/]*\.py)$|(^|\/)\.?venv\/bin\/[^/]+$/;
-
-function copyFile(path: string, size: number, copying: Copying): void {
-  const { policy: { workspace }, to, unmounted } = copying;
-  copying.room -= size;
-  if (copying.room < 0) {
-    throw new TerraError("a copy of the workspace would fill half of the free disk");
-  }
-  copyFileSync(join(workspace, path), join(to, path), constants.COPYFILE_FICLONE);
-  if (!unmounted || !NAMES_WORKSPACE.test(path) || size > 100_000) return;
-  const text = readFileSync(join(to, path), "latin1");
-  if (!text.includes("\0")) writeFileSync(join(to, path), text.replaceAll(workspace, to), "latin1");
-}
-
-async function copyEntry(path: string, copying: Copying): Promise<void> {
-  const { policy: { workspace }, to, unmounted, signal } = copying;
-  const [source, target] = [join(workspace, path), join(to, path)];
+export function copyEntry(from: string, to: string, path: string): void {
+  const [source, target] = [from, to].map((top) => nativePath(join(top, path))) as [string, string];
   const info = stat(source);
-  if (++copying.files > MOST_FILES) {
-    throw new TerraError("the workspace has more than a million files to copy");
+  for (const folder of foldersAbove(info?.isDirectory() ? `${path}/` : path)) {
+    const native = nativePath(join(to, folder));
+    if (stat(native)?.isDirectory()) continue;
+    rmSync(native, { force: true });
+    mkdirSync(native);
   }
-  if (copying.files % 1000 === 0) await new Promise(setImmediate);
-  signal.throwIfAborted();
-  if (!info || isLeftOut(path, copying)) return;
-  if (path.endsWith(".git/objects")) return borrowObjects(source, target);
-  if (info.isSymbolicLink()) {
-    const leadsTo = readlinkSync(source);
-    symlinkSync(
-      unmounted && isWithin(leadsTo, workspace) ? to + leadsTo.slice(workspace.length) : leadsTo,
-      target,
-    );
-  } else if (info.isDirectory()) {
-    mkdirSync(target);
-    for (const name of readdirSync(source)) await copyEntry(join(path, name), copying);
-  } else if (info.isFile()) copyFile(path, info.size, copying);
-  else return;
-  // Builds go by these times.
+  if (!info?.isFile() && !info?.isSymbolicLink()) return;
+  if (stat(target)) rmSync(target, { recursive: true });
+  if (info.isFile()) copyFileSync(source, target, constants.COPYFILE_FICLONE);
+  else symlinkSync(readlinkSync(source, "buffer"), target);
   lutimesSync(target, info.atimeMs / 1000, info.mtimeMs / 1000);
 }
 
-/** Copies the workspace, with its ignored folders, to the new folder `to`. */
+/** Copies the files that are not ignored, and the ignored ones that lie among them. */
+export async function copyFiles(tree: Tree, to: string, signal?: AbortSignal): Promise<void> {
+  mkdirSync(to, { recursive: true });
+  const paths = tree.walk().flatMap(({ folders, files, ignoredFiles }) => [
+    ...folders,
+    ...files,
+    ...ignoredFiles,
+  ]);
+  for (const [at, path] of paths.entries()) {
+    if (at % 1000 === 0) await new Promise(setImmediate);
+    signal?.throwIfAborted();
+    if (tree.policy.guardOf(path) !== "terra") copyEntry(tree.policy.workspace, to, path);
+  }
+}
+
+const matching = (cwd: string, pattern: string) => [
+  ...new Bun.Glob(pattern).scanSync({ cwd, dot: true, absolute: true, onlyFiles: false }),
+];
+
+/** An editable install and a script's first line name the folder that they were installed in. */
+const NAMING_THE_PROJECT = [
+  "bin/*",
+  "lib/*/site-packages/*.{pth,egg-link}",
+  "lib/*/site-packages/__editable__*.py",
+];
+
+function repoint(path: string, origin: string, top: string): void {
+  const info = stat(path);
+  if (info?.isSymbolicLink() && isWithin(readlinkSync(path), origin)) {
+    const target = top + readlinkSync(path).slice(origin.length);
+    rmSync(path);
+    symlinkSync(target, path);
+  }
+  const text = info?.isFile() && info.size < 1_000_000 ? readFileSync(path, "latin1") : "";
+  const [old, now] = [origin, top].map((folder) => Buffer.from(folder).toString("latin1"));
+  if (old && now && text.includes(old) && !text.includes("\0")) {
+    writeFileSync(path, text.replaceAll(old, () => now), "latin1");
+  }
+}
+
+/**
+ * For a copy that commands see at its own path, and not at the user's. What still named the user's
+ * folder would load the code there, or build there.
+ */
+export function relocate(top: string, origin: string, ignoredFolders: readonly string[]): void {
+  for (const folder of ignoredFolders.map((path) => join(top, path))) {
+    if (!stat(folder)?.isDirectory()) continue;
+    const isCMakeBuild = stat(join(folder, "CMakeCache.txt")) &&
+      !stat(join(folder, "CMakeLists.txt"));
+    if (isCMakeBuild) removeTree(folder);
+    else if (basename(folder) === "node_modules") {
+      const links = [...matching(folder, "*"), ...matching(folder, "@*/*")];
+      for (const link of links.filter((path) => stat(path)?.isSymbolicLink())) {
+        repoint(link, origin, top);
+      }
+    } else {
+      const marks = [...matching(folder, "pyvenv.cfg"), ...matching(folder, "*/pyvenv.cfg")];
+      const files = marks.flatMap((mark) =>
+        NAMING_THE_PROJECT.flatMap((pattern) => matching(dirname(mark), pattern))
+      );
+      for (const file of files) repoint(file, origin, top);
+    }
+  }
+}
+
+/** The whole workspace, with its ignored folders. Unless it is `mounted`, it runs where it lies. */
 export async function copyWorkspace(
-  policy: PathPolicy,
+  tree: Tree,
   to: string,
-  unmounted: boolean,
+  mounted: boolean,
   signal: AbortSignal,
 ): Promise<void> {
-  mkdirSync(to);
-  const { bavail, bsize } = statfsSync(to);
-  const copying = { policy, to, unmounted, signal, room: bavail * bsize / 2, files: 0 };
-  for (const name of readdirSync(policy.workspace)) await copyEntry(name, copying);
+  const { git, policy: { workspace } } = tree;
+  await copyFiles(tree, to, signal);
+  const ignored = tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders);
+  for (const path of ignored) await copyFolder(join(workspace, path), join(to, path), signal);
+  if (mounted) return;
+  relocate(to, workspace, ignored);
+  const head = git.top === workspace && git.commitOf("HEAD");
+  if (!head) return;
+  await makeGitFolder(git, to, { commit: head, branch: "check", objects: objectsOf(git) });
+  await git.call(["read-tree", head], { cwd: to });
 }

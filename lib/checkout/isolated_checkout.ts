@@ -4,21 +4,19 @@ import { basename, dirname, join, relative } from "node:path";
 import {
   invalid,
   isWithin,
-  type Lock,
+  Lease,
   removeTree,
   stat,
   TerraError,
-  tryLock,
   writeAtomic,
 } from "../base/mod.ts";
 import { type Isolation, type Places, realPath, type Rules } from "../config/mod.ts";
 import { Git, gitTop } from "../git/mod.ts";
 import { type Project, surveyWorkspace } from "../workspace/mod.ts";
 import { lend, listIgnored } from "./borrow.ts";
+import { copyFiles, copyFolder, relocate } from "./copy.ts";
+import { makeGitFolder, objectsOf } from "./git_folder.ts";
 
-/** Of the user's settings, what the checkout's own git should go by. */
-const COPIED_SETTINGS =
-  /^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase)|extensions\.objectformat|filter\.lfs\.\w+)$/;
 const WHOLE_TREE = [
   "core.sparseCheckout=false",
   "core.splitIndex=false",
@@ -32,100 +30,30 @@ export const checkoutsFolder = ({ terraHome }: Pick<Places, "terraHome">): strin
 
 const asPattern = (path: string) => `/${path.replace(/[*?[\\ ]/g, "\\$&")}`;
 
-/**
- * A `.git` of its own, so that the user's refs and stash are out of reach. It only borrows the
- * objects.
- */
-async function makeGitFolder(
-  git: Git,
-  { folder, top, objects }: Isolation,
-  commit: string,
-  branch: string,
-): Promise<void> {
-  const [refs, settings] = await Promise.all([
-    git.text([
-      "for-each-ref",
-      "--format=%(objectname) %(refname)",
-      "refs/heads",
-      "refs/tags",
-      "refs/remotes",
-    ]),
-    git.text(["config", "--local", "-z", "--list"]),
-  ]);
-  const copied = settings.split("\0").map((entry) => entry.split("\n")).filter((
-    [key = "", value],
-  ) => value && COPIED_SETTINGS.test(key));
-  const lines = copied.map(([key = "", value]) =>
-    key.replace(
-      /^(.*)\.(\w+)$/,
-      (_, section, name) => `[${section}]\n${name} = ${JSON.stringify(value)}`,
-    )
-  );
-  const shallow = join(objects, "../shallow");
-  const files = {
-    "HEAD": `ref: refs/heads/${branch}\n`,
-    "config": [`[core]\nrepositoryformatversion = 1\nbare = false`, ...lines, ""].join("\n"),
-    "packed-refs": refs.split("\n").filter((line) => line && !line.includes(" refs/heads/terra/"))
-      .map((line) => `${line}\n`).join(""),
-    [`refs/heads/${branch}`]: `${commit}\n`,
-    "objects/info/alternates": `${join(folder, "objects")}\n`,
-    ...stat(shallow) && { shallow: readFileSync(shallow, "utf8") },
-  };
-  for (const [name, text] of Object.entries(files)) {
-    writeAtomic(join(top, ".git", name), text, 0o644);
-  }
-  mkdirSync(join(top, ".git/hooks"));
-  symlinkSync(objects, join(folder, "objects"));
-  if (stat(join(objects, "../lfs"))) symlinkSync(join(objects, "../lfs"), join(folder, "lfs"));
-}
-
-/**
- * Takes from the checkout's git all but its one commit, so that neither later history nor a ref
- * leads to an answer.
- */
-async function seal(git: Git, isolation: Isolation, commit: string): Promise<void> {
-  const { folder, top } = isolation;
-  const objects = await git.text(["rev-list", "--objects", "--no-walk", commit]);
-  const pack = await git.call(["pack-objects", "-q", "--stdout"], { input: `${objects}\n` });
-  rmSync(join(folder, "objects"));
-  rmSync(join(folder, "lfs"), { force: true });
-  isolation.objects = join(folder, "sealed", "objects");
-  for (
-    const empty of [isolation.objects, join(folder, "objects"), join(top, ".git/objects/pack")]
-  ) {
-    mkdirSync(empty, { recursive: true });
-  }
-  writeAtomic(join(top, ".git/packed-refs"), "", 0o644);
-  writeAtomic(join(top, ".git/shallow"), `${commit}\n`, 0o644);
-  await git.call(["index-pack", "--stdin"], { cwd: top, input: pack });
-}
-
 /** The files of one commit, apart from the user's, with the user's installed dependencies. */
-export class IsolatedCheckout implements AsyncDisposable {
-  private constructor(
-    private readonly project: Project,
-    readonly isolation: Isolation,
-    private readonly lock: Lock,
-  ) {}
+export class IsolatedCheckout implements Isolation, AsyncDisposable {
+  readonly folder: string;
+  readonly top: string;
+  readonly origin: string;
+  #objects: string;
+  #borrowed: string[] = [];
+  /** All that it has of the user's ignored files, as layers or as copies. */
+  #lent: string[] = [];
 
-  /**
-   * `undefined` if a running Terra has the checkout of that name. Its folder may hold what a killed
-   * one left.
-   */
-  static async claim(project: Project, name: string): Promise<IsolatedCheckout | undefined> {
-    const origin = gitTop(project.git);
-    const folder = join(checkoutsFolder(project.places), name);
-    mkdirSync(dirname(folder), { recursive: true, mode: 0o700 });
-    const lock = await tryLock(`${folder}.lock`);
-    const objects = realPath("objects", project.git.folders.at(-1) ?? origin).real;
-    const isolation = {
-      folder,
-      top: join(folder, "files", basename(origin)),
-      origin,
-      objects,
-      borrowed: [],
-    };
-    return lock && new IsolatedCheckout(project, isolation, lock);
+  /** The lease's folder may hold what a killed Terra left. */
+  constructor(private readonly project: Project, private readonly lease: Lease) {
+    this.folder = lease.path;
+    this.origin = gitTop(project.git);
+    this.top = join(this.folder, "files", basename(this.origin));
+    this.#objects = objectsOf(project.git);
+  }
+
+  get objects(): string {
+    return this.#objects;
+  }
+
+  get borrowed(): readonly string[] {
+    return this.#borrowed;
   }
 
   static async create(
@@ -134,19 +62,42 @@ export class IsolatedCheckout implements AsyncDisposable {
     commit: string,
     branch: string,
   ): Promise<IsolatedCheckout> {
-    const checkout = await IsolatedCheckout.claim(project, name);
-    if (!checkout) {
+    const lease = await Lease.take(join(checkoutsFolder(project.places), name));
+    if (!lease) {
       throw new TerraError(
         `Another Terra is still at work in the checkout ${name}. Stop it, or wait.`,
       );
     }
     try {
+      const checkout = new IsolatedCheckout(project, lease);
       await checkout.#fill(commit, branch);
       return checkout;
     } catch (error) {
-      await checkout[Symbol.asyncDispose]();
+      lease[Symbol.dispose]();
       throw error;
     }
+  }
+
+  /** Makes the workspace's files the user's own, byte for byte, whatever git would convert. */
+  async mirrorWorkingTree(): Promise<void> {
+    const { tree, git, places: { workspace } } = this.project;
+    const own = this.pathOf(workspace);
+    const committed = (await this.#git(["ls-files", "-z"])).split("\0").map((path) =>
+      join(this.origin, path)
+    );
+    for (const path of committed.filter((one) => isWithin(one, workspace) && !stat(one))) {
+      rmSync(this.pathOf(path), { force: true, recursive: true });
+    }
+    await copyFiles(tree, own);
+    await git.run(["update-index", "-q", "--refresh"], { cwd: this.top });
+  }
+
+  async copyBorrowed(isMounted: boolean): Promise<void> {
+    const { origin, top } = this;
+    for (const path of this.#borrowed.splice(0)) {
+      await copyFolder(join(origin, path), join(top, path));
+    }
+    if (!isMounted) relocate(top, origin, this.#lent.splice(0));
   }
 
   /**
@@ -154,7 +105,7 @@ export class IsolatedCheckout implements AsyncDisposable {
    * user's repository.
    */
   #git(args: string[]): Promise<string> {
-    const { folder, top } = this.isolation;
+    const { folder, top } = this;
     const { git } = this.project;
     const env = {
       GIT_DIR: git.folders[0],
@@ -168,19 +119,21 @@ export class IsolatedCheckout implements AsyncDisposable {
   }
 
   async #fill(commit: string, branch: string): Promise<void> {
-    const { project, isolation } = this;
-    const { folder, top, origin } = isolation;
+    const { project, folder, top, origin, objects } = this;
     removeTree(folder);
     mkdirSync(top, { recursive: true });
+    symlinkSync(objects, join(folder, "objects"));
+    if (stat(join(objects, "../lfs"))) symlinkSync(join(objects, "../lfs"), join(folder, "lfs"));
     const steps = [
       listIgnored(project, origin),
-      makeGitFolder(project.git, isolation, commit, branch),
+      makeGitFolder(project.git, top, { commit, branch, objects: join(folder, "objects") }),
       this.#git(["read-tree", "-u", "--reset", commit]),
     ] as const;
     await Promise.allSettled(steps);
     const [ignored] = await Promise.all(steps);
     cpSync(join(folder, "index"), join(top, ".git/index"), { preserveTimestamps: true });
-    isolation.borrowed = await lend(ignored, project, origin, top);
+    this.#lent = ignored;
+    this.#borrowed = await lend(ignored, project, origin, top);
     // Hooks and servers run unconfined, so they must be the very files that the user trusted.
     for (const program of project.programs) {
       const own = this.pathOf(program);
@@ -193,7 +146,7 @@ export class IsolatedCheckout implements AsyncDisposable {
     const { git, places, constitution } = project;
     const usersOwn = [
       git.excludesFile(places.home),
-      join(isolation.objects, "../info/exclude"),
+      join(objects, "../info/exclude"),
     ];
     const lent = [...ignored, ...project.programs.map((path) => relative(origin, path))].map(
       asPattern,
@@ -219,7 +172,7 @@ export class IsolatedCheckout implements AsyncDisposable {
 
   /** A path of the user's checkout, in this one. */
   pathOf(path: string): string {
-    const { top, origin } = this.isolation;
+    const { top, origin } = this;
     return isWithin(path, origin) ? top + path.slice(origin.length) : path;
   }
 
@@ -237,24 +190,38 @@ export class IsolatedCheckout implements AsyncDisposable {
     const writable = constitution.sandbox.writable.map((path) =>
       this.pathOf(this.project.policy.absolute(path))
     );
-    const root = isWithin(this.project.policy.root, this.isolation.origin)
+    const root = isWithin(this.project.policy.root, this.origin)
       ? this.pathOf(this.project.policy.root)
-      : this.isolation.top;
+      : this.top;
     const own = {
       ...rules,
-      places: { ...places, workspace, cwd, isolation: this.isolation },
+      places: { ...places, workspace, cwd, isolation: this },
       constitution: {
         ...constitution,
         sandbox: { ...constitution.sandbox, writable, root, publish: [] },
       },
       programs: programs.map((path) => this.pathOf(path)),
     };
-    return { ...own, ...surveyWorkspace(own, await Git.open(workspace)) };
+    return surveyWorkspace(own, await Git.open(workspace));
   }
 
-  /** Before any session opens in it. */
-  seal(commit: string): Promise<void> {
-    return seal(this.project.git, this.isolation, commit);
+  /**
+   * Takes from the checkout's git all but its one commit, so that neither later history nor a ref
+   * leads to an answer. Call it before any session opens there.
+   */
+  async seal(commit: string): Promise<void> {
+    const { folder, top, project: { git } } = this;
+    const objects = await git.text(["rev-list", "--objects", "--no-walk", commit]);
+    const pack = await git.call(["pack-objects", "-q", "--stdout"], { input: `${objects}\n` });
+    rmSync(join(folder, "objects"));
+    rmSync(join(folder, "lfs"), { force: true });
+    this.#objects = join(folder, "sealed", "objects");
+    for (const empty of [this.#objects, join(folder, "objects"), join(top, ".git/objects/pack")]) {
+      mkdirSync(empty, { recursive: true });
+    }
+    writeAtomic(join(top, ".git/packed-refs"), "", 0o644);
+    writeAtomic(join(top, ".git/shallow"), `${commit}\n`, 0o644);
+    await git.call(["index-pack", "--stdin"], { cwd: top, input: pack });
   }
 
   /** Makes the files those of another commit. */
@@ -267,23 +234,17 @@ export class IsolatedCheckout implements AsyncDisposable {
    * The tree of the files as they are, stored in the user's repository. No command may be running.
    */
   async tree(): Promise<string> {
-    const spared = this.project.programs.map((path) => relative(this.isolation.origin, path));
+    const spared = this.project.programs.map((path) => relative(this.origin, path));
     const before = spared.length > 0 ? await this.#git(["write-tree"]) : "";
-    rmSync(join(this.isolation.folder, "index.lock"), { force: true });
+    rmSync(join(this.folder, "index.lock"), { force: true });
     await this.#git(["add", "--all"]);
     if (before) await this.#git(["--literal-pathspecs", "reset", "-q", before, "--", ...spared]);
     return await this.#git(["write-tree"]);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const { folder } = this.isolation;
-    await rm(folder, { recursive: true, force: true }).catch(() => removeTree(folder));
-    rmSync(`${folder}.lock`, { force: true });
-    this.lock.release();
-  }
-
-  /** Leaves its folder as it is. */
-  release(): void {
-    this.lock.release();
+    // Other tasks go on meanwhile. What this cannot remove, the lease does.
+    await rm(this.folder, { recursive: true, force: true }).catch(() => {});
+    this.lease[Symbol.dispose]();
   }
 }

@@ -1,5 +1,6 @@
-export { type Checkout, createSandbox, openCheckout } from "./checkout.ts";
-export { copyWorkspace } from "./copy.ts";
+export { changesIn } from "./changes.ts";
+export { type Checkout, confine, openCheckout } from "./checkout.ts";
+export { copyEntry, copyWorkspace } from "./copy.ts";
 export { checkoutsFolder, IsolatedCheckout } from "./isolated_checkout.ts";
 export {
   againstHead,
@@ -8,4 +9,3 @@ export {
   mixedWithUsers,
   uncommitted,
 } from "./uncommitted.ts";
-export { commitOfWorkingTree } from "./working_tree.ts";

@@ -57,23 +57,23 @@ export function mixedWithUsers(
 /**
  * Commits as the user would, with their hooks and signing. What else they have staged stays staged.
  */
-export function commitAsUser(
-  { program = "git", workspace }: Git,
+export async function commitAsUser(
+  git: Git,
   files: readonly FileChange[],
   message: string,
-): string {
-  const run = (args: string[]) => {
-    const options = { cwd: workspace, env: process.env, stdin: "ignore" } as const;
-    const { success, stdout, stderr } = Bun.spawnSync(
-      [program, "--literal-pathspecs", ...args],
-      options,
-    );
+): Promise<string> {
+  const run = async (args: string[]) => {
+    const { code, stdout, stderr } = await git.run(["--literal-pathspecs", ...args], {
+      asUser: true,
+    });
     const said = `${stdout}${stderr}`.trim();
-    if (!success) throw new TerraError(`git ${args[0]} failed, so nothing was committed:\n${said}`);
+    if (code !== 0) {
+      throw new TerraError(`git ${args[0]} failed, so nothing was committed:\n${said}`);
+    }
     return said;
   };
   const created = files.filter(({ change }) => change === "created").map(({ path }) => path);
-  if (created.length > 0) run(["add", "--intent-to-add", "--", ...created]);
+  if (created.length > 0) await run(["add", "--intent-to-add", "--", ...created]);
   return run(["commit", "--only", "--message", message, "--", ...files.map(({ path }) => path)]);
 }
 
@@ -92,10 +92,10 @@ export async function discardChanges(
     );
   }
   const targets = paths.map((path) => {
-    const mode = parseInt(git.run(["--literal-pathspecs", "ls-tree", "HEAD", "--", path]) ?? "", 8);
+    const mode = parseInt(git.ask(["--literal-pathspecs", "ls-tree", "HEAD", "--", path]) ?? "", 8);
     // With git's line-end conversion, as a checkout would write it.
     const content = mode
-      ? git.bytes(["cat-file", mode === GIT_LINK_MODE ? "blob" : "--filters", `HEAD:./${path}`])
+      ? git.askBytes(["cat-file", mode === GIT_LINK_MODE ? "blob" : "--filters", `HEAD:./${path}`])
       : undefined;
     if (mode && !content) {
       throw new TerraError(`git cannot give the committed ${path}, so nothing was discarded.`);
@@ -103,6 +103,6 @@ export async function discardChanges(
     return { path, content, mode };
   });
   const report = await history.discard(targets);
-  git.run(["--literal-pathspecs", "reset", "--quiet", "--", ...paths]);
+  git.ask(["--literal-pathspecs", "reset", "--quiet", "--", ...paths]);
   return report;
 }

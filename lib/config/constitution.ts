@@ -213,7 +213,10 @@ export function withRulesOf(
 /**
  * The user's own change keeps the file trusted, but must not vouch for lines that they never saw.
  */
-function amend(places: Places, change: (text: string, current: Constitution) => string): void {
+async function amend(
+  places: Places,
+  change: (text: string, current: Constitution) => string | Promise<string>,
+): Promise<void> {
   const trust = new Trust(places);
   const file = join(places.project, NAME);
   if (loadConstitution(places, trust).ignored.length > 0) {
@@ -222,23 +225,34 @@ function amend(places: Places, change: (text: string, current: Constitution) => 
     );
   }
   const text = readText(file) ?? CONSTITUTION_TEMPLATE;
-  const amended = change(text, parseToml(text, schema, file));
+  const amended = await change(text, parseToml(text, schema, file));
   parseToml(amended, schema, file);
   writeAtomic(file, amended, 0o644);
   trust.grant(NAME, amended);
 }
 
-export function addGrant({ main, ...own }: Places, grant: Grant): void {
-  amend(main ?? own, (text, { sandbox }) => {
+/** The openings that hold for every command. The path policy has those that are about files. */
+export function standingGrants({ sandbox }: Constitution): Grant[] {
+  return [
+    ...sandbox.network ? [{ setting: "network" as const }] : [],
+    ...(["ports", "publish"] as const)
+      .flatMap((setting) => sandbox[setting].map((value) => ({ setting, value }))),
+    ...(["env", "domains", "sockets"] as const)
+      .flatMap((setting) => sandbox[setting].map((value) => ({ setting, value }))),
+  ];
+}
+
+export function addGrant({ main, ...own }: Places, grant: Grant): Promise<void> {
+  return amend(main ?? own, (text, { sandbox }) => {
     const value = grant.setting === "network"
       ? true
       : [...new Set([...sandbox[grant.setting], grant.value])];
-    return setTomlValue(text, "sandbox", grant.setting, value);
+    return setTomlValue(text, ["sandbox", grant.setting], value);
   });
 }
 
-export function addRule(places: Places, rule: CommandRule): void {
-  amend(
+export function addRule(places: Places, rule: CommandRule): Promise<void> {
+  return amend(
     ruleOwner(places, NAME),
     (text) => `${text.trimEnd()}\n\n${tomlText({ commands: [rule] }).trim()}\n`,
   );

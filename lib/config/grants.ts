@@ -12,7 +12,13 @@ export const describeGrant = (grant: Grant): string =>
 export const areHosts = (grants: readonly Grant[]): boolean =>
   grants.length > 0 && grants.every(({ setting }) => setting === "domains");
 
-export const granted = (grants: readonly Grant[] = [], setting: Grant["setting"]): string[] =>
-  grants.flatMap((grant) =>
-    grant.setting === setting && "value" in grant ? [String(grant.value)] : []
-  );
+export const granted = (grants: readonly Grant[] = [], setting: Grant["setting"]): string[] => [
+  ...new Set(
+    grants.flatMap((grant) =>
+      grant.setting === setting && "value" in grant ? String(grant.value) : []
+    ),
+  ),
+];
+
+export const opensNetwork = (grants: readonly Grant[] = []): boolean =>
+  grants.some(({ setting }) => setting === "network");

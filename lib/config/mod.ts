@@ -1,5 +1,4 @@
 export type { AgentFile } from "./agent_files.ts";
-export { APPROVAL_MODES, type ApprovalMode } from "./approval_mode.ts";
 export {
   addGrant,
   addRule,
@@ -8,16 +7,18 @@ export {
   CONSTITUTION_TEMPLATE,
   defaultLimits,
   loadConstitution,
+  standingGrants,
   withRulesOf,
 } from "./constitution.ts";
 export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
-export { areHosts, describeGrant, type Grant, granted } from "./grants.ts";
+export { areHosts, describeGrant, type Grant, granted, opensNetwork } from "./grants.ts";
 export { withVariables } from "./mcp_json.ts";
 export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
 export { type Guard, isVisible, type PathFact } from "./paths/path_fact.ts";
-export { PathPolicy } from "./paths/policy.ts";
+export { type LivePolicy, PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
+export { APPROVAL_MODES, type ApprovalMode, Permissions } from "./permissions.ts";
 export {
   findPlaces,
   type Isolation,

@@ -15,12 +15,14 @@ export interface Isolation {
   top: string;
   origin: string;
   /** The user's git objects. */
-  objects: string;
+  readonly objects: string;
   /**
    * Large ignored folders of the user's, relative to `origin`, which the checkout has as layers or
    * copies.
    */
-  borrowed: string[];
+  readonly borrowed: readonly string[];
+  /** For where they cannot be layers. `isMounted` says that commands see the user's path. */
+  copyBorrowed(isMounted: boolean): Promise<void>;
 }
 
 /** Where everything lives. All are real, absolute paths. */

@@ -62,28 +62,36 @@ const untrusted = (name: string, keys: string[]) =>
     ]
     : [];
 
-/**
- * Adds the servers of `.mcp.json`, if it is trusted. Returns the names of those that wait for that.
- */
-function adoptMcpJson(
-  settings: Settings,
-  places: Places,
-  trust: Trust,
-  notices: string[],
-): string[] {
+/** The servers of `.mcp.json` that are not `known` already, by whether the file is trusted. */
+function serversOfMcpJson(known: Settings["mcp"], places: Places, trust: Trust, notices: string[]) {
   const { servers, content, faults } = readMcpJson(places);
   notices.push(...faults);
-  const names = Object.keys(servers).filter((name) => !Object.hasOwn(settings.mcp, name));
-  if (names.length === 0 || trust.covers(MCP_JSON, content)) {
-    settings.mcp = { ...servers, ...settings.mcp };
-    return [];
-  }
+  const names = Object.keys(servers).filter((name) => !Object.hasOwn(known, name));
+  if (names.length === 0 || trust.covers(MCP_JSON, content)) return { servers, waiting: [] };
   notices.push(
     `${MCP_JSON} is not trusted, so Terra does not start ${
       listed(names)
     }. Read it, then run: terra trust`,
   );
-  return names;
+  return { servers: {}, waiting: names };
+}
+
+/** The constitution's sandbox, with what the settings and the flags open besides. */
+function sandboxOf({ sandbox }: Constitution, settings: Settings, options: RuleOptions) {
+  const named = checked(z.array(domainPattern), options.allowDomains ?? [], "--allow-domain");
+  const port = z.coerce.number().int().min(1).max(65535);
+  return {
+    ...sandbox,
+    domains: [...sandbox.domains, ...settings.domains, ...named],
+    private_domains: [...sandbox.private_domains, ...settings.private_domains],
+    publish: [...sandbox.publish, ...checked(z.array(port), options.publish ?? [], "--publish")],
+  };
+}
+
+/** What changes in a session is in its `Permissions`, so a write to the rules is a mistake. */
+function frozen<Value extends object>(value: Value): Value {
+  for (const inner of Object.values(value)) if (inner instanceof Object) frozen(inner);
+  return Object.freeze(value);
 }
 
 function agentsOf(places: Places, trust: Trust, notices: string[]): AgentFile[] {
@@ -102,17 +110,6 @@ export function loadRules(
   const trust = new Trust(places);
   const loaded = loadSettings(places, trust, options);
   const { constitution, ignored } = loadConstitution(places, trust);
-  const { sandbox } = constitution;
-  const named = checked(z.array(domainPattern), options.allowDomains ?? [], "--allow-domain");
-  sandbox.domains.push(...loaded.settings.domains, ...named);
-  sandbox.private_domains.push(...loaded.settings.private_domains);
-  sandbox.publish.push(
-    ...checked(
-      z.array(z.coerce.number().int().min(1).max(65535)),
-      options.publish ?? [],
-      "--publish",
-    ),
-  );
   const { found: extensions, untrusted: waiting } = findExtensions(
     places,
     trust,
@@ -124,14 +121,16 @@ export function loadRules(
     ...untrusted("constitution.toml", ignored),
     ...untrusted("config.toml", loaded.ignored),
   ];
-  loaded.settings.mcp = { ...options.servers, ...loaded.settings.mcp };
+  const configured = { ...options.servers, ...loaded.settings.mcp };
+  const fromJson = serversOfMcpJson(configured, places, trust, notices);
+  const settings = { ...loaded.settings, mcp: { ...fromJson.servers, ...configured } };
   const untrustedServers = [
     ...loaded.ignored.flatMap((key) => /^mcp\.(.*)/.exec(key)?.[1] ?? []),
-    ...adoptMcpJson(loaded.settings, places, trust, notices),
+    ...fromJson.waiting,
   ];
   const agents = agentsOf(places, trust, notices);
   const programs = [
-    ...programFiles(loaded.settings, places.workspace),
+    ...programFiles(settings, places.workspace),
     ...pluginPaths(manifests, places),
   ];
   if (waiting) {
@@ -143,7 +142,8 @@ export function loadRules(
     ...loaded,
     places,
     trust,
-    constitution,
+    settings: frozen(settings),
+    constitution: frozen({ ...constitution, sandbox: sandboxOf(constitution, settings, options) }),
     extensions,
     agents,
     untrustedServers,

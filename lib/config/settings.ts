@@ -178,7 +178,12 @@ const settingsFile = (places: Places, inProject: boolean) =>
   inProject ? ruleFile(places, NAME) : join(places.terraHome, NAME);
 
 /** Writes one setting, and returns the file that holds it. */
-export function setSetting(places: Places, key: string, text: string, inProject: boolean): string {
+export function setSetting(
+  places: Places,
+  key: string,
+  text: string,
+  inProject: boolean,
+): Promise<string> {
   if (inProject && (key === "provider.api_key" || key.startsWith("extensions."))) {
     throw invalid(
       "A key does not belong in the project's settings, which are committed. Leave out --project.",
@@ -196,24 +201,29 @@ export function setSetting(places: Places, key: string, text: string, inProject:
 }
 
 /** Lets commands reach a host in every project. */
-export function addDomain(places: Places, domain: string): void {
+export async function addDomain(places: Places, domain: string): Promise<void> {
   const file = settingsFile(places, false);
   const { domains } = parseToml(readText(file) ?? "", settingsSchema, file);
-  store(places, "domains", [...new Set([...domains, domain])], false);
+  await store(places, "domains", [...new Set([...domains, domain])], false);
 }
 
 /** Removes one setting, and returns the file that held it. */
-export const unsetSetting = (places: Places, key: string, inProject: boolean): string =>
+export const unsetSetting = (places: Places, key: string, inProject: boolean): Promise<string> =>
   store(places, key, undefined, inProject);
 
-function store(from: Places, key: string, value: unknown, inProject: boolean): string {
+async function store(
+  from: Places,
+  key: string,
+  value: unknown,
+  inProject: boolean,
+): Promise<string> {
   const places = ruleOwner(from, NAME);
   const trust = new Trust(places);
   const file = settingsFile(places, inProject);
   const stillTrusted = inProject && loadSettings(places, trust, {}, {}).ignored.length === 0;
-  const cut = key.lastIndexOf(".");
+
   const before = readText(file) ?? "version = 1\n";
-  const updated = setTomlValue(before, key.slice(0, Math.max(cut, 0)), key.slice(cut + 1), value);
+  const updated = await setTomlValue(before, key.split("."), value);
   if (value === undefined && updated === before) {
     throw invalid(
       `${file} has no line that sets ${key}. To see what is set, and where: terra config show`,

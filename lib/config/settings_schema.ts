@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { httpUrl, oneOf, someText, timerSeconds } from "../base/mod.ts";
 import { providerSettings } from "../model/mod.ts";
-import { APPROVAL_MODES } from "./approval_mode.ts";
+import { APPROVAL_MODES } from "./permissions.ts";
 import { domainPattern } from "./domains.ts";
 
 const amount = z.number().positive();

@@ -1,6 +1,6 @@
 import { parse, stringify, TomlError } from "smol-toml";
 import type { ZodType } from "zod";
-import { checked, invalid } from "../base/mod.ts";
+import { checked, invalid, isRecord } from "../base/mod.ts";
 
 const HEADER = /^\s*\[(\[?)\s*([\w."' -]+?)\s*\]\]?\s*(#.*)?$/;
 const keyOf = (line: string) => /^\s*("[^"]*"|[\w-]+)\s*[=.]/.exec(line)?.[1]?.replaceAll('"', "");
@@ -37,42 +37,20 @@ function lineOf(text: string, path: PropertyKey[]): number {
   return best.line;
 }
 
-const parses = (text: string) => {
-  try {
-    return Boolean(parse(text));
-  } catch {
-    return false;
+/** Sets one key, or removes it for `undefined`, and keeps the rest of the text and its comments. */
+export async function setTomlValue(text: string, path: string[], value: unknown): Promise<string> {
+  const toml = await import("@decimalturn/toml-patch");
+  const document: Record<string, unknown> = toml.parse(text);
+  const key = path.at(-1) ?? "";
+  let table = document;
+  for (const name of path.slice(0, -1)) {
+    const inner = Object.hasOwn(table, name) ? table[name] : undefined;
+    table = table[name] = isRecord(inner) ? inner : {};
   }
-};
-
-/**
- * Sets one key, or removes it for `undefined`, and keeps every other line and comment. `table` is
- * empty for the top level.
- */
-export function setTomlValue(text: string, table: string, key: string, value: unknown): string {
-  const lines = text.split("\n");
-  const start = table ? lines.findIndex((line) => HEADER.exec(line)?.[2] === table) + 1 : 0;
-  const next = lines.findIndex((line, index) => index >= start && HEADER.test(line));
-  const section = lines.slice(start, next < 0 ? undefined : next);
-  // A table without a header can only be written in dotted keys.
-  const prefix = table && start === 0 ? `${table}.` : "";
-  const own = stringify({ [key]: value }).trim();
-  if (prefix && !section.some((line) => line.trimStart().startsWith(prefix))) {
-    return value === undefined ? text : `${text.trimEnd()}\n\n[${table}]\n${own}\n`.trimStart();
-  }
-  const assignment = prefix + own;
-  const found = section.map((line) => line.trimStart())
-    .findIndex((line) => line.startsWith(prefix) && keyOf(line.slice(prefix.length)) === key);
-  if (found < 0) {
-    return value === undefined ? text : lines.toSpliced(start, 0, assignment).join("\n");
-  }
-  const at = start + found;
-  let length = 1;
-  while (at + length < lines.length && !parses(lines.slice(at, at + length).join("\n"))) length++;
-  const comment = /\s+#[^"']*$/.exec(lines[at + length - 1] ?? "")?.[0] ?? "";
-  return lines.toSpliced(at, length, ...value === undefined ? [] : [assignment + comment]).join(
-    "\n",
-  );
+  if (value !== undefined) table[key] = value;
+  else if (Object.hasOwn(table, key)) delete table[key];
+  else return text;
+  return toml.patch(text, document).replace(/\n?$/, "\n");
 }
 
 export const tomlText = (value: Record<string, unknown>): string => stringify(value);

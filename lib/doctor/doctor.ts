@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
-import { createSandbox } from "../checkout/mod.ts";
+import { confine } from "../checkout/mod.ts";
 import { storeFolder } from "../config/mod.ts";
 import { checkLogs } from "../log/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
@@ -11,17 +11,17 @@ import { FILE_LIMIT } from "../undo/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import { tryToolCall } from "./online_probe.ts";
 
-interface Finding {
+interface Diagnosis {
   name: string;
   status: "ok" | "warning" | "problem";
   detail: string;
   remedy: string | null;
 }
 
-type Observation = Partial<Finding> & { detail: string };
-type Probe = (project: Project, repository: Repository) => Observation | Promise<Observation>;
+type Symptom = Partial<Diagnosis> & { detail: string };
+type Examination = (project: Project, repository: Repository) => Symptom | Promise<Symptom>;
 
-const provider = (online: boolean): Probe => async ({ settings, places }) => {
+const provider = (online: boolean): Examination => async ({ settings, places }) => {
   const endpoint = resolveEndpoint(settings.provider);
   const detail = `${endpoint.model} at ${withoutQuery(endpoint.url) || "no endpoint"}`;
   if (!online) return { detail: `${detail} (not called; try --online)` };
@@ -46,8 +46,8 @@ const provider = (online: boolean): Probe => async ({ settings, places }) => {
   };
 };
 
-const sandbox: Probe = async (project) => {
-  const probe = createSandbox(project);
+const sandbox: Examination = async (project) => {
+  const probe = confine(project).sandbox;
   const state = await probe.state().finally(() => probe.close());
   if (state.kind === "unavailable") {
     return { status: "problem", detail: state.reason, remedy: state.remedy };
@@ -65,7 +65,7 @@ const sandbox: Probe = async (project) => {
   return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
 };
 
-const git: Probe = ({ git }) => {
+const git: Examination = ({ git }) => {
   if (!git.program) {
     return {
       status: "warning",
@@ -74,14 +74,14 @@ const git: Probe = ({ git }) => {
     };
   }
   if (!git.top) return { detail: "not a repository; undo works without one" };
-  return git.run(["rev-parse", "--git-dir"]) ? { detail: `repository at ${git.top}` } : {
+  return git.ask(["rev-parse", "--git-dir"]) ? { detail: `repository at ${git.top}` } : {
     status: "problem",
     detail: `git refuses ${git.top}`,
     remedy: "Run `git status` there, and follow its advice",
   };
 };
 
-const rules: Probe = ({ notices, places }) => {
+const rules: Examination = ({ notices, places }) => {
   if (places.unsafe) {
     return {
       status: "warning",
@@ -95,7 +95,7 @@ const rules: Probe = ({ notices, places }) => {
 };
 
 /** Opens the stores that exist, and throws for the first that is unfit. */
-const stores: Probe = async (project, repository) => {
+const stores: Examination = async (project, repository) => {
   const folder = storeFolder(project.places);
   if (!stat(join(folder, "audit.db"))) return { detail: `${folder} (made on first use)` };
   await withHistory(repository, (history) => history.check());
@@ -109,7 +109,7 @@ const stores: Probe = async (project, repository) => {
   );
 };
 
-const disk: Probe = ({ places: { terraHome, workspace } }) => {
+const disk: Examination = ({ places: { terraHome, workspace } }) => {
   const full = [workspace, terraHome].find((folder) =>
     stat(folder) && !hasRoom(folder, FILE_LIMIT)
   );
@@ -121,7 +121,7 @@ const disk: Probe = ({ places: { terraHome, workspace } }) => {
   };
 };
 
-const memory: Probe = async (project, repository) => {
+const memory: Examination = async (project, repository) => {
   if (!stat(storeFolder(project.places)) && !process.env.TERRA_MEMORY_URL) {
     return { detail: "empty" };
   }
@@ -133,7 +133,7 @@ const memory: Probe = async (project, repository) => {
     : { detail: `readable; ${waiting.length} to review` };
 };
 
-const embedding: Probe = ({ places }) => {
+const embedding: Examination = ({ places }) => {
   const folder = modelFolder(places.terraHome);
   if (!stat(folder)) {
     return {
@@ -146,7 +146,10 @@ const embedding: Probe = ({ places }) => {
 };
 
 /** Tries each thing that Terra depends on. */
-export async function diagnoseSystem(options: ProjectOptions, online: boolean): Promise<Finding[]> {
+export async function diagnoseSystem(
+  options: ProjectOptions,
+  online: boolean,
+): Promise<Diagnosis[]> {
   const repository = new Repository(options);
   const project = await repository.look();
   const probes = {
@@ -159,7 +162,7 @@ export async function diagnoseSystem(options: ProjectOptions, online: boolean): 
     memory,
     embedding,
   };
-  const findings: Finding[] = [];
+  const findings: Diagnosis[] = [];
   for (const [name, probe] of Object.entries(probes)) {
     try {
       findings.push({ name, status: "ok", remedy: null, ...await probe(project, repository) });

@@ -1,45 +1,16 @@
-import {
-  copyFileSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { foldersAbove, pathsBelow, removeTree, stat } from "../base/mod.ts";
+import { pathsBelow, removeTree, stat } from "../base/mod.ts";
+import { copyEntry } from "../checkout/mod.ts";
 import { findPlaces } from "../config/mod.ts";
 import { passes } from "../proof/mod.ts";
-import type { TerraOptions } from "../repository/mod.ts";
-import { Terra } from "../session/mod.ts";
+import { Repository, type TerraOptions } from "../repository/mod.ts";
 import { isTestFile } from "../workspace/mod.ts";
-import { checkOnce, lastWordsOf, type Stage, withoutModel } from "./stage.ts";
+import { checkOnce, lastWordsOf, type Stage } from "./stage.ts";
 import { checkOf, type EvalTask, filesIn } from "./tasks.ts";
 
 // A task that is a folder of files is tried in a copy.
-
-/** Copies one entry. A link that is in its way is replaced, since it could lead out of the copy. */
-function layOver(from: string, to: string, path: string): void {
-  const isFolder = stat(join(from, path))?.isDirectory();
-  for (
-    const folder of [...foldersAbove(path), ...isFolder ? [path] : []].map((inner) =>
-      join(to, inner)
-    )
-  ) {
-    if (stat(folder)?.isDirectory()) continue;
-    rmSync(folder, { force: true });
-    mkdirSync(folder);
-  }
-  if (isFolder) return;
-  rmSync(join(to, path), { force: true, recursive: true });
-  if (stat(join(from, path))?.isSymbolicLink()) {
-    symlinkSync(readlinkSync(join(from, path)), join(to, path));
-  } else if (stat(join(from, path))?.isFile()) copyFileSync(join(from, path), join(to, path));
-}
 
 /** A copy of the task's repository, with the folders `over` laid on it. */
 function freshCopy(task: EvalTask, ...over: string[]) {
@@ -51,7 +22,7 @@ function freshCopy(task: EvalTask, ...over: string[]) {
     const paths = pathsBelow(layer).filter((path) =>
       !/(^|\/)\.terra\/./.test(path) || path.endsWith(".toml")
     );
-    for (const path of paths) layOver(layer, folder, path);
+    for (const path of paths) copyEntry(layer, folder, path);
   }
   function remove(): void {
     // Its checkpoints should not outlive it.
@@ -67,7 +38,7 @@ function freshCopy(task: EvalTask, ...over: string[]) {
 
 const runTests = (task: EvalTask, folder: string, options: TerraOptions, signal: AbortSignal) =>
   checkOnce(
-    new Terra({ ...withoutModel(options), folder }),
+    new Repository({ ...options, folder }),
     { command: checkOf(task), cwd: folder },
     task.timeout_secs,
     signal,
@@ -112,7 +83,7 @@ export function folderStage(task: EvalTask, options: TerraOptions, playsGold: bo
   if (playsGold && script) writeFileSync(script, goldScript(task));
   const inGold = filesIn(join(task.folder, "gold"));
   return {
-    terra: new Terra({ ...options, folder: copy.folder, script }),
+    repository: new Repository({ ...options, folder: copy.folder, script }),
     goal: {
       check: checkOf(task),
       allowTestChanges: inGold.filter(isTestFile).map((path) => `/${path}`),
@@ -124,7 +95,7 @@ export function folderStage(task: EvalTask, options: TerraOptions, playsGold: bo
       const repo = join(task.folder, "repo");
       const judges = (file: string) =>
         !inGold.includes(file) && (isTestFile(file) || task.test_command.includes(file));
-      for (const path of filesIn(repo).filter(judges)) layOver(repo, judged.folder, path);
+      for (const path of filesIn(repo).filter(judges)) copyEntry(repo, judged.folder, path);
       return passes(await runTests(task, judged.folder, options, signal));
     },
     [Symbol.asyncDispose]: () => Promise.resolve(copy[Symbol.dispose]()),

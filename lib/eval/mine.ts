@@ -11,6 +11,7 @@ import {
   type ShownRun,
   summaryOfProof,
 } from "../proof/mod.ts";
+import { verifyChange } from "../verify/mod.ts";
 import { isTestFile } from "../workspace/mod.ts";
 import type { Past } from "./past.ts";
 import { lastWordsOf } from "./stage.ts";
@@ -38,7 +39,7 @@ export async function recentCommits({ project: { git } }: Past, most: number): P
 function parentOf(commit: string, { project: { git } }: Past): string {
   const parent = git.commitOf(`${commit}^`);
   if (parent) return parent;
-  const hasOne = /^parent /m.test(git.run(["cat-file", "commit", commit])?.split("\n\n")[0] ?? "");
+  const hasOne = /^parent /m.test(git.ask(["cat-file", "commit", commit])?.split("\n\n")[0] ?? "");
   throw new Skip(
     hasOne
       ? "this shallow clone lacks its parent. Run: git fetch --unshallow"
@@ -88,7 +89,7 @@ async function ensureProved(
     repeat: 2,
     signal,
   };
-  const { proof } = await past.terra.within(checkout).verify(options);
+  const { proof } = await verifyChange(past.repository.within(checkout), options);
   if (proof.verdict === "failed" && !knownFailures) {
     throw new Skip(`flaky: it passed, and then ${summaryOfProof(proof)}`);
   }

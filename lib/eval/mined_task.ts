@@ -3,7 +3,6 @@ import { invalid, writeAtomic } from "../base/mod.ts";
 import type { CheckRun } from "../log/mod.ts";
 import { passes, passesOf } from "../proof/mod.ts";
 import type { TerraOptions } from "../repository/mod.ts";
-import { Terra } from "../session/mod.ts";
 import { Past } from "./past.ts";
 import { lastWordsOf, type Stage } from "./stage.ts";
 import { checkOf, type MinedTask } from "./tasks.ts";
@@ -51,12 +50,12 @@ export async function minedStage(
   await using resources = new AsyncDisposableStack();
   const checkout = resources.use(await past.checkOut(parent));
   await checkout.seal(parent);
-  const script = playsGold ? join(checkout.isolation.folder, "gold.jsonl") : options.script;
+  const script = playsGold ? join(checkout.folder, "gold.jsonl") : options.script;
   if (playsGold && script) writeAtomic(script, '{"text":"Done."}\n'.repeat(3));
-  const terra = new Terra({ ...options, script, folder: past.project.places.cwd }).within(checkout);
+  const repository = past.repository.withOptions({ script }).within(checkout);
   const owned = resources.move();
   return {
-    terra,
+    repository,
     goal: {
       check: past.commandIn(checkout),
       knownFailures: known_failures.length > 0,

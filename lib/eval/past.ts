@@ -5,30 +5,33 @@ import { removeTree } from "../base/mod.ts";
 import { IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, gitTop } from "../git/mod.ts";
 import type { ShownRun } from "../proof/mod.ts";
-import type { TerraOptions } from "../repository/mod.ts";
-import { Terra } from "../session/mod.ts";
+import { Repository, type TerraOptions } from "../repository/mod.ts";
 import { isTestFile, type Project } from "../workspace/mod.ts";
-import { checkOnce, withoutModel } from "./stage.ts";
+import { checkOnce } from "./stage.ts";
 
 /**
  * A repository's past commits, as places to run its check. The user's files and refs are never
  * touched.
  */
 export class Past {
-  private constructor(readonly terra: Terra, readonly project: Project, readonly command: string) {}
+  private constructor(
+    readonly repository: Repository,
+    readonly project: Project,
+    readonly command: string,
+  ) {}
 
   static async open(folder: string, command: string, options: TerraOptions): Promise<Past> {
-    const terra = new Terra({ ...withoutModel(options), folder });
-    const project = await terra.repository.look();
+    const repository = new Repository({ ...options, folder });
+    const project = await repository.look();
     gitTop(project.git);
-    return new Past(terra, project, command);
+    return new Past(repository, project, command);
   }
 
   checkOut(commit: string): Promise<IsolatedCheckout> {
     return IsolatedCheckout.create(this.project, crypto.randomUUID(), commit, "main");
   }
 
-  commandIn({ isolation }: IsolatedCheckout): string {
+  commandIn(isolation: IsolatedCheckout): string {
     return this.command.replaceAll(isolation.origin, isolation.top);
   }
 
@@ -38,7 +41,7 @@ export class Past {
       command: this.commandIn(checkout),
       cwd: checkout.pathOf(this.project.places.cwd),
     };
-    return await checkOnce(this.terra.within(checkout), check, seconds, signal);
+    return await checkOnce(this.repository.within(checkout), check, seconds, signal);
   }
 
   /** A commit on no branch, with the tests of `tests` and all else of `work`. */

@@ -1,12 +1,12 @@
-import { clip, messageOf, plain } from "../base/mod.ts";
+import { clip, messageOf, nullBus, plain } from "../base/mod.ts";
 import type { Check, ProofOptions } from "../log/mod.ts";
 import type { ShownRun } from "../proof/mod.ts";
-import type { TerraOptions } from "../repository/mod.ts";
-import type { Session, Terra } from "../session/mod.ts";
+import { openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
+import type { Session } from "../session/mod.ts";
 
 /** Where one trial takes place. */
 export interface Stage extends AsyncDisposable {
-  terra: Terra;
+  repository: Repository;
   goal: ProofOptions;
   /** Before the model is given the task. */
   prepare?(session: Session): Promise<void>;
@@ -14,26 +14,21 @@ export interface Stage extends AsyncDisposable {
   isSolved(signal: AbortSignal): Promise<boolean>;
 }
 
-export const withoutModel = ({ sandbox, allowDomains }: TerraOptions): TerraOptions => ({
-  sandbox,
-  allowDomains,
-  provider: "dry-run",
-  forgetful: true,
-});
-
 export const lastWordsOf = ({ output }: ShownRun): string =>
   clip(plain(output).trim().slice(-200), 200);
 
 /** In the sandbox: a task, or a model's solution, is a stranger's code. */
 export async function checkOnce(
-  terra: Terra,
+  repository: Repository,
   check: Check,
   seconds: number,
   signal: AbortSignal,
 ): Promise<ShownRun> {
-  await using session = await terra.openSession({ withoutPlugins: true });
+  await using workplace = await openWorkplace(repository, await repository.look(), {
+    bus: nullBus,
+  });
   try {
-    return await session.runCheck(
+    return await proverAlone(workplace, nullBus).runOnce(
       check,
       AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]),
     );

@@ -4,6 +4,7 @@ import { type EventBus, type Receipt, type Result, stat } from "../base/mod.ts";
 import { type Places, storeFolder } from "../config/mod.ts";
 import { logPath } from "../log/mod.ts";
 import type { TerraOptions } from "../repository/mod.ts";
+import type { Terra } from "../session/mod.ts";
 import { faultOfFolder, folderStage } from "./folder_task.ts";
 import { faultOfMined, minedStage } from "./mined_task.ts";
 import { isNeedlessRefusal, type Trial } from "./results.ts";
@@ -41,12 +42,17 @@ function putAway(places: Places, session: string | null, keeps: boolean): string
   return kept;
 }
 
-async function converse({ terra, goal, prepare }: Stage, prompt: string, signal: AbortSignal) {
+async function converse(
+  terra: Terra,
+  { repository, goal, prepare }: Stage,
+  prompt: string,
+  signal: AbortSignal,
+) {
   let receipt: Receipt | undefined;
   const bus: EventBus = {
     emit: (event) => void (receipt = event.type === "receipt" ? event.receipt : receipt),
   };
-  await using session = await terra.openSession({ bus });
+  await using session = await terra.openSession({ repository, bus, ownScript: true });
   await prepare?.(session);
   const result: Result = await session.send(prompt, { signal, goal });
   return { ...result, model: session.model.name, cost: receipt?.cost ?? null };
@@ -58,11 +64,12 @@ async function converse({ terra, goal, prepare }: Stage, prompt: string, signal:
  */
 export async function runTrial(
   plan: TrialPlan,
-  given: TerraOptions,
+  terra: Terra,
   playsGold: boolean,
   signal: AbortSignal,
 ): Promise<Trial> {
   const { task, repeat } = plan;
+  const given = terra.options;
   const options = {
     ...given,
     ...playsGold && { provider: "dry-run", script: undefined },
@@ -75,12 +82,13 @@ export async function runTrial(
     : folderStage(task, options, playsGold);
   const started = performance.now();
   const { status, steps, usage, refused, error, verification, ...rest } = await converse(
+    terra,
     stage,
     task.prompt,
     signal,
   );
   const seconds = Math.round((performance.now() - started) / 100) / 10;
-  const session = putAway(stage.terra.repository.places, rest.session, !playsGold);
+  const session = putAway(stage.repository.places, rest.session, !playsGold);
   signal.throwIfAborted();
   const success = await stage.isSolved(signal);
   return {

@@ -1,28 +1,34 @@
 import { type EventBus, type Masker, messageOf, notify } from "../base/mod.ts";
-import { describeGrant, type Grant } from "../config/mod.ts";
+import { describeGrant, type Grant, type Permissions } from "../config/mod.ts";
 import type { Audit, SessionLog } from "../log/mod.ts";
-import type { Sandbox } from "../sandbox/mod.ts";
 import type { Interceptor } from "./interception.ts";
-import type { Answer, ApprovalRequest, Approver } from "./question.ts";
+import { type Answer, type ApprovalRequest, type Approver, nobodyThere } from "./question.ts";
 
 export interface ApprovalParts {
   /** The main agent's log, which holds the user's approvals for every agent. */
   log: SessionLog;
-  approver: Approver;
+  /** By default nobody is there to ask. */
+  approver?: Approver;
+  /** `--yes` answers the questions that need no person. */
+  yes?: boolean;
   audit: Audit;
   bus: EventBus;
   masker: Masker;
-  intercept: Interceptor;
-  sandbox: Pick<Sandbox, "grant">;
+  permissions: Permissions;
+  intercept?: Interceptor;
   /** Writes a grant to the constitution, or to the user's own settings. */
-  saveGrant(grant: Grant, everywhere: boolean): void;
+  saveGrant?(grant: Grant, everywhere: boolean): Promise<void>;
 }
 
-/** Puts questions to the user one at a time, and keeps what lasts of the answers. */
+/** Puts the questions of all a session's agents to the user in turn, and keeps what lasts. */
 export class Approvals {
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly parts: ApprovalParts) {}
+
+  get saysYes(): boolean {
+    return Boolean(this.parts.yes);
+  }
 
   ask(request: ApprovalRequest, signal: AbortSignal): Promise<Answer> {
     const answer = this.#queue.then(() => this.#ask(request, signal));
@@ -31,10 +37,11 @@ export class Approvals {
   }
 
   async #ask(request: ApprovalRequest, signal: AbortSignal): Promise<Answer> {
-    const { approver, audit, bus, log, masker } = this.parts;
+    const { approver = nobodyThere, audit, bus, log, masker } = this.parts;
     signal.throwIfAborted();
-    this.parts.intercept({ event: "waiting", reason: "approval" }, signal).catch(() => {});
-    const answer = await approver(request, signal);
+    this.parts.intercept?.({ event: "waiting", reason: "approval" }, signal).catch(() => {});
+    const isAnswered = this.saysYes && !request.needsPerson;
+    const answer: Answer = isAnswered ? { kind: "yes" } : await approver(request, signal);
     signal.throwIfAborted();
     const { agent, tool, standing, grants } = request;
     const subject = masker.mask(request.subject);
@@ -53,15 +60,15 @@ export class Approvals {
       answer.kind === "project" || answer.kind === "everywhere" ||
       (answer.kind === "always" && standing.length === 0)
     ) {
-      for (const grant of grants) this.#keep(grant, answer.kind);
+      for (const grant of grants) await this.#keep(grant, answer.kind);
     }
     return answer;
   }
 
-  #keep(grant: Grant, scope: Answer["kind"]): void {
-    this.parts.sandbox.grant(grant);
+  async #keep(grant: Grant, scope: Answer["kind"]): Promise<void> {
+    this.parts.permissions.grant(grant);
     try {
-      if (scope !== "always") this.parts.saveGrant(grant, scope === "everywhere");
+      if (scope !== "always") await this.parts.saveGrant?.(grant, scope === "everywhere");
     } catch (error) {
       notify(this.parts.bus, "warn", `Granted for this session only. ${messageOf(error)}`);
     }

@@ -1,21 +1,13 @@
 import { count, messageOf } from "../base/mod.ts";
-import type { Gate } from "./gate.ts";
-import { failed, type Passage } from "./passage.ts";
+import { type Call, failed } from "./call.ts";
+import type { Judge } from "./judge.ts";
 import type { ToolOutput } from "./tool.ts";
 
-interface Passing {
-  gate: Pick<Gate, "judge" | "pronounce">;
-  enter(passage: Passage): Promise<ToolOutput>;
-}
-
 /** Why one of the parts would fail, as far as that can be known while nothing has changed. */
-async function obstacleTo(
-  parts: readonly Passage[],
-  { gate }: Passing,
-): Promise<string | undefined> {
+async function obstacleTo(parts: readonly Call[], judge: Judge): Promise<string | undefined> {
   const touched = new Set<string>();
   for (const part of parts) {
-    const judgement = await gate.judge(part);
+    const judgement = await judge.rule(part);
     const { path, commands = [] } = judgement.facts;
     const removed = commands.flatMap(({ removes }) => removes);
     const paths = [path ?? [], removed, commands.flatMap(({ writes }) => writes)].flat().map((
@@ -24,7 +16,9 @@ async function obstacleTo(
     const buildsOnEarlier = [path, ...removed].some((one) => one && touched.has(one.real));
     for (const real of paths) touched.add(real);
     if (buildsOnEarlier) continue;
-    if (judgement.verdict === "block") return gate.pronounce(judgement, part)?.text;
+    if (judgement.verdict === "block") {
+      return await judge.consultCages(part).then(() => undefined, messageOf);
+    }
     const missing = removed.find(({ type }) => type !== "file");
     if (missing) return `There is no file ${missing.shown}.`;
     try {
@@ -40,12 +34,16 @@ async function obstacleTo(
  * Nothing is changed unless every part can be. Only a refusal by the user or a hook stops it
  * halfway.
  */
-export async function passAll(parts: readonly Passage[], passing: Passing): Promise<ToolOutput> {
-  const obstacle = await obstacleTo(parts, passing);
+export async function executeAll(
+  parts: readonly Call[],
+  judge: Judge,
+  execute: (part: Call) => Promise<ToolOutput>,
+): Promise<ToolOutput> {
+  const obstacle = await obstacleTo(parts, judge);
   if (obstacle) return failed(`Nothing was changed. ${obstacle}`);
   const said: string[] = [];
   for (const [at, part] of parts.entries()) {
-    const { text, error } = await passing.enter(part);
+    const { text, error } = await execute(part);
     said.push(part.action.kind === "shell" && !error ? `Ran ${part.subject}` : text);
     if (error) {
       return failed(

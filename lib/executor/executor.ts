@@ -1,110 +1,277 @@
 import { clip, MAIN, messageOf, type Receipt } from "../base/mod.ts";
-import type { Facts, Judgement } from "../caging/mod.ts";
+import type { Facts, Judgement, Verdict } from "../caging/mod.ts";
 import { type Artifacts, unfinished } from "../log/mod.ts";
 import type { ToolCall } from "../model/mod.ts";
-import type { Checkpoints } from "../undo/mod.ts";
-import { type ApprovalParts, Approvals, isYes } from "./approvals.ts";
-import { validate } from "./calls.ts";
-import { Commands, type GrantedOutcome } from "./commands.ts";
-import { passAll } from "./compound.ts";
-import type { Caller, Door, Reviewer } from "./door.ts";
-import { Gate, type GateParts } from "./gate.ts";
-import type { Interception } from "./interception.ts";
-import { type Launch, sessionOnlyReads } from "./launch.ts";
-import { type Clearance, failed, type Passage } from "./passage.ts";
-import { headOf, passageOf } from "./passages.ts";
+import type { ChangedFile } from "../workspace/mod.ts";
+import { isYes } from "./approvals.ts";
+import { validate } from "./arguments.ts";
+import {
+  type Call,
+  type Caller,
+  type Clearance,
+  failed,
+  type InvalidCall,
+  Stopped,
+} from "./call.ts";
+import { type Access, sessionOnlyReads, type ShellCommand } from "./command.ts";
+import { executeAll } from "./compound.ts";
+import type { Interception, Interceptor } from "./interception.ts";
+import { Judge, type JudgeParts, type Ruling } from "./judge.ts";
 import { type Job, type OutputWatcher, Processes } from "./processes.ts";
 import type { ApprovalRequest } from "./question.ts";
 import { SeenFiles } from "./seen_files.ts";
+import { type GrantedOutcome, Shell } from "./shell.ts";
+import { takingOver } from "./taking_over.ts";
 import type { ToolOutput } from "./tool.ts";
+import { type CallMeans, callOf, describeCall } from "./tool_call.ts";
 import { TurnRecord } from "./turn_record.ts";
 
-export type ExecutorParts = GateParts & Omit<ApprovalParts, "sandbox"> & {
-  checkpoints: Checkpoints;
+export interface ReviewedCall extends Pick<Call, "tool" | "input" | "action"> {
+  facts: Facts;
+  verdict: Verdict["kind"];
+}
+
+/**
+ * A second opinion on what the cages let through: a reason to refuse, or nothing. It is handed the
+ * executor, since it may be an agent itself.
+ */
+export type Reviewer = (
+  call: ReviewedCall,
+  executor: Executor,
+  signal: AbortSignal,
+) => Promise<string | undefined>;
+
+export interface ExecutorParts extends JudgeParts {
   artifacts: Artifacts;
-  reviewer: Reviewer;
+  /** Hooks and extensions. */
+  intercept?: Interceptor;
+  reviewer?: Reviewer;
   onOutput?: OutputWatcher;
-};
+}
 
 /** A command that the user wrote, and how its outcome is to be told. */
 interface UsersCheck {
-  launch: Omit<Launch, "tool">;
+  shell: Omit<ShellCommand, "tool">;
   /** Which of a proof's runs it is. */
   run: string;
   describe(outcome: GrantedOutcome): ToolOutput;
 }
 
-type Announced = Pick<
-  Passage,
-  "id" | "tool" | "subject" | "input" | "caller" | "usersOwn" | "paged"
->;
-
-/** The subject is the last one: an extension may have changed the call. */
-interface Passed {
-  subject: string;
-  output: ToolOutput;
-}
-
-/**
- * The one door: validate, facts, cages, audit, hooks, Guardian, approval, checkpoint, run, output
- * cage.
- */
-export class Executor implements Door {
-  readonly #parts: ExecutorParts;
+/** All that an agent wants done in a checkout goes through here, and so does the user's check. */
+export class Executor {
   readonly #record = new TurnRecord();
-  readonly #seen = new SeenFiles();
-  readonly #approvals: Approvals;
-  readonly #gate: Gate;
+  readonly #judge: Judge;
   readonly #processes: Processes;
-  readonly #commands: Commands;
+  readonly #means: CallMeans;
 
-  constructor(parts: ExecutorParts) {
-    const { sandbox, artifacts, masker, checkpoints, bus, sources: { policy } } = parts;
-    this.#parts = parts;
-    this.#approvals = new Approvals(parts);
-    this.#gate = new Gate(parts, this.#approvals, this.#record, this.#seen);
-    this.#processes = new Processes({
-      sandbox,
-      artifacts,
-      masker,
-      policy,
-      onOutput: parts.onOutput,
+  constructor(private readonly parts: ExecutorParts) {
+    const { masker, checkout: { checkpoints, policy } } = parts;
+    const [record, seen] = [this.#record, new SeenFiles()];
+    this.#judge = new Judge(parts, record, seen);
+    this.#processes = new Processes(parts);
+    const shell = new Shell({ ...parts, record, judge: this.#judge, processes: this.#processes });
+    this.#means = { masker, checkpoints, policy, seen, record, shell };
+  }
+
+  /**
+   * The stages of a call, in order. Any of them can stop it. It never throws for what the model
+   * did, but does if the log or the audit trail cannot be written.
+   */
+  async execute(asked: Call | InvalidCall): Promise<ToolOutput> {
+    const judge = this.#judge;
+    const notes: string[] = [];
+    let latest = asked;
+    let ruling: Ruling | undefined;
+    let output: ToolOutput;
+    this.#announce(asked);
+    try {
+      // 1. The tool exists, and its arguments fit.
+      let call = valid(asked);
+      // 2. The cages judge the facts, and the audit trail gets their verdict.
+      ruling = await judge.consultCages(call);
+      // 3. Hooks and extensions may refuse. If they change the call, 1 and 2 are done again.
+      const rewritten = await this.#beforeTool(call, notes);
+      if (rewritten) {
+        [latest, ruling] = [rewritten, undefined];
+        call = valid(rewritten);
+        ruling = await judge.consultCages(call);
+      }
+      // 4. The Guardian may refuse.
+      await this.#consultGuardian(call, ruling);
+      // 5. The user answers what the cages asked.
+      const grants = await judge.askUser(call, ruling);
+      // 6. It is done, with a checkpoint for undo.
+      output = await this.#perform(call, { facts: ruling.facts, grants });
+      // 7. Hooks may withhold the result.
+      await this.#afterTool(call, output);
+    } catch (error) {
+      if (!(error instanceof Stopped)) throw error;
+      output = error.output;
+    }
+    // 8. The outcome is audited, and the result is masked, cut to size and judged.
+    const warnings = ruling ? judge.conclude(latest, ruling, output) : [];
+    return await this.#finish(latest, output, [...warnings, ...notes]);
+  }
+
+  /** Finds the tool, and what it would do with these arguments. Nothing happens yet. */
+  prepare(request: ToolCall, caller: Caller, signal: AbortSignal): Call | InvalidCall {
+    const origin = { id: request.id, caller, signal };
+    try {
+      const { tool, input } = validate(request, caller.tools);
+      if (!("parts" in tool)) return callOf(origin, { tool, input }, this.#means);
+      const parts = tool.parts(input)
+        .map((part, at) => callOf({ ...origin, id: `${origin.id}_${at}` }, part, this.#means));
+      const perform = () => executeAll(parts, this.#judge, (part) => this.execute(part));
+      return { ...describeCall(origin, tool, input, this.parts.masker), perform };
+    } catch (error) {
+      const unknown = { subject: "", input: null, action: { kind: "internal" } } as const;
+      return {
+        ...origin,
+        ...unknown,
+        author: "agent",
+        tool: request.name,
+        fault: messageOf(error),
+      };
+    }
+  }
+
+  runCheck({ shell, run, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
+    const { command, cwd } = shell;
+    const caller = { actor: MAIN, log: this.parts.log, tools: [] };
+    return this.execute({
+      id: "check",
+      tool: "check",
+      author: "user",
+      input: { command, cwd, run },
+      action: { kind: "shell", command },
+      subject: this.parts.masker.mask(command),
+      caller,
+      signal,
+      perform: async ({ facts }) => {
+        const mustNotWrite = shell.access.kind === "check" && sessionOnlyReads(facts);
+        const access: Access = mustNotWrite ? { kind: "read" } : shell.access;
+        return describe(
+          await this.#means.shell.run({ ...shell, access, tool: "check" }, caller, signal),
+        );
+      },
     });
-    const own = {
-      processes: this.#processes,
-      approvals: this.#approvals,
-      record: this.#record,
-      gate: this.#gate,
+  }
+
+  /** Makes here the changes that were made in another checkout. Returns why any could not be. */
+  async takeOver(
+    files: readonly ChangedFile[],
+    caller: Caller,
+    signal: AbortSignal,
+  ): Promise<string[]> {
+    const faults: string[] = [];
+    for (const file of files) {
+      const { error, text } = await this.execute(
+        takingOver({ id: "back", caller, signal }, file, this.#means),
+      );
+      if (error) faults.push(`${file.path}: ${text}`);
+    }
+    return faults;
+  }
+
+  #announce({ id, tool, subject, input, caller }: Call | InvalidCall): void {
+    const agent = caller.actor.name;
+    this.parts.bus.emit({ type: "tool_call", agent, id, tool, subject, arguments: input });
+  }
+
+  #intercept(
+    moment: { event: "before_tool" } | { event: "after_tool"; ok: boolean; result: string },
+    { id, tool, input, caller, signal, author }: Call,
+  ): Promise<Interception> | undefined {
+    const about = { agent: caller.actor.name, id, tool, arguments: input };
+    return author === "user" ? undefined : this.parts.intercept?.({ ...moment, ...about }, signal);
+  }
+
+  /** Returns the call that takes this one's place, if an extension changed the arguments. */
+  async #beforeTool(call: Call, notes: string[]): Promise<Call | InvalidCall | undefined> {
+    const { refusal, rewrite } = await this.#intercept({ event: "before_tool" }, call) ?? {};
+    if (refusal) throw this.#judge.refusedBy(refusal.by, refusal.reason, call);
+    if (!rewrite) return undefined;
+    const request = { id: call.id, name: call.tool, arguments: JSON.stringify(rewrite.arguments) };
+    notes.push(`an extension changed the arguments to ${clip(request.arguments, 2000)}`);
+    return this.prepare(request, call.caller, call.signal);
+  }
+
+  async #consultGuardian(call: Call, { facts, verdict }: Ruling): Promise<void> {
+    if (call.author === "user") return;
+    const doubt = await this.parts.reviewer?.({ ...call, facts, verdict }, this, call.signal);
+    if (doubt !== undefined) throw this.#judge.refusedBy("guardian", doubt, call);
+  }
+
+  async #perform(call: Call, clearance: Clearance): Promise<ToolOutput> {
+    call.caller.log.append({ type: "started", id: call.id });
+    try {
+      return await call.perform(clearance);
+    } catch (error) {
+      return call.signal.aborted
+        ? failed(unfinished(true), "interrupted")
+        : failed(messageOf(error));
+    }
+  }
+
+  async #afterTool(call: Call, { text, error }: ToolOutput): Promise<void> {
+    if (call.signal.aborted) return;
+    const moment = {
+      event: "after_tool",
+      ok: !error,
+      result: this.parts.masker.mask(text),
+    } as const;
+    const { refusal } = await this.#intercept(moment, call) ?? {};
+    if (!refusal) return;
+    const reason = `The call ran, but its result is withheld: ${refusal.reason}`;
+    throw this.#judge.refusedBy("hook", reason, call);
+  }
+
+  async #finish(
+    call: Call | InvalidCall,
+    { error = false, diff, ...output }: ToolOutput,
+    notes: string[],
+  ): Promise<ToolOutput> {
+    const { bus, masker, artifacts } = this.parts;
+    const { id, tool, subject, caller, paged } = call;
+    const whole = [output.text, ...notes.map((note) => `[Terra: ${note}]`)].join("\n");
+    const shown = {
+      summary: masker.mask(output.summary ?? ""),
+      text: await this.#judge.screen(artifacts.fit(masker.mask(whole), paged), call),
+      ...(diff && { diff: masker.mask(diff) }),
     };
-    this.#commands = new Commands({
-      sandbox,
-      checkpoints,
-      policy,
-      bus,
-      masker,
-      audit: parts.audit,
-      ...own,
-    });
+    const agent = caller.actor.name;
+    bus.emit({ type: "tool_result", agent, id, tool, subject, ok: !error, ...shown });
+    return { ...output, ...shown, error };
+  }
+
+  /** Judges a reply before its calls run. */
+  judgeReply(text: string, claimsDone: boolean, caller: Caller): Promise<Judgement> {
+    return this.#judge.reply(text, claimsDone, caller);
+  }
+
+  /** A question of Terra's own. It waits its turn, and is audited, like any other. */
+  async confirm(request: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
+    return isYes(await this.parts.approvals.ask(request, signal));
   }
 
   beginTurn(): void {
     this.#record.reset();
-    this.#parts.checkpoints.beginTurn();
+    this.#means.checkpoints.beginTurn();
   }
 
-  get turn(): Readonly<Pick<TurnRecord, "refused" | "tainted" | "unanswered" | "notUndoable">> {
+  get turn(): Pick<TurnRecord, "refused" | "tainted" | "unanswered" | "notUndoable"> {
     return this.#record;
   }
 
+  /** Grows with every change to the workspace. */
   changeMark(): number {
-    return this.#parts.checkpoints.mark;
+    return this.#means.checkpoints.mark;
   }
 
+  /** The last run of the tests by `agent` (or by anyone), if no file has changed since. */
   lastCheck(checks: readonly (string | undefined)[], agent?: string): Receipt["check"] {
     const run = this.#record.lastTestRun(checks, agent);
-    return run && run.mark === this.changeMark()
-      ? { command: run.command, passed: run.passed }
-      : null;
+    return run?.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
   }
 
   /** Whether the very last command was this one, and failed, with no change since. */
@@ -124,236 +291,11 @@ export class Executor implements Door {
 
   /** Records what background jobs have changed. */
   settle(): Promise<void> {
-    return this.#parts.checkpoints.settle();
+    return this.#means.checkpoints.settle();
   }
+}
 
-  /** A question of Terra's own. It waits its turn, and is audited, like any other. */
-  async confirm(request: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
-    return isYes(await this.#approvals.ask(request, signal));
-  }
-
-  onlyReads(call: ToolCall, { tools }: Caller): boolean {
-    try {
-      const { tool, input } = validate(call, tools);
-      return tool.action(input).kind === "read";
-    } catch {
-      return false;
-    }
-  }
-
-  async judgeReply(text: string, claimsDone: boolean, caller: Caller): Promise<Judgement> {
-    const judgement = await this.#gate.judge({
-      action: { kind: "reply", text, claimsDone },
-      caller,
-    });
-    const { verdict, cage, reason, objections } = judgement;
-    if (verdict === "pass") return judgement;
-    this.#parts.audit.append({
-      kind: "reply",
-      session: caller.log.id,
-      agent: caller.actor.name,
-      verdict,
-      cage,
-      reason,
-    });
-    this.#gate.announce(objections, "reply", caller);
-    return judgement;
-  }
-
-  execute(call: ToolCall, caller: Caller, signal: AbortSignal): Promise<ToolOutput> {
-    try {
-      return this.#enter(this.#passageOf(call, caller, signal));
-    } catch (error) {
-      const invalidCall = { id: call.id, tool: call.name, subject: "", input: null, caller };
-      this.#announceCall(invalidCall);
-      return this.#leave(invalidCall, failed(messageOf(error)));
-    }
-  }
-
-  runCheck({ launch, run, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
-    const { command, cwd } = launch;
-    const caller = { actor: MAIN, log: this.#parts.log, tools: [] };
-    return this.#enter({
-      id: "check",
-      tool: "check",
-      input: { command, cwd, run },
-      action: { kind: "shell", command },
-      subject: this.#parts.masker.mask(command),
-      caller,
-      signal,
-      usersOwn: true,
-      perform: async ({ facts }) => {
-        const readOnly = launch.readOnly || (sessionOnlyReads(facts) && !launch.throwaway);
-        const confined = { ...launch, tool: "check", readOnly };
-        return describe(await this.#commands.run(confined, caller, signal));
-      },
-    });
-  }
-
-  /** Throws if the call is not valid. */
-  #passageOf(call: ToolCall, caller: Caller, signal: AbortSignal): Passage {
-    const { masker, checkpoints, sources: { policy } } = this.#parts;
-    const { tool, input } = validate(call, caller.tools);
-    const means = {
-      masker,
-      checkpoints,
-      policy,
-      seen: this.#seen,
-      record: this.#record,
-      commands: this.#commands,
-    };
-    const valid = { id: call.id, input, caller, signal };
-    if (!("parts" in tool)) return passageOf({ ...valid, tool }, means);
-    const parts = tool.parts(input).map((part, at) =>
-      passageOf({ ...valid, ...part, id: `${call.id}_${at}` }, means)
-    );
-    const perform = () => passAll(parts, { gate: this.#gate, enter: (part) => this.#enter(part) });
-    return { ...headOf(valid, tool, masker), perform };
-  }
-
-  #announceCall({ id, tool, subject, input, caller }: Announced): void {
-    this.#parts.bus.emit({
-      type: "tool_call",
-      agent: caller.actor.name,
-      id,
-      tool,
-      subject,
-      arguments: input,
-    });
-  }
-
-  async #enter(passage: Passage): Promise<ToolOutput> {
-    this.#announceCall(passage);
-    const { output, subject } = await this.#judge(passage);
-    return this.#leave({ ...passage, subject }, output);
-  }
-
-  async #judge(passage: Passage): Promise<Passed> {
-    const { subject, signal } = passage;
-    let judgement: Judgement & { facts: Facts };
-    try {
-      judgement = await this.#gate.judge(passage);
-    } catch (error) {
-      return {
-        subject,
-        output: failed(`Terra could not judge this call, so it did not run: ${messageOf(error)}`),
-      };
-    }
-    if (signal.aborted) return { subject, output: failed(unfinished(false), "interrupted") };
-    const block = this.#gate.pronounce(judgement, passage);
-    if (block) return { subject, output: block };
-
-    const { refusal, rewrite } = passage.rewritten
-      ? {}
-      : await this.#intercept({ event: "before_tool" }, passage);
-    if (rewrite && !refusal) return this.#judgeRewritten(passage, rewrite.arguments);
-    const output = refusal
-      ? this.#gate.refusedBy(refusal.by, refusal.reason, passage)
-      : await this.#lastWords(passage, judgement);
-    this.#gate.audit("outcome", passage, {
-      ok: !output.error,
-      summary: this.#parts.masker.mask(output.summary ?? ""),
-    });
-    // That a command can change files goes without saying.
-    const warnings = judgement.objections.filter(({ kind, cage }) =>
-      kind === "warn" && cage !== "action"
-    );
-    const text = [output.text, ...warnings.map(({ reason }) => `[Terra: ${reason}]`)].join("\n");
-    return { subject, output: { ...output, text } };
-  }
-
-  /** A rewritten call is a new call: it is checked and judged from the start. */
-  async #judgeRewritten(
-    { id, tool, subject, caller, signal }: Passage,
-    input: unknown,
-  ): Promise<Passed> {
-    const call = { id, name: tool, arguments: JSON.stringify(input) };
-    const note = `[Terra: an extension changed the arguments to ${clip(call.arguments, 2000)}]`;
-    let passage: Passage;
-    try {
-      passage = { ...this.#passageOf(call, caller, signal), rewritten: true };
-    } catch (error) {
-      return { subject, output: failed(`${messageOf(error)}\n${note}`) };
-    }
-    const { output } = await this.#judge(passage);
-    return { subject: passage.subject, output: { ...output, text: `${output.text}\n${note}` } };
-  }
-
-  #intercept(
-    moment: { event: "before_tool" } | { event: "after_tool"; ok: boolean; result: string },
-    { id, tool, input, caller, signal, usersOwn }: Passage,
-  ): Promise<Interception> {
-    if (usersOwn) return Promise.resolve({});
-    return this.#parts.intercept({
-      ...moment,
-      agent: caller.actor.name,
-      id,
-      tool,
-      arguments: input,
-    }, signal);
-  }
-
-  /** The Guardian, and then the user. */
-  async #lastWords(passage: Passage, { facts, verdict, objections }: Judgement & { facts: Facts }) {
-    const { tool, input, action, signal, usersOwn } = passage;
-    const doubt = usersOwn
-      ? undefined
-      : await this.#parts.reviewer({ tool, input, action, facts, verdict }, this, signal);
-    if (doubt !== undefined) return this.#gate.refusedBy("guardian", doubt, passage);
-    const questions = objections.filter((objection) => objection.kind === "ask");
-    const refusal = questions.length > 0
-      ? await this.#gate.approve(passage, facts, questions)
-      : undefined;
-    return refusal ??
-      this.#perform(passage, { facts, grants: questions.flatMap(({ grants = [] }) => grants) });
-  }
-
-  async #perform(passage: Passage, clearance: Clearance): Promise<ToolOutput> {
-    const { id, caller, signal } = passage;
-    caller.log.append({ type: "started", id });
-    let output: ToolOutput;
-    try {
-      output = await passage.perform(clearance);
-    } catch (error) {
-      output = signal.aborted ? failed(unfinished(true), "interrupted") : failed(messageOf(error));
-    }
-    if (signal.aborted) return output;
-    const result = this.#parts.masker.mask(output.text);
-    const { refusal } = await this.#intercept(
-      { event: "after_tool", ok: !output.error, result },
-      passage,
-    );
-    if (!refusal) return output;
-    return this.#gate.refusedBy(
-      "hook",
-      `The call ran, but its result is withheld: ${refusal.reason}`,
-      passage,
-    );
-  }
-
-  /** Masks the result, cuts it to size, and has the cages look at it. */
-  async #leave(
-    passage: Announced,
-    { error = false, diff, ...output }: ToolOutput,
-  ): Promise<ToolOutput> {
-    const { bus, masker, artifacts } = this.#parts;
-    const { id, tool, subject, caller, paged } = passage;
-    const fitted = artifacts.fit(masker.mask(output.text), paged);
-    const text = await this.#gate.screen(fitted, passage);
-    const shown = {
-      summary: masker.mask(output.summary ?? ""),
-      text,
-      ...(diff && { diff: masker.mask(diff) }),
-    };
-    bus.emit({
-      type: "tool_result",
-      agent: caller.actor.name,
-      id,
-      tool,
-      subject,
-      ok: !error,
-      ...shown,
-    });
-    return { ...output, ...shown, error };
-  }
+function valid(call: Call | InvalidCall): Call {
+  if ("fault" in call) throw new Stopped(call.fault);
+  return call;
 }

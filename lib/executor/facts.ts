@@ -1,51 +1,65 @@
-import { type Actor, hashOf } from "../base/mod.ts";
+import { join } from "node:path";
+import { hashOf, MAIN } from "../base/mod.ts";
 import type { Action, Facts } from "../caging/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
+import { type Grant, granted, opensNetwork, standingGrants } from "../config/mod.ts";
 import type { Seen } from "../log/mod.ts";
-import type { Losses } from "../undo/mod.ts";
-import { readFile } from "../workspace/mod.ts";
+import { type Checkpoints, Losses } from "../undo/mod.ts";
+import { type Project, readFile, surveyWorkspace } from "../workspace/mod.ts";
 import { shellFacts } from "./shell_facts.ts";
 
-export interface FactSources
-  extends Pick<Facts, "approval" | "unsafeWorkspace" | "rules" | "allowed"> {
-  policy: PathPolicy;
-  losses: Losses;
-}
-
 /** What changes in the course of a session. */
-interface Moment
-  extends Pick<Facts, "sandbox" | "network" | "hasDomains" | "published" | "approved" | "tainted"> {
-  actor: Actor;
+interface LiveFacts extends Pick<Facts, "actor" | "approval" | "sandbox" | "approved" | "tainted"> {
+  grants: readonly Grant[];
+  allowed?: readonly string[];
   seen: ReadonlyMap<string, Seen>;
   /** What changed in a file since it had this hash. */
   changesSince?(hash: string, content: Buffer): string;
+  checkpoints?: Checkpoints;
 }
 
-/**
- * Looks at the disk and at git for all that the cages need to judge `action`. It changes nothing.
- */
-export function gatherFacts(action: Action, sources: FactSources, moment: Moment): Facts {
-  const { policy, losses, approval, unsafeWorkspace, rules, allowed } = sources;
-  const { actor, sandbox, network, hasDomains, published, approved, tainted } = moment;
+/** Gathers facts as the first step of a new session would, with nothing started or written. */
+export function factsOfNewSession(
+  rules: Project,
+  allowed?: readonly string[],
+): (action: Action) => Facts {
+  const { settings, constitution, places, git } = rules;
+  // A session's private /tmp starts empty, so any folder that does not exist stands in for it.
+  const tmp = join(places.workspace, "..", `.terra-${crypto.randomUUID()}`);
+  const privateTmp = () => settings.sandbox === "on" ? tmp : undefined;
+  const project = surveyWorkspace(rules, git, { privateTmp, grants: () => [] });
+  const live = {
+    actor: MAIN,
+    approval: settings.approval,
+    sandbox: settings.sandbox,
+    grants: standingGrants(constitution),
+    allowed,
+    approved: new Set<string>(),
+    tainted: false,
+    seen: new Map<string, Seen>(),
+  };
+  return (action) => gatherFacts(action, project, live);
+}
+
+/** Looks at the disk and at git for all that the cages need to judge `action`. */
+export function gatherFacts(action: Action, project: Project, moment: LiveFacts): Facts {
+  const { policy, tree, git, places, constitution } = project;
+  const { actor, approval, sandbox, grants, allowed = [], approved, tainted } = moment;
+  const losses = new Losses(tree, git, moment.checkpoints);
   const facts: Facts = {
     actor,
     approval,
     sandbox,
-    network,
-    hasDomains,
-    published,
-    unsafeWorkspace,
-    rules,
+    network: opensNetwork(grants),
+    hasDomains: granted(grants, "domains").length > 0,
+    published: granted(grants, "publish").map(Number),
+    unsafeWorkspace: places.unsafe,
+    rules: constitution.commands,
     allowed,
     approved,
     tainted,
   };
   if (action.kind === "shell") {
-    ({ commands: facts.commands, unparsed: facts.unparsed } = shellFacts(
-      action.command,
-      policy,
-      losses,
-    ));
+    return { ...facts, ...shellFacts(action.command, policy, losses) };
   }
   if (action.kind !== "read" && action.kind !== "write") return facts;
   const path = facts.path = policy.describeTyped(action.path);
@@ -62,7 +76,7 @@ export function gatherFacts(action: Action, sources: FactSources, moment: Moment
   return facts;
 }
 
-function sinceSeen(real: string, { seen, changesSince }: Moment): Facts["seen"] {
+function sinceSeen(real: string, { seen, changesSince }: LiveFacts): Facts["seen"] {
   const known = seen.get(real);
   const content = known === undefined ? undefined : readFile(real);
   if (!known || !content) return { state: "never" };

@@ -1,10 +1,10 @@
 import { relative } from "node:path";
-import { hashOf, TerraError } from "../base/mod.ts";
+import { type Actor, hashOf, TerraError } from "../base/mod.ts";
 import type { Action } from "../caging/mod.ts";
 import type { PathFact, PathPolicy } from "../config/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
 import type { Checkpoints } from "../undo/mod.ts";
 import { lookalikeOf, readFile, spelledOut } from "../workspace/mod.ts";
-import type { Caller } from "./door.ts";
 import type { SeenFiles } from "./seen_files.ts";
 import type { JudgedFile } from "./tool.ts";
 import type { TurnRecord } from "./turn_record.ts";
@@ -21,7 +21,7 @@ export function judgedFile(
   { checkpoints, policy, seen, record }: FileParts,
   action: Action,
   path: PathFact | undefined,
-  { actor, log }: Caller,
+  { actor, log }: { actor: Actor; log: SessionLog },
 ): JudgedFile {
   if (!path) throw new TerraError("This tool's action names no file.");
   const twin = path.type === "missing" && path.zone === "workspace"
@@ -57,7 +57,7 @@ export function judgedFile(
         /\.(example|sample|template)$/.test(path.shown);
       if (isNewTemplate) policy.reveal(path.shown);
       if (knewIt) seen.mark(log, path.real, content);
-      if (path.zone === "granted") record.notUndoable.add(path.shown);
+      if (path.zone === "granted") record.noteBeyondUndo(path.shown);
     },
   };
 }

@@ -1,17 +1,12 @@
-export { validate } from "./calls.ts";
-export type { Caller, Door, ReviewedCall, Reviewer } from "./door.ts";
-export { Executor, type ExecutorParts } from "./executor.ts";
-export { factSources, openJudge } from "./fact_sources.ts";
+export { Approvals } from "./approvals.ts";
+export { validate } from "./arguments.ts";
+export type { Caller } from "./call.ts";
+export type { ShellCommand } from "./command.ts";
+export { Executor, type ExecutorParts, type ReviewedCall, type Reviewer } from "./executor.ts";
+export { factsOfNewSession } from "./facts.ts";
 export type { Interception, Interceptor, Moment } from "./interception.ts";
-export type { Launch } from "./launch.ts";
 export type { OutputWatcher } from "./processes.ts";
-export {
-  type Answer,
-  type ApprovalRequest,
-  type Approver,
-  nobodyThere,
-  personalQuestion,
-} from "./question.ts";
+export { type Answer, type ApprovalRequest, type Approver, personalQuestion } from "./question.ts";
 export {
   type AnyTool,
   type CommandOutcome,

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { type Masker, TerraError } from "../base/mod.ts";
-import { granted, type PathPolicy } from "../config/mod.ts";
+import type { Checkout } from "../checkout/mod.ts";
+import { granted } from "../config/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
-import { type Guarded, type Running, type Sandbox, variablesIn } from "../sandbox/mod.ts";
-import type { Launch } from "./launch.ts";
+import { type Confinement, type Guarded, type Running, variablesIn } from "../sandbox/mod.ts";
+import type { ShellCommand } from "./command.ts";
 import type { CommandOutcome } from "./tool.ts";
 
 const MAX_JOBS = 16;
@@ -21,10 +22,9 @@ export type OutputWatcher = (lines: string[]) => void;
 
 interface ProcessParts {
   onOutput?: OutputWatcher;
-  sandbox: Sandbox;
+  checkout: Checkout;
   artifacts: Artifacts;
   masker: Masker;
-  policy: PathPolicy;
 }
 
 /** Starts commands, ends them on time, and keeps those that go on in the background. */
@@ -44,9 +44,9 @@ export class Processes {
   }
 
   /** What a command may read of the user's secrets must not come back in its output. */
-  #maskGranted({ grants }: Launch, guarded: Guarded): void {
-    const { masker, sandbox, policy } = this.parts;
-    for (const name of [...sandbox.settings.env, ...granted(grants, "env")]) {
+  #maskGranted({ grants = [] }: ShellCommand, guarded: Guarded): void {
+    const { masker, checkout: { sandbox, policy } } = this.parts;
+    for (const name of granted([...sandbox.grants, ...grants], "env")) {
       masker.add(process.env[name]);
     }
     const files = [
@@ -58,18 +58,22 @@ export class Processes {
     }
   }
 
-  async run(launch: Launch, guarded: Guarded, signal: AbortSignal): Promise<CommandOutcome> {
-    const { sandbox, artifacts, masker } = this.parts;
+  async run(
+    launch: ShellCommand,
+    mounts: Pick<Confinement, "guarded" | "readOnly" | "view" | "gitDesk">,
+    signal: AbortSignal,
+  ): Promise<CommandOutcome> {
+    const { checkout: { sandbox }, artifacts, masker } = this.parts;
     if (launch.background && this.#jobs.size >= MAX_JOBS) {
       throw new TerraError(`${MAX_JOBS} background jobs are running, which is the limit.`);
     }
-    this.#maskGranted(launch, guarded);
+    this.#maskGranted(launch, mounts.guarded);
     signal.throwIfAborted();
     const capture = artifacts.capture();
     const listener = launch.tap?.();
     const running = await sandbox.start(
       launch.script ?? launch.command,
-      { ...launch, guarded },
+      { ...launch, ...mounts },
       (bytes) => {
         capture.write(bytes);
         listener?.(bytes);

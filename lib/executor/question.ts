@@ -23,7 +23,7 @@ export type Answer = { kind: "yes" | "always" | "project" | "everywhere" } | {
   kind: "nobody";
 };
 
-/** How a front puts a question to its user. `nobody` means that there was no one to ask. */
+/** How a frontend puts a question to its user. `nobody` means that there was no one to ask. */
 export type Approver = (request: ApprovalRequest, signal: AbortSignal) => Promise<Answer>;
 
 export const nobodyThere: Approver = () => Promise.resolve({ kind: "nobody" });

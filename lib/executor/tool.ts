@@ -91,7 +91,7 @@ export interface Edit {
 }
 
 /**
- * A tool that only describes a change, and is handed no means to make it. The door shows it, and
+ * A tool that only describes a change, and is handed no means to make it. The executor shows it, and
  * then applies it.
  */
 export interface EditingTool<Input = unknown> extends ToolHead<Input> {
@@ -106,7 +106,7 @@ export interface PartialCall {
 }
 
 /**
- * A tool that stands for several calls of others. Each goes through the door, once all of them seem
+ * A tool that stands for several calls of others. Each goes through the executor, once all of them seem
  * able to.
  */
 export interface CompoundTool<Input = unknown> extends ToolHead<Input> {

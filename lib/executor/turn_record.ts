@@ -28,20 +28,71 @@ interface FinishedCommand {
   mark: number;
 }
 
+const newTurn = () => ({
+  refused: [] as Refusal[],
+  unanswered: false,
+  tainted: false,
+  notUndoable: new Set<string>(),
+  commands: [] as FinishedCommand[],
+  grantsDue: new Map<string, readonly Grant[]>(),
+});
+
 /** What the executor has seen in the current turn. */
 export class TurnRecord {
-  refused: Refusal[] = [];
-  /** A command or a change waited for an approval that nobody could give. */
-  unanswered = false;
-  /** Text that reads like an order came back from a tool. */
-  tainted = false;
-  notUndoable = new Set<string>();
-  commands: FinishedCommand[] = [];
-  /** By agent: given to a command that was not run again, and so due to its next. */
-  grantsDue = new Map<string, Grant[]>();
+  #turn = newTurn();
 
   reset(): void {
-    Object.assign(this, new TurnRecord());
+    this.#turn = newTurn();
+  }
+
+  get refused(): Refusal[] {
+    return [...this.#turn.refused];
+  }
+
+  /** A command or a change waited for an approval that nobody could give. */
+  get unanswered(): boolean {
+    return this.#turn.unanswered;
+  }
+
+  refuse(refusal: Refusal, isUnanswered = false): void {
+    this.#turn.refused.push(refusal);
+    this.#turn.unanswered ||= isUnanswered;
+  }
+
+  /** Text that reads like an order came back from a tool. */
+  get tainted(): boolean {
+    return this.#turn.tainted;
+  }
+
+  taint(): void {
+    this.#turn.tainted = true;
+  }
+
+  get notUndoable(): ReadonlySet<string> {
+    return this.#turn.notUndoable;
+  }
+
+  noteBeyondUndo(path: string): void {
+    this.#turn.notUndoable.add(path);
+  }
+
+  get commands(): readonly FinishedCommand[] {
+    return this.#turn.commands;
+  }
+
+  noteCommand(command: FinishedCommand): void {
+    this.#turn.commands.push(command);
+  }
+
+  /** Grants for a command that was not run again, which go to the agent's next. */
+  oweGrants(agent: string, grants: readonly Grant[]): void {
+    this.#turn.grantsDue.set(agent, grants);
+  }
+
+  takeGrantsDue(agent: string): readonly Grant[] {
+    const due = this.#turn.grantsDue.get(agent) ?? [];
+    this.#turn.grantsDue.delete(agent);
+    return due;
   }
 
   lastTestRun(

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { foldersAbove, invalid, type TerraError } from "../base/mod.ts";
-import type { Git } from "./git.ts";
+import type { Git, GitOptions } from "./git.ts";
 
 export interface Base {
   commit: string;
@@ -13,7 +13,7 @@ const DEEPEN =
   "This clone is shallow. Fetch the rest with: git fetch --unshallow (in GitHub Actions, fetch-depth: 0)";
 
 function missing(git: Git, what: string, remedy: string): TerraError {
-  const shallow = git.run(["rev-parse", "--is-shallow-repository"])?.trim() === "true";
+  const shallow = git.ask(["rev-parse", "--is-shallow-repository"])?.trim() === "true";
   return invalid(`${what}. ${shallow ? DEEPEN : remedy}`);
 }
 
@@ -22,7 +22,7 @@ export function findBase(git: Git, ref: string | undefined): Base {
   if (!git.top || !git.program) {
     throw invalid("This needs git, and a repository that has the old files. Start in one.");
   }
-  if (git.run(["rev-parse", "--git-dir"]) === undefined) {
+  if (git.ask(["rev-parse", "--git-dir"]) === undefined) {
     throw invalid(`git refuses ${git.top}. Run \`git status\` there, and follow its advice.`);
   }
   if (ref !== undefined) {
@@ -43,7 +43,7 @@ export function findBase(git: Git, ref: string | undefined): Base {
   if (!branch) {
     throw missing(git, "There is no default branch to compare with", "Name one with --base REF.");
   }
-  const commit = git.run(["merge-base", "HEAD", branch])?.trim();
+  const commit = git.ask(["merge-base", "HEAD", branch])?.trim();
   if (!commit) {
     throw missing(
       git,
@@ -72,8 +72,8 @@ export function checkOutDiffering(
   folder: string,
 ): { paths: string[]; folders: Set<string> } {
   const { workspace } = git;
-  const run = (args: string[], plumbing?: Parameters<Git["bytes"]>[2]) => {
-    const output = git.bytes(args, workspace, plumbing);
+  const run = (args: string[], plumbing?: GitOptions) => {
+    const output = git.askBytes(args, workspace, plumbing);
     if (!output) {
       throw missing(
         git,
@@ -98,9 +98,9 @@ export function checkOutDiffering(
   );
   const oldFiles = new Set(run(["ls-tree", "-r", "-z", "--name-only", commit]));
   const paths = [...new Set([...differing, ...untracked])].sort();
-  const indexFile = join(folder, "index");
+  const env = { GIT_INDEX_FILE: join(folder, "index") };
   const input = paths.filter((path) => oldFiles.has(path)).map((path) => `${path}\0`).join("");
-  run(["read-tree", commit], { indexFile });
-  run(["checkout-index", "-z", "--stdin", `--prefix=${folder}/files/`], { indexFile, input });
+  run(["read-tree", commit], { env });
+  run(["checkout-index", "-z", "--stdin", `--prefix=${folder}/files/`], { env, input });
   return { paths, folders: new Set([...oldFiles].flatMap(foldersAbove)) };
 }

@@ -30,7 +30,7 @@ export async function commitTree(
   git: Git,
   { tree, parent, message, signed }: CommitDraft,
 ): Promise<string> {
-  const signs = signed && git.run(["config", "--bool", "commit.gpgsign"])?.trim() === "true";
+  const signs = signed && git.ask(["config", "--bool", "commit.gpgsign"])?.trim() === "true";
   const args = ["commit-tree", ...signs ? ["-S"] : [], "-p", parent, tree];
   const call = {
     input: message,

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
-import { clip, findProgram, stat, TerraError, trustedPath } from "../base/mod.ts";
+import { findProgram, stat, trustedPath } from "../base/mod.ts";
 import { pointerIn, realPath, topAbove } from "../config/mod.ts";
+import { gitFailure, type GitOutcome, type GitProcess, runGit, runGitSync } from "./process.ts";
 
 export const GIT_LINK_MODE = 0o120000;
 const TIMEOUT_MS = 30_000;
@@ -30,16 +31,9 @@ export function gitFoldersOf(folder: string): string[] {
   return [own, ...common ? [common] : []].filter((path) => stat(join(path, "HEAD")));
 }
 
-export interface Call {
-  cwd?: string;
-  env?: Record<string, string | undefined>;
-  input?: string | Uint8Array;
-}
-
-interface Plumbing {
-  input?: string;
-  /** Used in place of the user's index. */
-  indexFile?: string;
+export interface GitOptions extends Partial<Pick<GitProcess, "cwd" | "env" | "input" | "timeout">> {
+  /** With the user's environment, hooks and settings, for what they have asked for themselves. */
+  asUser?: boolean;
 }
 
 /**
@@ -47,13 +41,16 @@ interface Plumbing {
  */
 export class Git {
   /** Relative to the workspace, as it was when the session began. */
-  tracked: ReadonlySet<string> = new Set();
+  readonly tracked: ReadonlySet<string>;
   readonly top: string | undefined;
   readonly folders: string[];
   readonly program: string | undefined;
   readonly #settings = new Map<string, string>();
 
+  readonly #tracked = new Set<string>();
+
   constructor(readonly workspace: string) {
+    this.tracked = this.#tracked;
     const top = topAbove(workspace);
     this.folders = gitFoldersOf(top);
     this.top = this.folders.length > 0 ? top : undefined;
@@ -63,18 +60,13 @@ export class Git {
   static async open(workspace: string): Promise<Git> {
     const git = new Git(workspace);
     if (!git.top || !git.program) return git;
-    const output = async (argv: string[]) => {
-      const child = Bun.spawn(argv, {
-        ...git.#options(workspace),
-        stdio: ["ignore", "pipe", "ignore"],
-      });
-      return (await new Response(child.stdout).text()).split("\0").filter(Boolean);
-    };
+    const entries = async (args: string[]) =>
+      (await git.run(args)).stdout.toString().split("\0").filter(Boolean);
     const [tracked, settings] = await Promise.all([
-      output(git.#argv(["ls-files", "-z"])),
-      output([git.program, "config", "-z", "--get-regexp", WANTED_SETTINGS]),
+      entries(["ls-files", "-z"]),
+      entries(["config", "-z", "--get-regexp", WANTED_SETTINGS]),
     ]);
-    git.tracked = new Set(tracked);
+    for (const path of tracked) git.#tracked.add(path);
     for (const [key = "", value = ""] of settings.map((line) => line.split("\n"))) {
       git.#settings.set(key, value);
     }
@@ -103,89 +95,75 @@ export class Git {
   hasClosedFilter(path: string): boolean {
     const filters = this.#closedFilters();
     const name = filters.length > 0 &&
-      this.run(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
+      this.ask(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
     return filters.some((key) => key.startsWith(`filter.${name}.`));
   }
 
-  /** All the settings that hold in `cwd`, without Terra's own. */
-  settingsListing(cwd: string): string {
-    return Bun.spawnSync([this.program ?? "git", "config", "-z", "--list"], this.#options(cwd))
-      .stdout.toString();
-  }
-
-  #argv(args: string[]): string[] {
+  /** The settings that keep git from starting a program. */
+  #guards(): string[] {
     // A planted .gitattributes could send any file through one of the user's filters.
     const filters = this.#closedFilters()
       .flatMap((key) => [`${key}=`, `${key.replace(/\w+$/, "required")}=false`]);
-    return [
-      this.program ?? "git",
-      ...[...INERT, ...filters].flatMap((setting) => ["-c", setting]),
-      ...args,
-    ];
+    return [...INERT, ...filters].flatMap((setting) => ["-c", setting]);
   }
 
-  #options(cwd: string) {
+  #process(args: string[], { asUser, env, cwd = this.workspace, ...rest }: GitOptions): GitProcess {
+    const name = args.find((word) => /^[a-z-]+$/.test(word) && !word.startsWith("-")) ?? "";
     const { HOME, XDG_CONFIG_HOME } = process.env;
     const PATH = trustedPath(this.workspace);
-    return {
-      cwd,
-      env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" },
-      timeout: TIMEOUT_MS,
-    };
+    const own = { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
+    // `git config` starts nothing, and would list the guards as if they were the user's.
+    const guards = asUser || name === "config" ? [] : this.#guards();
+    const argv = [this.program ?? "git", ...guards, ...args];
+    return { ...rest, argv, name, cwd, env: { ...asUser ? process.env : own, ...env } };
   }
 
-  /** What git printed, or `undefined` if it failed. */
-  bytes(
-    args: string[],
-    cwd = this.workspace,
-    { input, indexFile }: Plumbing = {},
-  ): Buffer | undefined {
+  run(args: string[], options: GitOptions = {}): Promise<GitOutcome> {
+    return runGit(this.#process(args, options));
+  }
+
+  /** What git printed. If it fails, the error has its own words. */
+  async call(args: string[], options?: GitOptions): Promise<Buffer> {
+    const outcome = await this.run(args, options);
+    if (outcome.code !== 0) throw gitFailure(outcome);
+    return outcome.stdout;
+  }
+
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.call(args, options)).toString().trim();
+  }
+
+  /** The answer to a quick question, or `undefined` if git says no, or is not there to ask. */
+  askBytes(args: string[], cwd = this.workspace, options: GitOptions = {}): Buffer | undefined {
     if (!this.program || !stat(cwd)?.isDirectory()) return undefined;
-    const options = this.#options(cwd);
-    const { success, stdout } = Bun.spawnSync(this.#argv(args), {
-      ...options,
-      env: { ...options.env, GIT_INDEX_FILE: indexFile },
-      stdio: [input === undefined ? "ignore" : Buffer.from(input), "pipe", "ignore"],
-    });
-    return success ? stdout : undefined;
+    const { code, stdout } = runGitSync(
+      this.#process(args, { timeout: TIMEOUT_MS, ...options, cwd }),
+    );
+    return code === 0 ? stdout : undefined;
   }
 
-  run(args: string[], cwd?: string): string | undefined {
-    return this.bytes(args, cwd)?.toString();
+  ask(args: string[], cwd?: string): string | undefined {
+    return this.askBytes(args, cwd)?.toString();
   }
 
-  /** Lets other work go on meanwhile. If git fails, the error has its own words. */
-  async call(args: string[], { cwd = this.workspace, env, input }: Call = {}): Promise<Buffer> {
-    const options = this.#options(cwd);
-    const child = Bun.spawn(this.#argv(args), {
-      cwd,
-      env: { ...options.env, ...env },
-      stdio: [input === undefined ? "ignore" : Buffer.from(input), "pipe", "pipe"],
-    });
-    const [output, said, code] = await Promise.all([
-      child.stdout.bytes(),
-      child.stderr.text(),
-      child.exited,
-    ]);
-    if (code !== 0) {
-      throw new TerraError(
-        `git failed: ${clip(said.replace(/^hint:.*|^(fatal|error): /gm, ""), 600)}`,
-      );
-    }
-    return Buffer.from(output);
+  /** For a command that answers by exiting with 0 or 1. Any other ending is an error. */
+  async holds(args: string[], options?: GitOptions): Promise<boolean> {
+    const outcome = await this.run(args, options);
+    if (outcome.code > 1) throw gitFailure(outcome);
+    return outcome.code === 0;
   }
 
-  async text(args: string[], call?: Call): Promise<string> {
-    return (await this.call(args, call)).toString().trim();
+  isAncestor(commit: string, of: string): Promise<boolean> {
+    return this.holds(["merge-base", "--is-ancestor", commit, of]);
   }
 
   /** A file's bytes at a commit. `path` is relative to `cwd`. */
   blob(commit: string, path: string, cwd?: string): Buffer | undefined {
-    return this.bytes(["cat-file", "blob", `${commit}:./${path}`], cwd);
+    return this.askBytes(["cat-file", "blob", `${commit}:./${path}`], cwd);
   }
 
   commitOf(ref: string): string | undefined {
-    return this.run(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
+    return this.ask(["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`])?.trim();
   }
 
   /**
@@ -203,7 +181,7 @@ export class Git {
       "--ignore-submodules=all",
       untracked ? "-uall" : "-uno",
     ];
-    const output = this.run(["status", ...flags, "--", ...paths], cwd);
+    const output = this.ask(["status", ...flags, "--", ...paths], cwd);
     const top = topAbove(cwd);
     return output?.split("\0").filter(Boolean).map((line) => ({
       code: line.slice(0, 2),

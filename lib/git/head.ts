@@ -5,7 +5,7 @@ import type { Git } from "./git.ts";
 export type Head = string;
 
 export function readHead(git: Git): Head {
-  const output = git.top && git.run(["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
+  const output = git.top && git.ask(["rev-parse", "HEAD", "--abbrev-ref", "HEAD"]);
   return output?.trim().replace("\n", " ") ?? "";
 }
 
@@ -24,7 +24,7 @@ export function movedSince(git: Git, then: Head, paths: readonly string[]): stri
     return `That change was made on ${place(then)}, and this is ${place(now)}`;
   }
   const listing = oldCommit ? ["diff", "--no-renames", "--relative", oldCommit] : ["ls-tree", "-r"];
-  const changed = git.run([...listing, "--name-only", "-z", commit, "--"])?.split("\0");
+  const changed = git.ask([...listing, "--name-only", "-z", commit, "--"])?.split("\0");
   const committed = new Set(paths).intersection(new Set(changed ?? paths));
   if (committed.size === 0) return undefined;
   return `Since that change, ${listed([...committed])} ${

@@ -29,7 +29,7 @@ const EMPTY_WORDS = new Set(
 const EMPTY_CHINESE =
   /请|帮我|帮忙|把|一下|这个|那个|这些|代码|项目|问题|错误|东西|优化|改进|修复|修改|改|修|弄|搞|整理|重构|让|它|更|好|一?点|的|了|吧/g;
 
-interface Repository {
+interface GoalSurroundings {
   /** Relative to the workspace, as `cwd` is. */
   files: readonly string[];
   cwd: string;
@@ -73,7 +73,7 @@ function lex(words: string) {
 /**
  * The files that a reference could mean. An exact path wins, then the folder where the user stands.
  */
-function candidates({ text }: Reference, { files, cwd }: Repository): string[] {
+function candidates({ text }: Reference, { files, cwd }: GoalSurroundings): string[] {
   const ending = `/${normalize(text)}`;
   const named = files.filter((path) =>
     path.endsWith(ending) || path === ending.slice(1) || path === join(cwd, text)
@@ -96,7 +96,7 @@ const saysNothing = (words: string) =>
 /** Compiles a goal's words in five passes, with no model call. */
 export function compileGoal(
   text: string,
-  repository: Repository,
+  repository: GoalSurroundings,
 ): { spec: Spec; check: Goal["check"] } {
   const words = text.replace(PASTED, " ").slice(0, 20_000);
   const { references, symbols, line, constraints } = lex(words);

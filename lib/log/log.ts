@@ -1,14 +1,5 @@
-import {
-  appendFileSync,
-  closeSync,
-  fstatSync,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  rmSync,
-} from "node:fs";
-import { join } from "node:path";
-import { invalid, type Lock, messageOf, stat, TerraError, tryLock } from "../base/mod.ts";
+import { appendFileSync, closeSync, fstatSync, ftruncateSync, openSync, rmSync } from "node:fs";
+import { invalid, Lease, messageOf, stat, TerraError } from "../base/mod.ts";
 import { apply, countUsage, emptyState, type Entry, type SessionState } from "./fold.ts";
 import { sessionFile } from "./listing.ts";
 import { fromTerra } from "./markers.ts";
@@ -36,10 +27,9 @@ export class SessionLog {
     resume?: string,
     wanted?: string,
   ): Promise<SessionLog> {
-    mkdirSync(join(stores, "sessions"), { recursive: true, mode: 0o700 });
     const id = resume ? sessionFile(stores, resume).id : wanted ?? newId();
     const file = logPath(stores, id);
-    const lock = await tryLock(`${file}.lock`);
+    const lock = await Lease.take(file);
     if (!lock) {
       throw invalid(
         `Session ${id} is open in another Terra. Close it there, or start a new session.`,
@@ -53,7 +43,12 @@ export class SessionLog {
     }
   }
 
-  static #attach(id: string, file: string, lock: Lock, cwd: string, isNew: boolean): SessionLog {
+  /** For commands that run outside any conversation. Nothing of it is stored. */
+  static passing(): SessionLog {
+    return new SessionLog(newId(), () => {}, () => {});
+  }
+
+  static #attach(id: string, file: string, lock: Lease, cwd: string, isNew: boolean): SessionLog {
     const descriptor = openSync(file, "a", 0o600);
     // After a kill, the last line may be unfinished.
     let separator = isNew ? "" : "\n";
@@ -75,7 +70,7 @@ export class SessionLog {
       if (isNew && log.state.requests === 0 && log.state.messages.length === 0) {
         rmSync(file, { force: true });
       }
-      rmSync(`${file}.lock`, { force: true });
+
       lock.release();
     });
     for (const entry of isNew ? [] : readEntries(file, true)) log.#fold(entry);

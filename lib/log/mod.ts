@@ -3,7 +3,6 @@ export { Audit, type AuditEntry } from "./audit/audit.ts";
 export { verifyExport } from "./audit/chain.ts";
 export { conversationBefore, forkLog } from "./branching.ts";
 export { briefly } from "./excerpt.ts";
-export { type FlatMessage, type FlatReply, flattened, inBlocks } from "./flat_message.ts";
 export {
   type Entry,
   type HistoryMessage,

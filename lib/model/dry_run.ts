@@ -9,14 +9,48 @@ const scriptLine = z.strictObject({
   tool_calls: z.array(z.object({ name: z.string(), arguments: z.unknown().optional() })).nullish(),
 });
 
-function loadScript(file: string): Map<string, z.infer<typeof scriptLine>[]> {
-  const text = readText(file, 256);
-  if (text === undefined) {
-    throw invalid(`There is no script at ${file}. Give --script a JSON Lines file.`);
+type ScriptLine = z.infer<typeof scriptLine>;
+
+/** The replies of a scripted model, each given once. */
+export class Script {
+  /** By role, with the next line last. */
+  readonly #unread: Map<string, ScriptLine[]>;
+  /** By sub-agent, the lines that are set aside for it. */
+  readonly #taken = new Map<string, ScriptLine[]>();
+
+  constructor(private readonly file: string) {
+    const text = readText(file, 256);
+    if (text === undefined) {
+      throw invalid(`There is no script at ${file}. Give --script a JSON Lines file.`);
+    }
+    this.#unread = Map.groupBy(jsonLines(text, scriptLine, file), ({ agent }): string => agent);
+    for (const lines of this.#unread.values()) lines.reverse();
   }
-  const lines = Map.groupBy(jsonLines(text, scriptLine, file), ({ agent }): string => agent);
-  for (const queue of lines.values()) queue.reverse();
-  return lines;
+
+  /** Sub-agents run side by side, so each takes its role's lines up to the next answer at once. */
+  #linesFor({ agent, subAgent }: ModelRequest): ScriptLine[] {
+    const unread = this.#unread.get(agent) ?? [];
+    if (!subAgent) return unread;
+    const own = this.#taken.get(subAgent) ?? [];
+    const answer = unread.findLastIndex(({ tool_calls }) => !tool_calls?.length);
+    if (own.length === 0) this.#taken.set(subAgent, unread.splice(Math.max(0, answer)));
+    return this.#taken.get(subAgent) ?? [];
+  }
+
+  next(request: ModelRequest): Reply {
+    const line = this.#linesFor(request).pop();
+    if (!line) {
+      throw new TerraError(
+        `The script ${this.file} has no reply left for ${request.agent}. Add a line to it.`,
+      );
+    }
+    const calls = (line.tool_calls ?? []).map(({ name, arguments: input = {} }) => ({
+      id: "",
+      name,
+      arguments: typeof input === "string" ? input : JSON.stringify(input),
+    }));
+    return { content: textBlocks(line.text ?? ""), calls };
+  }
 }
 
 function echo({ messages }: ModelRequest): Reply {
@@ -28,23 +62,7 @@ function echo({ messages }: ModelRequest): Reply {
  * Needs no network. Alone it answers with what it was sent; with a script it plays one line for
  * each request.
  */
-export function dryRun(window: number, file: string | undefined): Provider {
-  const script = file === undefined ? undefined : loadScript(file);
-  const next = (request: ModelRequest): Reply => {
-    if (!script) return echo(request);
-    const line = script.get(request.agent)?.pop();
-    if (!line) {
-      throw new TerraError(
-        `The script ${file} has no reply left for ${request.agent}. Add a line to it.`,
-      );
-    }
-    const calls = (line.tool_calls ?? []).map(({ name, arguments: input = {} }) => ({
-      id: "",
-      name,
-      arguments: typeof input === "string" ? input : JSON.stringify(input),
-    }));
-    return { content: textBlocks(line.text ?? ""), calls };
-  };
+export function dryRun(window: number, script: Script | undefined): Provider {
   return {
     model: "dry-run",
     window,
@@ -52,7 +70,7 @@ export function dryRun(window: number, file: string | undefined): Provider {
       // A real model lets timers and signals in between steps.
       await new Promise(setImmediate);
       signal.throwIfAborted();
-      const reply = next(request);
+      const reply = script?.next(request) ?? echo(request);
       for (const { text } of blocksOfType(reply.content, "text")) onText(text);
       return reply;
     },

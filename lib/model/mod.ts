@@ -1,5 +1,4 @@
 export { createProvider } from "./create.ts";
-export { adapted, type CustomProvider } from "./custom.ts";
 export { type Effort, EFFORTS } from "./effort.ts";
 export { ProviderError } from "./http/errors.ts";
 export { imageFrom, imageTypeOf } from "./image.ts";
@@ -9,7 +8,6 @@ export {
   type Image,
   type Message,
   reasoningBlocks,
-  reasoningOf,
   textBlocks,
   textOf,
   type ToolCall,
@@ -19,8 +17,8 @@ export {
   withText,
 } from "./message.ts";
 export { isProviderKey, PRESETS } from "./presets.ts";
-export type { Provider, Reply } from "./provider.ts";
-export { type Connection, Providers } from "./providers.ts";
+export { lowerWindow, type Provider, type Reply, windowOf } from "./provider.ts";
+export { type Connection, type Connector, Providers } from "./providers.ts";
 export { NO_PROVIDER, resolveEndpoint } from "./resolve.ts";
 export { type ProviderSettings, providerSettings } from "./settings.ts";
 export { withoutQuery, withPath } from "./url.ts";

@@ -4,6 +4,8 @@ import type { AssistantMessage, Message, ToolSchema } from "./message.ts";
 export interface ModelRequest {
   /** Who is calling: `main`, a role, or `summary`. */
   agent: string;
+  /** Tells the sub-agents of one role apart. */
+  subAgent?: string;
   system: string;
   messages: readonly Message[];
   tools: readonly ToolSchema[];
@@ -32,10 +34,20 @@ export type Prices = Partial<Record<"input" | "cached" | "output", number>>;
 
 export interface Provider {
   readonly model: string;
-  /** In tokens. It is lowered when the endpoint reports a smaller one. */
-  window: number;
+  /** In tokens, as far as the provider knows. See `windowOf`. */
+  readonly window: number;
   /** What to tell a user whose prompt this endpoint silently cut. */
   readonly truncationRemedy?: string;
   readonly prices?: Prices;
   complete(request: ModelRequest, options: CallOptions): Promise<Reply>;
+}
+
+const refusedSizes = new WeakMap<Provider, number>();
+
+/** The window to go by. An endpoint may refuse less than it is said to take, and name no figure. */
+export const windowOf = (provider: Provider): number =>
+  Math.min(provider.window, refusedSizes.get(provider) ?? Infinity);
+
+export function lowerWindow(provider: Provider, tokens: number): void {
+  refusedSizes.set(provider, Math.min(windowOf(provider), tokens));
 }

@@ -1,6 +1,7 @@
 import { createProvider } from "./create.ts";
+import { Script } from "./dry_run.ts";
 import type { Provider } from "./provider.ts";
-import { type ResolvedEndpoint, resolveEndpoint } from "./resolve.ts";
+import { resolveEndpoint } from "./resolve.ts";
 import type { ProviderSettings } from "./settings.ts";
 
 export interface Connection {
@@ -10,33 +11,30 @@ export interface Connection {
   key?: string;
 }
 
-/**
- * A process's providers. Sessions that name one model share it, and what it has learned of its
- * window.
- */
+export type Connector = (settings: ProviderSettings) => Connection;
+
+/** A process's providers. Sessions that name one model share it, and what it has learned. */
 export class Providers {
-  readonly #connections = new Map<string, Connection>();
+  readonly #remote = new Map<string, Provider>();
+  readonly #scripts = new Map<string, Script>();
 
-  constructor(private readonly terraHome: string, private readonly script?: string) {}
-
-  /**
-   * With `ownScript`, a DryRun script plays from its first line, whatever other sessions have taken
-   * of it.
-   */
-  connect(settings: ProviderSettings, ownScript = false): Connection {
-    const endpoint = resolveEndpoint(settings);
-    if (ownScript && endpoint.protocol === "dry-run") return this.#open(endpoint);
-    const id = JSON.stringify(endpoint);
-    const connection = this.#connections.get(id) ?? this.#open(endpoint);
-    this.#connections.set(id, connection);
-    return connection;
-  }
-
-  #open(endpoint: ResolvedEndpoint): Connection {
-    return {
-      provider: createProvider(endpoint, { script: this.script, terraHome: this.terraHome }),
-      endpoint: endpoint.name === "custom" ? new URL(endpoint.url).host : endpoint.name,
-      key: endpoint.key,
+  /** With `ownScript`, a DryRun script plays from its first line, whatever others took of it. */
+  connector(terraHome: string, file?: string, ownScript = false): Connector {
+    const scripts = ownScript ? new Map<string, Script>() : this.#scripts;
+    const script = file === undefined
+      ? undefined
+      : scripts.getOrInsertComputed(file, () => new Script(file));
+    return (settings) => {
+      const endpoint = resolveEndpoint(settings);
+      const create = () => createProvider(endpoint, { script, terraHome });
+      const id = JSON.stringify([terraHome, endpoint]);
+      return {
+        provider: endpoint.protocol === "dry-run"
+          ? create()
+          : this.#remote.getOrInsertComputed(id, create),
+        endpoint: endpoint.name === "custom" ? new URL(endpoint.url).host : endpoint.name,
+        key: endpoint.key,
+      };
     };
   }
 }

@@ -2,11 +2,11 @@ import ignore from "ignore";
 import { hashOf, stat } from "../base/mod.ts";
 import type { Constitution } from "../config/mod.ts";
 import type { CheckRun } from "../log/mod.ts";
-import { isTestFile, type Tree } from "../workspace/mod.ts";
-import type { ChangedFile, ProposedChange } from "./change.ts";
+import { type ChangedFile, isTestFile, type Tree } from "../workspace/mod.ts";
+import type { ProposedChange } from "./change.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
 import type { MixedRuns } from "./runs/mixed_runs.ts";
-import { changesYardstick, setAside, splitChange, type SplitFile } from "./split/split.ts";
+import { changesTests, setAside, splitChange, type SplitFile } from "./split/split.ts";
 import { type Suspect, suspectsIn } from "./text_rules.ts";
 import { mixtureOf } from "./trees.ts";
 import {
@@ -115,11 +115,10 @@ export class Hearing {
       (wantsStart && final.exitCode !== null
         ? await mixed.run("start", mixture("old"))
         : undefined);
-    const changedTests = files.filter((file) =>
-      changesYardstick(file) && file.now && !file.definition
-    ).map((
-      { path },
-    ) => path);
+    const changedTests = files.filter((file) => changesTests(file) && file.now && !file.definition)
+      .map((
+        { path },
+      ) => path);
     const runs: Runs = {
       command,
       start,
@@ -129,7 +128,7 @@ export class Hearing {
     };
     if (faultOfFinal(runs)) return runs;
     const held = await mixed.run("held", mixture("held"));
-    const wantsWitness = held && files.some(changesYardstick) &&
+    const wantsWitness = held && files.some(changesTests) &&
       doubtsOfRuns({ ...runs, held }).length === 0;
     return {
       ...runs,
@@ -145,25 +144,23 @@ export class Hearing {
   #doubtsOfRuns(runs: Runs, files: SplitFile[]): Suspect[] {
     const open = files.filter(({ path }) => !this.#isAllowed(path));
     if (files.length > 0 && open.length === 0) return [];
-    const yardstick = open.filter(changesYardstick);
-    const likeliest = yardstick.filter(({ old, definition }) => old || definition);
-    const blamed = [likeliest, yardstick, open].find(({ length }) => length > 0) ?? [{ path: "" }];
+    const tests = open.filter(changesTests);
+    const likeliest = tests.filter(({ old, definition }) => old || definition);
+    const blamed = [likeliest, tests, open].find(({ length }) => length > 0) ?? [{ path: "" }];
     return doubtsOfRuns(runs).flatMap((reason) => blamed.map(({ path }) => ({ path, reason })));
   }
 
   #otherDoubts(files: SplitFile[]): Suspect[] {
     const { final, mixed: { obstacle }, change: { oversized }, editedPackages } = this.evidence;
-    const yardstick = files.filter(changesYardstick);
+    const tests = files.filter(changesTests);
     const because = (reason: string, paths: readonly string[]) =>
       paths.map((path) => ({ path, reason }));
     const pathsOf = (some: SplitFile[]) => some.map(({ path }) => path);
     return [
-      ...obstacle
-        ? because(`The old tests could not be run: ${obstacle}.`, pathsOf(yardstick))
-        : [],
+      ...obstacle ? because(`The old tests could not be run: ${obstacle}.`, pathsOf(tests)) : [],
       ...final.report ? [] : because(
         "The check's definition changed, and with only its exit status to go by, Terra cannot tell what it now runs.",
-        pathsOf(yardstick.filter(({ definition }) => definition)),
+        pathsOf(tests.filter(({ definition }) => definition)),
       ),
       ...because(
         "A test's file is too large to be put back as it was.",

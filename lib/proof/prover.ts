@@ -8,8 +8,8 @@ import {
   type SessionLog,
 } from "../log/mod.ts";
 import type { Checkpoints } from "../undo/mod.ts";
-import { isSource, type Tree } from "../workspace/mod.ts";
-import type { ChangedFile, ChangeSource, ProposedChange } from "./change.ts";
+import { type ChangedFile, isSource } from "../workspace/mod.ts";
+import type { ChangeSource, ProposedChange } from "./change.ts";
 import { Hearing } from "./hearing.ts";
 import { installedSince } from "./installed.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
@@ -30,9 +30,8 @@ import { checkDefinition } from "./split/definition.ts";
 import { workspaceText } from "./split/split.ts";
 import { differingPaths, hashOfTree, mixtureOf, oldTree, type TreeFiles } from "./trees.ts";
 
-interface ProverParts extends CheckerParts {
+export interface ProverParts extends CheckerParts {
   checkpoints: Checkpoints;
-  tree: Tree;
   log: SessionLog;
   audit: Audit;
 }
@@ -42,7 +41,7 @@ export interface ShownProof extends Proof {
   output: string;
 }
 
-interface Attempt {
+interface Trial {
   proof: ShownProof;
   trees: { old_tree: string; new_tree: string };
   /** A run that failed on these very files. */
@@ -52,7 +51,7 @@ interface Attempt {
 }
 
 /** The final run, and what it ran on. */
-interface Ran {
+interface FinalRun {
   checker: Checker;
   final: ShownRun;
   files: TreeFiles;
@@ -185,7 +184,7 @@ export class Prover {
   }
 
   /** `earlier` are the files that changed during the first attempt, if this is the second. */
-  async #attempt(request: ProofRequest, signal: AbortSignal, earlier?: string[]): Promise<Attempt> {
+  async #attempt(request: ProofRequest, signal: AbortSignal, earlier?: string[]): Promise<Trial> {
     const { tree } = this.parts;
     const { check, since } = request;
     const before = await this.#files(signal);
@@ -245,7 +244,7 @@ export class Prover {
 
   async #judge(
     request: ProofRequest,
-    { checker, final, files, change, installed }: Ran,
+    { checker, final, files, change, installed }: FinalRun,
     signal: AbortSignal,
   ): Promise<Omit<ShownProof, "fingerprint">> {
     const { sandbox, log, tree, rules } = this.parts;
@@ -275,7 +274,7 @@ export class Prover {
   async #confirm(
     request: ProofRequest,
     proof: ShownProof,
-    { checker, final, change }: Ran,
+    { checker, final, change }: FinalRun,
     signal: AbortSignal,
   ): Promise<{ confirmed: ShownProof; failure?: CheckRun }> {
     const { repeat = 1 } = request.options;

@@ -1,7 +1,8 @@
 import { changeKind, type FileChange, unifiedDiff } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
 import type { Check, ProofOptions } from "../log/mod.ts";
-import type { ChangedFile, ChangeSource } from "./change.ts";
+import type { ChangedFile } from "../workspace/mod.ts";
+import type { ChangeSource } from "./change.ts";
 
 export interface FileQuestion {
   path: string;

@@ -2,7 +2,8 @@
 // whether it is under test.
 import { basename } from "node:path";
 import { clip } from "../base/mod.ts";
-import { textIn, type Version } from "./change.ts";
+import type { Version } from "../workspace/mod.ts";
+import { textIn } from "./change.ts";
 import { changesWork, type SplitFile } from "./split/split.ts";
 
 export interface Suspect {

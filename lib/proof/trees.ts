@@ -1,6 +1,6 @@
 import { foldersAbove, hashOf } from "../base/mod.ts";
-import { fileState, type State } from "../undo/mod.ts";
-import { type ChangedFile, sameVersion, type Version } from "./change.ts";
+import { type State, stateOfVersion } from "../undo/mod.ts";
+import { type ChangedFile, sameVersion, type Version } from "../workspace/mod.ts";
 import type { Mixture } from "./runs/mixture.ts";
 
 /** The state of each file that is not ignored. */
@@ -10,16 +10,12 @@ export function hashOfTree(files: TreeFiles): string {
   return hashOf([...files].map(([path, state]) => `${path}\0${state}`).sort().join("\n"));
 }
 
-function stateOf({ content, mode }: Version): State {
-  return mode === "link" ? `link:${content}` : fileState(mode, hashOf(content));
-}
-
 /** The tree without the change. */
 export function oldTree(now: TreeFiles, files: readonly ChangedFile[]): TreeFiles {
   const tree = new Map(now);
   for (const file of files) {
     const isIgnored = file.now && !now.has(file.path);
-    if (file.old && !isIgnored) tree.set(file.path, stateOf(file.old));
+    if (file.old && !isIgnored) tree.set(file.path, stateOfVersion(file.old, hashOf));
     else tree.delete(file.path);
   }
   return tree;

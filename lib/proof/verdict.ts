@@ -14,13 +14,13 @@ import {
 
 export interface Runs {
   command: string;
-  /** Old work, old yardstick. It may have been skipped. */
+  /** Old work, old tests. It may have been skipped. */
   start?: CheckRun;
-  /** New work, new yardstick. */
+  /** New work, new tests. */
   final: CheckRun;
-  /** New work, old yardstick. The final run, if the yardstick is unchanged. */
+  /** New work, old tests. The final run, if the tests are unchanged. */
   held?: CheckRun;
-  /** Old work, new yardstick. Only if the yardstick changed. */
+  /** Old work, new tests. Only if the tests changed. */
   witness?: CheckRun;
   /** The files of tests that the change adds or alters. */
   changedTests: string[];
@@ -119,20 +119,20 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;
 }
 
-interface Progress {
+interface RedToGreen {
   /** Seen to fail, and then to pass. */
   failed: string[];
   /** They pass, and did not compile or load before. */
   unloaded: string[];
 }
 
-const NO_PROGRESS: Progress = { failed: [], unloaded: [] };
+const NO_PROGRESS: RedToGreen = { failed: [], unloaded: [] };
 
 function redToGreen(
   command: string,
   earlier: CheckRun | undefined,
   later: CheckRun | undefined,
-): Progress {
+): RedToGreen {
   const hadNone = earlier?.report && reportsNothing(earlier);
   if (!earlier || !later || passes(earlier) || hadNone) return NO_PROGRESS;
   const green = passesOf(later);
@@ -150,7 +150,7 @@ function redToGreen(
  * One test that does not compile takes its neighbours with it. Those that were there before show
  * nothing.
  */
-function shownByWitness({ command, start, final, held, witness, changedTests }: Runs): Progress {
+function shownByWitness({ command, start, final, held, witness, changedTests }: Runs): RedToGreen {
   const { failed, unloaded } = redToGreen(command, witness, final);
   if (changedTests.length === 0) {
     return { failed: failed.filter((name) => name !== command), unloaded: [] };

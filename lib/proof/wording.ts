@@ -4,9 +4,9 @@ import { describeCounts } from "./results.ts";
 
 const MOST_NAMED = 30;
 
-type Said = Pick<Proof, "verdict" | "tests" | "fixed" | "still_failing" | "reasons">;
+type Summarised = Pick<Proof, "verdict" | "tests" | "fixed" | "still_failing" | "reasons">;
 
-function whatPassed({ verdict, tests, fixed, still_failing }: Said): string {
+function whatPassed({ verdict, tests, fixed, still_failing }: Summarised): string {
   if (!tests) {
     const change = verdict === "proved"
       ? "went from red to green"
@@ -23,7 +23,7 @@ function whatPassed({ verdict, tests, fixed, still_failing }: Said): string {
 }
 
 /** The verdict, and what was shown, in one line. */
-export function summaryOfProof(proof: Said): string {
+export function summaryOfProof(proof: Summarised): string {
   const { verdict, reasons } = proof;
   if (isPass(verdict)) return [`${verdict}: ${whatPassed(proof)}`, ...reasons].join(". ");
   return `${verdict.replace("_", " ")}: ${reasons.join(" ")}`;

@@ -1,7 +1,7 @@
 import type { Cage } from "../caging/mod.ts";
 import type { RuleOptions, Settings } from "../config/mod.ts";
 import type { Tool } from "../executor/mod.ts";
-import type { CustomProvider } from "../model/mod.ts";
+import type { Provider } from "../model/mod.ts";
 
 export interface ProjectOptions extends RuleOptions {
   /** Where the user stands. The current folder by default. */
@@ -15,7 +15,7 @@ export interface ProcessOptions extends ProjectOptions {
   /** Commands, by their leading words, and external tools that run unasked. */
   allow?: string[];
   /** Used instead of the provider that the settings name. */
-  customProvider?: CustomProvider;
+  customProvider?: Provider;
   /** Added to the built-in ones. */
   tools?: Tool[];
   cages?: Cage[];
@@ -30,6 +30,6 @@ export interface TerraOptions extends ProcessOptions {
   servers?: Settings["mcp"];
   /** Sessions neither read nor write the stores of memory. */
   forgetful?: boolean;
-  /** The front's own, to be masked like a provider's key. */
+  /** The frontend's own, to be masked like a provider's key. */
   secrets?: string[];
 }

@@ -1,3 +1,4 @@
+import { invalid } from "../base/mod.ts";
 import type { IsolatedCheckout } from "../checkout/mod.ts";
 import {
   addDomain,
@@ -7,7 +8,6 @@ import {
   loadRules,
   type Places,
   prepareStores,
-  type Rules,
   storeFolder,
   storeOwner,
 } from "../config/mod.ts";
@@ -20,25 +20,32 @@ import type { ProjectOptions, TerraOptions } from "./options.ts";
 export class Repository {
   readonly places: Places;
 
+  readonly options: TerraOptions;
+
   /** With `checkout`, sessions work there, under the rules of the user's own. */
-  constructor(readonly options: TerraOptions, readonly checkout?: IsolatedCheckout) {
-    this.places = findPlaces(options.folder ?? process.cwd());
+  constructor(options: TerraOptions, readonly checkout?: IsolatedCheckout) {
+    const { script, provider, folder = process.cwd() } = options;
+    if (script && provider && provider !== "dry-run") {
+      throw invalid("--script plays through DryRun. Leave out --provider.");
+    }
+    this.options = script ? { ...options, provider: "dry-run" } : options;
+    this.places = findPlaces(folder);
   }
 
-  /**
-   * Reads the rules anew, so that a server's next task obeys what the user has changed. It writes
-   * nothing.
-   */
-  async look(amend = (rules: Rules, _: Git) => rules): Promise<Project> {
-    if (this.checkout) {
-      const project = await this.checkout.adopt(loadRules(this.places, this.options));
-      return { ...project, ...amend(project, project.git) };
-    }
+  withOptions(options: TerraOptions): Repository {
+    return new Repository({ ...this.options, ...options }, this.checkout);
+  }
+
+  within(checkout: IsolatedCheckout): Repository {
+    return new Repository(this.options, checkout);
+  }
+
+  /** Reads the rules anew, so that a server's next task obeys what the user has changed. */
+  async look(): Promise<Project> {
+    if (this.checkout) return this.checkout.adopt(loadRules(this.places, this.options));
+    // git lists the tracked files meanwhile.
     const opening = Git.open(this.places.workspace);
-    const loaded = loadRules(this.places, this.options);
-    const git = await opening;
-    const rules = amend(loaded, git);
-    return { ...rules, ...surveyWorkspace(rules, git) };
+    return surveyWorkspace(loadRules(this.places, this.options), await opening);
   }
 
   /** The folder of the stores, made if it is missing. */
@@ -50,7 +57,7 @@ export class Repository {
   sharedStores(workspace: Workspace, store: string): string {
     const owner = storeOwner(this.places, store);
     if (owner === this.places) return this.stores(workspace);
-    const tracked = new Git(owner.workspace).run(["ls-files", "-z", "--", ".terra"]);
+    const tracked = new Git(owner.workspace).ask(["ls-files", "-z", "--", ".terra"]);
     return prepareStores(owner, tracked?.split("\0") ?? []);
   }
 
@@ -66,9 +73,9 @@ export class Repository {
     return Audit.open(this.stores(workspace), this.places);
   }
 
-  saveGrant(grant: Grant, everywhere = false): void {
-    if (everywhere && grant.setting === "domains") addDomain(this.places, grant.value);
-    else addGrant(this.places, grant);
+  saveGrant(grant: Grant, everywhere = false): Promise<void> {
+    const isUsers = everywhere && grant.setting === "domains";
+    return isUsers ? addDomain(this.places, grant.value) : addGrant(this.places, grant);
   }
 }
 

@@ -3,13 +3,12 @@ import {
   mkdirSync,
   readdirSync,
   renameSync,
-  rmSync,
   statSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { basename, join } from "node:path";
-import { isWithin, type Lock, removeTree, stat, tryLock } from "../base/mod.ts";
+import { join } from "node:path";
+import { isWithin, Lease, removeTree, stat } from "../base/mod.ts";
 import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 
 const UNUSED_FOR_MS = 30 * 86_400_000;
@@ -50,8 +49,8 @@ export class Caches {
   readonly #root: string;
   readonly #kept: string;
   readonly #layer: string;
-  #lock: Lock | undefined;
-  layering: Layering = "none";
+  #lease: Lease | undefined;
+  #layering: Layering = process.platform === "linux" ? "lasting" : "none";
 
   constructor(private readonly policy: PathPolicy, project: string) {
     this.#root = join(policy.settings.terraHome, "caches");
@@ -59,31 +58,34 @@ export class Caches {
     this.#layer = join(this.#root, `${project}.${crypto.randomUUID().slice(0, 8)}`);
   }
 
-  async open(): Promise<void> {
-    made(this.#root);
-    this.#lock = await tryLock(`${this.#layer}.lock`);
-    if (stat(this.#kept)) utimesSync(this.#kept, new Date(), new Date());
-    for (const name of readdirSync(this.#root).filter((one) => !one.endsWith(".lock"))) {
-      // Another session may be at the same work, and a cache is no reason not to start.
-      await this.#tidy(join(this.#root, name)).catch(() => {});
-    }
+  get layering(): Layering {
+    return this.#layering;
   }
 
-  async #tidy(folder: string): Promise<void> {
-    const [project = "", isLayer] = basename(folder).split(".");
-    if (!isLayer) {
-      return Date.now() - statSync(folder).mtimeMs > UNUSED_FOR_MS ? removeTree(folder) : undefined;
+  /** Does with less, since the system refused this layering. Returns whether there was less. */
+  stepDown(to = LAYERINGS[LAYERINGS.indexOf(this.#layering) + 1]): boolean {
+    const isLess = to !== undefined && to !== this.#layering;
+    if (isLess) this.#layering = to;
+    return isLess;
+  }
+
+  async open(): Promise<void> {
+    this.#lease = await Lease.take(this.#layer);
+    if (stat(this.#kept)) utimesSync(this.#kept, new Date(), new Date());
+    // Another session may be at the same work, and a cache is no reason not to start.
+    await this.#tidy().catch(() => {});
+  }
+
+  /** Adds the layers of ended sessions to their projects' own, and removes unused projects'. */
+  async #tidy(): Promise<void> {
+    const isLayer = (name: string) => name.includes(".");
+    for await (using layer of Lease.abandoned(this.#root, isLayer)) {
+      if (!stat(join(layer.path, KEEP_MARK))) continue;
+      mergeInto(join(layer.path, "upper"), made(layer.path.replace(/\.\w+$/, "")));
     }
-    const lock = await tryLock(`${folder}.lock`);
-    if (!lock) return;
-    try {
-      if (stat(join(folder, KEEP_MARK))) {
-        mergeInto(join(folder, "upper"), made(join(this.#root, project)));
-      }
-    } finally {
-      removeTree(folder);
-      rmSync(`${folder}.lock`, { force: true });
-      lock.release();
+    for (const name of readdirSync(this.#root).filter((one) => !isLayer(one))) {
+      const folder = join(this.#root, name);
+      if (Date.now() - statSync(folder).mtimeMs > UNUSED_FOR_MS) removeTree(folder);
     }
   }
 
@@ -170,10 +172,8 @@ export class Caches {
   }
 
   close(): void {
-    if (!this.#lock) return;
-    if (!stat(join(this.#layer, KEEP_MARK))) removeTree(this.#layer);
-    rmSync(`${this.#layer}.lock`, { force: true });
-    this.#lock.release();
-    this.#lock = undefined;
+    if (stat(join(this.#layer, KEEP_MARK))) this.#lease?.release();
+    else this.#lease?.[Symbol.dispose]();
+    this.#lease = undefined;
   }
 }

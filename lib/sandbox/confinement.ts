@@ -1,4 +1,5 @@
 import type { Grant } from "../config/mod.ts";
+import type { Git } from "../git/mod.ts";
 
 /** The guarded paths that exist in the workspace now. All are absolute. */
 export interface Guarded {
@@ -55,24 +56,16 @@ export type GitDesk = (
 
 export interface SandboxSettings {
   enabled: boolean;
-  network: boolean;
-  domains: string[];
-  /** Those that may lead into a private network. */
+  /** What is open to every command. The user may add to it while the session runs. */
+  grants(): readonly Grant[];
+  /** The hosts that may lead into a private network. */
   privateDomains: string[];
-  ports: number[];
-  publish: number[];
-  sockets: string[];
-  env: string[];
+  git: Git;
   limits: { max_processes: number; max_memory_mb: number };
   /** The user's own global ignore file for git. */
   gitExcludes: string;
   /** Names the project whose downloads are kept. */
   project: string;
-  /**
-   * Copies a checkout's borrowed folders. It is called before any command, if they cannot be
-   * layers.
-   */
-  copyBorrowed?(isMounted: boolean): Promise<void>;
 }
 
 /** How one command is confined. */
@@ -98,6 +91,6 @@ export interface Confinement {
   background?: boolean;
   /** No confinement, and the user's whole environment. */
   outside?: boolean;
-  /** Beyond those of the session, for this command alone. */
+  /** For this command alone. The sandbox adds those of the session. */
   grants?: readonly Grant[];
 }

@@ -6,6 +6,7 @@ import type { Caches } from "./caches.ts";
 import type { Confinement, SandboxSettings } from "./confinement.ts";
 import {
   commandEnvironment,
+  type Environment,
   GIT_TOKEN,
   moveCaches,
   packed,
@@ -21,9 +22,7 @@ import { shellScript, startShell } from "./process.ts";
 import type { Scratch } from "./scratch.ts";
 import { type Launch, signatureOf } from "./spares.ts";
 
-type Environment = Record<string, string>;
-
-interface Parts {
+interface ConfinerParts {
   kernel: Kernel;
   policy: PathPolicy;
   settings: SandboxSettings;
@@ -53,11 +52,11 @@ function asGitSettings(settings: Record<string, string>): Environment {
 export class Confiner {
   #excludes = "";
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: ConfinerParts) {}
 
   environment(confinement: Confinement, { proxyPort }: Crossed): Environment {
-    const { kernel, policy, settings, caches } = this.parts;
-    const names = [...settings.env, ...granted(confinement.grants, "env")];
+    const { kernel, policy, caches } = this.parts;
+    const names = granted(confinement.grants, "env");
     // The coverage tool nyc would otherwise write to the home folder itself.
     const temporary = { TMPDIR: kernel.tmp, SPAWN_WRAP_SHIM_ROOT: kernel.tmp };
     const env = { ...commandEnvironment(names, Boolean(confinement.network), false), ...temporary };

@@ -61,7 +61,7 @@ export function commandEnvironment(
   return { ...Object.fromEntries(passed), ...UNATTENDED } as Record<string, string>;
 }
 
-type Environment = Record<string, string>;
+export type Environment = Record<string, string>;
 
 function addJavaOptions(env: Environment, names: string[], options: string): void {
   for (const name of names) env[name] = `${env[name] ?? ""} ${options}`.trim();

@@ -42,7 +42,7 @@ export function killGroup(leader: number): void {
 }
 
 /** A shell that has started, and waits to be told its command. */
-export interface Shell {
+export interface WaitingShell {
   pid: number;
   /** Its own value of `GIT_TOKEN`. */
   token: string;
@@ -59,7 +59,7 @@ export function startShell(
   env: Record<string, string>,
   pipe: Pipe | undefined,
   token = "",
-): Shell {
+): WaitingShell {
   // Detached: its own session has no terminal to read the user's keys from, and one signal reaches
   // its whole group.
   const child = Bun.spawn(argv, {

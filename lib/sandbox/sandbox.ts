@@ -2,7 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { findProgram, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
-import { type Grant, granted, type PathPolicy } from "../config/mod.ts";
+import { type Grant, granted, opensNetwork, type PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
 import { Confiner, NOTHING_CROSSED } from "./confiner.ts";
@@ -14,7 +14,7 @@ import { watchLimits } from "./linux/limits.ts";
 import type { Bridges } from "./network/bridges.ts";
 import type { ProxyRules } from "./network/proxy.ts";
 import { Pipes } from "./pipes.ts";
-import { type Running, type Shell, shellScript, startShell } from "./process.ts";
+import { type Running, shellScript, startShell, type WaitingShell } from "./process.ts";
 import { Scratch } from "./scratch.ts";
 import { seatbelt } from "./seatbelt.ts";
 import { type Launch, Spares } from "./spares.ts";
@@ -29,7 +29,8 @@ interface Ready {
 
 /** Runs commands confined by the kernel. Nothing starts until it is first needed. */
 export class Sandbox {
-  #uses = 0;
+  #commands = 0;
+  #cannotStart = false;
   #overlayWorks: Promise<boolean> | undefined;
   #state: Promise<SandboxState> | undefined;
   #writableMade: Promise<unknown> | undefined;
@@ -42,14 +43,23 @@ export class Sandbox {
   readonly #caches: Caches;
   readonly #pipes: Pipes | undefined;
   readonly #programs = new Map<string, string | undefined>();
-  readonly #running = new Map<Shell, Confinement>();
+  readonly #running = new Map<WaitingShell, Confinement>();
 
-  constructor(private readonly policy: PathPolicy, readonly settings: SandboxSettings) {
+  constructor(private readonly policy: PathPolicy, private readonly settings: SandboxSettings) {
     this.#caches = new Caches(policy, settings.project);
     this.#pipes = process.platform === "linux"
       ? new Pipes(this.#scratch.folder, () => this.#find("mkfifo"))
       : undefined;
-    if (settings.enabled) policy.privateTmp = this.#scratch.tmp;
+  }
+
+  /** The folder that commands see as /tmp, unless they run unconfined. */
+  get privateTmp(): string | undefined {
+    return this.settings.enabled && !this.#cannotStart ? this.#scratch.tmp : undefined;
+  }
+
+  /** What is open to every command. */
+  get grants(): readonly Grant[] {
+    return this.settings.grants();
   }
 
   get closed(): boolean {
@@ -58,7 +68,7 @@ export class Sandbox {
 
   /** Grows with every command and every grant. */
   get uses(): number {
-    return this.#uses;
+    return this.#commands + this.grants.length;
   }
 
   /**
@@ -84,9 +94,8 @@ export class Sandbox {
   state(): Promise<SandboxState> {
     return this.#state ??= this.#probe().then(async (state) => {
       if (this.closed || this.#ready?.kernel.lendsLayers) return state;
-      const fault = await this.settings.copyBorrowed?.(Boolean(this.policy.mounted)).catch(
-        messageOf,
-      );
+      const fault = await this.policy.settings.isolation?.copyBorrowed(Boolean(this.policy.mounted))
+        .catch(messageOf);
       return fault ? { kind: "unavailable", reason: fault, remedy: NO_ROOM } : state;
     });
   }
@@ -112,7 +121,7 @@ export class Sandbox {
       closed.throwIfAborted();
       const kernel = process.platform === "linux"
         ? await bubblewrap({ policy, scratch, caches, closed, find: (name) => this.#find(name) })
-        : seatbelt(policy, settings, scratch, caches.spareFolder());
+        : seatbelt(policy, scratch, caches.spareFolder());
       closed.throwIfAborted();
       const bash = this.#find("bash");
       this.#ready = {
@@ -133,7 +142,8 @@ export class Sandbox {
     } catch (error) {
       // A short session may have ended while the sandbox started.
       if (closed.aborted) this.close();
-      this.#ready = policy.privateTmp = undefined;
+      this.#ready = undefined;
+      this.#cannotStart = true;
       return { kind: "unavailable", reason: messageOf(error), remedy: remedyFor(messageOf(error)) };
     }
   }
@@ -143,25 +153,6 @@ export class Sandbox {
     this.#programs.set(name, path);
     if (!path) throw new TerraError(`${name} is not installed`);
     return path;
-  }
-
-  /** Opens the sandbox for the rest of the session. */
-  grant(grant: Grant): void {
-    this.#uses++;
-    switch (grant.setting) {
-      case "network":
-        this.settings.network = true;
-        return;
-      case "ports":
-      case "publish":
-        return void this.settings[grant.setting].push(grant.value);
-      case "expose":
-        return this.policy.expose(`/${grant.value}`);
-      case "writable":
-        return void this.policy.writable.push(this.policy.absolute(grant.value));
-      default:
-        this.settings[grant.setting].push(grant.value);
-    }
   }
 
   /**
@@ -175,18 +166,17 @@ export class Sandbox {
   /** Starts a command. The caller has already decided that it may run, confined or not. */
   async start(
     command: string,
-    confinement: Confinement,
+    own: Confinement,
     onOutput: (bytes: Uint8Array) => void,
   ): Promise<Running> {
-    this.#uses++;
+    this.#commands++;
+    const grants = [...this.grants, ...own.grants ?? []];
+    const confinement = { ...own, grants, network: own.network || opensNetwork(grants) };
     const ready = !confinement.outside && (await this.state()).kind === "on"
       ? this.#ready
       : undefined;
-    const network = confinement.network || this.settings.network;
-    if (ready) {
-      return await this.#startConfined(ready, command, { ...confinement, network }, onOutput);
-    }
-    const names = [...this.settings.env, ...granted(confinement.grants, "env")];
+    if (ready) return await this.#startConfined(ready, command, confinement, onOutput);
+    const names = granted(grants, "env");
     const env = commandEnvironment(names, true, Boolean(confinement.outside));
     const shell = startShell(
       [this.#find("bash"), "-c", shellScript(false)],
@@ -203,7 +193,7 @@ export class Sandbox {
   }
 
   #follow(
-    shell: Shell,
+    shell: WaitingShell,
     confinement: Confinement,
     command: string,
     onOutput: (bytes: Uint8Array) => void,
@@ -262,7 +252,7 @@ export class Sandbox {
       await patron?.dismiss();
       crossed.release();
       const isPlain = crossed === NOTHING_CROSSED && !confinement.view && !confinement.background;
-      if (isPlain && !confinement.grants?.length) this.#prepareNext(launch);
+      if (isPlain && confinement.grants?.length === this.grants.length) this.#prepareNext(launch);
     });
     return { ...running, done: done.then((ended) => ({ ...ended, exceeded })) };
   }
@@ -287,7 +277,7 @@ export class Sandbox {
   #openBroker(): Promise<GitBroker | undefined> {
     // Without it `.git` is read-only, and a write says so.
     return this.#broker ??= import("./git/broker.ts")
-      .then(({ GitBroker }) => GitBroker.open(this.#scratch, this.#find("git"))).catch(() =>
+      .then(({ GitBroker }) => GitBroker.open(this.#scratch, this.settings.git)).catch(() =>
         undefined
       );
   }
@@ -296,18 +286,11 @@ export class Sandbox {
     kernel: Kernel,
     { grants, network, byName, background }: Confinement,
   ): Promise<Crossed> {
-    const { settings } = this;
-    const numbers = (
-      setting: "ports" | "publish",
-    ) => [...new Set([...settings[setting], ...granted(grants, setting).map(Number)])];
     const crossings = {
-      proxy: !network &&
-        (Boolean(byName) || settings.domains.length + granted(grants, "domains").length > 0),
-      ports: network ? [] : numbers("ports"),
-      publish: network || !background ? [] : numbers("publish"),
-      sockets: [...settings.sockets, ...granted(grants, "sockets")].map((path) =>
-        this.policy.absolute(path)
-      ),
+      proxy: !network && (Boolean(byName) || granted(grants, "domains").length > 0),
+      ports: network ? [] : granted(grants, "ports").map(Number),
+      publish: network || !background ? [] : granted(grants, "publish").map(Number),
+      sockets: granted(grants, "sockets").map((path) => this.policy.absolute(path)),
     };
     if (!Object.values(crossings).flat().some(Boolean)) return NOTHING_CROSSED;
     this.#bridges ??= import("./network/bridges.ts").then(({ Bridges }) =>
@@ -316,7 +299,8 @@ export class Sandbox {
         network: kernel.network,
         rules: this.#proxyRules(),
         lasts: (name) =>
-          name === "proxy" || settings.ports.some((port) => name === `ports ${port}`),
+          name === "proxy" ||
+          granted(this.grants, "ports").some((port) => name === `ports ${port}`),
       })
     );
     return await (await this.#bridges).cross(crossings);
@@ -329,10 +313,10 @@ export class Sandbox {
     const running = () => [...this.#running.values()];
     return {
       domains: () => {
-        const grants = running().flatMap(({ grants = [] }) => grants);
-        const ports = [...this.settings.ports, ...granted(grants, "ports")];
-        const local = ports.flatMap((port) => LOOPBACK_NAMES.map((name) => `${name}:${port}`));
-        return [...this.settings.domains, ...granted(grants, "domains"), ...local];
+        const grants = [...this.grants, ...running().flatMap(({ grants = [] }) => grants)];
+        const local = granted(grants, "ports")
+          .flatMap((port) => LOOPBACK_NAMES.map((name) => `${name}:${port}`));
+        return [...granted(grants, "domains"), ...local];
       },
       privateDomains: this.settings.privateDomains,
       record: (visit) => {

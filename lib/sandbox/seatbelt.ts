@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, writeAtomic } from "../base/mod.ts";
 import { granted, type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
-import type { Confinement, SandboxSettings } from "./confinement.ts";
+import type { Confinement } from "./confinement.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Scratch } from "./scratch.ts";
 
@@ -106,7 +106,6 @@ exec /usr/bin/mktemp $folder "$TMPDIR/tmp.XXXXXXXXXX"
 
 export function seatbelt(
   policy: PathPolicy,
-  settings: SandboxSettings,
   scratch: Scratch,
   spare: string,
 ): Kernel {
@@ -116,10 +115,10 @@ export function seatbelt(
     spare,
     network: "shared",
     wrap(confinement, { proxyPort }) {
-      const ports = [...settings.ports, ...proxyPort ? [proxyPort] : []];
+      const ports = proxyPort ? [proxyPort] : [];
       const sockets = [
         scratch.shared,
-        ...settings.sockets,
+
         ...granted(confinement.grants, "sockets"),
       ].map((path) => policy.absolute(path));
       return [

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { stat } from "../base/mod.ts";
-import type { Shell } from "./process.ts";
+import type { WaitingShell } from "./process.ts";
 
 /** One for commands that read, and one for those that write. */
 const MOST_SPARES = 2;
@@ -27,7 +27,7 @@ export const signatureOf = (argv: string[], env: Record<string, string>): string
 
 export interface Launch {
   signature: string;
-  start(): Shell;
+  start(): WaitingShell;
 }
 
 /**
@@ -35,10 +35,10 @@ export interface Launch {
  * command's time.
  */
 export class Spares {
-  readonly #waiting = new Map<string, Shell>();
+  readonly #waiting = new Map<string, WaitingShell>();
   readonly #seen = new Set<string>();
 
-  take({ signature, start }: Launch): Shell {
+  take({ signature, start }: Launch): WaitingShell {
     const shell = this.#waiting.get(signature);
     this.#waiting.delete(signature);
     if (shell?.isAlive()) return shell;

@@ -8,33 +8,15 @@ import {
   Team,
   usableAgents,
 } from "../agent/mod.ts";
-import {
-  changesAsText,
-  count,
-  type FileChange,
-  invalid,
-  listed,
-  Masker,
-  NO_ROOM,
-  notify,
-  nullBus,
-} from "../base/mod.ts";
+import { changesAsText, type FileChange, invalid, notify, nullBus } from "../base/mod.ts";
 import { CAGES } from "../caging/mod.ts";
-import { openCheckout } from "../checkout/mod.ts";
-import {
-  type Approver,
-  Executor,
-  type ExecutorParts,
-  factSources,
-  nobodyThere,
-} from "../executor/mod.ts";
+import { Approvals, Executor, type ExecutorParts } from "../executor/mod.ts";
 import { describePlan, GoalMode, GoalState } from "../goal/mod.ts";
-import { Artifacts, lastUserWords, SessionLog } from "../log/mod.ts";
+import { lastUserWords, SessionLog } from "../log/mod.ts";
 import { AgentMemory } from "../memory/mod.ts";
-import type { Providers } from "../model/mod.ts";
+import type { Connector } from "../model/mod.ts";
 import { hookInterceptor, McpServers } from "../plugins/mod.ts";
-import { Prover } from "../proof/mod.ts";
-import type { Repository, TerraOptions } from "../repository/mod.ts";
+import { maskerFor, openWorkplace, proverIn, type Repository } from "../repository/mod.ts";
 import type { Sandbox } from "../sandbox/mod.ts";
 import { type PlanInput, sessionTools, workspaceTools } from "../tools/mod.ts";
 import { History } from "../undo/mod.ts";
@@ -49,7 +31,7 @@ import { workbenches } from "./workbenches.ts";
 
 /** What a session borrows from the process and the repository. */
 interface Borrowed {
-  providers: Providers;
+  connect: Connector;
   budget: Budget;
   repository: Repository;
   project: Project;
@@ -67,20 +49,6 @@ function sessionToResume(
   return latest.id;
 }
 
-/** `--yes` answers what it may, and the front's approver gets the rest. */
-const withYes = (approver: Approver): Approver => (request, signal) =>
-  request.needsPerson ? approver(request, signal) : Promise.resolve({ kind: "yes" });
-
-/** Workers have doors of their own, and one user. */
-function oneAtATime(approver: Approver): Approver {
-  let last: Promise<unknown> = Promise.resolve();
-  return (request, signal) => {
-    const answer = last.then(() => approver(request, signal));
-    last = answer.catch(() => {});
-    return answer;
-  };
-}
-
 /** Nothing waits for this: the first request need not wait for the sandbox. */
 async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void): Promise<void> {
   const state = await sandbox.state();
@@ -92,23 +60,22 @@ async function warnIfUnconfined(sandbox: Sandbox, warn: (text: string) => void):
 /** Builds a session from the bottom up. Each part is handed only parts that exist already. */
 export async function assemble(
   borrowed: Borrowed,
-  options: TerraOptions,
   start: SessionStart,
 ): Promise<SessionParts> {
-  const { providers, budget, repository, project: rules } = borrowed;
+  const { connect, budget, repository, project: rules } = borrowed;
+  const { options } = repository;
   const { places, settings, constitution } = rules;
-  const { approver = nobodyThere, bus: frontBus = nullBus, ownScript, withoutPlugins } = start;
-  const masker = new Masker(process.env);
-  for (const secret of options.secrets ?? []) masker.add(secret);
+  const { approver, bus: frontendBus = nullBus, withoutPlugins } = start;
+  const masker = maskerFor(repository);
+  const { customProvider: custom, showThinking } = options;
   const choice = new ModelChoice({
-    providers,
+    connect,
     rules,
     masker,
-    bus: frontBus,
-    custom: options.customProvider,
-    ownScript,
+    bus: frontendBus,
+    custom,
+    showThinking,
   });
-  choice.showsThinking = Boolean(options.showThinking);
 
   // What is stored.
   await using resources = new AsyncDisposableStack();
@@ -120,12 +87,13 @@ export async function assemble(
     start.id,
   );
   resources.defer(log.close);
-  const checkout = resources.use(await openCheckout(rules, log.id));
-  const { sandbox, checkpoints, tree, policy } = checkout;
-  const audit = resources.use(await repository.audit(checkout));
-  const artifacts = new Artifacts(stores);
-  const warn = (text: string) => notify(frontBus, "warn", masker.mask(text));
-  frontBus.emit({ type: "session", id: log.id, model: choice.provider.model });
+  const workplace = resources.use(
+    await openWorkplace(repository, rules, { log, masker, bus: frontendBus }),
+  );
+  const { checkout, audit, artifacts } = workplace;
+  const { sandbox, checkpoints, tree, policy, permissions } = checkout;
+  const warn = (text: string) => notify(frontendBus, "warn", masker.mask(text));
+  frontendBus.emit({ type: "session", id: log.id, model: choice.provider.model });
   rules.notices.forEach(warn);
   const remembered = resources.use(memoryOf(repository, rules, warn));
   const memory = new AgentMemory(remembered.memory, { checkpoints, tree, policy, masker, warn });
@@ -148,14 +116,14 @@ export async function assemble(
       log,
       masker,
       checkpoints,
-      bus: frontBus,
+      bus: frontendBus,
       hooks,
       borrowed: start.borrowed,
     });
-  const bus = extensions ?? frontBus;
+  const bus = extensions ?? frontendBus;
   const intercept = extensions?.intercept ?? hooks;
 
-  // The door, and the sub-agents that its Guardian calls on.
+  // The executor, and the sub-agents that its Guardian calls on.
   const fileTools = workspaceTools({ tree, artifacts });
   const refinePlan = (changes: PlanInput) => {
     const said = goals.refine(changes);
@@ -163,7 +131,7 @@ export async function assemble(
     return said;
   };
   const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan })];
-  const instructions = new Instructions(checkout, rules, masker);
+  const instructions = new Instructions(checkout, masker);
   const team = new Team({
     log,
     budget,
@@ -176,46 +144,37 @@ export async function assemble(
     instructions,
     borrowMemory: (actor) => memory.borrow(actor),
   });
-  const doorParts: Omit<ExecutorParts, "sandbox" | "checkpoints" | "sources"> = {
-    log,
-    audit,
-    artifacts,
-    masker,
+  const approvals = new Approvals({
+    ...workplace,
     bus,
     intercept,
-    cages: [...CAGES, ...options.cages ?? []],
-    approver: oneAtATime(options.yes ? withYes(approver) : approver),
-    reviewer: guardian(team, settings, () => lastUserWords(log.state)),
+    approver,
+    permissions,
+    yes: options.yes,
     saveGrant: (grant, everywhere) => repository.saveGrant(grant, everywhere),
-    saysYes: options.yes,
+  });
+  const executorParts: ExecutorParts = {
+    ...workplace,
+    bus,
+    intercept,
+    approvals,
+    cages: [...CAGES, ...options.cages ?? []],
+    allowed: options.allow,
+    reviewer: guardian(team, settings, () => lastUserWords(log.state)),
     onOutput: start.onOutput,
     moreFacts: async (action) => ({
       goal: goals.facts(),
       memory: action.kind === "remember" ? await memory.facts(action) : undefined,
     }),
   };
-  const allowed = options.allow ?? [];
-  const executor = new Executor({
-    ...doorParts,
-    sandbox,
-    checkpoints,
-    sources: factSources(rules, allowed, checkpoints),
-  });
+  const executor = new Executor(executorParts);
   resources.defer(() => executor.stopJobs());
-  checkout.checkpoints.onNoRoom = (paths) =>
-    notify(
-      bus,
-      "warn",
-      `The disk is nearly full, so undo could not save ${count(paths.length, "file")}: ${
-        listed(paths)
-      }. ${NO_ROOM}.`,
-    );
 
-  // What goes through the door.
+  // What goes through the executor.
   const mcpTools = await mcp.tools();
   const requests = host &&
     new host.ExtensionRequests({
-      door: executor,
+      executor,
       tools: [...fileTools, ...mcpTools],
       log,
       stores,
@@ -227,19 +186,10 @@ export async function assemble(
   }
   const checkCommand = () => goals.goal?.check?.command;
   const tell = (text: string) => notify(bus, "info", masker.mask(text));
-  // A script has one line of replies for all its workers, and plays them in turn.
-  const benches = () =>
-    choice.provider.model === "dry-run" ? Promise.resolve(undefined) : workbenches({
-      project: rules,
-      doorParts,
-      allowed,
-      door: executor,
-      builtInTools,
-      withoutPlugins,
-    });
+  const benches = () => workbenches({ executorParts, executor, builtInTools, withoutPlugins });
   const delegation = delegate({
     team,
-    door: executor,
+    executor,
     checkpoints,
     checkCommand,
     tell,
@@ -247,16 +197,7 @@ export async function assemble(
     agents: usableAgents(rules.agents, warn),
   });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
-  const prover = new Prover({
-    executor,
-    sandbox,
-    policy,
-    tree,
-    checkpoints,
-    log,
-    audit,
-    rules: constitution.rules,
-  });
+  const prover = proverIn(workplace, executor);
   const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {
     const outcome = await reviewChange(
       team,
@@ -286,7 +227,8 @@ export async function assemble(
   const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });
   const agent = new MainAgent({
     ...shared,
-    door: executor,
+    checkout,
+    executor,
     turns,
     choice,
     artifacts,
@@ -313,7 +255,6 @@ export async function assemble(
     team,
     goals,
     goalMode,
-    prover,
     findFault,
     agent,
     turns,

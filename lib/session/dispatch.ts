@@ -3,7 +3,7 @@ import type { GoalOptions } from "../log/mod.ts";
 import { hitRows, isDsl, parseQuery } from "../memory/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
-import { type Front, yesOrNo } from "./frontend.ts";
+import { type Frontend, yesOrNo } from "./frontend.ts";
 import { mentionedFiles } from "./mentions.ts";
 import { runAsUser } from "./own_command.ts";
 import type { SessionParts } from "./parts.ts";
@@ -36,25 +36,25 @@ function noSuchCommand(typed: string, commands: readonly SlashCommand[]): TerraE
 export async function dispatch(
   parts: SessionParts,
   line: TypedLine,
-  front: Front,
+  frontend: Frontend,
   signal: AbortSignal,
 ): Promise<void> {
   const { agent, log, bus, memory, checkout: { policy } } = parts;
   let unsent: Pick<TypedLine, "attached" | "images"> = line;
   const converse = async (text: string, how: { goal?: GoalOptions; propose?: boolean }) => {
-    const named = mentionedFiles(front.local ? text : "", { policy, log, bus });
+    const named = mentionedFiles(frontend.local ? text : "", { policy, log, bus });
     const attached = [named.attached, unsent.attached].filter(Boolean).join("\n");
     const images = [...named.images, ...unsent.images ?? []];
     unsent = {};
     const result = await agent.send(text, { ...how, signal, attached, images });
-    await front.show({ kind: "result", result });
+    await frontend.show({ kind: "result", result });
     return result;
   };
   const send = async (text: string, goal?: GoalOptions) => void await converse(text, { goal });
   const propose = (text: string) => converse(text, { propose: true });
   const confirm = async (question: string, needsPerson = false) => {
     if (parts.yes && !needsPerson) return true;
-    const typed = await front.ask(
+    const typed = await frontend.ask(
       `${question} [y/n] `,
       (text) => !text.trim() || Boolean(yesOrNo(text)),
     );
@@ -62,16 +62,16 @@ export async function dispatch(
   };
   const text = line.text.trim();
   if (line.verbatim) return send(text);
-  if (front.local && text[0] === "!") {
+  if (frontend.local && text[0] === "!") {
     return runAsUser(
       parts,
       text.slice(1),
-      (said) => front.show({ kind: "text", text: said }),
+      (said) => frontend.show({ kind: "text", text: said }),
       signal,
     );
   }
-  if (front.local && isDsl(text)) {
-    return front.show({
+  if (frontend.local && isDsl(text)) {
+    return frontend.show({
       kind: "table",
       rows: hitRows(await memory.memory.query(parseQuery(text)), policy),
     });
@@ -80,17 +80,25 @@ export async function dispatch(
   if (!typed) return send(text);
 
   const args = rest.trim();
-  const commands = commandsFor(parts, front.local);
+  const commands = commandsFor(parts, frontend.local);
   const command = commands.find(({ name, aliases = [] }) =>
     [name, ...aliases].includes(typed.toLowerCase())
   );
   // A remote chat has slash commands of its own, and "/plan a migration" there is a wish.
-  if (!front.local && (!command || (args && !command.argument))) return send(text);
+  if (!frontend.local && (!command || (args && !command.argument))) return send(text);
   // "/tmp is full" begins with a path.
   if (!command && args && stat(`/${typed}`)) return send(text);
   if (!command) throw noSuchCommand(typed, commands);
   const needsArgument = command.argument && !command.argument.startsWith("[");
   if (needsArgument && !args) throw invalid(`Usage: /${command.name} ${command.argument}`);
-  const shown = await command.run(parts, { args, signal, front, commands, send, propose, confirm });
-  if (shown) await front.show(typeof shown === "string" ? { kind: "text", text: shown } : shown);
+  const shown = await command.run(parts, {
+    args,
+    signal,
+    frontend,
+    commands,
+    send,
+    propose,
+    confirm,
+  });
+  if (shown) await frontend.show(typeof shown === "string" ? { kind: "text", text: shown } : shown);
 }

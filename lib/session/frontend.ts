@@ -2,7 +2,7 @@ import type { FileChange, Result } from "../base/mod.ts";
 import type { Answer } from "../executor/mod.ts";
 import type { UndoReport } from "../undo/mod.ts";
 
-/** What a line of the user's leads to. Each front shows it in its own way. */
+/** What a line of the user's leads to. Each frontend shows it in its own way. */
 export type Output =
   | { kind: "text"; text: string }
   | { kind: "table"; rows: string[][] }
@@ -19,12 +19,12 @@ export type Output =
   | { kind: "result"; result: Result }
   /** Text for the line that the user is typing. */
   | { kind: "insert"; text: string }
-  /** The front should go on with this session instead. */
+  /** The frontend should go on with this session instead. */
   | { kind: "resume"; id: string }
   | { kind: "quit" };
 
 /** The user's end of a conversation. */
-export interface Front {
+export interface Frontend {
   /**
    * The user sits at this machine, so `!command`, `@path` and the commands that are marked `local`
    * work.

@@ -5,7 +5,7 @@ import type { SessionParts } from "./parts.ts";
 
 function describeGit(git: Git): string {
   if (!git.top) return "no git";
-  const branch = git.run(["branch", "--show-current"])?.trim() || "no branch";
+  const branch = git.ask(["branch", "--show-current"])?.trim() || "no branch";
   return `${branch}, ${count(git.status()?.length ?? 0, "change")}`;
 }
 
@@ -17,12 +17,12 @@ function describePast({ log, repository }: SessionParts): string | undefined {
 
 /** Where the user stands, as a chat begins. */
 export async function greeting(parts: SessionParts): Promise<string> {
-  const { checkout: { git, sandbox }, rules: { places, settings }, choice, memory } = parts;
+  const { checkout: { git, sandbox, permissions }, rules: { places }, choice, memory } = parts;
   const waiting = await memory.optional(() => memory.memory.query({ kind: "level", level: "L6" }));
   return [
     `Terra · ${choice.provider.model} at ${choice.endpoint}`,
     `${basename(places.workspace)} · ${describeGit(git)}`,
-    `sandbox ${(await sandbox.state()).kind} · approval ${settings.approval}`,
+    `sandbox ${(await sandbox.state()).kind} · approval ${permissions.approval}`,
     describePast(parts),
     waiting?.length && `${count(waiting.length, "memory", "memories")} to review: /review-memory`,
     "/help lists the commands.",

@@ -19,14 +19,13 @@ import {
   type Result,
   TerraError,
 } from "../base/mod.ts";
-import type { ApprovalMode, Rules } from "../config/mod.ts";
+import type { Checkout } from "../checkout/mod.ts";
 import type { AnyTool, Caller, Executor, Interceptor } from "../executor/mod.ts";
 import type { GoalMode } from "../goal/mod.ts";
 import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Image } from "../model/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
-import type { Checkpoints } from "../undo/mod.ts";
 import { Learner } from "./learner.ts";
 import { imagesAt } from "./mentions.ts";
 import type { ModelChoice } from "./model_choice.ts";
@@ -38,15 +37,15 @@ const PROPOSE =
   "The user wants a plan first, and this turn only reads. Study the task, and end with the plan as a numbered list.";
 
 interface AgentParts {
-  rules: Rules;
+  checkout: Checkout;
   log: SessionLog;
   bus: EventBus;
   masker: Masker;
   budget: Budget;
   artifacts: Artifacts;
-  checkpoints: Checkpoints;
+
   choice: ModelChoice;
-  door: Executor;
+  executor: Executor;
   intercept: Interceptor;
   memory: AgentMemory;
   turns: Turns;
@@ -61,12 +60,24 @@ export class MainAgent {
   readonly model: Model;
   readonly #caller: Caller;
   readonly #typedAhead: string[] = [];
-  /** The user's mode, while a proposal has it set aside. */
-  #afterProposal: ApprovalMode | undefined;
+  readonly #following: Supervisor;
+  /** Extensions may add tools, and the model is offered them from its next turn. */
+  #offered: readonly AnyTool[];
 
   constructor(private readonly parts: AgentParts) {
     const { log, choice, budget, artifacts, masker, bus, memory, extensions } = parts;
-    this.#caller = { actor: MAIN, log, tools: this.#tools(), window: () => choice.provider.window };
+    const following = this.#following = parts.instructions.following(log);
+    const offered = () => this.#offered;
+    this.#offered = this.#tools();
+    this.#caller = {
+      actor: MAIN,
+      log,
+      get tools() {
+        return offered();
+      },
+      window: () => choice.window,
+      onTouch: following.onTouch,
+    };
     this.model = new Model({
       budget,
       artifacts,
@@ -95,15 +106,6 @@ export class MainAgent {
     return extensions ? [...tools, ...extensions.tools(tools)] : tools;
   }
 
-  get approval(): ApprovalMode {
-    return this.#afterProposal ?? this.parts.rules.settings.approval;
-  }
-
-  set approval(mode: ApprovalMode) {
-    if (this.#afterProposal) this.#afterProposal = mode;
-    else this.parts.rules.settings.approval = mode;
-  }
-
   steer(text: string): void {
     this.#typedAhead.push(text);
   }
@@ -116,7 +118,7 @@ export class MainAgent {
   fitted(text: string): string {
     const { artifacts, masker, choice } = this.parts;
     const masked = masker.mask(text.toWellFormed());
-    return masked.length <= Math.min(LONGEST_MESSAGE, choice.provider.window)
+    return masked.length <= Math.min(LONGEST_MESSAGE, choice.window)
       ? masked
       : artifacts.fit(masked);
   }
@@ -158,11 +160,12 @@ export class MainAgent {
     learner: Learner,
     signal: AbortSignal,
   ): Promise<void> {
-    const { log, instructions, extensions, rules, checkpoints, goalMode } = this.parts;
-    this.#caller.tools = this.#tools();
+    const { log, instructions, extensions, goalMode } = this.parts;
+    const { places, permissions, checkpoints } = this.parts.checkout;
+    this.#offered = this.#tools();
     for (const [topic, note] of instructions.standing()) log.note(note, topic);
     extensions?.beginTurn();
-    if (!rules.places.unsafe && rules.settings.approval !== "read-only") checkpoints.warm();
+    if (!places.unsafe && permissions.approval !== "read-only") checkpoints.warm();
     if (goal) this.parts.choice.beginTurn(false);
     if (goal) await goalMode.start(text, goal, signal);
     if (schema !== undefined) {
@@ -177,7 +180,7 @@ export class MainAgent {
   }
 
   async send(typed: string, options: SendOptions): Promise<Result> {
-    const { turns, door, bus, log, extensions, goalMode } = this.parts;
+    const { turns, executor, bus, log, extensions, goalMode } = this.parts;
     const contract = options.schema === undefined
       ? undefined
       : await schemaContract(options.schema);
@@ -188,30 +191,22 @@ export class MainAgent {
     const supervisors = [
       steering,
       learner,
-      this.parts.instructions.following(this.#caller),
+      this.#following,
       extensions,
       contract && enforce(contract, log),
       options.propose ? undefined : goalMode,
     ].filter((one) => one !== undefined);
     return turns.run(async (signal, watcher) => {
-      using turn = new DisposableStack();
-      const { rules: { settings }, checkpoints } = this.parts;
+      const { permissions, checkpoints, policy } = this.parts.checkout;
       log.append({ type: "sent", turn: checkpoints.turn.id });
-      if (options.propose) {
-        this.#afterProposal = settings.approval;
-        turn.defer(() => {
-          settings.approval = this.approval;
-          this.#afterProposal = undefined;
-        });
-        settings.approval = "read-only";
-        log.note(PROPOSE);
-      }
-      const images = await imagesAt(options.images ?? [], this.parts.checkpoints.tree.policy);
+      using _proposal = options.propose ? permissions.whileProposing() : undefined;
+      if (options.propose) log.note(PROPOSE);
+      const images = await imagesAt(options.images ?? [], policy);
       await this.#brief(await this.#screened(typed, signal), options, images, learner, signal);
       const ending = await runLoop(
-        { caller: this.#caller, model: this.model, door, watcher, bus, supervisors },
+        { caller: this.#caller, model: this.model, executor, watcher, bus, supervisors },
         signal,
-      ).finally(() => learner.keep(door.turn.tainted));
+      ).finally(() => learner.keep(executor.turn.tainted));
       if (!contract || ending.status !== "done") return ending;
       return { ...ending, answer: JSON.stringify(jsonIn(ending.answer ?? "")) };
     }, options.signal);

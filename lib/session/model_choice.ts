@@ -1,26 +1,25 @@
 import type { EventBus, Masker } from "../base/mod.ts";
 import { type Flags, loadSettings, type Rules } from "../config/mod.ts";
 import {
-  adapted,
   type Connection,
-  type CustomProvider,
+  type Connector,
   type Effort,
   PRESETS,
   type Provider,
-  type Providers,
   type ProviderSettings,
   resolveEndpoint,
+  windowOf,
 } from "../model/mod.ts";
 
 type Reason = "fallback" | "escalation";
 
 interface ChoiceParts {
-  providers: Providers;
+  connect: Connector;
   rules: Rules;
   masker: Masker;
   bus: EventBus;
-  custom: CustomProvider | undefined;
-  ownScript: boolean | undefined;
+  custom: Provider | undefined;
+  showThinking?: boolean;
 }
 
 const isPreset = (name: string) => Object.hasOwn(PRESETS, name) || name === "dry-run";
@@ -29,7 +28,7 @@ const isPreset = (name: string) => Object.hasOwn(PRESETS, name) || name === "dry
 export class ModelChoice {
   /** Those that took over in this turn. */
   readonly takenOver: { model: string; reason: Reason }[] = [];
-  showsThinking = false;
+  #showsThinking: boolean;
   #settings: ProviderSettings;
   #connection: Connection;
   #standIn: Connection | undefined;
@@ -37,9 +36,10 @@ export class ModelChoice {
 
   constructor(private readonly parts: ChoiceParts) {
     const { custom, rules } = parts;
+    this.#showsThinking = Boolean(parts.showThinking);
     this.#settings = rules.settings.provider;
     this.#connection = custom
-      ? { provider: adapted(custom), endpoint: "custom" }
+      ? { provider: custom, endpoint: "custom" }
       : this.#connect(this.#settings);
     // A missing key should show now, and not hours into a task.
     for (const name of [this.#settings.fallback, this.#settings.escalate]) {
@@ -48,7 +48,7 @@ export class ModelChoice {
   }
 
   #connect(settings: ProviderSettings): Connection {
-    const connection = this.parts.providers.connect(settings, this.parts.ownScript);
+    const connection = this.parts.connect(settings);
     this.parts.masker.add(connection.key);
     return connection;
   }
@@ -61,6 +61,18 @@ export class ModelChoice {
     return this.#current.provider;
   }
 
+  get window(): number {
+    return windowOf(this.provider);
+  }
+
+  get showsThinking(): boolean {
+    return this.#showsThinking;
+  }
+
+  toggleThinking(): void {
+    this.#showsThinking = !this.#showsThinking;
+  }
+
   get endpoint(): string {
     return this.#current.endpoint;
   }
@@ -71,8 +83,7 @@ export class ModelChoice {
 
   /** Another model of the same endpoint, where there is a choice. */
   sibling(model: string | undefined): Provider {
-    const hasChoice = !this.parts.custom && this.provider.model !== "dry-run";
-    return model && hasChoice
+    return model && !this.parts.custom
       ? this.#connect({ ...this.#settings, model }).provider
       : this.provider;
   }

@@ -1,11 +1,12 @@
+import type { Spending } from "../agent/mod.ts";
 import type { EventBus } from "../base/mod.ts";
 import type { Approver, OutputWatcher } from "../executor/mod.ts";
 import type { ProofOptions } from "../log/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
-import type { ProcessOptions } from "../repository/mod.ts";
+import type { ProcessOptions, Repository } from "../repository/mod.ts";
 
-/** What a front brings to one session. */
-interface FrontOptions {
+/** What a frontend brings to one session. */
+interface FrontendOptions {
   /** A session's id, or `true` for the latest. */
   resume?: string | true;
   bus?: EventBus;
@@ -14,9 +15,13 @@ interface FrontOptions {
 }
 
 /** The library's. */
-export interface SessionOptions extends ProcessOptions, FrontOptions {}
+export interface SessionOptions extends ProcessOptions, FrontendOptions {}
 
-export interface SessionStart extends FrontOptions {
+export interface SessionStart extends FrontendOptions {
+  /** Where it works, and by what options. The process's own by default. */
+  repository?: Repository;
+  /** What its limits are held against. The process's own by default. */
+  spending?: Spending;
   /** For a terminal. It is no event, since nobody wants it stored. */
   onOutput?: OutputWatcher;
   /** The session of exactly this id is resumed, or else begun. */

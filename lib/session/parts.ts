@@ -7,7 +7,6 @@ import type { ClaimParts, GoalMode, GoalState } from "../goal/mod.ts";
 import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
-import type { Prover } from "../proof/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import type { History } from "../undo/mod.ts";
 import type { MainAgent } from "./main_agent.ts";
@@ -35,7 +34,7 @@ export interface SessionParts {
   readonly team: Team;
   readonly goals: GoalState;
   readonly goalMode: GoalMode;
-  readonly prover: Prover;
+
   readonly findFault: ClaimParts["findFault"];
   readonly agent: MainAgent;
   readonly turns: Turns;

@@ -1,7 +1,6 @@
-import type { Result } from "../base/mod.ts";
+import type { FileChange, Result } from "../base/mod.ts";
 import type { ApprovalMode } from "../config/mod.ts";
 import {
-  type Check,
   type PlanStep,
   type Proof,
   readTranscript,
@@ -9,17 +8,16 @@ import {
   type TranscriptLine,
 } from "../log/mod.ts";
 import { textOf } from "../model/mod.ts";
-import type { ShownRun } from "../proof/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
 import { dispatch, type TypedLine } from "./dispatch.ts";
-import type { Front } from "./frontend.ts";
+import type { Frontend } from "./frontend.ts";
 import { greeting } from "./greeting.ts";
 import type { SendOptions } from "./options.ts";
 import type { SessionParts } from "./parts.ts";
 
 /**
- * One conversation with the agent: all that a front has of it. Its events go to the bus that it was
+ * One conversation with the agent: all that a frontend has of it. Its events go to the bus that it was
  * opened with.
  */
 export class Session implements AsyncDisposable {
@@ -73,11 +71,11 @@ export class Session implements AsyncDisposable {
   }
 
   get approval(): ApprovalMode {
-    return this.#parts.agent.approval;
+    return this.#parts.checkout.permissions.chosenApproval;
   }
 
-  set approval(mode: ApprovalMode) {
-    this.#parts.agent.approval = mode;
+  chooseApproval(mode: ApprovalMode): void {
+    this.#parts.checkout.permissions.chooseApproval(mode);
   }
 
   get plan(): readonly PlanStep[] {
@@ -103,15 +101,15 @@ export class Session implements AsyncDisposable {
   }
 
   /** Takes whatever a user may type. It throws for a command that cannot be done. */
-  submit(line: TypedLine, front: Front, signal: AbortSignal): Promise<void> {
-    return dispatch(this.#parts, line, front, signal);
+  submit(line: TypedLine, frontend: Frontend, signal: AbortSignal): Promise<void> {
+    return dispatch(this.#parts, line, frontend, signal);
   }
 
   commands(local: boolean): Pick<SlashCommand, "name" | "argument" | "help">[] {
     return commandsFor(this.#parts, local);
   }
 
-  /** For a front that showed all the goal's questions at once, so that one reply answers them. */
+  /** For a frontend that showed all the goal's questions at once, so that one reply answers them. */
   answerAll(text: string): void {
     const { goals } = this.#parts;
     while (goals.question) goals.answer(text);
@@ -129,15 +127,14 @@ export class Session implements AsyncDisposable {
 
   /** Lets extensions put lines in the user's mouth. */
   onSubmit(take: (line: TypedLine) => void): void {
-    const { extensions } = this.#parts;
-    if (extensions) {
-      extensions.screen.onSubmit = (text, isCommand) => take({ text, verbatim: !isCommand });
-    }
+    this.#parts.extensions?.screen.onSubmit((text, isCommand) =>
+      take({ text, verbatim: !isCommand })
+    );
   }
 
-  /** Runs a check once, in the sandbox, and with no model. */
-  runCheck(check: Check, signal: AbortSignal): Promise<ShownRun> {
-    return this.#parts.prover.runOnce(check, signal);
+  /** What a fresh monitor finds wrong with a change that is meant to do what was `asked`. */
+  findFault(asked: string, files: FileChange[], signal: AbortSignal): Promise<string | undefined> {
+    return this.#parts.findFault(asked, files, signal);
   }
 
   /** Stops every process at once, for when Terra exits without closing. */

@@ -21,14 +21,14 @@ export const providerChoices = (): ProviderChoice[] =>
   }));
 
 /** Writes the values that are not empty to the user's settings, and returns that file. */
-export function saveProvider(
+export async function saveProvider(
   places: Places,
   values: Record<"name" | "base_url" | "model" | "api_key", string>,
-): string {
-  const given = Object.entries(values).filter(([, value]) => value);
-  const [file = ""] = given.map(([key, value]) =>
-    setSetting(places, `provider.${key}`, value, false)
-  );
+): Promise<string> {
+  let file = "";
+  for (const [key, value] of Object.entries(values)) {
+    if (value) file = await setSetting(places, `provider.${key}`, value, false);
+  }
   return file;
 }
 

@@ -1,9 +1,11 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import type { Spending } from "../agent/mod.ts";
 import {
   type EventBus,
   hashOf,
+  Lease,
   listed,
   parseJson,
   readText,
@@ -15,6 +17,7 @@ import {
 import { checkoutsFolder, IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, pathsBetween } from "../git/mod.ts";
 import type { Proof, ProofOptions } from "../log/mod.ts";
+import type { Repository } from "../repository/mod.ts";
 import type { Terra } from "../session/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import { commitMessage, setBranch } from "./branches.ts";
@@ -32,6 +35,8 @@ const GO_ON = "Go on with the task.";
 
 export interface Assignment {
   terra: Terra;
+  repository: Repository;
+  spending: Spending;
   project: Project;
   task: Task;
   base: string;
@@ -78,13 +83,19 @@ async function committed(
 async function converse(
   checkout: IsolatedCheckout,
   id: string,
-  { terra, task: { request }, earlier, bus, signal }: Assignment,
+  { terra, repository, spending, task: { request }, earlier, bus, signal }: Assignment,
 ) {
-  await using session = await terra.within(checkout).openSession({ id, bus, ownScript: true });
+  await using session = await terra.openSession({
+    repository: repository.within(checkout),
+    spending,
+    id,
+    bus,
+    ownScript: true,
+  });
   if (earlier) await session.takeOver(() => checkout.moveTo(earlier));
   const words = request.again?.words ?? "";
   const goal = goalOf(request);
-  const { origin, top } = checkout.isolation;
+  const { origin, top } = checkout;
   if (goal?.check) goal.check = goal.check.replaceAll(origin, top);
   const begins = session.isNew || (goal && !session.goal);
   if (!begins && words) session.answerAll(words);
@@ -113,7 +124,7 @@ export async function attempt(
     await IsolatedCheckout.create(project, session, base, branchOf(task.id)),
   );
   const note = {
-    origin: checkout.isolation.origin,
+    origin: checkout.origin,
     id: task.id,
     base,
     message: commitMessage(task, undefined),
@@ -122,7 +133,7 @@ export async function attempt(
     emit(event) {
       // By its first request, the checkout has all earlier work.
       if (keeps && event.type === "request" && event.step === 1) {
-        writeAtomic(join(checkout.isolation.folder, NOTE), JSON.stringify(note));
+        writeAtomic(join(checkout.folder, NOTE), JSON.stringify(note));
       }
       assignment.bus.emit(event);
     },
@@ -149,23 +160,22 @@ export function forgetNotes({ places }: Project, session: string): void {
 /** Puts on its branch the work that each killed worker left, and removes those checkouts. */
 export async function salvage(project: Project): Promise<void> {
   const folder = checkoutsFolder(project.places);
-  for (
-    const name of stat(folder) ? readdirSync(folder).filter((one) => !one.endsWith(".lock")) : []
-  ) {
-    const note = noteIn(join(folder, name));
-    const isOthers = note && note.origin !== project.git.top && stat(note.origin);
-    const checkout = isOthers ? undefined : await IsolatedCheckout.claim(project, name);
-    if (!checkout) continue;
+  const isOthers = (name: string) => {
+    const origin = noteIn(join(folder, name))?.origin;
+    return origin && origin !== project.git.top && stat(origin);
+  };
+  for await (const lease of Lease.abandoned(folder, (name) => !isOthers(name))) {
+    const note = noteIn(lease.path);
+    const checkout = new IsolatedCheckout(project, lease);
     try {
-      const isUnfinished = note && note.origin === project.git.top && noteIn(join(folder, name));
-      const { commit } = isUnfinished
+      const { commit } = note && note.origin === project.git.top
         ? await committed(checkout, project, note.base, note.message)
         : {};
       if (note && commit) await setBranch(project.git, note.id, commit);
       await checkout[Symbol.asyncDispose]();
     } catch {
       // Its work is kept for another try.
-      checkout.release();
+      lease.release();
     }
   }
 }

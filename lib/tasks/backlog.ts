@@ -42,7 +42,7 @@ export function stateOf({ id, request, status, result, delivery }: Task): TaskSt
 
 /** What every clone of a repository has in common. */
 function firstCommitOf(git: Git): string {
-  const first = git.run(["rev-list", "--first-parent", "--max-parents=0", "HEAD"])?.trim();
+  const first = git.ask(["rev-list", "--first-parent", "--max-parents=0", "HEAD"])?.trim();
   if (first && !stat(join(git.folders.at(-1) ?? "", "shallow"))) return first;
   throw invalid(
     "A shared queue knows a repository by its first commit, which this clone lacks. Run: git fetch --unshallow",

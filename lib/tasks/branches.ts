@@ -26,7 +26,7 @@ export function commitMessage({ id, request: { task } }: Task, proof: Proof | un
  */
 export function mergedTasks(git: Git): string[] {
   const format = `--format=%(trailers:key=${TRAILER},valueonly)`;
-  return git.run(["log", "--max-count=5000", format, "HEAD", "--"])?.split("\n").filter(Boolean) ??
+  return git.ask(["log", "--max-count=5000", format, "HEAD", "--"])?.split("\n").filter(Boolean) ??
     [];
 }
 
@@ -65,14 +65,9 @@ export async function ensureCommit(
   mayFetch: boolean,
 ): Promise<void> {
   if (git.commitOf(commit)) return;
-  if (mayFetch && git.program) {
-    const env = { ...process.env, PATH: trustedPath(places.workspace), GIT_TERMINAL_PROMPT: "0" };
-    await Bun.spawn([git.program, "fetch", "--quiet", "--all"], {
-      cwd: places.workspace,
-      env,
-      stdio: ["ignore", "ignore", "ignore"],
-      timeout: 120_000,
-    }).exited;
+  if (mayFetch) {
+    const env = { PATH: trustedPath(places.workspace), GIT_TERMINAL_PROMPT: "0" };
+    await git.run(["fetch", "--quiet", "--all"], { asUser: true, env, timeout: 120_000 });
   }
   if (git.commitOf(commit)) return;
   throw new TerraError(

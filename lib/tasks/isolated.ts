@@ -1,7 +1,13 @@
 import { addUsage, type EventBus } from "../base/mod.ts";
-import type { Terra } from "../session/mod.ts";
 import type { Project } from "../workspace/mod.ts";
-import { type Attempt, attempt, forgetNotes, salvage, sessionOf } from "./attempt.ts";
+import {
+  type Assignment,
+  type Attempt,
+  attempt,
+  forgetNotes,
+  salvage,
+  sessionOf,
+} from "./attempt.ts";
 import { ensureCommit, packOf, receive, setBranch } from "./branches.ts";
 import { branchOf, type Delivery, type Outcome, type Queue, type Task } from "./task.ts";
 
@@ -43,14 +49,14 @@ async function baseOf({ request }: Task, queue: Queue, project: Project): Promis
 
 /** Runs a task in checkouts of its own, and leaves the best attempt as one commit on its branch. */
 export async function runIsolated(
-  terra: Terra,
+  opener: Pick<Assignment, "terra" | "repository" | "spending">,
   task: Task,
   queue: Queue,
   bus: EventBus,
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { id, request: { again, attempts = 1 } } = task;
-  const project = await terra.repository.look();
+  const project = await opener.repository.look();
   const { git } = project;
   const base = await baseOf(task, queue, project);
   if (again) await salvage(project);
@@ -63,7 +69,7 @@ export async function runIsolated(
     : Array.from({ length: attempts }, (_, at) => sessionOf(id, at));
 
   await using checkouts = new AsyncDisposableStack();
-  const assignment = { terra, project, task, base, earlier, bus, signal };
+  const assignment = { ...opener, project, task, base, earlier, bus, signal };
   const tried = await Promise.allSettled(
     sessions.map((session, at) => attempt(assignment, session, at === 0, checkouts)),
   );

@@ -11,7 +11,8 @@ import { IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, Git, gitTop, readHead } from "../git/mod.ts";
 import type { Proof, ProofOptions } from "../log/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
-import { Terra } from "../session/mod.ts";
+import type { Repository } from "../repository/mod.ts";
+import { verifyChange } from "../verify/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { commitMessage, mergedTasks } from "./branches.ts";
 import { branchOf, type Task } from "./task.ts";
@@ -23,7 +24,7 @@ import { branchOf, type Task } from "./task.ts";
 const MOST_EARLIER_CHECKS = 5;
 
 interface MergeParts {
-  terra: Terra;
+  repository: Repository;
   backlog: Backlog;
   force: boolean;
   bus: EventBus;
@@ -39,35 +40,32 @@ export interface Merged {
   summary: string;
 }
 
-class Refusal extends Error {
+class NotMerged extends Error {
   constructor(readonly status: Merged["status"], message: string, readonly proof?: Proof) {
     super(message);
   }
 }
 
-const isAncestor = (git: Git, commit: string, of: string) =>
-  git.run(["merge-base", "--is-ancestor", commit, of]) !== undefined;
-
 /** The task's commit and its base, if nothing speaks against merging it into `head`. */
-function workOf(
+async function workOf(
   { id, status, result, delivery, request }: Task,
   head: string,
   { backlog, force }: MergeParts,
 ) {
   const { git } = backlog.project;
-  if (!result) throw new Refusal("invalid", `It is ${status}. Run it first: terra work`);
+  if (!result) throw new NotMerged("invalid", `It is ${status}. Run it first: terra work`);
   if (status !== "done" && !force) {
     const why = delivery?.proof ? summaryOfProof(delivery.proof) : status.replace("_", " ");
-    throw new Refusal(
+    throw new NotMerged(
       "unverified",
       `It ended as ${why.replace(/\.?$/, ".")} Retry it, or merge it with --force.`,
     );
   }
-  if (!delivery?.commit) throw new Refusal("invalid", "It delivered no change.");
+  if (!delivery?.commit) throw new NotMerged("invalid", "It delivered no change.");
   const { base } = delivery;
   const tip = git.commitOf(`refs/heads/${branchOf(id)}`) ?? git.commitOf(delivery.commit);
   if (!tip || !git.commitOf(base)) {
-    throw new Refusal(
+    throw new NotMerged(
       "needs_input",
       `Its commit ${
         (tip ? base : delivery.commit).slice(0, 12)
@@ -75,7 +73,7 @@ function workOf(
     );
   }
   if (
-    isAncestor(git, base, head) || force ||
+    await git.isAncestor(base, head) || force ||
     (request.after && mergedTasks(git).includes(request.after))
   ) {
     return { base, tip };
@@ -83,7 +81,7 @@ function workOf(
   const remedy = request.after
     ? `Merge ${request.after} first`
     : "Switch to the branch that has it, or pass --force";
-  throw new Refusal(
+  throw new NotMerged(
     "needs_input",
     `Its base has moved: this branch does not have ${base.slice(0, 12)}. ${remedy}.`,
   );
@@ -99,13 +97,13 @@ async function rebased(
 ) {
   const message = commitMessage(task, undefined);
   const single = await commitTree(git, { tree: `${tip}^{tree}`, parent: base, message });
-  const own = await Git.open(checkout.isolation.top);
+  const own = await Git.open(checkout.top);
   await own.call(["update-index", "-q", "--refresh"]).catch(() => {});
   await own.call(["cherry-pick", "--no-commit", single]).catch((error) => {
     const conflicts =
-      own.run(["diff", "--name-only", "-z", "--diff-filter=U"])?.split("\0").filter(Boolean) ?? [];
+      own.ask(["diff", "--name-only", "-z", "--diff-filter=U"])?.split("\0").filter(Boolean) ?? [];
     if (conflicts.length === 0) throw error;
-    throw new Refusal(
+    throw new NotMerged(
       "needs_input",
       `It conflicts with this branch in ${listed(conflicts)}. Merge ${
         branchOf(task.id)
@@ -114,7 +112,7 @@ async function rebased(
   });
   const tree = await checkout.tree();
   if (tree === await git.text(["rev-parse", `${head}^{tree}`])) {
-    throw new Refusal("invalid", "This branch has all of its change already.");
+    throw new NotMerged("invalid", "This branch has all of its change already.");
   }
   return tree;
 }
@@ -128,17 +126,15 @@ async function proofOf(
   head: string,
   parts: MergeParts,
 ): Promise<Proof | undefined> {
-  const { terra, backlog, force, bus, signal } = parts;
-  const { origin, top } = checkout.isolation;
+  const { repository, backlog, force, bus, signal } = parts;
+  const { origin, top } = checkout;
   const checkOf = ({ request, result }: Task) => request.check ?? result?.verification?.command;
   const verify = ({ request }: Task, check: string | undefined, options: ProofOptions = {}) => {
     const folder = join(origin, request.folder ?? "");
-    const there = new Terra(
-      { ...terra.options, folder: stat(folder) ? folder : origin },
-      terra.spending,
+    const there = repository.withOptions({ folder: stat(folder) ? folder : origin }).within(
       checkout,
     );
-    return there.verify({
+    return verifyChange(there, {
       ...options,
       check: check?.replaceAll(origin, top),
       base: head,
@@ -150,7 +146,9 @@ async function proofOf(
     .catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
   if (!verified || force) return verified?.proof;
   const { proof, accepted } = verified;
-  if (!accepted) throw new Refusal("unverified", `On this branch: ${summaryOfProof(proof)}`, proof);
+  if (!accepted) {
+    throw new NotMerged("unverified", `On this branch: ${summaryOfProof(proof)}`, proof);
+  }
 
   const tasks = new Map((await backlog.list()).map((one) => [one.id, one]));
   const earlier = mergedTasks(backlog.project.git).flatMap((id) => tasks.get(id) ?? []);
@@ -164,7 +162,7 @@ async function proofOf(
     const breaks = theirs.verdict === "failed" &&
       (theirs.baselinePassed || theirs.broken.length > 0);
     if (breaks) {
-      throw new Refusal(
+      throw new NotMerged(
         "unverified",
         `It breaks the check of ${other.id}: ${summaryOfProof(theirs)}`,
         theirs,
@@ -182,7 +180,7 @@ async function ensureRoomFor(git: Git, head: string, tree: string): Promise<void
   const dirty = new Set(git.status(top)?.map(({ path }) => relative(top, path)));
   const inTheWay = changing.filter((path) => dirty.has(path));
   if (inTheWay.length > 0) {
-    throw new Refusal(
+    throw new NotMerged(
       "needs_input",
       `Your uncommitted ${listed(inTheWay)} is in the way. Commit or stash it first.`,
     );
@@ -197,7 +195,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
   if (mergedTasks(git).includes(task.id)) {
     return { status: "done", commit: null, verification: null, summary: "It is merged already." };
   }
-  const work = workOf(task, head, parts);
+  const work = await workOf(task, head, parts);
   await using checkout = await IsolatedCheckout.create(
     project,
     crypto.randomUUID(),
@@ -214,7 +212,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
     signed: true,
   });
   if (readHead(git) !== place) {
-    throw new Refusal("needs_input", "The branch moved while the proof ran. Merge it again.");
+    throw new NotMerged("needs_input", "The branch moved while the proof ran. Merge it again.");
   }
   await git.call([
     "merge",
@@ -225,7 +223,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
     commit,
   ]).catch(
     (error) => {
-      throw new Refusal("needs_input", `A file of yours is in the way. ${messageOf(error)}`);
+      throw new NotMerged("needs_input", `A file of yours is in the way. ${messageOf(error)}`);
     },
   );
   const summary = `Merged into ${branch}. ${proof ? summaryOfProof(proof) : "No check was run."}`;
@@ -246,7 +244,7 @@ export async function mergeTask(task: Task, parts: MergeParts): Promise<Merged> 
     return { id: task.id, ...await merge(task, parts) };
   } catch (error) {
     parts.signal.throwIfAborted();
-    const { status, proof } = error instanceof Refusal
+    const { status, proof } = error instanceof NotMerged
       ? error
       : { status: statusOf(error), proof: undefined };
     const verification = proof ? verificationOf(proof.command, null, proof) : null;

@@ -32,7 +32,7 @@ export class TaskService implements AsyncDisposable {
     private readonly backlog: Backlog,
     private readonly lock: Lock,
     private readonly most: number,
-    worker: Pick<WorkerParts, "options" | "jobs" | "onTrouble">,
+    worker: Pick<WorkerParts, "terra" | "jobs" | "onTrouble">,
   ) {
     this.#worker = new TaskWorker({
       ...worker,
@@ -52,7 +52,7 @@ export class TaskService implements AsyncDisposable {
     const lock = await tryLock(
       join(storeFolder(storeOwner(terra.repository.places, "tasks.db")), "tasks.db.lock"),
     );
-    if (lock) return new TaskService(backlog, lock, most, { ...worker, options: terra.options });
+    if (lock) return new TaskService(backlog, lock, most, { ...worker, terra });
     await backlog[Symbol.asyncDispose]();
     throw invalid("Another terra serve is running in this repository. Use that one, or stop it.");
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { invalid, jsonLines, listItems, plain, someText } from "../base/mod.ts";
+import { invalid, jsonLines, type ListItem, listItemsIn, plain, someText } from "../base/mod.ts";
 import { MOST_ATTEMPTS } from "./task.ts";
 
 const line = z.strictObject({
@@ -11,15 +11,17 @@ const line = z.strictObject({
   base: someText.optional(),
 });
 
+/** An item is one task, with all that is below it. A closed one may have open ones below it. */
+const openItems = (items: ListItem[]): string[] =>
+  items.flatMap(({ text, isClosed, children }) =>
+    isClosed ? openItems(children.filter(({ hasBox }) => hasBox)) : text
+  );
+
 /** The tasks of a Markdown list, without those that are ticked off, or of JSON Lines. */
 export function parseTaskList(text: string, source: string): z.infer<typeof line>[] {
-  const items = () =>
-    listItems(plain(text)).filter((item) => !/^\[x\]/i.test(item)).map((item) =>
-      item.replace(/^\[ ?\]\s*/, "")
-    );
   const tasks = text.trimStart().startsWith("{")
     ? [...jsonLines(text, line, source)]
-    : items().filter(Boolean).map((task) => ({ task }));
+    : openItems(listItemsIn(plain(text))).map((task) => ({ task }));
   if (tasks.length > 0) return tasks;
   throw invalid(
     `${source} has no open task. Start each with "- ", or write one {"task": "…"} on each line.`,

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { type Limits, Spending } from "../agent/mod.ts";
 import { failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
 import type { Approver } from "../executor/mod.ts";
-import type { TerraOptions } from "../repository/mod.ts";
-import { Terra } from "../session/mod.ts";
+import { Repository } from "../repository/mod.ts";
+import type { Terra } from "../session/mod.ts";
 import { goalOf, salvage } from "./attempt.ts";
 import type { Backlog } from "./backlog.ts";
 import { runIsolated } from "./isolated.ts";
@@ -15,7 +15,7 @@ const STAGGER_MS = 200;
 
 export interface WorkerParts {
   backlog: Backlog;
-  options: TerraOptions;
+  terra: Terra;
   jobs: number;
   /**
    * What all the tasks together may spend. Without it, the settings' limits are for all of them,
@@ -33,7 +33,6 @@ export interface WorkerParts {
 
 /** Takes tasks from the backlog, and runs several at a time. */
 export class TaskWorker {
-  readonly #spending = new Spending();
   readonly #running = new Map<Task, { done: Promise<unknown>; stop: AbortController }>();
   #wake = () => {};
   /**
@@ -47,7 +46,7 @@ export class TaskWorker {
 
   /** The limit that keeps it from taking more tasks, if any. */
   get spent(): string | undefined {
-    return this.#spending.exceeded(this.parts.limits ?? {});
+    return this.parts.terra.spending.exceeded(this.parts.limits ?? {});
   }
 
   /** There may be a new task. */
@@ -136,20 +135,22 @@ export class TaskWorker {
   }
 
   async #outcomeOf(task: Task, queue: Queue, signal: AbortSignal): Promise<Outcome> {
-    const { backlog: { project: { git, places } }, options, limits, onEvent, approverFor } =
+    const { backlog: { project: { git, places } }, terra, limits, onEvent, approverFor } =
       this.parts;
     const { isolate, settings, local, attempts = 1, folder = "", session: resume } = task.request;
     const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
     const own = {
-      ...options,
+      ...terra.options,
+      // That flag is then for all the tasks together.
+      ...limits?.max_cost && { maxCost: undefined },
       ...local,
       ...settings,
       folder: stat(wanted)?.isDirectory() ? wanted : places.cwd,
     };
-    const terra = new Terra(
-      own,
-      limits ? new Spending({ spending: this.#spending, limits }) : this.#spending,
-    );
+    const place = {
+      repository: new Repository(own),
+      spending: limits ? new Spending({ spending: terra.spending, limits }) : terra.spending,
+    };
     const emit = (event: TerraEvent) => {
       if (event.type === "request" && event.step === 1) this.#onFirstRequest();
       if (event.type === "result" && isolate && attempts === 1) {
@@ -160,8 +161,9 @@ export class TaskWorker {
       if (event.type !== "result") onEvent?.(task, event);
     };
     const bus = { emit };
-    if (isolate) return await runIsolated(terra, task, queue, bus, signal);
+    if (isolate) return await runIsolated({ terra, ...place }, task, queue, bus, signal);
     await using session = await terra.openSession({
+      ...place,
       resume,
       approver: approverFor?.(task),
       bus,

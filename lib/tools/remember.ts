@@ -5,7 +5,7 @@ import { defineTool, type Tool } from "../executor/mod.ts";
 import { type AgentMemory, noteKey } from "../memory/mod.ts";
 import { pathInput } from "./shared.ts";
 
-type Remember = Action & { kind: "remember" };
+type RememberInput = Action & { kind: "remember" };
 
 const text = (most: number) =>
   z.string().trim().min(1).max(most).refine(
@@ -19,7 +19,9 @@ const input = z.object({
   evidence: z.object({ path: pathInput, quote: text(2000) }).optional(),
 });
 
-const actionOf = ({ content, key, level = "L2", evidence }: z.infer<typeof input>): Remember => ({
+const actionOf = (
+  { content, key, level = "L2", evidence }: z.infer<typeof input>,
+): RememberInput => ({
   kind: "remember",
   level,
   key: key ?? noteKey(content),

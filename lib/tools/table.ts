@@ -17,7 +17,7 @@ import { remember } from "./remember.ts";
 import { webFetch } from "./web_fetch.ts";
 import { writeFile } from "./write_file.ts";
 
-interface Files {
+interface FileServices {
   tree: Tree;
   artifacts: Artifacts;
 }
@@ -30,7 +30,7 @@ interface SessionServices {
 const strict = (tool: AnyTool): AnyTool => ({ translate: renaming(), ...tool });
 
 /** The tools that need no session. An extension may call them too. */
-export const workspaceTools = ({ tree, artifacts }: Files): AnyTool[] =>
+export const workspaceTools = ({ tree, artifacts }: FileServices): AnyTool[] =>
   [
     readFile(artifacts),
     writeFile,

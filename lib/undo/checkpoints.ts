@@ -1,15 +1,16 @@
+import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { foldersAbove, type Lock, stat } from "../base/mod.ts";
+import { count, foldersAbove, listed, type Lock, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { readHead } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { CACHE_FOLDER, RACY_MS, type Tree } from "../workspace/mod.ts";
+import { CACHE_FOLDER, RACY_MS, type Tree, type Version } from "../workspace/mod.ts";
 import { disarmGit } from "./git_guard.ts";
 import { mendInterrupted } from "./interrupted.ts";
-import { writeRecorded } from "./recorded_write.ts";
+import { putRecorded } from "./recorded_write.ts";
 import { rollBack, touchesGuarded } from "./rollback.ts";
 import { type Scan, Snapshot } from "./snapshot.ts";
-import { type Change, kindOf, netChanges, type State, touchesFile } from "./states.ts";
+import { type Change, kindOf, modeOf, netChanges, type State, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
 import {
   type Attributed,
@@ -22,7 +23,7 @@ import {
 
 const EDIT_PATIENCE_MS = 2000;
 
-interface CommandReport {
+export interface CommandReport {
   changes: Change[];
   rolledBack: string[];
   /**
@@ -34,12 +35,12 @@ interface CommandReport {
   lost: string[];
 }
 
-interface Waiting {
+interface Patience {
   signal?: AbortSignal;
   onWait?(): void;
 }
 
-interface CommandOptions extends Waiting {
+interface CommandOptions extends Patience {
   agent: string;
   cwd: string;
   /** The kernel guards what `Tree.guarded` lists. */
@@ -52,7 +53,7 @@ interface CommandOptions extends Waiting {
 }
 
 /** A command that goes on in the background. */
-interface Job {
+interface Backgrounded {
   ended: Promise<unknown>;
 }
 
@@ -64,8 +65,7 @@ export class Checkpoints {
    * user's.
    */
   readonly madeFolders = new Set<string>();
-  /** Is told of files that the disk has no room to save, once for each. */
-  onNoRoom: (paths: string[]) => void = () => {};
+
   readonly #snapshot: Snapshot;
   readonly #watches: Watches;
   readonly #closing = new AbortController();
@@ -79,7 +79,12 @@ export class Checkpoints {
   #warmingHoldsLock = false;
   #closingJobs: Promise<unknown> = Promise.resolve();
 
-  private constructor(readonly store: Store, readonly tree: Tree, session: string) {
+  private constructor(
+    readonly store: Store,
+    readonly tree: Tree,
+    session: string,
+    private readonly warn: (text: string) => void,
+  ) {
     this.turn = { id: crypto.randomUUID(), session, kind: "agent" };
     this.#snapshot = new Snapshot(store, tree);
     this.#watches = new Watches(store, tree);
@@ -89,11 +94,13 @@ export class Checkpoints {
     tree: Tree,
     { terraHome, id }: { terraHome: string; id: string },
     session = "",
+    warn = (_text: string) => {},
   ): Promise<Checkpoints> {
     return new Checkpoints(
       await Store.open(join(terraHome, "checkpoints", `${id}.db`)),
       tree,
       session,
+      warn,
     );
   }
 
@@ -128,7 +135,7 @@ export class Checkpoints {
     })().catch(() => {}).finally(() => this.#warming = undefined);
   }
 
-  async #locked<T>({ signal, onWait }: Waiting, work: () => Promise<T>): Promise<T> {
+  async #locked<T>({ signal, onWait }: Patience, work: () => Promise<T>): Promise<T> {
     await this.#warming;
     const lock = await this.store.lock(signal, onWait);
     try {
@@ -142,7 +149,7 @@ export class Checkpoints {
    * Runs `work` while no other Terra changes the workspace, and with all that went before it on
    * record.
    */
-  exclusively<T>(work: () => T | Promise<T>, waiting: Waiting = {}): Promise<T> {
+  exclusively<T>(work: () => T | Promise<T>, waiting: Patience = {}): Promise<T> {
     return this.#locked(waiting, async () => {
       await this.recover();
       return await work();
@@ -184,16 +191,24 @@ export class Checkpoints {
     return this.#locked({ signal }, async () => (await this.#catchUp(signal)).files());
   }
 
-  /** Writes one file for a file tool. */
+  /** Writes one file for a file tool, and keeps its mode. */
   write(real: string, content: Buffer, agent: string): void {
+    const old = stat(real);
+    if (old && !old.isFile()) throw new TerraError(`${real} is not a regular file.`);
+    if (old) accessSync(real, constants.W_OK);
+    this.put(real, { content, mode: (old?.mode ?? 0o666 & ~process.umask()) & 0o7777 }, agent);
+  }
+
+  /** Puts a file or a link at a path, or removes what is there. */
+  put(real: string, version: Version | undefined, agent: string): void {
     this.turn.head ??= readHead(this.tree.git);
-    writeRecorded(this, real, content, agent);
+    putRecorded(this, real, version, agent);
   }
 
   /** Runs a command between two snapshots. What differs between them is the command's doing. */
   around(
     options: CommandOptions,
-    run: (guarded: Guarded) => Promise<Job | void>,
+    run: (guarded: Guarded) => Promise<Backgrounded | void>,
   ): Promise<CommandReport> {
     return this.#locked(options, async () => {
       const { ignoredFolders } = await this.#catchUp(options.signal);
@@ -241,7 +256,7 @@ export class Checkpoints {
   }
 
   /** Keeps a watch open for as long as the job runs, and closes it as soon as the job ends. */
-  #follow({ ended }: Job, command: Watch): void {
+  #follow({ ended }: Backgrounded, command: Watch): void {
     const key = `${COMMAND_WATCH}:${crypto.randomUUID()}`;
     const watch = { ...command, job: true };
     this.#jobs.set(key, watch);
@@ -327,7 +342,10 @@ export class Checkpoints {
     });
     const untold = scan.unsaved.filter((path) => !this.#toldUnsaved.has(path));
     for (const path of untold) this.#toldUnsaved.add(path);
-    if (untold.length > 0) this.onNoRoom(untold);
+    if (untold.length > 0) {
+      const files = `${count(untold.length, "file")}: ${listed(untold)}`;
+      this.warn(`The disk is nearly full, so undo could not save ${files}. ${NO_ROOM}.`);
+    }
     return { scan, changes };
   }
 
@@ -383,6 +401,14 @@ export class Checkpoints {
       "session = ? AND kind = 'agent' AND status IN ('live', 'conflict')",
       this.turn.session,
     );
+  }
+
+  versionOf(state: State): Version | undefined {
+    if (kindOf(state) === "link") {
+      return { content: Buffer.from(state.slice("link:".length)), mode: "link" };
+    }
+    if (kindOf(state) !== "file") return undefined;
+    return { content: this.store.content(state), mode: modeOf(state) };
   }
 
   /** A state's bytes. A link's are `link:TARGET`. */

@@ -32,7 +32,7 @@ export interface UndoReport {
 }
 
 /**
- * Undo, redo and diff, as the fronts show them. With `session`, they keep to that session's turns.
+ * Undo, redo and diff, as the frontends show them. With `session`, they keep to that session's turns.
  */
 export class History {
   readonly #undo: Undo;

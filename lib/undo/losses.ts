@@ -106,12 +106,12 @@ export class Losses {
   ofGit(risk: GitRisk): { discards?: string[]; losses?: string[]; removes?: string[] } {
     const { git } = this;
     const { cwd } = risk;
-    if (git.run(["rev-parse", "--git-dir"], cwd) === undefined) {
+    if (git.ask(["rev-parse", "--git-dir"], cwd) === undefined) {
       return git.top && isWithin(cwd, git.top) && stat(cwd)
         ? { losses: ["whatever it would discard (git could not say what)"] }
         : {};
     }
-    const lines = (args: string[]) => git.run(args, cwd)?.split("\n").filter(Boolean) ?? [];
+    const lines = (args: string[]) => git.ask(args, cwd)?.split("\n").filter(Boolean) ?? [];
     switch (risk.kind) {
       case "discard": {
         const dirty = (git.status(cwd, risk.paths, false) ?? git.status(cwd, [":/"], false) ?? [])

@@ -3,7 +3,7 @@ import { diffArrays } from "diff";
 const TIME_LIMIT_MS = 5000;
 
 /** Lines `start` to `end` of the base become `lines`. */
-interface Hunk {
+interface Replacement {
   start: number;
   end: number;
   lines: string[];
@@ -11,9 +11,9 @@ interface Hunk {
 
 const linesOf = (content: Buffer) => content.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-function hunks(base: string[], other: string[]): Hunk[] | undefined {
+function hunks(base: string[], other: string[]): Replacement[] | undefined {
   const parts = diffArrays(base, other, { timeout: TIME_LIMIT_MS });
-  const found: Hunk[] = [];
+  const found: Replacement[] = [];
   let at = 0;
   for (const { added, removed, value } of parts ?? []) {
     if ((added || removed) && found.at(-1)?.end !== at) {
@@ -34,7 +34,7 @@ export function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Buffer |
   const [mine, other] = [hunks(lines, linesOf(ours)), hunks(lines, linesOf(theirs))];
   if (!mine || !other) return undefined;
   let merged = "";
-  let previous: Hunk | undefined;
+  let previous: Replacement | undefined;
   for (const hunk of [...mine, ...other].sort((a, b) => a.start - b.start || a.end - b.end)) {
     if (previous && JSON.stringify(previous) === JSON.stringify(hunk)) continue;
     const bothInsertHere = previous?.start === hunk.start && hunk.start === hunk.end;

@@ -9,7 +9,9 @@ import type { Attributed } from "./watches.ts";
 /** Whether it changed what no command may, in a way that can be taken back. */
 export function touchesGuarded({ path, before, after }: Change, tree: Tree): boolean {
   const { policy } = tree;
-  const literal = policy.literalGuards.keys().some((guard) => isWithin(tree.absolute(path), guard));
+  const literal = policy.settings.literalGuards.keys().some((guard) =>
+    isWithin(tree.absolute(path), guard)
+  );
   const guard = policy.guardOf(path, kindOf(after || before) === "folder");
   return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
 }

@@ -1,6 +1,6 @@
 import { readlinkSync, type Stats } from "node:fs";
 import { codeOf, foldersAbove, stat } from "../base/mod.ts";
-import { nameFrom, nativePath, readFile } from "../workspace/mod.ts";
+import { nameFrom, nativePath, readFile, type Version } from "../workspace/mod.ts";
 
 /** Larger files are not checkpointed. */
 export const FILE_LIMIT = 10_000_000;
@@ -25,6 +25,15 @@ export const fileState = (mode: number, hash: string): State =>
   `file:${(mode & 0o7777).toString(8)}:${hash}`;
 export const opaqueState = ({ size, mtimeMs }: Stats): State => `opaque:${size}:${mtimeMs}`;
 export const folderState = (mode: number): State => `folder:${(mode & 0o7777).toString(8)}`;
+
+export function stateOfVersion(
+  version: Version | undefined,
+  keep: (content: Buffer) => string,
+): State {
+  if (!version) return "";
+  const { content, mode } = version;
+  return mode === "link" ? `link:${content}` : fileState(mode, keep(content));
+}
 
 /** Whether the user would call it a changed file. */
 export const touchesFile = ({ before, after }: Change): boolean =>

@@ -1,1 +1,1 @@
-export { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
+export { verifyChange } from "./verify.ts";

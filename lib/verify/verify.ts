@@ -1,21 +1,27 @@
-import { type FileChange, invalid, notify, nullBus } from "../base/mod.ts";
+import { type EventBus, type FileChange, invalid, notify, nullBus } from "../base/mod.ts";
 import { type Rules, withRulesOf } from "../config/mod.ts";
-import { type Base, findBase, Git, textAtCommit } from "../git/mod.ts";
+import { type Base, findBase, textAtCommit } from "../git/mod.ts";
 import { type Check, isPass, type ProofOptions } from "../log/mod.ts";
 import { resolveEndpoint } from "../model/mod.ts";
 import { changeSince, type ShownProof } from "../proof/mod.ts";
-import type { Repository } from "../repository/mod.ts";
-import type { SessionParts, SessionStart } from "../session/mod.ts";
-import { findPackage, type Project } from "../workspace/mod.ts";
+import { openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
+import { findPackage, type Project, surveyWorkspace } from "../workspace/mod.ts";
 
 const CONSTITUTION = ".terra/constitution.toml";
 
-export interface VerifyOptions extends ProofOptions, Pick<SessionStart, "bus"> {
+export interface VerifyOptions extends ProofOptions {
+  bus?: EventBus;
+  /** Opens what gives a second opinion. It is called only for a review. */
+  openReviewer?(): Promise<ChangeReviewer>;
   /** What the change is measured against. By default, where the branch left the default branch. */
   base?: string;
   signal: AbortSignal;
   /** Is given what stops every process at once. */
   onStart?(kill: () => void): void;
+}
+
+interface ChangeReviewer extends AsyncDisposable {
+  findFault(asked: string, files: FileChange[], signal: AbortSignal): Promise<string | undefined>;
 }
 
 export interface Verified {
@@ -47,25 +53,22 @@ function hasModel({ settings }: Rules): boolean {
   }
 }
 
-/** Gives anyone's change the verdict that a goal would get, by the rules from before the change. */
+/** The project by the rules from before the change, which therefore cannot loosen its own test. */
+function underRulesOf(project: Project, base: Base): Project {
+  const earlier = textAtCommit(project.git, base.commit, CONSTITUTION) ?? "";
+  const constitution = withRulesOf(project.constitution, earlier, `${base.name}:${CONSTITUTION}`);
+  return surveyWorkspace({ ...project, constitution }, project.git);
+}
+
+/** Gives anyone's change the verdict that a goal would get. */
 export async function verifyChange(
   repository: Repository,
-  open: (project: Project, start: SessionStart) => Promise<SessionParts>,
   options: VerifyOptions,
 ): Promise<Verified> {
   const { bus = nullBus, signal } = options;
-  const { places } = repository;
-  const base = findBase(
-    new Git(repository.checkout?.pathOf(places.workspace) ?? places.workspace),
-    options.base,
-  );
-  const project = await repository.look((rules, git) => {
-    const earlier = textAtCommit(git, base.commit, CONSTITUTION) ?? "";
-    return {
-      ...rules,
-      constitution: withRulesOf(rules.constitution, earlier, `${base.name}:${CONSTITUTION}`),
-    };
-  });
+  const current = await repository.look();
+  const base = findBase(current.git, options.base);
+  const project = underRulesOf(current, base);
   const check = checkFor(project, options.check, base);
   const change = changeSince(project, base.commit);
   const { files, oversized } = change();
@@ -84,37 +87,25 @@ export async function verifyChange(
       "rules.review asks for a review, but no model is set up, so there is none.",
     );
   }
-  if (!reviews) project.settings.provider = { ...project.settings.provider, name: "dry-run" };
-
-  const parts = await open(project, { bus, withoutPlugins: true });
-  try {
-    options.onStart?.(() => parts.checkout.sandbox.close());
-    const state = await parts.checkout.sandbox.state();
-    if (state.kind === "unavailable") {
-      throw invalid(
-        `No sandbox can start (${state.reason}), and the check runs the change's code. ${state.remedy}.`,
-      );
-    }
-    const asked = project.git.run(["log", "--format=%B", `${base.commit}..HEAD`, "--"])?.trim()
-      .slice(0, 8000);
-    const objection = (diffs: FileChange[]) =>
-      parts.findFault(asked || "(There is no description.)", diffs, signal);
-    const request = {
-      check,
-      options,
-      change,
-      words: "",
-      accepted: {},
-      objection: reviews ? objection : undefined,
-    };
-    // What the check itself leaves behind is no part of the change.
-    const proof = { ...await parts.prover.prove(request, signal), changed };
-    return {
-      proof,
-      base,
-      accepted: options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict),
-    };
-  } finally {
-    await parts.close();
+  await using reviewer = reviews ? await options.openReviewer?.() : undefined;
+  await using workplace = await openWorkplace(repository, project, { bus });
+  const { sandbox } = workplace.checkout;
+  options.onStart?.(() => sandbox.close());
+  for (const notice of project.notices) notify(bus, "warn", notice);
+  const state = await sandbox.state();
+  if (state.kind === "unavailable") {
+    throw invalid(
+      `No sandbox can start (${state.reason}), and the check runs the change's code. ${state.remedy}.`,
+    );
   }
+  const objection = reviewer && ((diffs: FileChange[]) => {
+    const messages = project.git.ask(["log", "--format=%B", `${base.commit}..HEAD`, "--"]);
+    const asked = messages?.trim().slice(0, 8000) || "(There is no description.)";
+    return reviewer.findFault(asked, diffs, signal);
+  });
+  const request = { check, options, change, words: "", accepted: {}, objection };
+  // What the check itself leaves behind is no part of the change.
+  const proof = { ...await proverAlone(workplace, bus).prove(request, signal), changed };
+  const accepted = options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict);
+  return { proof, base, accepted };
 }

@@ -1,9 +1,17 @@
 export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
 export { glanceAt, inFolderOf, readFile, replace, writeFile } from "./files.ts";
+export { CACHE_FOLDER, isRegenerated } from "./folders.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
 export { findPackage } from "./packages.ts";
 export { type Project, surveyWorkspace, type Workspace } from "./project.ts";
 export { asUtf8, inEncodingOf, isBinary, shownText } from "./text.ts";
-export { CACHE_FOLDER, RACY_MS, Tree } from "./tree.ts";
+export { RACY_MS, Tree } from "./tree.ts";
+export {
+  type ChangedFile,
+  putVersion,
+  sameVersion,
+  type Version,
+  versionBelow,
+} from "./versions.ts";

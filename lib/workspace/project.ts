@@ -1,6 +1,13 @@
 import { join } from "node:path";
 import { isWithin } from "../base/mod.ts";
-import { PathPolicy, type Rules, STORE_NAMES } from "../config/mod.ts";
+import {
+  type Guard,
+  type LivePolicy,
+  PathPolicy,
+  realPath,
+  type Rules,
+  STORE_NAMES,
+} from "../config/mod.ts";
 import type { Git } from "../git/mod.ts";
 import { Tree } from "./tree.ts";
 
@@ -14,28 +21,33 @@ export interface Workspace {
 /** A workspace with its rules, as they were at one moment. */
 export interface Project extends Rules, Workspace {}
 
+function literalGuardsOf({ places, programs, keyInProject }: Rules, git: Git): Map<string, Guard> {
+  const { workspace, home } = places;
+  const guards = new Map<string, Guard>();
+  const runByGit = [
+    git.pathSetting("core.hookspath", home),
+    git.pathSetting("include.path", home, git.folders.at(-1)),
+  ];
+  for (const path of runByGit) {
+    const isInside = path && path !== workspace && isWithin(path, workspace);
+    if (isInside) guards.set(realPath(path, workspace).real, "git");
+  }
+  for (const path of programs) guards.set(path, "protected");
+  if (keyInProject) guards.set(join(workspace, ".terra/config.toml"), "hidden");
+  return guards;
+}
+
 /** It starts nothing and writes nothing. */
-export function surveyWorkspace(
-  { places, constitution, programs, keyInProject }: Rules,
-  git: Git,
-): Workspace {
-  const policy = new PathPolicy({
+export function surveyWorkspace(rules: Rules, git: Git, live?: LivePolicy): Project {
+  const { places, constitution } = rules;
+  const settings = {
     ...places,
     ...constitution.sandbox,
     protected: constitution.protected_paths.map(({ path }) => path),
     stores: STORE_NAMES,
     tracked: git.tracked,
-  });
-  const runByGit = [
-    git.pathSetting("core.hookspath", places.home),
-    git.pathSetting("include.path", places.home, git.folders.at(-1)),
-  ];
-  for (const path of runByGit) {
-    if (path && path !== places.workspace && isWithin(path, places.workspace)) {
-      policy.guard(policy.absolute(path), "git");
-    }
-  }
-  for (const path of programs) policy.guard(path, "protected");
-  if (keyInProject) policy.guard(join(places.workspace, ".terra/config.toml"), "hidden");
-  return { git, policy, tree: new Tree(policy, git) };
+    literalGuards: literalGuardsOf(rules, git),
+  };
+  const policy = new PathPolicy(settings, live);
+  return { ...rules, git, policy, tree: new Tree(policy, git) };
 }

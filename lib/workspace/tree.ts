@@ -5,6 +5,7 @@ import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
 import { isVisible, type PathPolicy } from "../config/mod.ts";
 import { type Git, gitFoldersOf } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
+import { CACHE_FOLDER, DEPENDENCY_FOLDER } from "./folders.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
 const MAX_FILES = 500_000;
@@ -13,17 +14,15 @@ const MAX_FILES = 500_000;
  * relied on.
  */
 export const RACY_MS = 20;
-/** Regenerated at no cost, so removing them loses nothing. */
-export const CACHE_FOLDER = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)$/;
-const DEPENDENCY_FOLDER = /(^|\/)(node_modules|\.venv|\.tox)$/;
+
 /** How far into an ignored folder Terra looks for hidden and protected files. */
 const IGNORED_DEPTH = 2;
 
-interface Rules {
+interface IgnoreRules {
   base: string;
   stamp: number;
   matcher: Ignore;
-  parent: Rules | undefined;
+  parent: IgnoreRules | undefined;
 }
 
 /** One folder's entries. Paths are relative to the workspace. */
@@ -36,13 +35,13 @@ interface Listing {
 
 interface CachedListing extends Listing {
   stamp: number;
-  inherited: Rules | undefined;
-  rules: Rules | undefined;
+  inherited: IgnoreRules | undefined;
+  rules: IgnoreRules | undefined;
 }
 
 const below = (folder: string, name: string) => folder ? `${folder}/${name}` : name;
 
-function ignored(rules: Rules | undefined, path: string): boolean {
+function ignored(rules: IgnoreRules | undefined, path: string): boolean {
   for (let level = rules; level; level = level.parent) {
     const { ignored, unignored } = level.matcher.test(
       level.base ? path.slice(level.base.length + 1) : path,
@@ -78,7 +77,7 @@ export class Tree {
   /** By folder: the entries there that the sandbox must know of. */
   readonly #special = new Map<string, string[]>();
   readonly #trackedFolders = new Set<string>();
-  #excludes: Rules | undefined;
+  #excludes: IgnoreRules | undefined;
   #walked = false;
 
   constructor(readonly policy: PathPolicy, readonly git: Git) {}
@@ -87,7 +86,7 @@ export class Tree {
     return below(this.policy.workspace, path);
   }
 
-  #rules(file: string, base: string, parent: Rules | undefined): Rules | undefined {
+  #rules(file: string, base: string, parent: IgnoreRules | undefined): IgnoreRules | undefined {
     const info = stat(nativePath(file));
     if (!info?.isFile() || info.size > 1_000_000) return parent;
     const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(
@@ -101,7 +100,7 @@ export class Tree {
     };
   }
 
-  #list(folder: string, inherited: Rules | undefined): CachedListing {
+  #list(folder: string, inherited: IgnoreRules | undefined): CachedListing {
     const absolute = folder ? this.absolute(folder) : this.policy.workspace;
     const changed = stat(nativePath(absolute))?.ctimeMs ?? NaN;
     const cached = this.#listings.get(folder);
@@ -282,7 +281,7 @@ export class Tree {
         );
       }
     }
-    for (const [path, guard] of policy.literalGuards) {
+    for (const [path, guard] of settings.literalGuards) {
       (guard === "hidden" ? guarded.hidden : guarded.readOnly).push(path);
     }
     guarded.gitFolders = [...new Set(guarded.gitFolders)].sort();

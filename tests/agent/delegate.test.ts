@@ -2,12 +2,11 @@ import { expect, test } from "bun:test";
 import { Budget, delegate, Spending, Team } from "../../lib/agent/mod.ts";
 import { inBlocks } from "../../lib/log/flat_message.ts";
 import { textOf } from "../../lib/model/message.ts";
-import { openDoor } from "../support/door.ts";
 import { say, tempProject, write } from "../support/project.ts";
 
 /** Delegates `tasks`, each of which is its role and the replies that its model gives. */
 async function delegated(project, policy, ...tasks) {
-  await using door = await openDoor(project, { flags: { sandbox: "off" } });
+  await using opened = await openExecutor(project, { flags: { sandbox: "off" } });
   const requests = [];
   const complete = (request) => {
     requests.push(request);
@@ -23,10 +22,10 @@ async function delegated(project, policy, ...tasks) {
     return Promise.resolve(inBlocks({ text, calls }));
   };
   const team = new Team({
-    ...door,
+    ...opened,
     budget: new Budget(new Spending(), { limits: {}, prices: {}, provider: {} }, project.home),
     settings: { agents: {} },
-    tools: door.caller.tools,
+    tools: opened.caller.tools,
     providerFor: () => ({ model: "m", window: 99_000, complete }),
     instructions: {
       standing: () => new Map(["The project's rules."].entries()),
@@ -37,17 +36,17 @@ async function delegated(project, policy, ...tasks) {
   const tool = delegate({
     agents: [],
     team,
-    door: door.executor,
-    checkpoints: door.checkpoints,
+    executor: opened.executor,
+    checkpoints: opened.checkpoints,
     checkCommand() {},
     tell() {},
     benches() {},
   });
   const input = { policy, tasks: tasks.map(([role], at) => ({ role, task: `${at}` })) };
-  return { ...await tool.run(input, { signal: door.signal }), requests, trail: door.trail() };
+  return { ...await tool.run(input, { signal: opened.signal }), requests, trail: opened.trail() };
 }
 
-test("a sub-agent gets the rules and its task, its role's tools, and the one door", async () => {
+test("a sub-agent gets the rules and its task, its role's tools, and the one executor", async () => {
   using project = tempProject({}, { git: false });
   const { text, requests, trail } = await delegated(project, undefined, [
     "worker",

@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { flattened, inBlocks } from "../../lib/log/flat_message.ts";
 import { textBlocks } from "../../lib/model/message.ts";
 import { PROTOCOLS } from "../../lib/model/protocols/table.ts";
 
@@ -38,20 +37,5 @@ test("in Anthropic's protocol it stays in the result", async () => {
     { content: [{ text: "Look." }, image] },
     { role: "assistant" },
     { content: [{ type: "tool_result", content: [{ text: "A chart." }, image] }] },
-  ]);
-});
-
-test("a program's own provider gets its reply back as it gave it, and is told of an image", () => {
-  const reply = {
-    role: "assistant",
-    text: "Hi.",
-    calls: [],
-    reasoning: "hm",
-    sealed: [{ a: 1 }, "b"],
-    model: "m",
-  };
-  expect([flattened(inBlocks(reply)), flattened(HISTORY[0]).text]).toEqual([
-    reply,
-    "Look.\n[image/png, not shown]",
   ]);
 });

@@ -1,8 +1,15 @@
 import { describe, expect, test } from "bun:test";
-import { flattened, inBlocks } from "../../lib/log/flat_message.ts";
+import { inBlocks } from "../../lib/log/flat_message.ts";
+import { reasoningOf } from "../../lib/model/message.ts";
 import { createProvider, PRESETS, resolveEndpoint } from "../../lib/model/mod.ts";
-import { delta, mockEndpoint, sse } from "../support/mock.ts";
+import { delta, mockEndpoint, sse, textOf } from "../support/mock.ts";
 import { bash, say, tempProject } from "../support/project.ts";
+
+/** A reply with its text and its reasoning as plain fields. */
+function flattened({ content, ...rest }) {
+  const { text: reasoning } = reasoningOf({ content });
+  return { ...rest, text: textOf({ content }), ...(reasoning && { reasoning }) };
+}
 
 const HELLO = [{ role: "user", text: "hi" }];
 

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import * as fc from "fast-check";
 import { Checkpoints } from "../../lib/undo/checkpoints.ts";
 import { Undo } from "../../lib/undo/undo.ts";
-import { workspaceOf } from "../support/door.ts";
+import { workspaceOf } from "../support/executor.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";
 

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { openProject } from "../../lib/repository/repository.ts";
 import { Checkpoints } from "../../lib/undo/checkpoints.ts";
 import { Undo } from "../../lib/undo/undo.ts";
-import { workspaceOf } from "../support/door.ts";
+import { workspaceOf } from "../support/executor.ts";
 import { tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";
 

@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { foldersAbove, type Masker, messageOf } from "../../base/mod.ts";
-import type { Rules } from "../../config/mod.ts";
+import type { Checkout } from "../../checkout/mod.ts";
 import type { Caller } from "../../executor/mod.ts";
-import type { Workspace } from "../../workspace/mod.ts";
+import type { SessionLog } from "../../log/mod.ts";
 import type { Supervisor } from "../loop.ts";
 import { withImports } from "./imports.ts";
 import { findNamed, inProject, isFile } from "./project_files.ts";
@@ -21,11 +21,10 @@ export class Instructions {
   #repository: string | undefined;
 
   constructor(
-    private readonly workspace: Workspace,
-    private readonly rules: Rules,
+    private readonly workspace: Checkout,
     private readonly masker: Masker,
   ) {
-    const { policy } = workspace;
+    const { policy, ...rules } = workspace;
     const { terraHome, home } = rules.places;
     const principles = rules.constitution.rules.principles.map((rule) => `- ${rule}`).join("\n");
     const usersFile = findNamed(terraHome, ["agents.md"], isFile);
@@ -51,15 +50,15 @@ export class Instructions {
     if (!file) return undefined;
     const { policy } = this.workspace;
     const shown = relative(policy.settings.cwd, file);
-    const text = withImports(file, shown, this.rules.places.home, inProject(policy));
+    const text = withImports(file, shown, this.workspace.places.home, inProject(policy));
     return text && `Instructions in ${shown}${scope}:\n${text}`;
   }
 
   standing(): Map<string, string> {
-    const { workspace, rules, masker } = this;
+    const { workspace, masker } = this;
     this.#repository ??= repositoryNote(workspace);
     const environment = `${
-      environmentNote(workspace.policy, rules.settings.approval)
+      environmentNote(workspace.policy, workspace.permissions.approval)
     }\n${this.#repository}`;
     const notes = [["environment", environment] as const, ...this.#standing];
     return new Map(notes.flatMap(([topic, text]) => text ? [[topic, masker.mask(text)]] : []));
@@ -70,7 +69,7 @@ export class Instructions {
     try {
       const file = this.#fileIn(folder);
       const isForeign = /(^|\/)(node_modules|site-packages|vendor)\//.test(`${folder}/`) ||
-        (file && this.workspace.git.run(["check-ignore", "--", `./${folder}`]));
+        (file && this.workspace.git.ask(["check-ignore", "--", `./${folder}`]));
       return isForeign
         ? undefined
         : this.#noteOn(file, ". They come first for the files in that folder");
@@ -80,17 +79,17 @@ export class Instructions {
   }
 
   /** Gives an agent a folder's instructions, at its next step after it touches that folder. */
-  following(caller: Caller): Supervisor {
+  following(log: SessionLog): Supervisor & Pick<Caller, "onTouch"> {
     const touched = new Set<string>();
-    caller.onTouch = (path) => foldersAbove(path).forEach((folder) => touched.add(folder));
     return {
+      onTouch: (path) => foldersAbove(path).forEach((folder) => touched.add(folder)),
       beforeStep: () => {
         for (const folder of touched) {
           const topic = `instructions:${folder}`;
           if (this.#standing.has(topic)) continue;
           if (!this.#nested.has(folder)) this.#nested.set(folder, this.#nestedNote(folder));
           const note = this.#nested.get(folder);
-          if (note) caller.log.note(this.masker.mask(note), topic);
+          if (note) log.note(this.masker.mask(note), topic);
         }
         touched.clear();
       },

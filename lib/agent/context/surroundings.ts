@@ -31,7 +31,7 @@ function gitLine({ git, policy }: Workspace): string {
     "--ignore-submodules=all",
   ];
   const [head, ...changes] =
-    (git.top && git.run(["status", ...flags, "--", "."]))?.split("\0").filter(Boolean) ?? [];
+    (git.top && git.ask(["status", ...flags, "--", "."]))?.split("\0").filter(Boolean) ?? [];
   if (!head || !git.top) return "There is no git repository.";
   const branch = head.replace(/^## (No commits yet on )?|\.\.\..*/g, "");
   const paths = changes.map((line) => join(git.top ?? "", line.slice(3)))

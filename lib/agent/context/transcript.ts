@@ -2,12 +2,12 @@ import { estimateTokens } from "../../base/mod.ts";
 import type { Artifacts, HistoryMessage } from "../../log/mod.ts";
 import { textOf } from "../../model/mod.ts";
 
-type Shelf = Pick<Artifacts, "read">;
+type ArtifactShelf = Pick<Artifacts, "read">;
 
 const SHORTEST_ENTRY = 200;
 
 /** What an earlier compaction shelved is taken down again: a stub tells a summariser nothing. */
-function wholeTextOf(message: HistoryMessage, shelf: Shelf): string {
+function wholeTextOf(message: HistoryMessage, shelf: ArtifactShelf): string {
   try {
     return message.artifact ? shelf.read(message.artifact).toString() : textOf(message);
   } catch {
@@ -16,7 +16,7 @@ function wholeTextOf(message: HistoryMessage, shelf: Shelf): string {
 }
 
 /** One entry for each message, whole. */
-export function transcriptOf(messages: readonly HistoryMessage[], shelf: Shelf): string[] {
+export function transcriptOf(messages: readonly HistoryMessage[], shelf: ArtifactShelf): string[] {
   return messages.map((message) => {
     const text = wholeTextOf(message, shelf);
     if (message.role === "tool") return `tool: ${text}`;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { clip, type Role, ROLES } from "../../base/mod.ts";
 import type { AgentFile } from "../../config/mod.ts";
-import { defineTool, type Door, type Tool, type ToolOutput } from "../../executor/mod.ts";
+import { defineTool, type Executor, type Tool, type ToolOutput } from "../../executor/mod.ts";
 import { type Checkpoints, Undo } from "../../undo/mod.ts";
 import { examine, type Finding } from "./findings.ts";
 import type { Team } from "./team.ts";
@@ -12,7 +12,7 @@ const VERDICT_LINE =
 
 const POLICY_NAMES = ["primary_decides", "all_required", "first_success", "majority"] as const;
 
-interface Task {
+interface Delegated {
   role: Role;
   task: string;
   agent?: AgentFile;
@@ -25,7 +25,7 @@ function inputFor(agents: AgentFile[]) {
   return z.object({ tasks, policy: z.enum(POLICY_NAMES).optional() });
 }
 
-function taskFor({ role, task }: { role: string; task: string }, agents: AgentFile[]): Task {
+function taskFor({ role, task }: { role: string; task: string }, agents: AgentFile[]): Delegated {
   const agent = agents.find(({ name }) => name === role);
   return { role: agent?.role ?? role as Role, task, agent };
 }
@@ -72,7 +72,7 @@ const POLICIES: Record<typeof POLICY_NAMES[number], Policy> = {
 
 interface DelegateParts {
   team: Team;
-  door: Door;
+  executor: Executor;
   checkpoints: Checkpoints;
   /** The goal's, if there is one. */
   checkCommand(): string | undefined;
@@ -83,22 +83,22 @@ interface DelegateParts {
 
 /** At the `bench`, if there is one, and otherwise in place. */
 async function runTask(
-  { role, task, agent }: Task,
+  { role, task, agent }: Delegated,
   parts: DelegateParts,
   signal: AbortSignal,
   bench?: Workbench,
 ): Promise<Finding> {
   const { team, checkpoints, checkCommand, tell } = parts;
-  const { door } = bench ?? parts;
+  const { executor } = bench ?? parts;
   if (!signal.aborted) tell(`→ ${agent?.name ?? role}: ${clip(task, 200)}`);
   const outcome = await team.run(
     { role, agent, task: `${task}\n\n${VERDICT_LINE}`, tools: bench?.tools },
-    door,
+    executor,
     signal,
   );
   const changed = bench?.changed() ??
     checkpoints.changedInTurn(outcome.name).map(({ path }) => path);
-  return examine(outcome, { changed, check: door.lastCheck([checkCommand()], outcome.name) });
+  return examine(outcome, { changed, check: executor.lastCheck([checkCommand()], outcome.name) });
 }
 
 async function broughtBack(
@@ -143,11 +143,11 @@ export const delegate = (parts: DelegateParts): Tool =>
       const signal = AbortSignal.any([outer, settled.signal]);
       await using opened = new AsyncDisposableStack();
       const workers = tasks.filter(({ role }) => role === "worker");
-      const newBench = workers.length > 1 ? await parts.benches() : undefined;
-      const benches = new Map<Task, Workbench>();
+      const newBench = workers.length > 1 ? parts.benches() : undefined;
+      const benches = new Map<Delegated, Workbench>();
       for (const task of workers) if (newBench) benches.set(task, opened.use(await newBench()));
       let winner: Finding | undefined;
-      const runOne = async (task: Task) => {
+      const runOne = async (task: Delegated) => {
         const bench = benches.get(task);
         const finding = await runTask(task, parts, signal, bench);
         if (policy.settles?.(finding)) settled.abort();

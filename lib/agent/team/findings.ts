@@ -1,6 +1,6 @@
 import { listed, type Receipt } from "../../base/mod.ts";
 import { ECOSYSTEMS } from "../../workspace/mod.ts";
-import type { Outcome } from "./team.ts";
+import type { AgentOutcome } from "./team.ts";
 
 const CLAIMS_TESTS =
   /\b(tests?|checks?|suite)\b[^.\n]{0,30}(?<!not |n't )\b(pass(es|ed|ing)?|green|succeed\w*)\b|测试(全部|都|已)?通过/i;
@@ -8,7 +8,7 @@ const CLAIMS_CHANGE =
   /(?<!not |n't |nothing )\b(changed|edited|updated|modified|fixed|created|added|wrote|rewrote|removed|deleted|implemented)\b(?! nothing| no )((?:[^.\n]|\.\w)*)/gi;
 
 /** A report, with what Terra itself saw of the work behind it. */
-export interface Finding extends Outcome {
+export interface Finding extends AgentOutcome {
   succeeded: boolean;
   verdict: string | undefined;
   facts: string[];
@@ -18,12 +18,12 @@ export interface Finding extends Outcome {
 const ADMITS_FAILURE = /^(?!failure (is|was|lies|comes|occurs|happens)\b)fail(ed|ure)?\b/;
 
 /** What Terra saw a sub-agent do. */
-interface Seen {
+interface Witnessed {
   changed: string[];
   check: Receipt["check"];
 }
 
-export function examine(outcome: Outcome, { changed, check }: Seen): Finding {
+export function examine(outcome: AgentOutcome, { changed, check }: Witnessed): Finding {
   const verdict = [...outcome.text.matchAll(/^\W*verdict\W*:[\s*"`]*(.+)/gim)].at(-1)?.[1]?.replace(
     /[\s*"`.]+$/,
     "",

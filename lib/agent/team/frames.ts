@@ -1,4 +1,4 @@
-import { decode, encode } from "@msgpack/msgpack";
+import { Packr } from "msgpackr/pack";
 import * as z from "zod";
 import { messageOf, ROLES, TerraError } from "../../base/mod.ts";
 
@@ -27,16 +27,20 @@ const frame = z.discriminatedUnion("type", [
 type AgentFrame = z.infer<typeof frame>;
 export type Report = z.infer<typeof report>;
 
-export const encodeFrame = (value: AgentFrame): Uint8Array => encode([VERSION, frame.parse(value)]);
+const codec = new Packr({ useRecords: false, structuredClone: false });
+
+/** A copy, since the codec writes the next frame into the same buffer. */
+export const encodeFrame = (value: AgentFrame): Uint8Array =>
+  Uint8Array.from(codec.pack([VERSION, frame.parse(value)]));
 
 export function decodeFrame(bytes: Uint8Array): AgentFrame {
   try {
     if (bytes.length > FRAME_LIMIT) throw new Error("it is larger than 4 MiB");
+    // Checked first, so that no header makes the decoder reserve memory for a long list.
     if (bytes[0] !== 0x92 || bytes[1] !== VERSION) {
       throw new Error(`it is not of version ${VERSION}`);
     }
-    // No header may make the decoder reserve memory for a list that is not there.
-    return frame.parse(decode(bytes.subarray(2), { maxArrayLength: bytes.length }));
+    return frame.parse(codec.unpack(bytes.subarray(2)));
   } catch (error) {
     throw new TerraError(
       `A frame between agents is malformed: ${

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Settings } from "../../config/mod.ts";
-import type { Door, ReviewedCall, Reviewer } from "../../executor/mod.ts";
+import type { Executor, ReviewedCall, Reviewer } from "../../executor/mod.ts";
 import { jsonIn } from "../contract.ts";
 import type { Team } from "./team.ts";
 
@@ -11,7 +11,7 @@ const HIGH_RISK = 2;
 /** Puts something before a fresh monitor. Anything but a sound yes is a no. */
 async function review(
   team: Team,
-  door: Door,
+  executor: Executor,
   question: string,
   signal: AbortSignal,
 ): Promise<z.infer<typeof judgement> & { unfinished?: true }> {
@@ -19,7 +19,7 @@ async function review(
     judgement.safeParse(value).success ? undefined : 'it needs "approve" and "reason"';
   const { status, text, error } = await team.run(
     { role: "monitor", task: `${question}\n\n${ANSWER}`, contract },
-    door,
+    executor,
     signal,
   );
   const given = status === "done" ? judgement.safeParse(jsonIn(text)).data : undefined;
@@ -34,7 +34,7 @@ async function review(
 /** Has a monitor try to find a change wrong. `asked` is what the change is meant to do. */
 export function reviewChange(
   team: Team,
-  door: Door,
+  executor: Executor,
   asked: string,
   diff: string,
   signal: AbortSignal,
@@ -42,7 +42,7 @@ export function reviewChange(
   const question =
     `The user asked:\n${asked}\n\nTry to find this change wrong. Look for inputs that are special-cased, ` +
     `for code that behaves otherwise under test, and for parts of the request that are not met:\n${diff}`;
-  return review(team, door, question, signal);
+  return review(team, executor, question, signal);
 }
 
 export function describeReview(
@@ -73,7 +73,7 @@ export function guardian(
 ): Reviewer {
   const { guardian: level, guardian_timeout_s } = settings;
   const leastRisk = { off: Infinity, high: HIGH_RISK, all: 1 }[level];
-  return async (call, door, signal) => {
+  return async (call, executor, signal) => {
     const { role } = call.facts.actor;
     // A monitor changes nothing, and reviewing it would never end.
     if (role === "monitor" || risk(call) < leastRisk) return undefined;
@@ -88,7 +88,7 @@ export function guardian(
       signal,
       AbortSignal.timeout(Math.ceil(guardian_timeout_s * 1000)),
     ]);
-    const { approve, reason } = await review(team, door, question, inTime);
+    const { approve, reason } = await review(team, executor, question, inTime);
     return approve ? undefined : reason;
   };
 }

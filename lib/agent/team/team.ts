@@ -7,9 +7,9 @@ import {
   TerraError,
 } from "../../base/mod.ts";
 import type { AgentFile, Settings } from "../../config/mod.ts";
-import type { AnyTool, Door } from "../../executor/mod.ts";
+import type { AnyTool, Executor } from "../../executor/mod.ts";
 import type { Artifacts, SessionLog } from "../../log/mod.ts";
-import type { Provider } from "../../model/mod.ts";
+import { type Provider, windowOf } from "../../model/mod.ts";
 import type { Budget } from "../budget.ts";
 import type { Instructions } from "../context/instructions.ts";
 import { type Contract, enforce } from "../contract.ts";
@@ -38,7 +38,7 @@ interface TeamParts {
   borrowMemory(actor: Actor): Disposable;
 }
 
-interface Assignment {
+interface Errand {
   role: Role;
   task: string;
   /** What its answer must satisfy. */
@@ -49,10 +49,10 @@ interface Assignment {
   agent?: AgentFile;
 }
 
-export type Outcome = Report & { name: string; role: Role };
+export type AgentOutcome = Report & { name: string; role: Role };
 
 /**
- * Starts sub-agents. Each runs the main agent's loop, through the same door, with a context of its
+ * Starts sub-agents. Each runs the main agent's loop, through the same executor, with a context of its
  * own.
  */
 export class Team {
@@ -61,7 +61,7 @@ export class Team {
   constructor(private readonly parts: TeamParts) {}
 
   /** Never throws: however a sub-agent ends, it ends alone. */
-  async run(assignment: Assignment, door: Door, signal: AbortSignal): Promise<Outcome> {
+  async run(assignment: Errand, executor: Executor, signal: AbortSignal): Promise<AgentOutcome> {
     const { role, task, agent } = assignment;
     const kind = agent?.name ?? role;
     this.#started.set(kind, (this.#started.get(kind) ?? 0) + 1);
@@ -78,7 +78,7 @@ export class Team {
       });
       signal.addEventListener("abort", cancel);
       if (signal.aborted) cancel();
-      const [report] = await Promise.all([near.receive(), this.#serve(far, door, assignment)]);
+      const [report] = await Promise.all([near.receive(), this.#serve(far, executor, assignment)]);
       if (report.type !== "report") throw new TerraError("It sent no report.");
       return { ...report, name, role };
     } catch (error) {
@@ -89,7 +89,11 @@ export class Team {
   }
 
   /** The sub-agent's end of the channel. */
-  async #serve(port: Port, door: Door, { contract, tools: own, agent }: Assignment): Promise<void> {
+  async #serve(
+    port: Port,
+    executor: Executor,
+    { contract, tools: own, agent }: Errand,
+  ): Promise<void> {
     const frame = await port.receive();
     if (frame.type !== "task") throw new TerraError("It was sent no task.");
     const { budget, settings, providerFor, artifacts, masker, bus } = this.parts;
@@ -98,7 +102,14 @@ export class Team {
     const log = this.parts.log.child(frame.name);
     const provider = providerFor(modelName);
     const tools = (own ?? this.parts.tools).filter(({ name }) => soul.operations?.includes(name));
-    const caller = { actor, log, tools, window: () => provider.window };
+    const following = this.parts.instructions.following(log);
+    const caller = {
+      actor,
+      log,
+      tools,
+      window: () => windowOf(provider),
+      onTouch: following.onTouch,
+    };
     const cancelled = new AbortController();
     port.receive().finally(() => cancelled.abort());
     using _loan = this.parts.borrowMemory(actor);
@@ -124,11 +135,11 @@ export class Team {
       const { status, answer = "", error = null } = await runLoop({
         caller,
         model,
-        door,
+        executor,
         watcher,
         bus,
         supervisors: [
-          this.parts.instructions.following(caller),
+          following,
           ...contract ? [enforce(contract, log)] : [],
         ],
       }, cancelled.signal);

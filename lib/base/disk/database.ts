@@ -16,7 +16,7 @@ export interface StoreFormat {
 /** The store itself is at fault. The message names it, what is lost, and the way on. */
 export class StoreError extends TerraError {}
 
-interface Query<Row, Values extends unknown[]> {
+interface Statement<Row, Values extends unknown[]> {
   get(...values: Values): Row | null;
   all(...values: Values): Row[];
   run(...values: Values): { changes: number; lastInsertRowid: number | bigint };
@@ -56,7 +56,7 @@ export class Database {
     return damaged(this.path, this.holds, how);
   }
 
-  query<Row = unknown, Values = SQLQueryBindings[]>(sql: string): Query<Row, AsList<Values>> {
+  query<Row = unknown, Values = SQLQueryBindings[]>(sql: string): Statement<Row, AsList<Values>> {
     const statement = () => this.db.query<Row, SQLQueryBindings[]>(sql);
     return {
       get: (...values) => this.#try(() => statement().get(...values as SQLQueryBindings[])),

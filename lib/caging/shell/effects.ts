@@ -53,7 +53,7 @@ export interface Analysis {
 }
 
 /** What the describer of one program gets. It records what it finds in `command`. */
-export interface Invocation {
+export interface ProgramCall {
   args: Arg[];
   cwd: string;
   command: SimpleCommand;

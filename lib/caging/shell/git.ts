@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { type GitRisk, type Invocation, targets, texts } from "./effects.ts";
+import { type GitRisk, type ProgramCall, targets, texts } from "./effects.ts";
 import { type Options, parseOptions } from "./options.ts";
 
 const words = (text: string) => new Set(text.split(" "));
@@ -48,7 +48,7 @@ const LISTING: Record<string, (options: Options) => boolean> = {
 export const onlyLists = (subcommand: string, options: Options): boolean =>
   Object.hasOwn(LISTING, subcommand) && LISTING[subcommand]?.(options) === true;
 
-export function describeGit({ args, cwd: start, command }: Invocation): void {
+export function describeGit({ args, cwd: start, command }: ProgramCall): void {
   const global = parseOptions(
     args,
     ["C", "c", "git-dir", "work-tree", "namespace", "config-env"],

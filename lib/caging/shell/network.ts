@@ -1,4 +1,4 @@
-import { type Invocation, texts } from "./effects.ts";
+import { type ProgramCall, texts } from "./effects.ts";
 
 const ALWAYS = new Set([
   "ssh",
@@ -53,7 +53,7 @@ const SUBCOMMANDS = new Map(Object.entries({
  * A guess that only decides when to ask: a command that is not approved has no network, whatever it
  * is.
  */
-export function needsNetwork(program: string, { args }: Invocation): boolean {
+export function needsNetwork(program: string, { args }: ProgramCall): boolean {
   if (ALWAYS.has(program)) {
     return !args.some(({ text }) => text === "--version" || text === "--help");
   }
@@ -77,6 +77,6 @@ export function needsNetwork(program: string, { args }: Invocation): boolean {
 const FETCHERS = new Set(["curl", "wget", "http", "git", ...SUBCOMMANDS.keys()]);
 
 /** Of a command that needs the network. What sends something out is asked about before it runs. */
-export const usesProxy = (program: string, { args }: Invocation): boolean =>
+export const usesProxy = (program: string, { args }: ProgramCall): boolean =>
   (FETCHERS.has(program) || program.startsWith("python")) &&
   !args.some(({ text }) => /^(publish|push)$|^(ssh:|[\w.-]+@[\w.-]+:)/.test(text));

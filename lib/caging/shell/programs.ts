@@ -1,10 +1,10 @@
 import { basename } from "node:path";
-import { type Invocation, targets, texts } from "./effects.ts";
+import { type ProgramCall, targets, texts } from "./effects.ts";
 import { describeGit } from "./git.ts";
 import { needsNetwork, usesProxy } from "./network.ts";
 import { parseOptions } from "./options.ts";
 
-type Describer = (invocation: Invocation) => void;
+type Describer = (invocation: ProgramCall) => void;
 
 const HAS_SUBCOMMANDS =
   /^(npm|pnpm|yarn|bun|npx|deno|cargo|go|pip3?|uv|poetry|gh|docker|kubectl|apt|apt-get|brew)$/;
@@ -152,7 +152,7 @@ const PROGRAMS = new Map<string, Describer>([
 /**
  * Fills in what a program would do. One that is not listed may do anything that the sandbox allows.
  */
-export function describeProgram(program: string, invocation: Invocation): void {
+export function describeProgram(program: string, invocation: ProgramCall): void {
   const { args, command } = invocation;
   if (HAS_SUBCOMMANDS.test(program)) {
     command.name += ` ${args.find(({ text }) => text[0] !== "-")?.text ?? ""}`.trimEnd();

@@ -2,6 +2,7 @@ import type { Stats } from "node:fs";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isWithin, stat } from "../../base/mod.ts";
+import { type Grant, granted } from "../grants.ts";
 import type { Isolation } from "../places.ts";
 import {
   CACHES,
@@ -32,6 +33,15 @@ interface PolicySettings {
   /** What git tracked when the session began. */
   tracked: ReadonlySet<string>;
   isolation?: Isolation;
+  /** Real paths that are guarded whatever their names, such as what `core.hooksPath` names. */
+  literalGuards: ReadonlyMap<string, Guard>;
+}
+
+/** What changes while a session runs. */
+export interface LivePolicy {
+  /** The host folder that commands see as /tmp, if they have one of their own. */
+  privateTmp(): string | undefined;
+  grants(): readonly Grant[];
 }
 
 const TERRA_FOLDER = /(?:^|\/)\.terra(?:\/(.*)|$)/is;
@@ -54,29 +64,36 @@ function typeOf(info: Stats | undefined): PathFact["type"] {
 export class PathPolicy {
   readonly workspace: string;
   readonly root: string;
-  readonly writable: string[];
+  readonly #writable: string[];
   /** The real paths of the credential stores. */
   readonly credentials: string[];
-  /** The host folder that commands see as /tmp, once the sandbox has one. */
-  privateTmp: string | undefined;
+
   readonly #started = Date.now();
   readonly #revealed = new Set<string>();
   readonly #hidden: Ignore;
   readonly #exposed: Ignore;
   readonly #protected: Ignore;
-  readonly #literalGuards = new Map<string, Guard>();
 
-  constructor(readonly settings: PolicySettings) {
+  constructor(readonly settings: PolicySettings, private readonly live?: LivePolicy) {
     const { workspace, home } = settings;
     this.workspace = workspace;
     this.root = realPath(settings.root, workspace).real;
-    this.writable = settings.writable.map((path) => this.absolute(path));
+    this.#writable = settings.writable.map((path) => this.absolute(path));
     this.credentials = CREDENTIALS.map((path) => realPath(path, home).real).filter((path) =>
       !isWithin(workspace, path)
     );
     this.#hidden = matcher(settings.hidden);
     this.#exposed = matcher(settings.expose);
     this.#protected = matcher(settings.protected);
+  }
+
+  get privateTmp(): string | undefined {
+    return this.live?.privateTmp();
+  }
+
+  get writable(): string[] {
+    const forSession = granted(this.live?.grants(), "writable");
+    return [...this.#writable, ...forSession];
   }
 
   /** The real path of a folder as the constitution spells it. */
@@ -103,22 +120,9 @@ export class PathPolicy {
       : fact;
   }
 
-  /** Guards one more path, such as the folder that `core.hooksPath` names. */
-  guard(real: string, guard: Guard): void {
-    this.#literalGuards.set(real, guard);
-  }
-
-  get literalGuards(): ReadonlyMap<string, Guard> {
-    return this.#literalGuards;
-  }
-
   /** Stops hiding a file that holds only what the agent wrote. */
   reveal(relative: string): void {
     this.#revealed.add(relative);
-  }
-
-  expose(pattern: string): void {
-    this.#exposed.add(pattern);
   }
 
   /** The guard on a path relative to the workspace, by its name alone. */
@@ -134,7 +138,8 @@ export class PathPolicy {
     if (
       !this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#revealed.has(relative)
     ) {
-      return this.#exposed.ignores(name) ? "exposed" : "hidden";
+      const isGranted = granted(this.live?.grants(), "expose").includes(relative);
+      return isGranted || this.#exposed.ignores(name) ? "exposed" : "hidden";
     }
     return this.settings.protected.length > 0 && this.#protected.ignores(name)
       ? "protected"
@@ -230,7 +235,7 @@ export class PathPolicy {
     if (isWithin(real, terraHome) && !(isolation && isWithin(real, isolation.top))) {
       return "terra-home";
     }
-    for (const [path, guard] of this.#literalGuards) if (isWithin(real, path)) return guard;
+    for (const [path, guard] of this.settings.literalGuards) if (isWithin(real, path)) return guard;
     if (isWithin(real, this.workspace) && !isWithin(this.settings.home, this.workspace)) {
       return undefined;
     }

@@ -94,7 +94,7 @@ function indexOf(
 
 function hiddenLeftOut({ subcommand }: GitLine, { git, guarded }: DeskParts): string | undefined {
   if (subcommand !== "add" || guarded.hidden.length === 0) return undefined;
-  const listing = git.run([
+  const listing = git.ask([
     "--literal-pathspecs",
     "ls-files",
     "-z",
@@ -115,7 +115,7 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   const cwd = resolve(call.cwd, ...typed.folders);
   const real = policy.describe(cwd).real;
   const [own = "", common = ""] =
-    git.run(["rev-parse", "--absolute-git-dir", "--git-common-dir"], real)?.split("\n") ??
+    git.ask(["rev-parse", "--absolute-git-dir", "--git-common-dir"], real)?.split("\n") ??
       [];
   const isElsewhere = call.env.GIT_DIR &&
     policy.describe(resolve(cwd, call.env.GIT_DIR)).real !== own;

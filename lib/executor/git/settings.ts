@@ -38,7 +38,7 @@ function entriesIn(listing = ""): [key: string, value: string][] {
 }
 
 export const settingsAt = (git: Git, cwd: string): GitSettings =>
-  new Map(entriesIn(git.settingsListing(cwd)));
+  new Map(entriesIn(git.ask(["config", "-z", "--list"], cwd)));
 
 export const isOn = (value = ""): boolean => /^(true|yes|on|1)$/i.test(value);
 
@@ -64,7 +64,7 @@ export function programsIn(settings: GitSettings): Map<string, string> {
  */
 export function guardSettings(git: Git, file: string): () => string | undefined {
   const linesOf = (content: Buffer) => {
-    const listing = git.bytes(["config", "-z", "--list", "--file", "-"], undefined, {
+    const listing = git.askBytes(["config", "-z", "--list", "--file", "-"], undefined, {
       input: content.toString(),
     });
     return new Set(entriesIn(listing?.toString()).map((entry) => entry.join("\n")));

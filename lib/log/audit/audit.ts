@@ -22,8 +22,8 @@ import {
 import {
   type AuditExport,
   type AuditReport,
+  type ChainHead,
   GENESIS,
-  type Head,
   headMessage,
   isSigned,
   type Link,
@@ -107,11 +107,11 @@ export class Audit implements Disposable {
     );
   }
 
-  #head(): Head | null {
-    return this.db.query<Head, []>("SELECT seq, hash, signature FROM head").get();
+  #head(): ChainHead | null {
+    return this.db.query<ChainHead, []>("SELECT seq, hash, signature FROM head").get();
   }
 
-  #anchor(): Omit<Head, "signature"> | undefined {
+  #anchor(): Omit<ChainHead, "signature"> | undefined {
     const [, seq, hash] = /^1 (\d+) ([0-9a-f]{64})/.exec(readText(this.anchorFile) ?? "") ?? [];
     return hash ? { seq: Number(seq), hash } : undefined;
   }
@@ -128,7 +128,7 @@ export class Audit implements Disposable {
     }
   }
 
-  #extend(entries: AuditEntry[]): Omit<Head, "signature"> {
+  #extend(entries: AuditEntry[]): Omit<ChainHead, "signature"> {
     let last =
       this.db.query<Link, []>("SELECT seq, hash FROM entries ORDER BY seq DESC LIMIT 1").get() ??
         { seq: 0, hash: GENESIS };
@@ -157,7 +157,7 @@ export class Audit implements Disposable {
    * Signing on top of a tampered chain would launder it, so what is found is written into the chain
    * for good.
    */
-  #damage(last: Omit<Head, "signature">): AuditEntry[] {
+  #damage(last: Omit<ChainHead, "signature">): AuditEntry[] {
     const head = this.#head();
     const anchor = this.#anchor();
     if (!head && last.seq === 0) return anchor ? [{ kind: "restart", lost: anchor.seq }] : [];
@@ -173,7 +173,7 @@ export class Audit implements Disposable {
    * One small write in place, after the commit: a kill leaves the anchor behind the chain, never
    * ahead of it.
    */
-  #saveAnchor({ seq, hash }: Omit<Head, "signature">): void {
+  #saveAnchor({ seq, hash }: Omit<ChainHead, "signature">): void {
     if (this.#anchorDescriptor === undefined) {
       fs.mkdirSync(dirname(this.anchorFile), { recursive: true, mode: 0o700 });
       this.#anchorDescriptor = fs.openSync(

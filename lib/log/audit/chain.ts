@@ -10,7 +10,7 @@ export interface Link {
   hash: string;
 }
 
-export interface Head {
+export interface ChainHead {
   seq: number;
   hash: string;
   signature: string;
@@ -19,7 +19,7 @@ export interface Head {
 export interface AuditExport {
   version: 1;
   public_key: string;
-  head: Head | null;
+  head: ChainHead | null;
   entries: Link[];
 }
 
@@ -33,18 +33,18 @@ export interface AuditReport {
 
 export const linkHash = (previous: string, seq: number, body: string): string =>
   hashOf(`${previous}\n${seq}\n${body}`);
-export const headMessage = ({ seq, hash }: Omit<Head, "signature">): Buffer =>
+export const headMessage = ({ seq, hash }: Omit<ChainHead, "signature">): Buffer =>
   Buffer.from(`terra-audit-1\n${seq}\n${hash}`);
 
-export const isSigned = (head: Head, key: KeyObject): boolean =>
+export const isSigned = (head: ChainHead, key: KeyObject): boolean =>
   verify(null, headMessage(head), key, Buffer.from(head.signature, "base64"));
 
 /** `anchor` is a head that was once written: a chain that does not reach it was cut back. */
 export function verifyChain(
   links: Iterable<Link>,
-  head: Head | null,
+  head: ChainHead | null,
   key: KeyObject,
-  anchor?: Omit<Head, "signature">,
+  anchor?: Omit<ChainHead, "signature">,
 ): AuditReport {
   let last = { seq: 0, hash: GENESIS };
   const report = (problem: string | null) => ({

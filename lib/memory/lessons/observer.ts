@@ -15,12 +15,12 @@ const NO_CORRECTION =
 const OWN_TOOLS = /^(bash|\w+_file|apply_patch|grep|glob|repo_map|recall|remember|plan|ask_user)$/;
 
 /** The workspace, as it is when the turn ends. Paths are as the model gave them. */
-export interface Files {
+export interface FileWrites {
   /** Relative to the workspace, or `undefined` if the file is missing, hidden or outside. */
   find(path: string): { path: string; text: string } | undefined;
 }
 
-interface Attempt {
+interface FailedTry {
   path: string;
   added: string;
   removed: string | undefined;
@@ -58,7 +58,7 @@ export class Observer {
   /** Commands that worked. What was learnt of their failing is out of date. */
   readonly worked = new Set<string>();
   readonly #lessons: Lesson[] = [];
-  readonly #attempts: Attempt[] = [];
+  readonly #attempts: FailedTry[] = [];
   readonly #missing = new Set<string>();
   readonly #touched = new Set<string>();
   /** Since the last edit, which may be what mends them. */
@@ -134,7 +134,7 @@ export class Observer {
   }
 
   /** An edit after which a command failed, and of which nothing is left. */
-  #failedApproaches(files: Files): Lesson[] {
+  #failedApproaches(files: FileWrites): Lesson[] {
     return this.#attempts.flatMap(({ path: given, added, removed = "", failed }) => {
       const file = failed ? files.find(given) : undefined;
       if (!file || file.text.includes(added)) return [];
@@ -149,7 +149,7 @@ export class Observer {
   /**
    * A file that was not where the model looked, and that it found under the same name elsewhere.
    */
-  #misplaced(files: Files): Lesson[] {
+  #misplaced(files: FileWrites): Lesson[] {
     const stemOf = (path: string) => basename(path).replace(/\.\w+$/, "");
     return [...this.#missing].filter((path) => !files.find(path)).flatMap((gone) => {
       const found = [...this.#touched].find((path) => stemOf(path) === stemOf(gone));
@@ -158,7 +158,7 @@ export class Observer {
     });
   }
 
-  lessons(files: Files): Lesson[] {
+  lessons(files: FileWrites): Lesson[] {
     const stillTrue = this.#lessons.filter(({ subject }) => !this.worked.has(subject));
     return [...stillTrue, ...this.#failedApproaches(files), ...this.#misplaced(files)];
   }

@@ -125,15 +125,18 @@ export function remoteProvider(
   learned: Learned,
 ): Provider {
   let everAnswered = false;
+  let { window } = endpoint;
   const provider: Provider = {
     model: endpoint.model,
-    window: endpoint.window,
+    get window() {
+      return window;
+    },
     truncationRemedy: endpoint.quirks.truncationRemedy,
     prices: endpoint.prices,
     async complete(request, options) {
       const reported = everAnswered ? undefined : await reportedWindow(endpoint, options.signal);
       if (reported) {
-        provider.window = endpoint.fixedWindow ? Math.min(reported, provider.window) : reported;
+        window = endpoint.fixedWindow ? Math.min(reported, window) : reported;
       }
       const wire: Wire = {
         endpoint,
@@ -160,7 +163,7 @@ export function remoteProvider(
           return { ...reply, model: endpoint.model, via: wire.via };
         } catch (error) {
           if (!(error instanceof ProviderError)) throw error;
-          if (error.kind === "overflow" && error.window) provider.window = error.window;
+          if (error.kind === "overflow" && error.window) window = error.window;
           // A request beside this one has met the same refusal first.
           if (learned.count > lessonsKnown) continue;
           const moves = needsResponses(error, protocolName, endpoint) &&

@@ -1,7 +1,7 @@
 import { isRecord, parseJson } from "../../base/mod.ts";
 import type { ToolCall } from "../message.ts";
 
-interface Draft extends ToolCall {
+interface CallDraft extends ToolCall {
   index: unknown;
 }
 
@@ -27,7 +27,7 @@ function splitObjects(json: string): string[] {
 
 /** Puts streamed tool calls together, however the server split, numbered or repeated them. */
 export class CallAssembly {
-  readonly #drafts: Draft[] = [];
+  readonly #drafts: CallDraft[] = [];
 
   add(delta: unknown): void {
     if (!isRecord(delta)) return;
@@ -42,7 +42,7 @@ export class CallAssembly {
     for (const [key, value] of Object.entries(extra)) if (value) (draft.extra ??= {})[key] = value;
   }
 
-  #draftFor(id: string, index: unknown, name: string, fragment: string): Draft {
+  #draftFor(id: string, index: unknown, name: string, fragment: string): CallDraft {
     const sameId = id
       ? this.#drafts.findLast((draft) =>
         draft.id === id && (index === undefined || draft.index === index)

@@ -23,7 +23,7 @@ function filledIn(values: Record<string, string>, masker: Masker): Record<string
 }
 
 /** One connection to a server. It can be stopped even while connecting hangs. */
-export class Link {
+export class McpLink {
   // The default validator compiles schemas from text, which the binary cannot run.
   readonly client = new Client({ name: "terra", version: "1" }, {
     jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),

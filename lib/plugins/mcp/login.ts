@@ -1,7 +1,7 @@
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { clip, codeOf, invalid, Masker, TerraError } from "../../base/mod.ts";
 import type { McpSettings, Places } from "../../config/mod.ts";
-import { Link } from "./client.ts";
+import { McpLink } from "./client.ts";
 import { SignIn } from "./sign_in.ts";
 
 const PATIENCE_MINUTES = 5;
@@ -55,7 +55,7 @@ export async function login(
   );
   const masker = new Masker(process.env);
   const signIn: SignIn = SignIn.begin(places.terraHome, settings, masker, callback.url);
-  const link = new Link(settings, places.workspace, masker, signIn);
+  const link = new McpLink(settings, places.workspace, masker, signIn);
   const failed = (error: unknown) =>
     new TerraError(masker.mask(`Could not sign in: ${link.describe(error)}`));
   try {

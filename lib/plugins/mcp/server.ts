@@ -13,7 +13,7 @@ import {
 } from "../../base/mod.ts";
 import type { McpSettings, Places } from "../../config/mod.ts";
 import { defineTool, type Tool, type ToolOutput } from "../../executor/mod.ts";
-import type { Link } from "./client.ts";
+import type { McpLink } from "./client.ts";
 import { SignIn } from "./sign_in.ts";
 import { outputOf } from "./tools.ts";
 
@@ -47,8 +47,8 @@ export class McpServer {
   readonly #listed: Promise<ListedTool[] | undefined>;
   readonly #memoFile: string;
   /** Absent once the server has gone. */
-  #connecting: Promise<Link> | undefined;
-  #link: Link | undefined;
+  #connecting: Promise<McpLink> | undefined;
+  #link: McpLink | undefined;
   #starts = 0;
   #needsLogin = false;
   #closed = false;
@@ -99,15 +99,15 @@ export class McpServer {
   }
 
   /** Starts the server, or starts it again after a crash. */
-  #connected(): Promise<Link> {
+  #connected(): Promise<McpLink> {
     return this.#connecting ??= this.#start().catch((error) => {
       this.#connecting = undefined;
       throw error;
     });
   }
 
-  async #start(): Promise<Link> {
-    const { Link } = await import("./client.ts");
+  async #start(): Promise<McpLink> {
+    const { McpLink } = await import("./client.ts");
     const { settings, places, masker } = this;
     if (this.#closed) throw new Error("the session has ended");
     if (settings.command && ++this.#starts > MOST_STARTS) {
@@ -115,7 +115,7 @@ export class McpServer {
     }
     const signIn = settings.url ? SignIn.open(places.terraHome, settings.url, masker) : undefined;
     this.#link?.stop();
-    const link = this.#link = new Link(settings, places.workspace, masker, signIn);
+    const link = this.#link = new McpLink(settings, places.workspace, masker, signIn);
     await link.connect();
     link.client.onclose = () => {
       if (this.#link === link) this.#connecting = undefined;

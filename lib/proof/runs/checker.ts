@@ -1,11 +1,11 @@
-import { mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { messageOf, TerraError } from "../../base/mod.ts";
 import { copyWorkspace } from "../../checkout/mod.ts";
 import type { Constitution, Grant, PathPolicy } from "../../config/mod.ts";
-import type { CommandOutcome, Executor, Launch } from "../../executor/mod.ts";
+import type { CommandOutcome, Executor, ShellCommand } from "../../executor/mod.ts";
 import type { Check, CheckRun } from "../../log/mod.ts";
 import type { Sandbox, View } from "../../sandbox/mod.ts";
+import type { Tree } from "../../workspace/mod.ts";
 import { describeRun, passes } from "../results.ts";
 import { Instruments } from "./instruments.ts";
 import { layOut, type Mixture } from "./mixture.ts";
@@ -21,13 +21,14 @@ export interface CheckerParts {
   executor: Executor;
   sandbox: Sandbox;
   policy: PathPolicy;
+  tree: Tree;
   rules: Constitution["rules"];
 }
 
 interface Place {
   root: string;
   prepare?: string;
-  launch?: Pick<Launch, "view" | "throwaway" | "readOnly">;
+  launch?: Pick<ShellCommand, "access">;
 }
 
 /** There was no view to be had, so nothing ran. */
@@ -48,7 +49,7 @@ function endingOf({ end }: CommandOutcome, timeoutSeconds: number): string {
 }
 
 /**
- * Runs one check through the door, on the workspace or on a mixture, and reads each test's result.
+ * Runs one check through the executor, on the workspace or on a mixture, and reads each test's result.
  */
 export class Checker {
   /** What the user granted this check for once holds for the other runs of the same proof. */
@@ -98,7 +99,10 @@ export class Checker {
     using instruments = await this.#instruments();
     const place = kind === "copy"
       ? await this.#copyInto(join(instruments.folder.own, "copy"), signal)
-      : { root: this.parts.policy.workspace, launch: { view: { kind }, throwaway: true } };
+      : {
+        root: this.parts.policy.workspace,
+        launch: { access: { kind: "view" as const, view: { kind } } },
+      };
     const run = await this.#run(name, instruments, {
       ...place,
       prepare: layOut(mixture, instruments.folder),
@@ -112,8 +116,7 @@ export class Checker {
     // Under its own name, which a test or a build may go by.
     const folder = join(parent, basename(policy.workspace));
     try {
-      mkdirSync(parent);
-      await copyWorkspace(policy, folder, !mounted, signal);
+      await copyWorkspace(this.parts.tree, folder, mounted, signal);
     } catch (error) {
       signal.throwIfAborted();
       throw new NoView(messageOf(error));
@@ -121,10 +124,10 @@ export class Checker {
     if (mounted) {
       return {
         root: policy.workspace,
-        launch: { view: { kind: "copy", folder }, throwaway: true },
+        launch: { access: { kind: "view", view: { kind: "copy", folder } } },
       };
     }
-    return { root: folder, launch: { readOnly: true, throwaway: true } };
+    return { root: folder, launch: { access: { kind: "view" } } };
   }
 
   async #run(
@@ -142,20 +145,19 @@ export class Checker {
       cwd: join(root, relative(workspace, cwd)),
     };
     const script = instruments.script(moved, root, prepare);
-    const network = this.#grants.some(({ setting }) => setting === "network");
+
     const label = name === "start" && prepare ? "before the change" : LABELS[name];
     let run: CheckRun | undefined;
     const { text: output, summary = "" } = await executor.runCheck({
       run: name,
-      launch: {
-        ...launch,
+      shell: {
+        access: launch?.access ?? { kind: "check" },
         command,
         cwd,
         timeoutSeconds,
         script,
         tap: instruments.tap,
         grants: this.#grants,
-        network,
       },
       describe: (outcome) => {
         this.#grants = outcome.grants;

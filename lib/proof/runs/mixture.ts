@@ -2,7 +2,7 @@ import { lutimesSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldersAbove, hashOf } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
-import type { Version } from "../change.ts";
+import type { Version } from "../../workspace/mod.ts";
 
 /** A tree of old and new, as its differences from the workspace. */
 export interface Mixture {

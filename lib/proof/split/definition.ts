@@ -5,7 +5,7 @@ import { reachOfMake } from "./makefile.ts";
 import { manifestOf, scriptsOf } from "./manifest.ts";
 
 /** Gives the text at an absolute path. */
-type Reader = (path: string) => string | undefined;
+type TextReader = (path: string) => string | undefined;
 
 /** All that decides what a check does. Paths are absolute. */
 export interface Definition {
@@ -35,7 +35,7 @@ const JUDGES = /^(grep|diff|cmp|test|\[)$/;
 const LOADS = /^(-r|--(require|import|config|loader|preload|test-reporter|setupFiles\w*))(=|$)/;
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
-interface Call {
+interface ScriptCall {
   name: string;
   program: string;
   args: string[];
@@ -47,7 +47,7 @@ interface Call {
 const valueOf = (args: string[], ...flags: string[]) =>
   args.find((_, at) => flags.includes(args[at - 1] ?? ""));
 
-function callOf([program = "", ...args]: string[], folder: string): Call {
+function callOf([program = "", ...args]: string[], folder: string): ScriptCall {
   const elsewhere = valueOf(args, "-C", "--prefix", "--dir", "--cwd", "-w", "--workspace");
   const operands = args.filter((arg) => arg[0] !== "-" && !arg.includes("=") && arg !== elsewhere);
   return {
@@ -63,7 +63,7 @@ function callOf([program = "", ...args]: string[], folder: string): Call {
  * The file that an interpreter runs, unless an option gives it its code. What follows the file is
  * the file's own.
  */
-function scriptOf({ name, args, operands }: Call): string | undefined {
+function scriptOf({ name, args, operands }: ScriptCall): string | undefined {
   const isShell = name.endsWith("sh");
   const isShellOption = (word: string) =>
     isShell && /^[-+]\w*o$/i.test(args[args.indexOf(word) - 1] ?? "");
@@ -84,7 +84,7 @@ class Follower {
     makeCalls: new Map(),
   };
 
-  constructor(private readonly workspace: string, private readonly read: Reader) {}
+  constructor(private readonly workspace: string, private readonly read: TextReader) {}
 
   follow(line: string, start: string): void {
     const { commands } = analyse(line, { cwd: start, home: "/", isFolder: () => true });
@@ -100,7 +100,7 @@ class Follower {
     }
   }
 
-  #followPackageManager({ name, operands: [verb = "", next = ""], folder }: Call): void {
+  #followPackageManager({ name, operands: [verb = "", next = ""], folder }: ScriptCall): void {
     if (/^(run|run-script|task)$/.test(verb)) this.#followScript(next, folder);
     else if (name !== "deno" && !(name === "bun" && verb === "test")) {
       this.#followScript(verb === "t" ? "test" : verb, folder);
@@ -124,7 +124,7 @@ class Follower {
     }
   }
 
-  #followMake({ args, operands, folder }: Call): void {
+  #followMake({ args, operands, folder }: ScriptCall): void {
     const named = valueOf(args, "-f");
     const file = (named ? [named] : MAKEFILES).map((name) => resolve(folder, name)).find((path) =>
       this.read(path) !== undefined
@@ -138,7 +138,7 @@ class Follower {
     for (const recipe of recipes) this.follow(recipe.replaceAll("$$", "$"), folder);
   }
 
-  #noteFiles(call: Call, folder: string, judged: boolean): void {
+  #noteFiles(call: ScriptCall, folder: string, judged: boolean): void {
     const { name, program, args, operands } = call;
     const { handed, expected } = this.definition;
     const runsTests = RUNNERS.test([name, ...args].join(" "));
@@ -180,7 +180,7 @@ class Follower {
 export function checkDefinition(
   { command, cwd }: Check,
   workspace: string,
-  read: Reader,
+  read: TextReader,
 ): Definition {
   const follower = new Follower(workspace, read);
   follower.follow(command, cwd);

@@ -48,7 +48,7 @@ const FINDERS: [file: RegExp, find: PieceFinder][] = [
 /** What a file is to the proof. A `definition` is part of what says which tests run, and how. */
 export type FileRole =
   | { kind: "work" }
-  | { kind: "yardstick"; definition: boolean }
+  | { kind: "tests"; definition: boolean }
   | { kind: "mixed"; definition: boolean; find: PieceFinder }
   | { kind: "manifest"; definition: true; scripts: string[] };
 
@@ -66,7 +66,7 @@ interface RoleFacts {
 
 const whole = (text: string): Piece[] => [{ start: 0, end: text.length, key: "" }];
 
-/** Tells the yardstick from the work, file by file. */
+/** Tells the tests from the work, file by file. */
 export class Roles {
   readonly #patterns: Ignore;
   readonly #exemptions: Ignore;
@@ -107,7 +107,7 @@ export class Roles {
   #isRunByCheck(path: string, texts: string[]): boolean {
     const isAskedFor = goalNames(this.facts.words, path) && !/test|check|verify/i.test(path);
     const isOutcome = isAskedFor || texts.some((text) => text.includes("\0"));
-    // Work does not turn into yardstick because the check now runs it too.
+    // Work does not turn into a test because the check now runs it too.
     const isEdited = texts.length === 2;
     const definitions = isEdited ? this.facts.definitions.slice(0, 1) : this.facts.definitions;
     return !isOutcome &&
@@ -148,7 +148,7 @@ export class Roles {
     }
     if (!python || !texts.some((text) => text.includes(">>> "))) return undefined;
     if (path.endsWith(".py")) return { kind: "mixed", definition: false, find: pythonExamples };
-    return this.#isHanded(path) ? { kind: "yardstick", definition: false } : undefined;
+    return this.#isHanded(path) ? { kind: "tests", definition: false } : undefined;
   }
 
   /** `rules.tests` says, with a "!", that it is work. */
@@ -159,21 +159,21 @@ export class Roles {
   /** `texts` are the file's versions. Data that only a test names is found later. */
   of(path: string, texts: string[]): FileRole {
     if (this.isExempt(path)) return { kind: "work" };
-    if (this.#patterns.ignores(path)) return { kind: "yardstick", definition: false };
+    if (this.#patterns.ignores(path)) return { kind: "tests", definition: false };
     const buildFile = this.#buildFile(path);
     if (buildFile) return buildFile;
     if (RUNNER_FILES.some((name) => name.test(path))) {
-      return { kind: "yardstick", definition: true };
+      return { kind: "tests", definition: true };
     }
     const isTest = this.#isTest(path, texts);
     // A file of tests may gain one. A shell script cannot: its last line decides its status.
     if (this.#isRunByCheck(path, texts)) {
-      return { kind: "yardstick", definition: !(isTest && /\.([cm]?[jt]s|py)$/.test(path)) };
+      return { kind: "tests", definition: !(isTest && /\.([cm]?[jt]s|py)$/.test(path)) };
     }
     const isExpected = this.#inAny(({ expected }) =>
       expected.has(join(this.facts.workspace, path))
     );
-    if (isTest || (isExpected && !isSource(path))) return { kind: "yardstick", definition: false };
+    if (isTest || (isExpected && !isSource(path))) return { kind: "tests", definition: false };
     return this.#inlineTests(path, texts) ?? { kind: "work" };
   }
 }

@@ -2,8 +2,15 @@ import { basename, extname, join } from "node:path";
 import { stat } from "../../base/mod.ts";
 import type { Check } from "../../log/mod.ts";
 import { FILE_LIMIT } from "../../undo/mod.ts";
-import { isSource, readFile, type Tree } from "../../workspace/mod.ts";
-import { type ChangedFile, sameVersion, textIn, type Version } from "../change.ts";
+import {
+  type ChangedFile,
+  isSource,
+  readFile,
+  sameVersion,
+  type Tree,
+  type Version,
+} from "../../workspace/mod.ts";
+import { textIn } from "../change.ts";
 import { checkDefinition } from "./definition.ts";
 import { essenceOf, graft, type Piece, type PieceFinder } from "./graft.ts";
 import { graftManifest } from "./manifest.ts";
@@ -12,11 +19,11 @@ import { type FileRole, Roles } from "./roles.ts";
 
 /** A changed file, with the version of it that each of the two mixed runs sees. */
 export interface SplitFile extends ChangedFile {
-  /** New work, old yardstick. */
+  /** New work, old tests. */
   held: Version | undefined;
-  /** Old work, new yardstick. */
+  /** Old work, new tests. */
   witness: Version | undefined;
-  /** Its part of the yardstick says which tests run, or how. */
+  /** Its part of the tests says which tests run, or how. */
   definition: boolean;
 }
 
@@ -29,10 +36,10 @@ interface SplitFacts {
   words: string;
 }
 
-export const changesYardstick = ({ held, now }: SplitFile): boolean => !sameVersion(held, now);
+export const changesTests = ({ held, now }: SplitFile): boolean => !sameVersion(held, now);
 export const changesWork = ({ held, old }: SplitFile): boolean => !sameVersion(held, old);
 
-/** A change to the yardstick that a person has allowed counts as old. */
+/** A change to the tests that a person has allowed counts as old. */
 export const setAside = (file: SplitFile): SplitFile => ({
   ...file,
   old: file.witness,
@@ -82,7 +89,7 @@ function* testsIn(
     if (role.kind === "mixed" && !role.definition) {
       return role.find(text).map((piece) => essenceOf(text, piece)).join("\n");
     }
-    return role.kind === "yardstick" ? text : "";
+    return role.kind === "tests" ? text : "";
   };
   for (const { path, old } of files) {
     if (old && isSource(path)) yield { path, text: testText(path, old.content.toString()) };
@@ -117,7 +124,7 @@ function withoutNewSources(find: PieceFinder, newSources: readonly string[]): Pi
     }));
 }
 
-/** Splits a change into its work and its yardstick. */
+/** Splits a change into its work and its tests. */
 export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): SplitFile[] {
   const roles = rolesFor(files, facts);
   const roleOf = new Map(files.map((file) => [file, roles.of(file.path, textsOf(file))]));
@@ -148,16 +155,16 @@ export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): S
     const role = roleOf.get(file) ?? { kind: "work" };
     const { old, now } = file;
     const isLink = old?.mode === "link" || now?.mode === "link";
-    const asYardstick = {
+    const asTests = {
       ...file,
       held: old,
       witness: now,
       definition: role.kind !== "work" && role.definition,
     };
     if (role.kind === "work") {
-      return named.has(file.path) ? asYardstick : { ...asYardstick, held: now, witness: old };
+      return named.has(file.path) ? asTests : { ...asTests, held: now, witness: old };
     }
-    if (role.kind === "yardstick" || isLink) return asYardstick;
+    if (role.kind === "tests" || isLink) return asTests;
     const grafted = (base: Version | undefined, donor: Version | undefined, isWitness: boolean) => {
       if (!base) return undefined;
       const [own, other] = [base.content.toString(), textIn(donor) ?? ""];
@@ -178,7 +185,7 @@ export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): S
     const earlier = old ?? [...renames].find(([, successor]) => successor === file)?.[0].old;
     const later = now ?? renames.get(file)?.now;
     return {
-      ...asYardstick,
+      ...asTests,
       held: grafted(now, earlier, false),
       witness: grafted(old, later, true),
     };

@@ -2,6 +2,7 @@ import { createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf, TerraError } from "../../base/mod.ts";
+import type { Git } from "../../git/mod.ts";
 import type { GitCall, GitDesk, GitWrite } from "../confinement.ts";
 import { GIT_TOKEN } from "../environment.ts";
 import { listening } from "../helper/relay.ts";
@@ -70,8 +71,14 @@ export class GitBroker {
     });
   }
 
-  static async open(scratch: Scratch, git: string): Promise<GitBroker> {
-    const programs = { git, helper: scratch.helper(), seen: scratch.seen(scratch.shared) };
+  static async open(scratch: Scratch, git: Git): Promise<GitBroker> {
+    if (!git.program) throw new TerraError("git is not installed");
+    const programs = {
+      git: git.program,
+      execPath: () => git.ask(["--exec-path"])?.trim() ?? "",
+      helper: scratch.helper(),
+      seen: scratch.seen(scratch.shared),
+    };
     writeShim(scratch.shared, programs);
     const server = await listening(createServer(), { path: join(scratch.shared, "git.sock") });
     return new GitBroker(server, scratch.shared, programs);
@@ -138,11 +145,9 @@ export class GitBroker {
     { safeEnv, gitFolders }: Patron,
     token: string,
   ): Program {
-    const { git, seen } = this.programs;
+    const { seen } = this.programs;
     if (!this.#hasGuards) {
-      const execPath = Bun.spawnSync([git, "--exec-path"], { cwd: "/", env: {} }).stdout.toString()
-        .trim();
-      writeGuards(this.folder, this.programs, execPath);
+      writeGuards(this.folder, this.programs);
       this.#hasGuards = true;
     }
     const standIns = [...programs.keys()].map((key) =>

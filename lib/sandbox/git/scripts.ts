@@ -14,6 +14,8 @@ const ONLY_READ =
 
 export interface GitPrograms {
   git: string;
+  /** Where git keeps its own programs. */
+  execPath(): string;
   /** As a command sees them: the helper, and the folder that these scripts go to. */
   helper: string[];
   seen: string;
@@ -74,7 +76,8 @@ exec ${seen}/confined ${quote(git)} "$@"
 `;
 
 /** What a git that can write the repository finds in place of hooks, and of its own programs. */
-export function writeGuards(folder: string, programs: GitPrograms, execPath: string): void {
+export function writeGuards(folder: string, programs: GitPrograms): void {
+  const execPath = programs.execPath();
   const { git, seen } = programs;
   const scripts = {
     "confined": `#!/bin/sh\nexec ${client(programs, "confined")} "$@"\n`,

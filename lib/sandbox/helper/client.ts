@@ -1,6 +1,6 @@
 import { createReadStream, writeFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
-import { messagesOf, type Reply, RUN_IT_YOURSELF, send } from "./wire.ts";
+import { type HelperReply, messagesOf, RUN_IT_YOURSELF, send } from "./wire.ts";
 
 async function sendInput(socket: Socket): Promise<void> {
   try {
@@ -27,7 +27,7 @@ export async function runClient(kind: string, path: string, args: string[]): Pro
   let heard = false;
   try {
     send(socket, { kind, args, cwd: process.cwd(), env: process.env });
-    for await (const reply of messagesOf(socket) as AsyncIterable<Reply>) {
+    for await (const reply of messagesOf(socket) as AsyncIterable<HelperReply>) {
       heard = true;
       if ("out" in reply) show(1, reply.out);
       else if ("err" in reply) show(2, reply.err);

@@ -5,7 +5,9 @@ export const RUN_IT_YOURSELF = 213;
 const LONGEST_MESSAGE = 16_000_000;
 
 /** Bytes travel as base64. */
-export type Reply = { out: string } | { err: string } | { wantsInput: true } | { exit: number };
+export type HelperReply = { out: string } | { err: string } | { wantsInput: true } | {
+  exit: number;
+};
 
 /** Settles when the message has left, or cannot. */
 export const send = (socket: Socket, message: object): Promise<unknown> =>

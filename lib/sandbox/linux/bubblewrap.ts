@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, messageOf, stat } from "../../base/mod.ts";
 import { type PathPolicy, realPath, SERVICE_SOCKETS } from "../../config/mod.ts";
-import { type Caches, LAYERINGS } from "../caches.ts";
+import type { Caches } from "../caches.ts";
 import type { Kernel } from "../kernel.ts";
 import type { Scratch } from "../scratch.ts";
 import { type Holder, startHolder } from "./holder.ts";
@@ -17,7 +17,7 @@ const NO_NAMESPACES = /namespace|RTM_NEWADDR|uid map/;
 /** bubblewrap works, but the holder never will. */
 const NO_HOLDER = /unshare:|not installed/;
 
-interface Parts {
+interface BubblewrapParts {
   policy: PathPolicy;
   scratch: Scratch;
   caches: Caches;
@@ -27,12 +27,11 @@ interface Parts {
 
 /** Tries the best layering first. A socket that closed meanwhile is no reason to give one up. */
 async function holderWithCaches(
-  { policy, scratch, caches, find, closed }: Parts,
+  { policy, scratch, caches, find, closed }: BubblewrapParts,
   spare: string,
 ): Promise<Holder> {
   const programs = { bwrap: find("bwrap"), nsenter: find("nsenter"), unshare: find("unshare") };
-  for (let [choice, retries] = [0, 0];;) {
-    caches.layering = LAYERINGS[choice] ?? "none";
+  for (let retries = 0;;) {
     const masks = fixedMasks(policy, scratch.folder);
     const { isolation } = policy.settings;
     const layers = isolation && caches.layering === "lasting"
@@ -48,15 +47,18 @@ async function holderWithCaches(
     } catch (error) {
       const said = messageOf(error);
       if (closed.aborted || NO_NAMESPACES.test(said) || NO_HOLDER.test(said)) throw error;
-      if (/Unknown option --overlay/.test(said)) choice = LAYERINGS.indexOf("none") - 1;
       const hasMoved = masks.some((word) => word.startsWith("/") && !stat(word));
-      if (hasMoved ? ++retries > MOST_RETRIES : ++choice === LAYERINGS.length) throw error;
+      const lacksOverlays = /Unknown option --overlay/.test(said);
+      const triesAgain = hasMoved
+        ? ++retries <= MOST_RETRIES
+        : caches.stepDown(lacksOverlays ? "none" : undefined);
+      if (!triesAgain) throw error;
     }
   }
 }
 
 /** Where the holder cannot start, each command gets a whole sandbox of its own. */
-export async function bubblewrap(parts: Parts): Promise<Kernel> {
+export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
   const { policy, scratch, caches, find, closed } = parts;
   const bwrap = find("bwrap");
   const spare = join(scratch.folder, "caches");
@@ -67,7 +69,7 @@ export async function bubblewrap(parts: Parts): Promise<Kernel> {
     holder = await holderWithCaches(parts, spare);
   } catch (error) {
     if (closed.aborted || NO_NAMESPACES.test(messageOf(error))) throw error;
-    caches.layering = "none";
+    caches.stepDown("none");
     withoutHolder = messageOf(error);
   }
   const { overlaid } = caches;

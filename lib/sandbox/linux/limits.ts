@@ -10,7 +10,7 @@ const LOOK_EVERY_MS = 100;
  */
 const SLACK = 32;
 
-type Limits = SandboxSettings["limits"];
+type ProcessLimits = SandboxSettings["limits"];
 
 function textOf(path: string): string {
   try {
@@ -27,7 +27,7 @@ const field = (text: string, name: string) =>
  * Before Linux 5.14 the cap would count all the user's processes. If memory runs out, the command
  * goes first.
  */
-export function limitsPrelude({ max_processes }: Limits): string {
+export function limitsPrelude({ max_processes }: ProcessLimits): string {
   const [major = 0, minor = 0] = release().split(".").map(Number);
   const cap = major * 100 + minor >= 514 ? `ulimit -u ${max_processes + SLACK}; ` : "";
   return `{ ${cap}echo 500 >/proc/self/oom_score_adj; } 2>/dev/null; `;
@@ -47,7 +47,10 @@ function procOf(pid: number): string | undefined {
   return undefined;
 }
 
-function excessIn(proc: string, { max_processes, max_memory_mb }: Limits): string | undefined {
+function excessIn(
+  proc: string,
+  { max_processes, max_memory_mb }: ProcessLimits,
+): string | undefined {
   const folders = readdirSync(proc).filter((name) => /^\d/.test(name)).map((name) =>
     join(proc, name)
   );
@@ -65,7 +68,11 @@ function excessIn(proc: string, { max_processes, max_memory_mb }: Limits): strin
 }
 
 /** Calls `stop` if the command passes a limit. Returns what ends the watch. */
-export function watchLimits(pid: number, limits: Limits, stop: (why: string) => void): () => void {
+export function watchLimits(
+  pid: number,
+  limits: ProcessLimits,
+  stop: (why: string) => void,
+): () => void {
   let proc: string | undefined;
   const timer = setInterval(() => {
     try {

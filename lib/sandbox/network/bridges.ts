@@ -31,7 +31,7 @@ interface Bridge {
   inside?: ["in" | "out", number];
 }
 
-interface Surroundings {
+interface BridgeParts {
   scratch: Scratch;
   network: Kernel["network"];
   rules: ProxyRules;
@@ -50,7 +50,7 @@ const socketsAt = (path: string): string[] =>
 export class Bridges {
   readonly #open = new Map<string, { bridge: Promise<Bridge>; users: number }>();
 
-  constructor(private readonly around: Surroundings) {}
+  constructor(private readonly around: BridgeParts) {}
 
   async cross({ proxy, ports, publish, sockets }: Crossings): Promise<Crossed> {
     const { network, scratch, rules } = this.around;

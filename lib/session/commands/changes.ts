@@ -67,17 +67,17 @@ export const discardCommand: SlashCommand = {
   name: "discard",
   help: "revert all uncommitted changes",
   local: true,
-  async run({ checkout, history, log }, { front, confirm }) {
+  async run({ checkout, history, log }, { frontend, confirm }) {
     const paths = uncommitted(checkout);
     if (paths.length === 0) return "There are no uncommitted changes.";
-    await front.show({
+    await frontend.show({
       kind: "text",
       text: `This reverts all uncommitted changes, yours too: ${listed(paths, 200)}`,
     });
     if (!await confirm("Discard?")) return "Nothing was discarded.";
     const report = await discardChanges(checkout.git, history, paths);
     tellModel(log, "discard", report);
-    await front.show({ kind: "reversal", verb: "discard", report });
+    await frontend.show({ kind: "reversal", verb: "discard", report });
     return "/redo brings the files back, unstaged.";
   },
 };

@@ -1,6 +1,6 @@
 import type { Result } from "../../base/mod.ts";
 import type { GoalOptions } from "../../log/mod.ts";
-import type { Front, Output } from "../frontend.ts";
+import type { Frontend, Output } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 
 /** One use of a command. */
@@ -8,8 +8,8 @@ export interface Invocation {
   /** What follows its name. */
   args: string;
   signal: AbortSignal;
-  front: Front;
-  /** All that this front offers. */
+  frontend: Frontend;
+  /** All that this frontend offers. */
   commands: readonly SlashCommand[];
   /** Gives the agent a message, and shows how the turn ended. */
   send(text: string, goal?: GoalOptions): Promise<void>;

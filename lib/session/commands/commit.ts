@@ -25,7 +25,7 @@ export const commitCommand: SlashCommand = {
   argument: "[MESSAGE]",
   help: "commit the agent's changes",
   local: true,
-  async run({ checkout, agent, turns, log }, { args, signal, front, confirm }) {
+  async run({ checkout, agent, turns, log }, { args, signal, frontend, confirm }) {
     const dirty = new Set(uncommitted(checkout));
     const changes = checkout.checkpoints.changedInSession().filter(({ path }) => dirty.has(path));
     if (changes.length === 0) {
@@ -45,8 +45,11 @@ export const commitCommand: SlashCommand = {
       mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
       !written && "! The model wrote no message. To give your own: /commit MESSAGE",
     ].filter(Boolean);
-    await front.show({ kind: "diff", files });
-    await front.show({ kind: "text", text: ["", message, "", ...warnings].join("\n").trimEnd() });
+    await frontend.show({ kind: "diff", files });
+    await frontend.show({
+      kind: "text",
+      text: ["", message, "", ...warnings].join("\n").trimEnd(),
+    });
     return await confirm(refused ? "Commit it all the same?" : "Commit?", refused)
       ? commitAsUser(checkout.git, files, message)
       : "Nothing was committed.";

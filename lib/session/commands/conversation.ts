@@ -1,7 +1,7 @@
 import { age, checked, clip, invalid, oneOf } from "../../base/mod.ts";
 import type { SessionSummary } from "../../log/mod.ts";
 import { EFFORTS } from "../../model/mod.ts";
-import type { Front } from "../frontend.ts";
+import type { Frontend } from "../frontend.ts";
 import type { SlashCommand } from "./command.ts";
 
 export function sessionRows(sessions: SessionSummary[]): string[][] {
@@ -17,15 +17,18 @@ export const sessionsCommand: SlashCommand = {
 
 const MOST_OFFERED = 15;
 
-async function picked(sessions: SessionSummary[], front: Front): Promise<string | undefined> {
+async function picked(sessions: SessionSummary[], frontend: Frontend): Promise<string | undefined> {
   const rows = sessions.map((
     { title, updated },
     at,
   ) => [`${at + 1}`, `${clip(title, 50)} (${age(Date.parse(updated))})`]);
-  await front.show({ kind: "table", rows });
+  await frontend.show({ kind: "table", rows });
   const chosen = (line = "") => sessions[Number(line) - 1]?.id;
   return chosen(
-    await front.ask("Number, or Enter to stay: ", (line) => !line.trim() || Boolean(chosen(line))),
+    await frontend.ask(
+      "Number, or Enter to stay: ",
+      (line) => !line.trim() || Boolean(chosen(line)),
+    ),
   );
 }
 
@@ -34,7 +37,7 @@ export const resumeCommand: SlashCommand = {
   argument: "[ID]",
   help: "switch to another session",
   local: true,
-  async run({ repository, log }, { args, front }) {
+  async run({ repository, log }, { args, frontend }) {
     const others = args
       ? []
       : repository.sessions(MOST_OFFERED + 1).filter((other) => other.id !== log.id).slice(
@@ -42,7 +45,7 @@ export const resumeCommand: SlashCommand = {
         MOST_OFFERED,
       );
     if (!args && others.length === 0) throw invalid("There is no other session.");
-    const id = args || (front.interactive ? await picked(others, front) : others[0]?.id);
+    const id = args || (frontend.interactive ? await picked(others, frontend) : others[0]?.id);
     if (!id) return "Staying in this session.";
     return log.id.startsWith(id) ? "That is this session." : { kind: "resume", id };
   },
@@ -98,7 +101,7 @@ export const thinkingCommand: SlashCommand = {
   help: "show or hide the model's reasoning",
   local: true,
   run({ choice }) {
-    choice.showsThinking = !choice.showsThinking;
+    choice.toggleThinking();
     return choice.showsThinking
       ? "Thinking is shown, where the model gives it."
       : "Thinking is hidden.";

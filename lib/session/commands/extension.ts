@@ -16,13 +16,13 @@ export function extensionCommands(extensions: Extensions | undefined): SlashComm
     name,
     argument: "[WORDS]",
     help: command.help,
-    async run({ turns, agent }, { args, signal, front, send }) {
+    async run({ turns, agent }, { args, signal, frontend, send }) {
       let response: Awaited<ReturnType<typeof command.run>> | undefined;
       const result = await turns.run(async (limited) => {
         response = await command.run(args, limited);
         return response.error ? { status: "failed", error: response.error } : { status: "done" };
       }, signal);
-      await front.show({ kind: "result", result });
+      await frontend.show({ kind: "result", result });
       const { action, prompt, insert = "", display } = response ?? {};
       if (action === "prompt" && prompt) return send(prompt);
       return action === "insert"

@@ -21,11 +21,11 @@ export const helpCommand: SlashCommand = {
   name: "help",
   aliases: ["h"],
   help: "this list",
-  run(_, { commands, front }) {
+  run(_, { commands, frontend }) {
     const rows = commands.map((command) => [usageOf(command), command.help]);
     return {
       kind: "table",
-      rows: [...rows, ...front.local ? OTHER_LINES : [], ...front.interactive ? KEYS : []],
+      rows: [...rows, ...frontend.local ? OTHER_LINES : [], ...frontend.interactive ? KEYS : []],
     };
   },
 };

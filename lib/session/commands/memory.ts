@@ -38,9 +38,9 @@ export const reviewMemoryCommand: SlashCommand = {
   name: "review-memory",
   help: "accept or reject candidates",
   local: true,
-  run: ({ memory: { memory }, rules }, { front }) =>
+  run: ({ memory: { memory }, rules }, { frontend }) =>
     reviewCandidates(memory, rules, {
-      say: (text) => front.show({ kind: "text", text }),
-      ask: (prompt) => front.ask(prompt, (line) => line[0] !== "/"),
+      say: (text) => frontend.show({ kind: "text", text }),
+      ask: (prompt) => frontend.ask(prompt, (line) => line[0] !== "/"),
     }),
 };

@@ -22,7 +22,7 @@ export const proposeCommand: SlashCommand = {
   argument: "TASK",
   help: "agree on a plan before anything changes",
   local: true,
-  async run({ goals, log }, { args, front, send, propose }) {
+  async run({ goals, log }, { args, frontend, send, propose }) {
     const earlier = goals.plan.steps;
     for (let words = unquoted(args);;) {
       const result = await propose(words);
@@ -34,11 +34,11 @@ export const proposeCommand: SlashCommand = {
         : stepsIn(result.answer);
       let answer: string | undefined;
       while (
-        /^e(dit)?$/i.test(answer = await front.ask(CHOICES, (line) => /^[^/]/.test(line)) ?? "n")
+        /^e(dit)?$/i.test(answer = await frontend.ask(CHOICES, (line) => /^[^/]/.test(line)) ?? "n")
       ) {
-        const edited = await front.edit?.(numbered(steps));
+        const edited = await frontend.edit?.(numbered(steps));
         steps = edited === undefined ? steps : stepsIn(edited);
-        await front.show({
+        await frontend.show({
           kind: "text",
           text: edited === undefined
             ? "Set EDITOR to edit it, or say what to change."
@@ -65,8 +65,8 @@ export const approvalCommand: SlashCommand = {
   argument: "[MODE]",
   help: "show or switch: auto, ask, read-only",
   local: true,
-  run({ rules: { settings } }, { args }) {
-    if (args) settings.approval = checked(oneOf(APPROVAL_MODES), args, "/approval");
-    return `Approval: ${settings.approval}, for this session.`;
+  run({ checkout: { permissions } }, { args }) {
+    if (args) permissions.chooseApproval(checked(oneOf(APPROVAL_MODES), args, "/approval"));
+    return `Approval: ${permissions.chosenApproval}, for this session.`;
   },
 };

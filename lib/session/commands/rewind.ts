@@ -9,7 +9,7 @@ export const rewindCommand: SlashCommand = {
   argument: "[N]",
   help: "go back to before your Nth last message, files too",
   local: true,
-  async run({ log, stores, history, memory }, { args, front }) {
+  async run({ log, stores, history, memory }, { args, frontend }) {
     const [, number = "1", force] = /^(\d+)?\s*(--force)?$/.exec(args) ?? [, "0"];
     const { sent } = log.state;
     if (sent.length === 0) throw invalid("There is no message to go back to.");
@@ -27,12 +27,12 @@ export const rewindCommand: SlashCommand = {
     }
     log.append({ type: "rewound", to: conversation, hadFiles: report.files.length > 0 });
     memory.forgetShown();
-    if (!report.nothing) await front.show({ kind: "reversal", verb: "undo", report });
-    await front.show({
+    if (!report.nothing) await frontend.show({ kind: "reversal", verb: "undo", report });
+    await frontend.show({
       kind: "text",
       text: `Went back ${count(turns.length, "message")}. /redo returns.`,
     });
-    if (front.interactive) return { kind: "insert", text: message };
+    if (frontend.interactive) return { kind: "insert", text: message };
   },
 };
 
@@ -57,13 +57,13 @@ export const forkCommand: SlashCommand = {
   name: "fork",
   help: "go on in a copy of this session",
   local: true,
-  async run({ log, stores }, { front }) {
+  async run({ log, stores }, { frontend }) {
     if (log.state.messages.length === 0) {
       throw invalid("There is nothing to fork yet. Send a message first.");
     }
     const id = forkLog(sessionFile(stores, log.id).file, log.state.goal !== null);
     const goal = log.state.goal ? " The goal stays with it." : "";
-    await front.show({
+    await frontend.show({
       kind: "text",
       text:
         `Forked. The files are shared, and /resume ${log.id} returns to the first session.${goal}`,

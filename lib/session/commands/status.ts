@@ -20,8 +20,7 @@ export const statusCommand: SlashCommand = {
   aliases: ["s"],
   help: "mode, drift, tokens, context",
   run(parts) {
-    const { log: { id, state: { usage } }, agent, choice: { provider: { window } }, extensions } =
-      parts;
+    const { log: { id, state: { usage } }, agent, choice: { window }, extensions } = parts;
     const rows = [
       ...goalRows(parts),
       ["tokens", `${tokenCount(usage.input)} in, ${tokenCount(usage.output)} out`],

@@ -70,7 +70,7 @@ const COMMANDS: readonly SlashCommand[] = [
 export const builtInCommands = (local: boolean): SlashCommand[] =>
   COMMANDS.filter((command) => local || !command.local);
 
-/** What a front offers. Of two with one name, the first wins. */
+/** What a frontend offers. Of two with one name, the first wins. */
 export function commandsFor({ rules, extensions }: SessionParts, local: boolean): SlashCommand[] {
   return [
     ...builtInCommands(local),

@@ -42,7 +42,7 @@ const jobOutput = z.object({
   delivery: delivery.optional(),
 });
 type JobData = z.infer<typeof jobData>;
-type Job = JobWithMetadata<JobData>;
+type QueueJob = JobWithMetadata<JobData>;
 
 /** The same for whoever sends it, so that sending twice makes one job. */
 const jobIdOf = (queue: string, { id, round }: JobData) =>
@@ -50,7 +50,7 @@ const jobIdOf = (queue: string, { id, round }: JobData) =>
 
 const affected = (response: object) => "affected" in response && Number(response.affected) > 0;
 
-function taskOf({ data: { id, request }, state, output }: Job): Task {
+function taskOf({ data: { id, request }, state, output }: QueueJob): Task {
   if (state === "created" || state === "retry") return { id, request, status: "queued" };
   if (state === "active") return { id, request, status: "running" };
   const outcome = state === "completed"
@@ -109,7 +109,7 @@ export class PostgresQueue implements Queue {
     }
   }
 
-  async #jobs(filter: { id?: string } = {}): Promise<Job[]> {
+  async #jobs(filter: { id?: string } = {}): Promise<QueueJob[]> {
     if (Date.now() - this.#supervisedAt > BEAT_MS) {
       this.#supervisedAt = Date.now();
       await this.boss.supervise(this.name);
@@ -123,7 +123,7 @@ export class PostgresQueue implements Queue {
     }).sort((a, b) => +a.createdOn - +b.createdOn);
   }
 
-  async #latest(id: string): Promise<Job | undefined> {
+  async #latest(id: string): Promise<QueueJob | undefined> {
     return (await this.#jobs({ id })).sort((a, b) => a.data.round - b.data.round).at(-1);
   }
 

@@ -1,6 +1,5 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { awaitLock, type Database, type Lock, openDatabase, tryLock } from "../../base/mod.ts";
+import { type Database, Lease, openDatabase } from "../../base/mod.ts";
 import {
   CANCELLED,
   type Claim,
@@ -29,7 +28,7 @@ const IS_ISOLATED = "coalesce(request ->> 'isolate', 0)";
 const IS_READY =
   "(request ->> 'after' IS NULL OR request ->> 'after' IN (SELECT id FROM tasks WHERE status = 'done'))";
 
-interface Row {
+interface TaskRow {
   id: string;
   request: string;
   status: Task["status"];
@@ -37,7 +36,7 @@ interface Row {
   delivery: string | null;
 }
 
-const taskOf = ({ id, request, status, result, delivery }: Row): Task => ({
+const taskOf = ({ id, request, status, result, delivery }: TaskRow): Task => ({
   id,
   status,
   request: JSON.parse(request),
@@ -53,7 +52,7 @@ export class SqliteQueue implements Queue {
   readonly isShared = false;
   readonly events: TaskEvents;
   readonly #worker = crypto.randomUUID().slice(0, 8);
-  #lock: Promise<Lock> | undefined;
+  #lease: Promise<Lease | undefined> | undefined;
 
   private constructor(private readonly db: Database) {
     this.events = new TaskEvents(db);
@@ -68,8 +67,8 @@ export class SqliteQueue implements Queue {
     );
   }
 
-  #lockFile(worker: string): string {
-    return `${this.db.path}.${worker}.lock`;
+  #leaseOf(worker: string): Promise<Lease | undefined> {
+    return Lease.take(`${this.db.path}.${worker}`);
   }
 
   /** Marks the tasks of dead workers. */
@@ -78,15 +77,11 @@ export class SqliteQueue implements Queue {
       "SELECT id, worker FROM tasks WHERE status = 'running'",
     ).all();
     for (const [worker, tasks] of Map.groupBy(running, (task) => task.worker)) {
-      const lock = worker === this.#worker
-        ? undefined
-        : await tryLock(this.#lockFile(worker ?? "serve"));
-      if (!lock) continue;
+      using dead = worker === this.#worker ? undefined : await this.#leaseOf(worker ?? "serve");
+      if (!dead) continue;
       for (const { id } of tasks) {
         this.#finish(id, { result: ORPHANED }, "status = 'running' AND worker IS ?", worker);
       }
-      rmSync(this.#lockFile(worker ?? "serve"), { force: true });
-      lock.release();
     }
   }
 
@@ -100,7 +95,7 @@ export class SqliteQueue implements Queue {
 
   /** For a task that no other worker may take. */
   async addAndClaim(id: string, request: TaskRequest): Promise<Claim | undefined> {
-    await (this.#lock ??= awaitLock(this.#lockFile(this.#worker)));
+    await (this.#lease ??= this.#leaseOf(this.#worker));
     return this.db.write(() => {
       this.add(id, request);
       return this.#claim("id = ?", id);
@@ -109,12 +104,12 @@ export class SqliteQueue implements Queue {
 
   async list(): Promise<Task[]> {
     await this.recover();
-    return this.db.query<Row, []>("SELECT * FROM tasks ORDER BY seq").all().map(taskOf);
+    return this.db.query<TaskRow, []>("SELECT * FROM tasks ORDER BY seq").all().map(taskOf);
   }
 
   /** As it is stored, whether its worker lives or not. */
   peek(id: string): Task | undefined {
-    const row = this.db.query<Row, [string]>("SELECT * FROM tasks WHERE id = ?").get(id);
+    const row = this.db.query<TaskRow, [string]>("SELECT * FROM tasks WHERE id = ?").get(id);
     return row ? taskOf(row) : undefined;
   }
 
@@ -132,7 +127,7 @@ export class SqliteQueue implements Queue {
 
   /** `kinds` says which the worker can take now. */
   async claim(kinds = { isolated: true, inPlace: false }): Promise<Claim | undefined> {
-    await (this.#lock ??= awaitLock(this.#lockFile(this.#worker)));
+    await (this.#lease ??= this.#leaseOf(this.#worker));
     return this.#claim(
       `${IS_ISOLATED} IN (?, ?) AND ${IS_READY}`,
       kinds.isolated ? 1 : -1,
@@ -143,7 +138,7 @@ export class SqliteQueue implements Queue {
   #claim(condition: string, ...values: (string | number)[]): Claim | undefined {
     const next =
       `SELECT seq FROM tasks WHERE status = 'queued' AND ${condition} ORDER BY seq LIMIT 1`;
-    const [row] = this.db.query<Row>(
+    const [row] = this.db.query<TaskRow>(
       `UPDATE tasks SET status = 'running', worker = ? WHERE seq = (${next}) RETURNING *`,
     ).all(this.#worker, ...values);
     if (!row) return undefined;
@@ -221,9 +216,7 @@ export class SqliteQueue implements Queue {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const lock = await this.#lock;
+    using _lease = await this.#lease;
     this.db.close();
-    if (lock) rmSync(this.#lockFile(this.#worker), { force: true });
-    lock?.release();
   }
 }

@@ -11,7 +11,7 @@ import { readSources, type Source, testsOf } from "./sources.ts";
 const BUDGET = 6000;
 const [MOST_FOUND, MOST_TESTS_FOUND] = [10, 4];
 
-type Shown = (source: Source) => string;
+type MapLine = (source: Source) => string;
 
 const lineAt = (text: string, index: number) => text.slice(0, index).split("\n").length;
 
@@ -28,7 +28,7 @@ function entryOf(
   names: string[],
   all: Source[],
   most: number,
-  shown: Shown,
+  shown: MapLine,
 ): string {
   const users = source.users.filter(({ isTest }) => !isTest).map(shown);
   const tests = testsOf(source, all).map(shown);
@@ -40,7 +40,7 @@ function entryOf(
 }
 
 /** Where a name is defined, and the files that use it. Nothing, if no file defines it. */
-function symbolLines(query: string, sources: Source[], shown: Shown): string[] {
+function symbolLines(query: string, sources: Source[], shown: MapLine): string[] {
   const name = /^`?(?:[\w$]+(?:\.|::|#))*([\w$]+)(?:\(\))?`?$/.exec(query.trim())?.[1] ?? "";
   const definitions = sources.flatMap((source) => {
     const index = source.symbols.get(name);
@@ -67,7 +67,7 @@ function symbolLines(query: string, sources: Source[], shown: Shown): string[] {
   ];
 }
 
-function foundLines(query: string, inside: Source[], all: Source[], shown: Shown): string[] {
+function foundLines(query: string, inside: Source[], all: Source[], shown: MapLine): string[] {
   const symbol = symbolLines(query, all, shown);
   if (symbol.length > 0) return symbol;
   const wanted = new Set(queryWords(query).map(stem));
@@ -92,7 +92,7 @@ function foundLines(query: string, inside: Source[], all: Source[], shown: Shown
 }
 
 /** The most imported files first, for as long as there is room. */
-function overviewLines(inside: Source[], all: Source[], shown: Shown): string[] {
+function overviewLines(inside: Source[], all: Source[], shown: MapLine): string[] {
   const ordered = inside.toSorted((a, b) =>
     +a.isTest - +b.isTest || b.users.length - a.users.length
   );
@@ -132,7 +132,7 @@ export const repoMap = (tree: Tree): Tool =>
     run({ query }, context) {
       const place = context.file();
       const { workspace, settings: { cwd } } = tree.policy;
-      const shown: Shown = ({ path }) => relative(cwd, tree.absolute(path));
+      const shown: MapLine = ({ path }) => relative(cwd, tree.absolute(path));
       const files = filesAt(place, tree);
       const { sources, unread } = readSources(tree, files);
       const wanted = new Set(files);

@@ -21,8 +21,8 @@ const FEATURES = [
 const REPLY_SECONDS = 30;
 
 export type ChatMessage = Of<FromConnector, "message">;
-type Command = Of<ToConnector, "send" | "ask" | "ask_close">;
-type Fields<Type> = Omit<Of<Command, Type>, "type" | "id">;
+type ChatCommand = Of<ToConnector, "send" | "ask" | "ask_close">;
+type FrameFields<Type> = Omit<Of<ChatCommand, Type>, "type" | "id">;
 
 export interface Transport {
   child: Child;
@@ -130,14 +130,14 @@ export class ChatLink {
     return this.#protocol === 2 && Boolean(this.#capabilities.features?.includes(feature));
   }
 
-  async #command<Type extends Command["type"]>(
+  async #command<Type extends ChatCommand["type"]>(
     type: Type,
-    fields: Fields<Type>,
+    fields: FrameFields<Type>,
     onId?: (id: string) => void,
   ) {
     const send = (
       id: string,
-    ) => (onId?.(id), this.#write({ type, id, ...fields } as unknown as Command));
+    ) => (onId?.(id), this.#write({ type, id, ...fields } as unknown as ChatCommand));
     const { error } = await this.#results.ask(send, { seconds: REPLY_SECONDS });
     if (error) throw new TerraError(`The connector could not ${type}: ${error}`);
   }
@@ -170,7 +170,7 @@ export class ChatLink {
    * The first fitting answer of `user`, or nothing once `signal` aborts. All of `text` is shown
    * before.
    */
-  async ask({ text, ...question }: Fields<"ask">, user: string, signal: AbortSignal) {
+  async ask({ text, ...question }: FrameFields<"ask">, user: string, signal: AbortSignal) {
     const parts = pieces(text, this.#capabilities.max_text_len ?? 0);
     for (const part of parts.slice(0, -1)) await this.say(question.chat_id, part);
     const answered = Promise.withResolvers<Of<FromConnector, "answer"> | undefined>();

@@ -8,12 +8,16 @@ const NAMED_KEY = /^(up|down|left|right|enter|esc|tab|page(up|down)|home|end|bac
 
 /** What extensions put before the user: notes, a panel, and prompts. */
 export class ExtensionDisplay {
-  /** Set by a front that takes prompts from extensions. */
-  onSubmit: ((text: string, isCommand: boolean) => void) | undefined;
+  #onSubmit: ((text: string, isCommand: boolean) => void) | undefined;
   #panel: { id: string; owner: RunningExtension; shown: string } | undefined;
   readonly #notes = new Map<string, number>();
 
   constructor(private readonly parts: { bus: EventBus; masker: Masker }) {}
+
+  /** For a frontend that takes prompts from extensions. */
+  onSubmit(take: (text: string, isCommand: boolean) => void): void {
+    this.#onSubmit = take;
+  }
 
   beginTurn(): void {
     this.#notes.clear();
@@ -30,7 +34,7 @@ export class ExtensionDisplay {
       case "submit":
       case "submit_slash":
         if (frame.text.trim()) {
-          this.onSubmit?.(frame.text, frame.type === "submit_slash" && frame.text[0] === "/");
+          this.#onSubmit?.(frame.text, frame.type === "submit_slash" && frame.text[0] === "/");
         }
         return;
       case "open_panel":

@@ -33,7 +33,7 @@ const REQUESTS = {
   command_invoked: ["command_response", 60],
   event_intercept: ["event_intercept_response", 5],
 } as const;
-type Requests = typeof REQUESTS;
+type ExtensionRequest = typeof REQUESTS;
 
 type SessionRequest = Of<FromExtension, "host_tool_call" | "list_sessions" | "read_session">;
 type SecretRequest = Of<FromExtension, `secret_${string}`>;
@@ -63,8 +63,8 @@ export class RunningExtension {
   /** Whether it came up. */
   readonly started: Promise<boolean>;
   alive = true;
-  services: HostServices | undefined;
-  onChat: ((frame: Of<FromExtension, "chat" | "chat_down">) => void) | undefined;
+  #services: HostServices | undefined;
+  #onChat: ((frame: Of<FromExtension, "chat" | "chat_down">) => void) | undefined;
   readonly #pending: Pending<FromExtension>;
   readonly #config: Record<string, unknown>;
   readonly #ready = Promise.withResolvers<boolean>();
@@ -186,7 +186,7 @@ export class RunningExtension {
       case "read_session":
         return this.#serve(
           frame,
-          () => this.services?.answer(frame, this) ?? Promise.reject("No session is open."),
+          () => this.#services?.answer(frame, this) ?? Promise.reject("No session is open."),
         );
       case "secret_set":
       case "secret_get":
@@ -200,9 +200,9 @@ export class RunningExtension {
         });
       case "chat":
       case "chat_down":
-        return this.onChat?.(frame);
+        return this.#onChat?.(frame);
       default:
-        return this.services?.show(frame, this);
+        return this.#services?.show(frame, this);
     }
   }
 
@@ -229,15 +229,26 @@ export class RunningExtension {
     return { type: "secret_ack", id };
   }
 
+  /** The session that answers its requests. It may outlive one, and be lent to the next. */
+  serveFor(services: HostServices | undefined): void {
+    this.#services = services;
+  }
+
+  /** Hears its chat frames, until the function that is returned is called. */
+  listenToChat(listener: (frame: Of<FromExtension, "chat" | "chat_down">) => void): () => void {
+    this.#onChat = listener;
+    return () => this.#onChat = undefined;
+  }
+
   send(frame: ToExtension): void {
     if (this.alive) this.child.offer(toExtension.encode(frame));
   }
 
-  async ask<Type extends keyof Requests>(
+  async ask<Type extends keyof ExtensionRequest>(
     type: Type,
     fields: Omit<Of<ToExtension, Type>, "type" | "id">,
     signal: AbortSignal,
-  ): Promise<Of<FromExtension, Requests[Type][0]>> {
+  ): Promise<Of<FromExtension, ExtensionRequest[Type][0]>> {
     const [expected, seconds] = REQUESTS[type];
     const send = (id: string) =>
       this.child.write(toExtension.encode({ type, id, ...fields } as unknown as ToExtension));
@@ -247,7 +258,7 @@ export class RunningExtension {
     if (reply.type !== expected) {
       throw new TerraError(`The extension ${this.name} answered ${type} with ${reply.type}.`);
     }
-    return reply as Of<FromExtension, Requests[Type][0]>;
+    return reply as Of<FromExtension, ExtensionRequest[Type][0]>;
   }
 
   stop(): Promise<void> {

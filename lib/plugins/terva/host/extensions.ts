@@ -24,7 +24,7 @@ import type { ExtensionRequests } from "./requests.ts";
 import { offeredTools } from "./tools.ts";
 
 type Event = Omit<Of<ToExtension, "event">, "type">;
-type Question = Omit<Of<ToExtension, "event_intercept">, "type" | "id">;
+type ExtensionQuestion = Omit<Of<ToExtension, "event_intercept">, "type" | "id">;
 
 interface ExtensionParts {
   rules: Rules;
@@ -32,7 +32,7 @@ interface ExtensionParts {
   log: SessionLog;
   masker: Masker;
   checkpoints: Checkpoints;
-  /** The front's. */
+  /** The frontend's. */
   bus: EventBus;
   hooks: Interceptor;
   /** An extension that runs already, and outlives the session. */
@@ -55,7 +55,7 @@ function changeOf({ before, after }: Change): string {
 
 /**
  * A session's extensions: what they hear of it, and what they may change in it.
- * It stands between the session and the front as its bus, and before the hooks as its interceptor.
+ * It stands between the session and the frontend as its bus, and before the hooks as its interceptor.
  */
 export class Extensions implements Supervisor, EventBus {
   readonly screen: ExtensionDisplay;
@@ -93,7 +93,7 @@ export class Extensions implements Supervisor, EventBus {
         const extension = isBorrowed
           ? borrowed
           : new RunningExtension(manifest, { ...rules, ...model, notice });
-        extension.services = services;
+        extension.serveFor(services);
         this.#all.push(extension);
       } catch (error) {
         notice("warn", `The extension ${manifest.name} did not start: ${messageOf(error)}`);
@@ -110,7 +110,7 @@ export class Extensions implements Supervisor, EventBus {
 
   async close(): Promise<void> {
     this.#tellOfSession("session_end");
-    for (const extension of this.#all) extension.services = undefined;
+    for (const extension of this.#all) extension.serveFor(undefined);
     await Promise.all(
       this.#all.filter((extension) => extension !== this.parts.borrowed).map((extension) =>
         extension.stop()
@@ -176,7 +176,11 @@ export class Extensions implements Supervisor, EventBus {
    * Asks one after another. The first block wins, each sees the rewrites so far, and silence
    * allows.
    */
-  async #consult(question: Question, signal: AbortSignal, except?: string): Promise<Interception> {
+  async #consult(
+    question: ExtensionQuestion,
+    signal: AbortSignal,
+    except?: string,
+  ): Promise<Interception> {
     let rewrite: Interception["rewrite"];
     for (const extension of this.#alive) {
       if (

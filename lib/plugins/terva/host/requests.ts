@@ -1,4 +1,4 @@
-import type { AnyTool, Door } from "../../../executor/mod.ts";
+import type { AnyTool, Executor } from "../../../executor/mod.ts";
 import { listSessions, readTranscript, sessionFile, type SessionLog } from "../../../log/mod.ts";
 import type { FromExtension, Of, ToExtension } from "../wire/mod.ts";
 import type { HostServices, RunningExtension } from "./extension.ts";
@@ -7,7 +7,7 @@ import { terraNameOf } from "./names.ts";
 const MOST_SESSIONS = 200;
 
 interface RequestParts {
-  door: Door;
+  executor: Executor;
   /** Those that an extension may call. */
   tools: readonly AnyTool[];
   log: SessionLog;
@@ -77,7 +77,7 @@ export class ExtensionRequests {
   }
 
   #call({ id, name, args }: Of<FromExtension, "host_tool_call">, from: RunningExtension) {
-    const { door, tools } = this.parts;
+    const { executor, tools } = this.parts;
     const actor = { name: `ext:${from.name}`, role: "worker" as const };
     const caller = { actor, log: this.#logOf(actor.name), tools, unattended: !this.#turn };
     const call = {
@@ -85,10 +85,11 @@ export class ExtensionRequests {
       name: terraNameOf(name),
       arguments: JSON.stringify(args),
     };
-    if (!this.#turn && !door.onlyReads(call, caller)) {
+    const prepared = executor.prepare(call, caller, this.#turn ?? new AbortController().signal);
+    if (!this.#turn && prepared.action.kind !== "read") {
       throw new Error("Between turns, an extension may only read.");
     }
-    return door.execute(call, caller, this.#turn ?? new AbortController().signal);
+    return executor.execute(prepared);
   }
 
   /** Each extension has its own record of the files that it has read. */

@@ -25,11 +25,11 @@ export const tunnelled =
     const { child } = extension;
     const id = crypto.randomUUID();
     const down = Promise.withResolvers<string>();
-    extension.onChat = (frame) => {
+    const stopListening = extension.listenToChat((frame) => {
       if (frame.id !== id) return;
       if (frame.type === "chat") onFrame(frame.frame);
       else down.resolve(frame.error ?? "it closed the tunnel");
-    };
+    });
     extension.send({ type: "chat_open", id });
     const ended = Promise.race([down.promise, child.ended]);
     return {
@@ -40,7 +40,7 @@ export const tunnelled =
       async close() {
         extension.send({ type: "chat_close", id });
         await within(2000, ended);
-        extension.onChat = undefined;
+        stopListening();
       },
     };
   };

@@ -1,2 +1,0 @@
-export const APPROVAL_MODES = ["auto", "ask", "read-only"] as const;
-export type ApprovalMode = typeof APPROVAL_MODES[number];

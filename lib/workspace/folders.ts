@@ -1,0 +1,17 @@
+// The kinds of ignored folder that tools make, and can make again.
+import { join } from "node:path";
+import { stat } from "../base/mod.ts";
+
+export const CACHE_FOLDER = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache)$/;
+export const DEPENDENCY_FOLDER = /(^|\/)(node_modules|\.venv|\.tox)$/;
+
+const BUILD_FOLDER =
+  /(^|\/)(dist|build|target|out|obj|_build|coverage|htmlcov|[^/]*\.egg-info|cmake-build-[\w-]+|\.(next|nuxt|svelte-kit|turbo|nx|gradle|cache|parcel-cache|nyc_output|nox|hypothesis|build))$/;
+/** A tool leaves one of these in a folder of its own, whatever that is called. */
+const MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+
+/** Whether an ignored folder, by its real path, holds dependencies, a cache or build output. */
+export function isRegenerated(folder: string): boolean {
+  return [CACHE_FOLDER, DEPENDENCY_FOLDER, BUILD_FOLDER].some((names) => names.test(folder)) ||
+    MARKS.some((mark) => stat(join(folder, mark)));
+}
