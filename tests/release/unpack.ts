@@ -4,7 +4,7 @@ import { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { tempProject } from "../support/project.ts";
 
-export const FIXTURES = join(import.meta.dir, "../fixtures");
+const FIXTURES = join(import.meta.dir, "../fixtures");
 const MADE_IN = "/tmp/terra-sample/work";
 
 const idOf = (workspace) =>
