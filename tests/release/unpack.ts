@@ -1,24 +1,37 @@
 // A fixture is what one release stored, with keys made for it alone. It is never edited: a new
 // format adds another.
 import { Database } from "bun:sqlite";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { tempProject } from "../support/project.ts";
 
 const FIXTURES = join(import.meta.dir, "../fixtures");
-const MADE_IN = "/tmp/terra-sample/work";
 
 const idOf = (workspace) =>
   new Bun.CryptoHasher("sha256").update(workspace).digest("hex").slice(0, 16);
 
-/** A project that holds a fixture, as if it had been made there just now. */
-export function unpacked(fixture) {
+/**
+ * A project that holds a fixture, as if it had been made there just now. `madeIn` is the folder that
+ * held its `work` and `home`.
+ */
+export function unpacked(fixture, madeIn = "/tmp/terra-sample") {
   const project = tempProject({}, { git: false });
-  const [oldId, id] = [MADE_IN, project.dir].map(idOf);
+  const [oldId, id] = [`${madeIn}/work`, project.dir].map(idOf);
   project.sh(`tar -xzf ${FIXTURES}/${fixture} --no-same-owner -C ..
-    for file in ~/.terra/*/${oldId}*; do mv $file \${file/${oldId}/${id}}; done
-    sed -i 's,${MADE_IN},${project.dir},g' .terra/sessions/*.jsonl`);
-  // Checkpoints expire.
-  using checkpoints = new Database(`${project.home}/.terra/checkpoints/${id}.db`);
-  checkpoints.run(`UPDATE turns SET at = ${Date.now()}`);
+    shopt -s nullglob
+    for file in ~/.terra/{*,checkouts/*/checkpoints}/${oldId}*; do
+      mv $file \${file/${oldId}/${id}}
+    done
+    for file in .terra/sessions/*.jsonl \\
+      ~/.terra/checkouts/*/{task.json,files/work/.git/objects/info/alternates}; do
+      sed -i 's,${madeIn},${project.base},g' $file
+    done
+    for link in ~/.terra/checkouts/*/objects; do ln -sfn ${project.dir}/.git/objects $link; done`);
+  const checkpointsFile = `${project.home}/.terra/checkpoints/${id}.db`;
+  if (existsSync(checkpointsFile)) {
+    // Checkpoints expire.
+    using checkpoints = new Database(checkpointsFile);
+    checkpoints.run(`UPDATE turns SET at = ${Date.now()}`);
+  }
   return project;
 }
