@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { Budget, delegate, Spending, Team } from "../../lib/agent/mod.ts";
 import { inBlocks } from "../../lib/log/flat_message.ts";
 import { textOf } from "../../lib/model/message.ts";
+import { openExecutor } from "../support/executor.ts";
 import { say, tempProject, write } from "../support/project.ts";
 
 /** Delegates `tasks`, each of which is its role and the replies that its model gives. */

@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import * as z from "zod";
 import { block, pass } from "../../lib/caging/verdict.ts";
 import { defineTool } from "../../lib/executor/tool.ts";
+import { openExecutor } from "../support/executor.ts";
 import { bash, call, edit, read, tempProject, write } from "../support/project.ts";
 
 const ASKING = { approval: "ask", sandbox: "off" };

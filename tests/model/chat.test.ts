@@ -1,14 +1,19 @@
 import { describe, expect, test } from "bun:test";
 import { inBlocks } from "../../lib/log/flat_message.ts";
-import { reasoningOf } from "../../lib/model/message.ts";
+import { blocksOfType, reasoningOf } from "../../lib/model/message.ts";
 import { createProvider, PRESETS, resolveEndpoint } from "../../lib/model/mod.ts";
-import { delta, mockEndpoint, sse, textOf } from "../support/mock.ts";
+import { delta, mockEndpoint, sse } from "../support/mock.ts";
 import { bash, say, tempProject } from "../support/project.ts";
 
 /** A reply with its text and its reasoning as plain fields. */
 function flattened({ content, ...rest }) {
-  const { text: reasoning } = reasoningOf({ content });
-  return { ...rest, text: textOf({ content }), ...(reasoning && { reasoning }) };
+  const { text: reasoning, sealed } = reasoningOf({ content });
+  return {
+    ...rest,
+    text: blocksOfType(content, "text").map(({ text }) => text).join(""),
+    ...(reasoning && { reasoning }),
+    ...(sealed.length > 0 && { sealed }),
+  };
 }
 
 const HELLO = [{ role: "user", text: "hi" }];

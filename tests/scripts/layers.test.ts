@@ -12,7 +12,13 @@ test.each([
   [{ "lib/goal/a.ts": importing("../base/errors.ts") }, /not lib.base.mod.ts/],
   [{ "lib/other/a.ts": "" }, /has no layer/],
   [{ "lib/goal/a.ts": "console.log(1)" }, /not use the terminal/],
-  [{ "cmd/repl/a.ts": importing("../../lib/executor/mod.ts") }, /behind the session's API/],
+  [
+    { "cmd/chat/a.ts": 'import { a } from "../../lib/executor/mod.ts";' },
+    /behind the session's API/,
+  ],
+  [{ "cmd/chat/a.ts": importing("../../lib/executor/mod.ts") }, /^$/],
+  [{ "lib/tasks/a.ts": "new Terra({})" }, /one Terra/],
+  [{ "lib/tasks/a.ts": 'Bun.spawn([git.program, "fetch"])' }, /lib.git alone/],
   [
     {
       "lib/goal/a.ts": importing("./b.ts"),

@@ -16,7 +16,7 @@ export async function workspaceOf(project, flags = {}) {
 }
 
 /** An executor over a real checkout, with no session around it. `parts` replace its own. */
-export async function openDoor(project, { flags, tools = [], cages = [], ...parts } = {}) {
+export async function openExecutor(project, { flags, tools = [], cages = [], ...parts } = {}) {
   const rules = await workspaceOf(project, flags);
   const stores = prepareStores(rules.places, []);
   const permissions = new Permissions(rules.settings.approval);

@@ -19,7 +19,7 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
     try {
       db.run("PRAGMA journal_mode = OFF");
       db.run("BEGIN IMMEDIATE");
-      const hasMoved = new Int32Array(1);
+      const hasMoved = new Int32Array(2);
       db.fileControl(HAS_MOVED, hasMoved);
       if (!hasMoved[0]) return { release: () => db.close() };
     } catch (error) {

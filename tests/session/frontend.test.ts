@@ -5,8 +5,8 @@ import { say, tempProject, write } from "../support/project.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 
-test("the manual's front works with the session API alone, and a remote user cannot run a command", () => {
-  const [, front] = /```ts\n(import \{[^\n]*Terra[^]*?)```/.exec(
+test("the manual's frontend works with the session API alone, and a remote user cannot run a command", () => {
+  const [, frontend] = /```ts\n(import \{[^\n]*Terra[^]*?)```/.exec(
     readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
   );
   using project = tempProject();
@@ -15,16 +15,16 @@ test("the manual's front works with the session API alone, and a remote user can
     say("Wrote it."),
     say("That is only a message."),
   ]);
-  const program = front.replace("../lib/", `${ROOT}/lib/`).replace(
+  const program = frontend.replace("../lib/", `${ROOT}/lib/`).replace(
     "Terra({})",
     `Terra({ script: "${script}" })`,
   );
-  project.write("../front.ts", program);
+  project.write("../frontend.ts", program);
   const lines = ["write a", "/diff a", "/undo", "!touch made", "/limits"];
   const outputs = project.sh(
     `printf '%s\\n' ${
       lines.map((line) => `'${line}'`).join(" ")
-    } | ${process.execPath} ../front.ts`,
+    } | ${process.execPath} ../frontend.ts`,
   );
   expect(outputs.split("\n").map((line) => JSON.parse(line).kind)).toEqual([
     "result",
