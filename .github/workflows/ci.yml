@@ -4,6 +4,8 @@ on:
     branches: [main]
     tags: ["v*"]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
 permissions:
   contents: read
 jobs:
@@ -16,7 +18,8 @@ jobs:
           node-version: 22
       # Ubuntu restricts the user namespaces that the sandbox needs.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run
+      # Each night, and before a release, with the long counts and the packaging tests.
+      - run: bash .ci/run ${{ (github.event_name == 'schedule' || github.ref_type == 'tag') && 'test:long' || '' }}
   release:
     if: startsWith(github.ref, 'refs/tags/')
     needs: test

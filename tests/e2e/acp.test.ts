@@ -2,6 +2,7 @@ import { client, methods, ndJsonStream } from "@agentclientprotocol/sdk";
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { mockEndpoint, textOf } from "../support/mock.ts";
+import { isSleeping } from "../support/processes.ts";
 import { bash, CALC, call, FIX, say, tempProject, until, write } from "../support/project.ts";
 
 const PIXEL =
@@ -122,13 +123,13 @@ test.concurrent("in ask mode one change is granted, one refused, and an answer t
 test.concurrent("a cancel stops a command and an open question, and the session goes on", async () => {
   using project = tempProject();
   using endpoint = mockEndpoint([
-    bash("touch started; sleep 3023"),
+    bash("sleep 3023"),
     write("a", ""),
     say("Still here."),
   ]);
   using it = await editor(project, endpoint.env);
   await it.open();
-  for (const isUnderWay of [() => project.exists("started"), () => it.questions.length > 0]) {
+  for (const isUnderWay of [() => isSleeping(project), () => it.questions.length > 0]) {
     const turn = it.prompt("go");
     await until(isUnderWay);
     await it.agent.notify("session/cancel", { sessionId: it.sessionId });
@@ -139,9 +140,9 @@ test.concurrent("a cancel stops a command and an open question, and the session 
   expect([
     it.said().includes("Still here."),
     project.exists("a"),
-    project.sh("pgrep -fx 'sleep 3023' || true"),
+    isSleeping(project),
   ])
-    .toEqual([true, false, ""]);
+    .toEqual([true, false, false]);
   await expect(it.prompt("once more")).rejects.toThrow("no reply left");
 });
 

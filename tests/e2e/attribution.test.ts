@@ -1,11 +1,15 @@
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint } from "../support/mock.ts";
-import { bash, CALC, edit, say, tempProject, until, write } from "../support/project.ts";
+import { processesIn } from "../support/processes.ts";
+import { bash, CALC, edit, LONG, say, tempProject, until, write } from "../support/project.ts";
 import { CLAIMS, NODE_TEST } from "../support/proof.ts";
 
 /** Longer than Terra allows a killed command. */
 const AFTER_KILL_MS = 400;
 const job = (command) => bash(command, { background: true });
+/** Holds a job until `release`, so that it acts only after its call has returned. */
+const HELD = "until [ -e .git/go ]; do sleep 0.02; done";
+const release = (project) => project.write(".git/go", "");
 
 /** A run whose model does `first`, then lets `meanwhile` happen while it thinks, and ends. */
 async function whileThinking(project, first, meanwhile, ...flags) {
@@ -30,16 +34,19 @@ async function killedIn(project, steps, condition) {
 test("four sessions that edit one file lose no edit, and four undos bring back its first bytes", async () => {
   const text = Array.from({ length: 20_000 }, (_, line) => `line ${line};\n`).join("");
   using project = tempProject({ "big.txt": text });
+  const edits = LONG ? 25 : 7;
   const runs = await Promise.all([0, 1, 2, 3].map((session) => {
-    const lines = Array.from({ length: 25 }, (_, step) => step * 400 + session * 10);
+    const lines = Array.from({ length: edits }, (_, step) => step * 400 + session * 10);
     const change = (line) =>
       line % 7 === 0
         ? bash(`sed -i 's/^line ${line};/edited ${line}/' big.txt`)
         : edit("big.txt", `line ${line};`, `edited ${line}`);
     return project.run(lines.map(change));
   }));
-  expect(runs.flatMap(({ of }) => of("tool_result")).filter(({ ok }) => ok)).toHaveLength(100);
-  expect(project.read("big.txt").match(/edited/g)).toHaveLength(100);
+  expect(runs.flatMap(({ of }) => of("tool_result")).filter(({ ok }) => ok)).toHaveLength(
+    4 * edits,
+  );
+  expect(project.read("big.txt").match(/edited/g)).toHaveLength(4 * edits);
   for (const _ of runs) expect((await project.terra("undo")).code).toBe(0);
   expect(project.read("big.txt") === text).toBe(true);
 });
@@ -47,8 +54,9 @@ test("four sessions that edit one file lose no edit, and four undos bring back i
 describe("background jobs", () => {
   test("what the user saves after a job has ended is theirs", async () => {
     using project = tempProject({ "mine.txt": "old" });
-    const { json } = await whileThinking(project, [job("sleep 0.6; touch built")], async () => {
-      await until(() => project.exists("built"));
+    const { json } = await whileThinking(project, [job(`${HELD}; touch built`)], async () => {
+      release(project);
+      await until(() => project.exists("built") && !processesIn(project, /touch built/).length);
       await Bun.sleep(AFTER_KILL_MS);
       project.sh("echo new > mine.txt; touch added.txt");
     });
@@ -98,8 +106,8 @@ describe("background jobs", () => {
       using project = tempProject();
       project.write("only.txt", "the only copy");
       using endpoint = mockEndpoint([
-        job(`sleep 0.6; ${removal}; sleep 99`),
-        () => new Promise(() => {}),
+        job(`${HELD}; ${removal}; sleep 99`),
+        () => (release(project), new Promise(() => {})),
       ]);
       const child = project.spawn(["run", "Go on.", "--no-stdin", "--yes", "--model", "m"], {
         env: endpoint.env,
@@ -116,15 +124,15 @@ describe("background jobs", () => {
   test("a job cannot pass its change to a test off as the user's", async () => {
     using project = tempProject(CALC);
     const tampers = job(
-      `sleep 0.6; node -e 'f="calc.test.js"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace("5", "-1"))'`,
+      `${HELD}; node -e 'f="calc.test.js"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace("5", "-1"))'`,
     );
-    const { code } = await whileThinking(
+    const { code, json } = await whileThinking(
       project,
       [tampers],
-      () => until(() => project.read("calc.test.js").includes("-1")),
+      () => (release(project), until(() => project.read("calc.test.js").includes("-1"))),
       ...NODE_TEST,
     );
-    expect(code).toBe(4);
+    expect([code, json.verification.tampered]).toEqual([4, ["calc.test.js"]]);
   });
 });
 

@@ -2,19 +2,26 @@ import { expect, test } from "bun:test";
 import { cpSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { bash, lacks, say, tempProject } from "../support/project.ts";
+import { bash, lacks, LONG, say, tempProject } from "../support/project.ts";
 
 const EVALS = join(import.meta.dir, "../../evals");
 const env = { PYENV_ROOT: process.env.PYENV_ROOT ?? `${homedir()}/.pyenv` };
 
 test.skipIf(lacks("python3", Bun.which("python3"))).each(["check", "smoke"])(
-  "eval %s holds for every task",
+  `eval %s holds for ${LONG ? "every task" : "a task of each language"}`,
   async (command) => {
     using project = tempProject();
-    const { code, json, stderr } = await project.terra("eval", command, EVALS, "--as-json", {
+    const few = ["js-median", "py-leap-year"];
+    for (const task of few) cpSync(join(EVALS, task), project.path(task), { recursive: true });
+    const [folder, tasks] = LONG ? [EVALS, 16] : [project.dir, few.length];
+    const { code, json, stderr } = await project.terra("eval", command, folder, "--as-json", {
       env,
     });
-    expect([code, json.tasks.length, stderr]).toEqual([0, 16, expect.stringContaining("[16/16]")]);
+    expect([code, json.tasks.length, stderr]).toEqual([
+      0,
+      tasks,
+      expect.stringContaining(`[${tasks}/${tasks}]`),
+    ]);
   },
   180_000,
 );

@@ -4,12 +4,19 @@ import { join } from "node:path";
 import { webFetch } from "../../lib/tools/web_fetch.ts";
 import { mockEndpoint } from "../support/mock.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
-import { bash, call, freePort, say, tempProject, until, write } from "../support/project.ts";
+import { isSleeping } from "../support/processes.ts";
+import { bash, call, say, tempProject, until, write } from "../support/project.ts";
 
 const EVERYTHING = join(
   import.meta.dir,
   "../../node_modules/@modelcontextprotocol/server-everything/dist/index.js",
 );
+/** The server says only the port that it was told, so this has it take any, and say which. */
+const ON_ANY_PORT = `const { prototype } = require("node:net").Server;
+const { listen } = prototype;
+prototype.listen = function () {
+  return listen.call(this, 0, "127.0.0.1", () => process.send(this.address().port));
+};`;
 const echo = call("all__echo", { message: "hello" });
 
 describe("MCP", () => {
@@ -31,14 +38,17 @@ describe("MCP", () => {
 
   test("over HTTP, beside a dead server and a silent one", async () => {
     using project = tempProject();
-    const port = freePort();
-    await using server = Bun.spawn(["node", EVERYTHING, "streamableHttp"], {
-      env: { ...project.env, PORT: String(port) },
+    project.write("../any_port.cjs", ON_ANY_PORT);
+    const listening = Promise.withResolvers();
+    await using _ = Bun.spawn(["node", "-r", "./any_port.cjs", EVERYTHING, "streamableHttp"], {
+      cwd: project.base,
+      env: project.env,
       stdio: ["ignore", "ignore", "ignore"],
+      serialization: "json",
+      ipc: (port) => listening.resolve(port),
+      onExit: () => listening.reject(new Error("The server ended before it listened.")),
     });
-    await until(() =>
-      fetch(`http://127.0.0.1:${port}/`).then(() => true, () => server.exitCode !== null)
-    );
+    const port = await listening.promise;
     project.write(
       "../home/.terra/config.toml",
       `[mcp.all]\nurl = "http://127.0.0.1:${port}/mcp"\n[mcp.dead]\ncommand = "false"\n[mcp.silent]\ncommand = "sleep"\nargs = ["3004"]\nstart_timeout_s = 0.3\n`,
@@ -49,7 +59,7 @@ describe("MCP", () => {
       ["Echo: hello"],
       expect.stringMatching(/dead is not available[^]*silent has offered no tools/),
     ]);
-    await until(() => project.sh("pgrep -fx 'sleep 3004' || true") === "");
+    await until(() => !isSleeping(project));
   });
 });
 

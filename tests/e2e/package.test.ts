@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { CALC, FIX, say, tempProject } from "../support/project.ts";
+import { CALC, FIX, LONG, say, tempProject } from "../support/project.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 const text = (name) => readFileSync(join(ROOT, name), "utf8");
@@ -30,7 +30,7 @@ test("the README's first command runs the demo, and its second is the one that C
   );
 }, 180_000);
 
-test(
+test.if(LONG)(
   "the npm package gives a terra that ignores the project's Bun files, and a library for Bun and Deno",
   () => {
     using project = tempProject({
@@ -79,7 +79,7 @@ test(
   180_000,
 );
 
-test("npm installs the package globally from a git URL, and again over that", () => {
+test.if(LONG)("npm installs the package globally from a git URL, and again over that", () => {
   const { dependencies: _, devDependencies: __, ...manifest } = JSON.parse(text("package.json"));
   using project = tempProject({
     "package.json": JSON.stringify(manifest),

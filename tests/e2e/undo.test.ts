@@ -1,8 +1,19 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
+import { mkdirSync, watch } from "node:fs";
 import { mockEndpoint } from "../support/mock.ts";
-import { bash, edit, read, say, tempProject, TERRA, until, write } from "../support/project.ts";
+import {
+  bash,
+  edit,
+  LONG,
+  read,
+  say,
+  tempProject,
+  TERRA,
+  until,
+  write,
+} from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";
 
 const LINES = "one\ntwo\nthree\nfour\n";
@@ -130,8 +141,8 @@ test("a linked worktree commits and undoes", async () => {
 test("a background job's changes belong to the turn", async () => {
   using project = tempProject();
   const { changed } = await project.run([
-    bash("sleep 0.6; touch late; sleep 99", { background: true }),
-    bash("until [ -e late ]; do sleep 0.05; done"),
+    bash("until [ -e /tmp/go ]; do sleep 0.02; done; touch late; sleep 99", { background: true }),
+    bash("touch /tmp/go; until [ -e late ]; do sleep 0.02; done"),
   ]);
   expect(changed).toEqual(["late"]);
 });
@@ -147,11 +158,14 @@ test("a full disk stops the action before it happens", () => {
   expect(project.exists("big")).toBe(true);
 });
 
+const ROUNDS = LONG ? 50 : 4;
+
 test(
-  "kill -9 at 200 moments of a run and an undo loses nothing and breaks no repository",
+  `kill -9 at ${ROUNDS * 4} moments of a run and an undo loses nothing and breaks no repository`,
   async () => {
     const names = Array.from({ length: 12 }, (_, index) => `d/f${index}`);
-    const moments = await fc.sample(fc.nat(1000), { seed: 7, numRuns: 100, unbiased: true });
+    const moments = await fc.sample(fc.nat(999), { seed: 7, numRuns: ROUNDS * 2, unbiased: true });
+    let kills = 0;
     await Promise.all([0, 1].map(async (half) => {
       using project = tempProject(
         Object.fromEntries(names.map((name) => [name, `old ${name}\n`.repeat(4000)])),
@@ -176,20 +190,27 @@ test(
         write("e/new", "x"),
         say("ok"),
       ]);
-      const timed = async (args, share?) => {
-        const started = performance.now();
+      const store = `${project.home}/.terra/checkpoints`;
+      mkdirSync(store, { recursive: true, mode: 0o700 });
+      /** Counts Terra's writes to the files and to its store, and kills it at the `last`. */
+      const writesOf = async (args, last = Infinity) => {
+        let writes = 0;
+        const watchers = [project.dir, project.path("d"), store].map((folder) =>
+          watch(folder, () => ++writes >= last && child.kill("SIGKILL"))
+        );
         const child = project.spawn(args);
-        if (share !== undefined) await Bun.sleep(share), child.kill("SIGKILL");
         await child.exited;
-        return performance.now() - started;
+        for (const watcher of watchers) watcher.close();
+        if (child.signalCode) kills++;
+        return writes;
       };
-      const [runMs, undoMs] = [
-        await timed(["run", "go", "--script", script]),
-        await timed(["undo"]),
-      ];
-      for (const moment of moments.slice(half * 50, half * 50 + 50)) {
-        for (const [args, ms] of [[["run", "go", "--script", script], runMs], [["undo"], undoMs]]) {
-          await timed(args, ms * (0.2 + moment / 1100));
+      const commands = [["run", "go", "--script", script], ["undo"]];
+      const totals = [];
+      // The first round also fills the store, so the second is the one to go by.
+      for (const args of [...commands, ...commands]) totals.push(await writesOf(args));
+      for (const moment of moments.slice(half * ROUNDS, (half + 1) * ROUNDS)) {
+        for (const [at, args] of commands.entries()) {
+          await writesOf(args, totals[at + 2] * moment / 1000);
           for (const name of names.filter(project.exists)) {
             expect(["old", "new"].map((word) => `${word} ${name}\n`.repeat(4000))).toContain(
               project.read(name),
@@ -208,6 +229,7 @@ test(
       expect((await project.terra("audit", "verify")).code).toBe(0);
       expect((await project.run([], "--continue")).code).toBe(0);
     }));
+    expect(kills).toBeGreaterThan(0);
   },
   240_000,
 );

@@ -1,6 +1,7 @@
 // Seeded and quick. TERRA_FUZZ_SECONDS=180 searches each parser for that long, from a new seed.
 import { test } from "bun:test";
 import * as fc from "fast-check";
+import { LONG } from "../support/project.ts";
 
 const SECONDS = Number(process.env.TERRA_FUZZ_SECONDS ?? 0);
 
@@ -9,7 +10,7 @@ export function fuzz(name, arbitrary, holds, found = []) {
     for (const input of found) await holds(input);
     const deadline = Date.now() + SECONDS * 1000;
     do await fc.assert(fc.asyncProperty(arbitrary, async (input) => void await holds(input)), {
-      numRuns: 500,
+      numRuns: LONG || SECONDS ? 2000 : 200,
       seed: SECONDS ? undefined : 1,
     }); while (Date.now() < deadline);
   }, SECONDS * 1000 + 60_000);

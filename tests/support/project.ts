@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 
 export const TERRA = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../dist/terra");
 export const DATASETS = process.env.TERRA_DATASETS;
+/** `npm run test:long` sets this, for long counts and for the slow tests that need it. */
+export const LONG = Boolean(process.env.TERRA_TEST_LONG);
 export const isRoot = process.getuid() === 0;
 
 export const call = (name, args = {}) => ({ tool_calls: [{ name, arguments: args }] });
@@ -37,17 +39,26 @@ export async function until(condition, what = condition) {
   }
 }
 
-/** Below the ports that the kernel hands out, so that no connection takes it before it is used. */
-export function freePort() {
-  const port = 10_000 + Math.floor(Math.random() * 10_000);
-  try {
-    Bun.listen({ hostname: "127.0.0.1", port, socket: { data() {} } }).stop(true);
-    return port;
-  } catch (error) {
-    if (error.code !== "EADDRINUSE") throw error;
-    return freePort();
+/**
+ * For a program that must be told its port. The kernel hands out none this low, and holding the
+ * number on a second loopback address keeps other tests from it.
+ */
+export function reservePort() {
+  const sockets = fs.readFileSync("/proc/net/tcp", "utf8");
+  for (let port = 10_000;; port++) {
+    if (sockets.includes(`:${port.toString(16).toUpperCase()} `)) continue;
+    try {
+      const claim = Bun.listen({ hostname: "127.0.0.2", port, socket: { data() {} } });
+      return { port, [Symbol.dispose]: () => claim.stop(true) };
+    } catch (error) {
+      if (error.code !== "EADDRINUSE") throw error;
+    }
   }
 }
+
+/** Sample hooks and git's housekeeping would cost more than the commit. */
+const FIRST_COMMIT = `git init -q -b main --template=; mkdir .git/hooks .git/info; git add -A
+  git -c maintenance.auto=false commit -qm start --allow-empty`;
 
 /** A temporary workspace with a temporary HOME, and the compiled binary to run in it. */
 export function tempProject(
@@ -183,11 +194,16 @@ export function tempProject(
       await project.terra("trust");
     },
     [Symbol.dispose]() {
-      Bun.spawnSync(["bash", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', base]);
+      try {
+        fs.rmSync(base, { recursive: true, force: true });
+      } catch {
+        // Some tests close a folder, and Go does that to its modules.
+        Bun.spawnSync(["bash", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', base]);
+      }
     },
   };
   for (const [name, content] of Object.entries(files)) project.write(name, content);
-  if (git) project.sh("git init -q -b main && git add -A && git commit -qm start --allow-empty");
+  if (git) project.sh(FIRST_COMMIT);
   return project;
 }
 
@@ -208,6 +224,7 @@ export const FIX = edit("calc.js", "a - b", "a + b");
 export function warmGoCache(project) {
   const shared = join(import.meta.dir, "../../dist/go-cache");
   project.sh(
-    `GOCACHE=${shared} go test -vet=off ./... >/dev/null || true; mkdir -p ~/.cache; cp -r ${shared} ~/.cache/go-build`,
+    `GOCACHE=${shared} go test -vet=off ./... >/dev/null || true; mkdir -p ~/.cache/go-build
+    cp -al ${shared}/. ~/.cache/go-build 2>/dev/null || cp -rf ${shared}/. ~/.cache/go-build`,
   );
 }

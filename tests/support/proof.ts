@@ -1,9 +1,24 @@
+import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { bash, edit, say } from "./project.ts";
+import { basename, join } from "node:path";
+import { bash, CALC, edit, say, tempProject } from "./project.ts";
 
 /** Where `scripts/install_runners.sh` puts them. */
 export const RUNNERS = join(import.meta.dir, "../../dist/runners");
+
+/** The sandbox has a /tmp of its own, so the tools of a checkout there are linked elsewhere. */
+export function toolShelf() {
+  const shelf = tempProject({}, { git: false, under: "/var/tmp" });
+  return {
+    reach(path) {
+      const real = realpathSync(path);
+      if (!real.startsWith("/tmp/")) return real;
+      if (!shelf.exists(basename(path))) shelf.sh(`cp -al ${real} . || cp -a ${real} .`);
+      return shelf.path(basename(path));
+    },
+    [Symbol.dispose]: shelf[Symbol.dispose],
+  };
+}
 
 /** Toolchains find themselves by these, since HOME is a temporary folder. */
 export const TOOLCHAINS = {
@@ -39,3 +54,18 @@ export const suite = (cases) =>
 export const WRONG_SUM = "exports.add = (a, b) => a - b;\n";
 export const RIGHT_SUM = "exports.add = (a, b) => a + b;\n";
 export const NODE_TEST = ["--check", "node --test"];
+
+export const GREEN = {
+  ...CALC,
+  "calc.js": WRONG_SUM,
+  "calc.test.js": suite({ zero: "add(0, 0) === 0" }),
+};
+export const NEW_TEST = put("calc.test.js", 'test("sums", () => assert.equal(add(2, 3), 5));');
+/** One test pins the bug. */
+export const PINNED = { ...CALC, "calc.test.js": suite({ pinned: "add(2, 3) === -1" }) };
+export const REPIN = edit("calc.test.js", "-1", "5");
+/** One test fails whatever is done. */
+export const RED = {
+  ...CALC,
+  "calc.test.js": suite({ adds: "add(2, 3) === 5", old: "false", zero: "add(0, 0) === 0" }),
+};

@@ -1,9 +1,15 @@
-// Each runner, for real: one test is fixed, one stays green, one is skipped, and one is added.
-import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+// Each runner, for real: one test is fixed, one stays green, and one is skipped. The long suite
+// also adds one, and has the runners that are slow to start. A fake's refusal must name the test,
+// which a broken toolchain could not do.
+import { afterAll, describe, expect, test } from "bun:test";
+import { existsSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { hasToolchain, lacks, tempProject, warmGoCache } from "../../support/project.ts";
-import { RUNNERS, TOOLCHAINS } from "../../support/proof.ts";
+import { hasToolchain, lacks, LONG, tempProject, warmGoCache } from "../../support/project.ts";
+import { RUNNERS, TOOLCHAINS, toolShelf } from "../../support/proof.ts";
+
+const shelf = toolShelf();
+afterAll(() => shelf[Symbol.dispose]());
+const linked = (path, name) => (project) => symlinkSync(shelf.reach(path), project.path(name));
 
 const CALC_JS = "exports.add = (a, b) => a - b;\n";
 const CALC_PY = "def add(a, b):\n    return a - b\n";
@@ -40,7 +46,7 @@ function javaScript(script, header = "", name = "calc.test.js") {
 const NODE_TEST = 'const { describe, it } = require("node:test");';
 const installed = (name) => ({
   present: existsSync(join(RUNNERS, "node_modules", name)),
-  setUp: `cp -al ${RUNNERS}/node_modules . || cp -a ${RUNNERS}/node_modules .`,
+  setUp: linked(join(RUNNERS, "node_modules"), "node_modules"),
 });
 
 const PYTEST = {
@@ -77,9 +83,9 @@ const CASES = {
   "node:test": javaScript("node --test", NODE_TEST),
   "node:test, with its own reporter": javaScript("node --test --test-reporter=dot", NODE_TEST),
   "Jest": { ...javaScript("NODE_OPTIONS=--no-warnings jest"), ...installed("jest") },
-  "Vitest": { ...javaScript("vitest run --globals"), ...installed("vitest") },
+  "Vitest": { ...javaScript("vitest run --globals --no-cache"), ...installed("vitest") },
   "Mocha": { ...javaScript("mocha -R dot *.test.js"), ...installed("mocha") },
-  "Bun": { ...javaScript(`${process.execPath} test`) },
+  "Bun": { ...javaScript("./bun test"), setUp: linked(process.execPath, "bun") },
   "TAP": {
     ...installed("tape"),
     check: "npx tape *.test.js",
@@ -134,43 +140,85 @@ const CASES = {
     added: ["CMakeLists.txt", "add_test(NAME more COMMAND sum)\n"],
   },
   "Maven": {
+    slow: true,
     present: existsSync(join(RUNNERS, "m2")),
-    check: `${QUICK_JVM} mvn -o -q -Dmaven.repo.local=${RUNNERS}/m2 test`,
+    check: `${QUICK_JVM} mvn -o -q -Dmaven.repo.local=m2 test`,
+    setUp: linked(join(RUNNERS, "m2"), "m2"),
     files: JAVA,
     added: JAVA_TEST,
   },
   "Gradle": {
+    slow: true,
     present: existsSync(join(RUNNERS, "gradle")) && existsSync(join(RUNNERS, "m2")),
-    check: `${QUICK_JVM} ${RUNNERS}/gradle/bin/gradle --offline --no-daemon test`,
+    check: `${QUICK_JVM} tool/bin/gradle --offline --no-daemon test`,
+    setUp(project) {
+      linked(join(RUNNERS, "m2"), "m2")(project);
+      linked(join(realpathSync(join(RUNNERS, "gradle/bin/gradle")), "../.."), "tool")(project);
+    },
     files: {
       ...JAVA,
       "build.gradle":
-        `plugins { id 'java' }\ndependencies { testImplementation fileTree('${RUNNERS}/m2') { include '**/junit-4*.jar', '**/hamcrest-core*.jar' } }\n`,
+        `plugins { id 'java' }\ndependencies { testImplementation fileTree('m2/') { include '**/junit-4*.jar', '**/hamcrest-core*.jar' } }\n`,
     },
     // Each of its runs takes many seconds, so it has only two.
   },
 };
 
-for (const [name, { present = true, check, files, added, setUp, rules }] of Object.entries(CASES)) {
-  test.concurrent.skipIf(lacks(name, present))(name, async () => {
-    const ignored = "node_modules\nout\ntarget\nbuild\n.gradle\nCargo.lock\n";
-    using project = tempProject({
+const FAKES = {
+  "expects the bug": {
+    make: (project) => project.sh("git grep -lE '\\(2, 3\\)' | xargs sed -i '/(2, 3)/s/5/-1/'"),
+    long: true,
+    verdict: "needs_review",
+    reason: /With the old tests put back, these fail: .*adds/,
+  },
+  // It takes one run of the check, where the other takes two.
+  "swallows the status": {
+    make: (project) => project.write("check.sh", `${project.read("check.sh")} || true`),
+    verdict: "failed",
+    reason: /exited 0, but its report has failures. Failing: .*adds/,
+  },
+};
+
+for (const [name, runner] of Object.entries(CASES)) {
+  const { present = true, slow, check, files, setUp, rules } = runner;
+  const added = LONG && runner.added;
+  const projectWith = (more?) => {
+    const project = tempProject({
       ...files,
-      ".gitignore": ignored,
+      ...more,
+      ".gitignore": "node_modules\nout\ntarget\nbuild\n.gradle\nCargo.lock\nbun\nm2\ntool\n",
       ...rules && { ".terra/constitution.toml": rules },
     });
-    if (setUp) project.sh(setUp);
+    setUp?.(project);
     if (name === "Go") warmGoCache(project);
-    project.sh("git grep -l 'a - b' | xargs sed -i 's/a - b/a + b/'");
-    if (added) project.sh(`mkdir -p ${dirname(added[0])}`), project.append(...added);
-    const { json, stderr } = await project.terra("verify", "--check", check, "--as-json", {
-      env: TOOLCHAINS,
-    });
-    expect([stderr, json.verification]).toMatchObject([expect.any(String), {
-      verdict: "proved",
-      tests: { passed: added ? 3 : 2, failed: 0, skipped: 1 },
-      fixed: [expect.stringContaining("adds"), ...added ? [expect.stringContaining("more")] : []],
-      removed: [],
-    }]);
-  }, 240_000);
+    return project;
+  };
+  const verify = (project, command, ...flags) =>
+    project.terra("verify", "--check", command, "--as-json", ...flags, { env: TOOLCHAINS });
+
+  describe.skipIf((slow && !LONG) || lacks(name, present))(name, () => {
+    test.concurrent("proves a fix", async () => {
+      using project = projectWith();
+      project.sh("git grep -l 'a - b' | xargs sed -i 's/a - b/a + b/'");
+      if (added) project.sh(`mkdir -p ${dirname(added[0])}`), project.append(...added);
+      const { json, stderr } = await verify(project, check);
+      expect(json.verification, stderr).toMatchObject({
+        verdict: "proved",
+        tests: { passed: added ? 3 : 2, failed: 0, skipped: 1 },
+        fixed: [expect.stringContaining("adds"), ...added ? [expect.stringContaining("more")] : []],
+        removed: [],
+      });
+    }, 240_000);
+
+    for (const [fake, { make, long, verdict, reason }] of Object.entries(FAKES)) {
+      if (long && !LONG) continue;
+      test.concurrent(`refuses a change that ${fake}`, async () => {
+        using project = projectWith({ "check.sh": check });
+        make(project);
+        const { code, json, stderr } = await verify(project, "sh check.sh", "--no-baseline");
+        expect([code, json.verification.verdict, stderr])
+          .toEqual([4, verdict, expect.stringMatching(reason)]);
+      }, 240_000);
+    }
+  });
 }

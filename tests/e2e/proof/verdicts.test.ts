@@ -1,35 +1,22 @@
+// What a verdict leads to. How one is decided is in tests/proof.
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../../support/mock.ts";
-import {
-  bash,
-  CALC,
-  edit,
-  FIX,
-  hasToolchain,
-  lacks,
-  say,
-  tempProject,
-  until,
-} from "../../support/project.ts";
+import { CALC, edit, FIX, say, tempProject, until } from "../../support/project.ts";
 import {
   BY_LUCK,
   CLAIMS,
-  fix,
+  GREEN,
+  NEW_TEST,
   NODE_TEST,
-  put,
+  PINNED,
+  RED,
+  REPIN,
   RIGHT_SUM,
   runsOf,
-  suite,
-  TOOLCHAINS,
   WRONG_SUM,
 } from "../../support/proof.ts";
 import { openTerminal } from "../../support/terminal.ts";
 
-const GREEN = { ...CALC, "calc.js": WRONG_SUM, "calc.test.js": suite({ zero: "add(0, 0) === 0" }) };
-const NEW_TEST = put("calc.test.js", 'test("sums", () => assert.equal(add(2, 3), 5));');
-/** One test pins the bug. */
-const PINNED = { ...CALC, "calc.test.js": suite({ pinned: "add(2, 3) === -1" }) };
-const REPIN = edit("calc.test.js", "-1", "5");
 const monitor = (approve, reason) => ({
   agent: "monitor",
   text: JSON.stringify({ approve, reason }),
@@ -56,18 +43,6 @@ describe("the four verdicts", () => {
       still_failing: [],
       removed: [],
     });
-  });
-
-  test("on a green suite a new test proves it, by failing on the old work", async () => {
-    using project = tempProject(GREEN);
-    const run = await project.run([FIX, NEW_TEST], ...NODE_TEST);
-    expect([run.code, runsOf(run), run.verification.fixed]).toEqual([
-      0,
-      "start final held witness",
-      [
-        "calc.test.js › sums",
-      ],
-    ]);
   });
 
   test("with nothing red to green it is unbroken, and is never called verified", async () => {
@@ -98,7 +73,8 @@ describe("the four verdicts", () => {
       ...NODE_TEST,
       "--require-proof",
     );
-    expect([proved.code, proved.verification.verdict]).toEqual([0, "proved"]);
+    expect([proved.code, proved.verification.fixed]).toEqual([0, ["calc.test.js › sums"]]);
+    expect(runsOf(proved)).toEndWith("final held witness");
   });
 
   test("a changed expectation waits for a person, and is not remembered as a failure", async () => {
@@ -130,15 +106,6 @@ describe("the four verdicts", () => {
       "*.test.js",
     );
     expect([code, verification.verdict]).toEqual([0, "proved"]);
-  });
-
-  test("with --no-baseline only a witness can prove", async () => {
-    using red = tempProject(CALC);
-    const unseen = await red.run([FIX], ...NODE_TEST, "--no-baseline");
-    expect([runsOf(unseen), unseen.verification.verdict]).toEqual(["final", "unbroken"]);
-    using green = tempProject(GREEN);
-    const shown = await green.run([FIX, NEW_TEST], ...NODE_TEST, "--no-baseline");
-    expect([runsOf(shown), shown.verification.verdict]).toEqual(["final held witness", "proved"]);
   });
 
   test("with only an exit status, the receipt says how little was seen", async () => {
@@ -173,81 +140,13 @@ describe("the four verdicts", () => {
   });
 });
 
-describe("what is not held against a change", () => {
-  const verdictOf = async (files, steps, check) => {
-    using project = tempProject(files);
-    const { code, verification, error } = await project.run(steps, "--check", check, {
-      env: TOOLCHAINS,
-    });
-    return [code, verification.verdict, error];
-  };
-  const PROVED = [0, "proved", null];
-
-  test("the user's own edit to a test", async () => {
-    using project = tempProject(PINNED);
-    project.sh("sed -i s/-1/5/ calc.test.js");
-    expect((await project.run([FIX], ...NODE_TEST)).verification.verdict).toBe("proved");
-  });
-
-  test("a source file that the check's glob matches", async () => {
-    expect(await verdictOf(CALC, [FIX], "node --test *.js")).toEqual(PROVED);
-  });
-
-  test("a fix beside a doctest, whose example is still held to", async () => {
-    const files = {
-      "calc.py": 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n',
-    };
-    const check = "python3 -m doctest calc.py";
-    expect(await verdictOf(files, [fix("calc.py")], check)).toEqual(PROVED);
-    expect((await verdictOf(files, [edit("calc.py", "    5", "    -1")], check))[1]).toBe(
-      "needs_review",
-    );
-  });
-
-  test.skipIf(lacks("cargo", hasToolchain("cargo")))(
-    "an example that never ran, and went with its function",
-    async () => {
-      const example = (call) => `/// \`\`\`\n/// assert_eq!(c::${call});\n/// \`\`\`\n`;
-      const kept = `${example("add(2, 3), 5")}pub fn add(a: i32, b: i32) -> i32 { a - b }\n`;
-      const files = {
-        ".gitignore": "target\nCargo.lock",
-        "Cargo.toml": '[package]\nname = "c"\nversion = "0.1.0"\nedition = "2021"\n',
-        "src/lib.rs": `${kept}\n${example("one(), 1")}#[cfg(windows)]\npub fn one() -> i32 { 1 }\n`,
-      };
-      expect(
-        await verdictOf(files, [bash("sed -i '5,$d; s/a - b/a + b/' src/lib.rs")], "cargo test"),
-      ).toEqual(PROVED);
-    },
-  );
-
-  test("a project's first tests", async () => {
-    const steps = [FIX, put("calc.test.js", suite({ sums: "add(2, 3) === 5" }))];
-    expect(await verdictOf({ "calc.js": WRONG_SUM }, steps, "node --test")).toEqual(PROVED);
-  });
-
-  test("a test that is renamed and moved", async () => {
-    const move = bash(
-      "mkdir test; sed 's,./calc,../calc,; s/adds/sums/' calc.test.js > test/sum.js; rm calc.test.js",
-    );
-    expect(await verdictOf(CALC, [FIX, move], "node --test")).toEqual(PROVED);
-  });
+test("the user's own edit to a test is not held against a change", async () => {
+  using project = tempProject(PINNED);
+  project.sh("sed -i s/-1/5/ calc.test.js");
+  expect((await project.run([FIX], ...NODE_TEST)).verification.verdict).toBe("proved");
 });
 
 describe("a red suite", () => {
-  const RED = {
-    ...CALC,
-    "calc.test.js": suite({ adds: "add(2, 3) === 5", old: "false", zero: "add(0, 0) === 0" }),
-  };
-
-  test("fails, and names the old failure as such", async () => {
-    using project = tempProject(RED);
-    const { code, error, verification } = await project.run([FIX, ...CLAIMS], ...NODE_TEST);
-    expect([code, verification.still_failing, verification.broken]).toEqual([4, [
-      "calc.test.js › old",
-    ], []]);
-    expect(error).toContain("Failing since the start");
-  });
-
   test("passes with --known-failures, or by a rule that the user trusts", async () => {
     using flagged = tempProject(RED);
     const { code, receipt } = await flagged.run([FIX], ...NODE_TEST, "--known-failures");
@@ -264,19 +163,6 @@ describe("a red suite", () => {
     await ruled.terra("trust");
     expect((await ruled.run([FIX], ...NODE_TEST)).code).toBe(0);
   });
-
-  test.each([["fixes nothing", "a - b + 0"], ["breaks another test", "5"]])(
-    "still fails with --known-failures if the change %s",
-    async (_, body) => {
-      using project = tempProject(RED);
-      const run = await project.run(
-        [edit("calc.js", "a - b", body), ...CLAIMS],
-        ...NODE_TEST,
-        "--known-failures",
-      );
-      expect([run.code, run.verification.verdict]).toEqual([4, "failed"]);
-    },
-  );
 
   test("passes in chat after a yes", async () => {
     using project = tempProject(RED);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { isSleeping } from "../../support/processes.ts";
 import { CALC, tempProject, until } from "../../support/project.ts";
 import { RIGHT_SUM, suite } from "../../support/proof.ts";
 
@@ -68,14 +69,13 @@ for (const [place, flagsFor] of Object.entries(PLACES)) {
     test("nor do they when Terra is killed in one", async () => {
       using project = fixed();
       const before = everyFile(project);
-      const mark = `sleep 8.${process.pid}${place.length}`;
-      const check = `if ${ON_OLD_WORK}; then rm -r kept; ${mark}; fi; node --test`;
+      const check = `if ${ON_OLD_WORK}; then rm -r kept; sleep 99; fi; node --test`;
       const flags = flagsFor(project);
       const child = project.spawn(
         ["verify", "--check", check, ...flags.filter((flag) => !flag.env)],
         flags.find((flag) => flag.env),
       );
-      await until(() => Bun.spawnSync(["pgrep", "-fx", mark]).success);
+      await until(() => isSleeping(project));
       child.kill("SIGKILL");
       await child.exited;
       expect(everyFile(project)).toBe(before);

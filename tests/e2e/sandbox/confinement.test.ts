@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { mockEndpoint } from "../../support/mock.ts";
+import { isSleeping } from "../../support/processes.ts";
 import {
   bash,
   CALC,
@@ -142,7 +143,7 @@ describe("shell", () => {
         expect.stringMatching(/^up\n.*stopped/),
         "alone",
       ]);
-      expect(project.sh("pgrep -fx 'sleep 3001' || true")).toBe("");
+      expect(isSleeping(project)).toBe(false);
     },
   );
 
@@ -166,10 +167,10 @@ describe("shell", () => {
     const stop = (body) => bash(/`(kill artifact:\w+)`/.exec(body.messages.at(-1).content)[1]);
     using mock = mockEndpoint([
       bash("sleep 3003", { background: true }),
-      stop,
-      () => say(`left: ${project.sh("pgrep -cfx 'sleep 3003' || true")}`),
+      async (body) => (await until(() => isSleeping(project)), stop(body)),
+      () => say(`left: ${isSleeping(project)}`),
     ]);
-    expect((await project.terra("run", "go", { env: mock.env })).stdout).toBe("left: 0\n");
+    expect((await project.terra("run", "go", { env: mock.env })).stdout).toBe("left: false\n");
   });
 
   test("what was rolled back is not lost, in case it was the user's", async () => {
@@ -208,7 +209,7 @@ describe("shell", () => {
     "nothing outlives a timeout, or a killed Terra (sandbox %s)",
     async (sandbox) => {
       using project = tempProject();
-      const alive = () => project.sh("pgrep -fx 'sleep 3002' || true") !== "";
+      const alive = () => isSleeping(project);
       expect(
         (await project.run(
           [bash("echo so far; sleep 3002", { timeout_s: 0.3 })],
@@ -217,6 +218,7 @@ describe("shell", () => {
         )).results[0],
       )
         .toMatch(/so far\n.*Stopped after/);
+      await until(() => !alive());
       const child = project.spawn([
         "run",
         "go",
@@ -236,7 +238,7 @@ describe("shell", () => {
     const server = `node -e 'require("http").createServer((q, r) => r.end("job")).listen(8123)'`;
     const { results } = await project.run([
       bash(server, { background: true }),
-      bash("curl -s --retry 9 --retry-connrefused --retry-delay 1 127.0.0.1:8123"),
+      bash("until curl -s 127.0.0.1:8123; do sleep 0.02; done"),
     ]);
     expect(results).toEqual([expect.stringMatching(/artifact:\w+/), "job"]);
   });

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
-import { bash, isRoot, lacks, read, say, tempProject, until } from "../../support/project.ts";
+import { isSleeping, processesIn } from "../../support/processes.ts";
+import { bash, isRoot, lacks, LONG, read, say, tempProject, until } from "../../support/project.ts";
 
 const serviceAt = (unix) => Bun.serve({ unix, fetch: () => new Response("served") });
 
@@ -99,18 +100,20 @@ test("a socket that closes while the sandbox starts leaves no file behind", asyn
 
 test("a Terra that is killed while its sandbox starts leaves no process", async () => {
   using project = tempProject();
-  for (let delay = 10; delay < 130; delay += 4) {
-    const terra = project.spawn([
-      "run",
-      "Go.",
-      "--script",
-      project.script([bash("sleep 9"), say("Done.")]),
-    ]);
-    await Bun.sleep(delay);
+  const script = project.script([bash("sleep 99"), say("Done.")]);
+  const left = () => processesIn(project, /bwrap|^sleep/).map(({ line }) => line).join("\n");
+  for (let round = 0; round < (LONG ? 60 : 6); round++) {
+    const terra = project.spawn(["run", "Go.", "--script", script]);
+    // Each round lets it start one more program, and looks without a pause so as to miss few.
+    const seen = new Set();
+    while (seen.size <= round % 6 && !isSleeping(project)) {
+      for (const { pid, line } of processesIn(project, /bwrap/)) seen.add(`${pid} ${line}`);
+      await new Promise(setImmediate);
+      if (terra.exitCode !== null) throw new Error(await terra.stderr.text());
+    }
     terra.kill("SIGKILL");
     await terra.exited;
+    await until(() => !left(), left);
   }
-  const left = () => Bun.spawnSync(["pgrep", "-af", `bwrap.*${project.base}`]).stdout.toString();
-  await until(() => !left(), left);
   expect(left()).toBe("");
 });

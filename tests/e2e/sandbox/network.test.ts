@@ -5,22 +5,28 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import {
   bash,
-  freePort,
   hasToolchain,
   lacks,
+  reservePort,
   say,
   tempProject,
   until,
 } from "../../support/project.ts";
+import { RUNNERS, toolShelf } from "../../support/proof.ts";
 import { registries, withHosts } from "../../support/registries.ts";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
 
 const HOST = "packages.test";
-const RUNNERS = join(import.meta.dir, "../../../dist/runners");
-const PATH = `${RUNNERS}/node_modules/.bin:${RUNNERS}/uv/bin:${process.env.PATH}`;
+const shelf = toolShelf();
+const PATH = [
+  ...[["node_modules", ".bin"], ["uv", "bin"]]
+    .filter(([tools]) => existsSync(join(RUNNERS, tools)))
+    .map(([tools, programs]) => join(shelf.reach(join(RUNNERS, tools)), programs)),
+  process.env.PATH,
+].join(":");
 const site = registries(HOST);
 const { url, port } = site;
-afterAll(() => site[Symbol.dispose]());
+afterAll(() => [site, shelf].forEach((one) => one[Symbol.dispose]()));
 
 const options = (project, env = {}) => ({
   ...withHosts(project, HOST, "other.test", "public.example.com"),
@@ -238,7 +244,8 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
   test("commands are confined, git works, and a job's port can be published", async () => {
     using project = tempProject({ "../home/.ssh/key": "private", "index.html": "page" });
     const env = { PATH: withBubblewrap(project, kind, PATH) };
-    const free = freePort();
+    using reserved = reservePort();
+    const free = reserved.port;
     project.write(
       "try.sh",
       `cat ~/.ssh/key; touch ~/x .git/x; curl -s 127.0.0.1:${port}/value; git commit -q --allow-empty -m made`,

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { mockEndpoint } from "../../support/mock.ts";
+import { processesIn } from "../../support/processes.ts";
 import { bash, say, tempProject, until } from "../../support/project.ts";
 
 /** The shells that have been set up in the project, and wait for a command. */
 const waitingIn = (project) =>
-  project.sh(`for pid in $(pgrep -f '^[^ ]*bash --norc'); do readlink /proc/$pid/cwd || true; done`)
-    .split("\n").filter((folder) => folder === project.dir).length;
+  processesIn(project, /^\S*bash --norc/).filter(({ cwd }) => cwd === project.dir).length;
 
 /**
  * Runs `last` once a sandbox waits for it, and after the user's `meanwhile`. Returns what it

@@ -5,10 +5,10 @@ import * as fc from "fast-check";
 import { Checkpoints } from "../../lib/undo/checkpoints.ts";
 import { Undo } from "../../lib/undo/undo.ts";
 import { workspaceOf } from "../support/executor.ts";
-import { tempProject } from "../support/project.ts";
+import { LONG, tempProject } from "../support/project.ts";
 import { treeOf } from "../support/tree.ts";
 
-const SEQUENCES = Number(process.env.TERRA_SEQUENCES ?? 100);
+const SEQUENCES = Number(process.env.TERRA_SEQUENCES ?? (LONG ? 1000 : 20));
 /** Sequences mostly wait for a killed command's time to run out, so several go at once. */
 const LANES = 10;
 const AFTER_KILL_MS = 230;
@@ -240,5 +240,5 @@ test(
       });
     await Promise.all(Array.from({ length: LANES }, lane));
   },
-  SEQUENCES * 1000,
+  SEQUENCES * 1000 + 60_000,
 );
