@@ -56,7 +56,12 @@ export async function pickProvider(
     return pickProvider(console, repository);
   }
   console.say(
-    `Saved in ${saveProvider(places, { name: preset?.name ?? "", base_url, model, api_key })}.`,
+    `Saved in ${await saveProvider(places, {
+      name: preset?.name ?? "",
+      base_url,
+      model,
+      api_key,
+    })}.`,
   );
   return undefined;
 }

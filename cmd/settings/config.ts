@@ -54,14 +54,21 @@ export function show(flags: CommonFlags): void {
   );
 }
 
-export function set(key: string, value: string, flags: CommonFlags & { project?: boolean }): void {
+export async function set(
+  key: string,
+  value: string,
+  flags: CommonFlags & { project?: boolean },
+): Promise<void> {
   const places = findPlaces(".");
-  const file = setSetting(places, key, value, Boolean(flags.project));
+  const file = await setSetting(places, key, value, Boolean(flags.project));
   report(flags, { key, file }, () => `Set ${key} in ${file}.`);
 }
 
-export function unset(key: string, flags: CommonFlags & { project?: boolean }): void {
+export async function unset(
+  key: string,
+  flags: CommonFlags & { project?: boolean },
+): Promise<void> {
   const places = findPlaces(".");
-  const file = unsetSetting(places, key, Boolean(flags.project));
+  const file = await unsetSetting(places, key, Boolean(flags.project));
   report(flags, { key, file }, () => `Removed ${key} from ${file}.`);
 }

@@ -39,7 +39,7 @@ export async function decide(
       );
     }
     const rule = { match, verdict: "block" as const, reason: clip(withoutTask(entry), 200) };
-    addRule(places, rule);
+    await addRule(places, rule);
     constitution.commands.push(rule);
   }
   await memory.forget(entry);

@@ -164,6 +164,6 @@ test("a file with dotted keys can be changed, and stays so", async () => {
   await project.terra("config", "set", "provider.max_retries", "2");
   await project.terra("config", "unset", "provider.effort");
   expect(project.read("../home/.terra/config.toml")).toBe(
-    'provider.max_retries = 2\nprovider.model = "b"\n',
+    'provider.model = "b"\nprovider.max_retries = 2\n',
   );
 });

@@ -129,8 +129,8 @@ describe("policies", () => {
     },
   );
 
-  test("first_success rolls a failed worker back before the next, and stops the rest", async () => {
-    using project = tempProject({ a: "1" });
+  test("in place, first_success rolls a failed worker back before the next, and stops the rest", async () => {
+    using project = tempProject({ a: "1" }, { git: false });
     const { changed, results } = await project.run([
       delegate(["worker", "worker", "worker"], "first_success"),
       ...as(

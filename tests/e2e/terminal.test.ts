@@ -77,7 +77,7 @@ test("a denied port and a hidden file are offered, and 'project' writes the cons
   await terminal.answer("allow? ", "s");
   await terminal.answer("allow? ", "p");
   await terminal.see("failed with exit 1");
-  expect(project.read(".terra/constitution.toml")).toContain(`ports = [ ${server.port} ]`);
+  expect(project.read(".terra/constitution.toml")).toContain(`ports = [${server.port}]`);
   expect(project.read(".terra/constitution.toml")).toContain("expose = []");
   expect((await project.run([])).of("notice")).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { spyOn } from "bun:test";
 import { createServer } from "node:http";
-import { answer } from "../../cmd/serve/shapes.ts";
+import { answer } from "./mcp_server.mjs";
 
 /**
  * A certified authorisation server, and an MCP server that takes only its tokens. Both are on

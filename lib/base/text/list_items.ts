@@ -21,7 +21,7 @@ const PRIVATE_USE = 0xf0000;
 /** The parser would take `__init__.py` for bold, so it is shown only the marks of blocks. */
 function withInlineMarksHidden(line: string): string {
   const usual = line.replace(/^(\s*)•/, "$1-").replace(/^(\s*\d+)、/, "$1. ");
-  const lead = LEAD.exec(usual)?.[0] ?? "";
+  const lead = LEAD.exec(usual)?.[0].replaceAll("\u00a0", " ") ?? "";
   const hide = (mark: string) => String.fromCodePoint(PRIVATE_USE + mark.charCodeAt(0));
   return lead + usual.slice(lead.length).replace(INLINE_MARKS, hide);
 }
@@ -36,7 +36,8 @@ const childrenOf = (node: MarkdownNode) =>
   typeof node === "string" ? [] : node.props.children ?? [];
 
 function sourceOf(node: MarkdownNode): string {
-  if (typeof node === "string") return node;
+  // Outside a code block, a line break is only where the text was wrapped.
+  if (typeof node === "string") return node === "\n" ? " " : node;
   const inner = childrenOf(node).map(sourceOf).join("");
   const { checked, language = "" } = node.props;
   switch (node.type) {
@@ -49,7 +50,7 @@ function sourceOf(node: MarkdownNode): string {
     case "p":
       return `\n${inner}\n`;
     case "pre":
-      return `\n\`\`\`${language}\n${inner}\`\`\`\n`;
+      return `\n\`\`\`${language}\n${childrenOf(node).join("")}\`\`\`\n`;
     case "li": {
       const box = checked === undefined ? "" : `[${checked ? "x" : " "}] `;
       return `\n- ${box}${inner.trim().replaceAll("\n", "\n  ")}`;
