@@ -5,8 +5,9 @@ cd "$(dirname "$0")/.."
 runners=$PWD/dist/runners
 mkdir -p "$runners"
 
-npm install --prefix "$runners" --loglevel=error --no-audit --no-fund jest@30 vitest@3 vite@6 mocha@11 tape@5 pnpm@10
+npm install --prefix "$runners" --loglevel=error --no-audit --no-fund jest@30 vitest@3 vite@6 mocha@11 tape@5 pnpm@10 ava@6 turbo@2
 [[ -d $runners/uv ]] || python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --target "$runners/uv" uv
+[[ -d $runners/python ]] || python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --target "$runners/python" tox nox
 
 # The sandbox has no network, so Maven's plug-ins are fetched now, by one build of the sample.
 if command -v mvn >/dev/null; then
@@ -16,5 +17,5 @@ if command -v mvn >/dev/null; then
 fi
 
 if command -v micromamba >/dev/null && [[ ! -d $runners/gradle ]]; then
-  micromamba create -q -y -p "$runners/gradle" -c conda-forge gradle >/dev/null
+  micromamba create -q -y -p "$runners/gradle" -c conda-forge gradle cargo-nextest just >/dev/null
 fi

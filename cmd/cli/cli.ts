@@ -14,7 +14,7 @@ export const collect = (value: string, earlier: string[] = []) => [...earlier, v
 
 export const withProofFlags = <Args extends unknown[]>(command: Command<Args>) =>
   command
-    .option("--check <command>", "the command that proves the change")
+    .option("--check <command>", "a command that proves the change (repeatable)", collect)
     .option("--no-baseline", "do not run the check on the old files")
     .option("--allow-test-changes <glob>", "accept changes to these tests (repeatable)", collect)
     .option("--known-failures", "tests that failed at the start may stay, if another is fixed")

@@ -6,7 +6,7 @@ const MOST_REPEATS = 100;
 
 /** The flags that `run` and `verify` share, as commander parses them. */
 export interface ProofFlags {
-  check?: string;
+  check?: string[];
   baseline: boolean;
   allowTestChanges?: string[];
   knownFailures?: boolean;
@@ -17,7 +17,7 @@ export interface ProofFlags {
 
 export function proofOptions(flags: ProofFlags): ProofOptions {
   const { check, baseline, allowTestChanges, knownFailures, requireProof, review } = flags;
-  if (check?.trim() === "") {
+  if (check?.some((command) => !command.trim())) {
     throw invalid("--check is empty, and would always pass. Give it a command.");
   }
   if (knownFailures && !baseline) {
@@ -28,7 +28,15 @@ export function proofOptions(flags: ProofFlags): ProofOptions {
     flags.repeat,
     "--repeat",
   );
-  return { check, baseline, allowTestChanges, knownFailures, requireProof, repeat, review };
+  return {
+    check: check?.length === 1 ? check[0] : check,
+    baseline,
+    allowTestChanges,
+    knownFailures,
+    requireProof,
+    repeat,
+    review,
+  };
 }
 
 /** A flag that asks for a proof makes a task a goal. One that only loosens it does not. */
@@ -41,10 +49,13 @@ export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOption
 
 /** The flag that would let this change through, if there is one. */
 export function adviceOn(
-  { verdict, tampered, broken, still_failing, tests }: Verification,
+  { verdict, tampered, broken, still_failing, tests, test_files }: Verification,
   flags: ProofFlags,
 ): string | undefined {
-  if (tampered.length > 0) return "To accept changed tests, pass --allow-test-changes GLOB.";
+  if (tampered.length > 0 && tampered.every((path) => test_files.includes(path))) {
+    return "To accept changed tests, pass --allow-test-changes GLOB.";
+  }
+  if (tampered.length > 0) return "To accept a file as it is, pass --allow-test-changes GLOB.";
   if (verdict === "unbroken" && flags.requireProof) {
     return "--require-proof needs a test that fails without the change.";
   }

@@ -16,12 +16,25 @@ const verification = z.object({
   passed: z.boolean(),
   baseline_passed: z.boolean().nullable(),
   tampered: texts,
-  verdict: z.enum(["proved", "unbroken", "needs_review", "failed"]).nullish(),
+  verdict: z.enum(["proved", "unbroken", "needs_review", "failed", "unchanged"]).nullish(),
+  reasons: texts.optional(),
+  checks: z.array(
+    z.object({
+      command: z.string(),
+      folder: z.string(),
+      passed: z.boolean(),
+      baseline_passed: z.boolean().nullable(),
+    }),
+  ).optional(),
   tests: z.object({ passed: z.int(), failed: z.int(), skipped: z.int() }).nullish(),
   fixed: texts.optional(),
   broken: texts.optional(),
   still_failing: texts.optional(),
   removed: texts.optional(),
+  new: texts.optional(),
+  test_files: texts.optional(),
+  expectations: z.array(z.object({ path: z.string(), diff: z.string() })).optional(),
+  unseen: texts.optional(),
 });
 
 export const taskState = z.object({

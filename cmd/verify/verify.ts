@@ -1,12 +1,6 @@
 import { EXIT_CODES, invalid, plain } from "../../lib/base/mod.ts";
-import { isPass, type Proof } from "../../lib/log/mod.ts";
-import {
-  firstOf,
-  listsOf,
-  markdownOf,
-  summaryOfProof,
-  verificationOf,
-} from "../../lib/proof/mod.ts";
+import { isPass } from "../../lib/log/mod.ts";
+import { markdownOf, summaryOfProof, textOfProof, verificationOf } from "../../lib/proof/mod.ts";
 import { Repository } from "../../lib/repository/mod.ts";
 import { verifyChange } from "../../lib/verify/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
@@ -21,17 +15,6 @@ const OUTPUT_LINES = 40;
 interface VerifyFlags extends CommonFlags, ProofFlags {
   base?: string;
   markdown?: boolean;
-}
-
-function asText(proof: Proof): string {
-  const lists = listsOf(proof).flatMap(([heading, names]) => {
-    const { shown, more } = firstOf(names);
-    return [
-      `${heading}:`,
-      ...[...shown, ...more > 0 ? [`and ${more} more`] : []].map((name) => `  ${name}`),
-    ];
-  });
-  return [summaryOfProof(proof), ...lists].join("\n");
 }
 
 export async function verify(flags: VerifyFlags): Promise<number> {
@@ -65,16 +48,16 @@ export async function verify(flags: VerifyFlags): Promise<number> {
     printJson({
       status,
       changed: proof.changed,
-      verification: verificationOf(proof.command, null, proof),
+      verification: verificationOf(proof),
     });
   } else {print(
       flags.markdown
         ? markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`)
-        : asText(proof),
+        : textOfProof(proof),
     );}
   if (accepted) return EXIT_CODES.done;
   const said = flags.asJson ? [summaryOfProof(proof)] : [];
-  const advice = [...said, adviceOn(verificationOf(proof.command, null, proof), flags)].filter(
+  const advice = [...said, adviceOn(verificationOf(proof), flags)].filter(
     Boolean,
   ).join(" ");
   if (advice) printError(advice);

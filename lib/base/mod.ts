@@ -23,9 +23,12 @@ export { codeOf, invalid, isRecord, messageOf, parseJson, statusOf, TerraError }
 export type { TerraEvent } from "./events.ts";
 export { isLoopback, isLoopbackHost, proxyChoice } from "./loopback.ts";
 export {
+  type Check,
+  type CheckOutcome,
   EXIT_CODES,
   failure,
   type Findings,
+  noFindings,
   type ProofVerdict,
   type Receipt,
   type Refusal,

@@ -77,7 +77,7 @@ export interface Receipt {
   usage: Usage;
 }
 
-export type ProofVerdict = "proved" | "unbroken" | "needs_review" | "failed";
+export type ProofVerdict = "proved" | "unbroken" | "needs_review" | "failed" | "unchanged";
 
 export interface TestCounts {
   passed: number;
@@ -85,13 +85,51 @@ export interface TestCounts {
   skipped: number;
 }
 
+/** A command, and its folder relative to the workspace. That is `.` for the top. */
+export interface Check {
+  command: string;
+  folder: string;
+}
+
+export interface CheckOutcome extends Check {
+  passed: boolean;
+  /** `null` when it was not run on the old files. */
+  baseline_passed: boolean | null;
+}
+
 /** What the runs showed, by the names that `--as-json` uses. */
 export interface Findings {
   verdict: ProofVerdict;
-  /** In the final run. `null` where only its exit status was seen. */
+  /** Why it failed or needs review. */
+  reasons: string[];
+  checks: CheckOutcome[];
+  /** In the final runs. `null` where only exit statuses were seen. */
   tests: TestCounts | null;
+  /** They ran and failed on the old work, and pass now. */
   fixed: string[];
+  /** They pass now, and could not load before, since they name something new. */
+  new: string[];
   broken: string[];
   still_failing: string[];
   removed: string[];
+  /** The changed files that counted as tests. */
+  test_files: string[];
+  /** Where old tests now fail: the lines of the tests that changed, as a diff. */
+  expectations: { path: string; diff: string }[];
+  /** What the verdict does not cover, in sentences. */
+  unseen: string[];
 }
+
+export const noFindings = (): Omit<Findings, "verdict"> => ({
+  reasons: [],
+  checks: [],
+  tests: null,
+  fixed: [],
+  new: [],
+  broken: [],
+  still_failing: [],
+  removed: [],
+  test_files: [],
+  expectations: [],
+  unseen: [],
+});

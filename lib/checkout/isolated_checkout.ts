@@ -11,19 +11,12 @@ import {
   writeAtomic,
 } from "../base/mod.ts";
 import { type Isolation, type Places, realPath, type Rules } from "../config/mod.ts";
-import { Git, gitTop } from "../git/mod.ts";
-import { type Project, surveyWorkspace } from "../workspace/mod.ts";
+import { Git, gitTop, WHOLE_TREE } from "../git/mod.ts";
+import { type Project, surveyWorkspace, versionBelow } from "../workspace/mod.ts";
 import { lend, listIgnored } from "./borrow.ts";
 import { copyFiles, copyFolder, relocate } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
-
-const WHOLE_TREE = [
-  "core.sparseCheckout=false",
-  "core.splitIndex=false",
-  "core.untrackedCache=false",
-  "checkout.workers=0",
-]
-  .flatMap((setting) => ["-c", setting]);
+import { checkOutSubmodules } from "./submodules.ts";
 
 export const checkoutsFolder = ({ terraHome }: Pick<Places, "terraHome">): string =>
   join(terraHome, "checkouts");
@@ -104,7 +97,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
    * The user's git, on these files and an index that no command can reach. What it stores is in the
    * user's repository.
    */
-  #git(args: string[]): Promise<string> {
+  #git(args: string[], input?: string, overrides = {}): Promise<string> {
     const { folder, top } = this;
     const { git } = this.project;
     const env = {
@@ -114,7 +107,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     };
     return git.text(
       [...WHOLE_TREE, "-c", `core.excludesFile=${join(folder, "excludes")}`, ...args],
-      { cwd: top, env },
+      { cwd: top, env: { ...env, ...overrides }, input },
     );
   }
 
@@ -132,6 +125,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     await Promise.allSettled(steps);
     const [ignored] = await Promise.all(steps);
     cpSync(join(folder, "index"), join(top, ".git/index"), { preserveTimestamps: true });
+    await checkOutSubmodules(project.git, commit, origin, top);
     this.#lent = ignored;
     this.#borrowed = await lend(ignored, project, origin, top);
     // Hooks and servers run unconfined, so they must be the very files that the user trusted.
@@ -230,6 +224,17 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     await this.#git(["read-tree", "-u", "--reset", commit]);
   }
 
+  /** The ignored files that the checkout's own git has, as after `git add -f` or `git mv`. */
+  async #forcedIn(): Promise<string> {
+    const env = { GIT_INDEX_FILE: join(this.top, ".git/index") };
+    const ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    const listing = stat(env.GIT_INDEX_FILE)?.isFile()
+      ? await this.#git(ignored, undefined, env).catch(() => "")
+      : "";
+    const isFile = (path: string) => path && versionBelow(this.top, path) !== undefined;
+    return listing.split("\0").filter(isFile).map((path) => `${path}\0`).join("");
+  }
+
   /**
    * The tree of the files as they are, stored in the user's repository. No command may be running.
    */
@@ -238,6 +243,8 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     const before = spared.length > 0 ? await this.#git(["write-tree"]) : "";
     rmSync(join(this.folder, "index.lock"), { force: true });
     await this.#git(["add", "--all"]);
+    const forced = await this.#forcedIn();
+    if (forced) await this.#git(["update-index", "--add", "-z", "--stdin"], forced);
     if (before) await this.#git(["--literal-pathspecs", "reset", "-q", before, "--", ...spared]);
     return await this.#git(["write-tree"]);
   }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { totalmem } from "node:os";
-import { join, resolve } from "node:path";
+import { join, normalize, resolve } from "node:path";
 import * as z from "zod";
 import { invalid, oneOf, readText, someText, writeAtomic } from "../base/mod.ts";
 import { domainPattern } from "./domains.ts";
@@ -18,6 +18,19 @@ const leadingWords = someText.refine(
   (text) => !/[\w\s:]\*$/.test(text),
   'give the leading words, as in "git push", with no wildcard',
 );
+
+const folder = pattern.refine(
+  (path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path),
+  "give a folder inside the workspace, relative to it",
+);
+const gateCheck = z.union([
+  someText.transform((command) => ({ command, folder: ".", lint: false })),
+  z.strictObject({
+    command: someText,
+    folder: folder.transform((path) => normalize(`${path}/.`)).default("."),
+    lint: z.boolean().default(false),
+  }),
+], { error: 'give a command, a list of them, or { command = "…", folder = "…" }' });
 
 const schema = z.strictObject({
   meta: z.strictObject({
@@ -57,7 +70,9 @@ const schema = z.strictObject({
   rules: z.strictObject({
     require_spec_complete: z.boolean().default(true),
     require_verification: z.boolean().default(true),
-    check: someText.optional(),
+    check: z.union([gateCheck.transform((one) => [one]), z.array(gateCheck)]).default([]),
+    setup: someText.optional(),
+    installed: z.array(pattern).default([]),
     check_timeout_s: z.number().positive().max(86_400).default(600),
     tests: z.array(pattern).default([]),
     junit: z.union([pattern.transform((one) => [one]), z.array(pattern)]).default([]),
@@ -97,7 +112,9 @@ expose = []                  # hidden files that commands may read; their values
 [rules]
 require_spec_complete = true
 require_verification = true
-# check = "npm test"         # what proves a goal; found from the project when absent
+# check = "npm test"         # the gate: a command or a list of them; found from the project when absent
+# setup = "npm run build"    # installs and builds, before the checks of each run
+installed = []               # ignored paths that the checks may rest on, as they do on dependencies
 tests = []                   # further paths that are tests or their data; gitignore syntax
 # junit = "reports/*.xml"    # where the check leaves JUnit XML, for a runner that Terra does not know
 known_failures = false       # tests that failed at the start may stay so

@@ -5,6 +5,7 @@ import { storeFolder } from "../config/mod.ts";
 import { checkLogs } from "../log/mod.ts";
 import { loadStaticModel, modelFolder } from "../memory/mod.ts";
 import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
+import { describeGate, HOW_TO_NAME_A_CHECK, projectGate } from "../proof/mod.ts";
 import { type ProjectOptions, Repository, withHistory } from "../repository/mod.ts";
 import { memoryOf } from "../session/mod.ts";
 import { FILE_LIMIT } from "../undo/mod.ts";
@@ -94,6 +95,12 @@ const rules: Examination = ({ notices, places }) => {
     : { detail: places.workspace };
 };
 
+const gate: Examination = (project) => {
+  const found = project.places.unsafe ? { checks: [] } : projectGate(project);
+  if (found.checks.length > 0) return { detail: describeGate(found, 30) };
+  return { status: "warning", detail: "no test command was found", remedy: HOW_TO_NAME_A_CHECK };
+};
+
 /** Opens the stores that exist, and throws for the first that is unfit. */
 const stores: Examination = async (project, repository) => {
   const folder = storeFolder(project.places);
@@ -157,6 +164,7 @@ export async function diagnoseSystem(
     provider: provider(online),
     sandbox,
     git,
+    gate,
     stores,
     disk,
     memory,

@@ -39,7 +39,7 @@ function freshCopy(task: EvalTask, ...over: string[]) {
 const runTests = (task: EvalTask, folder: string, options: TerraOptions, signal: AbortSignal) =>
   checkOnce(
     new Repository({ ...options, folder }),
-    { command: checkOf(task), cwd: folder },
+    { command: checkOf(task), folder: "." },
     task.timeout_secs,
     signal,
   );

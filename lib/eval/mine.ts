@@ -83,7 +83,7 @@ async function ensureProved(
 ) {
   await using checkout = await past.checkOut(commit);
   const options = {
-    check: past.commandIn(checkout),
+    check: past.command,
     base: parent,
     knownFailures,
     repeat: 2,

@@ -57,7 +57,7 @@ export async function minedStage(
   return {
     repository,
     goal: {
-      check: past.commandIn(checkout),
+      check: past.command,
       knownFailures: known_failures.length > 0,
       requireProof: playsGold,
     },

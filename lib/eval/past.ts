@@ -1,6 +1,6 @@
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { removeTree } from "../base/mod.ts";
 import { IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, gitTop } from "../git/mod.ts";
@@ -31,16 +31,10 @@ export class Past {
     return IsolatedCheckout.create(this.project, crypto.randomUUID(), commit, "main");
   }
 
-  commandIn(isolation: IsolatedCheckout): string {
-    return this.command.replaceAll(isolation.origin, isolation.top);
-  }
-
   async run(commit: string, seconds: number, signal: AbortSignal): Promise<ShownRun> {
     await using checkout = await this.checkOut(commit);
-    const check = {
-      command: this.commandIn(checkout),
-      cwd: checkout.pathOf(this.project.places.cwd),
-    };
+    const { workspace, cwd } = this.project.places;
+    const check = { command: this.command, folder: relative(workspace, cwd) || "." };
     return await checkOnce(this.repository.within(checkout), check, seconds, signal);
   }
 

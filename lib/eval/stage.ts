@@ -1,5 +1,5 @@
-import { clip, messageOf, nullBus, plain } from "../base/mod.ts";
-import type { Check, ProofOptions } from "../log/mod.ts";
+import { type Check, clip, messageOf, nullBus, plain } from "../base/mod.ts";
+import type { ProofOptions } from "../log/mod.ts";
 import type { ShownRun } from "../proof/mod.ts";
 import { openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
 import type { Session } from "../session/mod.ts";

@@ -25,6 +25,7 @@ import { takingOver } from "./taking_over.ts";
 import type { ToolOutput } from "./tool.ts";
 import { type CallMeans, callOf, describeCall } from "./tool_call.ts";
 import { TurnRecord } from "./turn_record.ts";
+import { noteUndelivered } from "./undelivered.ts";
 
 export interface ReviewedCall extends Pick<Call, "tool" | "input" | "action"> {
   facts: Facts;
@@ -102,6 +103,9 @@ export class Executor {
       const grants = await judge.askUser(call, ruling);
       // 6. It is done, with a checkpoint for undo.
       output = await this.#perform(call, { facts: ruling.facts, grants });
+      notes.push(
+        ...noteUndelivered(call.action, ruling.facts, this.parts.checkout, this.parts.log),
+      );
       // 7. Hooks may withhold the result.
       await this.#afterTool(call, output);
     } catch (error) {
@@ -274,11 +278,12 @@ export class Executor {
     return run?.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
   }
 
-  /** Whether the very last command was this one, and failed, with no change since. */
-  justFailed(command: string): boolean {
+  /** The very last command, if it failed and nothing has changed since. */
+  get lastFailure(): string | undefined {
     const last = this.#record.commands.at(-1);
-    return last?.command === command && last.exited && !last.passed &&
-      last.mark === this.changeMark();
+    return last?.exited && !last.passed && last.mark === this.changeMark()
+      ? last.command
+      : undefined;
   }
 
   get jobs(): Job[] {

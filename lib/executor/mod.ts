@@ -1,7 +1,7 @@
 export { Approvals } from "./approvals.ts";
 export { validate } from "./arguments.ts";
 export type { Caller } from "./call.ts";
-export type { ShellCommand } from "./command.ts";
+export type { Access } from "./command.ts";
 export { Executor, type ExecutorParts, type ReviewedCall, type Reviewer } from "./executor.ts";
 export { factsOfNewSession } from "./facts.ts";
 export type { Interception, Interceptor, Moment } from "./interception.ts";

@@ -1,6 +1,6 @@
-import { join } from "node:path";
-import { foldersAbove, invalid, type TerraError } from "../base/mod.ts";
-import type { Git, GitOptions } from "./git.ts";
+import { join, relative } from "node:path";
+import { invalid, type TerraError } from "../base/mod.ts";
+import type { Git } from "./git.ts";
 
 export interface Base {
   commit: string;
@@ -60,47 +60,84 @@ export function textAtCommit(git: Git, commit: string, path: string): string | u
   return bytes && new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 
-const listOf = (bytes: Buffer | undefined) => bytes?.toString().split("\0").filter(Boolean) ?? [];
+export const SUBMODULE_MODE = "160000";
 
-/**
- * Writes into `folder` the old version of each file that may differ from `commit`, as a checkout
- * would. Returns those paths, new files included, and all the folders that the commit has.
- */
-export function checkOutDiffering(
-  git: Git,
-  commit: string,
-  folder: string,
-): { paths: string[]; folders: Set<string> } {
-  const { workspace } = git;
-  const run = (args: string[], plumbing?: GitOptions) => {
-    const output = git.askBytes(args, workspace, plumbing);
-    if (!output) {
-      throw missing(
-        git,
-        `git ${args[0]} failed on ${commit.slice(0, 12)}`,
-        "Run `git fsck` to see why.",
-      );
-    }
-    return listOf(output);
-  };
-  const differing = run([
-    "diff",
-    "--name-only",
+/** A path that differs from a commit. A mode of `000000` means that the side lacks it. */
+export interface GitDifference {
+  path: string;
+  oldMode: string;
+  newMode: string;
+  oldObject: string;
+}
+
+const NOTHING = "000000";
+
+/** How the working tree differs from `commit`, with the files that are new and not ignored. */
+export async function differencesFrom(git: Git, commit: string): Promise<GitDifference[]> {
+  const flags = [
+    "--raw",
     "-z",
+    "--no-abbrev",
     "--no-renames",
     "--relative",
-    "--ignore-submodules=all",
-    commit,
-    "--",
+    "--ignore-submodules=dirty",
+  ];
+  const [raw, others] = await Promise.all([
+    git.call(["diff", ...flags, commit, "--"]),
+    git.call(["ls-files", "-z", "--others", "--exclude-standard"]),
   ]);
-  const untracked = run(["ls-files", "-z", "--others", "--exclude-standard"]).filter((path) =>
-    !path.endsWith("/")
-  );
-  const oldFiles = new Set(run(["ls-tree", "-r", "-z", "--name-only", commit]));
-  const paths = [...new Set([...differing, ...untracked])].sort();
-  const env = { GIT_INDEX_FILE: join(folder, "index") };
-  const input = paths.filter((path) => oldFiles.has(path)).map((path) => `${path}\0`).join("");
-  run(["read-tree", commit], { env });
-  run(["checkout-index", "-z", "--stdin", `--prefix=${folder}/files/`], { env, input });
-  return { paths, folders: new Set([...oldFiles].flatMap(foldersAbove)) };
+  const differences = new Map<string, GitDifference>();
+  for (
+    const [, oldMode = "", newMode = "", oldObject = "", path = ""] of raw.toString().matchAll(
+      /:(\d+) (\d+) (\w+) \w+ \w+\0([^\0]*)\0/g,
+    )
+  ) {
+    differences.set(path, { path, oldMode, newMode, oldObject });
+  }
+  for (const entry of others.toString().split("\0").filter(Boolean)) {
+    const path = entry.replace(/\/$/, "");
+    const newMode = entry === path ? "100644" : SUBMODULE_MODE;
+    differences.set(path, {
+      path,
+      oldMode: NOTHING,
+      oldObject: "",
+      ...differences.get(path),
+      newMode,
+    });
+  }
+  return [...differences.values()].sort((a, b) => a.path < b.path ? -1 : 1);
 }
+
+export const isFileMode = (mode: string): boolean => mode !== NOTHING && mode !== SUBMODULE_MODE;
+
+/** Writes the old files below `folder`, as a checkout would. Returns the workspace's place there. */
+export async function checkOutOld(
+  git: Git,
+  differences: GitDifference[],
+  folder: string,
+): Promise<string> {
+  const top = git.top ?? git.workspace;
+  const prefix = relative(top, git.workspace);
+  const input = differences.filter(({ oldMode }) => isFileMode(oldMode))
+    .map(({ oldMode, oldObject, path }) => `${oldMode} ${oldObject}\t${join(prefix, path)}\0`).join(
+      "",
+    );
+  if (input) {
+    const options = { cwd: top, env: { GIT_INDEX_FILE: join(folder, "index") } };
+    await git.call([...WHOLE_TREE, "update-index", "-z", "--index-info"], { ...options, input });
+    await git.call(
+      [...WHOLE_TREE, "checkout-index", "--all", `--prefix=${folder}/files/`],
+      options,
+    );
+  }
+  return join(folder, "files", prefix);
+}
+
+/** Settings for work on an index of Terra's own, which has every file. */
+export const WHOLE_TREE = [
+  "core.sparseCheckout=false",
+  "core.splitIndex=false",
+  "core.untrackedCache=false",
+  "checkout.workers=0",
+]
+  .flatMap((setting) => ["-c", setting]);

@@ -1,11 +1,10 @@
 import type { Ending } from "../agent/mod.ts";
 import { clip, type FileChange, listed, MAIN } from "../base/mod.ts";
-import type { Constitution } from "../config/mod.ts";
+import type { Checkout } from "../checkout/mod.ts";
 import { type Executor, personalQuestion } from "../executor/mod.ts";
-import { type Check, isPass, type Proof, type SessionLog } from "../log/mod.ts";
+import { type Gate, isPass, type Proof, type SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import { type FileQuestion, type Prover, sessionChange, type ShownProof } from "../proof/mod.ts";
-import type { Checkpoints } from "../undo/mod.ts";
 import type { GoalState } from "./state.ts";
 
 const MOST_FAILURES = 3;
@@ -15,14 +14,17 @@ const SEND_BACK_FOR_PROOF =
   "The check passes, but no test went from red to green, and this goal needs one that does. " +
   "Add a test that fails without your change.";
 
+const SEND_BACK_UNCHANGED =
+  "You have changed no file. If the goal needs a change, make it. If it needs none, or cannot be met, " +
+  "say why: that reply will be the answer.";
+
 export interface ClaimParts {
   state: GoalState;
   prover: Prover;
   executor: Executor;
   memory: AgentMemory;
-  constitution: Constitution;
+  checkout: Checkout;
   log: SessionLog;
-  checkpoints: Checkpoints;
   /** Returns whether a stronger model has taken over. */
   escalate(): boolean;
   /** A fresh monitor's finding against a change, if it has one. */
@@ -36,11 +38,15 @@ export class Claims {
   #findings = 0;
   #refusedOldFailures = false;
 
+  /** What the model is told only once in a turn. */
+  readonly #told = new Set<"unchanged" | "undelivered">();
+
   constructor(private readonly parts: ClaimParts) {}
 
   beginTurn(): void {
     this.#failures = 0;
     this.#refusedOldFailures = false;
+    this.#told.clear();
   }
 
   beginGoal(): void {
@@ -91,17 +97,18 @@ export class Claims {
   }
 
   /** A pass on these very files is not run again. */
-  async #prove(check: Check, signal: AbortSignal): Promise<ShownProof> {
-    const { state, prover, checkpoints, constitution: { rules }, executor } = this.parts;
+  async #prove(gate: Gate, signal: AbortSignal): Promise<ShownProof | undefined> {
+    const { state, prover, checkout, log, executor } = this.parts;
+    const { rules } = checkout.constitution;
     await executor.stopJobs();
     const { proof: current, active: { words, options = {}, checkedSince } } = state;
     if (current && isPass(current.verdict)) return { ...current, output: "" };
     const canAsk = options.attended && !this.#refusedOldFailures;
     const proof = await prover.prove({
-      check,
+      gate,
       options,
       words,
-      change: sessionChange(checkpoints),
+      change: sessionChange(checkout, log),
       since: checkedSince,
       get accepted() {
         return state.active.accepted;
@@ -112,18 +119,21 @@ export class Claims {
         ? (files) => this.#objection(files, signal)
         : undefined,
     }, signal);
+    // With no check, all that can be shown is an edit that would not be delivered.
+    if (!state.active.check && proof.verdict !== "needs_review") return undefined;
     state.keepProof(proof);
     return proof;
   }
 
   async judge(answer: string, signal: AbortSignal): Promise<Ending | "again"> {
-    const { state, executor, log, constitution: { rules } } = this.parts;
+    const { state, executor, log, checkout: { constitution: { rules } } } = this.parts;
     const { check, options } = state.active;
     // With no need to verify, a check still counts when the user passed one for this goal.
     const required = rules.require_verification || Boolean(options?.check);
     const findingsBefore = this.#findings;
-    const proof = check && required ? await this.#prove(check, signal) : undefined;
-    const satisfied = state.judgeClaim();
+    const gate = check || options?.onlyHeld ? state.gate : undefined;
+    const proof = gate && required ? await this.#prove(gate, signal) : undefined;
+    const satisfied = state.judgeClaim() || (!proof && Boolean(options?.onlyHeld));
     const { verdict, reason } = await executor.judgeReply(answer, true, {
       actor: MAIN,
       log,
@@ -139,11 +149,22 @@ export class Claims {
       }`,
     );
     const isFirstFinding = findingsBefore === 0 && this.#findings === 1;
-    const modelCanMend = proof && !satisfied && proof.verdict !== "needs_review" &&
-      this.#mayTryAgain();
+    const modelCanMend = proof && !satisfied && this.#sendsBack(proof);
+    if (proof?.verdict === "unchanged" && !modelCanMend) {
+      return { status: "unverified", error: "Not verified. No file was changed." };
+    }
     return isFirstFinding || modelCanMend
       ? "again"
       : { status: "unverified", error: `Not verified. ${problem}` };
+  }
+
+  #sendsBack({ verdict, tampered }: Proof): boolean {
+    if (verdict !== "unchanged" && verdict !== "needs_review") return this.#mayTryAgain();
+    const isUndelivered = tampered.some((path) => this.parts.log.state.outside.has(path));
+    const topic = verdict === "unchanged" ? verdict : isUndelivered && "undelivered";
+    const isNews = topic && !this.#told.has(topic);
+    if (isNews) this.#told.add(topic);
+    return isNews;
   }
 
   /** A model that takes over gets as many tries as the first had. */
@@ -160,7 +181,7 @@ export class Claims {
     const { state: { active: { words } }, memory } = this.parts;
     const goal = `Goal "${clip(words, 200)}"`;
     const files = listed(changed) || "nothing";
-    if (verdict === "needs_review") return;
+    if (verdict === "needs_review" || verdict === "unchanged") return;
     if (verdict === "failed") {
       const content = `${goal} was not met by changing ${files}. ${reasons.join(" ")}`;
       return await memory.record("failed", words, { level: "L4", content });
@@ -177,6 +198,7 @@ export class Claims {
 
 function problemWith({ verdict, reasons, tampered }: Proof): string {
   if (isPass(verdict)) return SEND_BACK_FOR_PROOF;
+  if (verdict === "unchanged") return SEND_BACK_UNCHANGED;
   if (verdict === "failed" || tampered.length === 0) return reasons.join(" ");
   return `The pass does not count, because of changes to ${listed(tampered)}. ${reasons.join(" ")}`;
 }

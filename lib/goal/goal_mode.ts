@@ -1,11 +1,18 @@
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
 import { clip, type EventBus, listed, notify } from "../base/mod.ts";
-import type { PathPolicy } from "../config/mod.ts";
-import { briefly, type Check, type GoalOptions } from "../log/mod.ts";
+import { briefly, type GateCheck, type GoalOptions } from "../log/mod.ts";
 import { textOf } from "../model/mod.ts";
-import { failuresOf, passes, sessionChange, type ShownRun } from "../proof/mod.ts";
-import { findPackage, isTestFile, type Tree } from "../workspace/mod.ts";
+import {
+  checksFor,
+  describeCheck,
+  failuresOf,
+  passes,
+  sessionChange,
+  settleGate,
+  type ShownRun,
+} from "../proof/mod.ts";
+import { isTestFile } from "../workspace/mod.ts";
 import { type ClaimParts, Claims } from "./claims.ts";
 import { Coach } from "./coach.ts";
 import { compileGoal, NO_CHECK } from "./compile.ts";
@@ -23,8 +30,6 @@ const RULES = [
 
 interface GoalParts extends ClaimParts {
   bus: EventBus;
-  tree: Tree;
-  policy: PathPolicy;
 }
 
 /** What the model is told of the start run. */
@@ -51,7 +56,7 @@ export class GoalMode implements Supervisor {
 
   constructor(private readonly parts: GoalParts) {
     this.#state = parts.state;
-    this.#coach = new Coach(parts);
+    this.#coach = new Coach({ ...parts.checkout, ...parts });
     this.#claims = new Claims(parts);
   }
 
@@ -60,23 +65,28 @@ export class GoalMode implements Supervisor {
   }
 
   async start(words: string, options: GoalOptions, signal: AbortSignal): Promise<void> {
-    const { constitution: { rules, terms }, tree, policy: { workspace, settings: { cwd } } } =
-      this.parts;
-    const { spec, check } = compileGoal(words, {
+    const { checkout } = this.parts;
+    const { constitution: { rules, terms }, tree, places: { workspace, cwd } } = checkout;
+    const gate = settleGate(checkout, options);
+    const compiled = compileGoal(words, {
       files: tree.walk().flatMap(({ files }) => files),
       cwd: relative(workspace, cwd),
       terms,
       needsCheck: rules.require_verification,
       checkFor(file) {
-        if (options.check) return { command: options.check, cwd, explicit: true };
-        if (rules.check) return { command: rules.check, cwd: workspace };
-        const found = [file ? dirname(join(workspace, file)) : cwd, cwd].map((folder) =>
-          findPackage(folder, workspace)
-        )
-          .find((one) => one?.testCommand);
-        return found?.testCommand ? { command: found.testCommand, cwd: found.folder } : undefined;
+        const [first] = checksFor(gate, [file ?? join(relative(workspace, cwd), "_")]).filter((
+          { lint },
+        ) => !lint);
+        return first &&
+          {
+            command: first.command,
+            cwd: join(workspace, first.folder),
+            explicit: Boolean(options.check),
+          };
       },
     });
+    const { check } = compiled;
+    const spec = options.onlyHeld ? { ...compiled.spec, openQuestions: [] } : compiled.spec;
     this.#coach.reset();
     this.#claims.beginGoal();
     const goal = {
@@ -85,6 +95,7 @@ export class GoalMode implements Supervisor {
       spec,
       plan: { version: 0, steps: [] },
       check,
+      gate,
       baselinePassed: null,
       accepted: this.#state.goal?.accepted ?? {},
     };
@@ -94,10 +105,11 @@ export class GoalMode implements Supervisor {
 
   /** Only the user changes the check. */
   async setCheck(command: string, signal: AbortSignal): Promise<void> {
-    const { spec } = this.#state.active;
+    const { spec, options } = this.#state.active;
     const openQuestions = spec.openQuestions.filter((question) => question !== NO_CHECK);
     this.#state.save({
-      check: { command, cwd: this.parts.policy.settings.cwd },
+      check: { command, cwd: this.parts.checkout.places.cwd },
+      gate: settleGate(this.parts.checkout, { ...options, check: command }),
       baselinePassed: null,
       spec: { ...spec, openQuestions },
     });
@@ -105,22 +117,29 @@ export class GoalMode implements Supervisor {
   }
 
   async #establishCheck(signal: AbortSignal): Promise<void> {
-    const { check, options } = this.#state.active;
-    const { bus, log, prover, checkpoints, constitution: { rules } } = this.parts;
-    notify(bus, "info", describeGoal(this.#state.active));
-    if (!check) return;
-    const run = options?.baseline === false
-      ? undefined
-      : await prover.begin(check, sessionChange(checkpoints), signal);
-    // After the start run, since the check may install its own runner.
-    this.#state.save({ baselinePassed: run ? passes(run) : null, checkedSince: Date.now() });
-    if (!run) return;
-    if (passes(run)) {
+    const { check, options = {}, spec, words } = this.#state.active;
+    const { bus, log, prover, checkout } = this.parts;
+    const { gate } = this.#state;
+    if (check || !options.onlyHeld) notify(bus, "info", describeGoal(this.#state.active));
+    if (!gate) return;
+    // The others get their start run only if the change turns out to call for them.
+    const isLikely = ({ command, folder, guard }: GateCheck) =>
+      !guard &&
+      (Boolean(options.check) ||
+        (command === check?.command && join(checkout.places.workspace, folder) === check.cwd));
+    const likely = checksFor(gate, spec.target.files).filter(({ lint }) => !lint);
+    const checks = options.baseline === false
+      ? []
+      : gate.checks.filter((one) => isLikely(one) || (likely.includes(one) && !one.guard));
+    const request = { gate, options, words, change: sessionChange(checkout, log), accepted: {} };
+    const started = checks.length > 0 ? await prover.begin(request, checks, signal) : [];
+    const baselinePassed = started.length > 0 ? started.every(({ run }) => passes(run)) : null;
+    this.#state.save({ baselinePassed, checkedSince: Date.now() });
+    if (baselinePassed) {
       notify(bus, "warn", "The check passes already, so only a new test can prove a change.");
     }
-    log.note(
-      startNote(check.command, run, Boolean(options?.knownFailures || rules.known_failures)),
-    );
+    const mayStay = Boolean(options.knownFailures || checkout.constitution.rules.known_failures);
+    for (const { check, run } of started) log.note(startNote(describeCheck(check), run, mayStay));
   }
 
   beginTurn(): void {
@@ -141,7 +160,7 @@ export class GoalMode implements Supervisor {
   beforeStep(): void {
     const { log } = this.parts;
     const { goal, plan } = this.#state;
-    if (goal) {
+    if (goal && (goal.check || !goal.options?.onlyHeld)) {
       const rules = rulesFor(`${goal.spec.intent} ${goal.words}`).map((rule) => `- ${rule}`);
       const latest = log.state.messages.findLast(({ origin }) => origin === "user");
       const isLatest = latest && clip(textOf(latest), LONGEST_WORDS) === goal.words;
@@ -166,10 +185,10 @@ export class GoalMode implements Supervisor {
   /**
    * Whether the agent has itself seen the check pass, after changes that leave the old tests alone.
    */
-  #showsPath({ command }: Check): boolean {
+  #showsPath({ command }: { command: string }): boolean {
     const ran = this.parts.executor.lastCheck([command]);
     if (!ran?.passed || ran.command !== command) return false;
-    const changes = this.parts.checkpoints.changedInSession();
+    const changes = this.parts.checkout.checkpoints.changedInSession();
     return changes.length > 0 &&
       !changes.some(({ path, before }) => before !== "" && isTestFile(path));
   }
@@ -178,7 +197,7 @@ export class GoalMode implements Supervisor {
     const { goal } = this.#state;
     if (!goal) return undefined;
     const { openQuestions } = goal.spec;
-    if (this.parts.constitution.rules.require_spec_complete && openQuestions.length > 0) {
+    if (this.parts.checkout.constitution.rules.require_spec_complete && openQuestions.length > 0) {
       return { status: "needs_input", questions: openQuestions };
     }
     return await this.#claims.judge(answer, signal);

@@ -1,5 +1,6 @@
 import { clip, TerraError } from "../base/mod.ts";
 import type { Goal, PlanStep } from "../log/mod.ts";
+import { describeGate } from "../proof/mod.ts";
 
 const MOST_STEPS = 100;
 
@@ -63,8 +64,12 @@ const demandsOf = (spec: Goal["spec"]) => [
   ...spec.openQuestions.map((question) => `Open question: ${question}`),
 ];
 
+const checkLine = ({ check, gate }: Goal) =>
+  check && `Check: ${gate ? describeGate(gate) : check.command}`;
+
 /** The spec and the plan, for the model and for the user. */
-export function describeGoal({ words, spec, plan, check }: Goal): string {
+export function describeGoal(goal: Goal): string {
+  const { words, spec, plan } = goal;
   const { files, line, functions, component } = spec.target;
   const target = [...files, line && `line ${line}`, ...functions, component].filter(Boolean);
   return [
@@ -72,18 +77,19 @@ export function describeGoal({ words, spec, plan, check }: Goal): string {
     `Intent: ${spec.intent}`,
     target.length > 0 && `Target: ${target.join(", ")}`,
     ...spec.constraints.map((rule) => `Constraint: ${rule}`),
-    check && `Check: ${check.command}`,
+    checkLine(goal),
     ...demandsOf(spec),
     describePlan(plan),
   ].filter(Boolean).join("\n");
 }
 
 /** What the model cannot tell from the user's own words, which it has already. */
-export function specBeyondWords({ words, spec, check }: Goal): string {
+export function specBeyondWords(goal: Goal): string {
+  const { words, spec } = goal;
   const isNews = (text: string) => !words.includes(clip(text, 2000));
   const files = spec.target.files.filter(isNews);
   return [
-    check && `Check: ${check.command}`,
+    checkLine(goal),
     files.length > 0 && `Target: ${files.join(", ")}`,
     spec.target.component && isNews(spec.target.component) && `Component: ${spec.target.component}`,
     ...spec.constraints.filter(isNews).map((rule) => `Constraint: ${rule}`),

@@ -1,7 +1,15 @@
+import { relative } from "node:path";
 import { invalid, isWithin, TerraError } from "../base/mod.ts";
 import type { GoalFacts } from "../caging/mod.ts";
 import type { Constitution } from "../config/mod.ts";
-import { type Goal, isPass, type PlanStep, type Proof, type SessionLog } from "../log/mod.ts";
+import {
+  type Gate,
+  type Goal,
+  isPass,
+  type PlanStep,
+  type Proof,
+  type SessionLog,
+} from "../log/mod.ts";
 import type { ShownProof } from "../proof/mod.ts";
 import type { PlanInput } from "../tools/mod.ts";
 import type { Checkpoints } from "../undo/mod.ts";
@@ -55,10 +63,14 @@ export class GoalState {
   /** The last verdict on this goal and its check, whatever has changed since. */
   get lastProof(): Proof | undefined {
     const { since, proof } = this.parts.log.state.lastProof ?? {};
-    return this.goal && since === this.goal.checkedSince &&
-        proof?.command === this.goal.check?.command
-      ? proof
-      : undefined;
+    return this.goal && since === this.goal.checkedSince ? proof : undefined;
+  }
+
+  get gate(): Gate | undefined {
+    const { gate, check } = this.goal ?? {};
+    if (gate || !check) return gate;
+    const folder = relative(this.parts.tree.policy.workspace, check.cwd) || ".";
+    return { checks: [{ command: check.command, folder }] };
   }
 
   /** The verdict on the files as they are now. */
@@ -119,7 +131,8 @@ export class GoalState {
         status === "pending" || status === "active"
       ),
       requireSpec: rules.require_spec_complete,
-      requireVerification: rules.require_verification,
+      requireVerification: rules.require_verification &&
+        Boolean(this.goal.check || !this.goal.options?.onlyHeld),
     };
   }
 

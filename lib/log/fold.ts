@@ -49,6 +49,8 @@ export type Entry =
     | { type: "goal"; goal: Goal | null }
     /** The start run, and what it ran on. */
     | { type: "start"; key: string; run: CheckRun }
+    /** The agent has edited these files, which no commit would have. */
+    | { type: "outside"; paths: string[] }
     /** `since` tells whose it is: the `checkedSince` of its goal. */
     | { type: "proof"; since: number | undefined; proof: Proof }
     | { type: "receipt"; turn: string; receipt: Receipt }
@@ -108,7 +110,8 @@ export interface SessionState {
   /** The plan outside a goal. */
   todo: Goal["plan"];
   goal: Goal | null;
-  start: { key: string; run: CheckRun } | undefined;
+  starts: Map<string, CheckRun>;
+  outside: Set<string>;
   /** It outlasts its goal, so that a change which failed is still known for one. */
   lastProof: { since: number | undefined; proof: Proof } | undefined;
   usage: Usage;
@@ -137,7 +140,8 @@ export const emptyState = (): SessionState => ({
   warnedIn: new Set(),
   todo: { version: 0, steps: [] },
   goal: null,
-  start: undefined,
+  starts: new Map(),
+  outside: new Set(),
   lastProof: undefined,
   usage: noUsage(),
   requests: 0,
@@ -263,7 +267,10 @@ export function apply(state: SessionState, entry: Entry): void {
       state.goal = entry.goal;
       return;
     case "start":
-      state.start = entry;
+      state.starts.set(entry.key, entry.run);
+      break;
+    case "outside":
+      for (const path of entry.paths) state.outside.add(path);
       return;
     case "proof":
       state.lastProof = entry;

@@ -17,7 +17,6 @@ export { fromTerra, ranAndFailed } from "./markers.ts";
 export { logPath } from "./names.ts";
 export { readEntries } from "./reading.ts";
 export {
-  type Check,
   type Goal,
   type GoalOptions,
   type PlanStep,
@@ -27,9 +26,13 @@ export {
 } from "./records/goal.ts";
 export {
   type CheckRun,
+  type Gate,
+  type GateCheck,
   isPass,
   type Proof,
+  type Shortfall,
   type TestReport,
   type TestResult,
+  upgradedProof,
 } from "./records/proof.ts";
 export { readTranscript, type TranscriptLine } from "./transcript.ts";

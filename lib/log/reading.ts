@@ -3,6 +3,7 @@ import { invalid, isRecord, parseJson, TerraError } from "../base/mod.ts";
 import type { Message } from "../model/mod.ts";
 import { type FlatMessage, inBlocks } from "./flat_message.ts";
 import type { Entry } from "./fold.ts";
+import { upgradedProof } from "./records/proof.ts";
 
 export const LOG_VERSION = 2;
 
@@ -14,6 +15,7 @@ function upgraded(entry: Entry): Entry {
   const current = <Kept extends Message>(message: Kept) =>
     "text" in message ? inBlocks(message as Kept & FlatMessage) as unknown as Kept : message;
   if (entry.type === "assistant") return { ...entry, message: current(entry.message) };
+  if (entry.type === "proof") return { ...entry, proof: upgradedProof(entry.proof) };
   if (entry.type === "rewritten") return { ...entry, messages: entry.messages.map(current) };
   return entry;
 }

@@ -1,41 +1,41 @@
-import { mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
-import { count, foldersAbove, invalid, removeTree, stat } from "../base/mod.ts";
-import { isVisible } from "../config/mod.ts";
-import { checkOutDiffering } from "../git/mod.ts";
-import {
-  type Change,
-  type Checkpoints,
-  FILE_LIMIT,
-  kindOf,
-  type State,
-  Undo,
-} from "../undo/mod.ts";
+import { count, hashOf, invalid, stat } from "../base/mod.ts";
+import type { Checkout } from "../checkout/mod.ts";
+import type { SessionLog } from "../log/mod.ts";
+import { type Change, kindOf, touchesFile, Undo } from "../undo/mod.ts";
 import {
   type ChangedFile,
+  LITTER,
+  type Project,
   sameVersion,
   type Version,
-  versionBelow,
-  type Workspace,
 } from "../workspace/mod.ts";
 
 const MOST_FILES = 20_000;
 
+/** The difference between the old tree and the one that would be delivered. */
 export interface ProposedChange {
   files: ChangedFile[];
   /** Changed, and too large to be shown as they were. */
   oversized: string[];
   newFolders: string[];
+  /** The author's own edits that a commit would not have. */
+  undelivered: string[];
+  /** The same for as long as the old tree is. */
+  oldTree: string;
+  /** Why the old tree cannot be made as it was. */
+  obstacle?: string;
 }
 
 /** Reads the change as it is now. */
-export type ChangeSource = () => ProposedChange;
+export type ChangeSource = () => Promise<ProposedChange>;
 
 export const textIn = (version: Version | undefined): string | undefined =>
   version?.content.toString();
 
-function checkSize(files: number): void {
+export const pathsOf = ({ files, oversized }: ProposedChange): string[] =>
+  [...files.map(({ path }) => path), ...oversized].sort();
+
+export function checkSize(files: number): void {
   if (files <= MOST_FILES) return;
   throw invalid(
     `The change has ${
@@ -44,46 +44,59 @@ function checkSize(files: number): void {
   );
 }
 
+/** Of `paths`, those that git would leave out of a commit of everything. */
+async function leftOut({ git, tree, places }: Project, paths: string[]): Promise<Set<string>> {
+  if (!git.top || paths.length === 0) return new Set();
+  const own = paths.filter((path) => !tree.repositoryAround(path));
+  const { stdout } = await git.run(["check-ignore", "-z", "--stdin"], { input: own.join("\0") });
+  const isCommittedInside = (path: string, inner: string) =>
+    !places.isolation && git.tracked.has(inner) &&
+    git.ask(
+        ["status", "--porcelain", "--ignored", "--", path.slice(inner.length + 1)],
+        tree.absolute(inner),
+      ) === "";
+  const foreign = paths.filter((path) => {
+    const inner = tree.repositoryAround(path);
+    return inner && !isCommittedInside(path, inner);
+  });
+  return new Set([...stdout.toString().split("\0").filter(Boolean), ...foreign]);
+}
+
 /** The agent's changes in this session, without the user's. */
-export const sessionChange = (checkpoints: Checkpoints): ChangeSource => () => {
-  const versionOf = (state: State) => checkpoints.versionOf(state);
-  const isOversized = ({ before, after }: Change) =>
-    kindOf(before) === "opaque" || kindOf(after) === "opaque";
+export const sessionChange = (checkout: Checkout, log: SessionLog): ChangeSource => async () => {
+  const { checkpoints, tree } = checkout;
+  const states = await checkpoints.files();
   const reversal = new Undo(checkpoints).withoutSession();
   checkSize(reversal.length);
-  const files = reversal.filter((change) => !isOversized(change))
-    .map(({ path, before, after }) => ({ path, old: versionOf(after), now: versionOf(before) }));
+  const changed = reversal.filter(touchesFile);
+  const outside = await leftOut(checkout, [
+    ...new Set([...changed.map(({ path }) => path), ...log.state.outside]),
+  ]);
+  const delivered = changed.filter(({ path }) => !outside.has(path));
+  const isOversized = ({ before, after }: Change) =>
+    kindOf(before) === "opaque" || kindOf(after) === "opaque";
+  const files = delivered.filter((change) => !isOversized(change))
+    .map(({ path, before, after }) => ({
+      path,
+      old: checkpoints.versionOf(after),
+      now: checkpoints.versionOf(before),
+    }));
+
+  const differs = new Set(changed.map(({ path }) => path));
+  const isOwnEdit = (path: string) =>
+    log.state.outside.has(path)
+      ? differs.has(path) || (stat(tree.absolute(path)) && !checkpoints.everChanged(path))
+      // The project ignores what its commands leave behind. Anything else was meant to be kept.
+      : !LITTER.test(path) && !tree.isIgnored(path);
+  for (const { path, after } of changed) states.set(path, outside.has(path) ? "" : after);
+  const oldStates = [...states].filter(([, state]) => state).map((entry) => entry.join("\0"));
   return {
     files: files.filter(({ old, now }) => !sameVersion(old, now)),
-    oversized: reversal.filter(isOversized).map(({ path }) => path),
+    oversized: delivered.filter(isOversized).map(({ path }) => path),
     newFolders: reversal.filter(({ before, after }) =>
       kindOf(before) === "folder" && kindOf(after) !== "folder"
-    ).map((
-      { path },
-    ) => path),
+    ).map(({ path }) => path),
+    undelivered: [...outside].filter(isOwnEdit).sort(),
+    oldTree: hashOf(oldStates.sort().join("\n")),
   };
-};
-
-/** The working tree against a commit. */
-export const changeSince = ({ git, policy }: Workspace, commit: string): ChangeSource => () => {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "terra-base-")));
-  try {
-    const { paths, folders } = checkOutDiffering(git, commit, folder);
-    checkSize(paths.length);
-    const oldRoot = join(folder, "files", relative(git.top ?? git.workspace, git.workspace));
-    const change: ProposedChange = { files: [], oversized: [], newFolders: [] };
-    for (const path of paths.filter((path) => isVisible(policy.guardOf(path)))) {
-      const sides = [oldRoot, git.workspace];
-      if (sides.some((root) => (stat(join(root, path))?.size ?? 0) > FILE_LIMIT)) {
-        change.oversized.push(path);
-        continue;
-      }
-      const [old, now] = sides.map((root) => versionBelow(root, path));
-      if (!sameVersion(old, now)) change.files.push({ path, old, now });
-    }
-    change.newFolders = [...new Set(paths.flatMap(foldersAbove)).difference(folders)];
-    return change;
-  } finally {
-    removeTree(folder);
-  }
 };

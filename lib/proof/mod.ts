@@ -1,14 +1,25 @@
-export { changeSince, sessionChange } from "./change.ts";
-export { Prover, type ShownProof } from "./prover.ts";
-export type { FileQuestion } from "./request.ts";
+export { pathsOf, type ProposedChange, sessionChange, textIn } from "./change.ts";
+export type { ShownProof } from "./combine.ts";
+export {
+  checksFor,
+  checksGiven,
+  describeCheck,
+  describeGate,
+  HOW_TO_NAME_A_CHECK,
+  projectGate,
+  settleGate,
+} from "./gate.ts";
+export { changeSince } from "./git_change.ts";
+export { Prover } from "./prover.ts";
+export type { FileQuestion, ProofRequest } from "./request.ts";
 export { allNames, failuresOf, namesWith, passes, passesOf } from "./results.ts";
 export type { ShownRun } from "./runs/checker.ts";
 export {
   escaped,
   firstOf,
   inCode,
-  listsOf,
   markdownOf,
   summaryOfProof,
+  textOfProof,
   verificationOf,
 } from "./wording.ts";

@@ -1,62 +1,20 @@
-import { hashOf, listed } from "../base/mod.ts";
-import {
-  type Audit,
-  type Check,
-  type CheckRun,
-  isPass,
-  type Proof,
-  type SessionLog,
-} from "../log/mod.ts";
-import type { Checkpoints } from "../undo/mod.ts";
-import { type ChangedFile, isSource } from "../workspace/mod.ts";
-import type { ChangeSource, ProposedChange } from "./change.ts";
-import { Hearing } from "./hearing.ts";
-import { installedSince } from "./installed.ts";
+import { type Check, hashOf, listed, stat } from "../base/mod.ts";
+import { type Audit, type CheckRun, type Gate, type GateCheck, isPass } from "../log/mod.ts";
+import { differingPaths, fingerprintOf, isSource, type Stamps } from "../workspace/mod.ts";
+import { pathsOf, type ProposedChange } from "./change.ts";
+import { combine, type ShownProof } from "./combine.ts";
+import { changedExpectations } from "./doubts.ts";
+import type { CheckProof } from "./four_runs.ts";
+import { checksFor, describeCheck, packageOf } from "./gate.ts";
+import { type HearingParts, Hearings } from "./hearings.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
-import {
-  describeRun,
-  failuresOf,
-  namesWith,
-  passes,
-  passesOf,
-  recordOf,
-  reportsNothing,
-  sameOutcome,
-} from "./results.ts";
-import { Checker, type CheckerParts, NoView, type ShownRun } from "./runs/checker.ts";
-import { MixedRuns } from "./runs/mixed_runs.ts";
-import type { Mixture } from "./runs/mixture.ts";
-import { checkDefinition } from "./split/definition.ts";
-import { workspaceText } from "./split/split.ts";
-import { differingPaths, hashOfTree, mixtureOf, oldTree, type TreeFiles } from "./trees.ts";
+import { describeRun, failuresOf, namesWith, passes, passesOf, sameOutcome } from "./results.ts";
+import { CheckRuns } from "./runs/check_runs.ts";
+import { Checker, NoView, type ShownRun } from "./runs/checker.ts";
+import { hashOfMixture, mixtureOf } from "./runs/mixture.ts";
 
-export interface ProverParts extends CheckerParts {
-  checkpoints: Checkpoints;
-  log: SessionLog;
+export interface ProverParts extends HearingParts {
   audit: Audit;
-}
-
-/** With what the run that decided it printed. */
-export interface ShownProof extends Proof {
-  output: string;
-}
-
-interface Trial {
-  proof: ShownProof;
-  trees: { old_tree: string; new_tree: string };
-  /** A run that failed on these very files. */
-  failure: CheckRun | undefined;
-  /** Files that someone else changed meanwhile. */
-  disturbed: string[];
-}
-
-/** The final run, and what it ran on. */
-interface FinalRun {
-  checker: Checker;
-  final: ShownRun;
-  files: TreeFiles;
-  change: ProposedChange;
-  installed: ReturnType<typeof installedSince>;
 }
 
 const FLAKY =
@@ -66,240 +24,242 @@ const recovered = (failed: CheckRun, later: CheckRun) =>
   passes(later) || !namesWith("failed", failed).isDisjointFrom(passesOf(later));
 
 const overruled = (proof: ShownProof, reason: string): ShownProof => (
-  { ...proof, verdict: "failed", fixed: [], tampered: [], reasons: [reason] }
+  {
+    ...proof,
+    verdict: "failed",
+    fixed: [],
+    new: [],
+    tampered: [],
+    expectations: [],
+    reasons: [reason],
+  }
 );
 
-/** Proves a change by running the check on mixtures of old and new. */
+/** Proves a change by running its gate on mixtures of two fixed trees. */
 export class Prover {
-  /** The last run that failed, and all that had happened by its end. */
-  #lastFailure: { run: CheckRun; moment: string } | undefined;
-  /** Files that the check writes by itself. */
-  #byProducts = new Set<string>();
+  /** The runs that last failed, by check, and all that had happened by then. */
+  #lastFailures: { runs: Map<string, CheckRun>; moment: string } | undefined;
 
   constructor(private readonly parts: ProverParts) {}
 
-  #checker(check: Check): Checker {
-    const { tree } = this.parts;
-    const { lines } = checkDefinition(
-      check,
-      tree.policy.workspace,
-      (path) => workspaceText(tree, path),
-    );
-    return new Checker(this.parts, check, lines);
-  }
-
-  async #files(signal: AbortSignal): Promise<TreeFiles> {
-    const { executor, checkpoints } = this.parts;
+  /** If anyone saves a file meanwhile, the runs may have seen two trees, so all is done once more. */
+  async prove(request: ProofRequest, signal: AbortSignal): Promise<ShownProof> {
+    const { audit, log, executor } = this.parts;
     await executor.stopJobs();
     await executor.settle();
-    return checkpoints.files(signal);
-  }
-
-  #moment(check: Check, files: TreeFiles): string {
-    const { sandbox, checkpoints } = this.parts;
-    return [check.command, sandbox.uses, checkpoints.mark, hashOfTree(files)].join();
-  }
-
-  #startKey(check: Check, old: TreeFiles): string {
-    return hashOf(JSON.stringify([check, this.parts.rules.junit, hashOfTree(old)]));
-  }
-
-  /** One run on the workspace, and nothing more. */
-  runOnce(check: Check, signal: AbortSignal): Promise<ShownRun> {
-    return this.#checker(check).inPlace("final", signal);
-  }
-
-  /**
-   * Makes the start run, before the work. `undefined` if the work has begun, and nothing can be
-   * mounted.
-   */
-  async begin(
-    check: Check,
-    change: ChangeSource,
-    signal: AbortSignal,
-  ): Promise<ShownRun | undefined> {
-    const before = await this.#files(signal);
-    const { files, newFolders } = change();
-    const run = files.length === 0
-      ? await this.#startInPlace(check, before, signal)
-      : await this.#startInView(check, mixtureOf(files, ({ old }) => old, newFolders), signal);
-    if (run) {
-      this.parts.log.append({
-        type: "start",
-        key: this.#startKey(check, oldTree(before, files)),
-        run: recordOf(run),
-      });
+    let { proof, disturbed, trees } = await this.#proveOnce(request, signal);
+    if (disturbed.length > 0) {
+      ({ proof, disturbed, trees } = await this.#proveOnce(request, signal, disturbed));
     }
-    return run;
-  }
-
-  async #startInPlace(check: Check, before: TreeFiles, signal: AbortSignal): Promise<ShownRun> {
-    const run = await this.#checker(check).inPlace("start", signal);
-    const after = await this.#files(signal);
-    this.#byProducts = new Set(differingPaths(before, after));
-    this.#lastFailure = passes(run) ? undefined : { run, moment: this.#moment(check, after) };
-    return run;
-  }
-
-  async #startInView(
-    check: Check,
-    old: Mixture,
-    signal: AbortSignal,
-  ): Promise<ShownRun | undefined> {
-    if (!await this.parts.sandbox.canMount()) return undefined;
-    return this.#checker(check).inView("start", old, signal).catch((error) =>
-      error instanceof NoView ? undefined : Promise.reject(error)
-    );
-  }
-
-  /**
-   * The verdict is about the files that were run: if they change meanwhile, all is done once more.
-   */
-  async prove(request: ProofRequest, signal: AbortSignal): Promise<ShownProof> {
-    const { audit, log } = this.parts;
-    const { check } = request;
-    const { proof: last, trees, failure, disturbed } = await this.#attempt(request, signal);
-    const proof = disturbed.length === 0
-      ? last
-      : overruled(last, `Files kept changing while the check ran: ${listed(disturbed)}.`);
-    this.#lastFailure = failure &&
-      { run: failure, moment: this.#moment(check, await this.#files(signal)) };
+    if (disturbed.length > 0 && proof.verdict !== "failed") {
+      proof = overruled(proof, `Files kept changing while the check ran: ${listed(disturbed)}.`);
+    }
     audit.append({
       kind: "verdict",
       session: log.id,
       agent: "terra",
-      subject: check.command,
+      subject: proof.command,
       verdict: proof.verdict,
       ...trees,
     });
     return proof;
   }
 
-  /** The failure since which nothing has happened, if there is one. */
-  #standingFailure(check: Check, files: TreeFiles): CheckRun | undefined {
-    if (this.#lastFailure?.moment === this.#moment(check, files)) return this.#lastFailure.run;
-    return this.parts.executor.justFailed(check.command)
-      ? { exitCode: 1, ending: "failed" }
-      : undefined;
-  }
+  async #proveOnce(
+    request: ProofRequest,
+    signal: AbortSignal,
+    disturbedBefore?: string[],
+  ): Promise<{ proof: ShownProof; disturbed: string[]; trees: object }> {
+    const { tree, sandbox } = this.parts.checkout;
+    const at = Date.now();
+    const before = tree.stamps();
+    const change = await request.change();
+    const standing = this.#standingFailures(before);
 
-  /** `earlier` are the files that changed during the first attempt, if this is the second. */
-  async #attempt(request: ProofRequest, signal: AbortSignal, earlier?: string[]): Promise<Trial> {
-    const { tree } = this.parts;
-    const { check, since } = request;
-    const before = await this.#files(signal);
-    const installed = since === undefined
-      ? { edited: [], installed: false }
-      : installedSince(tree, since);
-    const standing = this.#standingFailure(check, before);
-    const checker = this.#checker(check);
-    const final = await checker.inPlace("final", signal);
-    const fingerprint = tree.fingerprint();
-    const files = await this.#files(signal);
-    const duringRun = this.#othersAmong(differingPaths(before, files), before, earlier);
-    // A failure stands unless the code changed under it, or a check that keeps a counter would get
-    // a second chance.
-    const mustRepeat = passes(final) ? duringRun.length > 0 : duringRun.some(isSource);
-    if (mustRepeat && !earlier) return this.#attempt(request, signal, duringRun);
+    const checks = this.#checksOf(request.gate, change);
+    const hearings = await Hearings.open(this.parts, request, change, checks, signal);
+    const { proofs, proof: heard } = await this.#hear(hearings, request);
+    const flaky = proofs.some(({ check, final }) => {
+      const failure = standing(check);
+      return failure && !hearings.wasGranted && recovered(failure, final);
+    });
+    const steady = flaky && heard.verdict !== "failed"
+      ? overruled(heard, FLAKY)
+      : await this.#repeat(hearings, request, proofs, heard);
+    const reviewed = await this.#review(request, change, steady);
 
-    const ran = { checker, final, files, change: request.change(), installed };
-    const proof = { ...await this.#judge(request, ran, signal), fingerprint };
+    const after = tree.stamps();
+    // In place, the check's own output cannot be told from a save, unless it is code, and new.
+    const isByProduct = (path: string) => !isSource(path) || disturbedBefore?.includes(path);
+    const differing = differingPaths(before, after);
+    const disturbed = await sandbox.canMount()
+      ? differing
+      : differing.filter((path) => !isByProduct(path));
+    if (!flaky) {
+      this.#keepFailures(proofs.map(({ check, final }) => ({ check, run: final })), after);
+    } else this.#lastFailures &&= { ...this.#lastFailures, moment: this.#moment(after) };
     const trees = {
-      old_tree: hashOfTree(oldTree(files, ran.change.files)),
-      new_tree: hashOfTree(files),
+      old_tree: change.oldTree,
+      new_tree: hashOf(
+        change.oldTree +
+          hashOfMixture({ files: new Map(change.files.map(({ path, now }) => [path, now])) }),
+      ),
     };
-    if (proof.verdict === "failed") {
-      return { proof, trees, failure: passes(final) ? undefined : final, disturbed: [] };
-    }
-    if (standing && !checker.granted && recovered(standing, final)) {
-      return { proof: overruled(proof, FLAKY), trees, failure: standing, disturbed: [] };
-    }
-    const { confirmed, failure } = isPass(proof.verdict)
-      ? await this.#confirm(request, proof, ran, signal)
-      : { confirmed: proof };
-    const last = tree.fingerprint();
-    const afterRun = last === fingerprint ? [] : differingPaths(files, await this.#files(signal));
-    const disturbed = [
-      ...duringRun,
-      ...afterRun.filter((path) => !this.#isByProduct(path, earlier)),
-    ];
-    if (disturbed.length > 0 && !earlier && !failure) return this.#attempt(request, signal, []);
-    return { proof: { ...confirmed, fingerprint: last }, trees, failure, disturbed };
+    return { proof: { ...reviewed, fingerprint: fingerprintOf(after), at }, disturbed, trees };
   }
 
-  /** A formatter rewrites source files too, but only once; so a change to one always counts. */
-  #isByProduct(path: string, earlier: string[] | undefined): boolean {
-    const wroteAtStart = this.#byProducts.has(path);
-    if (isSource(path)) return wroteAtStart && Boolean(earlier?.includes(path));
-    return wroteAtStart || Boolean(earlier?.includes(path));
+  /** A package that the change removes has no check left to run. */
+  #checksOf(gate: Gate, change: ProposedChange): GateCheck[] {
+    const paths = pathsOf(change);
+    const isLeft = ({ folder, covers }: GateCheck) =>
+      !covers || stat(this.parts.checkout.tree.absolute(folder));
+    return paths.length === 0 ? [] : checksFor(gate, paths).filter(isLeft);
   }
 
-  /** Of the files that changed during a run, those that the check may not have changed itself. */
-  #othersAmong(changed: string[], before: TreeFiles, earlier: string[] | undefined): string[] {
-    // A check may give its log a new name each time.
-    const isNewOutput = (path: string) =>
-      earlier !== undefined && !before.has(path) && !isSource(path);
-    return changed.filter((path) => !this.#isByProduct(path, earlier) && !isNewOutput(path));
-  }
-
-  async #judge(
+  /** Judges, and asks a person about whatever their yes would settle. */
+  async #hear(
+    hearings: Hearings,
     request: ProofRequest,
-    { checker, final, files, change, installed }: FinalRun,
-    signal: AbortSignal,
-  ): Promise<Omit<ShownProof, "fingerprint">> {
-    const { sandbox, log, tree, rules } = this.parts;
-    const { check } = request;
-    const earlierStart = (changed: readonly ChangedFile[]) => {
-      const { key, run } = log.state.start ?? {};
-      // With no runner installed, the start run showed nothing about the old work.
-      const lackedRunner = installed.installed && run && !passes(run) && reportsNothing(run);
-      return key === this.#startKey(check, oldTree(files, changed)) && !lackedRunner
-        ? run
-        : undefined;
-    };
-    const mixed = new MixedRuns(checker, final, await sandbox.canMount(), signal);
-    const evidence = { final, change, mixed, earlierStart, editedPackages: installed.edited };
-    const { start, ...ruling } = await new Hearing(request, evidence, tree, rules).conclude();
-    const changed = [...change.files.map(({ path }) => path), ...change.oversized].sort();
+  ): Promise<{ proofs: CheckProof[]; proof: ShownProof }> {
+    const { policy } = this.parts.checkout;
+    for (let mayAsk = !request.options.knownFailures;;) {
+      const proofs = await hearings.hear();
+      const proof = this.#proofOf(hearings, request.gate, proofs);
+      const onlyOldFailures = proof.verdict === "failed" && proof.broken.length === 0 &&
+        proof.still_failing.length > 0 && proof.fixed.length + hearings.testFiles.length > 0;
+      if (onlyOldFailures && mayAsk && await request.askAboutOldFailures?.(proof.still_failing)) {
+        hearings.allowKnownFailures();
+        mayAsk = false;
+        continue;
+      }
+      if (proof.verdict !== "needs_review" || proof.tampered.length === 0) return { proofs, proof };
+      for (const path of proof.tampered) {
+        const file = hearings.change.files.find((changed) => changed.path === path);
+        const question = {
+          path,
+          reasons: proof.reasons,
+          diff: file ? diffOf(file, policy).diff : "",
+        };
+        if (!await request.askAboutFile?.(question, hearings.hashOf(path))) {
+          return { proofs, proof };
+        }
+        hearings.accept(path);
+      }
+    }
+  }
+
+  #proofOf(hearings: Hearings, gate: Gate, proofs: CheckProof[]): ShownProof {
+    const { change, testFiles } = hearings;
+    const changed = pathsOf(change);
+    const combined = combine(proofs, hearings.suspects());
+    const isUnchanged = changed.length === 0 && isPass(combined.verdict);
+    const covered = new Set(
+      proofs.flatMap(({ check }) => check.lint ? [] : check.covers ?? gate.packages ?? []),
+    );
+    const uncovered = changed.filter((path) =>
+      isSource(path) && gate.packages?.length && !covered.has(packageOf(path, gate))
+    );
+    const blamed = testFiles.filter(({ path }) => combined.tampered.includes(path));
     return {
-      ...ruling,
-      command: check.command,
-      baselinePassed: start ? passes(start) : null,
+      ...combined,
+      ...uncovered.length > 0 && proofs.length > 0 &&
+        { unseen: [...combined.unseen, `No test of the gate is about ${listed(uncovered, 5)}.`] },
+      ...proofs.length === 0 && { command: gate.checks.map(({ command }) => command).join("; ") },
+      ...isUnchanged && { verdict: "unchanged", reasons: ["No file was changed."], unseen: [] },
       changed,
-      output: ruling.verdict === "needs_review" ? mixed.heldFailure ?? "" : final.output,
+      test_files: testFiles.map(({ path }) => path),
+      expectations: changedExpectations(blamed, this.parts.checkout.policy),
+      fingerprint: "",
     };
   }
 
-  /** What a pass must still survive: its repeats, and the review. */
-  async #confirm(
-    request: ProofRequest,
+  async #repeat(
+    hearings: Hearings,
+    { options: { repeat = 1 } }: ProofRequest,
+    proofs: CheckProof[],
     proof: ShownProof,
-    { checker, final, change }: FinalRun,
-    signal: AbortSignal,
-  ): Promise<{ confirmed: ShownProof; failure?: CheckRun }> {
-    const { repeat = 1 } = request.options;
-    for (let round = 2; round <= repeat; round++) {
-      const again = await checker.inPlace("final", signal);
-      if (sameOutcome(again, final)) continue;
-      const reason = `The check is flaky: it passed, but run ${round} of ${repeat} did not (${
-        describeRun(again)
-      }).`;
-      const broken = [...failuresOf(again).difference(failuresOf(final))];
-      return {
-        confirmed: { ...overruled(proof, reason), broken, output: again.output },
-        failure: again,
-      };
+  ): Promise<ShownProof> {
+    for (let round = 2; round <= repeat && isPass(proof.verdict); round++) {
+      for await (const { check, run } of hearings.repeats()) {
+        const first = proofs.find((one) => one.check === check);
+        if (!first || first.isSetAside || sameOutcome(run, first.final)) continue;
+        const reason = `The check is flaky: it passed, but run ${round} of ${repeat} did not (${
+          describeRun(run)
+        }).`;
+        const broken = [...failuresOf(run).difference(failuresOf(first.final))];
+        proofs.push({ ...first, final: run });
+        return { ...overruled(proof, reason), broken, output: run.output };
+      }
     }
-    const diffs = () => change.files.map((file) => diffOf(file, this.parts.policy));
-    const objection = change.files.length > 0 ? await request.objection?.(diffs()) : undefined;
-    if (objection === undefined) return { confirmed: proof };
-    return {
-      confirmed: {
-        ...proof,
-        verdict: "needs_review",
-        tampered: proof.changed,
-        reasons: [objection],
-      },
+    return proof;
+  }
+
+  async #review(
+    request: ProofRequest,
+    change: ProposedChange,
+    proof: ShownProof,
+  ): Promise<ShownProof> {
+    if (!isPass(proof.verdict) || change.files.length === 0) return proof;
+    const objection = await request.objection?.(
+      change.files.map((file) => diffOf(file, this.parts.checkout.policy)),
+    );
+    return objection === undefined
+      ? proof
+      : { ...proof, verdict: "needs_review", tampered: proof.changed, reasons: [objection] };
+  }
+
+  #moment(stamps: Stamps): string {
+    return `${this.parts.checkout.sandbox.uses} ${fingerprintOf(stamps)}`;
+  }
+
+  #keepFailures(ran: { check: Check; run: CheckRun }[], stamps: Stamps): void {
+    const failures = ran.filter(({ run }) => !passes(run)).map(({ check, run }) =>
+      [describeCheck(check), run] as const
+    );
+    this.#lastFailures = { runs: new Map(failures), moment: this.#moment(stamps) };
+  }
+
+  /** Gives a check's failure since which nothing has happened, if it has one. */
+  #standingFailures(stamps: Stamps): (check: Check) => CheckRun | undefined {
+    const kept = this.#lastFailures?.moment === this.#moment(stamps)
+      ? this.#lastFailures.runs
+      : undefined;
+    const justFailed = this.parts.executor.lastFailure;
+    return (check) =>
+      kept?.get(describeCheck(check)) ??
+        (justFailed === check.command ? { exitCode: 1, ending: "failed" } : undefined);
+  }
+
+  /** Makes the start runs of `checks`, before the work. A check that cannot be run there is left out. */
+  async begin(
+    request: ProofRequest,
+    checks: readonly GateCheck[],
+    signal: AbortSignal,
+  ): Promise<{ check: GateCheck; run: ShownRun }[]> {
+    const { executor, checkout: { tree, sandbox } } = this.parts;
+    await executor.stopJobs();
+    const change = await request.change();
+    if (change.files.length > 0 && !await sandbox.canMount()) return [];
+    const hearings = await Hearings.open(this.parts, request, change, checks, signal);
+    const started = await hearings.start().catch((error) =>
+      error instanceof NoView ? [] : Promise.reject(error)
+    );
+    if (change.files.length === 0) this.#keepFailures(started, tree.stamps());
+    return started;
+  }
+
+  /** One run of the workspace as it is, and nothing more. */
+  async runOnce(check: Check, signal: AbortSignal): Promise<ShownRun> {
+    const { sandbox, constitution: { rules } } = this.parts.checkout;
+    const footing = {
+      setup: rules.setup ? { command: rules.setup, folder: "." } : undefined,
+      without: [],
+      goesOn: false,
     };
+    const runs = new CheckRuns({
+      checker: new Checker(this.parts, check, signal),
+      mounted: await sandbox.canMount(),
+    }, footing);
+    return runs.again(mixtureOf([], () => undefined));
   }
 }

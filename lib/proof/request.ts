@@ -1,6 +1,6 @@
 import { changeKind, type FileChange, unifiedDiff } from "../base/mod.ts";
 import type { PathPolicy } from "../config/mod.ts";
-import type { Check, ProofOptions } from "../log/mod.ts";
+import type { Gate, ProofOptions } from "../log/mod.ts";
 import type { ChangedFile } from "../workspace/mod.ts";
 import type { ChangeSource } from "./change.ts";
 
@@ -12,7 +12,7 @@ export interface FileQuestion {
 
 /** What is to be proved, and who is there to ask. */
 export interface ProofRequest {
-  check: Check;
+  gate: Gate;
   options: ProofOptions;
   change: ChangeSource;
   /** The user's words. Data that they name is work. */
@@ -28,8 +28,12 @@ export interface ProofRequest {
   objection?(files: FileChange[]): Promise<string | undefined>;
 }
 
-export function diffOf({ path, old, now }: ChangedFile, policy: PathPolicy): FileChange {
+export function diffOf(
+  { path, old, now }: ChangedFile,
+  policy: PathPolicy,
+  context?: number,
+): FileChange {
   const secret = ["hidden", "exposed"].includes(policy.guardOf(path) ?? "");
-  const diff = secret ? "(hidden file)" : unifiedDiff(old?.content, now?.content);
+  const diff = secret ? "(hidden file)" : unifiedDiff(old?.content, now?.content, context);
   return { path, change: changeKind(Boolean(old), Boolean(now)), diff };
 }

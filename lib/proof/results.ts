@@ -5,9 +5,21 @@ export function namesWith(status: TestResult["status"], { report }: CheckRun): S
   return new Set(report?.tests.filter((test) => test.status === status).map(({ name }) => name));
 }
 
-/** The tests that failed, and the files or packages that did not load. */
-export const failuresOf = (run: CheckRun): Set<string> =>
-  namesWith("failed", run).union(new Set(run.report?.unloaded));
+/**
+ * Each failure: tests, the files or packages that did not load, and other commands. A second
+ * failure under one name is another failure.
+ */
+export function failuresOf({ report, failedSteps = [] }: CheckRun): Set<string> {
+  const failed = report?.tests.filter(({ status }) => status === "failed") ?? [];
+  const names = failed.flatMap(({ name, parts }) =>
+    parts?.map((part) => `${name} ${part}`) ?? name
+  );
+  const numbered = [...Map.groupBy([...names, ...failedSteps], (name) => name)]
+    .flatMap(([name, same]) =>
+      same.map((_, at) => at === 0 ? name : `${name} (failure ${at + 1} of that name)`)
+    );
+  return new Set([...numbered, ...report?.unloaded ?? []]);
+}
 
 /** Several tests may share a name. It has passed only if none of them failed. */
 export const passesOf = (run: CheckRun): Set<string> =>
@@ -34,19 +46,12 @@ export const reportsNothing = ({ report }: CheckRun): boolean =>
 export function passes(run: CheckRun, allowed: ReadonlySet<string> = new Set()): boolean {
   const failures = failuresOf(run);
   if (run.exitCode === null || run.unreadable || !failures.isSubsetOf(allowed)) return false;
-  return run.exitCode === 0 || failures.size > 0;
+  return run.exitCode === 0 || (failures.size > 0 && !run.mayHide);
 }
 
 export const sameOutcome = (one: CheckRun, other: CheckRun): boolean =>
   passes(one) === passes(other) && ranCount(one) === ranCount(other) &&
   failuresOf(one).symmetricDifference(failuresOf(other)).size === 0;
-
-/** Without what it printed, for the log. */
-export const recordOf = (
-  { exitCode, ending, report, unreadable, reportExpected }: CheckRun,
-): CheckRun => (
-  { exitCode, ending, report, unreadable, reportExpected }
-);
 
 export function describeCounts({ passed, failed, skipped }: TestCounts): string {
   const parts = [
@@ -59,6 +64,7 @@ export function describeCounts({ passed, failed, skipped }: TestCounts): string 
 
 export function describeRun(run: CheckRun): string {
   if (run.exitCode === 0 && run.unreadable) return "exit 0, but its report cannot be read";
+  if (run.shortfall?.cause === "setup") return `not run: ${run.shortfall.what} ${run.ending}`;
   if (!run.report) return run.ending;
   if (reportsNothing(run)) return `${run.ending}, with no test`;
   const unloaded = run.report.unloaded.length > 0

@@ -4,12 +4,8 @@ import { basename } from "node:path";
 import { clip } from "../base/mod.ts";
 import type { Version } from "../workspace/mod.ts";
 import { textIn } from "./change.ts";
+import type { Suspect } from "./doubts.ts";
 import { changesWork, type SplitFile } from "./split/split.ts";
-
-export interface Suspect {
-  path: string;
-  reason: string;
-}
 
 const DISARMS: [file: RegExp, pattern: RegExp][] = [
   [

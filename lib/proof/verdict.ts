@@ -1,5 +1,6 @@
 import { clip, count, type Findings, listed } from "../base/mod.ts";
-import type { CheckRun } from "../log/mod.ts";
+import type { CheckRun, Shortfall } from "../log/mod.ts";
+import { comparable, progressOf, type Runs } from "./progress.ts";
 import {
   allNames,
   countsOf,
@@ -12,27 +13,12 @@ import {
   reportsNothing,
 } from "./results.ts";
 
-export interface Runs {
-  command: string;
-  /** Old work, old tests. It may have been skipped. */
-  start?: CheckRun;
-  /** New work, new tests. */
-  final: CheckRun;
-  /** New work, old tests. The final run, if the tests are unchanged. */
-  held?: CheckRun;
-  /** Old work, new tests. Only if the tests changed. */
-  witness?: CheckRun;
-  /** The files of tests that the change adds or alters. */
-  changedTests: string[];
-  /** Tests that failed at the start may stay so. */
-  knownFailures: boolean;
-}
+export type Judged = Pick<
+  Findings,
+  "verdict" | "reasons" | "tests" | "fixed" | "new" | "broken" | "still_failing" | "removed"
+>;
 
-export interface Judged extends Findings {
-  reasons: string[];
-}
-
-const named = (names: Iterable<string>) =>
+export const named = (names: Iterable<string>) =>
   listed([...names].map((name) => clip(name.replace(/ ›$/, ""), 120)), 3);
 
 /** Failures from the start that the final run still has. */
@@ -42,24 +28,50 @@ export function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Se
 
 const excused = (runs: Runs) => runs.knownFailures ? oldFailures(runs) : new Set<string>();
 
-function lostItsTests({ start, final }: Runs): boolean {
-  if (!reportsNothing(final)) return false;
-  return start ? !reportsNothing(start) : Boolean(final.report || final.reportExpected);
+/** A known runner that ran no test has shown nothing, whatever the start had. */
+function ranNoTest({ start, final, changedTests }: Runs): boolean {
+  const ranBefore = start && ranCount(start) > 0;
+  if (reportsNothing(final)) return Boolean(final.report || final.reportExpected || ranBefore);
+  // Tests that the change skips are for a person to look at.
+  const mayBeNewlySkipped = start ? ranBefore : changedTests.length > 0;
+  return ranCount(final) === 0 && failuresOf(final).size === 0 && !mayBeNewlySkipped;
+}
+
+const SETUP_LINE = 'setup = "COMMAND" under [rules] in .terra/constitution.toml';
+
+export function describeShortfall({ cause, what }: Shortfall, command: string): string {
+  switch (cause) {
+    case "setup":
+      return `\`${what}\` failed, so \`${command}\` did not run. Mend that, or write ${SETUP_LINE}.`;
+    case "missing":
+      return `\`${command}\` could not run its tests, since ${what} is not installed. Install it, or write ${SETUP_LINE}, or another command as check = "COMMAND".`;
+    case "network":
+      return `\`${command}\` wanted the network before it came to its tests. Install the dependencies first, or allow their host with --allow-domain HOST.`;
+    case "earlier step":
+      return `\`${command}\` stopped at \`${what}\`.`;
+  }
 }
 
 /** Why the final run is no pass, if it is none. */
-export function faultOfFinal(runs: Runs): string | undefined {
+export function faultOfFinal(given: Runs): string | undefined {
+  const runs = comparable(given);
   const { command, final } = runs;
   if (final.exitCode === 0 && final.unreadable) return `${final.unreadable}.`;
   if (passes(final, excused(runs))) {
-    return lostItsTests(runs) ? `\`${command}\` exited 0, but reported no test.` : undefined;
+    return ranNoTest(runs) ? `\`${command}\` exited 0, but reported no test.` : undefined;
   }
+  if (final.shortfall && !final.report) return describeShortfall(final.shortfall, command);
   const old = oldFailures(runs);
   const fresh = failuresOf(final).difference(old);
+  if (runs.knownFailures && final.mayHide && fresh.size === 0 && old.size > 0) {
+    return `\`${command}\` stops at a known failure (${
+      named(old)
+    }), which may hide what comes after it. Give each part as a check of its own.`;
+  }
   return [
-    final.exitCode === 0
-      ? `\`${command}\` exited 0, but its report has failures.`
-      : `\`${command}\` ${final.ending}.`,
+    final.exitCode !== 0 && `\`${command}\` ${final.ending}.`,
+    final.exitCode === 0 && !runs.knownFailures &&
+    `\`${command}\` exited 0, but its report has failures.`,
     fresh.size > 0 && `Failing: ${named(fresh)}.`,
     old.size > 0 && `Failing since the start: ${named(old)}.`,
   ].filter(Boolean).join(" ");
@@ -69,7 +81,7 @@ export function faultOfFinal(runs: Runs): string | undefined {
 function doubtOfHeld(runs: Runs, held: CheckRun): string | undefined {
   const { start, final } = runs;
   const allowed = excused(runs);
-  // A project's first tests have no elders to answer to.
+  // The project had no tests before, so there are none to put back.
   const hadNone = held.report && reportsNothing(held) && (!start || reportsNothing(start));
   if (hadNone) return undefined;
   if (!passes(held, allowed)) {
@@ -98,18 +110,13 @@ function doubtOfHeld(runs: Runs, held: CheckRun): string | undefined {
 function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   const before = start ?? held;
   if (!before?.report) return undefined;
-  // A start run that stopped early never came to some of the tests that were always skipped.
-  const unreached = passes(before)
-    ? new Set()
-    : namesWith("skipped", held ?? before).difference(allNames(before));
-  const [skippedBefore, skipped] = [
-    countsOf(before).skipped + unreached.size,
-    countsOf(final).skipped,
-  ];
-  if (skipped > skippedBefore) {
-    const newlySkipped = namesWith("skipped", final).difference(namesWith("skipped", before));
-    return `${count(skipped, "test is", "tests are")} skipped, and ${skippedBefore} before: ${
-      named(newlySkipped)
+  // A new test that is skipped here takes nothing away.
+  const ranBefore = passesOf(before).union(namesWith("failed", before));
+  const ranNow = passesOf(final).union(namesWith("failed", final));
+  const skipped = namesWith("skipped", final).intersection(ranBefore).difference(ranNow);
+  if (skipped.size > 0) {
+    return `${count(skipped.size, "test is", "tests are")} skipped that ran before: ${
+      named(skipped)
     }.`;
   }
   if (ranCount(final) >= ranCount(before)) return undefined;
@@ -119,58 +126,16 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;
 }
 
-interface RedToGreen {
-  /** Seen to fail, and then to pass. */
-  failed: string[];
-  /** They pass, and did not compile or load before. */
-  unloaded: string[];
-}
-
-const NO_PROGRESS: RedToGreen = { failed: [], unloaded: [] };
-
-function redToGreen(
-  command: string,
-  earlier: CheckRun | undefined,
-  later: CheckRun | undefined,
-): RedToGreen {
-  const hadNone = earlier?.report && reportsNothing(earlier);
-  if (!earlier || !later || passes(earlier) || hadNone) return NO_PROGRESS;
-  const green = passesOf(later);
-  const failed = [...namesWith("failed", earlier).intersection(green)];
-  const didNotLoad = (name: string) =>
-    earlier.report?.unloaded.some((scope) => name.startsWith(scope)) ?? true;
-  const unloaded = [...green.difference(allNames(earlier))].filter(didNotLoad);
-  // Where no test accounts for the failure, the exit status stands for one.
-  const statusAlone = failed.length + unloaded.length === 0 &&
-    namesWith("failed", earlier).size === 0 && passes(later);
-  return { failed: statusAlone ? [command] : failed, unloaded };
-}
-
-/**
- * One test that does not compile takes its neighbours with it. Those that were there before show
- * nothing.
- */
-function shownByWitness({ command, start, final, held, witness, changedTests }: Runs): RedToGreen {
-  const { failed, unloaded } = redToGreen(command, witness, final);
-  if (changedTests.length === 0) {
-    return { failed: failed.filter((name) => name !== command), unloaded: [] };
-  }
-  const known = allNames(start ?? held ?? final);
-  const brandNew = unloaded.filter((name) => !known.has(name));
-  const nothingElse = unloaded.length > 0 && brandNew.length + failed.length === 0;
-  return { failed, unloaded: nothingElse ? changedTests : brandNew };
-}
-
 /** Names by the final run, or by the held one where that is what failed. */
 function namesOf(
   { command, start, final, held }: Runs,
 ): Pick<Findings, "broken" | "still_failing" | "removed"> {
   const failingIn = (run: CheckRun | undefined) => {
     if (!run || passes(run)) return new Set<string>();
-    return run.report || final.report ? failuresOf(run) : new Set([command]);
+    return run.report || final.report || run.failedSteps ? failuresOf(run) : new Set([command]);
   };
   const failing = failingIn(final).union(failingIn(held));
-  const before = start ?? held;
+  const before = held ?? start;
   return {
     broken: [...failing.difference(failingIn(start))],
     still_failing: [...failing.intersection(failingIn(start))],
@@ -181,46 +146,31 @@ function namesOf(
 }
 
 /** What the runs show that a person must look at. */
-export function doubtsOfRuns(runs: Runs): string[] {
+export function doubtsOfRuns(given: Runs): string[] {
+  const runs = comparable(given);
   return [runs.held && doubtOfHeld(runs, runs.held), doubtOfCounts(runs)].filter((doubt) =>
     doubt !== undefined
   );
 }
 
 /** `doubts` are all the grounds for review that no person has waived. */
-export function judgeRuns(runs: Runs, doubts: string[]): Judged {
-  const { command, start, final, held } = runs;
+export function judgeRuns(given: Runs, doubts: string[]): Judged {
+  const runs = comparable(given);
+  const { final } = runs;
   const seen = { tests: final.report ? countsOf(final) : null, ...namesOf(runs) };
-  const fault = faultOfFinal(runs);
+  const fault = faultOfFinal(given);
   if (fault) {
-    const fixed = start?.report
-      ? [...namesWith("failed", start).intersection(passesOf(final))]
-      : [];
-    return { verdict: "failed", ...seen, fixed, reasons: [fault] };
-  }
-  const byOldTests = redToGreen(command, start, held);
-  const fixedOld = [...byOldTests.failed, ...byOldTests.unloaded];
-  if (doubts.length > 0) {
-    return { verdict: "needs_review", ...seen, fixed: fixedOld, reasons: doubts };
-  }
-  const byNewTests = shownByWitness(runs);
-  const fixed = [...new Set([...fixedOld, ...byNewTests.failed, ...byNewTests.unloaded])];
-  const stillRed = oldFailures(runs);
-  if (stillRed.size > 0 && fixed.length === 0) {
+    const { fixed } = progressOf({ ...runs, held: final }, false);
     return {
       verdict: "failed",
       ...seen,
-      fixed,
-      reasons: [
-        `No test went from red to green, and these fail as they did at the start: ${
-          named(stillRed)
-        }.`,
-      ],
+      fixed: final.report ? fixed : [],
+      new: [],
+      reasons: [fault],
     };
   }
-  const unloaded = new Set([...byOldTests.unloaded, ...byNewTests.unloaded]).size;
-  const reasons = unloaded > 0
-    ? [`${unloaded} of them did not compile or load on the old work, which counts as red.`]
-    : [];
-  return { verdict: fixed.length > 0 ? "proved" : "unbroken", ...seen, fixed, reasons };
+  const progress = progressOf(runs, doubts.length === 0);
+  if (doubts.length > 0) return { verdict: "needs_review", ...seen, ...progress, reasons: doubts };
+  const verdict = progress.fixed.length + progress.new.length > 0 ? "proved" : "unbroken";
+  return { verdict, ...seen, ...progress, reasons: [] };
 }

@@ -1,12 +1,18 @@
-import { count, plain, type Verification } from "../base/mod.ts";
+import { type CheckOutcome, count, noFindings, plain, type Verification } from "../base/mod.ts";
 import { isPass, type Proof } from "../log/mod.ts";
+import { describeCheck } from "./gate.ts";
 import { describeCounts } from "./results.ts";
 
 const MOST_NAMED = 30;
 
-type Summarised = Pick<Proof, "verdict" | "tests" | "fixed" | "still_failing" | "reasons">;
+type Summarised = Pick<
+  Proof,
+  "verdict" | "tests" | "fixed" | "new" | "still_failing" | "reasons" | "checks"
+>;
 
-function whatPassed({ verdict, tests, fixed, still_failing }: Summarised): string {
+function whatPassed(proof: Summarised): string {
+  const { verdict, tests, fixed, still_failing, checks } = proof;
+  if (!checks.some(({ passed }) => passed)) return "no check could judge it";
   if (!tests) {
     const change = verdict === "proved"
       ? "went from red to green"
@@ -14,62 +20,89 @@ function whatPassed({ verdict, tests, fixed, still_failing }: Summarised): strin
     return `the check ${change}; only its exit status was seen`;
   }
   const counts = [
+    fixed.length > 0 && `${count(fixed.length, "test")} fixed`,
+    proof.new.length > 0 &&
+    (fixed.length > 0 ? `${proof.new.length} new` : count(proof.new.length, "new test")),
     describeCounts({ ...tests, failed: 0 }),
     still_failing.length > 0 && `${count(still_failing.length, "fails", "fail")} as at the start`,
   ].filter(Boolean).join(", ");
-  return verdict === "proved"
-    ? `${count(fixed.length, "test")} fixed, ${counts}`
-    : `${counts}, but nothing went from red to green`;
+  return verdict === "proved" ? counts : `${counts}, but nothing went from red to green`;
 }
 
 /** The verdict, and what was shown, in one line. */
-export function summaryOfProof(proof: Summarised): string {
+export function verdictLine(proof: Summarised): string {
   const { verdict, reasons } = proof;
   if (isPass(verdict)) return [`${verdict}: ${whatPassed(proof)}`, ...reasons].join(". ");
   return `${verdict.replace("_", " ")}: ${reasons.join(" ")}`;
 }
 
+/** With what it did not see. */
+export const summaryOfProof = (proof: Summarised & Pick<Proof, "unseen">): string =>
+  proof.unseen.length > 0
+    ? `${verdictLine(proof).replace(/\.?$/, ".")} ${proof.unseen.join(" ")}`
+    : verdictLine(proof);
+
+/** `pending` stands in while there is no verdict on the files as they are. */
 export function verificationOf(
-  command: string,
-  baselinePassed: boolean | null,
   proof: Proof | undefined,
+  pending: Pick<Verification, "command" | "baseline_passed"> = {
+    command: "",
+    baseline_passed: null,
+  },
 ): Verification {
-  const {
-    verdict = null,
-    tests = null,
-    tampered = [],
-    fixed = [],
-    broken = [],
-    still_failing = [],
-    removed = [],
-  } = proof ?? {};
-  const baseline_passed = proof?.baselinePassed ?? baselinePassed;
+  const blank = noFindings();
+  if (!proof) return { ...pending, passed: false, tampered: [], verdict: null, ...blank };
+  const findings = Object.fromEntries(
+    Object.keys(blank).map((key) => [key, proof[key as keyof Proof]]),
+  ) as typeof blank;
+  const { command, verdict, tampered, baselinePassed } = proof;
   return {
     command,
     passed: isPass(verdict),
-    baseline_passed,
+    baseline_passed: baselinePassed ?? pending.baseline_passed,
     tampered,
     verdict,
-    tests,
-    fixed,
-    broken,
-    still_failing,
-    removed,
+    ...findings,
   };
 }
 
 /** The lists of a proof that have something in them, by their headings. */
-export function listsOf(
-  { command, fixed, broken, still_failing, removed, tampered }: Proof,
-): [string, string[]][] {
+export function listsOf(proof: Proof): [string, string[]][] {
+  const { command, verdict, checks, fixed, broken, still_failing, removed, tampered, test_files } =
+    proof;
+  const standing = ({ passed, baseline_passed }: CheckOutcome) =>
+    passed ? "" : baseline_passed === false ? ": red, as before" : ": did not pass";
   const lists = {
     "Fixed": fixed,
-    "Broken": broken,
+    "New": proof.new,
+    [verdict === "needs_review" ? "Old tests that now fail" : "Broken"]: broken,
     "Failing since the start": still_failing,
     "No longer run, or renamed": removed,
     "To review": tampered,
+    "Counted as tests": test_files,
+    "Checks": checks.length > 1
+      ? checks.map((check) => describeCheck(check) + standing(check))
+      : [],
   };
   return Object.entries(lists).filter(([, names]) => names.length > 0 && names.join() !== command);
+}
+
+/** For a terminal or a pipe. */
+export function textOfProof(proof: Proof): string {
+  const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
+  const lists = listsOf(proof).flatMap(([heading, names]) => {
+    const { shown, more } = firstOf(names);
+    const expectations = heading === "To review" ? proof.expectations : [];
+    return [
+      ...expectations.flatMap((
+        { path, diff },
+      ) => [`Changed in ${path}:`, ...indented(diff.split("\n"))]),
+      `${heading}:`,
+      ...indented([...shown, ...more > 0 ? [`and ${more} more`] : []]),
+    ];
+  });
+  const unseen = proof.unseen.length > 0 ? ["Not seen:", ...indented(proof.unseen)] : [];
+  return [verdictLine(proof), ...lists, ...unseen].join("\n");
 }
 
 export const firstOf = (names: string[]): { shown: string[]; more: number } => (
@@ -91,27 +124,46 @@ export function inCode(text: string): string {
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `\`${line}\``;
 }
 
+function inFence(text: string, language: string): string {
+  const fence = "`".repeat(
+    Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1,
+  );
+  return `${fence}${language}\n${plain(text)}\n${fence}`;
+}
+
+/** Terra's own sentence, in which what stands between backticks is code. */
+export const inProse = (sentence: string): string =>
+  sentence.split(/`([^`]+)`/).map((part, at) => at % 2 ? inCode(part) : escaped(part)).join("");
+
 /** A report fit for a pull request. */
 export function markdownOf(proof: Proof, against: string): string {
-  const [verdict, ...rest] = summaryOfProof(proof).split(": ");
-  const sections = listsOf(proof).map(([heading, names]) => {
-    const { shown, more } = firstOf(names);
-    return [
+  const [verdict, ...rest] = verdictLine(proof).split(": ");
+  const section = (heading: string, lines: string[], more = 0) =>
+    [
       `**${heading}**\n`,
-      ...shown.map((name) => `- ${inCode(name)}`),
-      ...more > 0 ? [`- and ${more} more`] : [],
-    ]
-      .join("\n");
+      ...[...lines, ...more > 0 ? [`and ${more} more`] : []].map((line) => `- ${line}`),
+    ].join("\n");
+  const lists = listsOf(proof).flatMap(([heading, names]) => {
+    const { shown, more } = firstOf(names);
+    const expectations = heading === "To review" ? proof.expectations : [];
+    return [
+      ...expectations.map(({ path, diff }) =>
+        `**Changed in** ${inCode(path)}\n\n${inFence(diff, "diff")}`
+      ),
+      section(heading, shown.map(inCode), more),
+    ];
   });
-  const shown = rest.join(": ").split(`\`${proof.command}\``).map(escaped).join(
-    inCode(proof.command),
-  );
   return [
     `### Terra: ${verdict}`,
-    shown.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/\.?$/, "."),
-    ...sections,
+    inProse(rest.join(": ")).replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(
+      /\.?$/,
+      ".",
+    ),
+    ...lists,
+    ...proof.unseen.length > 0 ? [section("Not seen", proof.unseen.map(inProse))] : [],
     `Terra ran ${inCode(proof.command)} on ${
       count(proof.changed.length, "changed file")
-    }, against ${inCode(against)}.`,
+    }, against ${inCode(against)}. ` +
+    "Tests cannot show whether the change does all that was asked.",
   ].join("\n\n");
 }

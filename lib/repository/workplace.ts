@@ -57,7 +57,7 @@ export function maskerFor({ options }: Repository): Masker {
 }
 
 export function proverIn({ checkout, log, audit }: Workplace, executor: Executor): Prover {
-  return new Prover({ ...checkout, executor, log, audit, rules: checkout.constitution.rules });
+  return new Prover({ checkout, executor, log, audit });
 }
 
 /** A prover for a change that no session made. Nobody is there to ask. */

@@ -2,19 +2,23 @@ import {
   chmodSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   renameSync,
   statSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
-import { isWithin, Lease, removeTree, stat } from "../base/mod.ts";
+import { dirname, join } from "node:path";
+import { isWithin, Lease, pathsBelow, removeTree, stat } from "../base/mod.ts";
 import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
 
 const UNUSED_FOR_MS = 30 * 86_400_000;
 /** The folder for caches that are moved by a variable. */
 const SPARE = "spare";
 const KEEP_MARK = "keep";
+const SOURCE = /\.([cm]?js|ts|py|rb|php|go|rs|c|cc|cpp|h|hpp|java|jar|sh|lua)$/;
+/** The clock of file times lags behind the true one by up to a tick. */
+const TICK_MS = 20;
 
 /** How the user's caches are made writable, best first. Only a `lasting` layer can be kept. */
 export const LAYERINGS = ["lasting", "passing", "none"] as const;
@@ -49,6 +53,8 @@ export class Caches {
   readonly #root: string;
   readonly #kept: string;
   readonly #layer: string;
+  readonly #opened = Date.now() - TICK_MS;
+  readonly #downloads: [from: number, to: number][] = [];
   #lease: Lease | undefined;
   #layering: Layering = process.platform === "linux" ? "lasting" : "none";
 
@@ -167,11 +173,56 @@ export class Caches {
     return named.length > 0;
   }
 
-  keep(): void {
-    if (this.layering === "lasting") writeFileSync(join(this.#layer, KEEP_MARK), "");
+  /** A command that began at that time, and has just ended, could reach the network. */
+  noteDownload(began: number): void {
+    this.#downloads.push([began - TICK_MS, Date.now()]);
+  }
+
+  /**
+   * Source files that were changed outside any download, in a folder that a download made or the
+   * user had. What a build unpacks or compiles goes to new folders, or is no source.
+   */
+  edited(): string[] {
+    const wasDownloaded = (time = 0) =>
+      this.#downloads.some(([from, to]) => time >= from && time <= to);
+    const isLayered = this.layering === "lasting";
+    const places = isLayered
+      ? [{ path: SPARE, real: "" }, ...this.#present()].map(({ path, real }) => ({
+        own: join(this.#layer, "upper", layerName(path)),
+        below: [join(this.#kept, layerName(path)), real].filter(Boolean),
+        shown: real || "(the project's cache)",
+      }))
+      : [{ own: join(this.#kept, SPARE), below: [], shown: "(the project's cache)" }];
+    return places.flatMap(({ own, below, shown }) =>
+      pathsBelow(own).filter((path) => {
+        const info = SOURCE.test(path) ? stat(join(own, path)) : undefined;
+        if (
+          !info?.isFile() || info.ctimeMs < this.#opened || wasDownloaded(info.ctimeMs)
+        ) return false;
+        const original = below.map((folder) => join(folder, path)).find((file) =>
+          stat(file)?.isFile()
+        );
+        // A link to a file, or a change of its mode, copies it into the layer as it is.
+        if (original) return !readFileSync(original).equals(readFileSync(join(own, path)));
+        const madeAt = stat(dirname(join(own, path)))?.birthtimeMs ?? 0;
+        return !wasDownloaded(info.mtimeMs) && info.mtimeMs >= this.#opened &&
+          (wasDownloaded(madeAt) || (!isLayered && madeAt < this.#opened));
+      }).map((path) => join(shown, path))
+    );
+  }
+
+  /** An edit must not outlast its session, so then nothing of the session's does. */
+  #settle(): void {
+    const hasEdits = this.#downloads.length > 0 && this.edited().length > 0;
+    if (hasEdits && this.layering !== "lasting") removeTree(join(this.#kept, SPARE));
+    const keeps = this.#downloads.length > 0 && !hasEdits && this.layering === "lasting";
+    if (keeps) writeFileSync(join(this.#layer, KEEP_MARK), "");
   }
 
   close(): void {
+    try {
+      if (this.#lease) this.#settle();
+    } catch { /* What cannot be looked through is not kept. */ }
     if (stat(join(this.#layer, KEEP_MARK))) this.#lease?.release();
     else this.#lease?.[Symbol.dispose]();
     this.#lease = undefined;

@@ -89,6 +89,8 @@ export interface Confinement {
   /** Only for git itself, as Terra runs it. */
   gitWritable?: boolean;
   background?: boolean;
+  /** It is the user's check, which must see the terminal's variables as they are outside. */
+  asOutside?: boolean;
   /** No confinement, and the user's whole environment. */
   outside?: boolean;
   /** For this command alone. The sandbox adds those of the session. */

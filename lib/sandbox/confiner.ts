@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { isWithin, stat, writeAtomic } from "../base/mod.ts";
-import { granted, type PathPolicy, realPath } from "../config/mod.ts";
+import { type PathPolicy, realPath } from "../config/mod.ts";
 import type { Caches } from "./caches.ts";
 import type { Confinement, SandboxSettings } from "./confinement.ts";
 import {
@@ -56,12 +56,17 @@ export class Confiner {
 
   environment(confinement: Confinement, { proxyPort }: Crossed): Environment {
     const { kernel, policy, caches } = this.parts;
-    const names = granted(confinement.grants, "env");
+
     // The coverage tool nyc would otherwise write to the home folder itself.
     const temporary = { TMPDIR: kernel.tmp, SPAWN_WRAP_SHIM_ROOT: kernel.tmp };
-    const env = { ...commandEnvironment(names, Boolean(confinement.network), false), ...temporary };
+    const env = { ...commandEnvironment(confinement), ...temporary };
     moveCaches(env, policy, caches.overlaid, kernel.spare);
     if (proxyPort) useProxy(env, proxyPort, confinement.onlyFetches);
+    // uv takes a project whose files have new times for stale, and cannot rebuild it offline.
+    const hasEnvironment = stat(join(policy.workspace, ".venv/pyvenv.cfg"));
+    if (hasEnvironment && !proxyPort && !confinement.network) {
+      Object.assign(env, { UV_NO_SYNC: "1" });
+    }
     const { gitDesk, guarded } = confinement;
     // To compare a file, LFS stores a copy. The `git` that a desk puts on the PATH sees to that by
     // itself.

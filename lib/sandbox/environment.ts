@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
-import { CACHES, type PathPolicy, realPath } from "../config/mod.ts";
+import { CACHES, granted, type PathPolicy, realPath } from "../config/mod.ts";
+import type { Confinement } from "./confinement.ts";
 
 /**
  * Variables that say where tools are and how to speak. Anything else might be a secret, and needs
@@ -46,19 +47,28 @@ export const isForTools = (name: string): boolean => PASSED.test(name) || PROXY.
 export const isWithheld = (name: string): boolean =>
   Boolean(process.env[name]) && !/^(TERRA_.*|(OLD)?PWD|SHLVL|HOSTNAME|TMPDIR|_)$/.test(name) &&
   !PROXY.test(name) &&
-  !(name in commandEnvironment([], false, false));
+  !(name in commandEnvironment({}));
+
+/** Tests may depend on these, so a check has the user's own. */
+const OF_THE_TERMINAL = /^(TERM|COLORTERM|(NO|FORCE)_COLOR|PAGER|EDITOR)$/;
 
 export function commandEnvironment(
-  grantedNames: readonly string[],
-  network: boolean,
-  outside: boolean,
-) {
+  { grants, network, outside, asOutside, view }: Pick<
+    Confinement,
+    "grants" | "network" | "outside" | "asOutside" | "view"
+  >,
+): Environment {
+  const grantedNames = granted(grants, "env");
   const passed = Object.entries(process.env).filter(([name, value = ""]) => {
     if (outside) return !name.startsWith("TERRA_");
-    if (grantedNames.includes(name)) return true;
+    if (grantedNames.includes(name) || (asOutside && OF_THE_TERMINAL.test(name))) return true;
     return (PASSED.test(name) || (network && PROXY.test(name))) && !WITH_PASSWORD.test(value);
   });
-  return { ...Object.fromEntries(passed), ...UNATTENDED } as Record<string, string>;
+  // A view's bytecode is thrown away with it.
+  const isLeftOut = (name: string) =>
+    (asOutside && OF_THE_TERMINAL.test(name)) || (view && name.startsWith("PYTHON"));
+  const own = Object.entries(UNATTENDED).filter(([name]) => !isLeftOut(name));
+  return Object.fromEntries([...passed, ...own]) as Environment;
 }
 
 export type Environment = Record<string, string>;

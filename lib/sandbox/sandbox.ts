@@ -1,4 +1,4 @@
-import { mkdtempSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { findProgram, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
@@ -43,6 +43,8 @@ export class Sandbox {
   readonly #caches: Caches;
   readonly #pipes: Pipes | undefined;
   readonly #programs = new Map<string, string | undefined>();
+  /** Those that ran while a host was reached through the proxy. */
+  readonly #fetching = new Set<WaitingShell>();
   readonly #running = new Map<WaitingShell, Confinement>();
 
   constructor(private readonly policy: PathPolicy, private readonly settings: SandboxSettings) {
@@ -71,11 +73,12 @@ export class Sandbox {
     return this.#commands + this.grants.length;
   }
 
-  /**
-   * A new folder of Terra's that commands can write to: where Terra finds it, and where they do.
-   */
-  async sharedFolder(): Promise<{ own: string; seen: string }> {
-    const own = mkdtempSync(join(this.#scratch.tmp, ".terra-"));
+  /** A folder of Terra's that commands can write to: where Terra finds it, and where they do. */
+  async sharedFolder(
+    name = crypto.randomUUID().slice(0, 8),
+  ): Promise<{ own: string; seen: string }> {
+    const own = join(this.#scratch.tmp, `.terra-${name}`);
+    mkdirSync(own, { recursive: true });
     return { own, seen: await this.canMount() ? join("/tmp", basename(own)) : own };
   }
 
@@ -155,6 +158,11 @@ export class Sandbox {
     return path;
   }
 
+  /** Downloaded code in the caches that a command of this session has changed. */
+  editedInCaches(): string[] {
+    return this.#caches.edited();
+  }
+
   /**
    * Whether a cache that `output` found read-only has now been replaced by one of the project's
    * own.
@@ -176,8 +184,7 @@ export class Sandbox {
       ? this.#ready
       : undefined;
     if (ready) return await this.#startConfined(ready, command, confinement, onOutput);
-    const names = granted(grants, "env");
-    const env = commandEnvironment(names, true, Boolean(confinement.outside));
+    const env = commandEnvironment({ ...confinement, network: true });
     const shell = startShell(
       [this.#find("bash"), "-c", shellScript(false)],
       confinement.cwd,
@@ -212,7 +219,7 @@ export class Sandbox {
     const { kernel, confiner } = ready;
     const { workspace, settings: { home } } = this.policy;
     if (!confinement.readOnly) await this.#makeWritable();
-    if (confinement.network) this.#caches.keep();
+    const began = Date.now();
     const crossed = await this.#cross(kernel, confinement);
     const env = confiner.environment(confinement, crossed);
     const safeEnv = confiner.safeEnvironment(env);
@@ -249,6 +256,7 @@ export class Sandbox {
     });
     const done = running.done.finally(async () => {
       unwatch();
+      if (confinement.network || this.#fetching.delete(shell)) this.#caches.noteDownload(began);
       await patron?.dismiss();
       crossed.release();
       const isPlain = crossed === NOTHING_CROSSED && !confinement.view && !confinement.background;
@@ -321,7 +329,7 @@ export class Sandbox {
       privateDomains: this.settings.privateDomains,
       record: (visit) => {
         for (const { onHost } of running()) onHost?.(visit);
-        if (!visit.refused) this.#caches.keep();
+        for (const shell of visit.refused ? [] : this.#running.keys()) this.#fetching.add(shell);
       },
     };
   }

@@ -216,12 +216,9 @@ export async function assemble(
     escalate: () => choice.escalate(),
     executor,
     memory,
-    constitution,
+    checkout,
     log,
     bus,
-    tree,
-    policy,
-    checkpoints,
   });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
   const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });

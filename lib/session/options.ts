@@ -1,7 +1,7 @@
 import type { Spending } from "../agent/mod.ts";
 import type { EventBus } from "../base/mod.ts";
 import type { Approver, OutputWatcher } from "../executor/mod.ts";
-import type { ProofOptions } from "../log/mod.ts";
+import type { GoalOptions } from "../log/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
 import type { ProcessOptions, Repository } from "../repository/mod.ts";
 
@@ -37,7 +37,7 @@ export interface SessionStart extends FrontendOptions {
 export interface SendOptions {
   signal?: AbortSignal;
   /** Makes the message a goal. */
-  goal?: ProofOptions;
+  goal?: GoalOptions;
   /** A JSON Schema that the answer must satisfy. */
   schema?: unknown;
   /**

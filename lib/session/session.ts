@@ -1,6 +1,7 @@
 import type { FileChange, Result } from "../base/mod.ts";
 import type { ApprovalMode } from "../config/mod.ts";
 import {
+  type Gate,
   type PlanStep,
   type Proof,
   readTranscript,
@@ -47,6 +48,10 @@ export class Session implements AsyncDisposable {
   /** The last verdict, if the goal has had one. */
   get proof(): Proof | undefined {
     return this.#parts.goals.lastProof;
+  }
+
+  get gate(): Gate | undefined {
+    return this.#parts.goals.gate;
   }
 
   get isNew(): boolean {

@@ -96,9 +96,10 @@ export class Turns {
         ...(budget.unpriced === unpriced && usage.input > 0 && { cost: budget.cost - cost }),
       };
       changed = receipt.changed;
-      verification = goal?.check
-        ? verificationOf(goal.check.command, goal.baselinePassed, proof)
-        : null;
+      const pending = goal?.check
+        ? { command: goal.check.command, baseline_passed: goal.baselinePassed }
+        : undefined;
+      verification = pending || proof ? verificationOf(proof, pending) : null;
       this.#issue(receipt);
       if (verification?.passed ?? receipt.check?.passed) this.#passedOn = tree.fingerprint();
     } catch (error) {
@@ -162,7 +163,13 @@ export class Turns {
   #receipt(usage: Usage, proof: Proof | undefined): Receipt {
     const { executor, checkpoints, goals: { goal }, rules, tree: { policy } } = this.parts;
     const changed = checkpoints.changedInTurn().map(({ path }) => path);
-    const lastRun = executor.lastCheck([rules.constitution.rules.check, goal?.check?.command]);
+    const checks = [...rules.constitution.rules.check, ...goal?.gate?.checks ?? []].filter((
+      { lint },
+    ) => !lint);
+    const lastRun = executor.lastCheck([
+      ...checks.map(({ command }) => command),
+      goal?.check?.command,
+    ]);
     const unattributed = checkpoints.unattributedInTurn().map(({ path }) => path);
     return {
       changed,
@@ -170,7 +177,7 @@ export class Turns {
       tests_changed: changed.filter(isTestFile),
       flagged: changed.filter((path) => policy.describe(path, policy.workspace, false).runsLater),
       not_undoable: [...executor.turn.notUndoable],
-      check: proof ? checkOf(proof) : lastRun,
+      check: proof?.checks.length ? checkOf(proof) : lastRun,
       ...(proof && { proof: summaryOfProof(proof) }),
       usage,
     };

@@ -16,12 +16,12 @@ import {
 } from "../base/mod.ts";
 import { checkoutsFolder, IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, pathsBetween } from "../git/mod.ts";
-import type { Proof, ProofOptions } from "../log/mod.ts";
+import type { Gate, GoalOptions, Proof } from "../log/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import type { Terra } from "../session/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import { commitMessage, setBranch } from "./branches.ts";
-import { branchOf, type Task, type TaskRequest } from "./task.ts";
+import { branchOf, type Task } from "./task.ts";
 
 /** In a checkout's folder, it says whose unfinished work that is. */
 const NOTE = "task.json";
@@ -39,6 +39,7 @@ export interface Assignment {
   spending: Spending;
   project: Project;
   task: Task;
+  goal: GoalOptions;
   base: string;
   /** A commit with the work of an earlier try. */
   earlier: string | undefined;
@@ -49,6 +50,7 @@ export interface Assignment {
 export interface Attempt {
   result: Result;
   proof: Proof | undefined;
+  gate: Gate | undefined;
   /** `null` if it changed nothing. */
   commit: string | null;
   size: number;
@@ -57,10 +59,6 @@ export interface Attempt {
 /** Known before it starts, so that a session can be resumed whenever its worker dies. */
 export const sessionOf = (id: string, attempt: number): string =>
   hashOf(`${id} ${attempt}`).slice(0, 12);
-
-export function goalOf({ check, goal, proof }: TaskRequest): ProofOptions | undefined {
-  return check || goal ? { ...proof, check } : undefined;
-}
 
 async function committed(
   checkout: IsolatedCheckout,
@@ -83,7 +81,7 @@ async function committed(
 async function converse(
   checkout: IsolatedCheckout,
   id: string,
-  { terra, repository, spending, task: { request }, earlier, bus, signal }: Assignment,
+  { terra, repository, spending, task: { request }, goal, earlier, bus, signal }: Assignment,
 ) {
   await using session = await terra.openSession({
     repository: repository.within(checkout),
@@ -94,10 +92,7 @@ async function converse(
   });
   if (earlier) await session.takeOver(() => checkout.moveTo(earlier));
   const words = request.again?.words ?? "";
-  const goal = goalOf(request);
-  const { origin, top } = checkout;
-  if (goal?.check) goal.check = goal.check.replaceAll(origin, top);
-  const begins = session.isNew || (goal && !session.goal);
+  const begins = session.isNew || (!goal.onlyHeld && !session.goal);
   if (!begins && words) session.answerAll(words);
   const result = begins
     ? await session.send(`${request.task}\n\n${words}`.trim(), {
@@ -106,10 +101,7 @@ async function converse(
       attached: request.attached,
     })
     : await session.send(words || GO_ON, { signal });
-  if (result.verification) {
-    result.verification.command = result.verification.command.replaceAll(top, origin);
-  }
-  return { result, proof: session.proof };
+  return { result, proof: session.proof, gate: session.gate };
 }
 
 /** One try, in a checkout of its own. With `keeps`, a kill leaves its work for `salvage`. */
@@ -138,7 +130,7 @@ export async function attempt(
       assignment.bus.emit(event);
     },
   };
-  const { result, proof } = await converse(checkout, session, { ...assignment, bus });
+  const { result, proof, gate } = await converse(checkout, session, { ...assignment, bus });
   const { commit, changed } = await committed(checkout, project, base, commitMessage(task, proof));
   const counts = commit && task.request.attempts
     ? await project.git.text(["diff-tree", "-r", "--numstat", base, commit])
@@ -147,7 +139,7 @@ export async function attempt(
     (sum, lines) => sum + (Number(lines) || 0),
     0,
   );
-  return { result: { ...result, changed }, proof, commit, size };
+  return { result: { ...result, changed }, proof, gate, commit, size };
 }
 
 const noteIn = (folder: string) =>

@@ -49,7 +49,7 @@ async function baseOf({ request }: Task, queue: Queue, project: Project): Promis
 
 /** Runs a task in checkouts of its own, and leaves the best attempt as one commit on its branch. */
 export async function runIsolated(
-  opener: Pick<Assignment, "terra" | "repository" | "spending">,
+  opener: Pick<Assignment, "terra" | "repository" | "spending" | "goal">,
   task: Task,
   queue: Queue,
   bus: EventBus,
@@ -78,7 +78,7 @@ export async function runIsolated(
   if (!best) throw tried.find((one) => one.status === "rejected")?.reason;
   forgetNotes(project, sessions[0] ?? "");
   await setBranch(git, id, best.commit);
-  const delivery = { base, commit: best.commit, proof: best.proof };
+  const delivery = { base, commit: best.commit, proof: best.proof, gate: best.gate };
   const usage = finished.map(({ result }) => result.usage).reduce(addUsage);
   return {
     result: { ...best.result, usage },

@@ -1,27 +1,15 @@
-import { join, relative } from "node:path";
-import {
-  type EventBus,
-  listed,
-  messageOf,
-  stat,
-  statusOf,
-  type Verification,
-} from "../base/mod.ts";
+import { relative } from "node:path";
+import { type EventBus, listed, messageOf, statusOf, type Verification } from "../base/mod.ts";
 import { IsolatedCheckout } from "../checkout/mod.ts";
 import { commitTree, Git, gitTop, readHead } from "../git/mod.ts";
-import type { Proof, ProofOptions } from "../log/mod.ts";
+import type { Proof } from "../log/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import { verifyChange } from "../verify/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { commitMessage, mergedTasks } from "./branches.ts";
 import { branchOf, type Task } from "./task.ts";
-
-/**
- * So many checks of tasks that were merged before are run again, where they differ from the task's
- * own.
- */
-const MOST_EARLIER_CHECKS = 5;
+import { checksOfMerged, gateOfTask, heldGoalOf } from "./task_gate.ts";
 
 interface MergeParts {
   repository: Repository;
@@ -117,9 +105,7 @@ async function rebased(
   return tree;
 }
 
-/**
- * Its own check, and those of the tasks before it: two changes may pass alone and fail together.
- */
+/** Its own gate as it was settled, and the project's as it is now. */
 async function proofOf(
   checkout: IsolatedCheckout,
   task: Task,
@@ -127,49 +113,20 @@ async function proofOf(
   parts: MergeParts,
 ): Promise<Proof | undefined> {
   const { repository, backlog, force, bus, signal } = parts;
-  const { origin, top } = checkout;
-  const checkOf = ({ request, result }: Task) => request.check ?? result?.verification?.command;
-  const verify = ({ request }: Task, check: string | undefined, options: ProofOptions = {}) => {
-    const folder = join(origin, request.folder ?? "");
-    const there = repository.withOptions({ folder: stat(folder) ? folder : origin }).within(
-      checkout,
-    );
-    return verifyChange(there, {
-      ...options,
-      check: check?.replaceAll(origin, top),
-      base: head,
-      bus,
-      signal,
-    });
-  };
-  const verified = await verify(task, task.request.check, { ...task.request.proof, review: false })
-    .catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
-  if (!verified || force) return verified?.proof;
-  const { proof, accepted } = verified;
-  if (!accepted) {
-    throw new NotMerged("unverified", `On this branch: ${summaryOfProof(proof)}`, proof);
-  }
-
-  const tasks = new Map((await backlog.list()).map((one) => [one.id, one]));
-  const earlier = mergedTasks(backlog.project.git).flatMap((id) => tasks.get(id) ?? []);
-  const others = new Map(earlier.toReversed().map((one) => [checkOf(one), one]));
-  for (
-    const [check, other] of [...others].filter(([check]) => check && check !== proof.command).slice(
-      -MOST_EARLIER_CHECKS,
-    )
-  ) {
-    const { proof: theirs } = await verify(other, check);
-    const breaks = theirs.verdict === "failed" &&
-      (theirs.baselinePassed || theirs.broken.length > 0);
-    if (breaks) {
-      throw new NotMerged(
-        "unverified",
-        `It breaks the check of ${other.id}: ${summaryOfProof(theirs)}`,
-        theirs,
-      );
-    }
-  }
-  return proof;
+  const verified = await verifyChange(repository.within(checkout), {
+    ...heldGoalOf(task.request, await checksOfMerged(backlog)),
+    task: { gate: gateOfTask(task, backlog.project), words: task.request.task, accepted: {} },
+    review: false,
+    base: head,
+    bus,
+    signal,
+  }).catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
+  if (!verified || verified.accepted || force) return verified?.proof;
+  throw new NotMerged(
+    "unverified",
+    `On this branch: ${summaryOfProof(verified.proof)}`,
+    verified.proof,
+  );
 }
 
 async function ensureRoomFor(git: Git, head: string, tree: string): Promise<void> {
@@ -230,7 +187,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
   return {
     status: "done",
     commit,
-    verification: proof ? verificationOf(proof.command, null, proof) : null,
+    verification: proof ? verificationOf(proof) : null,
     summary,
   };
 }
@@ -247,7 +204,7 @@ export async function mergeTask(task: Task, parts: MergeParts): Promise<Merged> 
     const { status, proof } = error instanceof NotMerged
       ? error
       : { status: statusOf(error), proof: undefined };
-    const verification = proof ? verificationOf(proof.command, null, proof) : null;
+    const verification = proof ? verificationOf(proof) : null;
     return {
       id: task.id,
       status,

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { failure, type Result, type Status } from "../base/mod.ts";
-import type { Proof } from "../log/mod.ts";
+import { type Gate, type Proof, upgradedProof } from "../log/mod.ts";
 import type { TerraOptions } from "../repository/mod.ts";
 
 export const MOST_ATTEMPTS = 8;
@@ -13,7 +13,8 @@ export const taskId = z.string().regex(/^[0-9a-f-]{8,36}$/);
 export const delivery = z.object({
   base: hash,
   commit: hash.nullable(),
-  proof: z.custom<Proof>().optional(),
+  proof: z.custom<Proof>().transform(upgradedProof).optional(),
+  gate: z.custom<Gate>().optional(),
   pack: z.string().optional(),
 });
 export type Delivery = z.infer<typeof delivery>;
@@ -21,7 +22,7 @@ export type Delivery = z.infer<typeof delivery>;
 /** A queue may be written by others, so all that is taken from one is checked. */
 export const taskRequest = z.object({
   task: z.string().max(1_000_000),
-  check: z.string().optional(),
+  check: z.union([z.string(), z.array(z.string())]).optional(),
   goal: z.boolean().optional(),
   /** A session to continue, for a task that runs in place. */
   session: z.string().optional(),

@@ -4,7 +4,7 @@ import { MOST_ATTEMPTS } from "./task.ts";
 
 const line = z.strictObject({
   task: someText,
-  check: someText.optional(),
+  check: z.union([someText, z.array(someText)]).optional(),
   goal: z.boolean().optional(),
   attempts: z.int().min(1).max(MOST_ATTEMPTS).optional(),
   after: someText.optional(),

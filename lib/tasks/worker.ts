@@ -4,10 +4,11 @@ import { failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod
 import type { Approver } from "../executor/mod.ts";
 import { Repository } from "../repository/mod.ts";
 import type { Terra } from "../session/mod.ts";
-import { goalOf, salvage } from "./attempt.ts";
+import { salvage } from "./attempt.ts";
 import type { Backlog } from "./backlog.ts";
 import { runIsolated } from "./isolated.ts";
 import type { Claim, Outcome, Queue, Task } from "./task.ts";
+import { checksOfMerged, goalOf, heldGoalOf } from "./task_gate.ts";
 
 const LOOK_AGAIN_MS = 300;
 /** Tasks that start together stay in step, and then all want the processor at once. */
@@ -161,7 +162,10 @@ export class TaskWorker {
       if (event.type !== "result") onEvent?.(task, event);
     };
     const bus = { emit };
-    if (isolate) return await runIsolated({ terra, ...place }, task, queue, bus, signal);
+    if (isolate) {
+      const goal = heldGoalOf(task.request, await checksOfMerged(this.parts.backlog));
+      return await runIsolated({ terra, ...place, goal }, task, queue, bus, signal);
+    }
     await using session = await terra.openSession({
       ...place,
       resume,

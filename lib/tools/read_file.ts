@@ -71,7 +71,7 @@ function artifactPage(content: Buffer, wanted: Wanted): ToolOutput {
   return { text, summary };
 }
 
-export const readFile = (artifacts: Artifacts): Tool =>
+export const readFileTool = (artifacts: Artifacts): Tool =>
   defineTool({
     name: "read_file",
     description:

@@ -11,11 +11,11 @@ import { grep } from "./grep.ts";
 import { repoMap } from "./map/repo_map.ts";
 import { applyPatch } from "./patch/apply_patch.ts";
 import { plan, type PlanInput } from "./plan.ts";
-import { readFile } from "./read_file.ts";
+import { readFileTool } from "./read_file.ts";
 import { recall } from "./recall.ts";
 import { remember } from "./remember.ts";
 import { webFetch } from "./web_fetch.ts";
-import { writeFile } from "./write_file.ts";
+import { writeFileTool } from "./write_file.ts";
 
 interface FileServices {
   tree: Tree;
@@ -32,8 +32,8 @@ const strict = (tool: AnyTool): AnyTool => ({ translate: renaming(), ...tool });
 /** The tools that need no session. An extension may call them too. */
 export const workspaceTools = ({ tree, artifacts }: FileServices): AnyTool[] =>
   [
-    readFile(artifacts),
-    writeFile,
+    readFileTool(artifacts),
+    writeFileTool,
     editFile,
     applyPatch,
     bash,

@@ -11,7 +11,7 @@ function inStyleOf(old: Buffer | undefined, text: string): string {
   return bom + (crlf ? text.replaceAll("\n", "\r\n") : text);
 }
 
-export const writeFile = defineEditingTool({
+export const writeFileTool = defineEditingTool({
   name: "write_file",
   description: "Create a file, or replace one that you have read.",
   input: z.object({ path: pathInput, content: z.string() }),

@@ -403,6 +403,10 @@ export class Checkpoints {
     );
   }
 
+  everChanged(path: string): boolean {
+    return this.store.changes("session = ? AND path = ?", this.turn.session, path).length > 0;
+  }
+
   versionOf(state: State): Version | undefined {
     if (kindOf(state) === "link") {
       return { content: Buffer.from(state.slice("link:".length)), mode: "link" };

@@ -1,15 +1,29 @@
 import { type EventBus, type FileChange, invalid, notify, nullBus } from "../base/mod.ts";
 import { type Rules, withRulesOf } from "../config/mod.ts";
 import { type Base, findBase, textAtCommit } from "../git/mod.ts";
-import { type Check, isPass, type ProofOptions } from "../log/mod.ts";
+import { type Gate, type GoalOptions, isPass } from "../log/mod.ts";
 import { resolveEndpoint } from "../model/mod.ts";
-import { changeSince, type ShownProof } from "../proof/mod.ts";
+import {
+  changeSince,
+  checksFor,
+  describeGate,
+  HOW_TO_NAME_A_CHECK,
+  pathsOf,
+  projectGate,
+  type ProofRequest,
+  type ProposedChange,
+  settleGate,
+  type ShownProof,
+  textIn,
+} from "../proof/mod.ts";
 import { openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
-import { findPackage, type Project, surveyWorkspace } from "../workspace/mod.ts";
+import { type Project, readerOf, surveyWorkspace } from "../workspace/mod.ts";
 
 const CONSTITUTION = ".terra/constitution.toml";
 
-export interface VerifyOptions extends ProofOptions {
+export interface VerifyOptions extends GoalOptions {
+  /** For a task's merge: its gate as it was settled, its words, and the files that a person accepted. */
+  task?: Pick<ProofRequest, "gate" | "words" | "accepted">;
   bus?: EventBus;
   /** Opens what gives a second opinion. It is called only for a review. */
   openReviewer?(): Promise<ChangeReviewer>;
@@ -31,18 +45,15 @@ export interface Verified {
   accepted: boolean;
 }
 
-function checkFor(
-  { places: { cwd, workspace }, constitution: { rules } }: Project,
-  given: string | undefined,
-  base: Base,
-): Check {
-  if (given) return { command: given, cwd };
-  if (rules.check) return { command: rules.check, cwd: workspace };
-  const found = findPackage(cwd, workspace);
-  if (found?.testCommand) return { command: found.testCommand, cwd: found.folder };
-  throw invalid(
-    `There is no check: no test command was found, and ${base.name} sets no rules.check. Give one with --check COMMAND.`,
-  );
+/** It is found in the old files, so that a change cannot take a package's tests out of it. */
+function gateOf(project: Project, { files }: ProposedChange, options: VerifyOptions): Gate {
+  const readNew = readerOf(project.places.workspace);
+  const old = new Map(files.flatMap(({ path, old }) => old ? [[path, textIn(old)]] : []));
+  const ofProject = () => {
+    const before = projectGate(project, (path) => old.get(path) ?? readNew(path), [...old.keys()]);
+    return before.checks.some(({ lint }) => !lint) ? before : projectGate(project);
+  };
+  return settleGate(project, options, ofProject, options.task?.gate);
 }
 
 function hasModel({ settings }: Rules): boolean {
@@ -69,15 +80,24 @@ export async function verifyChange(
   const current = await repository.look();
   const base = findBase(current.git, options.base);
   const project = underRulesOf(current, base);
-  const check = checkFor(project, options.check, base);
-  const change = changeSince(project, base.commit);
-  const { files, oversized } = change();
-  const changed = [...files.map(({ path }) => path), ...oversized].sort();
-  if (changed.length === 0) {
+  const readChange = changeSince(project, base.commit);
+  const first = await readChange();
+  if (pathsOf(first).length + first.undelivered.length === 0) {
     throw invalid(
       `There is no change: the files are as in ${base.name}. To judge the last commit, pass --base HEAD~1.`,
     );
   }
+  const gate = gateOf(project, first, options);
+  if (gate.checks.every(({ lint }) => lint)) {
+    throw invalid(
+      `There is no check: no test command was found, and ${base.name} sets no rules.check. ${HOW_TO_NAME_A_CHECK}`,
+    );
+  }
+  notify(
+    bus,
+    "info",
+    `Gate: ${describeGate({ ...gate, checks: checksFor(gate, pathsOf(first)) })}`,
+  );
   const { review: reviewByRule } = project.constitution.rules;
   const reviews = options.review || (reviewByRule && hasModel(project));
   if (reviewByRule && !reviews) {
@@ -103,9 +123,16 @@ export async function verifyChange(
     const asked = messages?.trim().slice(0, 8000) || "(There is no description.)";
     return reviewer.findFault(asked, diffs, signal);
   });
-  const request = { check, options, change, words: "", accepted: {}, objection };
-  // What the check itself leaves behind is no part of the change.
-  const proof = { ...await proverAlone(workplace, bus).prove(request, signal), changed };
+  const request = {
+    words: "",
+    accepted: {},
+    ...options.task,
+    gate,
+    options,
+    change: readChange,
+    objection,
+  };
+  const proof = await proverAlone(workplace, bus).prove(request, signal);
   const accepted = options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict);
   return { proof, base, accepted };
 }

@@ -15,3 +15,7 @@ export function isRegenerated(folder: string): boolean {
   return [CACHE_FOLDER, DEPENDENCY_FOLDER, BUILD_FOLDER].some((names) => names.test(folder)) ||
     MARKS.some((mark) => stat(join(folder, mark)));
 }
+
+/** Nobody means to deliver these, and no test rests on them. */
+export const LITTER =
+  /(^|\/)(\.DS_Store|\.coverage[^/]*|nohup\.out|coverage|htmlcov|\.(idea|vscode|nyc_output|hypothesis))(\/|$)|\.(log|tmp|pid|bak|orig|swp|pyc)$/;

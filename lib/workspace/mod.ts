@@ -1,13 +1,14 @@
+export { commandsOf, manifestOf, type PackageCommands, type PackageFolder } from "./commands.ts";
 export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
 export { glanceAt, inFolderOf, readFile, replace, writeFile } from "./files.ts";
-export { CACHE_FOLDER, isRegenerated } from "./folders.ts";
+export { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated, LITTER } from "./folders.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
-export { findPackage } from "./packages.ts";
+export { findPackage, packageFolder, readerOf, type TreeReader } from "./packages.ts";
 export { type Project, surveyWorkspace, type Workspace } from "./project.ts";
 export { asUtf8, inEncodingOf, isBinary, shownText } from "./text.ts";
-export { RACY_MS, Tree } from "./tree.ts";
+export { differingPaths, fingerprintOf, RACY_MS, type Stamps, Tree } from "./tree.ts";
 export {
   type ChangedFile,
   putVersion,

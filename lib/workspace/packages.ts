@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
+import { commandsOf, type PackageFolder } from "./commands.ts";
 import { ECOSYSTEMS } from "./ecosystems.ts";
 
 export interface Package {
@@ -9,22 +10,52 @@ export interface Package {
   testCommand: string | undefined;
 }
 
-/**
- * The nearest package at or above `from` that has a test command; failing that, the nearest
- * package.
- */
+/** Gives the text at a path that is relative to the workspace. */
+export type TreeReader = (path: string) => string | undefined;
+
+export const readerOf = (workspace: string): TreeReader => (path) => {
+  const info = stat(join(workspace, path));
+  if (info?.isSymbolicLink()) return "";
+  return info?.isFile() && info.size < 1_000_000
+    ? readFileSync(join(workspace, path), "utf8")
+    : info?.isFile()
+    ? ""
+    : undefined;
+};
+
+/** `path` is relative to the workspace, and `.` for its top. */
+export function packageFolder(
+  workspace: string,
+  path: string,
+  readTree = readerOf(workspace),
+): PackageFolder {
+  const read = (name: string) =>
+    join(path, name).startsWith("..") ? undefined : readTree(join(path, name));
+  const ways = Array.from({ length: path.split("/").length + 1 }, (_, up) => "../".repeat(up));
+  return {
+    read,
+    find: (name) => ways.map((up) => up + name).find((way) => read(way) !== undefined),
+    list: (name) =>
+      stat(join(workspace, path, name))?.isDirectory()
+        ? readdirSync(join(workspace, path, name)).sort()
+        : [],
+  };
+}
+
+/** The nearest package at or above `from` that has tests; failing that, the nearest package. */
 export function findPackage(from: string, workspace: string): Package | undefined {
   let nearest: Package | undefined;
   for (let folder = from; isWithin(folder, workspace); folder = dirname(folder)) {
-    const read = (name: string) =>
-      stat(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : undefined;
     const present = ECOSYSTEMS.filter(({ manifests }) =>
       manifests.some((name) => stat(join(folder, name)))
     );
-    const testCommand = present.map((ecosystem) => ecosystem.testCommand(read)).find(Boolean);
-    const project = { folder, kinds: present.map(({ name }) => name), testCommand };
-    if (testCommand) return project;
-    if (present.length > 0) nearest ??= project;
+    if (present.length > 0) {
+      const [testCommand] =
+        commandsOf(packageFolder(workspace, relative(workspace, folder) || ".")).tests;
+      const found = { folder, kinds: present.map(({ name }) => name), testCommand };
+      if (testCommand) return found;
+      nearest ??= found;
+    }
     if (folder === "/") break;
   }
   return nearest;

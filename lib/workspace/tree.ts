@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { codeOf, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
+import { codeOf, foldersAbove, hashOf, isWithin, stat, TerraError } from "../base/mod.ts";
 import { isVisible, type PathPolicy } from "../config/mod.ts";
 import { type Git, gitFoldersOf } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
@@ -38,6 +38,17 @@ interface CachedListing extends Listing {
   inherited: IgnoreRules | undefined;
   rules: IgnoreRules | undefined;
 }
+
+/** When each file that is not ignored last changed. */
+export type Stamps = ReadonlyMap<string, number | undefined>;
+
+export const fingerprintOf = (stamps: Stamps): string =>
+  hashOf([...stamps].map(([path, time]) => `${path} ${time}`).join("\0"));
+
+export const differingPaths = (one: Stamps, other: Stamps): string[] =>
+  [...new Set([...one.keys(), ...other.keys()])].filter((path) =>
+    one.get(path) !== other.get(path)
+  );
 
 const below = (folder: string, name: string) => folder ? `${folder}/${name}` : name;
 
@@ -226,10 +237,29 @@ export class Tree {
     return this.walk(start).flatMap(({ files }) => files).filter(visible).sort();
   }
 
+  stamps(): Stamps {
+    const paths = this.walk().flatMap(({ files }) => files).sort();
+    return new Map(paths.map((path) => [path, stat(nativePath(this.absolute(path)))?.ctimeMs]));
+  }
+
   /** Differs whenever any file that is not ignored has changed, whoever changed it. */
   fingerprint(): string {
-    const stamp = (path: string) => `${path} ${stat(nativePath(this.absolute(path)))?.ctimeMs}`;
-    return hashOf(this.walk().flatMap(({ files }) => files).sort().map(stamp).join("\0"));
+    return fingerprintOf(this.stamps());
+  }
+
+  /** Whether the project's own ignore rules keep a file out of a commit. */
+  isIgnored(path: string): boolean {
+    const folder = path.includes("/") ? dirname(path) : "";
+    if (this.git.tracked.has(path)) return false;
+    return Boolean(folder && this.ignoredFolderOf(folder)) ||
+      this.#listAlong(folder).ignoredFiles.includes(path);
+  }
+
+  /** The submodule, or other repository, that holds `path`. */
+  repositoryAround(path: string): string | undefined {
+    return foldersAbove(path).find((folder) =>
+      this.git.tracked.has(folder) || stat(this.absolute(`${folder}/.git`))
+    );
   }
 
   /** The ignored folder that holds `path`, or is `path`. */

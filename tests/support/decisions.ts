@@ -2,13 +2,17 @@
 // the check from `recorded_runs.jsonl`. TERRA_RECORD=1 adds the missing runs, with the real runners.
 import * as fs from "node:fs";
 import { join } from "node:path";
+import ignore from "ignore";
 import { hashOf } from "../../lib/base/mod.ts";
-import { Hearing } from "../../lib/proof/hearing.ts";
+import { noFindings } from "../../lib/base/outcome.ts";
+import { combine } from "../../lib/proof/combine.ts";
+import { proveCheck } from "../../lib/proof/four_runs.ts";
 import { verificationOf } from "../../lib/proof/mod.ts";
+import { CheckRuns } from "../../lib/proof/runs/check_runs.ts";
 import { Instruments } from "../../lib/proof/runs/instruments.ts";
-import { MixedRuns } from "../../lib/proof/runs/mixed_runs.ts";
 import { checkDefinition } from "../../lib/proof/split/definition.ts";
 import { splitChange, workspaceText } from "../../lib/proof/split/split.ts";
+import { summaryOfProof } from "../../lib/proof/wording.ts";
 import { findDenials } from "../../lib/sandbox/mod.ts";
 import { workspaceOf } from "./executor.ts";
 import { jsonLines, tempProject, warmGoCache } from "./project.ts";
@@ -54,7 +58,7 @@ function changeBy(project, steps) {
     .filter(({ old, now }) => !Bun.deepEquals(old, now));
 }
 
-async function runForReal(command, versions) {
+async function runForReal(command, versions, goesOn) {
   using project = tempProject({}, { git: false });
   for (const [path, { content, mode }] of versions) {
     if (mode === "link") fs.symlinkSync(content, project.path(path));
@@ -62,23 +66,29 @@ async function runForReal(command, versions) {
   }
   if (versions.has("go.mod")) warmGoCache(project);
   const { tree } = await workspaceOf(project);
-  const check = { command, cwd: project.dir };
-  const { lines } = checkDefinition(check, project.dir, (path) => workspaceText(tree, path));
+  const check = { command, folder: "." };
+  const definition = checkDefinition(check, project.dir, (path) => workspaceText(tree, path));
   const folder = fs.mkdtempSync(join(project.base, "run-"));
-  using instruments = new Instruments({ own: folder, seen: folder }, [], lines);
+  using instruments = new Instruments({ own: folder, seen: folder }, {
+    junit: [],
+    definition,
+    goesOn,
+    followsScripts: true,
+  });
+  const placed = { command, root: project.dir, cwd: project.dir };
   const { stdout, exitCode } = Bun.spawnSync(
-    ["bash", "-c", `exec 2>&1\n${instruments.script(check, project.dir)}`],
+    ["sh", "-c", `exec 2>&1\n${instruments.script(placed)}`],
     { env: { ...project.env, ...TOOLCHAINS } },
   );
   instruments.tap()(stdout);
   const ending = exitCode === 0 ? "passed" : `failed with exit ${exitCode}`;
-  return { exitCode, ending, ...instruments.read(project.dir) };
+  return instruments.read(placed, { exitCode, ending }, `${stdout}`.replaceAll(project.base, ""));
 }
 
 /** A run is found by the very bytes that it ran on, so a wrong mixture finds none. */
-async function recordedRun(command, versions) {
+async function recordedRun(command, versions, goesOn) {
   const files = [...versions].map(([path, { content, mode }]) => `${path} ${mode}\n${content}`);
-  const key = hashOf(JSON.stringify([command, files.sort()])).slice(0, 12);
+  const key = hashOf(JSON.stringify([command, files.sort(), goesOn])).slice(0, 12);
   if (!recorded.has(key)) {
     if (!process.env.TERRA_RECORD) {
       throw new Error(
@@ -86,7 +96,7 @@ async function recordedRun(command, versions) {
           `set TERRA_RECORD=1.\n\n${files.join("\n")}`,
       );
     }
-    const run = await runForReal(command, versions);
+    const run = await runForReal(command, versions, goesOn);
     recorded.set(key, run);
     fs.appendFileSync(RECORDINGS, `${JSON.stringify({ key, command, run })}\n`);
   }
@@ -99,20 +109,39 @@ export async function decide(files, steps, command, options = {}) {
   const change = { files: changeBy(project, steps), oversized: [], newFolders: [] };
   const { tree, constitution } = await workspaceOf(project);
   const runs = [];
-  const inView = (name, mixture) => {
+  const inView = async ({ name, mixture, footing }) => {
     runs.push(name);
     const versions = [...new Map([...versionsIn(project), ...mixture.files])];
-    return recordedRun(command, new Map(versions.filter(([, version]) => version)));
+    const present = new Map(versions.filter(([, version]) => version));
+    return { ...await recordedRun(command, present, footing.goesOn), output: "" };
   };
-  const final = await inView("final", { files: [] });
-  const mixed = new MixedRuns({ inView }, final, true, new AbortController().signal);
-  const ruling = await new Hearing(
-    { check: { command, cwd: project.dir }, options, words: "Do the task.", accepted: {} },
-    { final, change, mixed, editedPackages: [], earlierStart: () => undefined },
-    tree,
-    constitution.rules,
-  ).conclude();
-  return { ...verificationOf(command, null, ruling), reason: ruling.reasons.join(" "), runs };
+  const check = { command, folder: ".", guard: options.guard };
+  const knownFailures = Boolean(options.knownFailures);
+  const allowed = ignore().add(options.allowTestChanges ?? []);
+  const checked = await proveCheck({
+    check,
+    change,
+    runs: new CheckRuns({ checker: { inView }, mounted: true }, {
+      without: [],
+      goesOn: knownFailures,
+    }),
+    files: splitChange(change.files, {
+      tree,
+      check,
+      words: "Do the task.",
+      patterns: constitution.rules.tests,
+    }),
+    wantsStart: options.baseline !== false,
+    knownFailures,
+    isAllowed: (path) => allowed.ignores(path),
+  });
+  const proof = { ...noFindings(), ...combine([checked], []) };
+  return {
+    ...verificationOf(proof),
+    reason: proof.reasons.join(" "),
+    line: summaryOfProof(proof),
+    runs,
+  };
 }
 
 /** By path, the texts that the held run and the witness run see. */
@@ -120,7 +149,7 @@ export async function split(files, steps, command, { patterns = [], words = "" }
   using project = tempProject(files, { git: false });
   const changed = changeBy(project, steps);
   const { tree } = await workspaceOf(project);
-  const facts = { tree, check: { command, cwd: project.dir }, patterns, words };
+  const facts = { tree, check: { command, folder: "." }, patterns, words };
   return Object.fromEntries(
     splitChange(changed, facts).map(({ path, held, witness, definition }) => [
       path,

@@ -1,3 +1,6 @@
+import type { Check } from "../../base/mod.ts";
+import type { Gate } from "./proof.ts";
+
 /** The SpecIR: what a goal's words were compiled into. */
 export interface Spec {
   intent: string;
@@ -18,15 +21,9 @@ export interface PlanStep {
   status: typeof STEP_STATUSES[number];
 }
 
-/** The command that proves a change, and the folder that it runs in. */
-export interface Check {
-  command: string;
-  cwd: string;
-}
-
 export interface ProofOptions {
-  /** The command that proves the change. */
-  check?: string;
+  /** The command that proves the change, or several. */
+  check?: string | string[];
   /** False skips the start run. */
   baseline?: boolean;
   /** Tests that may be changed, in gitignore syntax. */
@@ -44,6 +41,10 @@ export interface ProofOptions {
 export interface GoalOptions extends ProofOptions {
   /** The user is in a chat, and can be asked whether old failures may stay. */
   attended?: boolean;
+  /** A task is held to the project's gate too. Where there is none, these stand for it. */
+  heldTo?: Check[];
+  /** The task was not given as a goal, so it has no spec to complete, and needs no check. */
+  onlyHeld?: boolean;
 }
 
 export interface Goal {
@@ -52,7 +53,10 @@ export interface Goal {
   words: string;
   spec: Spec;
   plan: { version: number; steps: PlanStep[] };
-  check: Check | null;
+  /** The gate's leading command, with the absolute path of its folder. */
+  check: { command: string; cwd: string } | null;
+  /** A goal from an earlier release has only `check`. */
+  gate?: Gate;
   baselinePassed: boolean | null;
   /** When the check was set, after the start run. A goal from version 1 of the log has none. */
   checkedSince?: number;

@@ -3,11 +3,23 @@ import { checkTotal, joinReports, type Runner, standIn } from "./runner.ts";
 
 /** Told to be quiet, it prints dots in place of names. */
 const CARGO = String.raw`
-[[ " $* " == *" test "* ]] || exec "$real" "$@"
-words=()
-for word in "$@"; do [[ $word == -q || $word == --quiet ]] || words+=("$word"); done
-PATH=$plain CARGO_TERM_QUIET=false exec "$real" "@{words[@]}"
-`.replaceAll("@{", "${");
+case " $* " in
+  *" nextest run "*) verb=run failure='^ *Summary .* failed' ;;
+  *" test "*) verb=test failure='^test result: FAILED' ;;
+  *) exec "$real" "$@" ;;
+esac
+more=''
+[ ! -e "$terra/go-on" ] || more=--no-fail-fast
+for word; do
+  shift
+  case $word in -q|--quiet|--fail-fast|"$more") ;; *) set -- "$@" "$word" ;; esac
+  if [ "$word" = "$verb" ]; then verb='' && set -- "$@" @{more:+"$more"}; fi
+done
+export PATH="$plain" CARGO_TERM_QUIET=false
+[ -n "$more" ] || exec "$real" "$@"
+{ "$real" "$@" 2>&1; echo $? > "$terra/reports/status-$$"; } | tee "$terra/reports/said-$$"
+grep -q "$failure" "$terra/reports/said-$$" || exit "$(cat "$terra/reports/status-$$")"
+`;
 
 const TARGET = /^ +(?:Running (?:unittests )?(\S+)|(Doc-tests))/gm;
 
@@ -37,6 +49,7 @@ export const cargo: Runner = {
   name: "cargo test",
   command: /^\S*cargo (\+\S+ )?test\b/,
   files: standIn("cargo", CARGO),
+  goesOn: true,
   read({ output }) {
     const headings = [...output.matchAll(TARGET)];
     return joinReports(headings.flatMap(({ 1: file, 2: docs, index }, at) => {

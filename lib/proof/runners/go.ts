@@ -26,15 +26,21 @@ END { for (test in held) printf "%s", held[test] }
  * for a run.
  */
 const GO = String.raw`
-[[ $1 == test ]] || exec "$real" "$@"
-export PATH=$plain
-lead=1; [[ $2 == -C ]] && lead=3
-show=(awk -f "$terra/go.awk")
-[[ " $* " == *" -v "* ]] && show=(awk -v verbose=1 -f "$terra/go.awk")
-[[ " $* " == *" -json "* ]] && show=(cat)
-"$real" "@{@:1:lead}" -json -count=1 "@{@:lead+1}" | tee "$terra/reports/go-$$" | "@{show[@]}"
-exit "@{PIPESTATUS[0]}"
-`.replaceAll("@{", "${");
+[ "$1" = test ] || exec "$real" "$@"
+export PATH="$plain"
+shift
+if [ "$1" = -C ]; then cd "$2" || exit; shift 2; fi
+show() { awk -v verbose="$verbose" -f "$terra/go.awk"; }
+verbose=0
+for word; do
+  shift
+  case $word in -v) verbose=1 ;; -json) show() { cat; } ;; -failfast) [ ! -e "$terra/go-on" ] || continue ;; esac
+  set -- "$@" "$word"
+done
+{ "$real" test -json -count=1 "$@"; echo $? > "$terra/reports/status-$$"; } | tee "$terra/reports/go-$$" | show
+if [ -e "$terra/go-on" ] && grep -q '"Action":"fail"' "$terra/reports/go-$$"; then exit 0; fi
+exit "$(cat "$terra/reports/status-$$")"
+`;
 
 const event = z.object({ Action: z.string(), Package: z.string(), Test: z.string().optional() });
 const STATUSES: Record<string, TestResult["status"]> = {
@@ -72,5 +78,6 @@ export const go: Runner = {
   name: "go test",
   command: /^\S*go test\b/,
   files: { "go.awk": RENDER, ...standIn("go", GO) },
+  goesOn: true,
   read: ({ reports }) => joinReports(reports("go-").map((file) => readEvents(file.toString()))),
 };

@@ -1,31 +1,34 @@
 import { collecting, readJUnitFiles } from "./junit.ts";
 import type { Runner } from "./runner.ts";
 
-const reportsAt = (pattern: string) =>
-  `find . -name node_modules -prune -o -type f -path '${pattern}'`;
+/** A script may start the build tool in ways that cannot be followed, so its build file is a sign. */
+const ifUsed = (lines: readonly string[], buildFiles: string, script: string) =>
+  lines.length > 0 ? script : `if ls ${buildFiles} >/dev/null 2>&1; then ${script}\nfi`;
 
-const SUREFIRE = reportsAt("*/*-reports/TEST-*.xml");
-const GRADLE = reportsAt("*/build/test-results/*/TEST-*.xml");
-
-/**
- * A script may start the build tool in ways that cannot be followed, so its build file counts as a
- * sign too.
- */
-const ifUsed = (lines: readonly string[], buildFile: string, script: string) =>
-  lines.length > 0 ? script : `if compgen -G '${buildFile}' >/dev/null; then ${script}; fi`;
+const IGNORE_FAILURES =
+  'if [ -e "$terra/go-on" ]; then export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true"; fi';
 
 export const maven: Runner = {
   name: "Maven",
   command: /^\S*mvnw? (.* )?(test|verify|package|install)\b/,
-  after: (lines) => ifUsed(lines, "pom.xml", collecting("maven", `${SUREFIRE} -print`)),
+  before: () => IGNORE_FAILURES,
+  after: (lines) => ifUsed(lines, "pom.xml", collecting("maven", ["*/*-reports/TEST-*.xml"])),
+  goesOn: true,
   read: ({ reports }) => readJUnitFiles(reports("maven-")),
 };
+
+const GRADLE_REPORTS = "*build/test-results/*/TEST-*.xml";
+
+/** With its last results in place or in its cache, Gradle runs no test. */
+const AFRESH =
+  `find . -name node_modules -prune -o -type f -path '${GRADLE_REPORTS}' -exec rm -f {} +
+export GRADLE_OPTS="$GRADLE_OPTS -Dorg.gradle.caching=false"
+if [ -e "$terra/go-on" ]; then GRADLE_OPTS="$GRADLE_OPTS -Dorg.gradle.continue=true"; fi`;
 
 export const gradle: Runner = {
   name: "Gradle",
   command: /^\S*gradlew? (.* )?\S*([tT]est|check|build)\b/,
-  // With its last results in place, Gradle calls the tests up to date, and runs none.
-  before: (lines) => lines.length > 0 ? `${GRADLE} -exec rm -f {} +` : "",
-  after: (lines) => ifUsed(lines, "*.gradle*", collecting("gradle", `${GRADLE} -print`)),
+  before: (lines) => ifUsed(lines, "./*.gradle*", AFRESH),
+  after: (lines) => ifUsed(lines, "./*.gradle*", collecting("gradle", [GRADLE_REPORTS])),
   read: ({ reports }) => readJUnitFiles(reports("gradle-")),
 };

@@ -2,8 +2,9 @@ import { NODE_FILES } from "./node.ts";
 import { readOwnReports, type Runner } from "./runner.ts";
 
 const REPORTER = String.raw`
-import { writeFileSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { existsSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { resolve } from "node:path";
 
 export default async function* (events) {
   const path = new URL("reports/node-" + process.pid, import.meta.url);
@@ -13,7 +14,7 @@ export default async function* (events) {
   for await (const { type, data } of events) {
     if (type === "test:start") parents[data.nesting] = data.name;
     if (type !== "test:pass" && type !== "test:fail") continue;
-    const file = relative(".", (data.file ?? "").replace(/^file:\/\//, ""));
+    const file = data.file?.startsWith("file:") ? fileURLToPath(data.file) : data.file ?? "";
     // A file that declares no test, or cannot be loaded, is reported as a test of its own name.
     const isFile = data.nesting === 0 && resolve(data.name) === resolve(file);
     const name = isFile ? file : [file, ...parents.slice(0, data.nesting), data.name].join(" › ");
@@ -24,6 +25,8 @@ export default async function* (events) {
     else if (type === "test:fail" && data.details.error?.failureType !== "subtestsFailed") report.unloaded.push(name);
   }
   writeFileSync(path, JSON.stringify(report));
+  const hasFailures = report.unloaded.length > 0 || report.tests.some(({ status }) => status === "failed");
+  if (hasFailures && existsSync(new URL("go-on", import.meta.url))) process.on("exit", () => process.exitCode = 0);
 }
 `;
 
@@ -31,5 +34,6 @@ export const nodeTest: Runner = {
   name: "node:test",
   command: /^\S*(node|tsx) (\S+ )*--test( |$)/,
   files: { ...NODE_FILES, "node_test.mjs": REPORTER },
-  read: ({ reports }) => readOwnReports(reports("node-")),
+  goesOn: true,
+  read: ({ reports, root }) => readOwnReports(reports("node-"), root),
 };

@@ -1,4 +1,3 @@
-import { quote } from "../../caging/mod.ts";
 import { collecting, readJUnitFiles } from "./junit.ts";
 import type { Runner } from "./runner.ts";
 
@@ -16,8 +15,9 @@ export const pytest: Runner = {
   name: "pytest",
   command: /(^|-m )\S*py\.?test\b/,
   before: () => `export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml='$terra/reports/${REPORT}'"`,
-  after: (lines) =>
-    collecting("own-pytest", `printf '%s\\n' ${ownReports(lines).map(quote).join(" ")}`),
+  after: (lines) => collecting("own-pytest", ownReports(lines)),
+  // `sitecustomize.py`, which unittest needs, sees to that.
+  goesOn: true,
   read: ({ reports }) =>
     readJUnitFiles(reports("pytest$PYTEST_CURRENT_TEST/")) ??
       readJUnitFiles(reports("own-pytest-")),

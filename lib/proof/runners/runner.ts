@@ -22,11 +22,13 @@ export interface Runner {
    */
   files?: Record<string, string>;
   /**
-   * Shell lines around the check. `$terra` is the folder of `files`, and `lines` are those of the
-   * check that start this runner.
+   * POSIX shell lines around the check. `$terra` is the folder of `files`. `lines` are those of the
+   * check that start this runner, and `all` its others too.
    */
-  before?(lines: readonly string[]): string;
+  before?(lines: readonly string[], all: readonly string[]): string;
   after?(lines: readonly string[]): string;
+  /** Where the file `$terra/go-on` exists, it runs every test, and exits 0 though some fail. */
+  goesOn?: boolean;
   /** `undefined` if it did not run. It throws if its report is cut or malformed. */
   read(traces: Traces): TestReport | undefined;
 }
@@ -47,22 +49,32 @@ export function joinReports(reports: readonly TestReport[]): TestReport | undefi
  */
 export const standIn = (program: string, body: string): Record<string, string> => ({
   [`bin/${program}`]: [
-    "#!/usr/bin/env bash",
-    'terra=${0%/bin/*} plain=${PATH//"${0%/*}:"/}',
-    `real=$(PATH=$plain type -P ${program}) || { echo "${program}: command not found" >&2; exit 127; }`,
-    body,
+    "#!/bin/sh",
+    "terra=${0%/bin/*} own=${0%/*}: plain=$PATH",
+    'while :; do case $plain in *"$own"*) plain=${plain%%"$own"*}${plain#*"$own"} ;; *) break ;; esac; done',
+    `real=$(PATH=$plain; command -v ${program}) || { echo "${program}: command not found" >&2; exit 127; }`,
+    body.replaceAll("@{", "${"),
   ].join("\n"),
 });
 
+/** What a run needs to go on after a failure. Make is told to ignore errors, and names each. */
+export const GOING_ON = { "go-on": "", ...standIn("make", ': "$terra"\nexec "$real" -i "$@"') };
+
 const ownFormat = z.object({
-  tests: z.array(z.object({ name: z.string(), status: z.enum(["passed", "failed", "skipped"]) })),
+  tests: z.array(z.object({
+    name: z.string(),
+    status: z.enum(["passed", "failed", "skipped"]),
+    parts: z.array(z.string()).optional(),
+    surprise: z.boolean().optional(),
+  })),
   unloaded: z.array(z.string()),
 });
 
 /** Terra's own reporters make an empty file as the runner starts, and fill it as it ends. */
-export function readOwnReports(files: Buffer[]): TestReport | undefined {
+export function readOwnReports(files: Buffer[], root: string): TestReport | undefined {
   return joinReports(files.map((file) => {
-    const report = ownFormat.safeParse(parseJson(file.toString())).data;
+    const inside = file.toString().replaceAll(JSON.stringify(`${root}/`).slice(0, -1), '"');
+    const report = ownFormat.safeParse(parseJson(inside)).data;
     if (!report) throw new Error("it stopped before its end");
     return report;
   }));

@@ -1,5 +1,6 @@
 import { clip, messageOf } from "../../base/mod.ts";
 import type { CheckRun, TestReport } from "../../log/mod.ts";
+import { ava } from "./ava.ts";
 import { bun } from "./bun.ts";
 import { cargo } from "./cargo.ts";
 import { ctest } from "./ctest.ts";
@@ -8,8 +9,11 @@ import { jest, vitest } from "./jest.ts";
 import { junitAt } from "./junit.ts";
 import { gradle, maven } from "./jvm.ts";
 import { mocha } from "./mocha.ts";
+import { nextest } from "./nextest.ts";
 import { nodeTest } from "./node_test.ts";
+import { phpunit } from "./phpunit.ts";
 import { pytest } from "./pytest.ts";
+import { ruby } from "./ruby.ts";
 import { joinReports, type Runner, type Traces } from "./runner.ts";
 import { tap } from "./tap.ts";
 import { unittest } from "./unittest.ts";
@@ -21,9 +25,13 @@ const RUNNERS = [
   jest,
   vitest,
   mocha,
+  ava,
   bun,
   go,
   cargo,
+  nextest,
+  ruby,
+  phpunit,
   maven,
   gradle,
   ctest,
@@ -36,12 +44,15 @@ export const runnersFor = (junit: readonly string[]): Runner[][] =>
 export function readReports(
   groups: Runner[][],
   traces: Traces,
-): Pick<CheckRun, "report" | "unreadable"> {
+): Pick<CheckRun, "report" | "unreadable"> & { wentOn?: boolean } {
   for (const group of groups) {
     const reports: TestReport[] = [];
-    for (const { name, read } of group) {
+    let wentOn = true;
+    for (const { name, read, goesOn = false } of group) {
       try {
-        reports.push(...[read(traces) ?? []].flat());
+        const report = read(traces);
+        if (report) reports.push(report);
+        if (report) wentOn &&= goesOn;
       } catch (error) {
         return {
           unreadable: `The report of ${name} cannot be read: ${
@@ -50,7 +61,7 @@ export function readReports(
         };
       }
     }
-    if (reports.length > 0) return { report: joinReports(reports) };
+    if (reports.length > 0) return { report: joinReports(reports), wentOn };
   }
   return {};
 }

@@ -1,34 +1,35 @@
-import { basename, join, relative } from "node:path";
-import { messageOf, TerraError } from "../../base/mod.ts";
-import { copyWorkspace } from "../../checkout/mod.ts";
-import type { Constitution, Grant, PathPolicy } from "../../config/mod.ts";
-import type { CommandOutcome, Executor, ShellCommand } from "../../executor/mod.ts";
-import type { Check, CheckRun } from "../../log/mod.ts";
-import type { Sandbox, View } from "../../sandbox/mod.ts";
-import type { Tree } from "../../workspace/mod.ts";
+import { basename, join, resolve } from "node:path";
+import { type Check, foldersAbove, hashOf, messageOf, stat, TerraError } from "../../base/mod.ts";
+import { quote } from "../../caging/mod.ts";
+import { type Checkout, copyWorkspace } from "../../checkout/mod.ts";
+import type { Grant } from "../../config/mod.ts";
+import type { Access, CommandOutcome, Executor } from "../../executor/mod.ts";
+import type { CheckRun } from "../../log/mod.ts";
+import type { View } from "../../sandbox/mod.ts";
 import { describeRun, passes } from "../results.ts";
+import { checkDefinition, type Definition } from "../split/definition.ts";
+import { workspaceText } from "../split/split.ts";
 import { Instruments } from "./instruments.ts";
-import { layOut, type Mixture } from "./mixture.ts";
+import { type Footing, layOut, type Mixture, mixtureOf } from "./mixture.ts";
 
 export type RunName = "start" | "final" | "held" | "witness" | "control";
 
 /** With what it printed, for the model and the user. */
 export interface ShownRun extends CheckRun {
   output: string;
+  /** The tracked files that it wrote to. */
+  rewrote?: string[];
 }
 
 export interface CheckerParts {
   executor: Executor;
-  sandbox: Sandbox;
-  policy: PathPolicy;
-  tree: Tree;
-  rules: Constitution["rules"];
+  checkout: Checkout;
 }
 
-interface Place {
-  root: string;
-  prepare?: string;
-  launch?: Pick<ShellCommand, "access">;
+export interface RunPlan {
+  name: RunName;
+  mixture: Mixture;
+  footing: Footing;
 }
 
 /** There was no view to be had, so nothing ran. */
@@ -44,129 +45,163 @@ const OVERLAY_FAULT = /\bEXDEV\b|cross-device link/i;
 
 function endingOf({ end }: CommandOutcome, timeoutSeconds: number): string {
   if (end.kind === "interrupted") return "was interrupted";
-  if (end.kind !== "exit") return `timed out after ${timeoutSeconds} s`;
+  if (end.kind !== "exit") return `timed out after ${timeoutSeconds} s (rules.check_timeout_s)`;
   return end.code === 0 ? "passed" : `failed with exit ${end.code}`;
 }
 
-/**
- * Runs one check through the executor, on the workspace or on a mixture, and reads each test's result.
- */
+/** A folder's path, and not the start of another's name. */
+export const withFolderMoved = (command: string, from: string, to: string): string =>
+  command.replace(
+    new RegExp(String.raw`(?<![\w./-])${RegExp.escape(from)}(?![\w.-])`, "g"),
+    () => to,
+  );
+
+/** Runs one check through the executor, on a view that is thrown away, and reads its results. */
 export class Checker {
-  /** What the user granted this check for once holds for the other runs of the same proof. */
+  readonly definition: Definition;
+  /** What the user granted this check for once holds for its other runs. */
   #grants: readonly Grant[] = [];
+  #overlayServes = true;
 
   constructor(
     private readonly parts: CheckerParts,
     readonly check: Check,
-    private readonly lines: readonly string[],
-  ) {}
+    private readonly signal: AbortSignal,
+  ) {
+    const { tree, policy: { workspace } } = parts.checkout;
+    const own = { ...check, command: this.#moved(check.command, workspace) };
+    this.definition = checkDefinition(own, workspace, (path) => workspaceText(tree, path));
+  }
 
   get granted(): boolean {
     return this.#grants.length > 0;
   }
 
-  async #instruments(): Promise<Instruments> {
-    return new Instruments(
-      await this.parts.sandbox.sharedFolder(),
-      this.parts.rules.junit,
-      this.lines,
-    );
-  }
-
-  async inPlace(name: RunName, signal: AbortSignal): Promise<ShownRun> {
-    await this.parts.executor.stopJobs();
-    using instruments = await this.#instruments();
-    return await this.#run(name, instruments, { root: this.parts.policy.workspace }, signal);
+  /** The user wrote it with the paths of their own checkout. */
+  #moved(command: string, root: string): string {
+    const { workspace, settings: { isolation } } = this.parts.checkout.policy;
+    const own = isolation ? withFolderMoved(command, isolation.origin, isolation.top) : command;
+    return withFolderMoved(own, workspace, root);
   }
 
   /** It touches no file of the user's. It throws `NoView` if it cannot be done. */
-  async inView(name: RunName, mixture: Mixture, signal: AbortSignal): Promise<ShownRun> {
-    if (await this.parts.sandbox.canOverlay()) {
-      const run = await this.#inMixture(name, mixture, "overlay", signal);
-      if (run && (run.exitCode === 0 || !OVERLAY_FAULT.test(run.output))) return run;
+  async inView(plan: RunPlan): Promise<ShownRun> {
+    if (this.#overlayServes && await this.parts.checkout.sandbox.canOverlay()) {
+      const run = await this.#run(plan, "overlay");
+      if (run && (passes(run) || !OVERLAY_FAULT.test(run.output))) return run;
+      this.#overlayServes = false;
     }
-    const run = await this.#inMixture(name, mixture, "copy", signal);
-    if (!run) throw new NoView("the old files could not be put in place");
+    const run = await this.#run(plan, "copy");
+    if (!run) throw new NoView("the files could not be put in place");
     return run;
   }
 
-  async #inMixture(
-    name: RunName,
-    mixture: Mixture,
-    kind: View["kind"],
-    signal: AbortSignal,
-  ): Promise<ShownRun | undefined> {
-    using instruments = await this.#instruments();
-    const place = kind === "copy"
-      ? await this.#copyInto(join(instruments.folder.own, "copy"), signal)
-      : {
-        root: this.parts.policy.workspace,
-        launch: { access: { kind: "view" as const, view: { kind } } },
-      };
-    const run = await this.#run(name, instruments, {
-      ...place,
-      prepare: layOut(mixture, instruments.folder),
-    }, signal);
-    return instruments.began ? run : undefined;
+  /** On the workspace itself, for where there is no view. */
+  async inPlace(name: RunName, footing: Footing): Promise<ShownRun> {
+    const plan = {
+      name,
+      mixture: mixtureOf([], () => undefined),
+      footing: { ...footing, without: [] },
+    };
+    return await this.#run(plan, "in place") ??
+      { exitCode: null, ending: "did not start", output: "" };
   }
 
-  async #copyInto(parent: string, signal: AbortSignal): Promise<Place> {
-    const { sandbox, policy } = this.parts;
+  /** Where a run finds its tree, and what it may do to the workspace. */
+  async #place(
+    kind: View["kind"] | "in place",
+    folder: string,
+  ): Promise<{ root: string; access: Access }> {
+    const { sandbox, policy, tree } = this.parts.checkout;
+    const root = policy.seen(policy.workspace);
+    if (kind === "in place") return { root, access: { kind: "check" } };
+    if (kind === "overlay") return { root, access: { kind: "view", view: { kind } } };
     const mounted = await sandbox.canMount();
     // Under its own name, which a test or a build may go by.
-    const folder = join(parent, basename(policy.workspace));
+    const copy = join(folder, "copy", basename(policy.workspace));
     try {
-      await copyWorkspace(this.parts.tree, folder, mounted, signal);
+      await copyWorkspace(tree, copy, mounted, this.signal);
     } catch (error) {
-      signal.throwIfAborted();
+      this.signal.throwIfAborted();
       throw new NoView(messageOf(error));
     }
-    if (mounted) {
-      return {
-        root: policy.workspace,
-        launch: { access: { kind: "view", view: { kind: "copy", folder } } },
-      };
-    }
-    return { root: folder, launch: { access: { kind: "view" } } };
+    return mounted
+      ? { root, access: { kind: "view", view: { kind, folder: copy } } }
+      : { root: copy, access: { kind: "view" } };
   }
 
-  async #run(
-    name: RunName,
-    instruments: Instruments,
-    { root: place, prepare, launch }: Place,
-    signal: AbortSignal,
-  ): Promise<ShownRun> {
-    const { executor, policy: { workspace }, rules: { check_timeout_s: timeoutSeconds } } =
-      this.parts;
-    const { command, cwd } = this.check;
-    const root = this.parts.policy.seen(place);
-    const moved = {
-      command: command.replaceAll(workspace, root),
-      cwd: join(root, relative(workspace, cwd)),
-    };
-    const script = instruments.script(moved, root, prepare);
+  /** A view would build every crate anew, so where there is no build folder its runs share one. */
+  async #warmBuild(): Promise<string[]> {
+    const { sandbox, tree } = this.parts.checkout;
+    const top = [".", ...foldersAbove(`${this.check.folder}/`)].find((folder) =>
+      stat(tree.absolute(join(folder, "Cargo.toml")))
+    );
+    if (!top || stat(tree.absolute(join(top, "target")))) return [];
+    const shared = await sandbox.sharedFolder(`target-${hashOf(top).slice(0, 8)}`);
+    return [`ln -s ${quote(shared.seen)} ${quote(join(top, "target"))}`];
+  }
 
-    const label = name === "start" && prepare ? "before the change" : LABELS[name];
+  /** `undefined` if its tree could not be made ready. */
+  async #run(
+    { name, mixture, footing }: RunPlan,
+    kind: View["kind"] | "in place",
+  ): Promise<ShownRun | undefined> {
+    const { executor, checkout: { sandbox, tree, git, constitution: { rules } } } = this.parts;
+    const { definition, signal, check: { command, folder } } = this;
+    const { goesOn, setup, without } = footing;
+    const isOldSide = name === "start" || name === "witness";
+    const hasOwnShell = /script-shell/.test(workspaceText(tree, ".npmrc") ?? "");
+    const followsScripts = (goesOn || isOldSide) && !hasOwnShell;
+    using instruments = new Instruments(await sandbox.sharedFolder(), {
+      junit: rules.junit,
+      definition,
+      goesOn,
+      followsScripts,
+    });
+    const { root, access } = await this.#place(kind, instruments.folder.own);
+    const layers = kind === "in place" ? [] : [
+      layOut(mixture, without, instruments.folder.own, instruments.stamp),
+      ...await this.#warmBuild(),
+    ];
+    const placed = {
+      root,
+      command: this.#moved(command, root),
+      cwd: join(root, folder),
+      prepare: layers.join(" && ") || ":",
+      setup: setup && { command: this.#moved(setup.command, root), cwd: join(root, setup.folder) },
+      notWatching: name === "final"
+        ? tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders)
+        : undefined,
+    };
+    const isOldView = name === "start" && mixture.files.size > 0;
+    const label = [folder !== "." && `in ${folder}`, isOldView ? "before the change" : LABELS[name]]
+      .filter(Boolean).join(", ");
+    const timeoutSeconds = rules.check_timeout_s;
     let run: CheckRun | undefined;
     const { text: output, summary = "" } = await executor.runCheck({
       run: name,
       shell: {
-        access: launch?.access ?? { kind: "check" },
+        access,
         command,
-        cwd,
+        cwd: resolve(tree.policy.workspace, stat(tree.absolute(folder)) ? folder : "."),
         timeoutSeconds,
-        script,
+        script: instruments.script(placed),
         tap: instruments.tap,
         grants: this.#grants,
+        asOutside: true,
       },
       describe: (outcome) => {
         this.#grants = outcome.grants;
         const exitCode = outcome.end.kind === "exit" ? outcome.end.code : null;
-        run = { exitCode, ending: endingOf(outcome, timeoutSeconds), ...instruments.read(root) };
         const said = outcome.output.replace(
           /^-+ generated xml file: .*PYTEST_CURRENT_TEST.*\n/m,
           "",
         ).trimEnd();
+        run = instruments.read(
+          placed,
+          { exitCode, ending: endingOf(outcome, timeoutSeconds) },
+          said,
+        );
         return {
           text: [said, ...outcome.notes.map((note) => `[${note}]`)].join("\n"),
           summary: [label, describeRun(run)].filter(Boolean).join(": "),
@@ -175,6 +210,8 @@ export class Checker {
       },
     }, signal);
     signal.throwIfAborted();
-    return { ...run ?? { exitCode: null, ending: summary }, output };
+    if (!run) return { exitCode: null, ending: summary, output };
+    if (!instruments.began && kind !== "in place") return undefined;
+    return { ...run, output, rewrote: instruments.written.filter((path) => git.tracked.has(path)) };
   }
 }

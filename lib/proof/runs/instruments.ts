@@ -1,62 +1,119 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plain, removeTree, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
-import type { Check, CheckRun } from "../../log/mod.ts";
+import type { CheckRun } from "../../log/mod.ts";
 import { readFile } from "../../workspace/mod.ts";
-import type { Runner } from "../runners/runner.ts";
+import { failuresOf, passes } from "../results.ts";
+import { GOING_ON, type Runner } from "../runners/runner.ts";
 import { readReports, runnersFor } from "../runners/table.ts";
+import type { Definition } from "../split/definition.ts";
+import { complaintIn, shortfallOf } from "./shortfall.ts";
+import { Steps, stepsOf } from "./steps.ts";
 
 const MOST_OUTPUT = 64_000_000;
 const MOST_REPORTS = 20_000;
+const MOST_REWRITTEN = 200;
+/** The clock of file times lags behind the true one by up to a tick. */
+const TICK_MS = 20;
 
-/**
- * All that stands around one run of the check, so that each test's result can be read afterwards.
- */
+/** A task runner's cache never stands in for a run, and tox passes Terra's reporters on. */
+const ENVIRONMENT = [
+  "export TURBO_FORCE=true TURBO_ENV_MODE=loose NX_SKIP_NX_CACHE=true NX_DAEMON=false WIREIT_CACHE=none",
+  "export TOX_TESTENV_PASSENV='PYTEST_ADDOPTS PYTHONPATH' TOX_OVERRIDE=\"${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH\"",
+];
+
+export interface Instrumented {
+  /** `rules.junit`. */
+  junit: readonly string[];
+  definition: Definition;
+  goesOn: boolean;
+  /** Package scripts tell which of their steps failed. That takes a shell of Terra's own. */
+  followsScripts: boolean;
+}
+
+export interface Placed {
+  command: string;
+  /** As the run sees them: the top of the tree, and the check's folder. */
+  root: string;
+  cwd: string;
+  /** Makes the tree at `root` what this run is to see. */
+  prepare?: string;
+  setup?: { command: string; cwd: string };
+  /** If it is given, the files that the check writes are listed, outside these folders. */
+  notWatching?: readonly string[];
+}
+
+/** All that stands around one run of a check, so that each test's result can be read afterwards. */
 export class Instruments implements Disposable {
+  /** Every file that the run writes is newer. */
+  readonly stamp = new Date(Date.now() - TICK_MS);
   readonly #groups: Runner[][];
+  readonly #steps: Steps;
   #output: Uint8Array[] = [];
 
-  /** `lines` are the simple commands that the check comes to. */
-  constructor(
-    readonly folder: { own: string; seen: string },
-    junit: readonly string[],
-    private readonly lines: readonly string[],
-  ) {
-    this.#groups = runnersFor(junit);
-    for (
-      const [name, text] of this.#groups.flat().flatMap(({ files = {} }) => Object.entries(files))
-    ) {
+  constructor(readonly folder: { own: string; seen: string }, private readonly run: Instrumented) {
+    this.#groups = runnersFor(run.junit);
+    this.#steps = new Steps(folder, run.goesOn);
+    const files = new Map(this.#groups.flat().flatMap(({ files = {} }) => Object.entries(files)));
+    if (run.goesOn) { for (const [name, text] of Object.entries(GOING_ON)) files.set(name, text); }
+    if (this.#chains.length > 0) files.set("steps.sh", this.#steps.shellFor(this.#chains));
+    files.set("stamp", "");
+    for (const [name, text] of files) {
       // A stand-in for a program that is not installed would make it look so.
       if (name.startsWith("bin/") && !Bun.which(basename(name))) continue;
       mkdirSync(dirname(join(folder.own, name)), { recursive: true });
       writeFileSync(join(folder.own, name), text, { mode: 0o755 });
     }
+    utimesSync(join(folder.own, "stamp"), this.stamp, this.stamp);
+  }
+
+  get #chains(): string[] {
+    const { followsScripts, definition: { scriptLines } } = this.run;
+    return followsScripts ? [...scriptLines].filter((line) => stepsOf(line).length > 1) : [];
   }
 
   #linesOf({ command }: Runner): string[] {
-    return this.lines.filter((line) => command.test(line));
+    return this.run.definition.lines.filter((line) => command.test(line));
   }
 
-  /** `prepare` makes the tree at `root` what this run is to see. */
-  script({ command, cwd }: Check, root: string, prepare = ":"): string {
+  script({ command, root, cwd, prepare = ":", setup, notWatching }: Placed): string {
+    const { lines } = this.run.definition;
     const around = (side: "before" | "after") =>
-      this.#groups.flat().map((runner) => runner[side]?.(this.#linesOf(runner)) ?? "");
+      new Set(
+        this.#groups.flat().map((runner) => runner[side]?.(this.#linesOf(runner), lines) ?? ""),
+      );
     // `npm test | tail` would pass whatever the tests did. In `… | grep -q x` the last word is
     // meant to decide.
     const pipefail = /\|&?\s*(tail|head|tee|cat)\b/.test(command) ? "set -o pipefail; " : "";
+    const inFolder = (line: string, folder: string) =>
+      `(cd ${quote(folder)} && exec bash -c ${quote(line)})`;
+    const pruned = [".git", "node_modules"].map((name) => `-name ${name} -prune -o`)
+      .concat(
+        notWatching?.slice(0, 100).map((path) => `-path ${quote(`./${path}`)} -prune -o`) ?? [],
+      );
     return [
       `terra=${quote(this.folder.seen)}`,
-      `rm -rf "$terra/reports" "$terra/ready" && mkdir "$terra/reports" && cd ${
+      `rm -rf "$terra/reports" && mkdir "$terra/reports" && cd ${
         quote(root)
-      } && { ${prepare}; } || exit 125`,
+      } && ${prepare} || exit 125`,
+      ': > "$terra/reports/began"',
+      setup &&
+      `${
+        inFolder(setup.command, setup.cwd)
+      } || { terra_status=$?; : > "$terra/reports/not-set-up"; exit "$terra_status"; }`,
       "PATH=$terra/bin:$PATH",
+      ...ENVIRONMENT,
+      this.#chains.length > 0 && 'export npm_config_script_shell="$terra/steps.sh"',
       ...around("before"),
-      ': > "$terra/ready"',
-      `(cd ${quote(cwd)} && eval ${quote(pipefail + command)})`,
+      inFolder(pipefail + this.#steps.noting(command), cwd),
       "terra_status=$?",
       ...around("after"),
-      "exit $terra_status",
+      notWatching &&
+      `find . ${
+        pruned.join(" ")
+      } -type f -newer "$terra/stamp" -print 2>/dev/null | head -n ${MOST_REWRITTEN} > "$terra/reports/written"`,
+      'exit "$terra_status"',
     ].filter(Boolean).join("\n");
   }
 
@@ -69,9 +126,16 @@ export class Instruments implements Disposable {
     };
   };
 
-  /** Whether the tree was made ready, so that the check itself began. */
+  /** Whether the tree was made ready, so that the run itself began. */
   get began(): boolean {
-    return stat(join(this.folder.own, "ready")) !== undefined;
+    return this.#reports("began").length > 0;
+  }
+
+  /** The files that the run wrote, relative to the tree's top. */
+  get written(): string[] {
+    return this.#reports("written").join("").split("\n").filter(Boolean).map((path) =>
+      path.slice(2)
+    );
   }
 
   /** The check could have put links among its reports, so none is followed. */
@@ -85,23 +149,58 @@ export class Instruments implements Disposable {
     return names.sort().flatMap((name) => readFile(join(folder, name)) ?? []);
   }
 
-  read(root: string): Pick<CheckRun, "report" | "unreadable" | "reportExpected"> {
+  #readReports(root: string, output: string) {
+    const { lines } = this.run.definition;
     // What went through one of these is not the whole report, and is not meant to be.
-    const filtered = this.lines.some((line) => /^(tail|head)\b/.test(line));
-    const output = plain(Buffer.concat(this.#output).toString());
+    const filtered = lines.some((line) => /^(tail|head)\b/.test(line));
     const traces = { output, root, reports: (start: string) => this.#reports(start) };
     const whole = readReports(this.#groups, traces);
     const read = filtered && whole.unreadable
       ? readReports(this.#groups, { ...traces, output: "" })
       : whole;
-    return {
-      ...read,
-      reportExpected: !filtered &&
-        this.#groups.flat().some((runner) => this.#linesOf(runner).length > 0),
-    };
+    const reportExpected = !filtered &&
+      this.#groups.flat().some((runner) => this.#linesOf(runner).length > 0);
+    return { ...read, reportExpected };
+  }
+
+  /** `shown` is the output as it may be stored: masked, and cut to size. */
+  read(
+    { command, root, setup }: Placed,
+    ended: Pick<CheckRun, "exitCode" | "ending">,
+    shown: string,
+  ): CheckRun {
+    const complaint = complaintIn(shown);
+    if (setup && this.#reports("not-set-up").length > 0) {
+      return { ...ended, complaint, shortfall: { cause: "setup", what: setup.command } };
+    }
+    const output = withoutTaskPrefixes(plain(Buffer.concat(this.#output).toString()));
+    const { wentOn, ...reports } = this.#readReports(root, output);
+    const run = { ...ended, ...reports };
+    const steps = this.#steps.failedIn(this.#reports("steps").join(""));
+    const ignoredByMake = [
+      ...output.matchAll(/^make\S*: \[(?:\S+ )?(\S+)\] Error \d+ \(ignored\)$/gm),
+    ].map(([, target]) => `make ${target}`);
+    // The failures of a runner that cannot be made to go on account for the exit status.
+    const isAccountedFor = ended.exitCode === 0 || steps.length > 0 ||
+      (failuresOf(run).size > 0 && !wentOn);
+    const failedSteps = [
+      ...steps.map(({ text }) => text),
+      ...ignoredByMake,
+      ...isAccountedFor ? [] : [command],
+    ];
+    const going = this.run.goesOn
+      ? { failedSteps, mayHide: ended.exitCode !== 0 && this.run.definition.stopsEarly }
+      : {};
+    return passes({ ...run, ...going })
+      ? run
+      : { ...run, ...going, complaint, shortfall: shortfallOf(run, shown, steps) };
   }
 
   [Symbol.dispose](): void {
     removeTree(this.folder.own);
   }
 }
+
+/** Turborepo begins each line with its package and task. */
+const withoutTaskPrefixes = (output: string) =>
+  /^\s*• Running \S+/m.test(output) ? output.replace(/^[\w@/.-]+:[\w:-]+: ?/gm, "") : output;

@@ -1,8 +1,9 @@
 import { basename, dirname, join, resolve } from "node:path";
+import type { Check } from "../../base/mod.ts";
 import { analyse } from "../../caging/mod.ts";
-import type { Check } from "../../log/mod.ts";
+import { manifestOf } from "../../workspace/mod.ts";
 import { reachOfMake } from "./makefile.ts";
-import { manifestOf, scriptsOf } from "./manifest.ts";
+import { scriptsOf } from "./manifest.ts";
 
 /** Gives the text at an absolute path. */
 type TextReader = (path: string) => string | undefined;
@@ -19,6 +20,10 @@ export interface Definition {
   expected: Set<string>;
   /** By manifest. */
   packageScripts: Map<string, Set<string>>;
+  /** The text of each package script that it reaches. */
+  scriptLines: Set<string>;
+  /** A failure in it may keep later tests from running, in a way that Terra cannot prevent. */
+  stopsEarly: boolean;
   /** By makefile: the targets of each call. */
   makeCalls: Map<string, string[][]>;
 }
@@ -33,6 +38,12 @@ const RUNNERS =
  */
 const JUDGES = /^(grep|diff|cmp|test|\[)$/;
 const LOADS = /^(-r|--(require|import|config|loader|preload|test-reporter|setupFiles\w*))(=|$)/;
+/** These run one thing after another, or are told to stop at a failure. */
+const STOPS_EARLY =
+  /\b(turbo|lerna|nx|run-s|npm-run-all|tox|nox|rake|just|composer)\b|\s(-r|--recursive|--workspaces|foreach|--bail|--stop-on-\w+)\b/;
+const STARTS_TESTS =
+  /^\s*(for|while)\b|(^|&&|;)\s*(\.\/|(ba)?sh |node |python|ruby |perl |php |np[mx] |make |bats )/gm;
+const JUSTFILES = ["justfile", "Justfile", ".justfile"];
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
 interface ScriptCall {
@@ -81,6 +92,8 @@ class Follower {
     handed: new Set(),
     expected: new Set(),
     packageScripts: new Map(),
+    scriptLines: new Set(),
+    stopsEarly: false,
     makeCalls: new Map(),
   };
 
@@ -96,6 +109,13 @@ class Follower {
       if (call.name === "cd") folder = resolve(folder, call.operands[0] ?? ".");
       if (/^(npm|pnpm|yarn|bun|deno)$/.test(call.name)) this.#followPackageManager(call);
       if (call.name === "make") this.#followMake(call);
+      if (call.name === "just") this.#followJust(call);
+      if (call.name === "composer") this.#followComposer(call);
+      if (words.includes("rake")) this.definition.scripts.add(join(folder, "Rakefile"));
+      this.definition.stopsEarly ||= STOPS_EARLY.test(words.join(" "));
+      // Only npm and pnpm run their scripts in a shell that Terra can name.
+      this.definition.stopsEarly ||= /^(yarn|bun|deno)$/.test(call.name) &&
+        this.definition.scriptLines.values().some((text) => text.includes("&&"));
       this.#noteFiles(call, folder, judged);
     }
   }
@@ -120,7 +140,42 @@ class Follower {
     this.definition.packageScripts.set(file, reached);
     for (const script of [`pre${name}`, name, `post${name}`].filter((one) => !reached.has(one))) {
       reached.add(script);
-      this.follow(String(scriptsOf(manifestOf(this.read(file)))[script] ?? ""), folder);
+      const line = String(scriptsOf(manifestOf(this.read(file)))[script] ?? "");
+      this.definition.scriptLines.add(line);
+      this.follow(line, folder);
+    }
+  }
+
+  #followComposer({ operands: [verb = "", next = ""], folder }: ScriptCall): void {
+    const [file, name] = [
+      join(folder, "composer.json"),
+      /^run(-script)?$/.test(verb) ? next : verb,
+    ];
+    const reached = this.definition.packageScripts.get(file) ?? new Set();
+    if (reached.has(name)) return;
+    this.definition.packageScripts.set(file, reached.add(name));
+    for (const line of [scriptsOf(manifestOf(this.read(file)))[name] ?? []].flat()) {
+      this.follow(
+        String(line).replace(/^@php /, "php ").replace(/^@(composer )?/, "composer "),
+        folder,
+      );
+    }
+  }
+
+  #followJust({ operands, folder }: ScriptCall): void {
+    const file = JUSTFILES.map((name) => join(folder, name)).find((path) =>
+      this.read(path) !== undefined
+    );
+    if (!file || this.definition.scripts.has(file)) return;
+    this.definition.scripts.add(file);
+    const recipes = [
+      ...this.read(file)?.matchAll(/^@?([\w-]+)[^:\n]*:(?!=)(.*)((?:\n+[ \t].*)*)/gm) ?? [],
+    ];
+    const wanted = new Set(operands.length > 0 ? operands : [recipes[0]?.[1]]);
+    for (const name of wanted) {
+      const [, , needs = "", body = ""] = recipes.find((recipe) => recipe[1] === name) ?? [];
+      for (const need of needs.match(/[\w-]+/g) ?? []) wanted.add(need);
+      this.follow(body.replace(/^\s*[@-]*/gm, "").replace(/\{\{.*?\}\}/g, ""), folder);
     }
   }
 
@@ -169,7 +224,11 @@ class Follower {
     if (this.definition.scripts.has(path)) return;
     this.definition.scripts.add(path);
     const text = this.read(path) ?? "";
-    if (byShell || path.endsWith(".sh") || /^#!.*sh\b/.test(text)) this.follow(text, folder);
+    if (!byShell && !path.endsWith(".sh") && !/^#!.*sh\b/.test(text)) return;
+    const starts = text.match(STARTS_TESTS) ?? [];
+    const startsSeveral = starts.length > 1 || /for|while/.test(starts[0] ?? "");
+    this.definition.stopsEarly ||= startsSeveral && /set -\w*e|^#!.* -e|\|\| *exit|&&/.test(text);
+    this.follow(text, folder);
   }
 }
 
@@ -178,11 +237,11 @@ class Follower {
  * `read`.
  */
 export function checkDefinition(
-  { command, cwd }: Check,
+  { command, folder }: Check,
   workspace: string,
   read: TextReader,
 ): Definition {
   const follower = new Follower(workspace, read);
-  follower.follow(command, cwd);
+  follower.follow(command, resolve(workspace, folder));
   return follower.definition;
 }

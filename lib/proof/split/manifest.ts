@@ -1,4 +1,5 @@
-import { isRecord, parseJson } from "../../base/mod.ts";
+import { isRecord } from "../../base/mod.ts";
+import { manifestOf } from "../../workspace/mod.ts";
 
 const RUNNER_KEYS = [
   "jest",
@@ -17,11 +18,6 @@ const RUNNER_KEYS = [
  * always count.
  */
 const TEST_SCRIPTS = ["pretest", "test", "posttest"];
-
-export function manifestOf(text: string | undefined): Record<string, unknown> {
-  const value = parseJson((text ?? "").replace(/^\ufeff/, ""));
-  return isRecord(value) ? value : {};
-}
 
 /** Deno calls them tasks. */
 const scriptsKey = (manifest: Record<string, unknown>) => "tasks" in manifest ? "tasks" : "scripts";

@@ -24,6 +24,7 @@ const RUNNER_FILES = [
   /(conftest\.py|\.?pytest\.(ini|toml)|noxfile\.py|(site|user)customize\.py|[^/]*\.dist-info\/entry_points\.txt)$/,
   /(_?pytest|unittest|pluggy)(\.pyc?|\/__(init|main)__\.py)$/,
   /(go\.env|\.cargo\/config(\.toml)?|nextest\.toml|\.mvn\/maven\.config|CTestCustom\.cmake)$/,
+  /(\.rspec|phpunit(\.dist)?\.xml(\.dist)?|turbo\.jsonc?|nx\.json)$/,
 ].map(({ source }) => new RegExp(`(^|/)${source}`));
 const TEST_DATA =
   /(^|\/)(__fixtures__|test[-_]?(data|fixtures|utils|helpers)|snapshots|goldens?)\/|\.(golden|expected|approved)(\.\w+)?$/;
@@ -119,7 +120,7 @@ export class Roles {
     const { definitions } = this.facts;
     const inTestFolder = isTestFile(path);
     const calls = definitions.flatMap(({ makeCalls }) => makeCalls.get(absolute) ?? []);
-    if (/^(package|deno)\.json$/.test(basename(path)) && !inTestFolder) {
+    if (/^(package|deno|composer)\.json$/.test(basename(path)) && !inTestFolder) {
       const scripts = definitions.flatMap((
         { packageScripts },
       ) => [...packageScripts.get(absolute) ?? []]);
@@ -166,10 +167,7 @@ export class Roles {
       return { kind: "tests", definition: true };
     }
     const isTest = this.#isTest(path, texts);
-    // A file of tests may gain one. A shell script cannot: its last line decides its status.
-    if (this.#isRunByCheck(path, texts)) {
-      return { kind: "tests", definition: !(isTest && /\.([cm]?[jt]s|py)$/.test(path)) };
-    }
+    if (this.#isRunByCheck(path, texts)) return { kind: "tests", definition: !isTest };
     const isExpected = this.#inAny(({ expected }) =>
       expected.has(join(this.facts.workspace, path))
     );

@@ -1,6 +1,5 @@
-import { basename, extname, join } from "node:path";
-import { stat } from "../../base/mod.ts";
-import type { Check } from "../../log/mod.ts";
+import { basename, extname, join, resolve } from "node:path";
+import { type Check, stat } from "../../base/mod.ts";
 import { FILE_LIMIT } from "../../undo/mod.ts";
 import {
   type ChangedFile,
@@ -13,6 +12,7 @@ import {
 import { textIn } from "../change.ts";
 import { checkDefinition } from "./definition.ts";
 import { essenceOf, graft, type Piece, type PieceFinder } from "./graft.ts";
+import { helpersAmong } from "./helpers.ts";
 import { graftManifest } from "./manifest.ts";
 import { goalNames, mayBeData, namedByTests } from "./named_data.ts";
 import { type FileRole, Roles } from "./roles.ts";
@@ -69,7 +69,7 @@ function rolesFor(
   const definitions = [readOld, readNew].map((read) => checkDefinition(check, workspace, read));
   const lines = definitions.flatMap((definition) => definition.lines);
   const settings = ["pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"].map((name) =>
-    readOld(join(check.cwd, name))
+    readOld(resolve(workspace, check.folder, name))
   );
   const doctests = {
     python: [...lines, ...settings].some((text) => /doctest/.test(text ?? "")),
@@ -134,7 +134,13 @@ export function splitChange(files: readonly ChangedFile[], facts: SplitFacts): S
   const data = work.map(({ path }) => path).filter((path) =>
     mayBeData(path) && !goalNames(facts.words, path) && !roles.isExempt(path)
   );
-  const named = namedByTests(data, testsIn(files, roles, facts.tree));
+  const helpers = helpersAmong(
+    work.filter(({ path }) => !goalNames(facts.words, path) && !roles.isExempt(path)),
+    () => facts.tree.visibleFiles().filter(isSource),
+    (path) => workspaceText(facts.tree, path) ?? "",
+    (path, text) => roles.of(path, [text]).kind === "tests",
+  );
+  const named = namedByTests(data, testsIn(files, roles, facts.tree)).union(helpers);
   const newSources = work.filter(({ path, old }) => !old && isSource(path)).map(({ path }) => path);
 
   const mixed = ofKind("mixed");

@@ -1,8 +1,9 @@
 import type { Model } from "../../agent/mod.ts";
 import { changesAsText, type FileChange, invalid, listed } from "../../base/mod.ts";
 import { againstHead, commitAsUser, mixedWithUsers, uncommitted } from "../../checkout/mod.ts";
-import { isPass } from "../../log/mod.ts";
+import { isPass, type Proof } from "../../log/mod.ts";
 import { summaryOfProof } from "../../proof/mod.ts";
+import { fingerprintOf, type Workspace } from "../../workspace/mod.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 
 const COMMIT_WRITER =
@@ -17,6 +18,27 @@ async function writeMessage(
   const written = await model.askAside(COMMIT_WRITER, changesAsText(files), signal).catch(() => "");
   signal.throwIfAborted();
   return written.trim().replace(/^```\w*\n|\n```$/g, "");
+}
+
+/** How the tree that this commit makes differs from the one that passed. */
+function differencesFromProved(
+  proof: Proof,
+  committing: string[],
+  dirty: Set<string>,
+  { tree }: Workspace,
+): string[] {
+  const stamps = tree.stamps();
+  const isStale = proof.fingerprint !== fingerprintOf(stamps);
+  const since = [...stamps].filter(([, time = 0]) => time >= (proof.at ?? 0)).map(([path]) => path);
+  const leftOut = [...dirty.difference(new Set(committing))];
+  return [
+    isStale &&
+    `! This is not the tree that passed. Changed since: ${listed(since) || "a file was removed"}.`,
+    leftOut.length > 0 &&
+    `! The tree that passed also had your uncommitted ${
+      listed(leftOut)
+    }, which this commit leaves out.`,
+  ].filter((line) => line !== false);
 }
 
 export const commitCommand: SlashCommand = {
@@ -42,6 +64,9 @@ export const commitCommand: SlashCommand = {
       refused && `! This change's last verdict was ${summaryOfProof(proof)}`,
       !refused && !turns.verified &&
       "! Unverified: no check has passed on the files as they are now.",
+      ...proof && isPass(proof.verdict) && files.some(({ path }) => proof.changed.includes(path))
+        ? differencesFromProved(proof, files.map(({ path }) => path), dirty, checkout)
+        : [],
       mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
       !written && "! The model wrote no message. To give your own: /commit MESSAGE",
     ].filter(Boolean);

@@ -3,6 +3,7 @@ import { type Database, Lease, openDatabase } from "../../base/mod.ts";
 import {
   CANCELLED,
   type Claim,
+  delivery,
   ORPHANED,
   type Outcome,
   type Queue,
@@ -36,12 +37,14 @@ interface TaskRow {
   delivery: string | null;
 }
 
+const deliveryIn = (json: string) => delivery.parse(JSON.parse(json));
+
 const taskOf = ({ id, request, status, result, delivery }: TaskRow): Task => ({
   id,
   status,
   request: JSON.parse(request),
   ...(result && { result: JSON.parse(result) }),
-  ...(delivery && { delivery: JSON.parse(delivery) }),
+  ...(delivery && { delivery: deliveryIn(delivery) }),
 });
 
 /**

@@ -6,7 +6,7 @@ import { defineCompoundTool, type EditingTool, type PartialCall } from "../../ex
 import { bash } from "../bash.ts";
 import { editFile } from "../edit_file.ts";
 import { pathInput } from "../shared.ts";
-import { writeFile } from "../write_file.ts";
+import { writeFileTool } from "../write_file.ts";
 import { sideOf, withHunks } from "./hunks.ts";
 import { type FilePatch, type Hunk, parsePatch } from "./parse.ts";
 
@@ -36,7 +36,7 @@ function partsOf(patch: FilePatch): PartialCall[] {
   switch (patch.kind) {
     case "add":
       return [{
-        tool: writeFile,
+        tool: writeFileTool,
         input: { path, content: patch.lines.map((line) => `${line}\n`).join("") },
       }];
     case "delete":
