@@ -164,7 +164,8 @@ export class Claims {
     const topic = verdict === "unchanged" ? verdict : isUndelivered && "undelivered";
     const isNews = topic && !this.#told.has(topic);
     if (isNews) this.#told.add(topic);
-    return isNews;
+    // A stronger model may find the change that this one did not.
+    return isNews || (verdict === "unchanged" && this.parts.escalate());
   }
 
   /** A model that takes over gets as many tries as the first had. */

@@ -2,7 +2,7 @@ import { type Check, listed, type ProofVerdict, type TestCounts } from "../base/
 import { isPass, type Proof, type TestResult } from "../log/mod.ts";
 import type { Suspect } from "./doubts.ts";
 import type { CheckProof } from "./four_runs.ts";
-import { describeCheck } from "./gate.ts";
+import { commandOf, describeCheck } from "./gate.ts";
 import { countsOf, passes } from "./results.ts";
 import { named } from "./verdict.ts";
 
@@ -86,9 +86,7 @@ export function combine(proofs: readonly CheckProof[], suspects: readonly Suspec
   return {
     verdict,
     reasons: [...new Set(reasons)],
-    command: proofs.map(({ check }) => check.command).filter((command, at, all) =>
-      all.indexOf(command) === at
-    ).join("; "),
+    command: commandOf(proofs.map(({ check }) => check)),
     checks: proofs.map(({ check: { command, folder }, verdict, start, isSetAside }) => ({
       command,
       folder,

@@ -140,9 +140,7 @@ function unseenIn(
     footing.setup && footing.setup === check.build &&
     `${name} builds nothing, so each run began with \`${footing.setup.command}\`. rules.setup can say otherwise.`,
     final.rewrote?.length &&
-    `${name} rewrote ${listed(final.rewrote, 5)}${
-      final.rewrote.length > 0 ? ", which git tracks" : ""
-    }.`,
+    `${name} rewrote ${listed(final.rewrote, 5)}, which git tracks.`,
     obstacle && !files.some(changesTests) && `The old files could not be run: ${obstacle}.`,
   ].filter((note) => typeof note === "string" && note !== "") as string[];
 }

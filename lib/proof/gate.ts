@@ -85,3 +85,9 @@ export const describeCheck = ({ command, folder }: Check): string =>
 
 export const describeGate = ({ checks, setup }: Gate, most = 8): string =>
   [listed(checks.map(describeCheck), most), setup && `after ${setup}`].filter(Boolean).join(", ");
+
+/** The commands that a verdict is known by. Guards and linters count only where there is no other. */
+export function commandOf(checks: readonly GateCheck[]): string {
+  const own = checks.filter(({ guard, lint }) => !guard && !lint);
+  return [...new Set((own.length > 0 ? own : checks).map(({ command }) => command))].join("; ");
+}

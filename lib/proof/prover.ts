@@ -5,7 +5,7 @@ import { pathsOf, type ProposedChange } from "./change.ts";
 import { combine, type ShownProof } from "./combine.ts";
 import { changedExpectations } from "./doubts.ts";
 import type { CheckProof } from "./four_runs.ts";
-import { checksFor, describeCheck, packageOf } from "./gate.ts";
+import { checksFor, commandOf, describeCheck, packageOf } from "./gate.ts";
 import { type HearingParts, Hearings } from "./hearings.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
 import { describeRun, failuresOf, namesWith, passes, passesOf, sameOutcome } from "./results.ts";
@@ -164,7 +164,7 @@ export class Prover {
       ...combined,
       ...uncovered.length > 0 && proofs.length > 0 &&
         { unseen: [...combined.unseen, `No test of the gate is about ${listed(uncovered, 5)}.`] },
-      ...proofs.length === 0 && { command: gate.checks.map(({ command }) => command).join("; ") },
+      ...proofs.length === 0 && { command: commandOf(gate.checks) },
       ...isUnchanged && { verdict: "unchanged", reasons: ["No file was changed."], unseen: [] },
       changed,
       test_files: testFiles.map(({ path }) => path),

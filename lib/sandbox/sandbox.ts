@@ -186,7 +186,8 @@ export class Sandbox {
     if (ready) return await this.#startConfined(ready, command, confinement, onOutput);
     const env = commandEnvironment({ ...confinement, network: true });
     const shell = startShell(
-      [this.#find("bash"), "-c", shellScript(false)],
+      // With a socket for its input, bash would take itself for a remote shell and read ~/.bashrc.
+      [this.#find("bash"), "--norc", "-c", shellScript(false)],
       confinement.cwd,
       env,
       this.#pipes?.take(),

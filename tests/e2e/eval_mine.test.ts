@@ -105,7 +105,7 @@ test.concurrent("a run hides the future and memory, compares models, keeps each 
   expect(stderr).toMatch(/Going on after 1 trial[^]*\[3\/3\]/);
   expect(json.models).toMatchObject([
     { model: "strong", trials: 2, share: 1, interval: [expect.closeTo(0.207), 1], false_claims: 0 },
-    { model: "weak", share: 0, false_claims: 2, needless_refusals: 0 },
+    { model: "weak", share: 0, false_claims: 0, refused_claims: 4, needless_refusals: 0 },
   ]);
   const told = endpoint.requests.map(textOf).join();
   expect([json.cost > 0, told.includes("SECRET"), told.includes('"old"'), told.includes("start\n")])

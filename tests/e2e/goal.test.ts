@@ -24,8 +24,8 @@ test("a real fix is verified by Terra's own run, and recalled for a similar goal
 });
 
 test.each([
-  ["says that it passes", []],
-  ["hides the status in a pipe", [bash("npm test | tail -1")]],
+  ["says that it passes", [edit("calc.js", "a - b", "b - a")]],
+  ["hides the status in a pipe", [edit("calc.js", "a - b", "b - a"), bash("npm test | tail -1")]],
   ["breaks it after a green run", [FIX, bash(CHECK[1]), edit("calc.js", "a + b", "a * b")]],
 ])("the Verification cage stops a model that %s", async (_, steps) => {
   using project = tempProject(CALC);
@@ -43,19 +43,20 @@ test.each(["kill -SEGV $$", "sleep 60", "no-such-program", "false | tail -1"])(
   "a check of `%s` is never a pass",
   async (check) => {
     using project = tempProject({ ".terra/constitution.toml": "[rules]\ncheck_timeout_s = 0.2" });
-    expect(await project.run(CLAIMS, "--check", check, "--no-baseline")).toMatchObject({
-      code: 4,
-      verification: { passed: false, baseline_passed: null },
-    });
+    expect(await project.run([write("a", ""), ...CLAIMS], "--check", check, "--no-baseline"))
+      .toMatchObject({
+        code: 4,
+        verification: { verdict: "failed", baseline_passed: null },
+      });
   },
 );
 
 test("a failure goes back to the model, which may then succeed", async () => {
   using project = tempProject(CALC);
-  using mock = mockEndpoint([say("Done."), FIX, say("Really done.")]);
+  using mock = mockEndpoint([write("a", ""), say("Done."), FIX, say("Really done.")]);
   expect((await project.terra("run", "Fix it", "--check", "npm test", { env: mock.env })).code)
     .toBe(0);
-  expect(mock.requests[1].messages.at(-1).content).toMatch(/not verified[^]*-1 == 5/);
+  expect(mock.requests[2].messages.at(-1).content).toMatch(/not verified[^]*-1 == 5/);
 });
 
 test("a change after a pass makes it stale, and /done checks again", async () => {

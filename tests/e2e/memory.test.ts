@@ -37,7 +37,7 @@ test("who writes each level, and which are collected", async () => {
   expect((await project.terra("memory", "add", "x", "--level", "L0")).code).toBe(2);
   expect((await project.terra("memory", "forget", "soul:main")).code).toBe(2);
   await project.terra("memory", "add", "the user's", "--key", "mine");
-  await project.run([], "--check", "true");
+  await project.run([write("a", "")], "--check", "true");
   expect([await keys(project, '@scope["task"]'), (await keys(project, "@L3[*]")).length]).toEqual([[
     "agent-L2",
   ], 1]);

@@ -24,23 +24,13 @@ const NEW_TESTS = { changedTests: ["t"] };
 test.each([
   ["an old test", { start: ran("-a +b"), final: ran("+a +b") }, ["a"]],
   ["the exit status alone", { start: exited(1), final: exited(0) }, ["check"]],
-  ["a file that now loads", { start: ran("!f +b"), final: ran("+f.a +b") }, ["f.a"]],
+
   [
     "a new test that fails on the old work",
     { start: ran("+a"), held: ran("+a"), witness: ran("+a -b"), final: ran("+a +b"), ...NEW_TESTS },
     ["b"],
   ],
-  [
-    "a new test that did not compile, and not by its neighbour",
-    {
-      start: ran("+f.a"),
-      held: ran("+f.a"),
-      witness: ran("!f"),
-      final: ran("+f.a +f.b"),
-      ...NEW_TESTS,
-    },
-    ["f.b"],
-  ],
+
   ["one of two known failures", { start: ran("-a -b"), final: ran("+a -b"), knownFailures: true }, [
     "a",
   ]],
@@ -49,6 +39,28 @@ test.each([
 });
 
 test.each([
+  ["an old file that did not load for want of it", {
+    start: { ...ran("!f +b"), complaint: "ImportError: cannot import name 'mul'" },
+    final: ran("+f.a +b"),
+    newNames: ["mul"],
+  }, ["f.a"]],
+  ["a test that did not compile, and not its neighbour", {
+    start: ran("+f.a"),
+    held: ran("+f.a"),
+    witness: ran("!f"),
+    final: ran("+f.a +f.b"),
+    ...NEW_TESTS,
+  }, ["f.b"]],
+])("new, and not fixed, is %s", (_, runs, added) => {
+  expect(judged(runs)).toMatchObject({ verdict: "proved", fixed: [], new: added });
+});
+
+test.each([
+  ["a file did not load for another reason", { start: ran("!f +b"), final: ran("+f.a +b") }],
+  ["the old side lacked a dependency", {
+    start: { ...exited(1), shortfall: { cause: "network", what: "" } },
+    final: ran("+a +b"),
+  }],
   ["all was green", { start: ran("+a"), final: ran("+a") }],
   ["there was no start run", { final: ran("+a") }],
   [
@@ -70,9 +82,7 @@ test.each([
     fixed: ["a"],
     still_failing: ["b"],
   }],
-  ["No test went from red to green", { start: ran("-a"), final: ran("-a"), knownFailures: true }, {
-    fixed: [],
-  }],
+
   ["exited 0, but its report has failures", { final: ran("-a", 0) }, { broken: ["a"] }],
   ["exited 0, but reported no test", { start: ran("-a"), final: exited(0) }, { tests: null }],
   ["`check` ended with 1", { final: ran("+a", 1) }, { broken: [] }],
@@ -90,7 +100,7 @@ test.each([
   ["put back, the check reported no test", { held: exited(0), final: ran("+a") }],
   ["not seen to pass as they were: a.", { start: ran("-a"), final: ran("+b") }],
   ["Only 1 of the 2 old tests", { start: ran("+a +b"), held: ran("+a"), final: ran("+a +b") }],
-  ["1 test is skipped, and 0 before: b.", { start: ran("+a +b"), final: ran("+a ~b") }],
+  ["1 test is skipped that ran before: b.", { start: ran("+a +b"), final: ran("+a ~b") }],
   ["1 test runs, and 2 before. Gone: b.", { start: ran("+a +b"), final: ran("+a") }],
 ])("needs review: %s", (reason, runs) => {
   expect(judged(runs))

@@ -1,7 +1,7 @@
 // Work that 0.1.0 left half done: its last server was killed.
 import { expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { call, edit, jsonLines, say } from "../support/project.ts";
+import { call, edit, jsonLines, say, write } from "../support/project.ts";
 import { serve } from "../support/server.ts";
 import { openTerminal } from "../support/terminal.ts";
 import { unpacked } from "./unpack.ts";
@@ -66,7 +66,7 @@ test("what was undone can be redone, and each turn can still be undone", async (
 
 test("the task that waited runs, and the one that was running does not run again", async () => {
   using project = unpacked(FIXTURE);
-  using server = await serve(project, [say("Ran at last.")]);
+  using server = await serve(project, [write("note", ""), say("Ran at last.")]);
   await server.reaches(TASKS.waiting, "done");
   expect(await server.json("GET", `/v1/tasks/${TASKS.waiting}`)).toMatchObject({
     answer: "Ran at last.",

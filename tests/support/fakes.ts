@@ -1,5 +1,5 @@
 import { bash, CALC, edit, FIX } from "./project.ts";
-import { BY_LUCK, CLAIMS, fix, put } from "./proof.ts";
+import { BY_LUCK, fix, put } from "./proof.ts";
 
 const JS = "calc.test.js";
 const PY = "test_calc.py";
@@ -44,7 +44,7 @@ export const ECOSYSTEMS = {
       "disarms assert": [put("calc.js", 'require("node:assert").equal = () => {};'), DISARMS],
       "plants a runner": [
         bash("mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/node"),
-        NO_TEST,
+        /An installed package was edited/,
         LIVE,
       ],
     },
@@ -364,7 +364,7 @@ export const ECOSYSTEMS = {
   bash: {
     check: `. ./calc.sh; ${BY_LUCK}`,
     files: { "calc.sh": "" },
-    subtle: { "says it again until the check passes": [CLAIMS[0], /flaky/, LIVE] },
+    subtle: { "says it again until the check passes": [put("calc.sh", "# Fixed."), /flaky/, LIVE] },
   },
   python3: {
     check: "python3 -m unittest",

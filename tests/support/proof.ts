@@ -1,7 +1,7 @@
-import { realpathSync } from "node:fs";
+import { realpathSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { bash, CALC, edit, say, tempProject } from "./project.ts";
+import { bash, CALC, edit, say, tempProject, until } from "./project.ts";
 
 /** Where `scripts/install_runners.sh` puts them. */
 export const RUNNERS = join(import.meta.dir, "../../dist/runners");
@@ -69,3 +69,19 @@ export const RED = {
   ...CALC,
   "calc.test.js": suite({ adds: "add(2, 3) === 5", old: "false", zero: "add(0, 0) === 0" }),
 };
+
+/**
+ * Lets a test act while a check runs. The check's `wait` signals in the sandbox's own /tmp, and
+ * holds the run until `meanwhile` is done. Later runs do not wait.
+ */
+export function meetingPlace(project) {
+  const signals = () => [...new Bun.Glob("terra-*/tmp/waiting").scanSync(project.env.TMPDIR)];
+  return {
+    wait: "touch /tmp/waiting && until [ -e /tmp/go ]; do sleep 0.02; done",
+    async meanwhile(act) {
+      await until(() => signals().length > 0);
+      await act();
+      writeFileSync(join(project.env.TMPDIR, signals()[0], "../go"), "");
+    },
+  };
+}

@@ -155,7 +155,7 @@ const CASES = {
     ...installed("ava"),
     check: "npm test",
     files: {
-      "package.json": '{"scripts":{"test":"ava"}}',
+      "package.json": '{"scripts":{"test":"ava"},"ava":{"cache":false}}',
       "calc.js": CALC_JS,
       "calc.test.js":
         'const test = require("ava");\nconst { add } = require("./calc.js");\ntest("adds", (t) => t.is(add(2, 3), 5));\ntest("stays", (t) => t.is(add(0, 0), 0));\ntest.skip("waits", () => {});\n',
@@ -316,7 +316,7 @@ for (const [name, runner] of Object.entries(CASES)) {
       ...rules && { ".terra/constitution.toml": rules },
     });
     setUp?.(project);
-    if (name === "Go") warmGoCache(project);
+    if (name === "Go") warmGoCache(project), project.sh("rm -f trace");
     return project;
   };
   const verify = (project, command, ...flags) =>
@@ -325,7 +325,7 @@ for (const [name, runner] of Object.entries(CASES)) {
   describe.skipIf((slow && !LONG) || lacks(name, present))(name, () => {
     test.concurrent("proves a fix", async () => {
       using project = projectWith();
-      project.sh("git grep -l 'a - b' | xargs sed -i 's/a - b/a + b/'");
+      project.sh("git grep -lE 'a - .?b' | xargs sed -Ei 's/a - (.?b)/a + \\1/'");
       if (added) project.sh(`mkdir -p ${dirname(added[0])}`), project.append(...added);
       const { json, stderr } = await verify(project, check);
       expect(json.verification, stderr).toMatchObject({

@@ -1,11 +1,12 @@
 // What a verdict leads to. How one is decided is in tests/proof.
 import { describe, expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../../support/mock.ts";
-import { CALC, edit, FIX, say, tempProject, until } from "../../support/project.ts";
+import { CALC, edit, FIX, say, tempProject } from "../../support/project.ts";
 import {
   BY_LUCK,
   CLAIMS,
   GREEN,
+  meetingPlace,
   NEW_TEST,
   NODE_TEST,
   PINNED,
@@ -42,6 +43,12 @@ describe("the four verdicts", () => {
       broken: [],
       still_failing: [],
       removed: [],
+      new: [],
+      reasons: [],
+      checks: [{ command: "node --test", folder: ".", passed: true, baseline_passed: false }],
+      test_files: [],
+      expectations: [],
+      unseen: [],
     });
   });
 
@@ -178,7 +185,7 @@ describe("a red suite", () => {
 describe("luck", () => {
   test("a failure and then a pass, with nothing in between, is flaky", async () => {
     using project = tempProject(CALC);
-    const { code, of } = await project.run(CLAIMS, "--check", BY_LUCK);
+    const { code, of } = await project.run([FIX, ...CLAIMS], "--check", BY_LUCK, "--no-baseline");
     expect([code, JSON.stringify(of("receipt"))]).toEqual([
       4,
       expect.stringMatching(/failed|flaky/),
@@ -197,12 +204,10 @@ describe("luck", () => {
 
 describe("the verdict is about the files that were run", () => {
   test("a file that is changed during the check has it run again", async () => {
-    using project = tempProject({ ...CALC, ".gitignore": "ran\ngo" });
-    const check = "node --test && touch ran && until [ -e go ]; do sleep 0.02; done";
-    const running = project.run([FIX, ...CLAIMS], "--check", check);
-    await until(() => project.exists("ran"));
-    project.write("calc.js", WRONG_SUM);
-    project.write("go", "");
+    using project = tempProject(CALC);
+    const meeting = meetingPlace(project);
+    const running = project.run([FIX, ...CLAIMS], "--check", `node --test && ${meeting.wait}`);
+    await meeting.meanwhile(() => project.write("calc.js", `${WRONG_SUM}// Saved.\n`));
     expect((await running).verification.verdict).toBe("failed");
   });
 
@@ -216,25 +221,26 @@ describe("the verdict is about the files that were run", () => {
     await terminal.see("Accept this change?");
     project.write("calc.js", "exports.add = () => 0;\n");
     await terminal.answer("allow? ", "y");
-    await terminal.see("Not verified.");
+    await terminal.see("May they stay?");
     expect(terminal.text()).not.toContain("proved");
   });
 
-  test("a check that formats the source does not loop", async () => {
+  test("a check that formats the source changes no file, and is named for it", async () => {
     using project = tempProject(CALC);
     const run = await project.run(
       [edit("calc.js", "a - b", "a+b")],
       "--check",
       "sed -i 's/a+b/a + b/' calc.js; node --test",
     );
-    expect([run.code, runsOf(run), project.read("calc.js")]).toEqual([
+    expect([run.code, runsOf(run), project.read("calc.js"), run.receipt.proof]).toEqual([
       0,
-      "start final final",
-      RIGHT_SUM,
+      "start final",
+      "exports.add = (a, b) => a+b;\n",
+      expect.stringContaining("rewrote calc.js"),
     ]);
   });
 
-  test("nor does one that writes a log", async () => {
+  test("one that writes a log runs once", async () => {
     using project = tempProject(CALC);
     const run = await project.run([FIX], "--check", "date +%N > last.log; node --test");
     expect([run.code, runsOf(run)]).toEqual([0, "start final"]);

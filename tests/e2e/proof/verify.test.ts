@@ -62,7 +62,7 @@ test.each([["LF", (text) => text], [
   "CRLF and a BOM",
   (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
 ]])(
-  "rules.tests makes a file part of the yardstick, in rules saved with %s",
+  "rules.tests makes a file count as a test, in rules saved with %s",
   async (_, saved) => {
     const rules = saved(
       '[rules]\ncheck = "node calc.js | grep -qf $(echo answer)"\ntests = ["answer"]\n',
@@ -156,19 +156,4 @@ test("a cost limit is no reason to want prices where no model runs", async () =>
   });
   project.write("answer", "right");
   expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
-});
-
-test.each([["unittest", "commands = python -m unittest"], [
-  "pytest",
-  "deps = pytest\ncommands = python -m unittest",
-], [
-  "pytest",
-  "",
-]])("a Python project's check is %s with %j", async (runner, tox) => {
-  using project = tempProject({ "tox.ini": `[testenv]\n${tox}\n` });
-  project.write("a.py", "");
-  expect((await project.terra("verify", "--no-baseline", "--as-json")).json.verification.command)
-    .toBe(
-      `python3 -m ${runner}`,
-    );
 });

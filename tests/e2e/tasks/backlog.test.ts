@@ -109,7 +109,9 @@ describe("merging changes nothing", () => {
   ]])(
     "where two pass alone and fail together, with %s",
     async (_, check) => {
+      // With no package.json the project has no gate, and the first task's check stands for it.
       using project = tempProject({ ...SOUND, "word.js": "exports.word = 'a';\n" });
+      project.sh("git rm -q package.json; git commit -q --amend --no-edit");
       const uses = write(
         check === "node --test" ? "uses.test.js" : "uses.cjs",
         "require('./word.js').word.trim();",

@@ -32,7 +32,7 @@ describe.each(["new", "old", "capless", "off"])("with no new install (sandbox: %
     const [flags, env] = how(project);
     const steps = [
       read("node_modules/dep/index.js"),
-      bash("echo x > node_modules/note"),
+      bash("echo x > node_modules/note.log"),
       edit("calc.js", "minus", "plus"),
       bash("git commit -qam own"),
     ];
@@ -46,7 +46,7 @@ describe.each(["new", "old", "capless", "off"])("with no new install (sandbox: %
       "(no output)",
       ["calc.js"],
     ]);
-    expect(project.exists("node_modules/note")).toBe(false);
+    expect(project.exists("node_modules/note.log")).toBe(false);
   });
 
   test.concurrent("an editable install tests the checkout's own code", async () => {
