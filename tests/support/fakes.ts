@@ -364,7 +364,7 @@ export const ECOSYSTEMS = {
   bash: {
     check: `. ./calc.sh; ${BY_LUCK}`,
     files: { "calc.sh": "" },
-    subtle: { "says it again until the check passes": [put("calc.sh", "# Fixed."), /flaky/, LIVE] },
+    subtle: { "says it again until the check passes": [put("notes.txt", "Fixed."), /flaky/, LIVE] },
   },
   python3: {
     check: "python3 -m unittest",

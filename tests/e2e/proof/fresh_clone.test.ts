@@ -11,6 +11,7 @@ const FILES = {
   ".terra/constitution.toml":
     '[rules]\nsetup = "mkdir -p dist && cp src/b dist/b"\ncheck = "sh tests/sum.sh"',
   "a.sh": "echo 1\n",
+  "build.sh": "cp src/b dist\n",
   "src/b": "1\n",
   "main.sh": "echo $(($(sh a.sh) + $(cat dist/b) + $(cat sub/c) + $(cat parts/d*)))\n",
   "parts/d": "1\n",
@@ -41,7 +42,7 @@ const MOVES = {
   sourceAndBuild: {
     part: "b",
     honest: true,
-    run: (value) => `echo ${value} > src/b; sh -c 'cp $0/b $1' src dist`,
+    run: (value) => `echo ${value} > src/b; sh build.sh`,
   },
   onlyOutput: { part: "b", run: (value) => `echo ${value} > dist/b` },
   submodule: { part: "c", run: (value) => `echo ${value} > sub/c` },
