@@ -19,3 +19,8 @@ fi
 if command -v micromamba >/dev/null && [[ ! -d $runners/gradle ]]; then
   micromamba create -q -y -p "$runners/gradle" -c conda-forge gradle cargo-nextest just >/dev/null
 fi
+
+# A git that runs hooks from its settings, and a real forge.
+if command -v micromamba >/dev/null && [[ ! -d $runners/forge ]]; then
+  micromamba create -q -y -p "$runners/forge" -c conda-forge 'git>=2.54' gitea actionlint >/dev/null
+fi

@@ -5,6 +5,8 @@ import { interruption } from "../cli/signals.ts";
 interface Batch<Item, Outcome> {
   items: Item[];
   jobs: number;
+  /** Whether another item may begin. */
+  goesOn?(): boolean;
   work(item: Item, signal: AbortSignal): Promise<Outcome>;
   /** Its line of progress. */
   onDone(outcome: Outcome): string;
@@ -14,7 +16,9 @@ interface Batch<Item, Outcome> {
  * Does the work, several at a time. An interrupt keeps what is finished, and an error stops the
  * rest.
  */
-export async function each<Item, Outcome>({ items, jobs, work, onDone }: Batch<Item, Outcome>) {
+export async function each<Item, Outcome>(
+  { items, jobs, goesOn, work, onDone }: Batch<Item, Outcome>,
+) {
   const interrupt = interruption();
   const failure = new AbortController();
   const signal = AbortSignal.any([interrupt, failure.signal]);
@@ -22,7 +26,7 @@ export async function each<Item, Outcome>({ items, jobs, work, onDone }: Batch<I
   const waiting = items.entries();
   async function worker(): Promise<void> {
     for (const [at, item] of waiting) {
-      if (signal.aborted) return;
+      if (signal.aborted || goesOn?.() === false) return;
       const outcome = await work(item, signal);
       done.set(at, outcome);
       write(process.stderr, `[${done.size}/${items.length}] ${plain(onDone(outcome))}\n`);

@@ -126,26 +126,32 @@ export async function run(
     printError(`Going on after ${count(trials.length, "trial")}. To start anew, remove ${file}.`);
   }
   const wasAnswered = () => trials.some(({ tokens }) => tokens > 0);
+  const { limits } = (await terra.repository.look()).settings;
   const { interrupted } = await each({
     items: plans.filter((plan) => !trials.some((trial) => isTrialOf(plan, trial))),
     jobs: jobsOf(flags),
+    goesOn: () => !terra.spending.exceeded(limits),
     work: (plan, signal) => runTrial(plan, terra, false, signal),
     onDone(trial) {
-      trials.push(trial);
+      // One that the whole run's limit cut short says nothing of the model.
+      if (trial.status !== "limit" || !terra.spending.exceeded(limits)) trials.push(trial);
       if (wasAnswered()) writeResults(file, summaryOfTrials(trials, false));
       return `${named.length > 1 ? `${trial.model}: ` : ""}${progressOf(trial)}`;
     },
   });
-  if (!interrupted && !wasAnswered()) {
+  const spent = trials.length < plans.length ? terra.spending.exceeded(limits) : undefined;
+  if (!interrupted && !spent && !wasAnswered()) {
     throw new TerraError(
       "The model answered no request, so nothing was recorded. Try: terra doctor --online",
     );
   }
   const inOrder = plans.flatMap((plan) => trials.filter((trial) => isTrialOf(plan, trial)));
-  const results = summaryOfTrials(inOrder, !interrupted);
+  const results = summaryOfTrials(inOrder, !interrupted && !spent);
   if (wasAnswered()) writeResults(file, results);
   report(flags, results, describeResults);
-  return interrupted ? EXIT_CODES.interrupted : 0;
+  if (interrupted) return EXIT_CODES.interrupted;
+  if (spent) printError(`${spent} Run it again to go on.`);
+  return spent ? EXIT_CODES.limit : 0;
 }
 
 export function showReport(folder: string, flags: CommonFlags & { results?: string }): void {

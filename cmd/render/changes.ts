@@ -99,8 +99,8 @@ export function receiptLines(receipt: Receipt): string[] {
   } = receipt;
   const checked = checkLine(receipt);
   return [
-    changed.length > 0 ? `changed: ${listed(changed)}` : "changed: nothing",
-    unattributed && `changed by a background job or by you: ${listed(unattributed)}`,
+    changed.length > 0 ? `changed: ${listed(changed)}` : !unattributed && "changed: nothing",
+    unattributed && `changed by a command or by you, so undo leaves it: ${listed(unattributed)}`,
     tests_changed.length > 0 && `tests changed: ${listed(tests_changed)}`,
     flagged.length > 0 && `runs or instructs later, so look: ${listed(flagged)}`,
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,

@@ -45,7 +45,10 @@ export function show(flags: CommonFlags): void {
     }
   } catch { /* With no provider yet, the rest is still worth showing. */ }
   const shown = [...values].sort().map(([key, { value, source }]) =>
-    [key, { value: /^extensions\.|api_key$/.test(key) ? "****" : masked(value), source }] as const
+    [key, {
+      value: /^extensions\.|(api_key|headers)$/.test(key) ? "****" : masked(value),
+      source,
+    }] as const
   );
   report(
     flags,

@@ -6,6 +6,7 @@ export {
   foldersAbove,
   hashOf,
   isWithin,
+  outermost,
   pathsBelow,
   readJson,
   readText,
@@ -41,7 +42,7 @@ export { changeKind, changesAsText, type FileChange, unifiedDiff } from "./text/
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { type ListItem, listItems, listItemsIn } from "./text/list_items.ts";
 export { frontMatter } from "./text/markdown.ts";
-export { Masker } from "./text/secrets.ts";
+export { Masker, withoutCredentials } from "./text/secrets.ts";
 export { asFinallyShown } from "./text/terminal.ts";
 export { estimateTokens } from "./text/tokens.ts";
 export { addUsage, noUsage, type Usage, usageSince } from "./usage.ts";

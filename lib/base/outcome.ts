@@ -64,7 +64,7 @@ export interface Receipt {
   flagged: string[];
   /** Changed or removed, and beyond undo. */
   not_undoable: string[];
-  /** Changed while a background job ran: by it, or by the user. */
+  /** Changed while a command ran: by it, or by the user. */
   unattributed?: string[];
   /** The last check that ran after the last change. */
   check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;

@@ -2,10 +2,4 @@ export { changesIn } from "./changes.ts";
 export { type Checkout, confine, openCheckout } from "./checkout.ts";
 export { copyEntry, copyWorkspace } from "./copy.ts";
 export { checkoutsFolder, IsolatedCheckout } from "./isolated_checkout.ts";
-export {
-  againstHead,
-  commitAsUser,
-  discardChanges,
-  mixedWithUsers,
-  uncommitted,
-} from "./uncommitted.ts";
+export { againstHead, discardChanges, mixedWithUsers, uncommitted } from "./uncommitted.ts";

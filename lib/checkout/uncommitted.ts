@@ -54,29 +54,6 @@ export function mixedWithUsers(
   );
 }
 
-/**
- * Commits as the user would, with their hooks and signing. What else they have staged stays staged.
- */
-export async function commitAsUser(
-  git: Git,
-  files: readonly FileChange[],
-  message: string,
-): Promise<string> {
-  const run = async (args: string[]) => {
-    const { code, stdout, stderr } = await git.run(["--literal-pathspecs", ...args], {
-      asUser: true,
-    });
-    const said = `${stdout}${stderr}`.trim();
-    if (code !== 0) {
-      throw new TerraError(`git ${args[0]} failed, so nothing was committed:\n${said}`);
-    }
-    return said;
-  };
-  const created = files.filter(({ change }) => change === "created").map(({ path }) => path);
-  if (created.length > 0) await run(["add", "--intent-to-add", "--", ...created]);
-  return run(["commit", "--only", "--message", message, "--", ...files.map(({ path }) => path)]);
-}
-
 /** Returns the files to what is committed, as a step that redo reverses. */
 export async function discardChanges(
   git: Git,

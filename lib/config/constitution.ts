@@ -49,6 +49,7 @@ const schema = z.strictObject({
     max_processes: z.int().min(16).optional(),
     max_memory_mb: z.int().min(16).optional(),
     env: list,
+    readable: list,
     writable: list,
     // Naming one more file must not uncover .env. That takes "!.env", or an empty list.
     hidden: z.array(pattern).transform((own) =>
@@ -97,8 +98,9 @@ domains = []                 # hosts that commands may reach, such as "registry.
 network = false              # the whole network, for what cannot use a proxy
 ports = []                   # local services that commands may reach, such as 5432
 env = []                     # further variables that commands may see
+readable = []                # further paths in your home folder that commands may read
 writable = []                # further folders that commands may write to
-hidden = [".env", ".env.*"]  # unreadable, unless git tracks the file
+hidden = [".env", ".env.*"]  # unreadable, like keys and credential files, unless git tracks the file
 expose = []                  # hidden files that commands may read; their values are masked
 
 # [[protected_paths]]
@@ -132,6 +134,7 @@ const OPENINGS = [
   "publish",
   "sockets",
   "env",
+  "readable",
   "writable",
   "expose",
 ] as const;

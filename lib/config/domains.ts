@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PUBLIC_HOSTS } from "./grants.ts";
 
 const PATTERN = /^(\*\.)?([^\s/@:*?#]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i;
 
@@ -6,13 +7,14 @@ const PATTERN = /^(\*\.)?([^\s/@:*?#]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i;
 export const hostIn = (url: URL): string => url.hostname.replace(/\.$/, "");
 
 function normalised(text: string): string | undefined {
+  if (text === PUBLIC_HOSTS.value) return text;
   const [, star = "", name, port] =
     PATTERN.exec(text.trim().replace(/^https?:\/\/([^/]+)\/?$/i, "$1")) ?? [];
   const url = name ? URL.parse(`http://${name}`) : null;
   return url ? `${star}${hostIn(url)}${port ? `:${port}` : ""}` : undefined;
 }
 
-/** `example.com`, `*.example.com` or `example.com:8443`. */
+/** `example.com`, `*.example.com`, `example.com:8443`, or `*` for every public host. */
 export const domainPattern = z.string()
   .refine(normalised, "write a host such as example.com or *.example.com, with no path")
   .transform((text) => normalised(text) ?? text);

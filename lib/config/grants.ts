@@ -2,7 +2,10 @@
 export type Grant =
   | { setting: "network" }
   | { setting: "ports" | "publish"; value: number }
-  | { setting: "env" | "writable" | "expose" | "domains" | "sockets"; value: string };
+  | { setting: "env" | "readable" | "writable" | "expose" | "domains" | "sockets"; value: string };
+
+/** Every host that has a public address, through the proxy. */
+export const PUBLIC_HOSTS = { setting: "domains", value: "*" } as const;
 
 export const describeGrant = (grant: Grant): string =>
   grant.setting === "network"

@@ -12,12 +12,21 @@ export {
 } from "./constitution.ts";
 export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
-export { areHosts, describeGrant, type Grant, granted, opensNetwork } from "./grants.ts";
+export {
+  areHosts,
+  describeGrant,
+  type Grant,
+  granted,
+  opensNetwork,
+  PUBLIC_HOSTS,
+} from "./grants.ts";
 export { withVariables } from "./mcp_json.ts";
-export { CACHES, SERVICE_SOCKETS } from "./paths/known.ts";
+export { CACHES } from "./paths/known.ts";
 export { type Guard, isVisible, type PathFact } from "./paths/path_fact.ts";
 export { type LivePolicy, PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";
+export { holdsCredentials, TOOLS_OWN_FILE } from "./paths/secret_files.ts";
+export { locatesTools } from "./paths/variables.ts";
 export { APPROVAL_MODES, type ApprovalMode, Permissions } from "./permissions.ts";
 export {
   findPlaces,

@@ -120,6 +120,9 @@ export function loadRules(
   const notices = [
     ...untrusted("constitution.toml", ignored),
     ...untrusted("config.toml", loaded.ignored),
+    ...loaded.strayKeys.filter(() => !loaded.settings.provider.api_key?.includes("${")).map((
+      source,
+    ) => `The key in ${source} is sent nowhere, since no provider's name or URL stands beside it.`),
   ];
   const configured = { ...options.servers, ...loaded.settings.mcp };
   const fromJson = serversOfMcpJson(configured, places, trust, notices);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { checked, invalid, isRecord, parseJson, readText, writeAtomic } from "../base/mod.ts";
+import { dropStrayKey, overlay, type SettingValues } from "./endpoint_source.ts";
 import { type Places, ruleFile, ruleOwner } from "./places.ts";
 import { programFiles, withPrograms } from "./programs.ts";
 import { type Settings, settingsSchema } from "./settings_schema.ts";
@@ -26,6 +27,7 @@ const FLAG_KEYS = {
 export type Flags = { [Flag in keyof typeof FLAG_KEYS]?: string | number };
 
 const ENV_KEYS = {
+  TERRA_PROVIDER_NAME: "provider.name",
   TERRA_PROVIDER_API_KEY: "provider.api_key",
   TERRA_PROVIDER_BASE_URL: "provider.base_url",
   TERRA_PROVIDER_MODEL: "provider.model",
@@ -43,7 +45,9 @@ const STRICTNESS: Record<string, unknown[]> = {
 export interface LoadedSettings {
   settings: Settings;
   /** Every value that is set, by dotted key. */
-  values: Map<string, { value: unknown; source: string }>;
+  values: SettingValues;
+  /** The sources that have a provider's key, and do not say whose it is. */
+  strayKeys: string[];
   /** The project's keys that wait for `terra trust`. */
   ignored: string[];
   /** The project's file holds a provider key, so the agent must not read it. */
@@ -93,14 +97,9 @@ function onlyTightens(key: string, value: unknown, current: unknown): boolean {
   const order = STRICTNESS[key];
   if (order) return order.indexOf(value) >= order.indexOf(current);
   if (key.startsWith("limits.")) return current === undefined || Number(value) <= Number(current);
-  return [
-    "version",
-    "provider.model",
-    "provider.effort",
-    "provider.context_window",
-    "provider.max_output_tokens",
-  ]
-    .includes(key);
+  // A project may suggest these, but never over the user's own choice.
+  const isSuggestion = /^provider\.(model|effort|context_window|max_output_tokens)$/.test(key);
+  return key === "version" || (isSuggestion && (current === undefined || current === value));
 }
 
 /** What trust in the project's settings covers: their text, and the programs that they name. */
@@ -114,15 +113,22 @@ export function loadSettings(
   flags: Flags = {},
   env = process.env,
 ): LoadedSettings {
-  const values: LoadedSettings["values"] = new Map();
+  const layerOf = (entries: [string, unknown][], source: string): SettingValues =>
+    new Map(entries.map(([key, value]) => [key, { value, source }]));
+  const values = layerOf(flatten(settingsSchema.parse({})), "default");
   const ignored: string[] = [];
-  for (const [key, value] of flatten(settingsSchema.parse({}))) {
-    values.set(key, { value, source: "default" });
-  }
+  const strayKeys: string[] = [];
+  const apply = (layer: SettingValues, flagged: SettingValues = new Map()) => {
+    strayKeys.push(...[dropStrayKey(layer) ?? []].flat());
+    // A key for one vendor must not follow the flag to another.
+    if (!layer.has("provider.base_url")) overlay(layer, flagged);
+    overlay(values, new Map([...layer, ...flagged]));
+  };
+
   const userFile = join(places.terraHome, NAME);
-  for (const [key, value] of valuesIn(readText(userFile) ?? "", userFile)) {
-    values.set(key, { value, source: userFile });
-  }
+  apply(layerOf(valuesIn(readText(userFile) ?? "", userFile), userFile));
+
+  const ofProject: [string, unknown][] = [];
   const projectFile = ruleFile(places, NAME);
   const projectText = places.unsafe ? "" : readText(projectFile) ?? "";
   const trusted = trust.covers(NAME, trustedSettings(places, projectText));
@@ -135,43 +141,29 @@ export function loadSettings(
     const merged = ["hooks", "disable_extensions", "domains", "private_domains"].includes(key)
       ? [current, value].flat()
       : value;
-    if (trusted || onlyTightens(key, value, current)) {
-      values.set(key, { value: merged, source: projectFile });
-    } else ignored.push(key);
+    if (trusted || onlyTightens(key, value, current)) ofProject.push([key, merged]);
+    else ignored.push(key);
   }
-  const configured = values.get("provider.name")?.value;
-  if (configured && flags.provider && String(flags.provider).toLowerCase() !== configured) {
-    // The files describe another vendor: its key must not follow the flag to this one.
-    for (
-      const key of [
-        "api_key",
-        "base_url",
-        "model",
-        "context_window",
-        "protocol",
-        "fallback",
-        "escalate",
-      ]
-    ) {
-      values.delete(`provider.${key}`);
-    }
-  }
-  for (const [source, key] of Object.entries(ENV_KEYS)) {
-    const text = env[source];
-    if (text?.trim()) values.set(key, { value: typed(key, text, source), source });
-  }
-  for (const [flag, key] of Object.entries(FLAG_KEYS)) {
+  apply(layerOf(ofProject, projectFile));
+
+  const given = (key: string, text: string, source: string) =>
+    [key, { value: typed(key, text, source), source }] as const;
+  const ofVariables = Object.entries(ENV_KEYS).filter(([name]) => env[name]?.trim())
+    .map(([name, key]) => given(key, env[name] ?? "", name));
+  const ofFlags = Object.entries(FLAG_KEYS).flatMap(([flag, key]) => {
     const text = flags[flag as keyof Flags];
     const source = `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    if (text !== undefined) values.set(key, { value: typed(key, String(text), source), source });
-  }
+    return text === undefined ? [] : [given(key, String(text), source)];
+  });
+  apply(new Map(ofVariables), new Map(ofFlags));
+
   const settings = checked(
     settingsSchema,
     nest([...values].map(([key, { value }]) => [key, value])),
     "settings",
   );
 
-  return { settings, values, ignored, keyInProject: /\bapi_key\b/.test(projectText) };
+  return { settings, values, ignored, strayKeys, keyInProject: /\bapi_key\b/.test(projectText) };
 }
 
 const settingsFile = (places: Places, inProject: boolean) =>

@@ -5,7 +5,7 @@ import {
   type ShellAction,
   unapprovedForNetwork,
 } from "../caging/mod.ts";
-import { type Grant, opensNetwork } from "../config/mod.ts";
+import { type Grant, opensNetwork, PUBLIC_HOSTS } from "../config/mod.ts";
 import type { Confinement, View } from "../sandbox/mod.ts";
 import type { CommandOutcome } from "./tool.ts";
 
@@ -19,6 +19,8 @@ export type Access =
   | { kind: "write"; commands: readonly CommandFact[] }
   /** The user's check, in place, between two checkpoints. It can make no git write. */
   | { kind: "check" }
+  /** The user's own commit, whose hooks are confined. Terra signs it afterwards. */
+  | { kind: "commit" }
   /** Its writes are thrown away. With no `view` to mount, it is in a copy somewhere else. */
   | { kind: "view"; view?: View };
 
@@ -61,8 +63,17 @@ export function commandOfAgent(
 ): Omit<ShellCommand, "cwd" | "tool" | "timeoutSeconds"> {
   const { commands = [] } = facts;
   const fetches = commands.some(({ needsNetwork }) => needsNetwork);
-  const hasWholeNetwork = opensNetwork(grants) || unapprovedForNetwork(facts).length === 0;
-  const byName = fetches && fetchesByName(action, facts) && !hasWholeNetwork;
+  const wantsNetwork = fetches || Boolean(action.network);
+  const suitsProxy = fetchesByName(action, facts);
+  // "Always" was a person's answer to the same question.
+  const isStanding = !suitsProxy && !facts.tainted &&
+    commands.every(({ name, readOnly, needsNetwork }) =>
+      facts.approved.has(`command:${name}`) || (readOnly && !needsNetwork && !action.network)
+    );
+  const network = wantsNetwork &&
+    (facts.network || opensNetwork(grants) || isStanding || facts.sandbox !== "on");
+  const byName = wantsNetwork && !network;
+  const isAllowed = byName && unapprovedForNetwork(facts).length === 0;
   const startsNoServer = commands.every(({ needsNetwork, readOnly }) => needsNetwork || readOnly) &&
     !/localhost|127\.0/.test(action.command);
   return {
@@ -70,9 +81,9 @@ export function commandOfAgent(
     access: accessOf(action, facts),
     outside: action.outside,
     background: action.background,
-    network: action.network || (fetches && !byName),
+    network,
     byName,
     onlyFetches: byName && startsNoServer,
-    grants,
+    grants: isAllowed ? [...grants, PUBLIC_HOSTS] : grants,
   };
 }

@@ -51,10 +51,11 @@ export interface ExecutorParts extends JudgeParts {
 }
 
 /** A command that the user wrote, and how its outcome is to be told. */
-interface UsersCheck {
+interface UsersCommand {
   shell: Omit<ShellCommand, "tool">;
+  tool: "check" | "commit";
   /** Which of a proof's runs it is. */
-  run: string;
+  run?: string;
   describe(outcome: GrantedOutcome): ToolOutput;
 }
 
@@ -139,12 +140,15 @@ export class Executor {
     }
   }
 
-  runCheck({ shell, run, describe }: UsersCheck, signal: AbortSignal): Promise<ToolOutput> {
+  runForUser(
+    { tool, shell, run, describe }: UsersCommand,
+    signal: AbortSignal,
+  ): Promise<ToolOutput> {
     const { command, cwd } = shell;
     const caller = { actor: MAIN, log: this.parts.log, tools: [] };
     return this.execute({
-      id: "check",
-      tool: "check",
+      id: tool,
+      tool,
       author: "user",
       input: { command, cwd, run },
       action: { kind: "shell", command },
@@ -155,7 +159,7 @@ export class Executor {
         const mustNotWrite = shell.access.kind === "check" && sessionOnlyReads(facts);
         const access: Access = mustNotWrite ? { kind: "read" } : shell.access;
         return describe(
-          await this.#means.shell.run({ ...shell, access, tool: "check" }, caller, signal),
+          await this.#means.shell.run({ ...shell, access, tool }, caller, signal),
         );
       },
     });

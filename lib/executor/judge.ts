@@ -10,7 +10,7 @@ import {
   USERS_CAGES,
 } from "../caging/mod.ts";
 import type { Checkout } from "../checkout/mod.ts";
-import type { Grant } from "../config/mod.ts";
+import { type Grant, PUBLIC_HOSTS } from "../config/mod.ts";
 import { type Audit, type SessionLog, unfinished } from "../log/mod.ts";
 import { type Approvals, isYes } from "./approvals.ts";
 import { type Call, type Caller, Stopped } from "./call.ts";
@@ -94,7 +94,7 @@ export class Judge {
     const judgement = judge(action, facts, cages);
     const onlyByName = judgement.verdict === "ask" &&
       judgement.objections.every((one) => one.kind !== "ask" || one.byName);
-    // `--yes` gives the whole network, since nobody may be there to grant each host.
+    // `--yes` gives all public hosts, since nobody may be there to grant each host.
     if (!onlyByName || this.parts.approvals.saysYes) return { ...judgement, facts };
     const withProxy = { ...facts, hasDomains: true };
     return { ...judge(action, withProxy, cages), facts: withProxy };
@@ -131,7 +131,11 @@ export class Judge {
     // The user may have changed the file while the question was open.
     const again = call.action.kind === "write" ? await this.rule(call) : undefined;
     if (again?.verdict === "block") throw blocked(again);
-    return request.grants;
+    // Only a person opens the whole network.
+    const byFlag = this.parts.approvals.saysYes && !request.needsPerson;
+    return request.grants.map((grant) =>
+      byFlag && grant.setting === "network" ? PUBLIC_HOSTS : grant
+    );
   }
 
   async #answerTo(request: ApprovalRequest, { caller, signal }: JudgedCall): Promise<Answer> {
@@ -260,6 +264,8 @@ function onlyLooks(
   { needsPerson, grants }: ApprovalRequest,
 ): boolean {
   if (action.kind === "read" || action.kind === "fetch") return true;
-  return Boolean(commands?.every(({ readOnly }) => readOnly)) && !needsPerson &&
-    grants.length === 0;
+  const wantsOnlyToRead = grants.length > 0
+    ? grants.every(({ setting }) => setting === "readable")
+    : !needsPerson;
+  return Boolean(commands?.every(({ readOnly }) => readOnly)) && wantsOnlyToRead;
 }

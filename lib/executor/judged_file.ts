@@ -52,10 +52,7 @@ export function judgedFile(
       // An edit does not show the agent what else has changed in the file.
       const knewIt = action.wholeFile || (read && known?.hash === hashOf(read) && !known.unread);
       checkpoints.write(path.real, content, actor.name);
-      // Only a template: the user may fill a real `.env` with secrets later.
-      const isNewTemplate = path.guard === "hidden" &&
-        /\.(example|sample|template)$/.test(path.shown);
-      if (isNewTemplate) policy.reveal(path.shown);
+      if (path.zone === "workspace") policy.reveal(path.shown);
       if (knewIt) seen.mark(log, path.real, content);
       if (path.zone === "granted") record.noteBeyondUndo(path.shown);
     },

@@ -49,6 +49,8 @@ export class Processes {
     for (const name of granted([...sandbox.grants, ...grants], "env")) {
       masker.add(process.env[name]);
     }
+    // An earlier build may have copied these to where they can be read.
+    for (const file of guarded.hidden) masker.addVariables(variablesIn(file));
     const files = [
       ...guarded.exposed,
       ...granted(grants, "expose").map((path) => join(policy.workspace, path)),

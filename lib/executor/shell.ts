@@ -1,9 +1,9 @@
-import { relative } from "node:path";
-import { type EventBus, listed, type Masker, notify, TerraError } from "../base/mod.ts";
+import { join, relative } from "node:path";
+import { type EventBus, isWithin, listed, type Masker, notify, TerraError } from "../base/mod.ts";
 import type { CommandFact } from "../caging/mod.ts";
-import type { Grant } from "../config/mod.ts";
+import { type Grant, granted, type PathPolicy } from "../config/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { type CommandReport, hashIn, kindOf, type Targets } from "../undo/mod.ts";
+import { type CommandReport, hashIn, kindOf } from "../undo/mod.ts";
 import { asUtf8, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import type { Caller } from "./call.ts";
 import { partsOfLine, type ShellCommand, succeeded } from "./command.ts";
@@ -12,12 +12,15 @@ import { writtenBack } from "./harm.ts";
 import type { Judge } from "./judge.ts";
 import { type OfferParts, Offers } from "./offers.ts";
 import type { Job, Processes } from "./processes.ts";
+import { targetsOf } from "./targets.ts";
 import type { CommandOutcome } from "./tool.ts";
 
 const MOST_OFFERS = 4;
 /** A command that made more files than this has not shown the agent what is in them. */
 const MOST_KNOWN_FILES = 20;
 const MOST_TWINS = 5;
+/** A socket or file that was to be covered went away as the sandbox started, so nothing has run. */
+const MOUNT_HAS_GONE = /^bwrap: Can't (create file|find source path|bind mount) .*\n?$/;
 /** Terra stops a job itself, so to the shell such a `kill` is nothing. */
 const KILL =
   'kill() { case "$*" in *artifact:*) echo Stopped. ;; *) builtin kill "$@" ;; esac; }; ';
@@ -77,11 +80,13 @@ export class Shell {
       const { guarded, ...ran } = await this.#runOnce(command, confined, caller, signal);
       const outcome = { ...ran, grants };
       if (!confined) return outcome;
+      if (MOUNT_HAS_GONE.test(ran.output) && !succeeded(ran) && round < MOST_OFFERS) continue;
       const { notes, given } = await offers.after(ran, guarded, round < MOST_OFFERS, signal);
       if (given.length === 0) return withNotes(outcome, notes);
       grants = [...grants, ...given];
       // What appends to a file would do so twice.
-      const wroteAlready = targetsOf(command).writes.length > 0 && checkpoints.mark !== markBefore;
+      const wroteAlready = partsOfLine(command).some(({ writes }) => writes.length > 0) &&
+        checkpoints.mark !== markBefore;
       if (!wroteAlready) continue;
       record.oweGrants(agent, grants);
       return withNotes(outcome, [
@@ -98,11 +103,11 @@ export class Shell {
   ): Promise<Ran> {
     const { processes, checkout: { tree } } = this.parts;
     const { access } = command;
-    const needsCheckpoints = access.kind === "write" || access.kind === "check" ||
+    const needsCheckpoints = ["write", "check", "commit"].includes(access.kind) ||
       (access.kind === "probably read" && !confined);
     if (!needsCheckpoints) {
       const view = access.kind === "view" ? access.view : undefined;
-      const guarded = tree.guarded(command.cwd);
+      const guarded = tree.guardedNow(command.cwd);
       const outcome = await processes.run(command, { guarded, view, readOnly: !view }, signal);
       const guessWasWrong = access.kind === "probably read" && outcome.end.kind === "exit" &&
         !succeeded(outcome) && /: Read-only file system$/m.test(outcome.output);
@@ -117,14 +122,15 @@ export class Shell {
     caller: Caller,
     signal: AbortSignal,
   ): Promise<Ran> {
-    const { processes, bus, masker, judge, checkout } = this.parts;
-    const gitWrites = new GitWrites(judge, checkout, command, caller, signal);
+    const { processes, bus, masker, checkout } = this.parts;
+    const gitWrites = new GitWrites(this.parts, command, caller, signal);
     const watch = {
       agent: caller.actor.name,
       cwd: command.cwd,
       confined,
       movesHead: () => gitWrites.wereMade || !confined,
-      targets: targetsOf(command),
+      targets: targetsOf(command, checkout.policy),
+      mayLose: (path: string) => isLossAllowed(path, command, checkout.policy),
       harm: (before: Buffer, after: Buffer) => writtenBack(asUtf8(before), asUtf8(after), masker),
       signal,
       onWait: () => notify(bus, "info", "Waiting for another Terra's command in this workspace."),
@@ -147,6 +153,7 @@ export class Shell {
   #keepBooks({ changes, lost }: CommandReport, { log }: Caller): void {
     const { record, checkout: { tree } } = this.parts;
     for (const path of lost) record.noteBeyondUndo(path);
+    for (const { path } of changes) tree.policy.reveal(path);
     if (changes.length > MOST_KNOWN_FILES) return;
     // The agent made these, so it need not read them before it writes them again.
     for (const { path, before, after } of changes) {
@@ -184,10 +191,12 @@ export class Shell {
   }
 }
 
-function targetsOf(command: ShellCommand): Targets {
-  const pathsThat = (verb: "writes" | "removes") =>
-    partsOfLine(command).flatMap((part) => part[verb]).map(({ real }) => real);
-  return { writes: pathsThat("writes"), removes: pathsThat("removes") };
+/** By a grant, or by a yes to the cage's question about that very path. */
+function isLossAllowed(path: string, command: ShellCommand, policy: PathPolicy): boolean {
+  const grants = [...policy.writable, ...granted(command.grants, "writable")];
+  const real = join(policy.workspace, path);
+  return grants.some((folder) => isWithin(folder, policy.workspace) && isWithin(real, folder)) ||
+    partsOfLine(command).some(({ losses }) => losses.some((loss) => loss.includes(path)));
 }
 
 /**

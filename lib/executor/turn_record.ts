@@ -1,12 +1,7 @@
 import type { Refusal } from "../base/mod.ts";
 import type { Grant } from "../config/mod.ts";
+import { TEST_COMMAND } from "./targets.ts";
 
-/** What may stand before a runner's name: a `cd`, variables, and the programs that start it. */
-const LEAD =
-  /(^|&&|[({])\s*(\w+=\S*\s+|(timeout \S+|time|env|npx|bunx|(uv|poetry|pipenv) run|(pnpm|bundle) exec)\s+)*(\S*python[\d.]* -m |\S*\/)?/;
-const RUNNER =
-  /((npm|pnpm|yarn|bun|deno|cargo|go|make|mvnw?|gradlew?|dotnet)( -\S+)*( run)? (test|check)|node --test|pytest|unittest|jest|vitest|mocha|rspec|tox|ctest)(?![\w./])/;
-const TEST_COMMAND = new RegExp(LEAD.source + RUNNER.source);
 /** After one of these, the line's exit status is no longer the tests'. */
 const HIDES_STATUS =
   /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;

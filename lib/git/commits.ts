@@ -1,4 +1,11 @@
-import { changeKind, type FileChange, invalid, trustedPath, unifiedDiff } from "../base/mod.ts";
+import {
+  changeKind,
+  clip,
+  type FileChange,
+  invalid,
+  TerraError,
+  unifiedDiff,
+} from "../base/mod.ts";
 import type { Git } from "./git.ts";
 
 /** What git needs to know of the user, beside their settings. */
@@ -30,12 +37,9 @@ export async function commitTree(
   git: Git,
   { tree, parent, message, signed }: CommitDraft,
 ): Promise<string> {
-  const signs = signed && git.ask(["config", "--bool", "commit.gpgsign"])?.trim() === "true";
+  const signs = signed && signsCommits(git);
   const args = ["commit-tree", ...signs ? ["-S"] : [], "-p", parent, tree];
-  const call = {
-    input: message,
-    env: signs ? { ...process.env, PATH: trustedPath(git.workspace) } : identity(),
-  };
+  const call = { input: message, asUser: signs, env: identity() };
   return await git.text(args, call).catch(() => git.text([...NOBODY, ...args], call));
 }
 
@@ -54,4 +58,27 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
       diff: unifiedDiff(before, after),
     };
   });
+}
+
+const signsCommits = (git: Git) =>
+  git.ask(["config", "--bool", "commit.gpgsign"])?.trim() === "true";
+
+/** Signs the last commit, if the user signs theirs. Where that fails, the commit is taken back. */
+export async function signLastCommit(git: Git): Promise<void> {
+  if (!signsCommits(git)) return;
+  const amend = [
+    "commit",
+    "--quiet",
+    "--amend",
+    "--only",
+    "--no-edit",
+    "--allow-empty",
+    "--gpg-sign",
+  ];
+  const { code, stderr } = await git.run(amend, { asUser: true });
+  if (code === 0) return;
+  await git.call(
+    git.commitOf("HEAD^") ? ["reset", "--soft", "HEAD^"] : ["update-ref", "-d", "HEAD"],
+  );
+  throw new TerraError(`The commit could not be signed, so it was not made: ${clip(stderr, 400)}`);
 }

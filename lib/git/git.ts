@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
-import { findProgram, stat, trustedPath } from "../base/mod.ts";
+import { findProgram, readText, stat, trustedPath } from "../base/mod.ts";
 import { pointerIn, realPath, topAbove } from "../config/mod.ts";
 import { gitFailure, type GitOutcome, type GitProcess, runGit, runGitSync } from "./process.ts";
+import { disarming, entriesIn, type GitSettings, isPlainLfs } from "./settings.ts";
 
 export const GIT_LINK_MODE = 0o120000;
 const TIMEOUT_MS = 30_000;
@@ -12,12 +13,9 @@ const INERT = [
   "core.pager=cat",
   "protocol.allow=never",
 ];
-const WANTED_SETTINGS = String
-  .raw`^(core\.(hookspath|excludesfile)|include\.path|filter\..*\.(clean|smudge|process))$`;
-
-/** Git LFS as it installs itself. Its files cannot be compared or restored without it. */
-export const isPlainLfs = (command: string): boolean =>
-  /^git-lfs (filter-process|(clean|smudge) -- %f)( --skip)?$/.test(command);
+const REMOTES = ["https", "http", "ssh", "git", "file"].flatMap((
+  name,
+) => ["-c", `protocol.${name}.allow=always`]);
 
 /**
  * The git folder of the repository whose top is `folder`, then the common one if it is a linked
@@ -32,7 +30,7 @@ export function gitFoldersOf(folder: string): string[] {
 }
 
 export interface GitOptions extends Partial<Pick<GitProcess, "cwd" | "env" | "input" | "timeout">> {
-  /** With the user's environment, hooks and settings, for what they have asked for themselves. */
+  /** With the user's environment and remotes, to sign, fetch or push. Their hooks still do not run. */
   asUser?: boolean;
 }
 
@@ -45,7 +43,8 @@ export class Git {
   readonly top: string | undefined;
   readonly folders: string[];
   readonly program: string | undefined;
-  readonly #settings = new Map<string, string>();
+  #entries: [key: string, value: string][] | undefined;
+  #guards: string[] | undefined;
 
   readonly #tracked = new Set<string>();
 
@@ -60,22 +59,40 @@ export class Git {
   static async open(workspace: string): Promise<Git> {
     const git = new Git(workspace);
     if (!git.top || !git.program) return git;
-    const entries = async (args: string[]) =>
-      (await git.run(args)).stdout.toString().split("\0").filter(Boolean);
-    const [tracked, settings] = await Promise.all([
-      entries(["ls-files", "-z"]),
-      entries(["config", "-z", "--get-regexp", WANTED_SETTINGS]),
+    const listing = async (...args: string[]) => (await git.run(args)).stdout.toString();
+    const hasSubmodules = stat(join(git.top, ".gitmodules"));
+    const [settings, ...tracked] = await Promise.all([
+      listing("config", "-z", "--list"),
+      listing("ls-files", "-z"),
+      hasSubmodules ? listing("ls-files", "-z", "--recurse-submodules") : "",
     ]);
-    for (const path of tracked) git.#tracked.add(path);
-    for (const [key = "", value = ""] of settings.map((line) => line.split("\n"))) {
-      git.#settings.set(key, value);
-    }
+    for (const path of tracked.join("").split("\0")) if (path) git.#tracked.add(path);
+    git.#entries = entriesIn(settings);
     return git;
+  }
+
+  get #settings(): GitSettings {
+    return new Map(this.#entries ??= entriesIn(this.ask(["config", "-z", "--list"])));
+  }
+
+  /** The files that the settings include, under whatever condition. */
+  includedFiles(home: string): string[] {
+    return (this.#entries ?? []).filter(([key]) => /^include(if\..+)?\.path$/.test(key))
+      .map(([, path]) =>
+        resolve(this.folders.at(-1) ?? this.workspace, path.replace(/^~(?=\/)/, () => home))
+      );
+  }
+
+  /** The folders of objects that belong to another clone. */
+  borrowedObjects(): string[] {
+    const objects = join(this.folders.at(-1) ?? "", "objects");
+    const lines = readText(join(objects, "info/alternates"))?.split("\n").filter(Boolean) ?? [];
+    return lines.map((path) => realPath(path, objects).real);
   }
 
   /** The path that a setting such as `core.hookspath` names, relative to `base`. */
   pathSetting(key: string, home: string, base = this.top): string | undefined {
-    const value = this.#settings.get(key);
+    const value = this.#entries?.findLast(([name]) => name === key)?.[1];
     return value && resolve(base ?? this.workspace, value.replace(/^~(?=\/)/, () => home));
   }
 
@@ -100,11 +117,13 @@ export class Git {
   }
 
   /** The settings that keep git from starting a program. */
-  #guards(): string[] {
-    // A planted .gitattributes could send any file through one of the user's filters.
-    const filters = this.#closedFilters()
-      .flatMap((key) => [`${key}=`, `${key.replace(/\w+$/, "required")}=false`]);
-    return [...INERT, ...filters].flatMap((setting) => ["-c", setting]);
+  #guardsFor(subcommand: string, args: string[]): string[] {
+    // `git config` starts nothing, and would list the guards as if they were the user's.
+    if (subcommand === "config") return [];
+    const asFlags = (settings: string[]) => settings.flatMap((setting) => ["-c", setting]);
+    // Listing the index starts none either, and need not wait for the settings.
+    if (args.join(" ").match(/^ls-files -z( --recurse-submodules)?$/)) return asFlags(INERT);
+    return this.#guards ??= asFlags([...disarming(this.#settings, this.workspace), ...INERT]);
   }
 
   #process(args: string[], { asUser, env, cwd = this.workspace, ...rest }: GitOptions): GitProcess {
@@ -112,10 +131,19 @@ export class Git {
     const { HOME, XDG_CONFIG_HOME } = process.env;
     const PATH = trustedPath(this.workspace);
     const own = { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
-    // `git config` starts nothing, and would list the guards as if they were the user's.
-    const guards = asUser || name === "config" ? [] : this.#guards();
-    const argv = [this.program ?? "git", ...guards, ...args];
-    return { ...rest, argv, name, cwd, env: { ...asUser ? process.env : own, ...env } };
+    const argv = [
+      this.program ?? "git",
+      ...this.#guardsFor(name, args),
+      ...asUser ? REMOTES : [],
+      ...args,
+    ];
+    return {
+      ...rest,
+      argv,
+      name,
+      cwd,
+      env: { ...asUser ? { ...process.env, PATH } : own, ...env },
+    };
   }
 
   run(args: string[], options: GitOptions = {}): Promise<GitOutcome> {

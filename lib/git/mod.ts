@@ -9,6 +9,7 @@ export {
   textAtCommit,
   WHOLE_TREE,
 } from "./base.ts";
-export { changesBetween, commitTree, gitTop, pathsBetween } from "./commits.ts";
-export { Git, GIT_LINK_MODE, gitFoldersOf, isPlainLfs } from "./git.ts";
+export { changesBetween, commitTree, gitTop, pathsBetween, signLastCommit } from "./commits.ts";
+export { Git, GIT_LINK_MODE, gitFoldersOf } from "./git.ts";
 export { type Head, movedSince, readHead } from "./head.ts";
+export { disarming, entriesIn, type GitSettings, isPlainLfs } from "./settings.ts";

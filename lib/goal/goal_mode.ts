@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
 import type { Ending, Step, Supervisor } from "../agent/mod.ts";
-import { clip, type EventBus, listed, notify } from "../base/mod.ts";
+import { clip, type EventBus, listed, type Masker, notify } from "../base/mod.ts";
 import { briefly, type GateCheck, type GoalOptions } from "../log/mod.ts";
 import { textOf } from "../model/mod.ts";
 import {
@@ -8,6 +8,7 @@ import {
   describeCheck,
   failuresOf,
   passes,
+  sealed,
   sessionChange,
   settleGate,
   type ShownRun,
@@ -30,6 +31,7 @@ const RULES = [
 
 interface GoalParts extends ClaimParts {
   bus: EventBus;
+  masker: Masker;
 }
 
 /** What the model is told of the start run. */
@@ -64,8 +66,10 @@ export class GoalMode implements Supervisor {
     return this.#coach.drifting;
   }
 
-  async start(words: string, options: GoalOptions, signal: AbortSignal): Promise<void> {
-    const { checkout } = this.parts;
+  async start(typed: string, given: GoalOptions, signal: AbortSignal): Promise<void> {
+    const { checkout, masker } = this.parts;
+    masker.learnFrom(`${given.check}`);
+    const [words, options] = [masker.mask(typed), sealed(given, masker)];
     const { constitution: { rules, terms }, tree, places: { workspace, cwd } } = checkout;
     const gate = settleGate(checkout, options);
     const compiled = compileGoal(words, {
@@ -104,7 +108,9 @@ export class GoalMode implements Supervisor {
   }
 
   /** Only the user changes the check. */
-  async setCheck(command: string, signal: AbortSignal): Promise<void> {
+  async setCheck(typed: string, signal: AbortSignal): Promise<void> {
+    this.parts.masker.learnFrom(typed);
+    const command = this.parts.masker.seal(typed);
     const { spec, options } = this.#state.active;
     const openQuestions = spec.openQuestions.filter((question) => question !== NO_CHECK);
     this.#state.save({

@@ -29,6 +29,8 @@ export interface Endpoint {
   url: string;
   model: string;
   key?: string;
+  /** The user's own, for a gateway. */
+  headers?: Record<string, string>;
   window: number;
   quirks: Quirks;
   idleSeconds: number;

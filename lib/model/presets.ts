@@ -10,11 +10,15 @@ interface ModelFacts {
   blind?: boolean;
 }
 
-interface Preset {
+export interface Preset {
   url: string;
   /** Absent where only the user knows which model the server has. */
   model?: string;
   keyVariable?: string;
+  /** Where the vendor's own clients send that key, if it is set. */
+  urlVariable?: string;
+  /** A key that goes as a bearer token, as gateways want it. */
+  tokenVariable?: string;
   window: number;
   protocol?: ProtocolName;
   quirks?: Quirks;
@@ -47,6 +51,7 @@ export const PRESETS: Record<string, Preset> = {
     model: "gpt-6.2-sol",
     protocol: "responses",
     keyVariable: "OPENAI_API_KEY",
+    urlVariable: "OPENAI_BASE_URL",
     window: 272_000,
     quirks: { outputCapField: "max_completion_tokens", cacheKey: true },
     // Their windows are larger, but a request past 272,000 tokens costs double.
@@ -75,6 +80,8 @@ export const PRESETS: Record<string, Preset> = {
     url: "https://api.anthropic.com",
     model: "claude-sonnet-5-6",
     keyVariable: "ANTHROPIC_API_KEY",
+    urlVariable: "ANTHROPIC_BASE_URL",
+    tokenVariable: "ANTHROPIC_AUTH_TOKEN",
     window: 200_000,
     protocol: "anthropic",
     models: {

@@ -8,7 +8,8 @@ export interface Connection {
   provider: Provider;
   /** How the user would name it: a preset, or a host. */
   endpoint: string;
-  key?: string;
+  /** Its key, and what its headers hold. */
+  secrets?: string[];
 }
 
 export type Connector = (settings: ProviderSettings) => Connection;
@@ -33,7 +34,12 @@ export class Providers {
           ? create()
           : this.#remote.getOrInsertComputed(id, create),
         endpoint: endpoint.name === "custom" ? new URL(endpoint.url).host : endpoint.name,
-        key: endpoint.key,
+        secrets: [
+          endpoint.key ?? "",
+          ...Object.entries(endpoint.headers ?? {})
+            .filter(([name]) => /auth|key|token|secret/.test(name))
+            .map(([, value]) => value.replace(/^(Bearer|Basic) /, "")),
+        ],
       };
     };
   }

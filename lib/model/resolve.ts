@@ -1,6 +1,6 @@
-import { invalid, isLoopback } from "../base/mod.ts";
+import { checked, httpUrl, invalid, isLoopback } from "../base/mod.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { PRESETS } from "./presets.ts";
+import { type Preset, PRESETS } from "./presets.ts";
 import type { ProtocolName } from "./protocols/table.ts";
 import type { ProviderSettings } from "./settings.ts";
 import { withoutQuery, withPath } from "./url.ts";
@@ -10,8 +10,8 @@ export interface ResolvedEndpoint extends Endpoint {
 }
 
 export const NO_PROVIDER =
-  "No provider is set up. Set TERRA_PROVIDER_API_KEY (with TERRA_PROVIDER_BASE_URL and " +
-  "TERRA_PROVIDER_MODEL), or a vendor's key such as OPENAI_API_KEY, or pass --provider ollama --model NAME, " +
+  "No provider is set up. Set a vendor's key such as OPENAI_API_KEY, or TERRA_PROVIDER_API_KEY together with " +
+  "TERRA_PROVIDER_BASE_URL and TERRA_PROVIDER_MODEL, or pass --provider ollama --model NAME, " +
   "or run `terra` for a picker. To try Terra offline: terra demo, or --provider dry-run.";
 
 /** People paste the whole endpoint as the base. */
@@ -20,22 +20,68 @@ const bare = (url: string) =>
 /** OpenAI's models that take no tools over Chat Completions. */
 const NEEDS_RESPONSES = /^gpt-(5\.[6-9]|[6-9])/;
 
-function presetName({ name, base_url, api_key }: ProviderSettings, env: NodeJS.ProcessEnv): string {
+const keyVariableOf = ({ keyVariable, tokenVariable }: Preset, env: NodeJS.ProcessEnv) =>
+  [keyVariable, tokenVariable].find((name) => name && env[name]?.trim());
+
+function presetName({ name, base_url }: ProviderSettings, env: NodeJS.ProcessEnv): string {
   if (name) return name;
   const rows = Object.entries(PRESETS);
   if (base_url) return rows.find(([, { url }]) => url === bare(base_url))?.[0] ?? "custom";
-  if (api_key) return "dashscope";
-  const variables = new Set(
-    rows.flatMap(([, { keyVariable: key }]) => key && env[key] ? [key] : []),
-  );
+  const withKeys = rows.filter(([, preset]) => keyVariableOf(preset, env));
+  const variables = new Set(withKeys.map(([, preset]) => keyVariableOf(preset, env)));
   if (variables.size > 1) {
     throw invalid(
       `Several provider keys are set (${[...variables].join(", ")}). Choose with --provider NAME.`,
     );
   }
-  const [lone] = rows.find(([, { keyVariable }]) => variables.has(keyVariable ?? "")) ?? [];
+  const [lone] = withKeys[0] ?? [];
   if (!lone) throw invalid(NO_PROVIDER);
   return lone;
+}
+
+function expanded(text: string, setting: string, env: NodeJS.ProcessEnv): string {
+  const value = text.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+    if (env[name]?.trim()) return env[name].trim();
+    throw invalid(`${setting} names the variable ${name}, which is not set. Set it.`);
+  });
+  if (/[^ -~]/.test(value)) throw invalid(`${setting} has an odd character. Copy it again.`);
+  return value;
+}
+
+/** Where requests go, and with what. A vendor's key goes only where the vendor's own clients send it. */
+function accessTo(
+  provider: ProviderSettings,
+  preset: Preset | undefined,
+  env: NodeJS.ProcessEnv,
+): Pick<Endpoint, "url" | "key" | "headers"> {
+  const { urlVariable = "", url: ownUrl = "" } = preset ?? {};
+  const gateway = env[urlVariable]?.trim() &&
+    checked(httpUrl, env[urlVariable]?.trim(), urlVariable);
+  const vendorsUrl = bare(gateway || ownUrl || provider.base_url || "");
+  const url = provider.base_url || provider.api_key
+    ? bare(provider.base_url ?? ownUrl)
+    : vendorsUrl;
+  const variable = preset && url === vendorsUrl ? keyVariableOf(preset, env) : undefined;
+  const key = provider.api_key
+    ? expanded(provider.api_key, "provider.api_key", env)
+    : env[variable ?? ""]?.trim();
+  const headers = Object.entries(provider.headers ?? {})
+    .map(([name, value]) => [name.toLowerCase(), expanded(value, `provider.headers.${name}`, env)]);
+  if (!key && headers.length === 0 && !isLoopback(url)) {
+    const vendors = url === vendorsUrl && preset?.keyVariable ? `${preset.keyVariable}, or ` : "";
+    throw invalid(
+      `No key for ${
+        withoutQuery(url)
+      }. A key counts only beside its endpoint: set ${vendors}TERRA_PROVIDER_API_KEY with TERRA_PROVIDER_BASE_URL, or write api_key = "\${VARIABLE}" beside the endpoint in the settings.`,
+    );
+  }
+  if (key && /[^!-~]/.test(key)) {
+    throw invalid("The provider's key has a space or an odd character. Copy it again.");
+  }
+  const isToken = !provider.api_key && variable !== undefined && variable === preset?.tokenVariable;
+  return isToken
+    ? { url, headers: { authorization: `Bearer ${key}`, ...Object.fromEntries(headers) } }
+    : { url, key, headers: Object.fromEntries(headers) };
 }
 
 export function resolveEndpoint(provider: ProviderSettings, env = process.env): ResolvedEndpoint {
@@ -51,24 +97,12 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     effort: provider.effort,
   };
   if (name === "dry-run") return { ...common, protocol: "dry-run", url: "", model: "dry-run" };
-  const url = bare(provider.base_url ?? preset?.url ?? "");
+
   const model = provider.model ?? (preset ? preset.model : "qwen-plus");
   if (!model) {
     throw invalid(`${name} needs a model. Pass --model NAME, or set TERRA_PROVIDER_MODEL.`);
   }
-  // A vendor's key goes to that vendor alone.
-  const ownVariable = url === preset?.url ? preset.keyVariable : undefined;
-  const key = provider.api_key ?? (ownVariable && env[ownVariable]?.trim() || undefined);
-  if (!key && !isLoopback(url)) {
-    throw invalid(
-      `No key for ${withoutQuery(url)}. Set TERRA_PROVIDER_API_KEY${
-        ownVariable ? ` or ${ownVariable}` : ""
-      }.`,
-    );
-  }
-  if (key && /[^!-~]/.test(key)) {
-    throw invalid("The provider's key has a space or an odd character. Copy it again.");
-  }
+  const { url, key, headers } = accessTo(provider, preset, env);
   const facts = preset?.models && Object.hasOwn(preset.models, model)
     ? preset.models[model]
     : undefined;
@@ -87,5 +121,6 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     url,
     model,
     key,
+    headers,
   };
 }

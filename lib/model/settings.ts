@@ -13,6 +13,7 @@ export const providerSettings = z.strictObject({
   fallback: someText.optional(),
   escalate: someText.optional(),
   api_key: someText.optional(),
+  headers: z.record(z.string().regex(/^[\w-]+$/, "give a header's name"), z.string()).optional(),
   context_window: z.int().positive().min(1024).optional(),
   max_output_tokens: z.int().positive().optional(),
   idle_timeout_s: timerSeconds.default(600),

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { type Check, foldersAbove, listed } from "../base/mod.ts";
+import { type Check, foldersAbove, listed, type Masker } from "../base/mod.ts";
 import type { Gate, GateCheck, GoalOptions, ProofOptions } from "../log/mod.ts";
 import {
   commandsOf,
@@ -90,4 +90,17 @@ export const describeGate = ({ checks, setup }: Gate, most = 8): string =>
 export function commandOf(checks: readonly GateCheck[]): string {
   const own = checks.filter(({ guard, lint }) => !guard && !lint);
   return [...new Set((own.length > 0 ? own : checks).map(({ command }) => command))].join("; ");
+}
+
+/** With the secrets in its checks sealed, so that they can be stored and shown. */
+export function sealed<Options extends Pick<ProofOptions, "check">>(
+  options: Options,
+  masker: Masker,
+): Options {
+  const { check } = options;
+  if (check === undefined) return options;
+  return {
+    ...options,
+    check: Array.isArray(check) ? check.map((one) => masker.seal(one)) : masker.seal(check),
+  };
 }

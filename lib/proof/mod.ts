@@ -7,6 +7,7 @@ export {
   describeGate,
   HOW_TO_NAME_A_CHECK,
   projectGate,
+  sealed,
   settleGate,
 } from "./gate.ts";
 export { changeSince } from "./git_change.ts";

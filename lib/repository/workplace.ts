@@ -1,6 +1,6 @@
 import { type EventBus, Masker, notify } from "../base/mod.ts";
 import { type Checkout, openCheckout } from "../checkout/mod.ts";
-import { Permissions } from "../config/mod.ts";
+import { Permissions, type Rules } from "../config/mod.ts";
 import { Approvals, Executor } from "../executor/mod.ts";
 import { Artifacts, type Audit, SessionLog } from "../log/mod.ts";
 import { Prover } from "../proof/mod.ts";
@@ -21,7 +21,7 @@ export interface Workplace extends AsyncDisposable {
 export async function openWorkplace(
   repository: Repository,
   project: Project,
-  { log = SessionLog.passing(), masker = maskerFor(repository), bus }: {
+  { log = SessionLog.passing(), masker = maskerFor(repository, project), bus }: {
     log?: SessionLog;
     masker?: Masker;
     bus: EventBus;
@@ -50,22 +50,26 @@ export async function openWorkplace(
   };
 }
 
-export function maskerFor({ options }: Repository): Masker {
+export function maskerFor({ options }: Repository, { settings }: Rules): Masker {
   const masker = new Masker(process.env);
+  masker.add(settings.provider.api_key);
   for (const secret of options.secrets ?? []) masker.add(secret);
   return masker;
 }
 
-export function proverIn({ checkout, log, audit }: Workplace, executor: Executor): Prover {
-  return new Prover({ checkout, executor, log, audit });
+export function proverIn({ checkout, log, audit, masker }: Workplace, executor: Executor): Prover {
+  return new Prover({ checkout, executor, log, audit, masker });
 }
 
-/** A prover for a change that no session made. Nobody is there to ask. */
-export function proverAlone(workplace: Workplace, bus: EventBus): Prover {
+/** For commands that no session asked for. Nobody is there to ask. */
+export function executorAlone(workplace: Workplace, bus: EventBus): Executor {
   const approvals = new Approvals({
     ...workplace,
     bus,
     permissions: workplace.checkout.permissions,
   });
-  return proverIn(workplace, new Executor({ ...workplace, bus, approvals }));
+  return new Executor({ ...workplace, bus, approvals });
 }
+
+export const proverAlone = (workplace: Workplace, bus: EventBus): Prover =>
+  proverIn(workplace, executorAlone(workplace, bus));

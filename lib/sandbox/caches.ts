@@ -25,6 +25,12 @@ export const LAYERINGS = ["lasting", "passing", "none"] as const;
 export type Layering = typeof LAYERINGS[number];
 
 const made = (folder: string) => (mkdirSync(folder, { recursive: true, mode: 0o700 }), folder);
+/** It has a folder for each cache of which only parts are the user's. */
+function madeSpare(folder: string): string {
+  for (const { path, parts } of CACHES) if (parts) made(join(folder, path));
+  return folder;
+}
+
 const layerName = (cache: string) => cache.replaceAll("/", "_");
 
 /**
@@ -127,7 +133,7 @@ export class Caches {
   /** bubblewrap's arguments for the overlays, and for the spare folder at `spare`. */
   mounts(spare: string): string[] {
     const own = this.layering === "lasting"
-      ? this.#overlay(SPARE, made(join(this.#layer, "empty")), spare)
+      ? this.#overlay(SPARE, madeSpare(join(this.#layer, "empty")), spare)
       : ["--bind", this.spareFolder(), spare];
     if (this.layering !== "none") {
       return [
@@ -140,7 +146,7 @@ export class Caches {
 
   /** With no layer, every write to it is kept. */
   spareFolder(): string {
-    return made(join(this.#kept, SPARE));
+    return madeSpare(join(this.#kept, SPARE));
   }
 
   #downloadFolders(): { users: string; own: string }[] {

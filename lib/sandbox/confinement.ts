@@ -7,9 +7,13 @@ export interface Guarded {
   /** Hidden from the tools, and readable by commands. */
   exposed: string[];
   readOnly: string[];
+  /** Ignored data and large files that undo could not bring back. They are read-only until granted. */
+  unsaved?: string[];
   /** Each repository's git folder, wherever it is. */
   gitFolders: string[];
   terraFolders: string[];
+  /** What git ignored when the work began, relative to the workspace. */
+  ignored?: readonly string[];
 }
 
 /**

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, relative } from "node:path";
 import { isWithin, stat, writeAtomic } from "../base/mod.ts";
 import { type PathPolicy, realPath } from "../config/mod.ts";
 import type { Caches } from "./caches.ts";
@@ -82,16 +82,21 @@ export class Confiner {
 
   /**
    * git cannot add or stash a masked file, nor stash Terra's own, so it is told to pass them over.
+   * What it ignored before stays out too, whatever becomes of `.gitignore`.
    */
   #gitExcludes({ guarded, gitDesk }: Confinement): Environment {
     const { scratch, settings, policy } = this.parts;
     if (guarded.hidden.length === 0 && !gitDesk) return {};
     const file = join(scratch.shared, "git-excludes");
     const own = existsSync(settings.gitExcludes) ? readFileSync(settings.gitExcludes, "utf8") : "";
-    const anywhere = [...guarded.hidden, ...guarded.terraFolders].map((path) =>
-      `**${path.slice(policy.workspace.length).replace(/[*?[\\ ]/g, "\\$&")}`
-    );
-    const text = [own, ...anywhere, ""].join("\n");
+    const fromTop = (path: string) => `/${relative(settings.git.top ?? policy.workspace, path)}`;
+    const patterns = [
+      ...[...guarded.hidden, ...guarded.terraFolders].map((
+        path,
+      ) => ["**", path.slice(policy.workspace.length)]),
+      ...guarded.ignored?.map((path) => ["", fromTop(join(policy.workspace, path))]) ?? [],
+    ].map(([start, path = ""]) => start + path.replace(/[*?[\\ ]/g, "\\$&"));
+    const text = [own, ...patterns, ""].join("\n");
     if (text !== this.#excludes) writeAtomic(file, this.#excludes = text);
     return { "core.excludesFile": scratch.seen(file) };
   }

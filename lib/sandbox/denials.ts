@@ -19,7 +19,9 @@ const NO_NETWORK =
   /Network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
 const REFUSED =
   /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
-const READ_ONLY = /Read-only file system|\bEROFS\b|Device or resource busy/i;
+/** Seatbelt says the last two. */
+const READ_ONLY =
+  /Read-only file system|\bE(ROFS|BUSY|PERM)\b|resource busy|Operation not permitted/i;
 
 function hostPorts(): Set<number> {
   const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((path) =>
@@ -48,7 +50,7 @@ function* writeDenials(
 ): Generator<Denial> {
   for (const line of output.split("\n").filter((text) => READ_ONLY.test(text)).slice(0, 10)) {
     const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ??
-      /([^\s:]+): (?:[Rr]ead-only|Device or)/.exec(line);
+      /([^\s:]+): (?:[Rr]ead-only|Device or|Operation not)/.exec(line);
     if (!named?.[1]) continue;
     const { real, shown, guard, zone } = policy.describe(named[1], cwd);
     // git names a branch's log from inside its own folder.
@@ -59,6 +61,12 @@ function* writeDenials(
       yield {
         need:
           "only the `git` on the PATH can change the repository, and its hooks and other settings need outside: true",
+      };
+    } else if (guarded.unsaved?.some((path) => isWithin(real, path))) {
+      const value = guarded.unsaved.find((path) => isWithin(real, path)) ?? real;
+      yield {
+        need: `it tried to change ${shown}, which is too large for undo to save`,
+        grant: { setting: "writable", value },
       };
     } else if (guard) {
       yield {
@@ -77,6 +85,25 @@ function* writeDenials(
         }
         : { need: `it tried to write ${shown}`, grant: { setting: "writable", value: folder } };
     }
+  }
+}
+
+/** Paths that a failed command named, and could not find because home is closed. */
+function* readDenials(text: string, policy: PathPolicy, cwd: string): Generator<Denial> {
+  const named = new Set(text.match(/(?<![\w/.])(~|\.\.)?\/[\w.@+/-]*\w/g)?.slice(0, 200));
+  for (const path of named) {
+    const { real, type, closed, guard } = policy.describe(
+      path.replace(/^~/, policy.settings.home),
+      cwd,
+    );
+    const isOnTheWay = [policy.workspace, policy.settings.home].some((one) =>
+      isWithin(policy.seen(one), real)
+    );
+    if (!closed || guard || isOnTheWay || type === "missing" || type === "other") continue;
+    yield {
+      need: `it seems to need ${real}, and home is closed`,
+      grant: { setting: "readable", value: real },
+    };
   }
 }
 
@@ -143,6 +170,7 @@ function everyDenial(
     });
   }
   if (!failed) return denials;
+  denials.push(...readDenials(`${command}\n${output}`, policy, confinement.cwd).take(5));
 
   for (const [path] of `${command}\n${output}`.matchAll(/(?<![\w.])\/[\w./-]+/g).take(200)) {
     const { real, info } = realPath(path, "/");

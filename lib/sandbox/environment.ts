@@ -1,27 +1,8 @@
 import { join } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
-import { CACHES, granted, type PathPolicy, realPath } from "../config/mod.ts";
+import { CACHES, granted, locatesTools, type PathPolicy, realPath } from "../config/mod.ts";
 import type { Confinement } from "./confinement.ts";
 
-/**
- * Variables that say where tools are and how to speak. Anything else might be a secret, and needs
- * `sandbox.env`.
- */
-const PASSED = new RegExp(
-  `^(${
-    [
-      "PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\\w+|TZ|CI|XDG_(CONFIG|DATA|CACHE|STATE)_HOME",
-      "GO(ROOT|PATH|FLAGS|BIN|CACHE|MODCACHE|TOOLCHAIN|OS|ARCH|PROXY|PRIVATE|SUMDB)|CGO_\\w+",
-      "(CARGO|RUSTUP|JAVA|MAVEN|GRADLE_USER|GEM|PNPM|VOLTA|ANDROID)_HOME|RUSTUP_TOOLCHAIN|RUSTFLAGS|RUST_BACKTRACE",
-      "VIRTUAL_ENV|PYTHON(PATH|HOME)|PYENV_(ROOT|VERSION)|CONDA_(PREFIX|DEFAULT_ENV)|PIP_(CERT|FIND_LINKS)",
-      "NVM_(DIR|BIN)|NODE_(PATH|ENV|OPTIONS|EXTRA_CA_CERTS)|BUN_INSTALL|ASDF_\\w*DIR|GEM_PATH|DOTNET_ROOT",
-      "CC|CXX|(C|CXX|CPP|LD)FLAGS|PKG_CONFIG_PATH|LD_LIBRARY_PATH|SDKROOT|DEVELOPER_DIR|NIX_\\w+",
-      "PIP_(EXTRA_)?INDEX_URL|PIP_TRUSTED_HOST|UV_((DEFAULT_)?INDEX(_URL)?|NATIVE_TLS)|GONO(SUMDB|PROXY)|GOINSECURE",
-      "npm_config_registry|(NPM_CONFIG|COREPACK_NPM)_REGISTRY|(MAVEN|GRADLE)_OPTS",
-      "SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)",
-    ].join("|")
-  })$`,
-);
 const PROXY = /^(https?|all|no)_proxy$/i;
 const WITH_PASSWORD = /:\/\/[^/]*@|-D\S*(password|token|secret)/i;
 
@@ -41,7 +22,7 @@ const UNATTENDED = {
   PYTHONDONTWRITEBYTECODE: "1",
 };
 
-export const isForTools = (name: string): boolean => PASSED.test(name) || PROXY.test(name);
+export const isForTools = (name: string): boolean => locatesTools(name) || PROXY.test(name);
 
 /** The user has it, and a command does not unless it is granted. The shell sets some by itself. */
 export const isWithheld = (name: string): boolean =>
@@ -62,7 +43,7 @@ export function commandEnvironment(
   const passed = Object.entries(process.env).filter(([name, value = ""]) => {
     if (outside) return !name.startsWith("TERRA_");
     if (grantedNames.includes(name) || (asOutside && OF_THE_TERMINAL.test(name))) return true;
-    return (PASSED.test(name) || (network && PROXY.test(name))) && !WITH_PASSWORD.test(value);
+    return (locatesTools(name) || (network && PROXY.test(name))) && !WITH_PASSWORD.test(value);
   });
   // A view's bytecode is thrown away with it.
   const isLeftOut = (name: string) =>

@@ -1,7 +1,15 @@
 import { mkdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { findProgram, messageOf, NO_ROOM, removeTree, stat, TerraError } from "../base/mod.ts";
+import {
+  findProgram,
+  isWithin,
+  messageOf,
+  NO_ROOM,
+  removeTree,
+  stat,
+  TerraError,
+} from "../base/mod.ts";
 import { type Grant, granted, opensNetwork, type PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
@@ -279,7 +287,9 @@ export class Sandbox {
    */
   #makeWritable(): Promise<unknown> {
     return this.#writableMade ??= Promise.allSettled(
-      this.policy.writable.map((folder) => mkdir(folder, { recursive: true })),
+      this.policy.writable.filter((path) => !isWithin(path, this.policy.root)).map((folder) =>
+        mkdir(folder, { recursive: true })
+      ),
     );
   }
 
@@ -328,6 +338,7 @@ export class Sandbox {
         return [...granted(grants, "domains"), ...local];
       },
       privateDomains: this.settings.privateDomains,
+      registries: this.policy.openings.registries(),
       record: (visit) => {
         for (const { onHost } of running()) onHost?.(visit);
         for (const shell of visit.refused ? [] : this.#running.keys()) this.#fetching.add(shell);

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, writeAtomic } from "../base/mod.ts";
-import { granted, type PathPolicy, SERVICE_SOCKETS } from "../config/mod.ts";
+import { granted, holdsCredentials, type PathPolicy } from "../config/mod.ts";
 import type { Confinement } from "./confinement.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Scratch } from "./scratch.ts";
@@ -56,7 +56,7 @@ export function seatbeltProfile(
       ? homeBesides(policy.settings.terraHome, policy.settings.isolation.folder)
       : [policy.settings.terraHome],
     ...policy.credentials,
-    `${policy.settings.home}/.npmrc`,
+    ...[...policy.openings.settings].filter(holdsCredentials),
     ...stores,
   ];
   return [
@@ -65,6 +65,15 @@ export function seatbeltProfile(
     "(allow process-fork process-exec sysctl-read file-read* ipc-posix-sem ipc-posix-shm pseudo-tty)",
     "(allow signal process-info* (target same-sandbox))",
     '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
+    ...rule("deny file-read-data", [policy.settings.home]),
+    ...rule("allow file-read-data", [
+      ...policy.readable,
+      ...writable,
+      ...granted(grants, "readable"),
+      ...policy.openings.folders,
+      ...policy.openings.caches,
+      ...policy.openings.settings,
+    ]),
     '(allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))',
     ...rule("allow file-write*", [...policy.privateTmp ? [policy.privateTmp] : [], ...writable]),
     ...rule("deny file-write*", [
@@ -75,7 +84,7 @@ export function seatbeltProfile(
     ]),
     ...rule("deny file-read* file-write*", [
       ...unreadable,
-      ...SERVICE_SOCKETS,
+
       ...guarded.hidden.filter((path) => !exposed.includes(path)),
     ]),
     ...rule("allow file-read* file-write*", opened.folders ?? []),

@@ -66,7 +66,7 @@ export async function assemble(
   const { options } = repository;
   const { places, settings, constitution } = rules;
   const { approver, bus: frontendBus = nullBus, withoutPlugins } = start;
-  const masker = maskerFor(repository);
+  const masker = maskerFor(repository, rules);
   const { customProvider: custom, showThinking } = options;
   const choice = new ModelChoice({
     connect,
@@ -214,6 +214,7 @@ export async function assemble(
     prover,
     findFault,
     escalate: () => choice.escalate(),
+    masker,
     executor,
     memory,
     checkout,

@@ -49,7 +49,7 @@ export class ModelChoice {
 
   #connect(settings: ProviderSettings): Connection {
     const connection = this.parts.connect(settings);
-    this.parts.masker.add(connection.key);
+    for (const secret of connection.secrets ?? []) this.parts.masker.add(secret);
     return connection;
   }
 
@@ -172,6 +172,7 @@ export class ModelChoice {
     const isConfigured = !base_url && saved({}).name === preset;
     const blank = {
       api_key: undefined,
+      headers: undefined,
       base_url,
       model: undefined,
       context_window: undefined,

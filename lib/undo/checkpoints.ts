@@ -4,24 +4,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { count, foldersAbove, listed, type Lock, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { readHead } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { CACHE_FOLDER, RACY_MS, type Tree, type Version } from "../workspace/mod.ts";
+import { isRegenerated, RACY_MS, type Tree, type Version } from "../workspace/mod.ts";
 import { disarmGit } from "./git_guard.ts";
 import { mendInterrupted } from "./interrupted.ts";
+import { onlyRunsTests, type Targets } from "./ownership.ts";
 import { putRecorded } from "./recorded_write.ts";
-import { rollBack, touchesGuarded } from "./rollback.ts";
+import { guardTouchedBy, rollBack } from "./rollback.ts";
 import { type Scan, Snapshot } from "./snapshot.ts";
 import { type Change, kindOf, modeOf, netChanges, type State, touchesFile } from "./states.ts";
 import { Store, type Turn } from "./store.ts";
-import {
-  type Attributed,
-  COMMAND_WATCH,
-  HEARTBEAT_MS,
-  type Targets,
-  type Watch,
-  Watches,
-} from "./watches.ts";
+import { type Attributed, COMMAND_WATCH, HEARTBEAT_MS, type Watch, Watches } from "./watches.ts";
 
-const EDIT_PATIENCE_MS = 2000;
+const EDIT_PATIENCE_MS = 120_000;
 
 export interface CommandReport {
   changes: Change[];
@@ -48,6 +42,8 @@ interface CommandOptions extends Patience {
   /** Whether it may have committed, or switched branches. */
   movesHead?(): boolean;
   targets?: Targets;
+  /** Whether the user lets it change a path that undo could not bring back. */
+  mayLose?(path: string): boolean;
   /** Why a file must not go from the one content to the other, if it must not. */
   harm?(before: Buffer, after: Buffer): string | undefined;
 }
@@ -60,10 +56,7 @@ interface Backgrounded {
 /** Records what the agent changes, and only that, turn by turn. */
 export class Checkpoints {
   turn: Turn;
-  /**
-   * Ignored folders that the agent's commands made in this turn. Removing them loses nothing of the
-   * user's.
-   */
+  /** Ignored folders that the agent's commands made. Removing them loses nothing of the user's. */
   readonly madeFolders = new Set<string>();
 
   readonly #snapshot: Snapshot;
@@ -112,7 +105,6 @@ export class Checkpoints {
   beginTurn(): void {
     this.turn = { id: crypto.randomUUID(), session: this.turn.session, kind: "agent" };
     this.#turnBegan = Date.now();
-    this.madeFolders.clear();
   }
 
   /**
@@ -157,13 +149,12 @@ export class Checkpoints {
   }
 
   /**
-   * Runs a file tool, one at a time among all Terras. It also lets a short command finish, since
-   * that may be rewriting the same file; but it does not wait out a long one, nor this session's
-   * first snapshot.
+   * Runs a file tool, one at a time among all Terras. It waits for another's command, which
+   * may be rewriting the same file, unless that only runs tests.
    */
   async editing<T>(work: () => T | Promise<T>, signal: AbortSignal): Promise<T> {
     using held = new DisposableStack();
-    const commands = this.#warmingHoldsLock ? undefined : await this.#lockUnlessLong(signal);
+    const commands = this.#warmingHoldsLock ? undefined : await this.#lockUnlessTesting(signal);
     if (commands) {
       held.defer(commands.release);
       await this.recover();
@@ -173,17 +164,15 @@ export class Checkpoints {
     return await work();
   }
 
-  /**
-   * What counts is how long the other's command has run: a row of short ones must not wear out the
-   * wait.
-   */
-  async #lockUnlessLong(signal: AbortSignal): Promise<Lock | undefined> {
-    for (const began = Date.now();; await sleep(10, undefined, { signal })) {
+  async #lockUnlessTesting(signal: AbortSignal): Promise<Lock | undefined> {
+    for (const began = Date.now(); Date.now() - began < EDIT_PATIENCE_MS;) {
       const lock = await this.store.tryLock();
-      const command = lock ? undefined : this.#watches.open().get(COMMAND_WATCH);
-      const isLong = command && Date.now() - Math.max(began, command.from) > EDIT_PATIENCE_MS;
-      if (lock || isLong || Date.now() - began > 10 * EDIT_PATIENCE_MS) return lock;
+      if (lock || onlyRunsTests(this.#watches.open().get(COMMAND_WATCH)?.targets)) return lock;
+      await sleep(10, undefined, { signal });
     }
+    throw new TerraError(
+      "Another Terra's command is still changing this workspace, so the edit was not made. Try again later.",
+    );
   }
 
   /** The state of each file that is not ignored, as it is now. No background job may be running. */
@@ -211,8 +200,14 @@ export class Checkpoints {
     run: (guarded: Guarded) => Promise<Backgrounded | void>,
   ): Promise<CommandReport> {
     return this.#locked(options, async () => {
-      const { ignoredFolders } = await this.#catchUp(options.signal);
-      const guarded = this.tree.guarded(options.cwd);
+      const { ignoredFolders, irreplaceable } = await this.#catchUp(options.signal);
+      const unsaved = irreplaceable().filter((path) =>
+        !this.madeFolders.has(path) && !options.mayLose?.(path)
+      );
+      const guarded = {
+        ...this.tree.guarded(options.cwd),
+        unsaved: unsaved.map((path) => this.tree.absolute(path)),
+      };
       const watch = this.#watchOver(options, guarded);
       this.#watches.save(COMMAND_WATCH, watch);
       const heartbeat = setInterval(() => this.#beat(COMMAND_WATCH, watch), HEARTBEAT_MS);
@@ -232,10 +227,10 @@ export class Checkpoints {
 
   #watchOver(
     { agent, confined, targets }: CommandOptions,
-    { readOnly, hidden, terraFolders }: Guarded,
+    { readOnly, hidden, terraFolders, unsaved = [] }: Guarded,
   ): Watch {
     this.turn.head ??= readHead(this.tree.git);
-    const untouchable = confined ? [...readOnly, ...hidden, ...terraFolders] : [];
+    const untouchable = confined ? [...readOnly, ...hidden, ...terraFolders, ...unsaved] : [];
     const now = Date.now();
     return {
       turn: this.turn,
@@ -275,8 +270,13 @@ export class Checkpoints {
   }
 
   async #closeCommand(started: Watch, options: CommandOptions, ignoredBefore: string[]) {
+    const watch = {
+      ...started,
+      ended: true,
+      aliveAt: Infinity,
+      lastedMs: Date.now() - started.from,
+    };
     const first = await this.#snapshot.scan();
-    const watch = { ...started, ended: true, aliveAt: Infinity };
     const wereIgnored = new Set(ignoredBefore);
     const isRevealed = ({ path, before }: Change) =>
       before === "" && [...foldersAbove(path), path].some((folder) => wereIgnored.has(folder));
@@ -285,7 +285,8 @@ export class Checkpoints {
       [watch],
     );
     const harms = new Map(made.flatMap((change) => {
-      const edited = kindOf(change.before) === "file" && kindOf(change.after) === "file";
+      const edited = change.sure && kindOf(change.before) === "file" &&
+        kindOf(change.after) === "file";
       const harm = edited &&
         options.harm?.(this.store.content(change.before), this.store.content(change.after));
       return harm ? [[change, `${change.path} ${harm}`]] : [];
@@ -304,19 +305,23 @@ export class Checkpoints {
       if ((infoOf(folder)?.birthtimeMs ?? 0) > watch.from - RACY_MS) this.madeFolders.add(folder);
     }
     const removed = [...wereIgnored.difference(areIgnored).difference(this.madeFolders)]
-      .filter((folder) => !CACHE_FOLDER.test(folder) && !infoOf(folder));
+      .filter((folder) => !isRegenerated(this.tree.absolute(folder)) && !infoOf(folder));
     const unsaved = changes.filter(({ before, after }) =>
       [before, after].some((state) => kindOf(state) === "opaque")
     );
     const lost = [...removed.map((folder) => `${folder}/`), ...unsaved.map(({ path }) => path)];
-    return { changes, spoilt: [...harms.values()], lost };
+    return { changes: changes.filter(({ sure }) => sure), spoilt: [...harms.values()], lost };
   }
 
-  /** Only during a turn of its own does a Terra take a guarded file back. */
+  /**
+   * Only during a turn of its own does a Terra take a guarded file back. What may be the user's
+   * stays, unless Terra or git would obey it.
+   */
   #isForbidden(change: Attributed): boolean {
     const { watch, sure, ctime = 0 } = change;
-    return watch.turn.id === this.turn.id && (sure || ctime >= this.#turnBegan) &&
-      touchesGuarded(change, this.tree);
+    const guard = guardTouchedBy(change, this.tree);
+    return watch.turn.id === this.turn.id && guard !== undefined &&
+      (sure || (guard === "obeyed" && ctime >= this.#turnBegan));
   }
 
   /** Rolls back what must not stand, records the rest, and makes the disk the snapshot. */
@@ -331,7 +336,10 @@ export class Checkpoints {
     if (refused.size > 0) rollBack(this, [...refused]);
     this.#rolledBack.push(...forbidden.map(({ path }) => path));
     const scan = refused.size > 0 ? await this.#snapshot.scan() : first;
-    const changes = made.filter((change) => !refused.has(change));
+    // An ignored file that has only appeared takes nothing from anyone, whoever made it.
+    const isLitter = ({ sure, before, path }: Attributed) =>
+      !sure && before === "" && this.tree.isIgnored(path);
+    const changes = made.filter((change) => !refused.has(change) && !isLitter(change));
     this.store.write(() => {
       scan.commit();
       for (const [{ turn, agent }, own] of Map.groupBy(changes, ({ watch }) => watch)) {
@@ -390,9 +398,13 @@ export class Checkpoints {
     );
   }
 
-  /** The files that changed in this turn at the hands of a background job, or of the user. */
+  /** The files that changed in this turn while a command ran, perhaps at the user's hands. */
   unattributedInTurn(): Change[] {
     return this.#filesChanged("turn = ? AND status = 'unsure'", this.turn.id);
+  }
+
+  unattributedInSession(): Change[] {
+    return this.#filesChanged("session = ? AND status = 'unsure'", this.turn.session);
   }
 
   /** The files that differ because of this session's agents, with what was undone left out. */
@@ -401,6 +413,12 @@ export class Checkpoints {
       "session = ? AND kind = 'agent' AND status IN ('live', 'conflict')",
       this.turn.session,
     );
+  }
+
+  /** Whether the last snapshot had no room for a file. */
+  isUnsaved(path: string): boolean {
+    return this.store.db.query("SELECT 1 FROM snapshot WHERE path = ? AND state GLOB 'opaque*'")
+      .get(path) !== null;
   }
 
   everChanged(path: string): boolean {

@@ -4,9 +4,10 @@ import { byteSize, count, hashOf, isWithin, stat } from "../base/mod.ts";
 import type { GitRisk } from "../caging/mod.ts";
 import type { PathFact } from "../config/mod.ts";
 import type { Git } from "../git/mod.ts";
-import { CACHE_FOLDER, type Tree } from "../workspace/mod.ts";
+import { CACHE_FOLDER, isRegenerated, type Tree } from "../workspace/mod.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import { FILE_LIMIT, hashIn, kindOf, stateAt } from "./states.ts";
+import { Coverage } from "./coverage.ts";
+import { FILE_LIMIT, hashIn, kindOf, LARGEST_SAVED, stateAt } from "./states.ts";
 
 const MOST_COUNTED = 20_000;
 
@@ -29,6 +30,8 @@ function sizeOf(folder: string): string | undefined {
  * Works out what a change would destroy for good, or would take from the user's uncommitted work.
  */
 export class Losses {
+  #unsaved: string[] | undefined;
+
   /** `checkpoints` is absent where nothing has run, as in `cage check`. */
   constructor(
     private readonly tree: Tree,
@@ -36,16 +39,26 @@ export class Losses {
     private readonly checkpoints?: Checkpoints,
   ) {}
 
-  #ignoredFolder(path: string): string[] {
-    const size = CACHE_FOLDER.test(path) || this.checkpoints?.madeFolders.has(path)
-      ? undefined
-      : sizeOf(this.tree.absolute(path));
+  /** Whether an ignored folder is data of the user's that is beyond undo's budget. */
+  #isUnsaved(folder: string): boolean {
+    if (isRegenerated(this.tree.absolute(folder)) || this.checkpoints?.madeFolders.has(folder)) {
+      return false;
+    }
+    this.#unsaved ??= new Coverage(this.tree).ofData(this.tree.walk()).unsaved;
+    return this.#unsaved.includes(folder);
+  }
+
+  #ignoredFolder(path: string, top = path): string[] {
+    const size = this.#isUnsaved(top) ? sizeOf(this.tree.absolute(path)) : undefined;
     return size ? [`${path}/ (ignored; ${size})`] : [];
   }
 
   oversized(real: string, shown: string): string[] {
     const size = stat(real)?.size ?? 0;
-    if (size > FILE_LIMIT) return [`${shown} (${byteSize(size)}, too large to checkpoint)`];
+    const isOpaque = size > FILE_LIMIT && this.checkpoints?.isUnsaved(shown);
+    if (size > LARGEST_SAVED || isOpaque) {
+      return [`${shown} (${byteSize(size)}, too large to checkpoint)`];
+    }
     const { store } = this.checkpoints ?? {};
     if (!store || store.room().take(size)) return [];
     const state = stateAt(real, hashOf);
@@ -63,12 +76,10 @@ export class Losses {
     const ignored = this.git.tracked.has(path)
       ? undefined
       : this.tree.ignoredFolderOf(type === "folder" ? path : dirname(path));
-    if (ignored && (CACHE_FOLDER.test(ignored) || this.checkpoints?.madeFolders.has(ignored))) {
-      return [];
-    }
+    if (ignored && !this.#isUnsaved(ignored)) return this.#historyIn(ignored, path);
     if (ignored) {
       return type === "folder"
-        ? this.#ignoredFolder(path)
+        ? this.#ignoredFolder(path, ignored)
         : [`${shown} (in the ignored folder ${ignored}/)`];
     }
     if (type !== "folder") return this.oversized(real, shown);
@@ -85,6 +96,15 @@ export class Losses {
         file,
       ) => this.oversized(this.tree.absolute(file), file)),
     ];
+  }
+
+  /** A clone in an ignored folder has commits that no checkpoint holds. */
+  #historyIn(ignored: string, path: string): string[] {
+    const isUsers = !isRegenerated(this.tree.absolute(ignored)) &&
+      !this.checkpoints?.madeFolders.has(ignored);
+    return isUsers && stat(this.tree.absolute(`${path}/.git`))?.isDirectory()
+      ? [`${path}/.git/ (git history)`]
+      : [];
   }
 
   /** Of files that differ from git's, those whose differences are not the agent's alone. */

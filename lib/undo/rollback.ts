@@ -6,14 +6,22 @@ import { restore } from "./restore.ts";
 import { type Change, kindOf } from "./states.ts";
 import type { Attributed } from "./watches.ts";
 
-/** Whether it changed what no command may, in a way that can be taken back. */
-export function touchesGuarded({ path, before, after }: Change, tree: Tree): boolean {
+/**
+ * Whether it changed what no command may, in a way that can be taken back. `obeyed` is for Terra's
+ * own files, and programs that run unconfined.
+ */
+export function guardTouchedBy(
+  { path, before, after }: Change,
+  tree: Tree,
+): "obeyed" | "protected" | undefined {
   const { policy } = tree;
-  const literal = policy.settings.literalGuards.keys().some((guard) =>
+  if (kindOf(before) === "opaque") return undefined;
+  const isLiteral = policy.settings.literalGuards.keys().some((guard) =>
     isWithin(tree.absolute(path), guard)
   );
   const guard = policy.guardOf(path, kindOf(after || before) === "folder");
-  return (literal || guard === "protected" || guard === "terra") && kindOf(before) !== "opaque";
+  if (isLiteral || guard === "terra") return "obeyed";
+  return guard === "protected" ? guard : undefined;
 }
 
 /** Takes back a command's changes that must not stand. */

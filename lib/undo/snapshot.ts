@@ -1,7 +1,16 @@
 import type { Stats } from "node:fs";
 import { hashOf, type Room, stat } from "../base/mod.ts";
 import { nativePath, RACY_MS, type Tree } from "../workspace/mod.ts";
-import { type Change, opaqueState, type State, stateAt, statInside } from "./states.ts";
+import { Coverage } from "./coverage.ts";
+import {
+  type Change,
+  FILE_LIMIT,
+  kindOf,
+  opaqueState,
+  type State,
+  stateAt,
+  statInside,
+} from "./states.ts";
 import type { Store } from "./store.ts";
 
 /** How long the event loop may be held while files are stored. */
@@ -31,7 +40,10 @@ export interface Difference extends Change {
 export interface Scan {
   started: number;
   differences: Difference[];
+  /** Those that are not saved. */
   ignoredFolders: string[];
+  /** The data and large files that nothing could bring back. */
+  irreplaceable(): string[];
   /** Files that the disk has no room to save. */
   unsaved: string[];
   /** The state of each file that is not ignored. */
@@ -49,7 +61,11 @@ export class Snapshot {
   #generation: string | undefined;
   #scans = 0;
 
-  constructor(private readonly store: Store, private readonly tree: Tree) {}
+  readonly #coverage: Coverage;
+
+  constructor(private readonly store: Store, private readonly tree: Tree) {
+    this.#coverage = new Coverage(tree);
+  }
 
   #reload(): void {
     const generation = this.store.get("generation");
@@ -70,12 +86,22 @@ export class Snapshot {
     const listings = this.tree.walk();
     const stale: [path: string, info: Stats | undefined, covered: boolean][] = [];
     let met = 0;
-    for (const { folders, files, ignoredFiles } of listings) {
+    const data = this.#coverage.ofData(listings);
+    const tops = { folders: [...data.saved.keys()], files: [], ignoredFiles: [] };
+    const large = new Map<string, Stats>();
+    for (
+      const { folders, files, ignoredFiles } of [
+        ...listings,
+        tops,
+        ...[...data.saved.values()].flat(),
+      ]
+    ) {
       for (const paths of [folders, files, ignoredFiles]) {
         for (const path of paths) {
           const known = this.#known.get(path);
           const native = known?.native ?? nativePath(this.tree.absolute(path));
           const info = stat(native);
+          if (info && info.size > FILE_LIMIT && info.isFile()) large.set(path, info);
           if (known) {
             known.scan = scan;
             known.native = native;
@@ -93,6 +119,7 @@ export class Snapshot {
         stale.push([path, statInside(this.tree.policy.workspace, path), false]);
       }
     }
+    const tooLarge = this.#coverage.unsavedAmong(large);
     const updates = new Map<string, Known | undefined>();
     const differences: Difference[] = [];
     const unsaved = new Set<string>();
@@ -107,7 +134,11 @@ export class Snapshot {
     let inodes: Set<number> | undefined;
     const examine = ([path, info, covered]: typeof stale[number]) => {
       const before = this.#known.get(path)?.state ?? "";
-      const after = info ? stateAt(this.tree.absolute(path), keep(path), info) : "";
+      const read = (known: Stats) =>
+        tooLarge.has(path)
+          ? opaqueState(known)
+          : stateAt(this.tree.absolute(path), keep(path), known);
+      const after = info ? read(info) : "";
       // Without a time, it is read again by the next scan.
       const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path)
         ? info.ctimeMs
@@ -143,7 +174,12 @@ export class Snapshot {
       started,
       differences,
       unsaved: [...unsaved],
-      ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders),
+      ignoredFolders: listings.flatMap(({ ignoredFolders }) => ignoredFolders)
+        .filter((folder) => !data.saved.has(folder)),
+      irreplaceable: () => {
+        const isOpaque = (path: string) => kindOf(this.#known.get(path)?.state ?? "") === "opaque";
+        return [...data.unsaved, ...this.#coverage.toFreeze([...large.keys()].filter(isOpaque))];
+      },
       files: () => {
         const stateOf = (path: string) =>
           (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";

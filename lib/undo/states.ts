@@ -2,8 +2,9 @@ import { readlinkSync, type Stats } from "node:fs";
 import { codeOf, foldersAbove, stat } from "../base/mod.ts";
 import { nameFrom, nativePath, readFile, type Version } from "../workspace/mod.ts";
 
-/** Larger files are not checkpointed. */
+/** Larger files are saved only within a budget, and a proof does not read them. */
 export const FILE_LIMIT = 10_000_000;
+export const LARGEST_SAVED = 100_000_000;
 
 /**
  * What is at a path, as text that is equal when the things are: `` for nothing, `file:MODE:HASH`,
@@ -53,7 +54,7 @@ export function stateAt(
   let content: Buffer | undefined;
   try {
     if (info.isSymbolicLink()) return `link:${nameFrom(readlinkSync(nativePath(real), "buffer"))}`;
-    if (!info.isFile() || info.size > FILE_LIMIT) return opaqueState(info);
+    if (!info.isFile() || info.size > LARGEST_SAVED) return opaqueState(info);
     content = readFile(real);
   } catch (error) {
     return codeOf(error) === "ENOENT" ? "" : opaqueState(info);

@@ -1,8 +1,9 @@
 import { dirname } from "node:path";
-import { isWithin } from "../base/mod.ts";
+import { foldersAbove, isWithin } from "../base/mod.ts";
 import { RACY_MS, type Tree } from "../workspace/mod.ts";
+import { Ownership, type WatchedCommand } from "./ownership.ts";
 import type { Difference, Scan } from "./snapshot.ts";
-import { hashIn, kindOf, statInside } from "./states.ts";
+import { hashIn, kindOf, statInside, touchesFile } from "./states.ts";
 import type { Store, Turn } from "./store.ts";
 
 export const HEARTBEAT_MS = 100;
@@ -11,27 +12,18 @@ const SILENCE_MS = 5000;
 /** The one command that holds the lock. A job's key is `watch:ID`. */
 export const COMMAND_WATCH = "watch";
 
-/** Absolute paths that a command's own words say it changes. */
-export interface Targets {
-  writes: string[];
-  removes: string[];
-}
-
 /**
  * A stretch of time in which an agent's command ran. It is stored, so that any Terra can close it.
  */
-export interface Watch {
+export interface Watch extends WatchedCommand {
   turn: Turn;
   agent: string;
-  from: number;
-  aliveAt: number;
+
   /** `aliveAt` is then exact. */
   ended?: boolean;
   /** The last change that was recorded when the snapshot was taken. */
   afterChange: number;
-  /** It ran in the background, while the user went on working. */
-  job?: boolean;
-  targets?: Targets;
+
   /** Behind read-only mounts, so what changed there was changed by the user. */
   untouchable?: string[];
   /** The `.terra` folders that were there before it. */
@@ -77,12 +69,15 @@ export class Watches {
     const recorded = new Map(
       this.store.changes("changes.id > ?", since).map(({ path, after }) => [path, after]),
     );
+    const ownership = new Ownership(this.store, this.tree);
     const attributed = differences.flatMap((difference) => {
       const before = recorded.get(difference.path) ?? difference.before;
       if (before === difference.after) return [];
       const claims = watches.flatMap((watch) => {
-        const sure = this.#certainty(difference, watch);
-        return sure === undefined ? [] : [{ ...difference, before, watch, sure }];
+        const isMeanwhile = this.#certainty(difference, watch);
+        if (isMeanwhile === undefined) return [];
+        const change = { ...difference, before };
+        return { ...change, watch, sure: isMeanwhile && ownership.belongsTo(watch, change) };
       });
       return claims.find(({ sure }) => sure) ?? claims[0] ?? [];
     });
@@ -97,26 +92,30 @@ export class Watches {
         },
       ),
     );
-    return attributed.map((change) =>
-      stranded.has(hashIn(change.after)) ? { ...change, sure: false } : change
-    );
+    // A folder is the command's along with what it put there or took away.
+    const holders = new Set([...certain].flatMap(foldersAbove));
+    return attributed.map((change) => ({
+      ...change,
+      sure: (change.sure || (holders.has(change.path) && !touchesFile(change))) &&
+        !stranded.has(hashIn(change.after)),
+    }));
   }
 
-  /** `undefined` if it is certainly not this command's. */
+  /** Whether it surely changed while the command ran. `undefined` if the command cannot have done it. */
   #certainty({ path, ctime, bornAt }: Difference, watch: Watch): boolean | undefined {
     const real = this.tree.absolute(path);
     if (bornAt !== undefined && bornAt <= watch.from - RACY_MS) return undefined;
     if (watch.untouchable?.some((mount) => isWithin(real, mount))) return undefined;
     const end = watch.aliveAt + (watch.ended ? 1 : 2 * HEARTBEAT_MS);
     const { writes = [], removes = [] } = watch.targets ?? {};
-    if (ctime !== undefined && ctime <= end) return !watch.job || writes.includes(real);
+    if (ctime !== undefined && ctime <= end) return true;
     // The user has changed it since, but perhaps on top of what the command did.
     if (ctime !== undefined) {
       return writes.includes(real) || (bornAt ?? Infinity) <= end ? false : undefined;
     }
     if (removes.some((target) => isWithin(real, target))) return true;
     // A removal leaves no time of its own, but it was no later than its folder's last change.
-    return !watch.job && (Boolean(watch.ended) || this.#folderTime(path) <= end);
+    return (!watch.job && Boolean(watch.ended)) || this.#folderTime(path) <= end;
   }
 
   #folderTime(path: string): number {

@@ -12,11 +12,12 @@ import {
   projectGate,
   type ProofRequest,
   type ProposedChange,
+  sealed,
   settleGate,
   type ShownProof,
   textIn,
 } from "../proof/mod.ts";
-import { openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
+import { maskerFor, openWorkplace, proverAlone, type Repository } from "../repository/mod.ts";
 import { type Project, readerOf, surveyWorkspace } from "../workspace/mod.ts";
 
 const CONSTITUTION = ".terra/constitution.toml";
@@ -87,7 +88,9 @@ export async function verifyChange(
       `There is no change: the files are as in ${base.name}. To judge the last commit, pass --base HEAD~1.`,
     );
   }
-  const gate = gateOf(project, first, options);
+  const masker = maskerFor(repository, project);
+  masker.learnFrom(`${options.check}`);
+  const gate = gateOf(project, first, sealed(options, masker));
   if (gate.checks.every(({ lint }) => lint)) {
     throw invalid(
       `There is no check: no test command was found, and ${base.name} sets no rules.check. ${HOW_TO_NAME_A_CHECK}`,
@@ -108,7 +111,7 @@ export async function verifyChange(
     );
   }
   await using reviewer = reviews ? await options.openReviewer?.() : undefined;
-  await using workplace = await openWorkplace(repository, project, { bus });
+  await using workplace = await openWorkplace(repository, project, { bus, masker });
   const { sandbox } = workplace.checkout;
   options.onStart?.(() => sandbox.close());
   for (const notice of project.notices) notify(bus, "warn", notice);

@@ -8,7 +8,7 @@ export { nameFrom, nativePath } from "./names.ts";
 export { findPackage, packageFolder, readerOf, type TreeReader } from "./packages.ts";
 export { type Project, surveyWorkspace, type Workspace } from "./project.ts";
 export { asUtf8, inEncodingOf, isBinary, shownText } from "./text.ts";
-export { differingPaths, fingerprintOf, RACY_MS, type Stamps, Tree } from "./tree.ts";
+export { differingPaths, fingerprintOf, type Listing, RACY_MS, type Stamps, Tree } from "./tree.ts";
 export {
   type ChangedFile,
   putVersion,

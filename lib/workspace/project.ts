@@ -26,7 +26,7 @@ function literalGuardsOf({ places, programs, keyInProject }: Rules, git: Git): M
   const guards = new Map<string, Guard>();
   const runByGit = [
     git.pathSetting("core.hookspath", home),
-    git.pathSetting("include.path", home, git.folders.at(-1)),
+    ...git.includedFiles(home),
   ];
   for (const path of runByGit) {
     const isInside = path && path !== workspace && isWithin(path, workspace);
@@ -46,6 +46,7 @@ export function surveyWorkspace(rules: Rules, git: Git, live?: LivePolicy): Proj
     protected: constitution.protected_paths.map(({ path }) => path),
     stores: STORE_NAMES,
     tracked: git.tracked,
+    repository: git.top ? [git.top, ...git.folders, ...git.borrowedObjects()] : [],
     literalGuards: literalGuardsOf(rules, git),
   };
   const policy = new PathPolicy(settings, live);

@@ -5,7 +5,7 @@ import { codeOf, foldersAbove, hashOf, isWithin, stat, TerraError } from "../bas
 import { isVisible, type PathPolicy } from "../config/mod.ts";
 import { type Git, gitFoldersOf } from "../git/mod.ts";
 import type { Guarded } from "../sandbox/mod.ts";
-import { CACHE_FOLDER, DEPENDENCY_FOLDER } from "./folders.ts";
+import { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated } from "./folders.ts";
 import { isPlainName, nameFrom, nativePath } from "./names.ts";
 
 const MAX_FILES = 500_000;
@@ -15,8 +15,9 @@ const MAX_FILES = 500_000;
  */
 export const RACY_MS = 20;
 
-/** How far into an ignored folder Terra looks for hidden and protected files. */
+/** How far into build output Terra looks for hidden and protected files. */
 const IGNORED_DEPTH = 2;
+const MOST_DATA_ENTRIES = 20_000;
 
 interface IgnoreRules {
   base: string;
@@ -26,7 +27,7 @@ interface IgnoreRules {
 }
 
 /** One folder's entries. Paths are relative to the workspace. */
-interface Listing {
+export interface Listing {
   files: string[];
   ignoredFiles: string[];
   folders: string[];
@@ -89,7 +90,7 @@ export class Tree {
   readonly #special = new Map<string, string[]>();
   readonly #trackedFolders = new Set<string>();
   #excludes: IgnoreRules | undefined;
-  #walked = false;
+  #ignoredAtFirst: string[] | undefined;
 
   constructor(readonly policy: PathPolicy, readonly git: Git) {}
 
@@ -145,7 +146,10 @@ export class Tree {
       const path = below(folder, name);
       const isFolder = entry.isDirectory();
       const guard = this.policy.guardOf(path, isFolder);
-      if (guard && guard !== guardedAlready && guard !== "store") special.push(path);
+      const isSpecial = guard
+        ? guard !== guardedAlready && guard !== "store"
+        : this.policy.mayBeHidden(path);
+      if (isSpecial) special.push(path);
       if (guard === "git" || guard === "store" || /^\.terra-\w{12}\.tmp$/.test(name)) continue;
       if (isFolder) {
         const skipped = CACHE_FOLDER.test(name) || DEPENDENCY_FOLDER.test(name) ||
@@ -218,8 +222,39 @@ export class Tree {
       }
       for (const folder of listing.folders) listings.push(this.#list(folder, listing.rules));
     }
-    this.#walked ||= start === "";
+    if (start === "") {
+      this.#ignoredAtFirst ??= listings.flatMap((
+        { ignoredFiles, ignoredFolders },
+      ) => [...ignoredFiles, ...ignoredFolders]);
+    }
     return listings;
+  }
+
+  /** What git ignored when the session first looked, whatever its rules say since. */
+  get ignoredAtFirst(): readonly string[] {
+    return this.#ignoredAtFirst ?? [];
+  }
+
+  /**
+   * The ignored folders in `listings` that no tool could make again, each with its own listings.
+   * Those of a folder with too many entries are `undefined`.
+   */
+  dataFolders(listings: readonly Listing[]): Map<string, Listing[] | undefined> {
+    const isData = (folder: string) =>
+      !isRegenerated(this.absolute(folder)) && !this.policy.guardOf(folder, true);
+    const listingsOf = (top: string) => {
+      const own = [this.#list(top, undefined)];
+      let entries = 0;
+      for (const { files, ignoredFiles, folders, ignoredFolders, rules } of own) {
+        entries += files.length + ignoredFiles.length + folders.length + ignoredFolders.length;
+        if (entries > MOST_DATA_ENTRIES) return undefined;
+        for (const folder of folders) own.push(this.#list(folder, rules));
+        for (const folder of ignoredFolders.filter(isData)) own.push(this.#list(folder, undefined));
+      }
+      return own;
+    };
+    const tops = listings.flatMap(({ ignoredFolders }) => ignoredFolders).filter(isData);
+    return new Map(tops.map((top) => [top, listingsOf(top)]));
   }
 
   /** What is in one folder, neither ignored nor hidden. Folders come first, with a slash. */
@@ -274,6 +309,12 @@ export class Tree {
     return undefined;
   }
 
+  /** A secret may have appeared anywhere since the last command. */
+  guardedNow(cwd: string): Guarded {
+    if (!isWithin(this.policy.settings.home, this.policy.workspace)) this.dataFolders(this.walk());
+    return this.guarded(cwd);
+  }
+
   /**
    * What the kernel must guard: as of the last walk, and as of now in `cwd` and the folders above
    * it.
@@ -281,7 +322,7 @@ export class Tree {
   guarded(cwd: string): Guarded {
     const { policy, git } = this;
     const { workspace, settings } = policy;
-    if (!this.#walked && !isWithin(settings.home, workspace)) this.walk();
+    if (!this.#ignoredAtFirst && !isWithin(settings.home, workspace)) this.walk();
     this.#listAlong(isWithin(cwd, workspace) ? cwd.slice(workspace.length + 1) : "");
     const guarded: Guarded = {
       hidden: [],
@@ -289,6 +330,7 @@ export class Tree {
       readOnly: [],
       gitFolders: [...git.folders],
       terraFolders: [],
+      ignored: this.ignoredAtFirst,
     };
     const literal = [...settings.protected, ...settings.hidden].filter((pattern) =>
       !/[*?[!]|\.\./.test(pattern)

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { mockEndpoint } from "../support/mock.ts";
 import { processesIn } from "../support/processes.ts";
 import { bash, CALC, edit, LONG, say, tempProject, until, write } from "../support/project.ts";
-import { CLAIMS, NODE_TEST } from "../support/proof.ts";
+import { CLAIMS, meetingPlace, NODE_TEST } from "../support/proof.ts";
 
 /** Longer than Terra allows a killed command. */
 const AFTER_KILL_MS = 400;
@@ -94,7 +94,7 @@ describe("background jobs", () => {
     });
     expect([project.read("mine.txt"), project.read("a.txt")]).toEqual(["new", "1"]);
     expect(stderr + stdout).toMatch(
-      /changed: a.txt\nchanged by a background job or by you: mine.txt[^]*left alone.*mine.txt/,
+      /changed: a.txt\nchanged by a command or by you, so undo leaves it: mine.txt[^]*left alone.*mine.txt/,
     );
   });
 
@@ -133,6 +133,109 @@ describe("background jobs", () => {
       ...NODE_TEST,
     );
     expect([code, json.verification.tampered]).toEqual([4, ["calc.test.js"]]);
+  });
+});
+
+describe("a save during a command", () => {
+  async function savedDuring(command, files = {}) {
+    const project = tempProject({ "mine.js": "old", "a.js": "let  a", ...files });
+    const meeting = meetingPlace(project);
+    project.write("test.sh", meeting.wait);
+    const running = project.run([bash(command)]);
+    await meeting.meanwhile(() =>
+      project.sh("echo -n new > mine.js; mkdir -p migrations; touch migrations/mine.sql")
+    );
+    return { project, run: await running, [Symbol.dispose]: project[Symbol.dispose] };
+  }
+
+  test.concurrent("is left by undo and by the rollback of protected paths", async () => {
+    using saved = await savedDuring("echo 1 > made.txt; sh test.sh", {
+      ".terra/constitution.toml": '[[protected_paths]]\npath = "*.sql"',
+    });
+    const { project, run } = saved;
+    expect([run.changed, run.receipt.unattributed]).toEqual([["made.txt"], [
+      "migrations/mine.sql",
+      "mine.js",
+    ]]);
+    await project.terra("undo");
+    expect([
+      project.read("mine.js"),
+      project.exists("migrations/mine.sql"),
+      project.exists("made.txt"),
+    ])
+      .toEqual(["new", true, false]);
+  });
+
+  test.concurrent("is told from what a formatter before the tests did", async () => {
+    using saved = await savedDuring("sh format.sh && sh test.sh", {
+      "format.sh": "sed -i 's/  / /' a.js",
+    });
+    await saved.project.terra("undo");
+    expect(["mine.js", "a.js"].map(saved.project.read)).toEqual(["new", "let  a"]);
+  });
+});
+
+test.concurrent.each([
+  ["a formatter", "./prettier --write .", "a.js"],
+  ["an installer", "./npm install --offline", "package-lock.json"],
+  ["a codemod", "./jscodeshift -t rename.js src", "a.js"],
+])("what %s took long to change is still undone", async (_, command, file) => {
+  using project = tempProject({ [file]: "old" });
+  project.write(command.split(" ")[0], `#!/bin/sh\nsleep 2.1; echo new > ${file}`, 0o755);
+  expect((await project.run([bash(command)])).changed).toEqual([file]);
+  await project.terra("undo");
+  expect(project.read(file)).toBe("old");
+});
+
+test("an edit waits for another session's slow formatter, and is not lost", async () => {
+  using project = tempProject({ "a.js": "one\ntwo\n" });
+  const slow = 'text=$(cat a.js); touch begun; sleep 2.5; echo "$text" | sed s/one/1/ > a.js';
+  project.write("prettier", `#!/bin/sh\n${slow}`, 0o755);
+  const formatting = project.run([bash("./prettier --write .")]);
+  await until(() => project.exists("begun"));
+  await Promise.all([formatting, project.run([edit("a.js", "two", "2")])]);
+  expect(project.read("a.js")).toBe("1\n2\n");
+});
+
+describe("ignored data and large files", () => {
+  const FILES = {
+    ".gitignore": "data/\n*.db\ndist/\n",
+    "Makefile": "clean:\n\trm -rf data dist *.db\n",
+  };
+
+  test.concurrent("come back after a script has destroyed them, and build output is not saved", async () => {
+    using project = tempProject(FILES);
+    project.sh(
+      "mkdir -p data/deep dist; echo only > data/deep/only.csv; touch dist/a; head -c 12000000 /dev/zero > app.db",
+    );
+    expect(await project.run([bash("make clean")]))
+      .toMatchObject({
+        code: 0,
+        changed: ["app.db", "data/deep/only.csv"],
+        receipt: { not_undoable: [] },
+      });
+    await project.terra("undo");
+    expect([
+      project.read("data/deep/only.csv"),
+      project.read("app.db").length,
+      project.exists("dist"),
+    ])
+      .toEqual(["only\n", 12_000_000, false]);
+  });
+
+  test.concurrent("are read-only beyond the budget, until that is granted", async () => {
+    using project = tempProject(FILES);
+    project.sh("mkdir data; truncate -s 300M data/huge; truncate -s 101M app.db");
+    const { results } = await project.run([bash("make clean")], "--yes");
+    expect([results[0], project.sh("ls data/* *.db")])
+      .toEqual([
+        expect.stringContaining(`sandbox.writable = ["${project.path("data")}"]`),
+        "app.db\ndata/huge",
+      ]);
+    await project.run([bash("rm app.db")], "--yes");
+    await project.constitution('[sandbox]\nwritable = ["data"]');
+    await project.run([bash("make clean")]);
+    expect([project.exists("app.db"), project.exists("data/huge")]).toEqual([false, false]);
   });
 });
 

@@ -12,7 +12,8 @@ const SEQUENCES = Number(process.env.TERRA_SEQUENCES ?? (LONG ? 1000 : 20));
 /** Sequences mostly wait for a killed command's time to run out, so several go at once. */
 const LANES = 10;
 const AFTER_KILL_MS = 230;
-const FILES = ["a", "b", "d/c", "new"];
+const LONGER_THAN_BRIEF_MS = 2050;
+const FILES = ["a", "b", "d/c", "data/only", "new"];
 
 const weighted = (weights) =>
   fc.constantFrom(...Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name)));
@@ -28,6 +29,8 @@ const step = fc.record({
     git: 1,
     killedCommand: 1,
     killedUndo: 1,
+    saveDuringTests: 2,
+    saveDuringScript: 1,
   }),
   change: weighted({ add: 4, remove: 1, move: 1 }),
   git: fc.constantFrom(
@@ -90,9 +93,15 @@ class World {
     fs.rmSync(project.path(file));
   }
 
-  command(session, run) {
+  /** A script that names no file, unless `targets` say so. */
+  command(session, run, targets = {}) {
     return this.sessions[session].around(
-      { agent: "main", cwd: this.project.dir, confined: false },
+      {
+        agent: "main",
+        cwd: this.project.dir,
+        confined: false,
+        targets: { writes: [], removes: [], ...targets },
+      },
       () => Promise.resolve(run()),
     );
   }
@@ -170,6 +179,18 @@ class World {
       }
       case "command":
         return await this.command(session, () => this.change("agent", move, id));
+      case "saveDuringTests":
+      case "saveDuringScript": {
+        // The line also writes another file, by name.
+        const named = FILES[(FILES.indexOf(file) + 1) % FILES.length];
+        const runsTests = actor === "saveDuringTests";
+        const both = async () => {
+          this.change("agent", { change: "add", file: named }, id);
+          this.change("user", { ...move, change: move.change === "move" ? "add" : move.change });
+          if (!runsTests) await Bun.sleep(LONGER_THAN_BRIEF_MS);
+        };
+        return await this.command(session, both, { runsTests, writes: [this.project.path(named)] });
+      }
       case "job":
         if (this.jobs[session]) return this.change("job", move), void (this.simple = false);
         this.jobs[session] = Promise.withResolvers();
@@ -207,8 +228,10 @@ class World {
 }
 
 async function check(moves) {
-  const files = Object.fromEntries(FILES.slice(0, 3).map((name) => [name, `${name}\n1\n2\n`]));
-  using project = tempProject(files, { git: moves.some(({ actor }) => actor === "git") });
+  const files = Object.fromEntries(FILES.slice(0, 4).map((name) => [name, `${name}\n1\n2\n`]));
+  using project = tempProject({ ...files, ".gitignore": "data/\n" }, {
+    git: moves.some(({ actor }) => actor === "git"),
+  });
   const world = new World(project, (await workspaceOf(project)).tree);
   for (const session of [0, 1]) await world.open(session);
   try {
@@ -218,6 +241,7 @@ async function check(moves) {
     if (!world.simple) return;
     const left = world.onDisk();
     expect(world.tokens.filter(({ by, token }) => left.has(token) !== (by === "user"))).toEqual([]);
+    expect(world.text("data/only")).toContain("data/only\n1\n2\n");
   } finally {
     for (const session of [0, 1]) {
       await world.endJob(session), await world.sessions[session].close();

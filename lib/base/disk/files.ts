@@ -100,3 +100,12 @@ export function removeTree(folder: string): void {
     });
   }
 }
+
+/** Of absolute paths, those that lie in none of the others, in order. */
+export function outermost(paths: Iterable<string>): string[] {
+  const kept: string[] = [];
+  for (const path of [...new Set(paths)].sort()) {
+    if (!kept.some((folder) => isWithin(path, folder))) kept.push(path);
+  }
+  return kept;
+}

@@ -28,6 +28,11 @@ export function judgeRead(path: PathFact, facts: Facts, byCommand = false): Verd
   ) {
     return pass;
   }
+  if (path.closed) {
+    const grants = [{ setting: "readable" as const, value: path.real }];
+    const reason = `${path.shown} is in your home folder, which is closed (sandbox.readable).`;
+    return ask(reason, { needsPerson: true, grants });
+  }
   const standing = `read:${path.type === "folder" ? path.real : dirname(path.real)}`;
   return facts.approved.has(standing)
     ? pass

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { listed } from "../../base/mod.ts";
+import { PUBLIC_HOSTS } from "../../config/mod.ts";
 import type { ShellAction } from "../action.ts";
 import type { CommandFact, Facts } from "../facts.ts";
 import { type Ask, ask, block, pass, type Verdict, warn } from "../verdict.ts";
@@ -67,10 +68,13 @@ function* concerns(action: ShellAction, commands: CommandFact[], facts: Facts): 
   const byName = fetchesByName(action, facts);
   const wantsNetwork = action.network || commands.some(({ needsNetwork }) => needsNetwork);
   if (!facts.network && wantsNetwork && !(byName && facts.hasDomains)) {
+    const what = byName
+      ? "download from public hosts (sandbox.domains)"
+      : "use the network (sandbox.network)";
     for (const part of unapprovedForNetwork(facts)) {
-      yield ask(`${spelled(part)} would use the network (sandbox.network).`, {
+      yield ask(`${spelled(part)} would ${what}.`, {
         ...standingFor(part),
-        grants: [{ setting: "network" }],
+        grants: [byName ? PUBLIC_HOSTS : { setting: "network" }],
         byName,
       });
     }

@@ -1,55 +1,47 @@
-/**
- * Under home: unreadable through every tool. Shell start-up files are here because people export
- * keys in them.
- */
-export const CREDENTIALS = [
-  ".ssh",
-  ".gnupg",
-  ".aws",
-  ".azure",
-  ".kube",
-  ".docker",
-  ".netrc",
-  ".git-credentials",
-  ".pypirc",
-  ".pgpass",
-  ".my.cnf",
-  ".vault-token",
-  ".password-store",
-  ".terraform.d/credentials.tfrc.json",
-  ".cargo/credentials",
-  ".cargo/credentials.toml",
-  ".gem/credentials",
-  ".cache/huggingface/token",
-  ".config/gcloud",
-  ".config/gh",
-  ".config/glab-cli",
-  ".config/git/credentials",
-  ".config/op",
-  ".config/sops",
-  ".config/google-chrome",
-  ".config/chromium",
-  ".config/fish",
-  ".local/share/keyrings",
-  ".local/share/opencode",
-  ".mozilla",
-  ".claude",
-  ".claude.json",
-  ".codex",
-  ".gemini",
-  ".qwen",
-  ".pi",
-  ".terra",
-  ".bashrc",
-  ".bash_profile",
-  ".bash_history",
-  ".profile",
-  ".zshrc",
-  ".zshenv",
-  ".zprofile",
-  ".zsh_history",
-  "Library/Keychains",
+const words = (text: string) => text.trim().split(/\s+/);
+const inside = (folder: string, names: string) => words(names).map((name) => `${folder}/${name}`);
+
+/** Under home. No grant opens these, and some lie in folders that are open. */
+export const CREDENTIALS = words(`
+  .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .terra
+  .config/gh .config/gcloud .cargo/credentials .cargo/credentials.toml .gem/credentials
+  .local/share/gem/credentials .m2/settings-security.xml .local/share/uv/credentials
+`);
+
+/** Under home: languages and their managers, which a command finds in an otherwise empty home. */
+export const TOOLCHAINS = [
+  ...words(`
+    .rustup .pyenv .nvm .fnm .asdf .volta .sdkman .jdks .jenv .nodenv .goenv .phpenv .bun .deno
+    .rbenv .rvm .rubies .gem .ghcup .cabal .stack .opam .mix .dotnet .nuget/packages .pub-cache
+    .virtualenvs .conda .pixi .linuxbrew .nix-profile .local/bin .local/lib .local/pipx sdk
+    miniconda miniconda3 anaconda3 miniforge3 mambaforge micromamba .micromamba
+    Android/Sdk Library/Android/sdk Library/Python Library/pnpm Library/Java .agents/skills
+  `),
+  ...inside(".local/share", "uv mise fnm pipx virtualenvs gem mamba pypoetry hatch pdm rv"),
+  ...inside(".local/state", "mise fnm_multishells nix/profiles"),
+  "Library/Application Support/fnm",
 ];
+
+/** Under home: tools' settings. A command gets them without their credentials. */
+export const TOOL_SETTINGS = [
+  ...words(`
+    .gitconfig .npmrc .yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .condarc .gemrc .bundle/config
+    .m2/settings.xml .gradle/gradle.properties .cargo/config .cargo/config.toml .asdfrc
+    .tool-versions .python-version .ruby-version .node-version .nvmrc .mise.toml
+  `),
+  ...inside(
+    ".config",
+    `git/config git/ignore git/attributes pip/pip.conf uv/uv.toml pypoetry/config.toml go/env
+    pnpm/rc pnpm/config.yaml mise/config.toml`,
+  ),
+];
+
+/** Browsers and other programs keep private things beside these. */
+const TOOL_CACHES = words(`
+  pip pip-tools uv pypoetry pdm pipenv virtualenv pre-commit go-build golangci-lint staticcheck
+  yarn pnpm node node-gyp typescript deno prisma Cypress ms-playwright puppeteer electron selenium
+  composer mise ccache sccache bazel bazelisk zig coursier torch huggingface/hub rattler
+`);
 
 interface Cache {
   path: string;
@@ -61,14 +53,16 @@ interface Cache {
    * Where downloads go in it. With no overlays, a project can be given folders of its own there.
    */
   downloads?: string[];
+  /** Only these are shown. Around them a command finds a folder of the project's own. */
+  parts?: string[];
 }
 
 /** Under home: what builds write to. */
 export const CACHES: Cache[] = [
-  { path: ".cache", redirect: "XDG_CACHE_HOME", evenIfPresent: true },
+  { path: ".cache", redirect: "XDG_CACHE_HOME", evenIfPresent: true, parts: TOOL_CACHES },
   { path: ".npm", redirect: "npm_config_cache", evenIfPresent: true },
   { path: ".cargo", redirect: "CARGO_HOME", downloads: ["registry", "git"] },
-  { path: "go", redirect: "GOPATH", downloads: ["pkg"] },
+  { path: "go", redirect: "GOPATH", downloads: ["pkg"], parts: ["pkg", "bin"] },
   { path: ".gradle", redirect: "GRADLE_USER_HOME", evenIfPresent: true },
   { path: ".m2", downloads: ["repository"] },
   { path: ".yarn", redirect: "YARN_GLOBAL_FOLDER", downloads: ["berry"] },
@@ -78,38 +72,9 @@ export const CACHES: Cache[] = [
   { path: ".pyenv/shims" },
 ];
 
-/**
- * Masked besides every socket that is listening when the sandbox starts: these may start on demand.
- */
-export const SERVICE_SOCKETS = [
-  "/run/docker.sock",
-  "/run/containerd",
-  "/run/podman",
-  "/run/dbus",
-  "/run/libvirt",
-  "/run/postgresql",
-  "/run/mysqld",
-  "/run/secrets",
-];
-
 /** Reading these tells nothing about the user. */
 export const SYSTEM =
   /^\/(usr|bin|sbin|lib\w*|opt|nix|snap|etc|proc|sys|System|Library|Applications)(\/|$)/;
-
-/** Under home: skills, and toolchains, which builds and the people who debug them read freely. */
-export const TOOLCHAINS = new RegExp(
-  `^(${
-    [
-      String
-        .raw`\.(rustup|pyenv|nvm|fnm|asdf|volta|sdkman|jdks|bun|deno|rbenv|rvm|ghcup|opam|virtualenvs|conda|linuxbrew)`,
-      String
-        .raw`\.local/(lib|bin|pipx|share/(uv/(python|tools)|mise/installs|fnm|pipx|virtualenvs))`,
-      String
-        .raw`\.cargo/(registry|git)|go/pkg|sdk/go[\d.]+|\.m2/repository|\.gradle/caches|\.cache/pypoetry/virtualenvs`,
-      String.raw`\w*(conda|forge|mamba)\d?|\.agents/skills`,
-    ].join("|")
-  })(/|$)`,
-);
 
 /** The parts of the system that hold programs and libraries, and no settings. */
 export const SYSTEM_TOOLCHAINS = /^\/(usr|lib\w*|opt|nix\/store|snap|System|Library\/Developer)\//;

@@ -27,6 +27,8 @@ export interface PathFact {
   runsLater?: boolean;
   /** It is protected because Terra runs it outside the sandbox. */
   trustedProgram?: boolean;
+  /** In the home folder, where a command finds nothing unless it is granted. */
+  closed?: boolean;
   /** Part of an installed language or library, which tells nothing about the user. */
   toolchain?: boolean;
 }

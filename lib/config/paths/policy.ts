@@ -1,21 +1,21 @@
-import type { Stats } from "node:fs";
+import { readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { isWithin, stat } from "../../base/mod.ts";
 import { type Grant, granted } from "../grants.ts";
 import type { Isolation } from "../places.ts";
 import {
-  CACHES,
   CREDENTIALS,
   GIT_SETTINGS,
   HARMLESS_DEVICES,
   RUNS_LATER,
   SYSTEM,
   SYSTEM_TOOLCHAINS,
-  TOOLCHAINS,
 } from "./known.ts";
+import { Openings } from "./openings.ts";
 import type { Guard, PathFact } from "./path_fact.ts";
 import { realPath } from "./real_path.ts";
+import { holdsCredentials, isSecretFile, mayBeSecret } from "./secret_files.ts";
 
 interface PolicySettings {
   workspace: string;
@@ -25,6 +25,9 @@ interface PolicySettings {
   /** Relative to the workspace. */
   root: string;
   writable: readonly string[];
+  readable: readonly string[];
+  /** The real paths of the repository around the workspace: its top, and git's own folders. */
+  repository: readonly string[];
   hidden: readonly string[];
   expose: readonly string[];
   protected: readonly string[];
@@ -69,7 +72,10 @@ export class PathPolicy {
   readonly credentials: string[];
 
   readonly #started = Date.now();
-  readonly #revealed = new Set<string>();
+  /** With the time at which the agent wrote each. */
+  readonly #revealed = new Map<string, number | undefined>();
+  readonly #readable: string[];
+  #openings: Openings | undefined;
   readonly #hidden: Ignore;
   readonly #exposed: Ignore;
   readonly #protected: Ignore;
@@ -79,9 +85,11 @@ export class PathPolicy {
     this.workspace = workspace;
     this.root = realPath(settings.root, workspace).real;
     this.#writable = settings.writable.map((path) => this.absolute(path));
-    this.credentials = CREDENTIALS.map((path) => realPath(path, home).real).filter((path) =>
-      !isWithin(workspace, path)
-    );
+    this.#readable = settings.readable.map((path) => this.absolute(path));
+    const ofCargo = ["credentials", "credentials.toml"]
+      .map((name) => join(process.env.CARGO_HOME ?? ".cargo", name));
+    this.credentials = [...CREDENTIALS, ...ofCargo].map((path) => realPath(path, home).real)
+      .filter((path) => !isWithin(workspace, path));
     this.#hidden = matcher(settings.hidden);
     this.#exposed = matcher(settings.expose);
     this.#protected = matcher(settings.protected);
@@ -94,6 +102,32 @@ export class PathPolicy {
   get writable(): string[] {
     const forSession = granted(this.live?.grants(), "writable");
     return [...this.#writable, ...forSession];
+  }
+
+  get openings(): Openings {
+    return this.#openings ??= new Openings(this.settings.home, this.workspace);
+  }
+
+  /** The project, and what the user has granted. If Terra runs in home, that is its plain entries. */
+  get readable(): string[] {
+    const { home, repository } = this.settings;
+    const forSession = granted(this.live?.grants(), "readable");
+    const project = [this.workspace, this.root, ...repository].filter((path) =>
+      !isWithin(home, path)
+    );
+    const plain = isWithin(home, this.workspace)
+      ? readdirSync(home).filter((name) => !/^\.|^Library$/.test(name)).map((name) =>
+        join(home, name)
+      )
+      : [];
+    return [...project, ...plain, ...this.#readable, ...forSession];
+  }
+
+  isClosed(real: string): boolean {
+    return isWithin(real, this.settings.home) && this.settings.home !== "/" &&
+      !(this.privateTmp && isWithin(real, this.privateTmp)) &&
+      ![...this.readable, ...this.writable].some((folder) => isWithin(real, folder)) &&
+      !this.openings.has(real);
   }
 
   /** The real path of a folder as the constitution spells it. */
@@ -120,9 +154,20 @@ export class PathPolicy {
       : fact;
   }
 
-  /** Stops hiding a file that holds only what the agent wrote. */
+  /** Stops hiding a file that the agent has just written, until someone else changes it. */
   reveal(relative: string): void {
-    this.#revealed.add(relative);
+    if (!this.mayBeHidden(relative)) return;
+    this.#revealed.set(relative, stat(join(this.workspace, relative))?.ctimeMs);
+  }
+
+  /** It may be hidden later even if it is not now, though its folder does not change. */
+  mayBeHidden(relative: string): boolean {
+    return mayBeSecret(relative) || this.#hidden.ignores(relative);
+  }
+
+  #isRevealed(relative: string): boolean {
+    return this.#revealed.has(relative) &&
+      this.#revealed.get(relative) === stat(join(this.workspace, relative))?.ctimeMs;
   }
 
   /** The guard on a path relative to the workspace, by its name alone. */
@@ -136,7 +181,7 @@ export class PathPolicy {
     if (GIT_SETTINGS.test(relative)) return "git";
     const name = isFolder ? `${relative}/` : relative;
     if (
-      !this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#revealed.has(relative)
+      !this.settings.tracked.has(relative) && this.#isHidden(name) && !this.#isRevealed(relative)
     ) {
       const isGranted = granted(this.live?.grants(), "expose").includes(relative);
       return isGranted || this.#exposed.ignores(name) ? "exposed" : "hidden";
@@ -148,7 +193,9 @@ export class PathPolicy {
 
   /** A Python virtual environment is often called `.env`. Then only the names inside it count. */
   #isHidden(name: string): boolean {
-    if (!this.#hidden.ignores(name)) return false;
+    const { ignored, unignored } = this.#hidden.test(name);
+    const hidesAny = this.settings.hidden.length > 0;
+    if (!ignored) return hidesAny && !unignored && isSecretFile(this.workspace, name);
     const [, above = "", folder, inside = ""] =
       /^(.*?)((?<![^/])\.env(?:\.[^/]*)?\/)(.*)$/s.exec(name) ?? [];
     if (!folder || !stat(`${this.workspace}/${above}${folder}pyvenv.cfg`)?.isFile()) return true;
@@ -183,6 +230,7 @@ export class PathPolicy {
       guard,
       runsLater,
       trustedProgram: fixed === "protected",
+      closed: zone === "outside" && this.isClosed(real),
       toolchain: zone === "system" && this.#isToolchain(real),
     };
   }
@@ -208,10 +256,13 @@ export class PathPolicy {
   }
 
   #isToolchain(real: string): boolean {
-    const { home } = this.settings;
-    return isWithin(real, home)
-      ? TOOLCHAINS.test(real.slice(home.length + 1))
-      : SYSTEM_TOOLCHAINS.test(real);
+    return SYSTEM_TOOLCHAINS.test(real) || this.#isOpened(real);
+  }
+
+  #isOpened(real: string): boolean {
+    const forSession = granted(this.live?.grants(), "readable");
+    return [...this.#readable, ...forSession].some((folder) => isWithin(real, folder)) ||
+      (isWithin(real, this.settings.home) && this.openings.has(real));
   }
 
   #asCommandsSee(real: string): string {
@@ -240,7 +291,9 @@ export class PathPolicy {
       return undefined;
     }
     const secret = this.credentials.some((path) => isWithin(real, path)) ||
-      real === `${this.settings.home}/.npmrc` ||
+      (this.openings.settings.has(real) && holdsCredentials(real)) ||
+      // Where Terra runs in home, nobody is asked about a path, since it is in the workspace.
+      (isWithin(real, this.workspace) && real !== this.settings.home && this.isClosed(real)) ||
       /^\/proc\/.*\/(environ|mem|root|cwd|fd)(\/|$)|^\/etc\/g?shadow/.test(real);
     return secret ? "credentials" : undefined;
   }
@@ -252,13 +305,10 @@ export class PathPolicy {
     if (isWithin(real, this.settings.isolation?.top ?? this.workspace)) return "system";
     if (real.startsWith("/dev/")) return HARMLESS_DEVICES.test(real) ? "scratch" : "device";
     if (this.privateTmp && isWithin(real, this.privateTmp)) return "scratch";
-    const { home } = this.settings;
-    const underHome = isWithin(real, home) ? real.slice(home.length + 1) : undefined;
-    if (underHome === undefined && SYSTEM.test(real)) return "system";
-    if (underHome === undefined) return this.#isNewInTmp(real) ? "scratch" : "outside";
-    return TOOLCHAINS.test(underHome) || CACHES.some(({ path }) => isWithin(underHome, path))
-      ? "system"
-      : "outside";
+    if (this.#isOpened(real)) return "system";
+    if (isWithin(real, this.settings.home)) return "outside";
+    if (SYSTEM.test(real)) return "system";
+    return this.#isNewInTmp(real) ? "scratch" : "outside";
   }
 
   /**

@@ -13,6 +13,7 @@ export function realPath(
   path: string,
   from: string,
   followLast = true,
+  onLink?: (link: string, target: string) => void,
 ): { real: string; info: Stats | undefined } {
   const inside = path.startsWith("/") && isWithin(path, from) && from !== "/";
   const pending = (inside ? path.slice(from.length) : path).split("/").reverse();
@@ -38,6 +39,7 @@ export function realPath(
     }
     if (++links > MAX_LINKS) throw new TerraError(`${path} is a loop of links.`);
     const target = readlinkSync(next);
+    onLink?.(next, target);
     if (target.startsWith("/")) real = "";
     pending.push(...target.split("/").reverse());
     known = false;

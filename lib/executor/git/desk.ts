@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { isWithin, listed, stat } from "../../base/mod.ts";
+import { isWithin, listed, type Masker, stat } from "../../base/mod.ts";
 import {
   faultOfGitLine,
   type GitLine,
@@ -10,16 +10,10 @@ import {
   readsInput,
 } from "../../caging/mod.ts";
 import type { PathPolicy } from "../../config/mod.ts";
-import type { Git } from "../../git/mod.ts";
+import { disarming, type Git, type GitSettings } from "../../git/mod.ts";
 import type { GitCall, GitDesk, Guarded } from "../../sandbox/mod.ts";
-import {
-  CLOSED_SETTINGS,
-  type GitSettings,
-  guardSettings,
-  isOn,
-  programsIn,
-  settingsAt,
-} from "./settings.ts";
+import { CLOSED_SETTINGS, guardSettings, isOn, programsIn, settingsAt } from "./settings.ts";
+import { leftStaleBy } from "./stale.ts";
 
 const WAY_ON = "Nothing was changed. Run it with outside: true, or ask the user.";
 const SIGNING =
@@ -33,6 +27,9 @@ interface DeskParts {
   git: Git;
   policy: PathPolicy;
   guarded: Guarded;
+  masker: Masker;
+  /** It is the user's own commit, which Terra signs afterwards. */
+  isUsers: boolean;
   /**
    * Has the cages judge a git line, and the user answer their questions. Returns the refusal, if
    * there is one.
@@ -109,6 +106,11 @@ function hiddenLeftOut({ subcommand }: GitLine, { git, guarded }: DeskParts): st
     : undefined;
 }
 
+function commitsSecret({ rest }: GitLine, cwd: string, { git, masker }: DeskParts): boolean {
+  const changes = git.ask(["diff-index", "--patch", "--text", "-U0", "HEAD", "--"], cwd) ?? "";
+  return masker.findsKnownIn([...rest, ...changes.match(/^\+.*/gm) ?? []].join("\n"));
+}
+
 async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   const { git, policy, guarded } = parts;
   const typed = parseGitLine(call.args);
@@ -138,7 +140,21 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
     ? faultOfGitLine(line, call.env) ?? faultOfWorktree(line, cwd, policy)
     : "use that GIT_INDEX_FILE";
   if (fault) return { refusal: `In the sandbox, git ${subcommand} cannot ${fault}. ${WAY_ON}` };
-  if (evadesSigning(line, settings)) return { refusal: SIGNING };
+  if (!parts.isUsers && evadesSigning(line, settings)) return { refusal: SIGNING };
+  const stale = await leftStaleBy(line, real, parts);
+  if (stale.length > 0) {
+    return {
+      refusal: `git ${subcommand} would have to change ${
+        listed(stale)
+      }, which is protected. ${WAY_ON}`,
+    };
+  }
+  if (subcommand === "commit" && commitsSecret(line, real, parts)) {
+    return {
+      refusal:
+        "That commit would hold one of the user's secrets. Take it out. Nothing was changed.",
+    };
+  }
   const refusal = await parts.judge(
     `cd ${quote(real)} && git ${[subcommand, ...rest].map(quote).join(" ")}`,
   );
@@ -148,12 +164,18 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   const given = line.settings.filter(([name]) => !/editor$/i.test(name)).map((setting) =>
     setting.join("=")
   );
+  const programs = programsIn(settings);
+  const closed = disarming(
+    new Map([...settings].filter(([key]) => !programs.has(key))),
+    policy.workspace,
+  );
+  if (parts.isUsers) closed.push("commit.gpgsign=false");
   const hooks = settings.get("core.hookspath")?.replace(/^~(?=\/)/, () => policy.settings.home) ??
     "";
   const passed = Object.entries(call.env).filter(([name]) => PASSED_ON.test(name));
   return {
     args: [
-      ...[...given, ...CLOSED_SETTINGS].flatMap((setting) => ["-c", setting]),
+      ...[...given, ...closed, ...CLOSED_SETTINGS].flatMap((setting) => ["-c", setting]),
       ...options,
       subcommand,
       ...rest,
@@ -165,7 +187,7 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
       GIT_SEQUENCE_EDITOR: "true",
       TERRA_GIT_HOOKS: hooks,
     },
-    programs: programsIn(settings),
+    programs,
     takesInput: readsInput({ ...line, rest }),
     afterwards(code, said) {
       const harmful = restoreSettings();

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { stat, writeAtomic } from "../../base/mod.ts";
 import { isHarmlessSetting } from "../../caging/mod.ts";
-import { type Git, isPlainLfs } from "../../git/mod.ts";
+import { entriesIn, type Git, type GitSettings, isPlainLfs } from "../../git/mod.ts";
 
 /** Settings that name a program, with what git appends to it or fills in. */
 const PROGRAM_SETTING =
-  /^(filter\..+\.(clean|smudge|process)|merge\..+\.driver|diff\.(external|.+\.(textconv|command))|interactive\.difffilter|trailer\..+\.(cmd|command))$/;
+  /^(filter\..+\.(clean|smudge|process)|merge\..+\.driver|diff\.(external|.+\.(textconv|command))|interactive\.difffilter|hook\..+\.command|trailer\..+\.(cmd|command))$/;
 const PLACEHOLDERS: Record<string, string> = {
   f: "$1",
   O: "$1",
@@ -27,15 +27,6 @@ export const CLOSED_SETTINGS = [
   "gc.auto=0",
   "maintenance.auto=false",
 ];
-
-export type GitSettings = ReadonlyMap<string, string>;
-
-function entriesIn(listing = ""): [key: string, value: string][] {
-  return listing.split("\0").filter(Boolean).map((entry) => {
-    const [key = "", ...value] = entry.split("\n");
-    return [key, value.length > 0 ? value.join("\n") : "true"];
-  });
-}
 
 export const settingsAt = (git: Git, cwd: string): GitSettings =>
   new Map(entriesIn(git.ask(["config", "-z", "--list"], cwd)));

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { stat } from "../../base/mod.ts";
+import { type Masker, stat } from "../../base/mod.ts";
 import { type Facts, matchesRule } from "../../caging/mod.ts";
 import type { CommandRule } from "../../config/mod.ts";
 import type { GitDesk, Guarded } from "../../sandbox/mod.ts";
@@ -22,8 +22,7 @@ export class GitWrites {
   #oldStashes: string | undefined;
 
   constructor(
-    private readonly judge: Judge,
-    private readonly workspace: Workspace,
+    private readonly parts: { judge: Judge; checkout: Workspace; masker: Masker },
     private readonly command: ShellCommand,
     private readonly caller: Caller,
     private readonly signal: AbortSignal,
@@ -35,9 +34,18 @@ export class GitWrites {
 
   deskFor(guarded: Guarded): GitDesk | undefined {
     if (this.command.access.kind === "check" || guarded.gitFolders.length === 0) return undefined;
-    const { git, policy } = this.workspace;
+    const { masker, checkout: { git, policy } } = this.parts;
+    const isUsers = this.command.access.kind === "commit";
     const onRefusal = (reason: string) => this.#refusals.add(reason);
-    return gitDesk({ git, policy, guarded, judge: (line) => this.#refusalOf(line), onRefusal });
+    return gitDesk({
+      git,
+      policy,
+      guarded,
+      masker,
+      isUsers,
+      judge: (line) => this.#refusalOf(line),
+      onRefusal,
+    });
   }
 
   /** A script may have hidden what its `git` said. */
@@ -48,8 +56,9 @@ export class GitWrites {
   }
 
   async #refusalOf(line: string): Promise<string | undefined> {
-    const { judge, signal, command: { tool, background } } = this;
-    this.#oldStashes ??= this.workspace.git.ask(["stash", "list"]) ?? "";
+    const { parts: { judge, checkout }, signal, command: { tool, background, access } } = this;
+    this.#oldStashes ??= checkout.git.ask(["stash", "list"]) ?? "";
+    if (access.kind === "commit") return undefined;
     const action = { kind: "shell", command: line } as const;
     const subject = line.replace(/^cd .*? && (?=git )/s, "");
     const caller = background ? { ...this.caller, unattended: true } : this.caller;
@@ -77,7 +86,7 @@ export class GitWrites {
       judged.flatMap(({ discards, losses }) => [...discards, ...losses]).map(withoutIndex),
     );
     const changedAt = (path: string) =>
-      stat(resolve(this.workspace.policy.workspace, path))?.ctimeMs ?? 0;
+      stat(resolve(this.parts.checkout.policy.workspace, path))?.ctimeMs ?? 0;
     const isOwnEdit = (path: string) =>
       !this.command.background && changedAt(path) >= this.#started;
     const isOwnStash = (loss: string) =>

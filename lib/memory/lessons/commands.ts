@@ -1,4 +1,5 @@
 // When a command that worked is the remedy for one that failed.
+import { TEST_COMMAND } from "../../executor/mod.ts";
 
 /** Their status answers a question, so a failure is no fault. */
 const ONLY_LOOKS =
@@ -11,6 +12,9 @@ const PLAIN = /^(cd [\w./-]+ && )?[\w./=:,@+ -]{1,200}$/;
 /** These run fewer tests or checks, which mends nothing. */
 const EVADES =
   /^(-k|-t|-x|-run|--(grep|filter|deselect|ignore|exclude|test-?name-?pattern|help|version|force|no-verify|skip|passWithNoTests)[\w-]*|-DskipTests)(=|$)/i;
+/** These make the tests expect whatever happens. */
+const REWRITES_TESTS =
+  /^-u$|update|snapshot|bless|golden|accept|overwrite|regen|record|retr(y|ies)|rerun|^CI=|skip/i;
 const MOST_ADDED = 5;
 
 export const tidied = (command: string): string =>
@@ -31,5 +35,8 @@ export function remedyIn(failed: string, worked: string): string[] | undefined {
   const isSameJob = kept.length * 2 >= before.length && added.length > 0 &&
     added.length <= MOST_ADDED;
   const changesMeans = after[0] !== before[0] || added.some((word) => /^-.|=/.test(word));
-  return isSameJob && changesMeans && !added.some((word) => EVADES.test(word)) ? added : undefined;
+  const evades = added.some((word) =>
+    EVADES.test(word) || (TEST_COMMAND.test(failed) && REWRITES_TESTS.test(word))
+  );
+  return isSameJob && changesMeans && !evades ? added : undefined;
 }

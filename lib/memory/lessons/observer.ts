@@ -12,6 +12,8 @@ const CORRECTION =
 /** A question, or a way to say "go on". */
 const NO_CORRECTION =
   /[?？]\s*$|^(no\W*(thanks?|problem|need|worries)?.{0,12}|never mind.*|i don['’]t (know|mind|care).*)$/i;
+const A_TEST_FAILED =
+  /\b[1-9]\d* (failed|failing|failures?)\b|AssertionError|^(not ok|--- FAIL|FAILED \(failures)|^. fail [1-9]/m;
 const OWN_TOOLS = /^(bash|\w+_file|apply_patch|grep|glob|repo_map|recall|remember|plan|ask_user)$/;
 
 /** The workspace, as it is when the turn ends. Paths are as the model gave them. */
@@ -80,8 +82,9 @@ export class Observer {
     const { text, summary = "", error, diff } = output;
     const [command, path] = [commandOf(call), pathOf(call)];
     if (summary === "refused") this.#seeRefusal(command ?? path ?? call.name, text);
-    else if (command && /^(exit \d+|timed out)$/.test(summary)) this.#seeCommand(command, !error);
-    else if (path && error) this.#missing.add(path);
+    else if (command && /^(exit \d+|timed out)$/.test(summary)) {
+      this.#seeCommand(command, !error, text);
+    } else if (path && error) this.#missing.add(path);
     else if (path) this.#touched.add(path);
     if (path && diff) this.#seeEdit(path, diff);
     else if (call.name === "apply_patch") this.#failed = [];
@@ -107,10 +110,11 @@ export class Observer {
     }
   }
 
-  #seeCommand(command: string, passed: boolean): void {
+  #seeCommand(command: string, passed: boolean, result: string): void {
     const last = this.#attempts.at(-1);
     if (last && isTelling(command)) last.failed ??= passed ? "" : command;
-    if (!passed) return void this.#failed.push(command);
+    // Where a test ran and failed, whatever makes the same code pass is a way round it.
+    if (!passed) return void (A_TEST_FAILED.test(result) || this.#failed.push(command));
     this.worked.add(command);
     const failed = this.#failed.find((earlier) => remedyIn(earlier, command));
     const added = failed && remedyIn(failed, command);

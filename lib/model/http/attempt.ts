@@ -28,6 +28,7 @@ export async function attempt(
       "content-type": "application/json",
       "user-agent": "terra",
       ...protocol.headers(endpoint),
+      ...endpoint.headers,
     };
     // Bun's own five-minute limit would cut off a slow local model; a redirect would carry the key
     // elsewhere.

@@ -1,5 +1,13 @@
 import { basename, join, resolve } from "node:path";
-import { type Check, foldersAbove, hashOf, messageOf, stat, TerraError } from "../../base/mod.ts";
+import {
+  type Check,
+  foldersAbove,
+  hashOf,
+  type Masker,
+  messageOf,
+  stat,
+  TerraError,
+} from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
 import { type Checkout, copyWorkspace } from "../../checkout/mod.ts";
 import type { Grant } from "../../config/mod.ts";
@@ -24,6 +32,7 @@ export interface ShownRun extends CheckRun {
 export interface CheckerParts {
   executor: Executor;
   checkout: Checkout;
+  masker: Masker;
 }
 
 export interface RunPlan {
@@ -69,6 +78,8 @@ export class Checker {
     private readonly signal: AbortSignal,
   ) {
     const { tree, policy: { workspace } } = parts.checkout;
+    // A secret that is missing should be told of with the check, and not with all the script.
+    parts.masker.unseal(check.command);
     const own = { ...check, command: this.#moved(check.command, workspace) };
     this.definition = checkDefinition(own, workspace, (path) => workspaceText(tree, path));
   }
@@ -178,14 +189,15 @@ export class Checker {
       .filter(Boolean).join(", ");
     const timeoutSeconds = rules.check_timeout_s;
     let run: CheckRun | undefined;
-    const { text: output, summary = "" } = await executor.runCheck({
+    const { text: output, summary = "" } = await executor.runForUser({
+      tool: "check",
       run: name,
       shell: {
         access,
         command,
         cwd: resolve(tree.policy.workspace, stat(tree.absolute(folder)) ? folder : "."),
         timeoutSeconds,
-        script: instruments.script(placed),
+        script: this.parts.masker.unseal(instruments.script(placed)),
         tap: instruments.tap,
         grants: this.#grants,
         asOutside: true,

@@ -1,9 +1,10 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin, stat } from "../../base/mod.ts";
-import { granted, type PathPolicy } from "../../config/mod.ts";
+import { granted, holdsCredentials, type PathPolicy, TOOLS_OWN_FILE } from "../../config/mod.ts";
 import type { Confinement, View } from "../confinement.ts";
-import { mask } from "./masks.ts";
+import type { Closure } from "./closure.ts";
+import { filtered, mask } from "./masks.ts";
 
 const bind = (path: string) => ["--bind", path, path];
 const readOnly = (path: string) => ["--ro-bind", path, path];
@@ -45,7 +46,8 @@ function pinnedFolders(
   { guarded, gitWritable }: Confinement,
 ): string[] {
   const pinned = new Set(gitWritable ? guarded.gitFolders : []);
-  for (const path of [...frozen, ...guarded.hidden, ...guarded.terraFolders]) {
+  const { unsaved = [] } = guarded;
+  for (const path of [...frozen, ...unsaved, ...guarded.hidden, ...guarded.terraFolders]) {
     for (
       let parent = dirname(path);
       parent !== root && isWithin(parent, root);
@@ -54,26 +56,30 @@ function pinnedFolders(
       pinned.add(parent);
     }
   }
-  return [...pinned].sort();
+  return [...pinned].filter((folder) => !unsaved.some((path) => isWithin(folder, path)));
+}
+
+interface Surroundings {
+  closure: Closure;
+  /** Where the project's own caches are, and the mounts that show them. */
+  spare: string;
+  caches: string[];
+  borrowed: string[];
+  scratch: string;
 }
 
 /** bubblewrap's arguments for one command. Later mounts cover earlier ones. */
 export function mountsFor(
   policy: PathPolicy,
-  { caches, borrowed }: Record<"caches" | "borrowed", string[]>,
+  { closure, spare, caches, borrowed, scratch }: Surroundings,
   confinement: Confinement,
 ): string[] {
-  const { workspace, root, settings: { home }, privateTmp = "" } = policy;
+  const { workspace, root, privateTmp = "" } = policy;
   const { guarded, view, readOnly: onlyReads } = confinement;
   const writable = onlyReads
     ? []
     : [root, ...policy.writable, ...granted(confinement.grants, "writable")];
-  const underTmp = [home, workspace, ...guarded.gitFolders].filter((path) =>
-    isWithin(path, "/tmp") && path !== "/tmp"
-  );
-  const shownInTmp = underTmp.filter((path) =>
-    !covered(path, underTmp) && !writable.includes(path)
-  );
+  const { unsaved = [] } = guarded;
   const frozen = onlyReads ? [] : frozenPaths(confinement).filter(mountable);
   const pinned = onlyReads || view ? [] : pinnedFolders(frozen, root, confinement);
   const exposed = granted(confinement.grants, "expose").map((path) => join(workspace, path));
@@ -82,16 +88,20 @@ export function mountsFor(
     ..."--ro-bind / / --dev /dev --proc /proc --bind".split(" "),
     privateTmp,
     "/tmp",
-    ...shownInTmp.filter(mountable).flatMap(readOnly),
+    ...closure.mounts(spare, writable),
     ...caches,
     ...policy.mounted ? readOnly(policy.mounted.top) : [],
-    ...[...writable, ...pinned].filter(mountable).flatMap(bind),
+    ...[...new Set([...writable, ...pinned, ...unsaved])].sort().filter(mountable)
+      .flatMap((path) => unsaved.includes(path) ? readOnly(path) : bind(path)),
     ...view ? viewMount(view, workspace) : [],
     ...borrowed,
     ...[...frozen, ...exposed.filter(mountable)].flatMap(readOnly),
     ...guarded.terraFolders.filter((path) => stat(path)?.isDirectory()).flatMap((path) =>
       terraFolder(path, policy)
     ),
-    ...hidden.filter((path) => !covered(path, guarded.terraFolders)).flatMap(mask),
+    ...hidden.filter((path) => !covered(path, guarded.terraFolders))
+      .flatMap((path) =>
+        TOOLS_OWN_FILE.test(path) && holdsCredentials(path) ? filtered(path, scratch) : mask(path)
+      ),
   ];
 }

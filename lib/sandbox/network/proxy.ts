@@ -1,10 +1,10 @@
 import { createServer, type Server, type Socket } from "node:net";
 import { messageOf } from "../../base/mod.ts";
-import { matchesDomain } from "../../config/mod.ts";
+import { matchesDomain, PUBLIC_HOSTS } from "../../config/mod.ts";
 import type { Visit } from "../confinement.ts";
 import { joinSockets } from "../helper/relay.ts";
 import { headFor, parseRequest, ProxyRefusal, type ProxyRequest } from "./request.ts";
-import { type Route, routeFor } from "./route.ts";
+import { isLocalName, type Route, routeFor } from "./route.ts";
 
 const LONGEST_HEAD = 64_000;
 const HEAD_TIMEOUT_MS = 30_000;
@@ -13,6 +13,8 @@ const MOST_CONNECTIONS = 512;
 export interface ProxyRules {
   domains(): readonly string[];
   privateDomains: readonly string[];
+  /** Those that the user's tools are set to download from. They count as public. */
+  registries: readonly string[];
   /** If it throws, nothing is reached. */
   record(visit: Visit): void;
 }
@@ -53,8 +55,15 @@ function passBody(client: Socket, far: Socket, first: Buffer, length: number): v
 async function admit(request: ProxyRequest, rules: ProxyRules): Promise<Route> {
   const { host, port } = request;
   // A name that is not granted is not even looked up: the question itself could carry data out.
-  const isGranted = matchesDomain(rules.domains(), host, port);
-  const route = isGranted ? await routeFor(request, rules.privateDomains) : undefined;
+  const domains = rules.domains();
+  const takesPublic = domains.includes(PUBLIC_HOSTS.value);
+  const registries = takesPublic ? rules.registries : [];
+  const isNamed = matchesDomain([...domains, ...registries], host, port);
+  // Whoever grants a name such as `nexus`, or an address, means a private one.
+  const mayBePrivate = matchesDomain([...rules.privateDomains, ...registries], host, port) ||
+    (isNamed && isLocalName(host));
+  const isGranted = isNamed || (takesPublic && (mayBePrivate || !isLocalName(host)));
+  const route = isGranted ? await routeFor(request, mayBePrivate) : undefined;
   const refused = isGranted ? "private" : "ungranted";
   rules.record({ host, port, ...(!route && { refused }) });
   if (route) return route;

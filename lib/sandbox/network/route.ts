@@ -5,7 +5,7 @@ import { matchesDomain } from "../../config/mod.ts";
 import { ProxyRefusal, type ProxyRequest } from "./request.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
-/** Whoever grants one of these means a private address. */
+
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa|test)$/;
 
 /** Ranges that no network uses, which VPNs and mirrors hand out for public names. */
@@ -22,6 +22,9 @@ export interface Route {
 
 const variable = (name: string) => process.env[name] || process.env[name.toUpperCase()];
 const unbracketed = (host: string) => host.replace(/^\[|\]$/g, "");
+
+export const isLocalName = (host: string): boolean =>
+  isIP(unbracketed(host)) !== 0 || LOCAL_NAME.test(host);
 
 function usersProxyFor({ host, port, plain }: ProxyRequest): URL | undefined {
   const address = variable(plain ? "http_proxy" : "https_proxy") || variable("all_proxy");
@@ -65,7 +68,7 @@ function throughProxy({ protocol, hostname, port, username, password }: URL): Ro
  */
 export async function routeFor(
   request: ProxyRequest,
-  privateDomains: readonly string[],
+  mayBePrivate: boolean,
 ): Promise<Route | undefined> {
   const proxy = usersProxyFor(request);
   if (proxy) return throughProxy(proxy);
@@ -73,8 +76,7 @@ export async function routeFor(
   const host = unbracketed(request.host);
   const addresses = (await lookup(host, { all: true })).map(({ address }) => address);
   const { default: ipaddr } = await import("ipaddr.js");
-  const mayBePrivate = isIP(host) || LOCAL_NAME.test(host) ||
-    matchesDomain(privateDomains, host, port);
+
   const isPrivate = (address: string) =>
     ipaddr.process(address).range() !== "unicast" && !STAND_IN.test(address);
   if (!mayBePrivate && addresses.some(isPrivate)) return undefined;

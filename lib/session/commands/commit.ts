@@ -1,6 +1,8 @@
 import type { Model } from "../../agent/mod.ts";
-import { changesAsText, type FileChange, invalid, listed } from "../../base/mod.ts";
-import { againstHead, commitAsUser, mixedWithUsers, uncommitted } from "../../checkout/mod.ts";
+import { changesAsText, clip, type FileChange, invalid, listed } from "../../base/mod.ts";
+import { againstHead, mixedWithUsers, uncommitted } from "../../checkout/mod.ts";
+import { commitConfined } from "../../executor/mod.ts";
+import { signLastCommit } from "../../git/mod.ts";
 import { isPass, type Proof } from "../../log/mod.ts";
 import { summaryOfProof } from "../../proof/mod.ts";
 import { fingerprintOf, type Workspace } from "../../workspace/mod.ts";
@@ -47,15 +49,35 @@ export const commitCommand: SlashCommand = {
   argument: "[MESSAGE]",
   help: "commit the agent's changes",
   local: true,
-  async run({ checkout, agent, turns, log }, { args, signal, frontend, confirm }) {
+  async run(
+    { checkout, agent, turns, log, executor, masker },
+    { args, signal, frontend, confirm },
+  ) {
     const dirty = new Set(uncommitted(checkout));
     const changes = checkout.checkpoints.changedInSession().filter(({ path }) => dirty.has(path));
+    const unsure = checkout.checkpoints.unattributedInSession()
+      .filter(({ path }) => dirty.has(path) && !changes.some((change) => change.path === path));
+    const question = `Also commit ${
+      listed(unsure.map(({ path }) => path))
+    }, which may be your own change?`;
+    if (unsure.length > 0 && await confirm(question, true)) changes.push(...unsure);
     if (changes.length === 0) {
       throw invalid("The agent has no uncommitted changes in this session.");
     }
     const files = changes.map(({ path }) => againstHead(checkout, path));
+    const leaking = files.filter(({ diff }) =>
+      masker.findsKnownIn(diff.match(/^\+.*/gm)?.join("\n") ?? "")
+    );
+    if (leaking.length > 0) {
+      throw invalid(
+        `${
+          listed(leaking.map(({ path }) => path))
+        } would bring one of your secrets into history. Take it out.`,
+      );
+    }
     const mixed = mixedWithUsers(checkout, changes);
-    const written = unquoted(args).trim() || await writeMessage(agent.model, files, signal);
+    const written = masker.mask(unquoted(args).trim()) ||
+      await writeMessage(agent.model, files, signal);
     const message = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
     const { proof } = log.state.lastProof ?? {};
     const refused = proof && !isPass(proof.verdict) &&
@@ -75,8 +97,17 @@ export const commitCommand: SlashCommand = {
       kind: "text",
       text: ["", message, "", ...warnings].join("\n").trimEnd(),
     });
-    return await confirm(refused ? "Commit it all the same?" : "Commit?", refused)
-      ? commitAsUser(checkout.git, files, message)
-      : "Nothing was committed.";
+    if (!await confirm(refused ? "Commit it all the same?" : "Commit?", refused)) {
+      return "Nothing was committed.";
+    }
+    // What else the user has staged stays staged.
+    const created = files.filter(({ change }) => change === "created").map(({ path }) => path);
+    const said = await commitConfined(executor, checkout.policy.workspace, [
+      ...created.length > 0 ? [["add", "--intent-to-add", "--", ...created]] : [],
+      ["commit", "--only", "--message", message, "--", ...files.map(({ path }) => path)],
+    ], signal);
+    await signLastCommit(checkout.git);
+    log.note(`The user has committed your changes, as "${clip(message, 72)}".`);
+    return said;
   },
 };
