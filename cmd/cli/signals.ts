@@ -1,9 +1,13 @@
+import { isatty } from "node:tty";
 import { exitNow } from "./io.ts";
 
 /** The first signal asks the work to stop; a second ends Terra at once. */
-export function interruption(): AbortSignal {
+export function interruption({ outlivesTerminal = false } = {}): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+  // `nohup` leaves it no stream on the terminal.
+  const isDetached = outlivesTerminal && ![0, 1, 2].some((descriptor) => isatty(descriptor));
+  if (isDetached) process.on("SIGHUP", () => {});
+  for (const name of ["SIGINT", "SIGTERM", ...isDetached ? [] : ["SIGHUP"]]) {
     process.on(name, () => controller.signal.aborted ? exitNow(130) : controller.abort());
   }
   return controller.signal;

@@ -41,6 +41,9 @@ export async function runNow(
     onTrouble: printError,
   });
   const outcome = await worker.start(claim, backlog.local, stop);
+  if (typeof outcome === "string") {
+    throw new TerraError(`The task ${claim.task.id} did not end here. See: terra tasks list`);
+  }
   const ended = { ...claim.task, ...outcome, status: outcome.result.status };
   const state = stateOf(ended);
   if (flags.events) printJson({ type: "result", result: state });

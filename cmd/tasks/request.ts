@@ -2,7 +2,8 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { checked, invalid, listed } from "../../lib/base/mod.ts";
 import { uncommitted } from "../../lib/checkout/mod.ts";
-import { type Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
+import { Repository } from "../../lib/repository/mod.ts";
+import { Backlog, MOST_ATTEMPTS, type NewTask } from "../../lib/tasks/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { printError } from "../cli/io.ts";
 import { goalOptions, type ProofFlags, proofOptions } from "../cli/proof_flags.ts";
@@ -14,7 +15,7 @@ export interface TaskFlags extends CommonFlags, ProofFlags {
   base?: string;
 }
 
-function given<Values extends object>(values: Values): Values | undefined {
+export function onlyGiven<Values extends object>(values: Values): Values | undefined {
   const entries = Object.entries(values).filter(([, value]) => value !== undefined);
   return entries.length > 0 ? Object.fromEntries(entries) as Values : undefined;
 }
@@ -25,8 +26,8 @@ export function settingsOf(flags: CommonFlags): Pick<NewTask, "settings" | "loca
     flags,
   );
   return {
-    settings: given({ model, effort, maxSteps, maxTokens, maxSeconds, maxCost }),
-    local: given(others),
+    settings: onlyGiven({ model, effort, maxSteps, maxTokens, maxSeconds, maxCost }),
+    local: onlyGiven(others),
   };
 }
 
@@ -63,3 +64,6 @@ export function warnOfUncommitted({ project }: Backlog): void {
     );
   }
 }
+
+export const openBacklog = (flags: CommonFlags): Promise<Backlog> =>
+  Backlog.open(new Repository(terraOptions(flags)));

@@ -1,13 +1,21 @@
 import { clip, count, listed } from "../../lib/base/mod.ts";
-import { escaped, firstOf, inCode, markdownOf, summaryOfProof } from "../../lib/proof/mod.ts";
-import { branchOf, type Outcome, type Task } from "../../lib/tasks/mod.ts";
+import {
+  escaped,
+  firstOf,
+  inCode,
+  inProse,
+  markdownOf,
+  summaryOfProof,
+  textOfProof,
+} from "../../lib/proof/mod.ts";
+import { type Outcome, type Overview, stateOf, type Task, titleOf } from "../../lib/tasks/mod.ts";
 
 /** One word for a list. */
 export function standingOf(
-  { id, status, result, request }: Task,
-  merged: readonly string[],
+  { task: { status, result, request }, merged, reverted }: Overview,
 ): string {
-  if (merged.includes(id)) return "merged";
+  if (merged) return "merged";
+  if (reverted) return "reverted";
   if (status === "queued" && request.after) return `after ${request.after}`;
   const verdict = result?.verification?.verdict;
   return verdict && (status === "done" || status === "unverified") ? verdict : status;
@@ -19,7 +27,8 @@ export function endingOf({ result, delivery }: Outcome): string {
   if (status === "needs_input") {
     return `needs input: ${
       clip(
-        questions.join(" ") || (refused.findLast(({ verdict }) => verdict === "ask")?.reason ?? ""),
+        questions.join(" ") || error ||
+          (refused.findLast(({ verdict }) => verdict === "ask")?.reason ?? ""),
         300,
       )
     }`;
@@ -32,30 +41,60 @@ export function endingOf({ result, delivery }: Outcome): string {
     : `${status}: ${clip(error ?? "", 300)}`;
 }
 
-export function nextStep({ id, status, delivery }: Task): string | undefined {
-  if (status === "queued") return "terra work";
-  if (status === "running") return undefined;
-  if (status === "done") return delivery?.commit ? `terra tasks merge ${id}` : undefined;
+export function nextStep(
+  { id, status, delivery, request }: Task,
+  conflicts: readonly string[] = [],
+): string | undefined {
+  if (status === "queued") {
+    return request.after ? `terra tasks show ${request.after}` : "terra work";
+  }
+  if (status === "running") return `terra tasks watch ${id}`;
+  if (status === "done") {
+    return delivery?.commit
+      ? `terra tasks merge ${conflicts.length > 0 ? "--resolve " : ""}${id}`
+      : undefined;
+  }
+  if (status === "unverified" && delivery?.proof?.verdict === "needs_review") {
+    return `terra tasks accept ${id}`;
+  }
   return `terra tasks retry ${id} ${status === "needs_input" ? '"ANSWER"' : "[WORDS]"}`;
 }
 
-export function detailsOf(task: Task, isMerged: boolean): string {
-  const { id, request, result, delivery, status } = task;
+/** What was done, and the evidence, for a person who is to decide on it. */
+export function accountOf(
+  { task: { result, delivery, status }, size, conflicts, reverted }: Overview,
+): string {
+  if (!result) return status;
+  const hasVerdict = delivery?.proof && (status === "done" || status === "unverified");
+  return [
+    status !== "needs_input" && result.answer.trim() && `${result.answer.trim()}\n`,
+    hasVerdict && delivery.proof ? textOfProof(delivery.proof) : endingOf({ result, delivery }),
+    size &&
+    `${count(size.files, "file")}, +${size.added} -${size.removed}: ${listed(result.changed, 20)}`,
+    conflicts.length > 0 && `It conflicts with this branch in ${listed(conflicts)}.`,
+    reverted && "It was merged, and that was reverted.",
+  ].filter(Boolean).join("\n");
+}
+
+/** `kept` are the places of work that is not on its branch. */
+export function detailsOf(overview: Overview, kept: readonly string[]): string {
+  const { task, merged, conflicts, task: { request, result, delivery, status } } = overview;
   const rows = {
     task: request.task,
     status: result ? endingOf({ result, delivery }) : status,
     after: request.after,
-    branch: delivery?.commit && `${branchOf(id)}${isMerged ? " (merged)" : ""}`,
-    changed: result && listed(result.changed, 50),
+    branch: delivery?.commit && `${stateOf(task).branch}${merged ? " (merged)" : ""}`,
+    kept: kept.join(", "),
     check: result?.verification?.command ?? request.check,
     session: result?.session,
-    next: !isMerged && nextStep(task),
+    next: !merged && nextStep(task, conflicts),
   };
   const lines = Object.entries(rows).filter(([, value]) => value).map(([name, value]) =>
     `${name}: ${value}`
   );
-  return [...lines, ...result?.answer && status !== "needs_input" ? ["", result.answer.trim()] : []]
-    .join("\n");
+  return [...lines, ...delivery?.commit || result?.answer ? ["", accountOf(overview)] : []].join(
+    "\n",
+  );
 }
 
 export function reportOf({ id, request, result, delivery, status }: Task): string {
@@ -64,8 +103,8 @@ export function reportOf({ id, request, result, delivery, status }: Task): strin
     ? markdownOf(delivery.proof, delivery.base.slice(0, 12))
     : `### Terra: ${escaped(ending)}`;
   const files = firstOf(result?.changed ?? []).shown.map((path) => `- ${inCode(path)}`).join("\n");
-  const branch = delivery?.commit && `On ${inCode(branchOf(id))}:\n\n${files}`;
-  return [`## ${escaped(clip(request.task, 300))}`, escaped(result?.answer ?? ""), branch, evidence]
+  const branch = delivery?.commit && `On ${inCode(delivery.branch ?? `terra/${id}`)}:\n\n${files}`;
+  return [`## ${inProse(titleOf(request))}`, inProse(result?.answer ?? ""), branch, evidence]
     .filter(Boolean)
     .join("\n\n");
 }

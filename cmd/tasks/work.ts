@@ -1,12 +1,15 @@
-import { clip, count, EXIT_CODES, plain } from "../../lib/base/mod.ts";
+import * as z from "zod";
+import { checked, count, EXIT_CODES, listed, messageOf, plain } from "../../lib/base/mod.ts";
 import { gitTop } from "../../lib/git/mod.ts";
-import { resolveEndpoint } from "../../lib/model/mod.ts";
+import { Patience, resolveEndpoint } from "../../lib/model/mod.ts";
 import { checkPrices, Terra } from "../../lib/session/mod.ts";
 import {
   Backlog,
   stateOf,
+  type Task,
   type TaskState,
   TaskWorker,
+  titleOf,
   type WorkerParts,
 } from "../../lib/tasks/mod.ts";
 import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
@@ -14,32 +17,52 @@ import { printError, report, write } from "../cli/io.ts";
 import { interruption, starting } from "../cli/signals.ts";
 import { endingOf } from "./wording.ts";
 
+const UNFINISHED = {
+  "lost": "not delivered: it was cancelled, or given up for dead",
+  "given back": "queued again, to go on where it was",
+};
+
 export const progressLines = (
   say: (line: string) => void,
 ): Pick<WorkerParts, "onStart" | "onEnd"> => ({
-  onStart: ({ id, request }) => say(`${id}  started: ${clip(request.task, 70)}`),
-  onEnd: ({ id }, outcome) =>
-    say(
-      `${id}  ${
-        outcome ? endingOf(outcome) : "not delivered: it was cancelled, or given up for dead"
-      }`,
-    ),
+  onStart: ({ id, request }) => say(`${id}  started: ${titleOf(request)}`),
+  onEnd: ({ id }, ending) =>
+    say(`${id}  ${typeof ending === "string" ? UNFINISHED[ending] : endingOf(ending)}`),
 });
 
+/** What was run, what still waits and for what, and the next command. */
+function summaryOf(ended: TaskState[], waiting: Task[]): string {
+  const tally = [...Map.groupBy(ended, ({ status }) => status)].map(([status, { length }]) =>
+    `${length} ${status.replace("_", " ")}`
+  );
+  const held = waiting.flatMap(({ id, request: { after } }) =>
+    after ? `${id} waits for ${after}` : []
+  );
+  const next = waiting.length > held.length ? "terra work --until-empty" : "terra tasks review";
+  return [
+    `Ran ${count(ended.length, "task")}${tally.length > 0 ? `: ${tally.join(", ")}` : ""}.`,
+    waiting.length > 0 &&
+    `${waiting.length} still queued${held.length > 0 ? ` (${listed(held, 5)})` : ""}.`,
+    `Next: ${next}`,
+  ].filter(Boolean).join(" ");
+}
+
 export async function work(
-  flags: CommonFlags & { jobs: string; untilEmpty?: boolean },
+  flags: CommonFlags & { jobs: string; untilEmpty?: boolean; maxWait: string },
 ): Promise<number> {
   const jobs = jobsOf(flags);
-  const stop = interruption();
+  const maxWait = checked(z.coerce.number().min(0).max(30 * 86_400), flags.maxWait, "--max-wait");
+  const patience = new Patience(maxWait * 1000, (text) => printError(backlog.masker.mask(text)));
+  const stop = interruption({ outlivesTerminal: true });
   const terra = new Terra(terraOptions(flags));
   await using backlog = await starting(stop, Backlog.open(terra.repository));
   const { project } = backlog;
   gitTop(project.git);
   checkPrices(project);
   // A task may bring its own provider. The others should not all fail for want of one.
-  const waiting = (await backlog.list()).filter(({ status, request }) =>
-    status === "queued" && request.isolate
-  );
+  const queued = async () =>
+    (await backlog.list()).filter(({ status, request }) => status === "queued" && request.isolate);
+  const waiting = await queued();
   const needsProvider = !flags.untilEmpty ||
     waiting.some(({ request: { local } }) => !local?.script && !local?.provider);
   if (needsProvider && !flags.script) resolveEndpoint(project.settings.provider);
@@ -52,27 +75,24 @@ export async function work(
     jobs,
     terra,
     limits: { max_cost: flags.maxCost ? project.settings.limits.max_cost : undefined },
+    patience,
     onStart: lines.onStart,
     onEnd(task, outcome) {
       lines.onEnd?.(task, outcome);
-      if (outcome) ended.push(stateOf({ ...task, ...outcome, status: outcome.result.status }));
+      if (typeof outcome === "object") {
+        ended.push(stateOf({ ...task, ...outcome, status: outcome.result.status }));
+      }
     },
     onTrouble: printError,
   });
   if (!flags.untilEmpty && waiting.length === 0) printError("Waiting for tasks. Ctrl-C stops.");
   await worker.run(stop, Boolean(flags.untilEmpty));
-
-  const tally = [...Map.groupBy(ended, ({ status }) => status)].map(([status, { length }]) =>
-    `${length} ${status.replace("_", " ")}`
-  );
-  report(
-    flags,
-    ended,
-    () =>
-      `Ran ${count(ended.length, "task")}${
-        tally.length > 0 ? `: ${tally.join(", ")}` : ""
-      }. See: terra tasks list`,
-  );
+  const left = await queued().catch(() => []);
+  report(flags, ended, () => summaryOf(ended, left));
+  if (patience.givenUp.aborted) {
+    printError(`${backlog.masker.mask(messageOf(patience.givenUp.reason))} The tasks stay queued.`);
+    return EXIT_CODES.failed;
+  }
   if (worker.spent) printError(`${worker.spent} The other tasks stay queued.`);
   if (stop.aborted) return EXIT_CODES.interrupted;
   return worker.spent ? EXIT_CODES.limit : EXIT_CODES.done;

@@ -4,7 +4,9 @@ import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
 import type { Provider } from "../model/mod.ts";
 
-export type Limits = Pick<Settings["limits"], "max_tokens" | "max_cost">;
+export type Limits = Pick<Settings["limits"], "max_tokens" | "max_cost" | "task_requests">;
+
+const TASK_REQUESTS = 400;
 
 /** What all the sessions and agents of one process have spent. */
 export class Spending {
@@ -14,14 +16,24 @@ export class Spending {
   /** A task's spending also counts for its worker's, which may have limits of its own. */
   constructor(private readonly outer?: { spending: Spending; limits: Limits }) {}
 
+  #requests = 0;
+
+  get isTask(): boolean {
+    return this.outer !== undefined;
+  }
+
   add(usage: Usage, cost: number): void {
+    this.#requests++;
     this.used = addUsage(this.used, usage);
     this.cost += cost;
     this.outer?.spending.add(usage, cost);
   }
 
   /** The limit that forbids another request, if any. */
-  exceeded({ max_tokens, max_cost }: Limits): string | undefined {
+  exceeded({ max_tokens, max_cost, task_requests = TASK_REQUESTS }: Limits): string | undefined {
+    if (this.isTask && this.#requests >= task_requests) {
+      return `Reached the limit of ${task_requests} requests (limits.task_requests).`;
+    }
     if (max_tokens && this.used.input + this.used.output >= max_tokens) {
       return `Reached the limit of ${max_tokens} tokens (--max-tokens).`;
     }

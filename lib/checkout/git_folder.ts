@@ -37,7 +37,9 @@ export async function makeGitFolder(
     git.text(["for-each-ref", "--format=%(objectname) %(refname)", ...kinds]),
     git.text(["config", "--local", "-z", "--list"]),
   ]);
-  const usersRefs = refs.split("\n").filter((line) => line && !line.includes(" refs/heads/terra/"));
+  const usersRefs = refs.split("\n").filter((line) =>
+    line && !/ refs\/heads\/terra[/-][\da-f]{8}/.test(line)
+  );
   const shallow = join(objectsOf(git), "../shallow");
   const files = {
     "HEAD": `ref: refs/heads/${branch}\n`,

@@ -1,6 +1,6 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import {
   invalid,
   isWithin,
@@ -11,9 +11,10 @@ import {
   writeAtomic,
 } from "../base/mod.ts";
 import { type Isolation, type Places, realPath, type Rules } from "../config/mod.ts";
-import { Git, gitTop, WHOLE_TREE } from "../git/mod.ts";
-import { type Project, surveyWorkspace, versionBelow } from "../workspace/mod.ts";
+import { Git, gitTop } from "../git/mod.ts";
+import { type Project, surveyWorkspace } from "../workspace/mod.ts";
 import { lend, listIgnored } from "./borrow.ts";
+import { CheckoutFiles } from "./checkout_files.ts";
 import { copyFiles, copyFolder, relocate } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
 import { checkOutSubmodules } from "./submodules.ts";
@@ -28,16 +29,18 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
   readonly folder: string;
   readonly top: string;
   readonly origin: string;
+  readonly files: CheckoutFiles;
   #objects: string;
   #borrowed: string[] = [];
+  #isAbandoned = false;
   /** All that it has of the user's ignored files, as layers or as copies. */
   #lent: string[] = [];
 
-  /** The lease's folder may hold what a killed Terra left. */
-  constructor(private readonly project: Project, private readonly lease: Lease) {
+  private constructor(private readonly project: Project, private readonly lease: Lease) {
     this.folder = lease.path;
     this.origin = gitTop(project.git);
-    this.top = join(this.folder, "files", basename(this.origin));
+    this.files = new CheckoutFiles(project, this.folder);
+    this.top = this.files.top;
     this.#objects = objectsOf(project.git);
   }
 
@@ -62,6 +65,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
       );
     }
     try {
+      removeTree(lease.path);
       const checkout = new IsolatedCheckout(project, lease);
       await checkout.#fill(commit, branch);
       return checkout;
@@ -75,7 +79,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
   async mirrorWorkingTree(): Promise<void> {
     const { tree, git, places: { workspace } } = this.project;
     const own = this.pathOf(workspace);
-    const committed = (await this.#git(["ls-files", "-z"])).split("\0").map((path) =>
+    const committed = (await this.files.git(["ls-files", "-z"])).split("\0").map((path) =>
       join(this.origin, path)
     );
     for (const path of committed.filter((one) => isWithin(one, workspace) && !stat(one))) {
@@ -88,39 +92,25 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
   async copyBorrowed(isMounted: boolean): Promise<void> {
     const { origin, top } = this;
     for (const path of this.#borrowed.splice(0)) {
+      // What is there already was installed by a task, and is newer.
+      const newer = `${join(this.folder, "newer")}`;
+      renameSync(join(top, path), newer);
       await copyFolder(join(origin, path), join(top, path));
+      await copyFolder(newer, join(top, path));
+      removeTree(newer);
     }
     if (!isMounted) relocate(top, origin, this.#lent.splice(0));
   }
 
-  /**
-   * The user's git, on these files and an index that no command can reach. What it stores is in the
-   * user's repository.
-   */
-  #git(args: string[], input?: string, overrides = {}): Promise<string> {
-    const { folder, top } = this;
-    const { git } = this.project;
-    const env = {
-      GIT_DIR: git.folders[0],
-      GIT_WORK_TREE: top,
-      GIT_INDEX_FILE: join(folder, "index"),
-    };
-    return git.text(
-      [...WHOLE_TREE, "-c", `core.excludesFile=${join(folder, "excludes")}`, ...args],
-      { cwd: top, env: { ...env, ...overrides }, input },
-    );
-  }
-
   async #fill(commit: string, branch: string): Promise<void> {
     const { project, folder, top, origin, objects } = this;
-    removeTree(folder);
     mkdirSync(top, { recursive: true });
     symlinkSync(objects, join(folder, "objects"));
     if (stat(join(objects, "../lfs"))) symlinkSync(join(objects, "../lfs"), join(folder, "lfs"));
     const steps = [
       listIgnored(project, origin),
       makeGitFolder(project.git, top, { commit, branch, objects: join(folder, "objects") }),
-      this.#git(["read-tree", "-u", "--reset", commit]),
+      this.files.git(["read-tree", "-u", "--reset", commit]),
     ] as const;
     await Promise.allSettled(steps);
     const [ignored] = await Promise.all(steps);
@@ -137,7 +127,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
       removeTree(own);
       cpSync(program, own, { recursive: true, verbatimSymlinks: true });
     }
-    const { git, places, constitution } = project;
+    const { git, places } = project;
     const usersOwn = [
       git.excludesFile(places.home),
       join(objects, "../info/exclude"),
@@ -150,18 +140,11 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
       ...lent,
     ].join("\n");
     writeAtomic(join(top, ".git/info/exclude"), excludes, 0o644);
-    const hidden = constitution.sandbox.hidden.map((pattern) => pattern.replace(/^\.?\//, "**/"));
-    const never = [
-      ...hidden,
-      "!.env.example",
-      "!.env.sample",
-      "!.env.template",
-      ".terra/",
-      "node_modules/",
-      ".venv/",
-      "__pycache__/",
-    ];
-    writeAtomic(join(folder, "excludes"), [...never, excludes].join("\n"));
+    writeAtomic(
+      join(folder, "excludes"),
+      ["node_modules/", ".venv/", "__pycache__/", excludes].join("\n"),
+    );
+    writeAtomic(join(folder, "lent"), ignored.join("\0"));
   }
 
   /** A path of the user's checkout, in this one. */
@@ -218,38 +201,14 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     await git.call(["index-pack", "--stdin"], { cwd: top, input: pack });
   }
 
-  /** Makes the files those of another commit. */
-  async moveTo(commit: string): Promise<void> {
-    await this.#git(["update-index", "-q", "--refresh"]).catch(() => {});
-    await this.#git(["read-tree", "-u", "--reset", commit]);
-  }
-
-  /** The ignored files that the checkout's own git has, as after `git add -f` or `git mv`. */
-  async #forcedIn(): Promise<string> {
-    const env = { GIT_INDEX_FILE: join(this.top, ".git/index") };
-    const ignored = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    const listing = stat(env.GIT_INDEX_FILE)?.isFile()
-      ? await this.#git(ignored, undefined, env).catch(() => "")
-      : "";
-    const isFile = (path: string) => path && versionBelow(this.top, path) !== undefined;
-    return listing.split("\0").filter(isFile).map((path) => `${path}\0`).join("");
-  }
-
-  /**
-   * The tree of the files as they are, stored in the user's repository. No command may be running.
-   */
-  async tree(): Promise<string> {
-    const spared = this.project.programs.map((path) => relative(this.origin, path));
-    const before = spared.length > 0 ? await this.#git(["write-tree"]) : "";
-    rmSync(join(this.folder, "index.lock"), { force: true });
-    await this.#git(["add", "--all"]);
-    const forced = await this.#forcedIn();
-    if (forced) await this.#git(["update-index", "--add", "-z", "--stdin"], forced);
-    if (before) await this.#git(["--literal-pathspecs", "reset", "-q", before, "--", ...spared]);
-    return await this.#git(["write-tree"]);
+  /** Gives it up with all its files, for whoever sweeps up after dead workers. */
+  abandon(): void {
+    this.#isAbandoned = true;
+    this.lease.release();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#isAbandoned) return;
     // Other tasks go on meanwhile. What this cannot remove, the lease does.
     await rm(this.folder, { recursive: true, force: true }).catch(() => {});
     this.lease[Symbol.dispose]();

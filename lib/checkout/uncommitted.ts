@@ -60,7 +60,7 @@ export async function discardChanges(
   history: History,
   paths: string[],
 ): Promise<UndoReport> {
-  const filtered = paths.filter((path) => git.hasClosedFilter(path));
+  const filtered = git.behindClosedFilters(paths);
   if (filtered.length > 0) {
     throw new TerraError(
       `Nothing was discarded: ${

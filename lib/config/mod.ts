@@ -31,6 +31,7 @@ export { APPROVAL_MODES, type ApprovalMode, Permissions } from "./permissions.ts
 export {
   findPlaces,
   type Isolation,
+  isWritable,
   type Places,
   prepareStores,
   ruleFile,

@@ -124,7 +124,7 @@ function findWorkspace(cwd: string, notProjects: string[]): string {
   return repository ?? cwd;
 }
 
-function writable(path: string): boolean {
+export function isWritable(path: string): boolean {
   try {
     fs.accessSync(path, fs.constants.W_OK);
     return true;
@@ -138,7 +138,7 @@ function writable(path: string): boolean {
  */
 export function storeFolder(places: Places): string {
   const local = !places.unsafe &&
-    writable(stat(places.project) ? places.project : places.workspace);
+    isWritable(stat(places.project) ? places.project : places.workspace);
   return local ? places.project : join(places.terraHome, "projects", places.id);
 }
 

@@ -59,6 +59,8 @@ export const settingsSchema = z.strictObject({
     max_seconds: timerSeconds.optional(),
     max_cost: amount.optional(),
     daily_requests: whole.optional(),
+    task_requests: whole.optional(),
+    task_seconds: timerSeconds.optional(),
   }).prefault({}),
   /** For a million tokens, in the currency of `max_cost`. */
   prices: z.strictObject({

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { invalid, writeAtomic } from "../base/mod.ts";
+import { invalid, Masker, writeAtomic } from "../base/mod.ts";
 import type { CheckRun } from "../log/mod.ts";
 import { passes, passesOf } from "../proof/mod.ts";
 import type { TerraOptions } from "../repository/mod.ts";
@@ -61,9 +61,14 @@ export async function minedStage(
       knownFailures: known_failures.length > 0,
       requireProof: playsGold,
     },
-    prepare: playsGold ? (session) => session.takeOver(() => checkout.moveTo(commit)) : undefined,
+    prepare: playsGold
+      ? (session) => session.takeOver(() => checkout.files.moveTo(commit))
+      : undefined,
     async isSolved(signal) {
-      const judged = await past.withTestsOf(commit, await checkout.tree());
+      const judged = await past.withTestsOf(
+        commit,
+        (await checkout.files.stage(new Masker())).tree,
+      );
       return solves(await past.run(judged, task.timeout_secs, signal), task);
     },
     [Symbol.asyncDispose]: () => owned.disposeAsync(),

@@ -56,7 +56,7 @@ export class Past {
       });
       return await commitTree(git, {
         tree: await git.text(["write-tree"], call),
-        parent: tests,
+        parents: [tests],
         message: "To judge",
       });
     } finally {

@@ -1,11 +1,4 @@
-import {
-  changeKind,
-  clip,
-  type FileChange,
-  invalid,
-  TerraError,
-  unifiedDiff,
-} from "../base/mod.ts";
+import { clip, invalid, TerraError } from "../base/mod.ts";
 import type { Git } from "./git.ts";
 
 /** What git needs to know of the user, beside their settings. */
@@ -26,7 +19,7 @@ export function gitTop(git: Git): string {
 
 export interface CommitDraft {
   tree: string;
-  parent: string;
+  parents: string[];
   message: string;
   /** With the user's key, if they sign their commits. */
   signed?: boolean;
@@ -35,10 +28,15 @@ export interface CommitDraft {
 /** Moves no ref, and runs no hook. */
 export async function commitTree(
   git: Git,
-  { tree, parent, message, signed }: CommitDraft,
+  { tree, parents, message, signed }: CommitDraft,
 ): Promise<string> {
   const signs = signed && signsCommits(git);
-  const args = ["commit-tree", ...signs ? ["-S"] : [], "-p", parent, tree];
+  const args = [
+    "commit-tree",
+    ...signs ? ["-S"] : [],
+    ...parents.flatMap((parent) => ["-p", parent]),
+    tree,
+  ];
   const call = { input: message, asUser: signs, env: identity() };
   return await git.text(args, call).catch(() => git.text([...NOBODY, ...args], call));
 }
@@ -49,16 +47,8 @@ export const pathsBetween = async (git: Git, from: string, to: string): Promise<
       "\0",
     ).filter(Boolean);
 
-export async function changesBetween(git: Git, from: string, to: string): Promise<FileChange[]> {
-  return (await pathsBetween(git, from, to)).map((path) => {
-    const [before, after] = [git.blob(from, path), git.blob(to, path)];
-    return {
-      path,
-      change: changeKind(Boolean(before), Boolean(after)),
-      diff: unifiedDiff(before, after),
-    };
-  });
-}
+export const treeOf = (git: Git, commit: string): Promise<string> =>
+  git.text(["rev-parse", `${commit}^{tree}`]);
 
 const signsCommits = (git: Git) =>
   git.ask(["config", "--bool", "commit.gpgsign"])?.trim() === "true";

@@ -104,16 +104,30 @@ export class Git {
 
   #closedFilters(): string[] {
     return [...this.#settings].filter(([key, value]) =>
-      key.startsWith("filter.") && !isPlainLfs(value)
+      /^filter\..*\.(clean|smudge|process)$/.test(key) && !isPlainLfs(value)
     ).map(([key]) => key);
   }
 
-  /** Whether a checkout would send the file through a filter that Terra does not run. */
-  hasClosedFilter(path: string): boolean {
+  /** Of `paths`, those that git would send through a filter that Terra does not run. */
+  behindClosedFilters(paths: readonly string[], options: GitOptions = {}): string[] {
     const filters = this.#closedFilters();
-    const name = filters.length > 0 &&
-      this.ask(["check-attr", "-z", "filter", "--", path])?.split("\0")[2];
-    return filters.some((key) => key.startsWith(`filter.${name}.`));
+    if (filters.length === 0 || paths.length === 0) return [];
+    const input = paths.join("\0");
+    const listing = this.askBytes(["check-attr", "-z", "--stdin", "filter"], options.cwd, {
+      ...options,
+      input,
+    });
+    return [...`${listing}`.matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g)]
+      .flatMap(([, path = "", name]) =>
+        filters.some((key) => key.startsWith(`filter.${name}.`)) ? path : []
+      );
+  }
+
+  /** A partial clone fetches a file's content when it is first needed. */
+  get #isPartial(): boolean {
+    return Boolean(
+      this.#entries?.some(([key]) => /^(remote\..+\.promisor|extensions\.partialclone)$/.test(key)),
+    );
   }
 
   /** The settings that keep git from starting a program. */
@@ -131,19 +145,14 @@ export class Git {
     const { HOME, XDG_CONFIG_HOME } = process.env;
     const PATH = trustedPath(this.workspace);
     const own = { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
-    const argv = [
-      this.program ?? "git",
-      ...this.#guardsFor(name, args),
-      ...asUser ? REMOTES : [],
-      ...args,
-    ];
-    return {
-      ...rest,
-      argv,
-      name,
-      cwd,
-      env: { ...asUser ? { ...process.env, PATH } : own, ...env },
-    };
+    const guards = this.#guardsFor(name, args);
+    const reachesRemotes = asUser || (this.#isPartial && name !== "config");
+    const argv = [this.program ?? "git", ...guards, ...reachesRemotes ? REMOTES : [], ...args];
+    const users = Object.entries(process.env).filter(([key]) =>
+      !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(key)
+    );
+    const whole = { ...reachesRemotes && Object.fromEntries(users), ...own, ...env };
+    return { ...rest, argv, name, cwd, env: whole, detached: !asUser };
   }
 
   run(args: string[], options: GitOptions = {}): Promise<GitOutcome> {
@@ -188,6 +197,23 @@ export class Git {
   /** A file's bytes at a commit. `path` is relative to `cwd`. */
   blob(commit: string, path: string, cwd?: string): Buffer | undefined {
     return this.askBytes(["cat-file", "blob", `${commit}:./${path}`], cwd);
+  }
+
+  /** The contents of many objects, from one call. One that is missing is left out. */
+  async contents(names: readonly string[]): Promise<Map<string, Buffer>> {
+    const wanted = [...new Set(names)];
+    const output = await this.call(["cat-file", "--batch"], {
+      input: wanted.map((name) => `${name}\n`).join(""),
+    });
+    const found = new Map<string, Buffer>();
+    let at = 0;
+    for (const name of wanted) {
+      const start = output.indexOf("\n", at) + 1;
+      const size = Number(output.toString("latin1", at, start).split(" ")[2]);
+      if (size >= 0) found.set(name, output.subarray(start, start + size));
+      at = size >= 0 ? start + size + 1 : start;
+    }
+    return found;
   }
 
   commitOf(ref: string): string | undefined {

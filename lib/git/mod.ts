@@ -9,7 +9,9 @@ export {
   textAtCommit,
   WHOLE_TREE,
 } from "./base.ts";
-export { changesBetween, commitTree, gitTop, pathsBetween, signLastCommit } from "./commits.ts";
-export { Git, GIT_LINK_MODE, gitFoldersOf } from "./git.ts";
+export { commitTree, gitTop, pathsBetween, signLastCommit, treeOf } from "./commits.ts";
+export { changesBetween, compareAll, type TreeDifference } from "./differences.ts";
+export { Git, GIT_LINK_MODE, gitFoldersOf, type GitOptions } from "./git.ts";
 export { type Head, movedSince, readHead } from "./head.ts";
+export { mergeTrees } from "./merge_trees.ts";
 export { disarming, entriesIn, type GitSettings, isPlainLfs } from "./settings.ts";

@@ -15,9 +15,12 @@ export interface GitProcess {
   env: Record<string, string | undefined>;
   input?: string | Uint8Array;
   timeout?: number;
+  /** Ctrl-C does not reach it, so it is never cut off halfway through a change. */
+  detached?: boolean;
 }
 
-const spawnOptions = ({ cwd, env, input, timeout }: GitProcess) => ({
+const spawnOptions = ({ cwd, env, input, timeout, detached }: GitProcess) => ({
+  detached,
   cwd,
   env,
   timeout,

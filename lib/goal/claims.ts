@@ -180,7 +180,11 @@ export class Claims {
     answer: string,
   ): Promise<void> {
     const { state: { active: { words } }, memory } = this.parts;
-    const goal = `Goal "${clip(words, 200)}"`;
+    // A task's change is not in the project until it is merged, and may never be.
+    const where = this.parts.checkout.places.isolation
+      ? " (on a task's branch, which may not be merged)"
+      : "";
+    const goal = `Goal "${clip(words, 200)}"${where}`;
     const files = listed(changed) || "nothing";
     if (verdict === "needs_review" || verdict === "unchanged") return;
     if (verdict === "failed") {

@@ -16,6 +16,7 @@ export {
   withoutImages,
   withText,
 } from "./message.ts";
+export { Patience } from "./patience.ts";
 export { isProviderKey, PRESETS } from "./presets.ts";
 export { lowerWindow, type Provider, type Reply, windowOf } from "./provider.ts";
 export { type Connection, type Connector, Providers } from "./providers.ts";

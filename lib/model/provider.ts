@@ -22,6 +22,8 @@ export interface Reply extends Omit<AssistantMessage, "role"> {
 
 export interface CallOptions {
   signal: AbortSignal;
+  /** In place of the endpoint's own number, for a caller that does the waiting itself. */
+  retries?: number;
   onText(delta: string): void;
   /** Set if the user wants to see the reasoning, which some vendors then have to be asked for. */
   onThinking?(delta: string): void;

@@ -15,7 +15,11 @@ import { CheckRuns, type RunsParts } from "./runs/check_runs.ts";
 import { Checker, type CheckerParts, type ShownRun } from "./runs/checker.ts";
 import { type Footing, mixtureOf } from "./runs/mixture.ts";
 import { changesTests, splitChange, type SplitFile } from "./split/split.ts";
+/** Gives the start run of that key which another session has made, or else makes it. */
+export type StartSharer = (key: string, make: () => Promise<ShownRun>) => Promise<ShownRun>;
+
 export interface HearingParts extends CheckerParts {
+  shareStart?: StartSharer;
   log: SessionLog;
 }
 
@@ -113,7 +117,10 @@ export class Hearings {
         ]),
       );
     };
+    const { installed, edited } = this.installed;
+    const share = installed || edited.length > 0 ? undefined : this.parts.shareStart;
     return {
+      make: (footing, make) => share ? share(keyOf(footing), make) : make(),
       get: (footing) => {
         const run = log.state.starts.get(keyOf(footing));
         // It may have failed only for want of what has been installed since.

@@ -11,6 +11,7 @@ export {
   settleGate,
 } from "./gate.ts";
 export { changeSince } from "./git_change.ts";
+export type { StartSharer } from "./hearings.ts";
 export { Prover } from "./prover.ts";
 export type { FileQuestion, ProofRequest } from "./request.ts";
 export { allNames, failuresOf, namesWith, passes, passesOf } from "./results.ts";
@@ -19,8 +20,10 @@ export {
   escaped,
   firstOf,
   inCode,
+  inProse,
   markdownOf,
   summaryOfProof,
   textOfProof,
+  verdictLine,
   verificationOf,
 } from "./wording.ts";

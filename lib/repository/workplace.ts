@@ -3,7 +3,7 @@ import { type Checkout, openCheckout } from "../checkout/mod.ts";
 import { Permissions, type Rules } from "../config/mod.ts";
 import { Approvals, Executor } from "../executor/mod.ts";
 import { Artifacts, type Audit, SessionLog } from "../log/mod.ts";
-import { Prover } from "../proof/mod.ts";
+import { Prover, type StartSharer } from "../proof/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import type { Repository } from "./repository.ts";
 
@@ -57,8 +57,12 @@ export function maskerFor({ options }: Repository, { settings }: Rules): Masker 
   return masker;
 }
 
-export function proverIn({ checkout, log, audit, masker }: Workplace, executor: Executor): Prover {
-  return new Prover({ checkout, executor, log, audit, masker });
+export function proverIn(
+  { checkout, log, audit, masker }: Workplace,
+  executor: Executor,
+  shareStart?: StartSharer,
+): Prover {
+  return new Prover({ checkout, executor, log, audit, masker, shareStart });
 }
 
 /** For commands that no session asked for. Nobody is there to ask. */

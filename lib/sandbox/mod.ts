@@ -3,3 +3,4 @@ export { type Denial, findDenials, variablesIn } from "./denials.ts";
 export { isForTools } from "./environment.ts";
 export type { Running } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";
+export { sweepScratch } from "./scratch.ts";

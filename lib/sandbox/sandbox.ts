@@ -1,15 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import {
-  findProgram,
-  isWithin,
-  messageOf,
-  NO_ROOM,
-  removeTree,
-  stat,
-  TerraError,
-} from "../base/mod.ts";
+import { findProgram, isWithin, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { type Grant, granted, opensNetwork, type PathPolicy } from "../config/mod.ts";
 import { Caches } from "./caches.ts";
 import { type Confinement, LOOPBACK_NAMES, type SandboxSettings } from "./confinement.ts";
@@ -259,7 +251,7 @@ export class Sandbox {
 
     const running = this.#follow(shell, confinement, command, onOutput);
     let exceeded: string | undefined;
-    const unwatch = watchLimits(shell.pid, this.settings.limits, (why) => {
+    const unwatch = watchLimits(shell.pid, { ...this.settings.limits, disk: workspace }, (why) => {
       exceeded ??= why;
       running.kill();
     });
@@ -353,6 +345,6 @@ export class Sandbox {
     this.#closing.abort(new Error("the session has ended"));
     for (const part of [this.#bridges, this.#broker]) part?.then((opened) => opened?.close());
     this.#caches.close();
-    removeTree(this.#scratch.folder);
+    this.#scratch.remove();
   }
 }

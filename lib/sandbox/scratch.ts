@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { stat } from "../base/mod.ts";
+import { Lease, removeTree, stat } from "../base/mod.ts";
 import { helperCommand } from "./helper/command.ts";
 
 /**
@@ -11,6 +11,14 @@ import { helperCommand } from "./helper/command.ts";
 const SHARED = "/dev/terra";
 const PROGRAM = "/dev/terra-program";
 
+/** Removes the temporary folders of this user's sessions that were killed. */
+export async function sweepScratch(): Promise<void> {
+  const parent = realpathSync(tmpdir());
+  const isLeased = (name: string) =>
+    /^terra-\w{6}$/.test(name) && stat(join(parent, `${name}.lock`))?.uid === process.getuid?.();
+  for await (using _dead of Lease.abandoned(parent, isLeased));
+}
+
 /** A session's temporary folder. */
 export class Scratch {
   readonly folder = mkdtempSync(join(realpathSync(tmpdir()), "terra-"));
@@ -19,6 +27,16 @@ export class Scratch {
   /** Terra's sockets and scripts, which commands can use and not change. */
   readonly shared = this.#made("shared");
   readonly #isMounted = process.platform === "linux";
+
+  readonly #leasing = Lease.take(this.folder).then((lease) => this.#lease = lease, () => {});
+  #lease: Lease | undefined;
+
+  /** Synchronous, so that it can run while Terra exits. */
+  remove(): void {
+    removeTree(this.folder);
+    if (this.#lease) this.#lease.release();
+    else this.#leasing.then((lease) => lease?.release());
+  }
 
   #made(name: string): string {
     mkdirSync(join(this.folder, name), { recursive: true });

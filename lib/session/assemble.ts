@@ -75,6 +75,7 @@ export async function assemble(
     bus: frontendBus,
     custom,
     showThinking,
+    patience: start.patience,
   });
 
   // What is stored.
@@ -197,7 +198,7 @@ export async function assemble(
     agents: usableAgents(rules.agents, warn),
   });
   const tools = [...builtInTools, delegation, ...mcpTools, ...options.tools ?? []];
-  const prover = proverIn(workplace, executor);
+  const prover = proverIn(workplace, executor, start.shareStart);
   const findFault = async (asked: string, files: FileChange[], signal: AbortSignal) => {
     const outcome = await reviewChange(
       team,
@@ -222,7 +223,15 @@ export async function assemble(
     bus,
   });
   const shared = { rules, log, bus, masker, budget, checkpoints, intercept, goalMode, extensions };
-  const turns = new Turns({ ...shared, executor, goals, tree, requests, choice });
+  const turns = new Turns({
+    ...shared,
+    executor,
+    goals,
+    tree,
+    requests,
+    choice,
+    patience: start.patience,
+  });
   const agent = new MainAgent({
     ...shared,
     checkout,

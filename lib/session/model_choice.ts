@@ -4,6 +4,7 @@ import {
   type Connection,
   type Connector,
   type Effort,
+  type Patience,
   PRESETS,
   type Provider,
   type ProviderSettings,
@@ -20,6 +21,7 @@ interface ChoiceParts {
   bus: EventBus;
   custom: Provider | undefined;
   showThinking?: boolean;
+  patience?: Patience;
 }
 
 const isPreset = (name: string) => Object.hasOwn(PRESETS, name) || name === "dry-run";
@@ -50,7 +52,14 @@ export class ModelChoice {
   #connect(settings: ProviderSettings): Connection {
     const connection = this.parts.connect(settings);
     for (const secret of connection.secrets ?? []) this.parts.masker.add(secret);
-    return connection;
+    const { patience, rules } = this.parts;
+    const { fallback, model } = rules.settings.provider;
+    // The model that has a fallback should fail, so that the other takes over.
+    const isLastResort = !fallback || settings.model !== model;
+    const isTasksOwn = rules.values.get("provider.model")?.source === "--model";
+    return patience && isLastResort
+      ? { ...connection, provider: patience.around(connection.provider, isTasksOwn) }
+      : connection;
   }
 
   get #current(): Connection {

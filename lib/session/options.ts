@@ -2,7 +2,9 @@ import type { Spending } from "../agent/mod.ts";
 import type { EventBus } from "../base/mod.ts";
 import type { Approver, OutputWatcher } from "../executor/mod.ts";
 import type { GoalOptions } from "../log/mod.ts";
+import type { Patience } from "../model/mod.ts";
 import type { RunningExtension } from "../plugins/terva/host/mod.ts";
+import type { StartSharer } from "../proof/mod.ts";
 import type { ProcessOptions, Repository } from "../repository/mod.ts";
 
 /** What a frontend brings to one session. */
@@ -22,6 +24,10 @@ export interface SessionStart extends FrontendOptions {
   repository?: Repository;
   /** What its limits are held against. The process's own by default. */
   spending?: Spending;
+  /** Waits out the provider's trouble, for a task that nobody watches. */
+  patience?: Patience;
+  /** Lets sessions on one commit make their start run once. */
+  shareStart?: StartSharer;
   /** For a terminal. It is no event, since nobody wants it stored. */
   onOutput?: OutputWatcher;
   /** The session of exactly this id is resumed, or else begun. */

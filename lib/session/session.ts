@@ -50,12 +50,27 @@ export class Session implements AsyncDisposable {
     return this.#parts.goals.lastProof;
   }
 
+  /** Whether that verdict is about the files as they are now. */
+  get isProofCurrent(): boolean {
+    return this.#parts.goals.proof !== undefined;
+  }
+
   get gate(): Gate | undefined {
     return this.#parts.goals.gate;
   }
 
   get isNew(): boolean {
-    return this.#parts.log.state.requests === 0;
+    return !this.#parts.log.state.messages.some(({ origin }) => origin === "user");
+  }
+
+  /** The agent's own edits that no commit would have. */
+  get editsOutside(): string[] {
+    return [...this.#parts.log.state.outside];
+  }
+
+  /** Tells the model something that is not the user's own words. */
+  inform(text: string): void {
+    this.#parts.log.note(this.#parts.masker.mask(text));
   }
 
   /**
@@ -66,6 +81,11 @@ export class Session implements AsyncDisposable {
     await sandbox.state();
     await checkpoints.around({ agent: "main", cwd: policy.workspace, confined: false }, change);
     if (goals.goal?.checkedSince) goals.save({ checkedSince: Date.now() });
+  }
+
+  /** Settles when the checkout has all its dependencies. */
+  async ready(): Promise<void> {
+    await this.#parts.checkout.sandbox.state();
   }
 
   get lastReply(): string {

@@ -15,6 +15,7 @@ import type { Rules } from "../config/mod.ts";
 import { type Executor, type Interceptor, personalQuestion } from "../executor/mod.ts";
 import type { GoalMode, GoalState } from "../goal/mod.ts";
 import { isPass, type Proof, type SessionLog } from "../log/mod.ts";
+import type { Patience } from "../model/mod.ts";
 import type { ExtensionRequests, Extensions } from "../plugins/terva/host/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
 import type { Checkpoints } from "../undo/mod.ts";
@@ -36,6 +37,7 @@ interface TurnParts {
   choice: Pick<ModelChoice, "takenOver" | "beginTurn">;
   extensions: Extensions | undefined;
   requests: ExtensionRequests | undefined;
+  patience: Patience | undefined;
 }
 
 export type Work = (signal: AbortSignal, watcher: Watcher) => Promise<Ending>;
@@ -48,6 +50,22 @@ function checkOf({ command, verdict, tampered, still_failing }: Proof): Receipt[
     ...(tampered.length > 0 && { tampered }),
     ...(passed && still_failing.length > 0 && { known_failures: true }),
   };
+}
+
+const TASK_SECONDS = 7200;
+
+/** Time that is spent waiting for the provider does not count. */
+function deadlineAfter(seconds: number | undefined, patience: Patience | undefined) {
+  const controller = new AbortController();
+  const worked = () => Date.now() - (patience?.waitedMs ?? 0);
+  const end = worked() + (seconds ?? 0) * 1000;
+  let timer: Timer | undefined;
+  const look = () => {
+    if (worked() >= end) controller.abort();
+    else timer = setTimeout(look, Math.max(20, end - worked()));
+  };
+  if (seconds) look();
+  return { signal: controller.signal, [Symbol.dispose]: () => clearTimeout(timer) };
 }
 
 /** Frames work as a turn: its limits, its checkpoint, its receipt and its result. */
@@ -130,11 +148,14 @@ export class Turns {
     interrupt: AbortSignal,
   ): Promise<{ ending: Ending; steps: number }> {
     const { executor, budget, goalMode, extensions, requests, rules } = this.parts;
-    const { max_seconds, max_steps } = rules.settings.limits;
-    const deadline = max_seconds ? [AbortSignal.timeout(Math.ceil(max_seconds * 1000))] : [];
-    const signal = AbortSignal.any([interrupt, ...deadline]);
+    const { max_seconds, max_steps, task_seconds } = rules.settings.limits;
+    const { isTask } = budget.spending;
+    const seconds = max_seconds ?? (isTask ? task_seconds ?? TASK_SECONDS : undefined);
+    using deadline = deadlineAfter(seconds, this.parts.patience);
+    const signal = AbortSignal.any([interrupt, deadline.signal]);
+    // A task has a limit on its requests, and nobody to ask.
     const goOn = (steps: number) =>
-      executor.confirm(
+      isTask ? Promise.resolve(true) : executor.confirm(
         personalQuestion({ tool: "turn", subject: `${steps} steps`, reasons: ["Go on?"] }),
         signal,
       );
@@ -145,7 +166,8 @@ export class Turns {
     const endingOf = (error: unknown): Ending => {
       if (interrupt.aborted) return { status: "interrupted", error: "Interrupted." };
       if (signal.aborted) {
-        return { status: "limit", error: `Reached the limit of ${max_seconds} s (--max-seconds).` };
+        const setting = max_seconds ? "--max-seconds" : "limits.task_seconds";
+        return { status: "limit", error: `Reached the limit of ${seconds} s (${setting}).` };
       }
       return { status: statusOf(error), error: messageOf(error) };
     };

@@ -1,173 +1,156 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-import * as z from "zod";
 import type { Spending } from "../agent/mod.ts";
-import {
-  type EventBus,
-  hashOf,
-  Lease,
-  listed,
-  parseJson,
-  readText,
-  type Result,
-  stat,
-  TerraError,
-  writeAtomic,
-} from "../base/mod.ts";
-import { checkoutsFolder, IsolatedCheckout } from "../checkout/mod.ts";
-import { commitTree, pathsBetween } from "../git/mod.ts";
-import type { Gate, GoalOptions, Proof } from "../log/mod.ts";
-import type { Repository } from "../repository/mod.ts";
-import type { Terra } from "../session/mod.ts";
+import { addUsage, failure, hashOf, type Result, usageSince } from "../base/mod.ts";
+import type { IsolatedCheckout } from "../checkout/mod.ts";
+import type { Gate, Proof } from "../log/mod.ts";
+import type { Patience } from "../model/mod.ts";
+import type { Session, SessionStart, Terra } from "../session/mod.ts";
 import type { Project } from "../workspace/mod.ts";
-import { commitMessage, setBranch } from "./branches.ts";
-import { branchOf, type Task } from "./task.ts";
+import { briefingOf } from "./briefing.ts";
+import { lastInstallIn, restoreFiles, restoreInstalled } from "./kept.ts";
+import type { Start } from "./position.ts";
+import { checksOfMerged, heldGoalOf, type Provers } from "./proving.ts";
+import type { SharedStarts } from "./shared_starts.ts";
+import type { Queue, Task } from "./task.ts";
 
-/** In a checkout's folder, it says whose unfinished work that is. */
-const NOTE = "task.json";
-const noteSchema = z.object({
-  origin: z.string(),
-  id: z.string(),
-  base: z.string(),
-  message: z.string(),
-});
 const GO_ON = "Go on with the task.";
+const RESOLVE = "Resolve the conflicts, so that no marks are left and the checks pass.";
+const LOOK_FOR_WORDS_MS = 400;
 
-export interface Assignment {
+/** What the sessions of one task are opened with. */
+export interface Workshop extends Provers {
   terra: Terra;
-  repository: Repository;
   spending: Spending;
-  project: Project;
-  task: Task;
-  goal: GoalOptions;
-  base: string;
-  /** A commit with the work of an earlier try. */
-  earlier: string | undefined;
-  bus: EventBus;
-  signal: AbortSignal;
+  patience?: Patience;
+  starts?: SharedStarts;
+  /** A person's chat, in place of the model's work alone. */
+  chat?: {
+    frontend: Pick<SessionStart, "bus" | "approver" | "onOutput">;
+    talk(session: Session): Promise<void>;
+  };
 }
 
-export interface Attempt {
+export interface Assignment extends Workshop {
+  project: Project;
+  task: Task;
+  queue: Queue;
+  start: Start;
+}
+
+export interface Worked {
   result: Result;
-  proof: Proof | undefined;
-  gate: Gate | undefined;
-  /** `null` if it changed nothing. */
-  commit: string | null;
-  size: number;
+  proof?: Proof;
+  /** That verdict is about other files than those that are there now. */
+  isStale?: boolean;
+  gate?: Gate;
+  cost?: number;
+  editsOutside: string[];
+  /** When the checkout had all that it was lent. */
+  readyAt: number;
 }
 
 /** Known before it starts, so that a session can be resumed whenever its worker dies. */
 export const sessionOf = (id: string, attempt: number): string =>
   hashOf(`${id} ${attempt}`).slice(0, 12);
 
-async function committed(
-  checkout: IsolatedCheckout,
-  { git }: Project,
-  base: string,
-  message: string,
-): Promise<{ commit: string | null; changed: string[] }> {
-  const tree = await checkout.tree();
-  const changed = await pathsBetween(git, base, tree);
-  if (changed.length === 0) return { commit: null, changed };
-  const filtered = changed.filter((path) => git.hasClosedFilter(path));
-  if (filtered.length > 0) {
-    throw new TerraError(
-      `${listed(filtered)} would go through a git filter, which tasks do not run. Use terra run.`,
-    );
-  }
-  return { commit: await commitTree(git, { tree, parent: base, message }), changed };
+export const wordsKey = (): string => `say ${crypto.randomUUID()}`;
+
+/** Hands the session what `tasks say` has left for it. */
+function listenForWords(
+  session: Session,
+  { queue: { notes }, task: { id } }: Assignment,
+): Disposable {
+  const heard = new Set<string>();
+  const look = async () => {
+    for (const [key, words] of Object.entries(await notes.get(id))) {
+      if (!key.startsWith("say ") || heard.has(key)) continue;
+      heard.add(key);
+      session.steer(String(words));
+      await notes.set(id, key, undefined);
+    }
+  };
+  const timer = setInterval(() => look().catch(() => {}), LOOK_FOR_WORDS_MS);
+  return { [Symbol.dispose]: () => clearInterval(timer) };
 }
 
-async function converse(
-  checkout: IsolatedCheckout,
-  id: string,
-  { terra, repository, spending, task: { request }, goal, earlier, bus, signal }: Assignment,
-) {
-  await using session = await terra.openSession({
-    repository: repository.within(checkout),
-    spending,
-    id,
-    bus,
-    ownScript: true,
-  });
-  if (earlier) await session.takeOver(() => checkout.moveTo(earlier));
-  const words = request.again?.words ?? "";
-  const begins = session.isNew || (!goal.onlyHeld && !session.goal);
-  if (!begins && words) session.answerAll(words);
-  const result = begins
+async function workAlone(session: Session, assignment: Assignment): Promise<Result> {
+  const { project, task: { request }, start, backlog, signal } = assignment;
+  const goal = heldGoalOf(request, await checksOfMerged(backlog));
+  const given = request.again?.words ?? "";
+  const words = start.conflicts.length > 0 ? `${RESOLVE} ${given}`.trim() : given;
+  const begins = session.isNew || request.again?.hasNewGoal || (!goal.onlyHeld && !session.goal);
+  using _listening = listenForWords(session, assignment);
+  session.inform(briefingOf(project.git, start));
+  if (!begins && given) session.answerAll(given);
+  let result = begins
     ? await session.send(`${request.task}\n\n${words}`.trim(), {
       signal,
       goal,
       attached: request.attached,
     })
     : await session.send(words || GO_ON, { signal });
-  return { result, proof: session.proof, gate: session.gate };
-}
-
-/** One try, in a checkout of its own. With `keeps`, a kill leaves its work for `salvage`. */
-export async function attempt(
-  assignment: Assignment,
-  session: string,
-  keeps: boolean,
-  cleanUp: AsyncDisposableStack,
-): Promise<Attempt> {
-  const { project, task, base } = assignment;
-  const checkout = cleanUp.use(
-    await IsolatedCheckout.create(project, session, base, branchOf(task.id)),
-  );
-  const note = {
-    origin: checkout.origin,
-    id: task.id,
-    base,
-    message: commitMessage(task, undefined),
-  };
-  const bus: EventBus = {
-    emit(event) {
-      // By its first request, the checkout has all earlier work.
-      if (keeps && event.type === "request" && event.step === 1) {
-        writeAtomic(join(checkout.folder, NOTE), JSON.stringify(note));
-      }
-      assignment.bus.emit(event);
-    },
-  };
-  const { result, proof, gate } = await converse(checkout, session, { ...assignment, bus });
-  const { commit, changed } = await committed(checkout, project, base, commitMessage(task, proof));
-  const counts = commit && task.request.attempts
-    ? await project.git.text(["diff-tree", "-r", "--numstat", base, commit])
-    : "";
-  const size = counts.split("\n").flatMap((line) => line.split("\t", 2)).reduce(
-    (sum, lines) => sum + (Number(lines) || 0),
-    0,
-  );
-  return { result: { ...result, changed }, proof, gate, commit, size };
-}
-
-const noteIn = (folder: string) =>
-  noteSchema.safeParse(parseJson(readText(join(folder, NOTE)) ?? "")).data;
-
-export function forgetNotes({ places }: Project, session: string): void {
-  rmSync(join(checkoutsFolder(places), session, NOTE), { force: true });
-}
-
-/** Puts on its branch the work that each killed worker left, and removes those checkouts. */
-export async function salvage(project: Project): Promise<void> {
-  const folder = checkoutsFolder(project.places);
-  const isOthers = (name: string) => {
-    const origin = noteIn(join(folder, name))?.origin;
-    return origin && origin !== project.git.top && stat(origin);
-  };
-  for await (const lease of Lease.abandoned(folder, (name) => !isOthers(name))) {
-    const note = noteIn(lease.path);
-    const checkout = new IsolatedCheckout(project, lease);
-    try {
-      const { commit } = note && note.origin === project.git.top
-        ? await committed(checkout, project, note.base, note.message)
-        : {};
-      if (note && commit) await setBranch(project.git, note.id, commit);
-      await checkout[Symbol.asyncDispose]();
-    } catch {
-      // Its work is kept for another try.
-      lease.release();
-    }
+  // Words that came during the last step are not too late.
+  for (
+    let late = session.takeUnread();
+    late.length > 0 && !signal.aborted;
+    late = session.takeUnread()
+  ) {
+    const { usage, steps } = result;
+    result = await session.send(late.join("\n"), { signal });
+    result = { ...result, usage: addUsage(usage, result.usage), steps: steps + result.steps };
   }
+  return result;
+}
+
+/** One session's work in a checkout. `onReady` is called once that has all earlier work. */
+export async function work(
+  assignment: Assignment,
+  checkout: IsolatedCheckout,
+  id: string,
+  onReady: () => void,
+): Promise<Worked> {
+  const { terra, repository, spending, patience, starts, chat, project, task, start } = assignment;
+  const installs = restoreInstalled(project, [
+    ...start.below.map((one) => one.id).toReversed(),
+    task.id,
+  ], checkout.top);
+  await using session = await terra.openSession({
+    repository: repository.within(checkout),
+    spending,
+    patience,
+    shareStart: starts?.among([
+      start.base,
+      installs,
+      lastInstallIn(checkout.origin),
+      task.request.local,
+    ]),
+    id,
+    bus: assignment.bus,
+    ownScript: true,
+    ...chat?.frontend,
+  });
+  const { earlier } = start;
+  if (task.request.again) {
+    await session.takeOver(async () => {
+      if (earlier) await checkout.files.moveTo(earlier);
+      restoreFiles(project.places, task.id, checkout.top);
+    });
+  }
+  await session.ready();
+  const readyAt = Date.now();
+  onReady();
+
+  const [costBefore, usedBefore] = [spending.cost, spending.used];
+  await chat?.talk(session);
+  const result = chat
+    ? {
+      ...failure("done", ""),
+      error: null,
+      answer: session.lastReply,
+      session: id,
+      usage: usageSince(spending.used, usedBefore),
+    }
+    : await workAlone(session, assignment);
+  const { proof, gate, editsOutside } = session;
+  const isStale = Boolean(chat) && !session.isProofCurrent;
+  return { result, proof, gate, editsOutside, isStale, readyAt, cost: spending.cost - costBefore };
 }

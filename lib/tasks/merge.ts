@@ -1,141 +1,113 @@
-import { relative } from "node:path";
-import { type EventBus, listed, messageOf, statusOf, type Verification } from "../base/mod.ts";
-import { IsolatedCheckout } from "../checkout/mod.ts";
-import { commitTree, Git, gitTop, readHead } from "../git/mod.ts";
-import type { Proof } from "../log/mod.ts";
+import { join, relative } from "node:path";
+import { listed, messageOf, stat, statusOf, type Verification } from "../base/mod.ts";
+import type { IsolatedCheckout } from "../checkout/mod.ts";
+import { commitTree, type Git, gitTop, mergeTrees, readHead, treeOf } from "../git/mod.ts";
 import { summaryOfProof, verificationOf } from "../proof/mod.ts";
-import type { Repository } from "../repository/mod.ts";
-import { verifyChange } from "../verify/mod.ts";
-import type { Backlog } from "./backlog.ts";
-import { commitMessage, mergedTasks } from "./branches.ts";
-import { branchOf, type Task } from "./task.ts";
-import { checksOfMerged, gateOfTask, heldGoalOf } from "./task_gate.ts";
+import { type Desk, updateTask } from "./by_hand.ts";
+import { commitMessage, mergedTasks } from "./history.ts";
+import { throughHooks } from "./hooks.ts";
+import { hasInstalled } from "./kept.ts";
+import { type Position, positionOf, realBase } from "./position.ts";
+import { acceptedIn, checkoutWith, proveAlone, type Provers } from "./proving.ts";
+import { TaskRefs } from "./refs.ts";
+import { NotMerged } from "./refusal.ts";
+import { unmergedBelow } from "./start.ts";
+import type { Task } from "./task.ts";
 
-interface MergeParts {
-  repository: Repository;
-  backlog: Backlog;
-  force: boolean;
-  bus: EventBus;
-  signal: AbortSignal;
+export interface MergeParts extends Desk {
+  force?: boolean;
+  /** A task that conflicts with the branch, or fails on it, is brought up to date on the way. */
+  resolves?: boolean;
 }
 
 export interface Merged {
   id: string;
-  /** `unverified` is for a verdict, and `needs_input` for what the user must mend in git. */
-  status: "done" | "unverified" | "needs_input" | "invalid" | "failed";
+  status: "done" | NotMerged["status"];
   commit: string | null;
   verification: Verification | null;
   summary: string;
 }
 
-class NotMerged extends Error {
-  constructor(readonly status: Merged["status"], message: string, readonly proof?: Proof) {
-    super(message);
+const UNDER_WAY = {
+  "rebase-merge": "a rebase",
+  "rebase-apply": "a rebase",
+  BISECT_LOG: "a bisect",
+  MERGE_HEAD: "a merge",
+  CHERRY_PICK_HEAD: "a cherry-pick",
+  REVERT_HEAD: "a revert",
+};
+
+/** The branch that is to advance, and where it is. */
+function placeToMerge(git: Git): { head: string; branch: string } {
+  const [, what] =
+    Object.entries(UNDER_WAY).find(([name]) => stat(join(git.folders[0] ?? "", name))) ?? [];
+  if (what) {
+    throw new NotMerged("needs_input", `You are in the middle of ${what}. Finish it first.`);
   }
+  const [head = "", branch = "HEAD"] = readHead(git).split(" ");
+  if (branch === "HEAD") {
+    throw new NotMerged("needs_input", "You are on no branch. Switch to one first.");
+  }
+  return { head, branch };
 }
 
-/** The task's commit and its base, if nothing speaks against merging it into `head`. */
-async function workOf(
-  { id, status, result, delivery, request }: Task,
-  head: string,
-  { backlog, force }: MergeParts,
-) {
+/** The task's work, if nothing speaks against merging it. */
+async function workOf(task: Task, head: string, { backlog, force }: MergeParts): Promise<Position> {
+  const { id, status, result, delivery } = task;
   const { git } = backlog.project;
   if (!result) throw new NotMerged("invalid", `It is ${status}. Run it first: terra work`);
-  if (status !== "done" && !force) {
+  const position = await positionOf(git, task);
+  // A person's own commits may have mended it, and the proof is made again anyway.
+  const wasMended = position && delivery?.commit && !TaskRefs.of(git, task).isOwn(position.tip);
+  if (status !== "done" && !force && !wasMended) {
     const why = delivery?.proof ? summaryOfProof(delivery.proof) : status.replace("_", " ");
-    throw new NotMerged(
-      "unverified",
-      `It ended as ${why.replace(/\.?$/, ".")} Retry it, or merge it with --force.`,
-    );
+    const remedy = delivery?.proof?.verdict === "needs_review"
+      ? `If the change is right: terra tasks accept ${id}`
+      : "Retry it, or merge it with --force.";
+    throw new NotMerged("unverified", `It ended as ${why.replace(/\.?$/, ".")} ${remedy}`);
   }
-  if (!delivery?.commit) throw new NotMerged("invalid", "It delivered no change.");
-  const { base } = delivery;
-  const tip = git.commitOf(`refs/heads/${branchOf(id)}`) ?? git.commitOf(delivery.commit);
-  if (!tip || !git.commitOf(base)) {
+  if (!position && delivery?.commit) {
     throw new NotMerged(
       "needs_input",
       `Its commit ${
-        (tip ? base : delivery.commit).slice(0, 12)
+        delivery.commit.slice(0, 12)
       } is missing from this clone. Fetch it, or add the task again.`,
     );
   }
-  if (
-    await git.isAncestor(base, head) || force ||
-    (request.after && mergedTasks(git).includes(request.after))
-  ) {
-    return { base, tip };
+  if (!position) throw new NotMerged("invalid", "It delivered no change.");
+  const below = (await unmergedBelow(task, backlog)).find(({ delivery }) => delivery?.commit);
+  if (below && !force) {
+    throw new NotMerged("needs_input", `It builds on another task. Merge ${below.id} first.`);
   }
-  const remedy = request.after
-    ? `Merge ${request.after} first`
-    : "Switch to the branch that has it, or pass --force";
-  throw new NotMerged(
-    "needs_input",
-    `Its base has moved: this branch does not have ${base.slice(0, 12)}. ${remedy}.`,
-  );
+  return { ...position, base: await realBase(git, position.tip, position.base, head) };
 }
 
-/** Puts the task's change on the checkout's files, and returns the commit that they would make. */
-async function rebased(
-  checkout: IsolatedCheckout,
-  task: Task,
-  { base, tip }: Record<"base" | "tip", string>,
+async function treeOnTop(
+  { id }: Task,
+  { base, tip }: Position,
   head: string,
   git: Git,
-) {
-  const message = commitMessage(task, undefined);
-  const single = await commitTree(git, { tree: `${tip}^{tree}`, parent: base, message });
-  const own = await Git.open(checkout.top);
-  await own.call(["update-index", "-q", "--refresh"]).catch(() => {});
-  await own.call(["cherry-pick", "--no-commit", single]).catch((error) => {
-    const conflicts =
-      own.ask(["diff", "--name-only", "-z", "--diff-filter=U"])?.split("\0").filter(Boolean) ?? [];
-    if (conflicts.length === 0) throw error;
-    throw new NotMerged(
-      "needs_input",
-      `It conflicts with this branch in ${listed(conflicts)}. Merge ${
-        branchOf(task.id)
-      } by hand, or add the task again.`,
-    );
-  });
-  const tree = await checkout.tree();
-  if (tree === await git.text(["rev-parse", `${head}^{tree}`])) {
+): Promise<string> {
+  const { tree, conflicts } = await mergeTrees(git, { base, ours: head, theirs: tip });
+  if (conflicts.length > 0) {
+    const message = `It conflicts with this branch in ${
+      listed(conflicts)
+    }. To have that resolved: terra tasks merge --resolve ${id}`;
+    throw new NotMerged("needs_input", message, undefined, true);
+  }
+  if (tree === await treeOf(git, head)) {
     throw new NotMerged("invalid", "This branch has all of its change already.");
   }
   return tree;
 }
 
-/** Its own gate as it was settled, and the project's as it is now. */
-async function proofOf(
-  checkout: IsolatedCheckout,
-  task: Task,
-  head: string,
-  parts: MergeParts,
-): Promise<Proof | undefined> {
-  const { repository, backlog, force, bus, signal } = parts;
-  const verified = await verifyChange(repository.within(checkout), {
-    ...heldGoalOf(task.request, await checksOfMerged(backlog)),
-    task: { gate: gateOfTask(task, backlog.project), words: task.request.task, accepted: {} },
-    review: false,
-    base: head,
-    bus,
-    signal,
-  }).catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
-  if (!verified || verified.accepted || force) return verified?.proof;
-  throw new NotMerged(
-    "unverified",
-    `On this branch: ${summaryOfProof(verified.proof)}`,
-    verified.proof,
-  );
-}
-
 async function ensureRoomFor(git: Git, head: string, tree: string): Promise<void> {
   const top = gitTop(git);
-  const changing =
-    (await git.call(["diff-tree", "-r", "-z", "--name-only", head, tree], { cwd: top })).toString()
-      .split("\0").filter(Boolean);
+  const changing = await git.call(["diff-tree", "-r", "-z", "--name-only", head, tree], {
+    cwd: top,
+  });
   const dirty = new Set(git.status(top)?.map(({ path }) => relative(top, path)));
-  const inTheWay = changing.filter((path) => dirty.has(path));
+  const inTheWay = changing.toString().split("\0").filter((path) => dirty.has(path));
   if (inTheWay.length > 0) {
     throw new NotMerged(
       "needs_input",
@@ -144,31 +116,27 @@ async function ensureRoomFor(git: Git, head: string, tree: string): Promise<void
   }
 }
 
-async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">> {
-  const { project } = parts.backlog;
-  const { git } = project;
-  const place = readHead(git);
-  const [head = "", branch] = place.split(" ");
-  if (mergedTasks(git).includes(task.id)) {
-    return { status: "done", commit: null, verification: null, summary: "It is merged already." };
-  }
-  const work = await workOf(task, head, parts);
-  await using checkout = await IsolatedCheckout.create(
-    project,
-    crypto.randomUUID(),
-    head,
-    branchOf(task.id),
-  );
-  const tree = await rebased(checkout, task, work, head, git);
-  await ensureRoomFor(git, head, tree);
-  const proof = await proofOf(checkout, task, head, parts);
-  const commit = await commitTree(git, {
-    tree,
-    parent: head,
-    message: commitMessage(task, proof),
-    signed: true,
-  });
-  if (readHead(git) !== place) {
+async function proofOn(
+  checkout: IsolatedCheckout,
+  task: Task,
+  { base, tip }: Position,
+  provers: Provers,
+  force = false,
+) {
+  const accepted = await acceptedIn(tip, task, provers.backlog);
+  const verified = await proveAlone(task, checkout, { base, accepted, probes: false }, provers)
+    .catch((error) => force && statusOf(error) === "invalid" ? undefined : Promise.reject(error));
+  if (!verified || verified.accepted || force) return verified?.proof;
+  const remedy = `To have it brought up to date: terra tasks update ${task.id}`;
+  const message = `On this branch: ${
+    summaryOfProof(verified.proof).replace(/\.?$/, ".")
+  } ${remedy}`;
+  throw new NotMerged("unverified", message, verified.proof, base !== task.delivery?.base);
+}
+
+/** Git does this whole or not at all, and no Ctrl-C reaches it. */
+async function advance(git: Git, head: string, commit: string): Promise<void> {
+  if (placeToMerge(git).head !== head) {
     throw new NotMerged("needs_input", "The branch moved while the proof ran. Merge it again.");
   }
   await git.call([
@@ -178,27 +146,82 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
     "--no-autostash",
     "--no-overwrite-ignore",
     commit,
-  ]).catch(
-    (error) => {
-      throw new NotMerged("needs_input", `A file of yours is in the way. ${messageOf(error)}`);
-    },
-  );
+  ]).catch((error) => {
+    throw new NotMerged("needs_input", `A file of yours is in the way. ${messageOf(error)}`);
+  });
+}
+
+async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">> {
+  const { terra, signal, backlog: { project, project: { git } } } = parts;
+  const { head, branch } = placeToMerge(git);
+  if (mergedTasks(git).includes(task.id)) {
+    return { status: "done", commit: null, verification: null, summary: "It is merged already." };
+  }
+  const work = await workOf(task, head, parts);
+  const onTop = await treeOnTop(task, work, head, git);
+  await ensureRoomFor(git, head, onTop);
+
+  const provers = { ...parts, repository: terra.repository };
+  await using checkout = await checkoutWith(project, {
+    base: head,
+    tree: onTop,
+    installs: [task.id],
+  });
+  const draft = { tree: onTop, message: commitMessage(task, task.delivery?.message) };
+  const { tree, message } = await throughHooks(checkout, draft, provers).catch((error) => {
+    throw new NotMerged(
+      "unverified",
+      messageOf(error).replace(/^git commit failed.*/, "Your git hook refuses it:"),
+    );
+  });
+  const proof = await proofOn(checkout, task, { base: head, tip: work.tip }, provers, parts.force);
+
+  const words = message.replace(/^Terra-Task: .*\n?/m, "").trim();
+  const commit = await commitTree(git, {
+    tree,
+    parents: [head],
+    message: commitMessage(task, words, proof),
+    signed: true,
+  });
+  signal.throwIfAborted();
+  await advance(git, head, commit);
+  const installs = hasInstalled(project.places, task.id)
+    ? " It changed the dependencies, so install them here too."
+    : "";
   const summary = `Merged into ${branch}. ${proof ? summaryOfProof(proof) : "No check was run."}`;
+  const verification = proof ? verificationOf(proof) : null;
   return {
     status: "done",
     commit,
-    verification: proof ? verificationOf(proof) : null,
-    summary,
+    verification,
+    summary: installs ? summary.replace(/\.?$/, ".") + installs : summary,
   };
 }
 
-/**
- * Proves a task again on top of the current branch, and advances that only on a pass. Otherwise
- * nothing changes.
- */
+async function mergeResolving(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">> {
+  try {
+    return await merge(task, parts);
+  } catch (error) {
+    if (!parts.resolves || !(error instanceof NotMerged) || !error.isBehind) throw error;
+    const updated = await updateTask(task.id, parts).catch((fault) => {
+      throw new NotMerged(
+        error.status,
+        `It could not be brought up to date, and stands as it did. ${messageOf(fault)}`,
+      );
+    });
+    const merged = await merge(updated, parts);
+    const { files = [] } = updated.delivery?.resolution ?? {};
+    const note = files.length > 0
+      ? `Resolved ${listed(files)} (terra tasks diff --resolution ${task.id}). `
+      : "";
+    return { ...merged, summary: note + merged.summary };
+  }
+}
+
+/** Proves a task again on top of the current branch, and advances that only on a pass. Otherwise nothing changes. */
 export async function mergeTask(task: Task, parts: MergeParts): Promise<Merged> {
   try {
-    return { id: task.id, ...await merge(task, parts) };
+    return { id: task.id, ...await mergeResolving(task, parts) };
   } catch (error) {
     parts.signal.throwIfAborted();
     const { status, proof } = error instanceof NotMerged

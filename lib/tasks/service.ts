@@ -1,6 +1,4 @@
-import { join } from "node:path";
 import { invalid, type Lock, tryLock } from "../base/mod.ts";
-import { storeFolder, storeOwner } from "../config/mod.ts";
 import type { Answer, ApprovalRequest, Approver } from "../executor/mod.ts";
 import type { Terra } from "../session/mod.ts";
 import { Backlog, type NewTask, stateOf, type TaskState } from "./backlog.ts";
@@ -37,7 +35,7 @@ export class TaskService implements AsyncDisposable {
     this.#worker = new TaskWorker({
       ...worker,
       backlog,
-      onEvent: ({ id }, event) => backlog.local.events.record(id, event),
+
       approverFor: ({ id }) => this.#approverFor(id),
     });
     this.#working = this.#worker.run(this.#closing.signal, false);
@@ -49,9 +47,7 @@ export class TaskService implements AsyncDisposable {
     worker: Pick<WorkerParts, "jobs" | "onTrouble">,
   ): Promise<TaskService> {
     const backlog = await Backlog.open(terra.repository);
-    const lock = await tryLock(
-      join(storeFolder(storeOwner(terra.repository.places, "tasks.db")), "tasks.db.lock"),
-    );
+    const lock = await tryLock(`${backlog.local.path}.lock`);
     if (lock) return new TaskService(backlog, lock, most, { ...worker, terra });
     await backlog[Symbol.asyncDispose]();
     throw invalid("Another terra serve is running in this repository. Use that one, or stop it.");
@@ -62,7 +58,7 @@ export class TaskService implements AsyncDisposable {
     const { local } = this.backlog;
     if (local.waiting >= this.most) return undefined;
     const [id = ""] = request.isolate ? await this.backlog.add([request]) : [crypto.randomUUID()];
-    if (!request.isolate) await local.add(id, request);
+    if (!request.isolate) await local.add(id, this.backlog.withoutSecrets(request));
     local.keepLast(this.most + MOST_KEPT);
     this.#worker.wake();
     return id;

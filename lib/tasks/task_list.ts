@@ -2,6 +2,8 @@ import * as z from "zod";
 import { invalid, jsonLines, type ListItem, listItemsIn, plain, someText } from "../base/mod.ts";
 import { MOST_ATTEMPTS } from "./task.ts";
 
+const MOST_LINES = 100_000;
+
 const line = z.strictObject({
   task: someText,
   check: z.union([someText, z.array(someText)]).optional(),
@@ -19,6 +21,9 @@ const openItems = (items: ListItem[]): string[] =>
 
 /** The tasks of a Markdown list, without those that are ticked off, or of JSON Lines. */
 export function parseTaskList(text: string, source: string): z.infer<typeof line>[] {
+  if (text.split("\n", MOST_LINES + 1).length > MOST_LINES) {
+    throw invalid(`${source} has more than 100,000 lines. Give a shorter list.`);
+  }
   const tasks = text.trimStart().startsWith("{")
     ? [...jsonLines(text, line, source)]
     : openItems(listItemsIn(plain(text))).map((task) => ({ task }));

@@ -1,18 +1,35 @@
 import { join } from "node:path";
 import { type Limits, Spending } from "../agent/mod.ts";
-import { failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
+import { type EventBus, failure, messageOf, stat, statusOf, type TerraEvent } from "../base/mod.ts";
 import type { Approver } from "../executor/mod.ts";
-import { Repository } from "../repository/mod.ts";
+import type { Patience } from "../model/mod.ts";
+import { Repository, type TerraOptions } from "../repository/mod.ts";
 import type { Terra } from "../session/mod.ts";
-import { salvage } from "./attempt.ts";
 import type { Backlog } from "./backlog.ts";
-import { runIsolated } from "./isolated.ts";
-import type { Claim, Outcome, Queue, Task } from "./task.ts";
-import { checksOfMerged, goalOf, heldGoalOf } from "./task_gate.ts";
+import { isDiskShort } from "./full_disk.ts";
+import { mergedTasks } from "./history.ts";
+import { liveThrough, type TryEnding } from "./life_cycle.ts";
+import { goalOf } from "./proving.ts";
+import { SharedStarts } from "./shared_starts.ts";
+import { type Claim, cutShort, type Queue, type Task } from "./task.ts";
 
 const LOOK_AGAIN_MS = 300;
 /** Tasks that start together stay in step, and then all want the processor at once. */
 const STAGGER_MS = 200;
+
+const LOOK_AT_HISTORY_MS = 3000;
+
+/** The process's options, with those that the task brought, in the folder where it was added. */
+export function repositoryFor(
+  { request: { isolate, settings, local, folder = "" } }: Task,
+  terra: Terra,
+  { project: { git, places } }: Backlog,
+  overrides: TerraOptions = {},
+): Repository {
+  const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
+  const own = { ...terra.options, ...overrides, ...local, ...settings };
+  return new Repository({ ...own, folder: stat(wanted)?.isDirectory() ? wanted : places.cwd });
+}
 
 export interface WorkerParts {
   backlog: Backlog;
@@ -23,9 +40,10 @@ export interface WorkerParts {
    * and not for each.
    */
   limits?: Limits;
+  /** Without it, trouble with the provider ends a task. */
+  patience?: Patience;
   onStart?(task: Task): void;
-  /** `outcome` is absent if the task had become another worker's. */
-  onEnd?(task: Task, outcome: Outcome | undefined): void;
+  onEnd?(task: Task, ending: TryEnding): void;
   onEvent?(task: Task, event: TerraEvent): void;
   onTrouble(text: string): void;
   /** Only a worker that can put questions to someone takes the tasks that run in place. */
@@ -41,6 +59,8 @@ export class TaskWorker {
    */
   readonly #delivering = new Set<Task>();
   #onFirstRequest = () => {};
+  readonly #starts = new SharedStarts();
+  #merged = { at: 0, ids: [] as string[] };
   #trouble = "";
 
   constructor(private readonly parts: WorkerParts) {}
@@ -62,17 +82,17 @@ export class TaskWorker {
     await running?.done;
   }
 
-  /** Until `stop`; with `untilEmpty`, also until no task can be taken. */
-  async run(stop: AbortSignal, untilEmpty: boolean): Promise<void> {
-    const { backlog, jobs } = this.parts;
-    await backlog.local.recover();
-    if (backlog.project.git.top) await salvage(backlog.project);
+  /** Until it is interrupted or gives up on the provider; with `untilEmpty`, until no task can be taken. */
+  async run(interrupt: AbortSignal, untilEmpty: boolean): Promise<void> {
+    const { backlog, jobs, patience } = this.parts;
+    const stop = AbortSignal.any([interrupt, ...patience ? [patience.givenUp] : []]);
+    await backlog.tidy();
     while (!stop.aborted && !this.spent) {
       const woken = new Promise<void>((wake) => this.#wake = wake);
       const wasIdle = this.#running.size === 0;
-      const next = this.#running.size - this.#delivering.size < jobs
-        ? await this.#claim()
-        : undefined;
+      const hasPlace = this.#running.size - this.#delivering.size < jobs &&
+        (wasIdle || !patience?.isWaiting);
+      const next = hasPlace ? await this.#claim() : undefined;
       if (next) {
         await Promise.race([
           this.start(next.claim, next.queue, stop),
@@ -90,91 +110,120 @@ export class TaskWorker {
     return new Promise((resolve) => this.#onFirstRequest = resolve);
   }
 
+  readonly #isMerged = (id: string): boolean => {
+    if (Date.now() - this.#merged.at > LOOK_AT_HISTORY_MS) {
+      this.#merged = { at: Date.now(), ids: mergedTasks(this.parts.backlog.project.git) };
+    }
+    return this.#merged.ids.includes(id);
+  };
+
+  /** Each trouble is told once. */
+  #waitFor(trouble: string): undefined {
+    if (trouble !== this.#trouble) this.parts.onTrouble(trouble);
+    this.#trouble = trouble;
+  }
+
   async #claim(): Promise<{ claim: Claim; queue: Queue } | undefined> {
-    const { backlog: { local, shared }, approverFor, onTrouble } = this.parts;
+    const { backlog: { local, shared, project: { places } }, approverFor } = this.parts;
     const inPlace = Boolean(approverFor) &&
       [...this.#running.keys()].every(({ request }) => request.isolate);
-    const own = await local.claim({ isolated: true, inPlace });
-    if (own || !shared) return own && { claim: own, queue: local };
+    if (isDiskShort(places) && (shared || local.waiting > 0)) {
+      return this.#waitFor(`Waiting for room on the disk of ${places.terraHome}.`);
+    }
     try {
-      const claim = await shared.claim();
+      const own = await local.claim(this.#isMerged, inPlace);
+      const claim = own ?? await shared?.claim(this.#isMerged);
       this.#trouble = "";
-      return claim && { claim, queue: shared };
+      return claim && { claim, queue: own || !shared ? local : shared };
     } catch (error) {
-      if (!this.#trouble) {
-        onTrouble(`The queue cannot be reached (${messageOf(error)}). Trying again.`);
-      }
-      this.#trouble = messageOf(error);
-      return undefined;
+      return this.#waitFor(`The queue cannot be reached (${messageOf(error)}). Trying again.`);
     }
   }
 
-  start({ task, signal: lost, finish }: Claim, queue: Queue, stop: AbortSignal): Promise<Outcome> {
+  start(claim: Claim, queue: Queue, stop: AbortSignal): Promise<TryEnding> {
     const { onStart, onEnd, onTrouble } = this.parts;
+    const { task } = claim;
     const own = new AbortController();
     onStart?.(task);
     const work = async () => {
-      const outcome = await this.#outcomeOf(task, queue, AbortSignal.any([stop, lost, own.signal]))
-        .catch((
-          error,
-        ): Outcome => ({
-          result: failure(statusOf(error), messageOf(error)),
-          delivery: task.request.again?.delivery,
-        }));
-      const delivered = await finish(outcome).catch((error) =>
-        onTrouble(`${task.id} could not be delivered: ${messageOf(error)}`)
-      );
-      onEnd?.(task, delivered ? outcome : undefined);
+      const ending = await this.#live(
+        claim,
+        queue,
+        AbortSignal.any([stop, claim.signal, own.signal]),
+      ).catch((error) => {
+        onTrouble(`${task.id} could not be delivered: ${messageOf(error)}`);
+        return "lost" as const;
+      });
+      onEnd?.(task, ending);
       this.#running.delete(task);
       this.#delivering.delete(task);
       this.#wake();
-      return outcome;
+      return ending;
     };
     const done = work();
     this.#running.set(task, { done, stop: own });
     return done;
   }
 
-  async #outcomeOf(task: Task, queue: Queue, signal: AbortSignal): Promise<Outcome> {
-    const { backlog: { project: { git, places } }, terra, limits, onEvent, approverFor } =
-      this.parts;
-    const { isolate, settings, local, attempts = 1, folder = "", session: resume } = task.request;
-    const wanted = isolate && git.top ? join(git.top, folder) : places.cwd;
-    const own = {
-      ...terra.options,
-      // That flag is then for all the tasks together.
-      ...limits?.max_cost && { maxCost: undefined },
-      ...local,
-      ...settings,
-      folder: stat(wanted)?.isDirectory() ? wanted : places.cwd,
-    };
-    const place = {
-      repository: new Repository(own),
-      spending: limits ? new Spending({ spending: terra.spending, limits }) : terra.spending,
-    };
-    const emit = (event: TerraEvent) => {
-      if (event.type === "request" && event.step === 1) this.#onFirstRequest();
-      if (event.type === "result" && isolate && attempts === 1) {
-        this.#delivering.add(task);
-        this.#wake();
-      }
-      // The result is recorded with the task's status.
-      if (event.type !== "result") onEvent?.(task, event);
-    };
-    const bus = { emit };
-    if (isolate) {
-      const goal = heldGoalOf(task.request, await checksOfMerged(this.parts.backlog));
-      return await runIsolated({ terra, ...place, goal }, task, queue, bus, signal);
-    }
-    await using session = await terra.openSession({
-      ...place,
-      resume,
-      approver: approverFor?.(task),
-      bus,
-      ownScript: true,
-    });
+  #busFor(task: Task): EventBus {
+    const { backlog, onEvent, approverFor } = this.parts;
+    const { isolate, attempts = 1 } = task.request;
     return {
-      result: await session.send(task.request.task, { signal, goal: goalOf(task.request) }),
+      emit: (event) => {
+        if (event.type === "request" && event.step === 1) this.#onFirstRequest();
+        if (event.type === "result" && isolate && attempts === 1) {
+          this.#delivering.add(task);
+          this.#wake();
+        }
+        // The result is recorded with the task's status.
+        if (event.type === "result") return;
+        onEvent?.(task, event);
+        if (approverFor) backlog.local.events.record(task.id, event);
+        else backlog.local.events.recordForWatchers(task.id, event);
+      },
     };
+  }
+
+  async #live(claim: Claim, queue: Queue, signal: AbortSignal): Promise<TryEnding> {
+    const { backlog, terra, limits, patience, approverFor } = this.parts;
+    const { task, task: { request } } = claim;
+    const bus = this.#busFor(task);
+    try {
+      // That flag is then for all the tasks together.
+      const repository = repositoryFor(
+        task,
+        terra,
+        backlog,
+        limits?.max_cost ? { maxCost: undefined } : {},
+      );
+      const outer = { spending: terra.spending, limits: limits ?? backlog.project.settings.limits };
+      if (request.isolate) {
+        const workshop = {
+          terra,
+          backlog,
+          repository,
+          bus,
+          signal,
+          patience,
+          starts: this.#starts,
+        };
+        return await liveThrough({ ...workshop, spending: new Spending(outer) }, claim, queue);
+      }
+      const start = {
+        repository,
+        resume: request.session,
+        approver: approverFor?.(task),
+        bus,
+        ownScript: true,
+      };
+      const result = await terra.openSession(start).then(async (opened) => {
+        await using session = opened;
+        return await session.send(request.task, { signal, goal: goalOf(request) });
+      });
+      return await claim.finish({ result }) ? { result } : "lost";
+    } catch (error) {
+      const outcome = cutShort(request, failure(statusOf(error), messageOf(error)));
+      return await claim.finish(outcome) ? outcome : "lost";
+    }
   }
 }

@@ -27,8 +27,13 @@ function hunks(base: string[], other: string[]): Replacement[] | undefined {
   return parts && found;
 }
 
-/** Both sides' changes to `base`, or `undefined` where they touch the same lines. */
-export function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
+/** Both sides' changes to `base`, or `undefined` where they touch the same lines. Git also needs a line between them. */
+export function mergeLines(
+  base: Buffer,
+  ours: Buffer,
+  theirs: Buffer,
+  { needsGap = false } = {},
+): Buffer | undefined {
   if ([base, ours, theirs].some((content) => content.includes(0))) return undefined;
   const lines = linesOf(base);
   const [mine, other] = [hunks(lines, linesOf(ours)), hunks(lines, linesOf(theirs))];
@@ -38,7 +43,9 @@ export function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Buffer |
   for (const hunk of [...mine, ...other].sort((a, b) => a.start - b.start || a.end - b.end)) {
     if (previous && JSON.stringify(previous) === JSON.stringify(hunk)) continue;
     const bothInsertHere = previous?.start === hunk.start && hunk.start === hunk.end;
-    if (previous && (hunk.start < previous.end || bothInsertHere)) return undefined;
+    if (previous && (hunk.start < previous.end + Number(needsGap) || bothInsertHere)) {
+      return undefined;
+    }
     merged += lines.slice(previous?.end ?? 0, hunk.start).join("");
     // Lines must not run together where one side took away the last line break.
     if (merged && !merged.endsWith("\n") && hunk.lines.length > 0) return undefined;

@@ -1,1 +1,1 @@
-export { verifyChange } from "./verify.ts";
+export { type Verified, verifyChange } from "./verify.ts";

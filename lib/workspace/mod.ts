@@ -6,7 +6,7 @@ export { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated, LITTER } from "./folder
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
 export { findPackage, packageFolder, readerOf, type TreeReader } from "./packages.ts";
-export { type Project, surveyWorkspace, type Workspace } from "./project.ts";
+export { type Project, queueFolderIn, surveyWorkspace, type Workspace } from "./project.ts";
 export { asUtf8, inEncodingOf, isBinary, shownText } from "./text.ts";
 export { differingPaths, fingerprintOf, type Listing, RACY_MS, type Stamps, Tree } from "./tree.ts";
 export {

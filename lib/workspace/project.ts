@@ -21,6 +21,10 @@ export interface Workspace {
 /** A workspace with its rules, as they were at one moment. */
 export interface Project extends Rules, Workspace {}
 
+/** There the queue outlives `git clean`, a move of the repository, and any one worktree. */
+export const queueFolderIn = (git: Git): string | undefined =>
+  git.top && join(git.folders.at(-1) ?? "", "terra");
+
 function literalGuardsOf({ places, programs, keyInProject }: Rules, git: Git): Map<string, Guard> {
   const { workspace, home } = places;
   const guards = new Map<string, Guard>();
@@ -33,6 +37,8 @@ function literalGuardsOf({ places, programs, keyInProject }: Rules, git: Git): M
     if (isInside) guards.set(realPath(path, workspace).real, "git");
   }
   for (const path of programs) guards.set(path, "protected");
+  const queue = queueFolderIn(git);
+  if (queue && !places.isolation) guards.set(queue, "hidden");
   if (keyInProject) guards.set(join(workspace, ".terra/config.toml"), "hidden");
   return guards;
 }

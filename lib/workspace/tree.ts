@@ -354,7 +354,8 @@ export class Tree {
       }
     }
     for (const [path, guard] of settings.literalGuards) {
-      (guard === "hidden" ? guarded.hidden : guarded.readOnly).push(path);
+      if (guard !== "hidden") guarded.readOnly.push(path);
+      else if (stat(path)) guarded.hidden.push(path);
     }
     guarded.gitFolders = [...new Set(guarded.gitFolders)].sort();
     return guarded;

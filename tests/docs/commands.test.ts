@@ -78,8 +78,8 @@ for (const [place, { steps }] of cases("offline command line", distinct(sessions
       ...CALC,
       "TODO.md": "- [ ] Fix the sum\n",
       ".gitignore": "data/\n",
-      "data/rows": "1\n",
     });
+    project.sh("mkdir data; truncate -s 300M data/rows");
     using model = modelFor({ "": [FIX] });
     // Most examples look at what an earlier turn did.
     if (!has("terra run")) await project.run([FIX]);

@@ -129,7 +129,7 @@ cp src/a .env`.split("\n");
 test("asks name what would really be lost", async () => {
   using project = tempProject({ ".gitignore": "data/\n", "notes.txt": "a\n", "pkg/a.py": "" });
   project.sh(
-    `mkdir -p data pkg/__pycache__; echo 1 > data/a.csv; touch pkg/__pycache__/a.pyc; truncate -s 11M big.bin
+    `mkdir -p data pkg/__pycache__; truncate -s 300M data/a.csv; touch pkg/__pycache__/a.pyc; truncate -s 110M big.bin
     echo b >> notes.txt; git stash -q; git switch -qc topic; git commit -q --allow-empty -m unmerged; git switch -q main; echo c >> notes.txt`,
   );
   const scopes = {
@@ -139,13 +139,13 @@ test("asks name what would really be lost", async () => {
     "find . -name '*.csv' | xargs rm": /data\/a.csv/,
     "find data -type f -exec rm {} +": /data\//,
     "rm -rf $(cat list)": /perhaps data\//,
-    "echo > big.bin": /big.bin \(11.5 MB/,
+    "echo > big.bin": /big.bin \(115.3 MB/,
     "git clean -fdx": /data\//,
     "git stash drop": /stash@\{0\}/,
     "git branch -D topic": /1 commit.*unmerged/,
     "git -C pkg checkout -f": /notes.txt/,
     "git push --force": /history on the remote/,
-    "pip install requests": /network/,
+    "pip install requests": /public hosts/,
   };
   (await verdicts(project, Object.keys(scopes))).forEach((outcome, at) =>
     expect(outcome).toEqual({

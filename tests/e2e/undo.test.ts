@@ -113,20 +113,24 @@ test("files that a change of ignore rules reveals, or that leave an ignored fold
   const { receipt } = await project.run([
     bash("echo src/ > .gitignore; echo 2 > src/a; perl -e 'rename q(raw), q(kept)'"),
   ]);
-  expect(receipt).toMatchObject({ changed: [".gitignore", "src/a"], not_undoable: ["raw/"] });
+  expect(receipt).toMatchObject({
+    changed: [".gitignore", "kept/y", "raw/y", "src/a"],
+    not_undoable: [],
+  });
   await project.terra("undo");
-  expect(["data/x", "kept/y", "src/a"].map(project.read)).toEqual(["mine\n", "mine\n", "1"]);
+  expect(["data/x", "raw/y", "src/a"].map(project.read)).toEqual(["mine\n", "mine\n", "1"]);
 });
 
 test("two Terras in one workspace each get their own changes", async () => {
-  using project = tempProject();
+  using project = tempProject({ "test.sh": "touch a; until [ -e b ]; do sleep 0.02; done" });
   const first = project.run([
-    bash("touch a; until [ -e b ]; do sleep 0.02; done"),
+    bash("sh test.sh"),
     bash("touch a2"),
   ]);
   await until(() => project.exists("a"));
   const second = await project.run([write("b", "x"), bash("touch b2")]);
-  expect([(await first).changed, second.changed]).toEqual([["a", "a2"], ["b", "b2"]]);
+  const { changed, receipt } = await first;
+  expect([changed, receipt.unattributed, second.changed]).toEqual([["a2"], ["a"], ["b", "b2"]]);
   expect((await project.terra("audit", "verify")).code).toBe(0);
 });
 

@@ -163,7 +163,8 @@ test("a run of the tests counts until a file changes", async () => {
 
 describe("the check", () => {
   const run = (opened, command) =>
-    opened.executor.runCheck({
+    opened.executor.runForUser({
+      tool: "check",
       shell: {
         access: { kind: "check" },
         command,

@@ -4,7 +4,7 @@ import { failure } from "../../lib/base/mod.ts";
 import { PostgresQueue } from "../../lib/tasks/queues/postgres.ts";
 import { SqliteQueue } from "../../lib/tasks/queues/sqlite.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
-import { tempProject, until } from "../support/project.ts";
+import { LONG, tempProject, until } from "../support/project.ts";
 
 const [A, B] = ["aaaaaaaa", "bbbbbbbb"];
 const request = (more = {}) => ({ task: "'; DROP TABLE tasks; -- 任务", isolate: true, ...more });
@@ -69,6 +69,45 @@ for (const kind of ["SQLite", "PostgreSQL"]) {
       await retry.finish(ended("done"));
       await (await one.claim()).finish(ended("done"));
       expect(await statuses(other)).toEqual(["done", "done"]);
+    });
+
+    test("lets a person take a finished task, and a worker give one back", async () => {
+      await using workers = await twoWorkers();
+      const { one, other } = workers;
+      for (const _ of [1, 2]) await one.add(A, request());
+      await (await one.claim()).giveBack(request({ check: "back" }));
+      const again = await other.claim();
+      expect([again.task.request.check, await again.isHeld()]).toEqual(["back", true]);
+      await again.finish(ended("failed"));
+      const failed = await one.get(A);
+      const takers = (await Promise.all([one, other].map((queue) => queue.take(failed, request()))))
+        .filter(Boolean);
+      expect([takers.length, await again.isHeld(), await one.claim(), await statuses(one)])
+        .toEqual([1, false, undefined, ["running"]]);
+      await takers[0].finish(ended("done"));
+      expect(await statuses(other)).toEqual(["done"]);
+    });
+
+    test("makes nothing wait for a task that is merged or gone, and keeps notes until a task goes", async () => {
+      await using workers = await twoWorkers();
+      const { one, other } = workers;
+      await one.add(A, request());
+      await one.add(B, request({ after: A }));
+      await one.add("cccccccc", request({ after: "dddddddd" }));
+      await one.cancel(A);
+      const claims = [await one.claim(), await one.claim(), await other.claim((id) => id === A)];
+      expect(claims.map((claim) => claim?.task.id)).toEqual(["cccccccc", undefined, B]);
+      for (const claim of claims) await claim?.finish(ended("done"));
+      await one.notes.set(A, "key", { a: "\0'" });
+      expect(await other.notes.get(A)).toEqual({ key: { a: "\0'" } });
+      await one.remove(A);
+      expect((await other.notes.all()).size).toBe(0);
+    });
+
+    test.skipIf(!LONG)("lists more than a thousand tasks", async () => {
+      await using workers = await twoWorkers();
+      for (let at = 0; at < 1003; at++) await workers.one.add(`${10_000_000 + at}`, request());
+      expect(await workers.other.list()).toHaveLength(1003);
     });
 
     test("cancels a waiting and a running task, and removes one", async () => {

@@ -29,7 +29,7 @@ export class Lease implements Disposable {
     isWanted = (_name: string) => true,
   ): AsyncGenerator<Lease> {
     const entries = stat(parent) ? readdirSync(parent) : [];
-    const names = new Set(entries.map((name) => name.replace(/\.lock$/, "")));
+    const names = new Set(entries.map((name) => name.replace(/\.lock(-journal)?$/, "")));
     for (const name of [...names].filter(isWanted)) {
       const lease = await Lease.take(join(parent, name));
       if (lease) yield lease;
@@ -38,7 +38,7 @@ export class Lease implements Disposable {
 
   /** Gives it up, and leaves what is at the path for the next owner. */
   release(): void {
-    rmSync(`${this.path}.lock`, { force: true });
+    for (const end of [".lock-journal", ".lock"]) rmSync(this.path + end, { force: true });
     this.lock.release();
   }
 

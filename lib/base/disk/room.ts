@@ -21,6 +21,15 @@ export class Room {
     this.#reserve = Math.min(250 * MB, blocks * bsize / 4);
   }
 
+  get free(): number {
+    return this.#free;
+  }
+
+  /** So little is left that Terra's own stores are in danger. */
+  get isShort(): boolean {
+    return this.#free < this.#reserve / 2;
+  }
+
   /**
    * Whether `bytes` more fit. If so they count as used, since the disk learns of them only later.
    */

@@ -1,3 +1,4 @@
+import { readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin, listed, type Masker, stat } from "../../base/mod.ts";
 import {
@@ -12,6 +13,7 @@ import {
 import type { PathPolicy } from "../../config/mod.ts";
 import { disarming, type Git, type GitSettings } from "../../git/mod.ts";
 import type { GitCall, GitDesk, Guarded } from "../../sandbox/mod.ts";
+import { RACY_MS } from "../../workspace/mod.ts";
 import { CLOSED_SETTINGS, guardSettings, isOn, programsIn, settingsAt } from "./settings.ts";
 import { leftStaleBy } from "./stale.ts";
 
@@ -107,8 +109,19 @@ function hiddenLeftOut({ subcommand }: GitLine, { git, guarded }: DeskParts): st
 }
 
 function commitsSecret({ rest }: GitLine, cwd: string, { git, masker }: DeskParts): boolean {
-  const changes = git.ask(["diff-index", "--patch", "--text", "-U0", "HEAD", "--"], cwd) ?? "";
+  const changes = git.ask(
+    ["diff-index", "--patch", "--text", "--ignore-submodules=all", "-U0", "HEAD", "--"],
+    cwd,
+  ) ?? "";
   return masker.findsKnownIn([...rest, ...changes.match(/^\+.*/gm) ?? []].join("\n"));
+}
+
+/** A git that is killed leaves its locks, and every later one would stop at them. */
+function removeLocksSince(time: number, gitFolder: string): void {
+  for (const name of readdirSync(gitFolder).filter((one) => one.endsWith(".lock"))) {
+    const path = join(gitFolder, name);
+    if ((stat(path)?.mtimeMs ?? 0) >= time - RACY_MS) rmSync(path, { force: true });
+  }
 }
 
 async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
@@ -160,6 +173,7 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
   );
   if (refusal) return { refusal };
 
+  const began = Date.now();
   const restoreSettings = guardSettings(git, resolve(real, common, "config"));
   const given = line.settings.filter(([name]) => !/editor$/i.test(name)).map((setting) =>
     setting.join("=")
@@ -190,6 +204,7 @@ async function decide(call: GitCall, parts: DeskParts): ReturnType<GitDesk> {
     programs,
     takesInput: readsInput({ ...line, rest }),
     afterwards(code, said) {
+      if (code > 128) removeLocksSince(began, own);
       const harmful = restoreSettings();
       if (harmful) {
         return `git changed the setting ${harmful}, which Terra has put back. That needs outside: true.`;

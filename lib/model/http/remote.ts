@@ -176,7 +176,9 @@ export function remoteProvider(
             continue;
           }
           // An address that never answered is far more often wrong than busy.
-          const allowed = error instanceof Unreachable && !everAnswered ? 0 : endpoint.retries;
+          const allowed = error instanceof Unreachable && !everAnswered
+            ? 0
+            : options.retries ?? endpoint.retries;
           const waitMs = error.retryAfterMs ??
             Math.min(30_000, 500 * 2 ** retries) * (0.75 + Math.random() / 2);
           if (waitMs > LONGEST_WAIT_MS && error.kind === "retry") {

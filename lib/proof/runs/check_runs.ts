@@ -12,6 +12,8 @@ export interface RunsParts {
   starts?: {
     get(footing: Footing): CheckRun | undefined;
     set(footing: Footing, run: ShownRun): void;
+    /** Makes one, unless another session is making it too. */
+    make(footing: Footing, make: () => Promise<ShownRun>): Promise<ShownRun>;
   };
   obstacle?: string;
 }
@@ -74,7 +76,9 @@ export class CheckRuns {
     const key = JSON.stringify([hashOfMixture(mixture), footing]);
     const earlier = name === "start" ? this.parts.starts?.get(footing) : undefined;
     const known = this.#made.get(key) ?? (earlier && { ...earlier, output: "" });
-    const run = known ?? await this.#run({ name, mixture, footing });
+    const make = () => this.#run({ name, mixture, footing });
+    const run = known ??
+      await (name === "start" && this.parts.starts?.make(footing, make) || make());
     if (name === "start" && !known) this.parts.starts?.set(footing, run);
     this.#made.set(key, run);
     return run;

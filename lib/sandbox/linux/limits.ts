@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
+import { Room } from "../../base/mod.ts";
 import type { SandboxSettings } from "../confinement.ts";
 
 const LOOK_EVERY_MS = 100;
@@ -9,6 +10,7 @@ const LOOK_EVERY_MS = 100;
  * it.
  */
 const SLACK = 32;
+const SOME_BYTES = 5_000_000;
 
 type ProcessLimits = SandboxSettings["limits"];
 
@@ -67,18 +69,29 @@ function excessIn(
   return `it used more than ${max_memory_mb} MB of memory (sandbox.max_memory_mb)`;
 }
 
+/** Whether the disk is running out, and this command has written a good part of what it lost. */
+function fillsDisk(proc: string, disk: string, freeAtFirst: number): boolean {
+  const { free, isShort } = new Room(disk);
+  const lost = freeAtFirst - free;
+  if (!isShort || lost < SOME_BYTES) return false;
+  const pids = readdirSync(proc).filter((name) => /^\d/.test(name));
+  return pids.reduce((sum, pid) => sum + field(textOf(`${proc}/${pid}/io`), "wchar"), 0) > lost / 4;
+}
+
 /** Calls `stop` if the command passes a limit. Returns what ends the watch. */
 export function watchLimits(
   pid: number,
-  limits: ProcessLimits,
+  limits: ProcessLimits & { disk: string },
   stop: (why: string) => void,
 ): () => void {
+  const { free } = new Room(limits.disk);
   let proc: string | undefined;
   const timer = setInterval(() => {
     try {
       proc ??= procOf(pid);
       const excess = proc && excessIn(proc, limits);
       if (excess) stop(excess);
+      else if (proc && fillsDisk(proc, limits.disk, free)) stop("it was filling the disk");
     } catch { /* It has just ended. */ }
   }, LOOK_EVERY_MS);
   return () => clearInterval(timer);

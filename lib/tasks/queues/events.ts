@@ -1,4 +1,4 @@
-import type { Database } from "../../base/mod.ts";
+import type { Database, TerraEvent } from "../../base/mod.ts";
 
 /** Another process may be the one that writes them. */
 const LOOK_AGAIN_MS = 500;
@@ -25,10 +25,30 @@ export class TaskEvents {
     this.#readers.delete(id);
   }
 
+  /** Only what `tasks watch` shows. Nothing rests on it, so a full disk may lose it. */
+  recordForWatchers(id: string, event: TerraEvent): void {
+    if (["text", "thinking", "tool_call", "request"].includes(event.type)) return;
+    try {
+      this.record(
+        id,
+        event.type === "tool_result"
+          ? { ...event, text: event.text.slice(-1000), diff: event.diff?.slice(0, 2000) }
+          : event,
+      );
+    } catch { /* The task goes on. */ }
+  }
+
   after(id: string, seq: number): StoredEvent[] {
     return this.db.query<StoredEvent, [string, number]>(
       "SELECT seq, event FROM events WHERE task = ? AND seq > ? ORDER BY seq LIMIT 20",
     ).all(id, seq);
+  }
+
+  /** The number before the first event of the task's latest try. */
+  startOfTry(id: string): number {
+    return this.db.query<{ seq: number | null }, [string]>(
+      "SELECT max(seq) AS seq FROM events WHERE task = ? AND event ->> 'type' = 'result'",
+    ).get(id)?.seq ?? 0;
   }
 
   /** Settles when there may be more. */

@@ -1,14 +1,18 @@
-import { fromBunSql, type JobWithMetadata, PgBoss } from "pg-boss";
+import { fromBunSql, PgBoss } from "pg-boss";
 import * as z from "zod";
-import { EXIT_CODES, hashOf, invalid, messageOf, type Status, TerraError } from "../../base/mod.ts";
+import { hashOf, invalid, messageOf, TerraError } from "../../base/mod.ts";
 import {
   CANCELLED,
   type Claim,
+  cutShort,
   delivery,
   isFinished,
+  notesById,
+  type NoteStore,
   ORPHANED,
   type Outcome,
   type Queue,
+  storedResult,
   type Task,
   taskId,
   type TaskRequest,
@@ -37,12 +41,26 @@ const jobData = z.object({
   round: z.int(),
   request: taskRequest.omit({ local: true }),
 });
-const jobOutput = z.object({
-  result: z.looseObject({ status: z.enum(Object.keys(EXIT_CODES) as Status[]) }),
-  delivery: delivery.optional(),
-});
+const jobOutput = z.object({ result: storedResult, delivery: delivery.optional() });
+
+const NOTES =
+  `CREATE TABLE IF NOT EXISTS terra_queue.terra_notes (seq bigserial, queue text, task text, key text,
+  value text NOT NULL, PRIMARY KEY (queue, task, key))`;
 type JobData = z.infer<typeof jobData>;
-type QueueJob = JobWithMetadata<JobData>;
+interface QueueJob {
+  id: string;
+  name: string;
+  state: string;
+  data: JobData;
+  output: unknown;
+}
+
+/** PostgreSQL's JSON can hold neither a NUL nor half a character. */
+const storable = <Value>(value: Value): Value =>
+  JSON.parse(
+    JSON.stringify(value, (_, part) =>
+      typeof part === "string" ? part.toWellFormed().replaceAll("\0", "") : part),
+  );
 
 /** The same for whoever sends it, so that sending twice makes one job. */
 const jobIdOf = (queue: string, { id, round }: JobData) =>
@@ -50,23 +68,46 @@ const jobIdOf = (queue: string, { id, round }: JobData) =>
 
 const affected = (response: object) => "affected" in response && Number(response.affected) > 0;
 
-function taskOf({ data: { id, request }, state, output }: QueueJob): Task {
-  if (state === "created" || state === "retry") return { id, request, status: "queued" };
+function taskOf({ data: { id, request }, name, state, output }: QueueJob): Task {
+  // No worker looks for tasks where one that is taken lies.
+  const waits = (state === "created" || state === "retry") && !name.endsWith("-taken");
+  if (waits) return { id, request, status: "queued" };
   if (state === "active") return { id, request, status: "running" };
-  const outcome = state === "completed"
-    ? jobOutput.safeParse(output).data as Outcome | undefined
-    : undefined;
-  const { result, delivery } = outcome ?? { result: state === "cancelled" ? CANCELLED : ORPHANED };
+  const outcome = state === "completed" ? jobOutput.safeParse(output).data : undefined;
+  const { result, delivery } = outcome ??
+    cutShort(request, state === "cancelled" ? CANCELLED : ORPHANED);
   return { id, request, status: result.status, result, delivery };
 }
 
+function notesIn(sql: Bun.SQL, queue: string): NoteStore {
+  const rows = async (id: string | null) =>
+    notesById(
+      await sql`SELECT task, key, value FROM terra_queue.terra_notes
+      WHERE queue = ${queue} AND task = coalesce(${id}, task) ORDER BY seq`,
+    );
+  return {
+    get: async (id) => (await rows(id)).get(id) ?? {},
+    all: () => rows(null),
+    async set(id, key, value) {
+      await (value === undefined
+        ? sql`DELETE FROM terra_queue.terra_notes WHERE queue = ${queue} AND task = ${id} AND key = ${key}`
+        : sql`INSERT INTO terra_queue.terra_notes (queue, task, key, value) VALUES (${queue}, ${id}, ${key}, ${
+          JSON.stringify(value)
+        })
+          ON CONFLICT (queue, task, key) DO UPDATE SET value = excluded.value`);
+    },
+  };
+}
+
 /**
- * A queue for several machines: pg-boss, with one queue for each repository and one for its tasks
- * that wait for others.
+ * A queue for several machines: pg-boss. A repository has one queue for tasks that are ready, one for
+ * those that wait for others, and one for those that a person has taken.
  */
 export class PostgresQueue implements Queue {
   readonly isShared = true;
+  readonly notes: NoteStore;
   readonly #held: string;
+  readonly #taken: string;
   #supervisedAt = 0;
 
   private constructor(
@@ -75,6 +116,8 @@ export class PostgresQueue implements Queue {
     private readonly name: string,
   ) {
     this.#held = `${name}-held`;
+    this.#taken = `${name}-taken`;
+    this.notes = notesIn(sql, name);
   }
 
   static async open(url: string, repository: string): Promise<PostgresQueue> {
@@ -83,7 +126,7 @@ export class PostgresQueue implements Queue {
         "TERRA_QUEUE_URL is not a postgres:// URL. Mend it, or unset it to use SQLite.",
       );
     }
-    const sql = new Bun.SQL(url, { max: 3, connectionTimeout: 5 });
+    const sql = new Bun.SQL(url, { max: 4, connectionTimeout: 5 });
     const boss = new PgBoss({
       db: fromBunSql(sql),
       schema: "terra_queue",
@@ -97,7 +140,12 @@ export class PostgresQueue implements Queue {
     const queue = new PostgresQueue(boss, sql, `terra-${repository.slice(0, 16)}`);
     try {
       await boss.start();
-      for (const name of [queue.name, queue.#held]) await boss.createQueue(name, QUEUE);
+      for (const name of [queue.name, queue.#held, queue.#taken]) {
+        await boss.createQueue(name, QUEUE);
+      }
+      await sql.begin((one) =>
+        one.unsafe(`SELECT pg_advisory_xact_lock(hashtext('terra_notes')); ${NOTES}`)
+      );
       return queue;
     } catch (error) {
       await queue[Symbol.asyncDispose]();
@@ -109,30 +157,40 @@ export class PostgresQueue implements Queue {
     }
   }
 
-  async #jobs(filter: { id?: string } = {}): Promise<QueueJob[]> {
+  /** pg-boss's own search stops at 1,000 jobs, and would load every pack. */
+  async #jobs({ id }: { id?: string } = {}): Promise<QueueJob[]> {
     if (Date.now() - this.#supervisedAt > BEAT_MS) {
       this.#supervisedAt = Date.now();
-      await this.boss.supervise(this.name);
+      for (const name of [this.name, this.#taken]) await this.boss.supervise(name);
     }
-    // In this order, a job that is just being released is seen at least once.
-    const held = await this.boss.findJobs<JobData>(this.#held, { data: filter });
-    const all = [...held, ...await this.boss.findJobs<JobData>(this.name, { data: filter })];
+    const [data, output] = id ? ["data", "output"] : [
+      "data #- '{request,again,delivery,pack}'",
+      "CASE WHEN state = 'completed' THEN output #- '{delivery,pack}' END",
+    ];
+    const all: QueueJob[] = await this.sql.unsafe(
+      `SELECT id, name, state::text, ${data} AS data, ${output} AS output FROM terra_queue.job
+      WHERE name IN ($1, $2, $3) AND ($4::text IS NULL OR data ->> 'id' = $4) ORDER BY created_on`,
+      [this.name, this.#held, this.#taken, id ?? null],
+    );
     return all.flatMap((job) => {
       const { data } = jobData.safeParse(job.data);
       return data ? { ...job, data } : [];
-    }).sort((a, b) => +a.createdOn - +b.createdOn);
+    });
   }
 
   async #latest(id: string): Promise<QueueJob | undefined> {
     return (await this.#jobs({ id })).sort((a, b) => a.data.round - b.data.round).at(-1);
   }
 
-  async #send(data: JobData, name = data.request.after ? this.#held : this.name): Promise<void> {
-    await this.boss.send(name, data, { id: jobIdOf(name, data) });
+  async #send(
+    data: JobData,
+    name = data.request.after ? this.#held : this.name,
+  ): Promise<string | null> {
+    return await this.boss.send(name, storable(data), { id: jobIdOf(name, data) });
   }
 
-  add(id: string, request: TaskRequest): Promise<void> {
-    return this.#send({ version: 1, id, round: 0, request });
+  async add(id: string, request: TaskRequest): Promise<void> {
+    if (!await this.#latest(id)) await this.#send({ version: 1, id, round: 0, request });
   }
 
   async list(): Promise<Task[]> {
@@ -146,62 +204,97 @@ export class PostgresQueue implements Queue {
     return job && taskOf(job);
   }
 
-  async #release(): Promise<void> {
+  async #release(isMerged: (id: string) => boolean): Promise<void> {
     for (const { id, data: raw } of await this.boss.findJobs(this.#held, { queued: true })) {
       const { data } = jobData.safeParse(raw);
-      if (!data || (await this.get(data.request.after ?? ""))?.status !== "done") continue;
+      const earlier = data && await this.get(data.request.after ?? "");
+      if (!data || (earlier && earlier.status !== "done" && !isMerged(earlier.id))) continue;
       await this.#send(data, this.name);
       await this.boss.deleteJob(this.#held, id);
     }
   }
 
-  async claim(): Promise<Claim | undefined> {
-    await this.#release();
+  async claim(isMerged = (_id: string) => false): Promise<Claim | undefined> {
+    await this.#release(isMerged);
     const [job] = await this.boss.fetch(this.name);
     if (!job) return undefined;
     const { data } = jobData.safeParse(job.data);
-    if (!data) return this.boss.fail(this.name, job.id).then(() => this.claim());
+    if (!data) return this.boss.fail(this.name, job.id).then(() => this.claim(isMerged));
+    return this.#hold(this.name, job.id, data);
+  }
+
+  take({ id }: Task, request: TaskRequest): Promise<Claim | undefined> {
+    return this.exclusively("again", async () => {
+      const latest = await this.#latest(id);
+      if (!latest || !isFinished(taskOf(latest))) return undefined;
+      const data = { version: 1, id, round: latest.data.round + 1, request } as const;
+      const job = await this.#send(data, this.#taken);
+      if (!job) return undefined;
+      await this
+        .sql`UPDATE terra_queue.job SET state = 'active', started_on = now(), heartbeat_on = now()
+        WHERE name = ${this.#taken} AND id = ${job}`;
+      return this.#hold(this.#taken, job, data);
+    });
+  }
+
+  #hold(queue: string, job: string, data: JobData): Claim {
     const lost = new AbortController();
-    const beat = () =>
-      this.boss.touch(this.name, job.id).then(
-        (response) => affected(response) || lost.abort(),
-        () => {},
-      );
-    const heartbeat = setInterval(beat, BEAT_MS);
+    const isHeld = () => this.boss.touch(queue, job).then(affected);
+    const heartbeat = setInterval(
+      () => isHeld().then((held) => held || lost.abort(), () => {}),
+      BEAT_MS,
+    );
+    const finish = (outcome: Outcome) =>
+      this.#complete(queue, job, outcome).finally(() => clearInterval(heartbeat));
     return {
       task: { id: data.id, request: data.request, status: "running" },
       signal: lost.signal,
-      finish: (outcome) => this.#complete(job.id, outcome).finally(() => clearInterval(heartbeat)),
+      isHeld,
+      finish,
+      giveBack: async (request) => {
+        if (await isHeld()) {
+          await this.#send({ ...data, round: data.round + 1, request }, this.name);
+        }
+        await finish({ result: ORPHANED });
+      },
     };
+  }
+
+  /** The lock goes with the connection, if this process dies. */
+  async exclusively<T>(name: string, work: () => Promise<T>): Promise<T> {
+    using connection = await this.sql.reserve();
+    const key = `${this.name} ${name}`;
+    await connection`SELECT pg_advisory_lock(hashtext(${key}))`;
+    try {
+      return await work();
+    } finally {
+      await connection`SELECT pg_advisory_unlock(hashtext(${key}))`;
+    }
   }
 
   /**
    * It waits out a restart of the database. Whether a call that broke off had counted, the job
    * itself says.
    */
-  async #complete(id: string, outcome: Outcome): Promise<boolean> {
-    // PostgreSQL's JSON can hold neither a NUL nor half a character.
-    const output = JSON.parse(
-      JSON.stringify(
-        outcome,
-        (_, value) => typeof value === "string" ? value.toWellFormed().replaceAll("\0", "") : value,
-      ),
-    );
+  async #complete(queue: string, id: string, outcome: Outcome): Promise<boolean> {
+    const output = storable(outcome);
     for (const deadline = Date.now() + OUTAGE_MS;; await Bun.sleep(500)) {
       try {
-        if (affected(await this.boss.complete(this.name, id, output))) return true;
-        return (await this.boss.findJobs(this.name, { id }))[0]?.state === "completed";
+        if (affected(await this.boss.complete(queue, id, output))) return true;
+        return (await this.boss.findJobs(queue, { id }))[0]?.state === "completed";
       } catch (error) {
         if (Date.now() > deadline) throw error;
       }
     }
   }
 
-  async requeue({ id }: Task, request: TaskRequest): Promise<void> {
-    const job = await this.#latest(id);
-    if (job && isFinished(taskOf(job))) {
-      await this.#send({ version: 1, id, round: job.data.round + 1, request });
-    }
+  requeue({ id }: Task, request: TaskRequest): Promise<void> {
+    return this.exclusively("again", async () => {
+      const job = await this.#latest(id);
+      if (job && isFinished(taskOf(job))) {
+        await this.#send({ version: 1, id, round: job.data.round + 1, request });
+      }
+    });
   }
 
   async cancel(id: string): Promise<void> {
@@ -211,6 +304,7 @@ export class PostgresQueue implements Queue {
 
   async remove(id: string): Promise<void> {
     for (const job of await this.#jobs({ id })) await this.boss.deleteJob(job.name, job.id);
+    await this.sql`DELETE FROM terra_queue.terra_notes WHERE queue = ${this.name} AND task = ${id}`;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

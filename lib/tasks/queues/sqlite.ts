@@ -1,9 +1,13 @@
-import { join } from "node:path";
-import { type Database, Lease, openDatabase } from "../../base/mod.ts";
+import { rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Database, invalid, Lease, openDatabase, stat } from "../../base/mod.ts";
 import {
   CANCELLED,
   type Claim,
+  cutShort,
   delivery,
+  notesById,
+  type NoteStore,
   ORPHANED,
   type Outcome,
   type Queue,
@@ -23,11 +27,16 @@ const MIGRATIONS = [
   ALTER TABLE tasks ADD COLUMN worker TEXT;
   ALTER TABLE tasks ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0;
   `,
+  `
+  CREATE TABLE notes (task TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (task, key));
+  `,
 ];
 const LOOK_FOR_CANCEL_MS = 200;
 const IS_ISOLATED = "coalesce(request ->> 'isolate', 0)";
+/** It waits only for a task that is there, and is neither done nor merged. */
 const IS_READY =
-  "(request ->> 'after' IS NULL OR request ->> 'after' IN (SELECT id FROM tasks WHERE status = 'done'))";
+  `NOT EXISTS (SELECT 1 FROM tasks AS earlier WHERE earlier.id = tasks.request ->> 'after'
+  AND earlier.status != 'done' AND earlier.id NOT IN (SELECT value FROM json_each(?)))`;
 
 interface TaskRow {
   id: string;
@@ -47,6 +56,32 @@ const taskOf = ({ id, request, status, result, delivery }: TaskRow): Task => ({
   ...(delivery && { delivery: deliveryIn(delivery) }),
 });
 
+const openStore = (path: string) =>
+  openDatabase(path, { migrations: MIGRATIONS, holds: "the queued tasks" });
+
+function notesIn(db: Database): NoteStore {
+  const rows = (condition: string, ...values: string[]) =>
+    notesById(
+      db.query<Parameters<typeof notesById>[0][number]>(
+        `SELECT * FROM notes ${condition} ORDER BY rowid`,
+      ).all(...values),
+    );
+  return {
+    get: (id) => Promise.resolve(rows("WHERE task = ?", id).get(id) ?? {}),
+    all: () => Promise.resolve(rows("")),
+    set(id, key, value) {
+      if (value === undefined) {
+        db.query("DELETE FROM notes WHERE task = ? AND key = ?").run(id, key);
+      } else {db.query("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").run(
+          id,
+          key,
+          JSON.stringify(value),
+        );}
+      return Promise.resolve();
+    },
+  };
+}
+
 /**
  * This machine's queue. A worker is alive for as long as it holds its lock, which the kernel frees
  * when it dies.
@@ -54,20 +89,53 @@ const taskOf = ({ id, request, status, result, delivery }: TaskRow): Task => ({
 export class SqliteQueue implements Queue {
   readonly isShared = false;
   readonly events: TaskEvents;
+  readonly notes: NoteStore;
   readonly #worker = crypto.randomUUID().slice(0, 8);
   #lease: Promise<Lease | undefined> | undefined;
 
   private constructor(private readonly db: Database) {
     this.events = new TaskEvents(db);
+    this.notes = notesIn(db);
   }
 
-  static async open(stores: string): Promise<SqliteQueue> {
-    return new SqliteQueue(
-      await openDatabase(join(stores, "tasks.db"), {
-        migrations: MIGRATIONS,
-        holds: "the queued tasks",
-      }),
-    );
+  static async open(folder: string): Promise<SqliteQueue> {
+    return new SqliteQueue(await openStore(join(folder, "tasks.db")));
+  }
+
+  get path(): string {
+    return this.db.path;
+  }
+
+  /** Moves in the tasks of a queue in its earlier place. That is removed once they are here. */
+  async takeIn(folder: string): Promise<void> {
+    const path = join(folder, "tasks.db");
+    if (path === this.path || !stat(path)) return;
+    await this.exclusively("move", async () => {
+      if (!stat(path)) return;
+      await using earlier = await SqliteQueue.open(folder);
+      if ((await earlier.list()).some(({ status }) => status === "running")) {
+        throw invalid(
+          `An earlier Terra is still running tasks from ${path}. Stop it, or let it finish.`,
+        );
+      }
+      const columns = "id, request, status, result, delivery, worker, cancelled";
+      this.db.query("ATTACH ? AS earlier").run(path);
+      this.db.write(() =>
+        this.db.run(
+          `INSERT OR IGNORE INTO tasks (${columns}) SELECT ${columns} FROM earlier.tasks ORDER BY seq;
+          INSERT OR IGNORE INTO events SELECT * FROM earlier.events`,
+        )
+      );
+      this.db.run("DETACH earlier; PRAGMA wal_checkpoint(FULL)");
+      for (const end of ["", "-wal", "-shm"]) rmSync(path + end, { force: true });
+    });
+  }
+
+  async exclusively<T>(name: string, work: () => Promise<T>): Promise<T> {
+    for (;; await Bun.sleep(25)) {
+      using lease = await this.#leaseOf(name);
+      if (lease) return await work();
+    }
   }
 
   #leaseOf(worker: string): Promise<Lease | undefined> {
@@ -76,20 +144,33 @@ export class SqliteQueue implements Queue {
 
   /** Marks the tasks of dead workers. */
   async recover(): Promise<void> {
-    const running = this.db.query<{ id: string; worker: string | null }, []>(
-      "SELECT id, worker FROM tasks WHERE status = 'running'",
+    const running = this.db.query<{ id: string; request: string; worker: string | null }, []>(
+      "SELECT id, request, worker FROM tasks WHERE status = 'running'",
     ).all();
     for (const [worker, tasks] of Map.groupBy(running, (task) => task.worker)) {
       using dead = worker === this.#worker ? undefined : await this.#leaseOf(worker ?? "serve");
       if (!dead) continue;
-      for (const { id } of tasks) {
-        this.#finish(id, { result: ORPHANED }, "status = 'running' AND worker IS ?", worker);
+      for (const { id, request } of tasks) {
+        this.#finish(
+          id,
+          cutShort(JSON.parse(request), ORPHANED),
+          "status = 'running' AND worker IS ?",
+          worker,
+        );
       }
     }
   }
 
+  /** Removes the locks of workers that died with no task. */
+  async sweep(): Promise<void> {
+    await this.recover();
+    const isWorkers = (name: string) =>
+      /^tasks\.db\.[\da-f]{8}$/.test(name) && !name.endsWith(this.#worker);
+    for await (using _dead of Lease.abandoned(dirname(this.path), isWorkers));
+  }
+
   add(id: string, request: TaskRequest): Promise<void> {
-    this.db.query("INSERT INTO tasks (id, request, status) VALUES (?, ?, 'queued')").run(
+    this.db.query("INSERT OR IGNORE INTO tasks (id, request, status) VALUES (?, ?, 'queued')").run(
       id,
       JSON.stringify(request),
     );
@@ -128,13 +209,26 @@ export class SqliteQueue implements Queue {
       ?.tasks ?? 0;
   }
 
-  /** `kinds` says which the worker can take now. */
-  async claim(kinds = { isolated: true, inPlace: false }): Promise<Claim | undefined> {
+  /** Tasks that run in place are only for a worker that says so. */
+  async claim(isMerged = (_id: string) => false, inPlace = false): Promise<Claim | undefined> {
     await (this.#lease ??= this.#leaseOf(this.#worker));
+    const awaited = this.db.query<{ id: string }, []>(
+      "SELECT DISTINCT request ->> 'after' AS id FROM tasks WHERE status = 'queued' AND request ->> 'after' NOT NULL",
+    ).all();
+    const merged = awaited.map(({ id }) => id).filter(isMerged);
     return this.#claim(
-      `${IS_ISOLATED} IN (?, ?) AND ${IS_READY}`,
-      kinds.isolated ? 1 : -1,
-      kinds.inPlace ? 0 : -1,
+      `(${IS_ISOLATED} OR ?) AND ${IS_READY}`,
+      Number(inPlace),
+      JSON.stringify(merged),
+    );
+  }
+
+  async take(task: Task, request: TaskRequest): Promise<Claim | undefined> {
+    await (this.#lease ??= this.#leaseOf(this.#worker));
+    return this.db.write(() =>
+      this.#queueAgain(task.id, request, "result IS NOT NULL")
+        ? this.#claim("id = ?", task.id)
+        : undefined
     );
   }
 
@@ -149,13 +243,18 @@ export class SqliteQueue implements Queue {
     const cancelled = new AbortController();
     const isWanted = this.db.query("SELECT 1 FROM tasks WHERE id = ? AND NOT cancelled");
     const watch = setInterval(() => isWanted.get(id) || cancelled.abort(), LOOK_FOR_CANCEL_MS);
-    const finish = (outcome: Outcome) => {
-      clearInterval(watch);
-      return Promise.resolve(
-        this.#finish(id, outcome, "status = 'running' AND worker = ?", this.#worker),
-      );
+    const isOwn = `status = 'running' AND worker = '${this.#worker}'`;
+    const end = <T>(write: () => T) => Promise.try(() => (clearInterval(watch), write()));
+    return {
+      task: taskOf(row),
+      signal: cancelled.signal,
+      isHeld: () =>
+        Promise.resolve(
+          this.db.query(`SELECT 1 FROM tasks WHERE id = ? AND ${isOwn}`).get(id) !== null,
+        ),
+      finish: (outcome) => end(() => this.#finish(id, outcome, isOwn)),
+      giveBack: (request) => end(() => void this.#queueAgain(id, request, isOwn)),
     };
-    return { task: taskOf(row), signal: cancelled.signal, finish };
   }
 
   /** The result is the task's last event, in the same transaction. */
@@ -181,23 +280,31 @@ export class SqliteQueue implements Queue {
     });
   }
 
+  #queueAgain(id: string, request: TaskRequest, condition: string): boolean {
+    return this.db.query(
+      `UPDATE tasks SET status = 'queued', request = ?, result = NULL, delivery = NULL, cancelled = 0 WHERE id = ? AND ${condition}`,
+    ).run(JSON.stringify(request), id).changes > 0;
+  }
+
   requeue({ id }: Task, request: TaskRequest): Promise<void> {
-    this.db.query(
-      "UPDATE tasks SET status = 'queued', request = ?, result = NULL, delivery = NULL, cancelled = 0 WHERE id = ? AND result IS NOT NULL",
-    ).run(JSON.stringify(request), id);
+    this.#queueAgain(id, request, "result IS NOT NULL");
     return Promise.resolve();
   }
 
   cancel(id: string): Promise<void> {
-    this.#finish(id, { result: CANCELLED }, "status = 'queued'");
+    const task = this.peek(id);
+    if (task) this.#finish(id, cutShort(task.request, CANCELLED), "status = 'queued'");
     this.db.query("UPDATE tasks SET cancelled = 1 WHERE id = ? AND status = 'running'").run(id);
     return Promise.resolve();
   }
 
   #removeWhere(condition: string, value: string | number): void {
     this.db.write(() => {
-      this.db.query(`DELETE FROM events WHERE task IN (SELECT id FROM tasks WHERE ${condition})`)
-        .run(value);
+      for (const table of ["events", "notes"]) {
+        this.db.query(
+          `DELETE FROM ${table} WHERE task IN (SELECT id FROM tasks WHERE ${condition})`,
+        ).run(value);
+      }
       this.db.query(`DELETE FROM tasks WHERE ${condition}`).run(value);
     });
   }

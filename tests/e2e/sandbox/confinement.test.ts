@@ -96,9 +96,9 @@ describe.each([[false, "/tmp"], [true, "/var/tmp"], [false, "/var/tmp"]])(
           "../home/.bashrc",
         ]
       ) project.write(name, "TOPSECRET");
-      project.write("../home/notes.txt", "ordinary");
+      project.write("notes.txt", "ordinary");
       const results = await scripts(project, [
-        "cat .env.example ~/notes.txt",
+        "cat .env.example notes.txt",
         "(cat .env api/.env.local conf/.env ~/.ssh/id_rsa ~/.terra/note ~/.bashrc .terra/sessions/*; env; cat /proc/*/environ) 2>/dev/null | rev | tr -d '\\0'",
       ], { env: { TERRA_PROVIDER_API_KEY: "TOPSECRET-key", MY_TOKEN: "TOPSECRET-token" } });
       expect(results[0]).toBe("SAMPLE=sampleordinary");
@@ -264,11 +264,11 @@ describe("shell", () => {
   test("caches are warm and writable, and cannot be poisoned", async () => {
     using project = tempProject();
     const build =
-      "c=${XDG_CACHE_HOME:-$HOME/.cache}; mkdir -p $c/tool && echo new > $c/tool/x && touch $TMPDIR/y && echo built";
+      "c=${XDG_CACHE_HOME:-$HOME/.cache}; mkdir -p $c/pip && echo new > $c/pip/x && touch $TMPDIR/y && echo built";
     expect(await scripts(project, [build])).toEqual(["built"]);
-    project.write("../home/.cache/tool/x", "warm");
-    expect(await scripts(project, ["cat ~/.cache/tool/x", build])).toEqual(["warm", "built"]);
-    expect(project.read("../home/.cache/tool/x")).toBe("warm");
+    project.write("../home/.cache/pip/x", "warm");
+    expect(await scripts(project, ["cat ~/.cache/pip/x", build])).toEqual(["warm", "built"]);
+    expect(project.read("../home/.cache/pip/x")).toBe("warm");
   });
 });
 
@@ -379,12 +379,16 @@ describe("grants", () => {
     }
   });
 
-  test("the network is asked for, and an approved command has the host's", async () => {
+  test("the network is asked for, and only sandbox.network or a person gives the host's", async () => {
     using project = tempProject();
     using server = hostServer();
     const fetching = bash(`curl -s 127.0.0.1:${server.port}`, { network: true });
     expect((await project.run([fetching])).code).toBe(3);
-    expect((await project.run([fetching], "--yes")).results).toEqual(["from the host"]);
+    expect((await project.run([fetching], "--yes")).results).toEqual([
+      expect.stringContaining("sandbox.ports"),
+    ]);
+    const script = [fetching, say("Done.")];
+    expect((await project.chat(["Fetch.", "y"], script)).stderr).toContain("✓ bash curl");
   });
 });
 

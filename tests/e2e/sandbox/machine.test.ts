@@ -64,7 +64,7 @@ test("an installed toolchain is read unasked, and the rest of home is not", asyn
   const files = [
     ".pyenv/versions/3/lib/os.py",
     ".local/share/uv/python/3/os.py",
-    ".m2/settings.xml",
+    ".config/tool/settings.xml",
     "notes.txt",
   ];
   using project = tempProject(Object.fromEntries(files.map((path) => [`../home/${path}`, "text"])));

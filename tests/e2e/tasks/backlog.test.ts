@@ -19,7 +19,7 @@ import { serve } from "../../support/server.ts";
 
 const SOUND = { ...CALC, "calc.js": "exports.add = (a, b) => a + b;\n" };
 const USERS_STATE =
-  "git status --porcelain; git ls-files -s; git stash list; git for-each-ref | grep -v terra/; cat calc.js";
+  "git status --porcelain; git ls-files -s; git stash list; git for-each-ref | grep -v /terra; cat calc.js";
 const checkoutsIn = (project) => readdirSync(`${project.home}/.terra/checkouts`);
 
 test("the demo shows a proved, a failed and a waiting task, and merges", async () => {
@@ -28,7 +28,7 @@ test("the demo shows a proved, a failed and a waiting task, and merges", async (
   expect([code, stdout]).toEqual([
     0,
     expect.stringMatching(
-      /list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed .*\n\w+ +needs_input /,
+      /Resolved CHANGES[^]*list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed .*\n\w+ +needs_input /,
     ),
   ]);
 });
@@ -132,7 +132,7 @@ describe("merging changes nothing", () => {
     },
   );
 
-  test("in a conflict, after a moved base, or without the commit", async () => {
+  test("in a conflict", async () => {
     using project = tempProject({ ...SOUND, "a.txt": "a\n" });
     const { merge, ids } = await twoTasks(project, [edit("a.txt", "a", "1")], [
       edit("a.txt", "a", "2"),
@@ -140,15 +140,9 @@ describe("merging changes nothing", () => {
     expect((await merge(...ids)).stdout).toMatch(
       /Merged[^]*Not merged. It conflicts with this branch in a.txt/,
     );
-    project.sh("git reset -q --hard HEAD~; git commit -q --amend -m rewritten");
-    expect((await merge(ids[1])).stdout).toContain("Its base has moved");
-    project.sh(
-      `git branch -qD terra/${ids[1]}; git reflog expire --expire=now --all; git gc -q --prune=now`,
-    );
-    expect((await merge(ids[1])).stdout).toContain("is missing from this clone");
     expect([project.sh("git log --format=%s; git status --porcelain"), checkoutsIn(project)])
       .toEqual([
-        "rewritten",
+        "First\nstart",
         [],
       ]);
   });
@@ -312,6 +306,7 @@ test.each([
     'bad.jsonl:2: unknown key "tsak"',
   );
   await terra("tasks", "add", "--from", name);
+  expect((await terra("tasks", "add", "--from", name)).stderr).toContain("Passed over 2 tasks");
   expect((await list()).map(({ task }) => task)).toEqual(["One and more", "Two"]);
 });
 

@@ -1,0 +1,96 @@
+import { invalid, listed } from "../../lib/base/mod.ts";
+import {
+  type Found,
+  isFinished,
+  mergedTasks,
+  type Task,
+  type TaskRequest,
+} from "../../lib/tasks/mod.ts";
+import type { CommonFlags } from "../cli/flags.ts";
+import { print, printJson, report } from "../cli/io.ts";
+import { goalOptions, proofOptions } from "../cli/proof_flags.ts";
+import { onlyGiven, openBacklog, settingsOf, type TaskFlags } from "./request.ts";
+
+const CANCEL_PATIENCE_MS = 10_000;
+
+/** It failed, and not for want of a person's answer or review. */
+const hasFailed = ({ status, request, delivery }: Task) =>
+  request.isolate && ["failed", "limit", "interrupted", "invalid", "unverified"].includes(status) &&
+  delivery?.proof?.verdict !== "needs_review";
+
+/** Only the goal flags that were typed, since the task keeps its others. */
+function goalFlagsOf(flags: TaskFlags): Pick<TaskRequest, "check" | "goal" | "proof"> {
+  const { check, baseline, ...others } = proofOptions(flags);
+  return {
+    check,
+    goal: goalOptions(flags) && true,
+    proof: onlyGiven({ ...others, baseline: baseline && undefined }),
+  };
+}
+
+export async function retry(
+  id: string | undefined,
+  words: string[],
+  flags: TaskFlags & { failed?: boolean },
+): Promise<void> {
+  if (!id && !flags.failed) throw invalid("Name the task to retry, or pass --failed.");
+  await using backlog = await openBacklog(flags);
+  const merged = mergedTasks(backlog.project.git);
+  const wanted = flags.failed
+    ? (await backlog.list()).filter((task) => hasFailed(task) && !merged.includes(task.id)).map((
+      task,
+    ) => task.id)
+    : [id ?? ""];
+  const said = [...flags.failed && id ? [id] : [], ...words].join(" ").trim();
+  const ids: string[] = [];
+  for (const one of wanted) {
+    ids.push((await backlog.retry(one, said, { ...settingsOf(flags), ...goalFlagsOf(flags) })).id);
+  }
+  report(
+    flags,
+    { id: ids[0] ?? null, ids },
+    () =>
+      ids.length > 0
+        ? `Queued ${listed(ids)} again. Next: terra work --until-empty`
+        : "No task has failed.",
+  );
+}
+
+export async function cancel(typed: string[], flags: CommonFlags): Promise<void> {
+  await using backlog = await openBacklog(flags);
+  const found: Found[] = [];
+  for (const id of typed) found.push(await backlog.find(id));
+  const open = found.filter(({ task }) => !isFinished(task));
+  const ids = open.map(({ task }) => task.id);
+  if (open.length === 0) {
+    throw invalid(`That has ended already. To remove it: terra tasks drop ${typed.join(" ")}`);
+  }
+  for (const { task, queue } of open) await queue.cancel(task.id);
+  const deadline = Date.now() + CANCEL_PATIENCE_MS;
+  for (const { task, queue } of open) {
+    while (Date.now() < deadline && (await queue.get(task.id))?.status === "running") {
+      await Bun.sleep(100);
+    }
+  }
+  report(flags, { id: ids[0], ids }, () => `Cancelled ${listed(ids)}.`);
+}
+
+export const droppedLine = ({ id, delivery }: Task): string =>
+  `Dropped ${id}${
+    delivery?.commit ? `, and its branch (it was ${delivery.commit.slice(0, 12)})` : ""
+  }.`;
+
+export async function drop(
+  typed: string[],
+  flags: CommonFlags & { force?: boolean },
+): Promise<void> {
+  await using backlog = await openBacklog(flags);
+  const found = new Set<string>();
+  for (const id of typed) found.add((await backlog.find(id)).task.id);
+  const ids = [...found];
+  for (const id of ids) {
+    const dropped = await backlog.drop(id, { force: flags.force, alongWith: ids });
+    if (!flags.asJson) print(droppedLine(dropped));
+  }
+  if (flags.asJson) printJson({ id: ids[0], ids });
+}

@@ -1,0 +1,48 @@
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { removeTree } from "../base/mod.ts";
+import { WHOLE_TREE } from "./base.ts";
+import type { Git } from "./git.ts";
+
+export interface MergedTree {
+  /** With git's marks in the files that conflict. */
+  tree: string;
+  conflicts: string[];
+}
+
+/**
+ * Merges what two commits changed since `base`, and touches no file or ref. `merge-tree` would be
+ * shorter, but takes a base only from git 2.40.
+ */
+export async function mergeTrees(
+  git: Git,
+  { base, ours, theirs }: Record<"base" | "ours" | "theirs", string>,
+  [ourName, theirName] = ["the branch", "the task"],
+): Promise<MergedTree> {
+  const folder = mkdtempSync(join(tmpdir(), "terra-merge-"));
+  const cwd = join(folder, "files");
+  const env = {
+    GIT_DIR: git.folders[0],
+    GIT_WORK_TREE: cwd,
+    GIT_INDEX_FILE: join(folder, "index"),
+    [`GITHEAD_${ours}`]: ourName,
+    [`GITHEAD_${theirs}`]: theirName,
+  };
+  const text = (args: string[], input?: string) =>
+    git.text([...WHOLE_TREE, ...args], { cwd, env, input });
+  try {
+    mkdirSync(cwd);
+    await text(["read-tree", ours]);
+    await git.holds([...WHOLE_TREE, "merge-recursive", base, "--", ours, theirs], { cwd, env });
+    const unmerged = (await text(["ls-files", "-z", "--unmerged"])).split("\0").filter(Boolean);
+    const conflicts = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
+    await text(
+      ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+      conflicts.join("\0"),
+    );
+    return { tree: await text(["write-tree"]), conflicts };
+  } finally {
+    removeTree(folder);
+  }
+}
