@@ -20,6 +20,8 @@ export const withProofFlags = <Args extends unknown[]>(command: Command<Args>) =
     .option("--known-failures", "tests that failed at the start may stay, if another is fixed")
     .option("--require-proof", "a test must go from red to green")
     .option("--repeat <n>", "the check must pass this many times")
+    .option("--probe", "after a pass, find the changed lines that no test holds")
+    .option("--no-probe", "do not, though it is a task or the rules ask for it")
     .option("--review", "have a fresh monitor try to find the change wrong");
 
 export const subcommand = <Usage extends string>(

@@ -13,10 +13,11 @@ export interface ProofFlags {
   requireProof?: boolean;
   repeat?: string;
   review?: boolean;
+  probe?: boolean;
 }
 
 export function proofOptions(flags: ProofFlags): ProofOptions {
-  const { check, baseline, allowTestChanges, knownFailures, requireProof, review } = flags;
+  const { check, baseline, allowTestChanges, knownFailures, requireProof, review, probe } = flags;
   if (check?.some((command) => !command.trim())) {
     throw invalid("--check is empty, and would always pass. Give it a command.");
   }
@@ -36,13 +37,15 @@ export function proofOptions(flags: ProofFlags): ProofOptions {
     requireProof,
     repeat,
     review,
+    probe,
   };
 }
 
 /** A flag that asks for a proof makes a task a goal. One that only loosens it does not. */
 export function goalOptions(flags: ProofFlags & { goal?: boolean }): ProofOptions | undefined {
-  const { goal, check, requireProof, knownFailures, repeat, review } = flags;
-  const wantsProof = goal || requireProof || knownFailures || review || check !== undefined ||
+  const { goal, check, requireProof, knownFailures, repeat, review, probe } = flags;
+  const wantsProof = goal || requireProof || knownFailures || review || probe ||
+    check !== undefined ||
     repeat !== undefined;
   return wantsProof ? proofOptions(flags) : undefined;
 }

@@ -93,6 +93,7 @@ export function receiptLines(receipt: Receipt): string[] {
     not_undoable,
     unattributed,
     proof,
+    untested = [],
     usage,
     models = [],
     cost,
@@ -106,6 +107,7 @@ export function receiptLines(receipt: Receipt): string[] {
     not_undoable.length > 0 && `beyond undo: ${listed(not_undoable)}`,
     checked && `check: ${checked}`,
     proof,
+    ...untested.map(({ path, line, probe }) => `untested: ${path}:${line}: ${probe}`),
     ...models.map(({ model, reason }) => `${reason}: ${model} took over`),
     `tokens: ${tokenCount(usage.input)} in (${tokenCount(usage.cached)} cached), ${
       tokenCount(usage.output)

@@ -70,6 +70,8 @@ export interface Receipt {
   check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;
   /** The goal's verdict, and what was shown, in one line. */
   proof?: string;
+  /** The places where the tests missed a probe. */
+  untested?: Untested[];
   /** The models that took over in this turn. */
   models?: { model: string; reason: "fallback" | "escalation" }[];
   /** Where the price of every request is known. */
@@ -97,6 +99,16 @@ export interface CheckOutcome extends Check {
   baseline_passed: boolean | null;
 }
 
+/** A place in the change where the tests missed a probe. */
+export interface Untested {
+  path: string;
+  line: number;
+  /** What was tried there, in words. Code stands between backticks. */
+  probe: string;
+}
+
+export type ProbeCounts = Record<"noticed" | "missed" | "unusable" | "untried", number>;
+
 /** What the runs showed, by the names that `--as-json` uses. */
 export interface Findings {
   verdict: ProofVerdict;
@@ -118,6 +130,9 @@ export interface Findings {
   expectations: { path: string; diff: string }[];
   /** What the verdict does not cover, in sentences. */
   unseen: string[];
+  /** At most ten. `probes.missed` counts them all. */
+  untested: Untested[];
+  probes: ProbeCounts;
 }
 
 export const noFindings = (): Omit<Findings, "verdict"> => ({
@@ -132,4 +147,6 @@ export const noFindings = (): Omit<Findings, "verdict"> => ({
   test_files: [],
   expectations: [],
   unseen: [],
+  untested: [],
+  probes: { noticed: 0, missed: 0, unusable: 0, untried: 0 },
 });

@@ -79,6 +79,8 @@ const schema = z.strictObject({
     junit: z.union([pattern.transform((one) => [one]), z.array(pattern)]).default([]),
     known_failures: z.boolean().default(false),
     review: z.boolean().default(false),
+    probe: z.boolean().default(false),
+    probe_seconds: z.number().positive().max(86_400).default(120),
     principles: list,
   }).prefault({}),
   terms: z.record(z.string(), someText).default({}),
@@ -121,6 +123,8 @@ tests = []                   # further paths that are tests or their data; gitig
 # junit = "reports/*.xml"    # where the check leaves JUnit XML, for a runner that Terra does not know
 known_failures = false       # tests that failed at the start may stay so
 review = false               # a fresh monitor tries to find each passing change wrong
+probe = false                # after a pass, find the changed lines that no test holds
+probe_seconds = 120          # how long that may take
 principles = []              # prose that goes into every request
 
 [terms]

@@ -36,6 +36,8 @@ export interface Call {
   author: "agent" | "user";
   /** Its result needs no cutting to size. */
   paged?: boolean;
+  /** It is audited, but no event tells of it. */
+  quiet?: boolean;
   /** The change that it would make, for the question to the user. */
   preview?(facts: Facts): string;
   perform(clearance: Clearance): ToolOutput | Promise<ToolOutput>;

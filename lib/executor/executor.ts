@@ -1,4 +1,4 @@
-import { clip, MAIN, messageOf, type Receipt } from "../base/mod.ts";
+import { clip, MAIN, messageOf, notify, type Receipt } from "../base/mod.ts";
 import type { Facts, Judgement, Verdict } from "../caging/mod.ts";
 import { type Artifacts, unfinished } from "../log/mod.ts";
 import type { ToolCall } from "../model/mod.ts";
@@ -56,6 +56,8 @@ interface UsersCommand {
   tool: "check" | "commit";
   /** Which of a proof's runs it is. */
   run?: string;
+  /** No event tells of it, and nobody is asked to grant it anything. */
+  quiet?: boolean;
   describe(outcome: GrantedOutcome): ToolOutput;
 }
 
@@ -141,7 +143,7 @@ export class Executor {
   }
 
   runForUser(
-    { tool, shell, run, describe }: UsersCommand,
+    { tool, shell, run, quiet, describe }: UsersCommand,
     signal: AbortSignal,
   ): Promise<ToolOutput> {
     const { command, cwd } = shell;
@@ -150,6 +152,7 @@ export class Executor {
       id: tool,
       tool,
       author: "user",
+      quiet,
       input: { command, cwd, run },
       action: { kind: "shell", command },
       subject: this.parts.masker.mask(command),
@@ -159,7 +162,11 @@ export class Executor {
         const mustNotWrite = shell.access.kind === "check" && sessionOnlyReads(facts);
         const access: Access = mustNotWrite ? { kind: "read" } : shell.access;
         return describe(
-          await this.#means.shell.run({ ...shell, access, tool }, caller, signal),
+          await this.#means.shell.run(
+            { ...shell, access, tool },
+            { ...caller, unattended: quiet },
+            signal,
+          ),
         );
       },
     });
@@ -181,7 +188,13 @@ export class Executor {
     return faults;
   }
 
-  #announce({ id, tool, subject, input, caller }: Call | InvalidCall): void {
+  /** Tells the user of work whose calls are quiet. */
+  tell(text: string): void {
+    notify(this.parts.bus, "info", text);
+  }
+
+  #announce({ id, tool, subject, input, caller, quiet }: Call | InvalidCall): void {
+    if (quiet) return;
     const agent = caller.actor.name;
     this.parts.bus.emit({ type: "tool_call", agent, id, tool, subject, arguments: input });
   }
@@ -248,7 +261,9 @@ export class Executor {
       ...(diff && { diff: masker.mask(diff) }),
     };
     const agent = caller.actor.name;
-    bus.emit({ type: "tool_result", agent, id, tool, subject, ok: !error, ...shown });
+    if (!call.quiet) {
+      bus.emit({ type: "tool_result", agent, id, tool, subject, ok: !error, ...shown });
+    }
     return { ...output, ...shown, error };
   }
 

@@ -4,7 +4,13 @@ import type { Checkout } from "../checkout/mod.ts";
 import { type Executor, personalQuestion } from "../executor/mod.ts";
 import { type Gate, isPass, type Proof, type SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
-import { type FileQuestion, type Prover, sessionChange, type ShownProof } from "../proof/mod.ts";
+import {
+  type FileQuestion,
+  type Prover,
+  sessionChange,
+  type ShownProof,
+  untestedLines,
+} from "../proof/mod.ts";
 import type { GoalState } from "./state.ts";
 
 const MOST_FAILURES = 3;
@@ -17,6 +23,15 @@ const SEND_BACK_FOR_PROOF =
 const SEND_BACK_UNCHANGED =
   "You have changed no file. If the goal needs a change, make it. If it needs none, or cannot be met, " +
   "say why: that reply will be the answer.";
+
+const sendBackUntested = (proof: Proof) =>
+  [
+    "The check passes. Terra then spoiled your change in small ways, and every test still passed with:",
+    ...untestedLines(proof).map((line) => `- ${line}`),
+    "For each place, add a test that would fail, or remove the code if the goal does not need it, or say why neither is right. " +
+    "Leave the old tests as they are. You are asked this once, and Terra runs the check again if you change a file. " +
+    "Your next reply will be the answer, so let it describe the whole change.",
+  ].join("\n");
 
 export interface ClaimParts {
   state: GoalState;
@@ -36,8 +51,9 @@ export class Claims {
   #failures = 0;
   /** A finding of the review goes back to the model once. */
   #findings = 0;
+  /** What the tests missed goes back to the model once in a goal, from a proof that has just been made. */
+  #untested: "none" | "due" | "told" = "none";
   #refusedOldFailures = false;
-
   /** What the model is told only once in a turn. */
   readonly #told = new Set<"unchanged" | "undelivered">();
 
@@ -51,6 +67,7 @@ export class Claims {
 
   beginGoal(): void {
     this.#findings = 0;
+    this.#untested = "none";
   }
 
   #ask(subject: string, reasons: string[], signal: AbortSignal, diff?: string): Promise<boolean> {
@@ -122,6 +139,7 @@ export class Claims {
     // With no check, all that can be shown is an edit that would not be delivered.
     if (!state.active.check && proof.verdict !== "needs_review") return undefined;
     state.keepProof(proof);
+    if (this.#untested !== "told") this.#untested = proof.untested.length > 0 ? "due" : "none";
     return proof;
   }
 
@@ -139,6 +157,11 @@ export class Claims {
       log,
       tools: [],
     });
+    if (proof && this.#untested === "due") {
+      this.#untested = "told";
+      log.note(sendBackUntested(proof));
+      return "again";
+    }
     if (proof) await this.#remember(proof, answer);
     if (verdict !== "block" && (satisfied || !required)) return { status: "done" };
 

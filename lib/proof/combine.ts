@@ -1,4 +1,4 @@
-import { type Check, listed, type ProofVerdict, type TestCounts } from "../base/mod.ts";
+import { type Check, listed, noFindings, type ProofVerdict, type TestCounts } from "../base/mod.ts";
 import { isPass, type Proof, type TestResult } from "../log/mod.ts";
 import type { Suspect } from "./doubts.ts";
 import type { CheckProof } from "./four_runs.ts";
@@ -84,6 +84,7 @@ export function combine(proofs: readonly CheckProof[], suspects: readonly Suspec
     ? [...deciding.flatMap((proof) => proof.suspects), ...suspects]
     : [];
   return {
+    ...noFindings(),
     verdict,
     reasons: [...new Set(reasons)],
     command: commandOf(proofs.map(({ check }) => check)),

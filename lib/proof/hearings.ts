@@ -8,6 +8,7 @@ import { type CheckProof, type Hearing, proveCheck } from "./four_runs.ts";
 import { packageOf } from "./gate.ts";
 import { ignoredPaths } from "./ignored.ts";
 import { installedSince } from "./installed.ts";
+import type { ProbedCheck } from "./probes/watch.ts";
 import type { ProofRequest } from "./request.ts";
 import { withIgnoredNamed } from "./resting.ts";
 import { passes, passesOf, ranCount } from "./results.ts";
@@ -121,7 +122,7 @@ export class Hearings {
           ? undefined
           : run;
       },
-      set: (footing, { output: _, rewrote: __, ...run }) => {
+      set: (footing, { output: _, rewrote: __, seconds: _s, timedOut: _t, ...run }) => {
         this.#madeNow.add(run);
         if (run.exitCode !== null) log.append({ type: "start", key: keyOf(footing), run });
       },
@@ -233,6 +234,18 @@ export class Hearings {
       files.filter(changesTests)
     );
     return [...new Map(all.map((file) => [file.path, file])).values()];
+  }
+
+  /** The checks whose tests could notice a probe. */
+  toProbe(proofs: readonly CheckProof[]): ProbedCheck[] {
+    return this.#open.flatMap(({ check, runs, files, checker: { definition: { lines } } }) => {
+      const proof = proofs.find((one) => one.check === check);
+      const covers = (path: string) =>
+        check.covers?.includes(packageOf(path, this.request.gate)) ?? true;
+      return proof && !proof.isSetAside && !check.lint
+        ? [{ proof, runs, files, lines, covers }]
+        : [];
+    });
   }
 
   /** Each check's final run once more. */

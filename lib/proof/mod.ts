@@ -22,5 +22,6 @@ export {
   markdownOf,
   summaryOfProof,
   textOfProof,
+  untestedLines,
   verificationOf,
 } from "./wording.ts";

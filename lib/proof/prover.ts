@@ -1,4 +1,4 @@
-import { type Check, hashOf, listed, stat } from "../base/mod.ts";
+import { type Check, count, hashOf, listed, noFindings, stat } from "../base/mod.ts";
 import { type Audit, type CheckRun, type Gate, type GateCheck, isPass } from "../log/mod.ts";
 import { differingPaths, fingerprintOf, isSource, type Stamps } from "../workspace/mod.ts";
 import { pathsOf, type ProposedChange } from "./change.ts";
@@ -7,6 +7,8 @@ import { changedExpectations } from "./doubts.ts";
 import type { CheckProof } from "./four_runs.ts";
 import { checksFor, commandOf, describeCheck, packageOf } from "./gate.ts";
 import { type HearingParts, Hearings } from "./hearings.ts";
+import { withProbes } from "./probes/prober.ts";
+import type { ProbedCheck } from "./probes/watch.ts";
 import { diffOf, type ProofRequest } from "./request.ts";
 import { describeRun, failuresOf, namesWith, passes, passesOf, sameOutcome } from "./results.ts";
 import { CheckRuns } from "./runs/check_runs.ts";
@@ -31,6 +33,8 @@ const overruled = (proof: ShownProof, reason: string): ShownProof => (
     new: [],
     tampered: [],
     expectations: [],
+    untested: [],
+    probes: noFindings().probes,
     reasons: [reason],
   }
 );
@@ -87,6 +91,7 @@ export class Prover {
       ? overruled(heard, FLAKY)
       : await this.#repeat(hearings, request, proofs, heard);
     const reviewed = await this.#review(request, change, steady);
+    const probed = await this.#probe(request, hearings.toProbe(proofs), reviewed);
 
     const after = tree.stamps();
     // In place, the check's own output cannot be told from a save, unless it is code, and new.
@@ -105,7 +110,7 @@ export class Prover {
           hashOfMixture({ files: new Map(change.files.map(({ path, now }) => [path, now])) }),
       ),
     };
-    return { proof: { ...reviewed, fingerprint: fingerprintOf(after), at }, disturbed, trees };
+    return { proof: { ...probed, fingerprint: fingerprintOf(after), at }, disturbed, trees };
   }
 
   /** A package that the change removes has no check left to run. */
@@ -206,6 +211,23 @@ export class Prover {
     return objection === undefined
       ? proof
       : { ...proof, verdict: "needs_review", tampered: proof.changed, reasons: [objection] };
+  }
+
+  async #probe(
+    { options }: ProofRequest,
+    checks: ProbedCheck[],
+    proof: ShownProof,
+  ): Promise<ShownProof> {
+    const { executor, masker, checkout: { policy, constitution: { rules } } } = this.parts;
+    if (!isPass(proof.verdict) || !(options.probe ?? rules.probe)) return proof;
+    const seconds = rules.probe_seconds;
+    return await withProbes(proof, checks, {
+      seconds,
+      mask: (text) => masker.mask(text),
+      isHidden: (path) => ["hidden", "exposed"].includes(policy.guardOf(path) ?? ""),
+      onStart: (probes) =>
+        executor.tell(`Trying ${count(probes, "probe")} on the change, for at most ${seconds} s.`),
+    });
   }
 
   #moment(stamps: Stamps): string {

@@ -7,7 +7,7 @@ const MOST_NAMED = 30;
 
 type Summarised = Pick<
   Proof,
-  "verdict" | "tests" | "fixed" | "new" | "still_failing" | "reasons" | "checks"
+  "verdict" | "tests" | "fixed" | "new" | "still_failing" | "reasons" | "checks" | "probes"
 >;
 
 function whatPassed(proof: Summarised): string {
@@ -31,8 +31,11 @@ function whatPassed(proof: Summarised): string {
 
 /** The verdict, and what was shown, in one line. */
 export function verdictLine(proof: Summarised): string {
-  const { verdict, reasons } = proof;
-  if (isPass(verdict)) return [`${verdict}: ${whatPassed(proof)}`, ...reasons].join(". ");
+  const { verdict, reasons, probes: { missed } } = proof;
+  const untested = missed > 0 ? `; ${count(missed, "place")} untested` : "";
+  if (isPass(verdict)) {
+    return [`${verdict}: ${whatPassed(proof)}${untested}`, ...reasons].join(". ");
+  }
   return `${verdict.replace("_", " ")}: ${reasons.join(" ")}`;
 }
 
@@ -87,6 +90,22 @@ export function listsOf(proof: Proof): [string, string[]][] {
   return Object.entries(lists).filter(([, names]) => names.length > 0 && names.join() !== command);
 }
 
+const UNTESTED = "Untested, since every test still passes with";
+
+/** Each place that is listed, with what was tried on it. */
+export function untestedLines({ untested, probes }: Pick<Proof, "untested" | "probes">): string[] {
+  const more = probes.missed - untested.length;
+  const lines = untested.map(({ path, line, probe }) => `${path}:${line}: ${probe}`);
+  return more > 0 ? [...lines, `and ${more} more`] : lines;
+}
+
+/** Nothing where there were no probes. */
+function probesLine({ probes }: Proof): string[] {
+  const counts = Object.entries(probes).filter(([, amount]) => amount > 0);
+  const said = counts.map(([outcome, amount]) => `${amount} ${outcome}`).join(", ");
+  return said ? [`Probes: ${said}.`] : [];
+}
+
 /** For a terminal or a pipe. */
 export function textOfProof(proof: Proof): string {
   const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
@@ -102,7 +121,10 @@ export function textOfProof(proof: Proof): string {
     ];
   });
   const unseen = proof.unseen.length > 0 ? ["Not seen:", ...indented(proof.unseen)] : [];
-  return [verdictLine(proof), ...lists, ...unseen].join("\n");
+  const untested = proof.untested.length > 0
+    ? [`${UNTESTED}:`, ...indented(untestedLines(proof))]
+    : [];
+  return [verdictLine(proof), ...untested, ...lists, ...probesLine(proof), ...unseen].join("\n");
 }
 
 export const firstOf = (names: string[]): { shown: string[]; more: number } => (
@@ -153,13 +175,20 @@ export function markdownOf(proof: Proof, against: string): string {
       section(heading, shown.map(inCode), more),
     ];
   });
+  const untested = proof.untested.map(({ path, line, probe }) =>
+    `${inCode(`${path}:${line}`)}: ${inProse(probe)}`
+  );
   return [
     `### Terra: ${verdict}`,
     inProse(rest.join(": ")).replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(
       /\.?$/,
       ".",
     ),
+    ...untested.length > 0
+      ? [section(UNTESTED, untested, proof.probes.missed - untested.length)]
+      : [],
     ...lists,
+    ...probesLine(proof),
     ...proof.unseen.length > 0 ? [section("Not seen", proof.unseen.map(inProse))] : [],
     `Terra ran ${inCode(proof.command)} on ${
       count(proof.changed.length, "changed file")

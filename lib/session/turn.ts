@@ -179,6 +179,7 @@ export class Turns {
       not_undoable: [...executor.turn.notUndoable],
       check: proof?.checks.length ? checkOf(proof) : lastRun,
       ...(proof && { proof: summaryOfProof(proof) }),
+      ...(proof && proof.untested.length > 0 && { untested: proof.untested }),
       usage,
     };
   }

@@ -36,6 +36,8 @@ export interface ProofOptions {
   repeat?: number;
   /** A fresh monitor tries to find a passing change wrong. */
   review?: boolean;
+  /** After a pass, find what no test holds. If it is absent, `rules.probe` decides. */
+  probe?: boolean;
 }
 
 export interface GoalOptions extends ProofOptions {

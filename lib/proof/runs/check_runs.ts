@@ -1,7 +1,14 @@
 import type { Check } from "../../base/mod.ts";
 import type { CheckRun } from "../../log/mod.ts";
 import { passes, passesOf, ranCount, sameOutcome } from "../results.ts";
-import { type Checker, NoView, type RunName, type RunPlan, type ShownRun } from "./checker.ts";
+import {
+  type Checker,
+  NoView,
+  type RunName,
+  type RunPlan,
+  type ShownRun,
+  type TrialTerms,
+} from "./checker.ts";
 import { type Footing, hashOfMixture, type Mixture } from "./mixture.ts";
 
 export interface RunsParts {
@@ -136,6 +143,24 @@ export class CheckRuns {
     try {
       return await this.#control(final.mixture, final.run)
         ? await this.#once(name, mixture, this.#footing)
+        : undefined;
+    } catch (error) {
+      if (!(error instanceof NoView)) throw error;
+      this.#obstacle = error.message;
+      return undefined;
+    }
+  }
+
+  /** A tree that nobody is shown, and that is never run in place. `undefined` if there is an obstacle. */
+  async trial(
+    mixture: Mixture,
+    { goesOn, ...trial }: TrialTerms & Pick<Footing, "goesOn">,
+    final: { mixture: Mixture; run: ShownRun },
+  ): Promise<ShownRun | undefined> {
+    const footing = { ...this.#footing, goesOn: goesOn || this.#footing.goesOn };
+    try {
+      return await this.#control(final.mixture, final.run)
+        ? await this.parts.checker.inView({ name: "probe", mixture, footing, trial })
         : undefined;
     } catch (error) {
       if (!(error instanceof NoView)) throw error;

@@ -20,13 +20,15 @@ import { workspaceText } from "../split/split.ts";
 import { Instruments } from "./instruments.ts";
 import { type Footing, layOut, type Mixture, mixtureOf } from "./mixture.ts";
 
-export type RunName = "start" | "final" | "held" | "witness" | "control";
+export type RunName = "start" | "final" | "held" | "witness" | "control" | "probe";
 
 /** With what it printed, for the model and the user. */
 export interface ShownRun extends CheckRun {
   output: string;
   /** The tracked files that it wrote to. */
   rewrote?: string[];
+  seconds?: number;
+  timedOut?: boolean;
 }
 
 export interface CheckerParts {
@@ -39,6 +41,14 @@ export interface RunPlan {
   name: RunName;
   mixture: Mixture;
   footing: Footing;
+  trial?: TrialTerms;
+}
+
+/** For a run that nobody is shown. */
+export interface TrialTerms {
+  timeoutSeconds: number;
+  /** Shell lines that come before the check. */
+  prelude?: string;
 }
 
 /** There was no view to be had, so nothing ran. */
@@ -154,7 +164,7 @@ export class Checker {
 
   /** `undefined` if its tree could not be made ready. */
   async #run(
-    { name, mixture, footing }: RunPlan,
+    { name, mixture, footing, trial }: RunPlan,
     kind: View["kind"] | "in place",
   ): Promise<ShownRun | undefined> {
     const { executor, checkout: { sandbox, tree, git, constitution: { rules } } } = this.parts;
@@ -173,6 +183,7 @@ export class Checker {
     const layers = kind === "in place" ? [] : [
       layOut(mixture, without, instruments.folder.own, instruments.stamp),
       ...await this.#warmBuild(),
+      ...trial?.prelude ? [trial.prelude] : [],
     ];
     const placed = {
       root,
@@ -187,11 +198,14 @@ export class Checker {
     const isOldView = name === "start" && mixture.files.size > 0;
     const label = [folder !== "." && `in ${folder}`, isOldView ? "before the change" : LABELS[name]]
       .filter(Boolean).join(", ");
-    const timeoutSeconds = rules.check_timeout_s;
+    const timeoutSeconds = trial?.timeoutSeconds ?? rules.check_timeout_s;
+    const began = performance.now();
+    let timedOut = false;
     let run: CheckRun | undefined;
     const { text: output, summary = "" } = await executor.runForUser({
       tool: "check",
       run: name,
+      quiet: Boolean(trial),
       shell: {
         access,
         command,
@@ -204,6 +218,7 @@ export class Checker {
       },
       describe: (outcome) => {
         this.#grants = outcome.grants;
+        timedOut = outcome.end.kind === "timeout";
         const exitCode = outcome.end.kind === "exit" ? outcome.end.code : null;
         const said = outcome.output.replace(
           /^-+ generated xml file: .*PYTEST_CURRENT_TEST.*\n/m,
@@ -215,7 +230,7 @@ export class Checker {
           said,
         );
         return {
-          text: [said, ...outcome.notes.map((note) => `[${note}]`)].join("\n"),
+          text: trial ? "" : [said, ...outcome.notes.map((note) => `[${note}]`)].join("\n"),
           summary: [label, describeRun(run)].filter(Boolean).join(": "),
           error: !passes(run),
         };
@@ -223,7 +238,10 @@ export class Checker {
     }, signal);
     signal.throwIfAborted();
     if (!run) return { exitCode: null, ending: summary, output };
+    // A trial's time may end before its view is ready, which is no fault of the view.
+    if (!instruments.began && trial && timedOut) return { ...run, output };
     if (!instruments.began && kind !== "in place") return undefined;
-    return { ...run, output, rewrote: instruments.written.filter((path) => git.tracked.has(path)) };
+    const rewrote = instruments.written.filter((path) => git.tracked.has(path));
+    return { ...run, output, rewrote, timedOut, seconds: (performance.now() - began) / 1000 };
   }
 }

@@ -1,0 +1,236 @@
+// The ways to spoil one statement.
+import { type Condition, conditionsIn, operandsOf } from "./conditions.ts";
+import { isContainer, isFunctionHead } from "./exclusions.ts";
+import type { Language } from "./languages.ts";
+import {
+  bracketBalance,
+  extentOf,
+  outsideBrackets,
+  type Span,
+  type Statement,
+} from "./statements.ts";
+
+const MOST_FOR_A_STATEMENT = 3;
+
+/** Puts `text` in the place of its span. */
+export interface Alteration extends Span {
+  text: string;
+  /** What was done, in words that follow the code that it was done to. */
+  deed: string;
+  /** The code to show, where that is more than what was replaced. */
+  shown?: Span;
+  /** If no test notices it, none would notice anything in here. */
+  settles: Span;
+}
+
+/** A statement, in its file. */
+export interface Subject {
+  statement: Statement;
+  text: string;
+  language: Language;
+  /** Whether the change wrote this part of the file. */
+  isChanged(span: Span): boolean;
+}
+
+const EXIT = /^(?:return|throw|raise|break|continue|next|goto|panic|bail!)(?![\w.])/;
+const OTHERWISE = /^(?:\}\s*)?(?:else|elif|elsif|elseif)\b/;
+const DECLARES =
+  /^(?:export |pub\S* )?(?:const|let|var|val|my|our|local|static|final|private|public|protected)\b|^[\w, ]+:=|^(?!return\b)[\w<>[\],.?:]+[ *&]+[\w<>[\], *]*\w\]? = /;
+const NOT_SIMPLE =
+  /^[)\]}]|^(?:if|else|elif|elsif|unless|for|foreach|while|until|do|done|fi|esac|then|switch|match|case|when|default|try|catch|except|finally|rescue|ensure|begin|with|end)\b|[,:]$/;
+/** Nobody tests that a buffer has 4096 bytes and not 4097. */
+const TUNING = /capacity|reserve|timeout|sleep|delay|interval|buf|cache|\bmake\(|alloc|stacklevel/i;
+/** Leaving these out wastes something, and changes no result. */
+const HOUSEKEEPING = /^(?:defer |free\(|drop\()|[.>](?:[cC]lose|reserve|Grow|shrink_to_fit)\(/;
+const GIVES_NOTHING = /^return(?: (?:None|nil|null|undefined))?;?$/;
+
+const BOUNDARIES: Record<string, string> = { "<": "<=", "<=": "<", ">": ">=", ">=": ">" };
+const EQUALITIES: Record<string, string> = { "==": "!=", "!=": "==", "===": "!==", "!==": "===" };
+const ARITHMETIC: Record<string, string> = { "+": "-", "-": "+", "*": "+", "/": "*", "%": "*" };
+const TRUTHS: Record<string, string> = {
+  true: "false",
+  false: "true",
+  True: "False",
+  False: "True",
+};
+
+const inFile = ({ start }: Statement, span: Span): Span => (
+  { start: start + span.start, end: start + span.end }
+);
+
+/** The statement's part of the line that `at` is on. */
+function lineAround(statement: Statement, at: number): Span {
+  const { code } = statement;
+  const end = code.indexOf("\n", at);
+  return inFile(statement, {
+    start: code.lastIndexOf("\n", at) + 1,
+    end: end < 0 ? code.length : end,
+  });
+}
+
+/** Simple statements that follow each other stand or fall together. */
+function runAround(statement: Statement, { language }: Subject): Span {
+  const isPlain = (other: Statement | undefined): other is Statement =>
+    other?.parent !== undefined && other.body.length === 0 && !other.code.includes("=>") &&
+    conditionsIn(other.code, language).length === 0;
+  let [first, last] = [statement, statement];
+  while (isPlain(first.previous)) first = first.previous;
+  while (isPlain(last.next)) last = last.next;
+  return { start: first.start, end: last.end };
+}
+
+/** Each changed token that `pattern` finds, with what `replace` makes of it. */
+function swaps(
+  { statement, isChanged }: Subject,
+  pattern: RegExp,
+  replace: (token: string) => string | undefined,
+): Alteration[] {
+  return [...statement.code.matchAll(pattern)].flatMap(({ 0: token, index }) => {
+    const span = inFile(statement, { start: index, end: index + token.length });
+    const text = replace(token);
+    if (!text || !isChanged(span)) return [];
+    const deed = `with \`${text}\` for \`${token}\``;
+    return [{ ...span, text, deed, shown: lineAround(statement, index), settles: statement }];
+  });
+}
+
+function movedBoundaries(subject: Subject): Alteration[] {
+  const { code, body } = subject.statement;
+  if (/^(for|while)\b/.test(code) || !subject.language.logic) return [];
+  // At the bound of `if (a > most) a = most`, both ways give the same.
+  const [, left = "", right = ""] = /([\w.$]+) [<>]=? ([\w.$]+)/.exec(code) ?? [];
+  const outcome = body[0]?.code ?? code;
+  const clamps = [
+    `${left} = ${right}`,
+    `${right} = ${left}`,
+    `? ${left} : ${right}`,
+    `? ${right} : ${left}`,
+  ];
+  if (clamps.some((clamp) => outcome.includes(clamp))) return [];
+  // No length is below zero, so that would only force the condition.
+  return swaps(
+    subject,
+    /(?<= )[<>]=?(?= )(?<!(?:len|length|size|count)\b\S* .(?= 0\b))/g,
+    (sign) => BOUNDARIES[sign],
+  );
+}
+
+function movedConstants(subject: Subject): Alteration[] {
+  if (TUNING.test(subject.statement.code) || !subject.language.logic) return [];
+  return [
+    ...swaps(subject, /\b(?:[tT]rue|[fF]alse)\b/g, (truth) => TRUTHS[truth]),
+    ...swaps(
+      subject,
+      /(?<![\w.$])(?<!\w\[-?)(?:0|[1-9]\d{0,8})(?![\w.])/g,
+      (number) => `${+number + 1}`,
+    ),
+  ];
+}
+
+/** `a && a.b`: the first operand only keeps the second from crashing. */
+function onlyGuardsNext(operand: string, rest: string): boolean {
+  const name = /^!?(?:not )?([\w.$]+)(?: (?:[!=]==?|is|is not) (?:null|nil|None|NULL|undefined))?$/
+    .exec(operand)?.[1];
+  return name !== undefined && new RegExp(`${RegExp.escape(name)}(?:[.[]|->)`).test(rest);
+}
+
+function forcedConditions(subject: Subject, condition: Condition): Alteration[] {
+  const { statement, text, isChanged, language: { logic } } = subject;
+  const { code, body, next } = statement;
+  if (!logic || /^(true|1)$/i.test(code.slice(condition.start, condition.end))) return [];
+  const force = (part: Span, value: boolean, settles: Span = statement): Alteration => {
+    const span = inFile(statement, part);
+    const constant = value ? `${logic.yes} ${logic.or}` : `${logic.no} ${logic.and}`;
+    const forced = `(${constant} (${text.slice(span.start, span.end)}))`;
+    return { ...span, text: forced, deed: `made always ${value}`, settles };
+  };
+  const { kind, inverted = false } = condition;
+  const { joinedBy, operands } = operandsOf(code, condition);
+  const neverTaken = force(condition, inverted, extentOf(statement));
+  const isGuard = EXIT.test((body.at(-1) ?? statement).code) ||
+    /\) \{? ?(return|throw)\b/.test(code);
+  const needsOtherWay = kind === "choice" ||
+    (kind === "branch" && !isGuard && !OTHERWISE.test(next?.code ?? ""));
+  const ofOperands = operands
+    .filter(({ start, end }) =>
+      !onlyGuardsNext(code.slice(start, end), code.slice(end, condition.end))
+    )
+    .map((operand) => force(operand, joinedBy === "and"));
+  const alterations = operands.length > 1
+    ? [...kind === "value" ? [] : [neverTaken], ...kind === "loop" ? [] : ofOperands]
+    : [neverTaken, ...needsOtherWay ? [force(condition, !inverted)] : []];
+  return alterations.filter(isChanged);
+}
+
+/** Without its first assignment a name is unknown, which any test that comes by would notice. */
+function declaresName({ statement, text, language }: Subject): boolean {
+  const name = /^([\w$]+)(?:, [\w$, ]+|: [^=]+)? ?=(?!=)/.exec(statement.code)?.[1];
+  if (DECLARES.test(statement.code)) return true;
+  if (!name || !language.assignsToDeclare) return false;
+  let scope = statement.parent;
+  while (scope && !isFunctionHead(scope)) scope = scope.parent;
+  const earlier = text.slice(scope?.start ?? 0, statement.start);
+  return !new RegExp(`(?<![\\w.])${RegExp.escape(name)}\\b`).test(earlier);
+}
+
+/** Whether the probe that keeps its branch from being taken has removed it already. */
+function isAllOfProbedBranch({ statement: { parent }, language, isChanged }: Subject): boolean {
+  if (parent?.body.length !== 1 || !language.logic) return false;
+  return conditionsIn(parent.code, language).some((condition) =>
+    condition.kind === "branch" && isChanged(inFile(parent, condition))
+  );
+}
+
+/** The part that gives a result which the compiler insists on. */
+function requiredResult({ statement, language }: Subject): Span | undefined {
+  const { code, parent, next } = statement;
+  const isRust = language.files.test(".rs");
+  const arm = isRust ? /^[^]*? => (?=[^]*,$)/.exec(outsideBrackets(code))?.[0] : undefined;
+  if (arm) return { start: statement.start + arm.length, end: statement.end - 1 };
+  const isTail = isRust && !next && !code.endsWith(";") && !NOT_SIMPLE.test(code);
+  const isEarly = /^if\b/.test(parent?.code ?? "") && !OTHERWISE.test(parent?.next?.code ?? "");
+  const isLastExit = /^(?:return [^;]|throw )/.test(code) && !isEarly;
+  return language.abort && (isTail || isLastExit) ? statement : undefined;
+}
+
+function removals(subject: Subject): Alteration[] {
+  const { statement, text, language } = subject;
+  const { code, body, parent, start, end } = statement;
+  const isWhole = body.length === 0 && bracketBalance(code) === 0 && !isFunctionHead(statement);
+  const isMember = language.braces && parent && isContainer(parent);
+  if (!isWhole || isMember || isAllOfProbedBranch(subject)) return [];
+  const settles = runAround(statement, subject);
+  const result = requiredResult(subject);
+  if (result && language.abort) {
+    const span = { start: result.start, end: result.end };
+    return [{ ...span, text: language.abort, deed: "replaced by a crash", settles }];
+  }
+  const isIdle = HOUSEKEEPING.test(code) ||
+    (GIVES_NOTHING.test(code) && (!parent || isFunctionHead(parent)));
+  const definesFunction = !parent && /=>|\bfunction\b/.test(code);
+  if (NOT_SIMPLE.test(code) || isIdle || definesFunction || declaresName(subject)) return [];
+  return [{ start, end, text: language.without(text.slice(start, end)), deed: "removed", settles }];
+}
+
+/** The likeliest to be missed comes first. A statement with no condition gets one at most. */
+export function alterationsOf(subject: Subject): Alteration[] {
+  const { statement, language } = subject;
+  const [forced, ...alsoForced] = conditionsIn(statement.code, language).flatMap((condition) =>
+    forcedConditions(subject, condition)
+  );
+  const boundaries = movedBoundaries(subject);
+  if (forced) return [forced, ...boundaries, ...alsoForced].slice(0, MOST_FOR_A_STATEMENT);
+  const ofOperators = (pattern: RegExp, table: Record<string, string>) =>
+    language.logic ? swaps(subject, pattern, (sign) => table[sign]) : [];
+  const removed = removals(subject);
+  const crashes = removed.filter(({ text }) => text === language.abort);
+  const isSum = !statement.code.includes('"') && !TUNING.test(statement.code);
+  return [
+    ...boundaries,
+    ...ofOperators(/(?<= )[!=]==?(?= )/g, EQUALITIES),
+    ...isAllOfProbedBranch(subject) ? [] : movedConstants(subject),
+    ...crashes.length > 0 ? [] : removed,
+    ...isSum ? ofOperators(/(?<=[\w)\]] )[-+*/%](?= [\w($])/g, ARITHMETIC) : [],
+    ...crashes,
+  ].slice(0, 1);
+}

@@ -1,0 +1,159 @@
+// Which probes a change gets. It is pure: texts in, probes out.
+import { clip, plain } from "../../base/mod.ts";
+import { textIn } from "../change.ts";
+import { changesWork, type SplitFile } from "../split/split.ts";
+import { alterationsOf } from "./alterations.ts";
+import { isExcludedFile, isFunctionHead } from "./exclusions.ts";
+import {
+  changesCode,
+  gistOf,
+  type Hunk,
+  hunksBetween,
+  liveIn,
+  type Side,
+  sideOf,
+  standsAlone,
+  wordsIn,
+} from "./hunks.ts";
+import { type Language, languageOf } from "./languages.ts";
+import { overlap, type Span, type Statement } from "./statements.ts";
+
+/** In a larger change, most hunks that no test misses are only refactoring. */
+export const MOST_HUNKS_TAKEN_BACK = 20;
+const LONGEST_QUOTE = 70;
+
+/** One way to spoil a change: `text` takes the place of its span in the new file. */
+export interface Probe extends Span {
+  path: string;
+  line: number;
+  text: string;
+  /** What is tried, in words. Code stands between backticks. */
+  description: string;
+  /** If it is missed, nothing else in this part of the file is tried. */
+  settles: Span;
+}
+
+interface PlanTerms {
+  takesHunksBack: boolean;
+  /** Hides secrets in the code that a description quotes. */
+  mask(text: string): string;
+}
+
+/** The work in one file. Both sides have the new tests, so that offsets are those of the new file. */
+interface Work {
+  path: string;
+  language: Language;
+  old: Side;
+  now: Side;
+  hunks: Hunk[];
+  /** Where the new file has tests of its own. */
+  tests: Span[];
+}
+
+function workIn(file: SplitFile): Work[] {
+  const { path, witness, held } = file;
+  const language = languageOf(path);
+  const text = textIn(file.now);
+  if (!language || !text || file.now?.mode === "link" || !changesWork(file)) return [];
+  // Text in another encoding could not be written back as it was.
+  if (isExcludedFile(path, text) || !file.now?.content.equals(Buffer.from(text))) return [];
+  const [old, now] = [sideOf(textIn(witness) ?? "", language), sideOf(text, language)];
+  const hunks = hunksBetween(old.text, text).filter((hunk) => changesCode(hunk, old, now));
+  const tests = hunksBetween(textIn(held) ?? "", text).map((hunk) => hunk.now);
+  return [{ path, language, old, now, hunks, tests }];
+}
+
+const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
+
+function quoted(text: string, { start, end }: Span, { mask }: PlanTerms): string {
+  const code = mask(text.slice(start, end)).replace(/\s+/g, " ").trim().replaceAll("`", "'");
+  return `\`${clip(plain(code), LONGEST_QUOTE)}\``;
+}
+
+function takingBack({ path, old, now }: Work, hunk: Hunk, terms: PlanTerms): Probe {
+  const [removed] = liveIn(old, hunk.old);
+  const [added] = liveIn(now, hunk.now);
+  const partIn = (statement: Statement, span: Span) => (
+    { start: Math.max(statement.start, span.start), end: span.end }
+  );
+  const start = added
+    ? partIn(added, hunk.now).start
+    : Math.min(hunk.now.start, now.text.length - 1);
+  const description = removed
+    ? `the change taken back, to ${quoted(old.text, partIn(removed, hunk.old), terms)}`
+    : `the change taken back, without ${quoted(now.text, { start, end: hunk.now.end }, terms)}`;
+  const text = old.text.slice(hunk.old.start, hunk.old.end);
+  return { ...hunk.now, path, line: lineAt(now.text, start), text, description, settles: hunk.now };
+}
+
+function hunksTakenBack(works: Work[], files: readonly SplitFile[], terms: PlanTerms): Probe[] {
+  const hunkCount = works.reduce((sum, { hunks }) => sum + hunks.length, 0);
+  if (!terms.takesHunksBack || hunkCount > MOST_HUNKS_TAKEN_BACK) return [];
+  return works.filter(({ old }) => old.text !== "").flatMap((work) => {
+    const others = files.filter(({ path }) => path !== work.path && languageOf(path));
+    const elsewhere = wordsIn(others.map(({ now }) => textIn(now) ?? ""));
+    const dropsFunction = ({ old, now }: Hunk) =>
+      liveIn(work.now, now).length === 0 &&
+      work.old.statements.some((statement) => overlap(statement, old) && isFunctionHead(statement));
+    return work.hunks
+      .filter((hunk) => standsAlone(hunk, work.old, work.now, elsewhere) && !dropsFunction(hunk))
+      .map((hunk) => takingBack(work, hunk, terms));
+  });
+}
+
+/** The gist of each statement that the change takes away. Where one comes back, it has only moved. */
+function removedBy(works: Work[], files: readonly SplitFile[]): string[] {
+  const ofDeletedFiles = files.filter(({ now }) => !now).flatMap(({ path, old }) => {
+    const language = languageOf(path);
+    const side = language && sideOf(textIn(old) ?? "", language);
+    return side?.statements.map((statement) => gistOf(statement, side)) ?? [];
+  });
+  const ofHunks = works.flatMap(({ old, hunks }) =>
+    hunks.flatMap((hunk) => liveIn(old, hunk.old)).map((statement) => gistOf(statement, old))
+  );
+  return [...ofDeletedFiles, ...ofHunks];
+}
+
+/** For each changed statement, its probes. */
+function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][] {
+  const { path, language, now, hunks, tests } = work;
+  const { text } = now;
+  const isChanged = (span: Span) => hunks.some((hunk) => overlap(hunk.now, span));
+  const isNew = (statement: Statement) => {
+    const at = removed.indexOf(gistOf(statement, now));
+    if (at >= 0) removed.splice(at, 1);
+    return at < 0;
+  };
+  const changed = [...new Set(hunks.flatMap((hunk) => liveIn(now, hunk.now)))]
+    .filter((statement) => !tests.some((test) => overlap(test, statement)))
+    .filter(isNew);
+  return changed.map((statement) =>
+    alterationsOf({ statement, text, language, isChanged }).map((alteration) => ({
+      path,
+      line: lineAt(text, alteration.start),
+      start: alteration.start,
+      end: alteration.end,
+      text: alteration.text,
+      description: `${quoted(text, alteration.shown ?? alteration, terms)} ${alteration.deed}`,
+      settles: { start: alteration.settles.start, end: alteration.settles.end },
+    }))
+  );
+}
+
+/** One from each list in turn, so that a budget that ends early has been spread evenly. */
+function inTurns<Item>(lists: Item[][]): Item[] {
+  const ranked = lists.flatMap((list) => list.map((item, rank) => ({ item, rank })));
+  return ranked.sort((one, other) => one.rank - other.rank).map(({ item }) => item);
+}
+
+/** In the order in which to try them: hunks first, since one that is missed settles all its lines. */
+export function planProbes(files: readonly SplitFile[], terms: PlanTerms): Probe[] {
+  const works = files.flatMap(workIn);
+  const removed = removedBy(works, files);
+  const byFile = works.map((work) => inTurns(linesAltered(work, removed, terms)));
+  return [...hunksTakenBack(works, files, terms), ...inTurns(byFile)];
+}
+
+/** The new file, as the probe leaves it. */
+export const spoiltBy = ({ start, end, text }: Probe, now: string): string =>
+  now.slice(0, start) + text + now.slice(end);
