@@ -24,6 +24,7 @@ export {
   markdownOf,
   summaryOfProof,
   textOfProof,
+  untestedLines,
   verdictLine,
   verificationOf,
 } from "./wording.ts";

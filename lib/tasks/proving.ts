@@ -28,7 +28,7 @@ export function heldGoalOf(request: TaskRequest, mergedChecks: Check[]): GoalOpt
   return {
     ...request.proof,
     ...own,
-    ...{ probe },
+    probe,
     knownFailures,
     heldTo: mergedChecks,
     onlyHeld: !own,
