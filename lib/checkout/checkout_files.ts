@@ -113,7 +113,7 @@ export class CheckoutFiles {
       ![path, ...foldersAbove(path)].some((one) => lent.has(one)) && !LITTER.test(path) &&
       !isRegenerated(join(this.top, path))
     );
-    const tracked = [...forced, ...this.#movedAmong(ignored, modified)];
+    const tracked = [...forced, ...this.#movedAmong(ignoredAll, modified)];
     const isProgram = (path: string) =>
       programs.some((program) => isWithin(join(gitTop(git), path), program));
     const candidates = [...new Set([...modified, ...added, ...tracked])].filter((path) =>

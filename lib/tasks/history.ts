@@ -28,13 +28,20 @@ export interface TaskHistory {
   reverted: string[];
 }
 
+/** On a task's own branch, its commit is there without being merged. */
+function linesOfHistory(git: Git): string[] {
+  const isOnTask = /^terra[/-]/.test(git.ask(["branch", "--show-current"]) ?? "");
+  return isOnTask ? ["--exclude=terra[/-]*", "--branches"] : ["HEAD"];
+}
+
 export function taskHistory(git: Git): TaskHistory {
   const filters = [
     `--grep=^${TRAILER}: `,
     "--grep=^This reverts commit ",
     `--max-count=${MOST_COMMITS}`,
   ];
-  const log = git.top && git.ask(["log", "-z", "--format=%H%n%B", ...filters, "HEAD", "--"]) || "";
+  const log = git.top &&
+      git.ask(["log", "-z", "--format=%H%n%B", ...filters, ...linesOfHistory(git), "--"]) || "";
   const undone: string[] = [];
   const history: TaskHistory = { merged: [], reverted: [] };
   for (const entry of log.split("\0").filter(Boolean)) {

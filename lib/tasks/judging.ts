@@ -68,13 +68,18 @@ function faultOfStaging(
 
 function needingReview(worked: Worked, reason: string): Worked {
   const { result, proof } = worked;
-  if (result.status !== "done" && proof?.verdict !== "unchanged") return worked;
-  const doubted = proof && { ...proof, verdict: "needs_review" as const, reasons: [reason] };
+  const others = proof?.verdict === "needs_review" ? proof.reasons : undefined;
+  if (result.status !== "done" && proof?.verdict !== "unchanged" && !others) return worked;
+  const reasons = [
+    reason,
+    ...others?.filter((other) => !other.includes("would not be delivered")) ?? [],
+  ];
+  const doubted = proof && { ...proof, verdict: "needs_review" as const, reasons };
   const verification = doubted ? verificationOf(doubted) : null;
   return {
     ...worked,
     proof: doubted,
-    result: { ...result, status: "unverified", verification, error: reason },
+    result: { ...result, status: "unverified", verification, error: reasons.join(" ") },
   };
 }
 

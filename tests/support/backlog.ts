@@ -49,7 +49,7 @@ export const SHOP = {
   "Makefile": "test:\n\t@sh run.sh\n",
   "run.sh":
     'echo 1..$(ls tests | wc -l); for t in tests/*; do sh $t && echo "ok - $t" || { echo "not ok - $t"; s=1; }; done; exit $s\n',
-  "tests/open.sh": "grep -q open door\n",
-  "door": "open\n",
+  "tests/open.sh": "sh door.sh | grep -q open\n",
+  "door.sh": "echo open\n",
   "CHANGES": "start\n",
 };

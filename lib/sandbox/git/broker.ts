@@ -47,6 +47,8 @@ export interface Patron {
 interface Holding {
   patron: Patron;
   running: Set<Started>;
+  /** Each write, until it has been cleaned up after. */
+  writes: Promise<unknown>[];
   write?: { programs: GitWrite["programs"]; env: Record<string, string> };
 }
 
@@ -87,11 +89,12 @@ export class GitBroker {
   /** Lets the command with this token ask. `dismiss` stops all that it has asked for. */
   admit(token: string, patron: Patron): { dismiss(): Promise<unknown> } {
     const running = new Set<Started>();
-    this.#holdings.set(token, { patron, running });
+    const writes: Holding["writes"] = [];
+    this.#holdings.set(token, { patron, running, writes });
     const dismiss = () => {
       this.#holdings.delete(token);
       for (const { kill } of running) kill();
-      return Promise.all([...running].map(({ exited }) => exited));
+      return Promise.allSettled([...[...running].map(({ exited }) => exited), ...writes]);
     };
     return { dismiss };
   }
@@ -127,12 +130,11 @@ export class GitBroker {
     const inner = crypto.randomUUID();
     this.#holdings.set(inner, { ...holding, write: { programs: write.programs, env: call.env } });
     try {
-      const { code, said } = await carry(
-        holding.patron.start(this.#privileged(write, holding.patron, inner)),
-        line,
-        write.takesInput,
-      );
-      const word = write.afterwards(code, said);
+      const started = holding.patron.start(this.#privileged(write, holding.patron, inner));
+      const ended = carry(started, line, write.takesInput)
+        .then(({ code, said }) => ({ code, word: write.afterwards(code, said) }));
+      holding.writes.push(ended);
+      const { code, word } = await ended;
       if (word) await this.#say(socket, word);
       return code;
     } finally {

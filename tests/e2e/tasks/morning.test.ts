@@ -5,7 +5,9 @@ import { bash, call, say, until, write } from "../../support/project.ts";
 import { openTerminal } from "../../support/terminal.ts";
 const noting = (line) => bash(`echo ${line} >> CHANGES`);
 const withTest = (name) =>
-  bash(`echo ${name} > ${name}; echo 'grep -q ${name} ${name}' > tests/${name}.sh`);
+  bash(
+    `echo 'echo ${name}' > ${name}.sh; echo 'sh ${name}.sh | grep -q ${name}' > tests/${name}.sh`,
+  );
 const RESOLVE = bash("grep -v '^[<=>]' CHANGES > both; mv both CHANGES");
 const TWO_NOTES = {
   First: [
@@ -15,7 +17,7 @@ const TWO_NOTES = {
   ],
   Second: [withTest("two"), noting("two")],
 };
-const REWORD = bash("echo ajar > door; echo 'grep -q ajar door' > tests/open.sh");
+const REWORD = bash("sed -i s/open/ajar/ door.sh tests/open.sh");
 
 async function finished(shop, ...tasks) {
   const ids = [];
@@ -41,7 +43,7 @@ describe("a conflict", () => {
     ]).toMatchObject([
       "start\none\ntwo\n",
       "Second\nfeat: add one\nstart",
-      { changed: ["CHANGES", "tests/two.sh", "two"], verification: { fixed: ["tests/two.sh"] } },
+      { changed: ["CHANGES", "tests/two.sh", "two.sh"], verification: { fixed: ["tests/two.sh"] } },
     ]);
     expect((await shop.tasks("diff", "--resolution", second)).stdout).toMatch(
       /CHANGES[^]*-=======\n two\n->+ the task\n$/,
@@ -73,7 +75,7 @@ describe("a conflict", () => {
     expect(await shop.show(second))
       .toMatchObject({
         conflicts: [],
-        changed: ["CHANGES", "tests/two.sh", "two"],
+        changed: ["CHANGES", "tests/two.sh", "two.sh"],
         verification: { fixed: ["tests/two.sh"] },
       });
   });
@@ -87,7 +89,7 @@ test.concurrent("accepting a changed test needs no --force, and never accepts a 
   shop.project.sh("cp tests/open.sh tests/also.sh; git add .; git commit -qm also");
   expect((await shop.merge(id)).code).toBe(4);
   shop.project.sh("git reset -q --hard HEAD~");
-  expect([(await shop.merge(id)).code, shop.project.read("door")]).toEqual([0, "ajar\n"]);
+  expect([(await shop.merge(id)).code, shop.project.read("door.sh")]).toEqual([0, "echo ajar\n"]);
 });
 
 test.concurrent("a change is measured from its real base, and can be merged again after a revert", async () => {
@@ -102,11 +104,13 @@ test.concurrent("a change is measured from its real base, and can be merged agai
   project.sh("git bisect reset");
   expect([(await merge(id)).code, project.exists("brief")]).toEqual([0, false]);
   project.sh("git revert --no-edit HEAD");
-  expect([(await merge("--all")).stdout, (await merge(id)).code, project.exists("one")]).toEqual([
-    "",
-    0,
-    true,
-  ]);
+  expect([(await merge("--all")).stdout, (await merge(id)).code, project.exists("one.sh")]).toEqual(
+    [
+      "",
+      0,
+      true,
+    ],
+  );
 });
 
 test.concurrent("a merge runs the user's hooks, confined, also on a base that was amended", async () => {
@@ -184,7 +188,7 @@ describe.each([40, 120])("in a terminal of %d columns", (cols) => {
       [0, "3\nblue"],
     );
     expect(terminal.screen()).toMatch(
-      /How the conflict was resolved[^]*-grep -q open door[^]*Which colour/,
+      /How the conflict was resolved[^]*-sh door.sh[^]*Which colour/,
     );
   });
 

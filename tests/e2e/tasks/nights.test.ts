@@ -49,8 +49,7 @@ const nights = fc.record({
 const QUIRKS = {
   "conflicts": (name) => `grep -q ${name} CHANGES || echo ${name} >> CHANGES`,
   "refused file": (name) => `git init -q tool-${name}; touch tool-${name}/a`,
-  "changes a test": (name) =>
-    `echo 'grep -q ${name} ${name}.door' > tests/${name}.sh; echo ${name} > ${name}.door`,
+  "changes a test": (name) => `sed -i s/shut/ajar/ ${name}.sh tests/${name}.sh`,
 };
 
 class World {
@@ -207,7 +206,7 @@ class World {
 async function liveThroughNight({ isShared, quirks, first, moves }) {
   const doors = NAMES.flatMap((
     name,
-  ) => [[`${name}.door`, "shut\n"], [`tests/${name}.sh`, `grep -q shut ${name}.door\n`]]);
+  ) => [[`${name}.sh`, "echo shut\n"], [`tests/${name}.sh`, `sh ${name}.sh | grep -q shut\n`]]);
   using project = tempProject({ ...SHOP, ...Object.fromEntries(doors) });
   const world = new World(
     project,
