@@ -49,6 +49,8 @@ describe("the four verdicts", () => {
       test_files: [],
       expectations: [],
       unseen: [],
+      untested: [],
+      probes: { noticed: 0, missed: 0, unusable: 0, untried: 0 },
     });
   });
 

@@ -68,7 +68,7 @@ class World {
 
   /** Each message gets one new file. A file counts as written once its result has come back. */
   reply(request) {
-    const name = /Task (\w+)\./.exec(textOf(request))[1];
+    const name = /Name: (\w+)/.exec(textOf(request))[1];
     const last = request.messages.at(-1);
     const wrote = last.role === "tool" && /^wrote (\S+)/m.exec(last.content);
     if (wrote && !/Resolve the conflicts/.test(textOf(request))) {
@@ -219,7 +219,7 @@ async function liveThroughNight({ isShared, quirks, first, moves }) {
   for (const [at, name] of NAMES.entries()) {
     const after = quirks[at] === "after" && at > 0 ? ["--after", world.ids[at - 1]] : [];
     world.ids.push(
-      (await world.terra(["tasks", "add", `Task ${name}.`, "--no-probe", ...after])).stdout.trim(),
+      (await world.terra(["tasks", "add", `Task ${at}\n\nName: ${name}`, "--no-probe", ...after])).stdout.trim(),
     );
   }
   await world.work(first);
