@@ -12,8 +12,7 @@ const { values: { target, bun }, positionals: [out = "dist"] } = parseArgs({
 /**
  * Terra calls none of these, but the compiler cannot prove that of a program with a server in it.
  */
-const UNUSED =
-  "bundler interpreter native-code native-addons ffi test inspector profiler shell redis s3 " +
+const UNUSED = "bundler interpreter native-addons test inspector profiler shell redis s3 " +
   "html-rewriter websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report webview terminal cron semver " +
   "diff color bun-jsc shadow-realm module-graph mmap plugin node-vm macros source-maps open-in-editor reload " +

@@ -66,6 +66,8 @@ export class Checkpoints {
   readonly #jobs = new Map<string, Watch>();
   readonly #toldUnsaved = new Set<string>();
   #turnBegan = Date.now();
+  /** The commands after which some folders were passed by, since every file was last looked at. */
+  #halfSeen: Watch[] = [];
   /** What was rolled back between commands. The next one reports it. */
   #rolledBack: string[] = [];
   #warming: Promise<unknown> | undefined;
@@ -277,6 +279,7 @@ export class Checkpoints {
       lastedMs: Date.now() - started.from,
     };
     const first = await this.#snapshot.scan();
+    if (this.#snapshot.hasPassedBy) this.#halfSeen.push({ ...watch, aliveAt: first.started });
     const wereIgnored = new Set(ignoredBefore);
     const isRevealed = ({ path, before }: Change) =>
       before === "" && [...foldersAbove(path), path].some((folder) => wereIgnored.has(folder));
@@ -361,16 +364,21 @@ export class Checkpoints {
    * Brings the snapshot up to date, and records what jobs and killed commands have done since the
    * last.
    */
-  async #catchUp(signal?: AbortSignal): Promise<Scan> {
+  async #catchUp(signal?: AbortSignal, doubtMs = RACY_MS): Promise<Scan> {
     mendInterrupted(this.store, this.tree.policy.workspace);
     const scan = await this.#snapshot.scan(signal);
     for (const [key, watch] of this.#jobs) this.#beat(key, watch);
     const watches = this.#watches.open();
-    return (await this.#conclude(
-      scan,
-      this.#watches.attribute(scan.differences, [...watches.values()]),
-      watches,
-    )).scan;
+    // A change from the time of a command that has ended is one of which the system gave no notice.
+    const commandAt = (time = 0) =>
+      this.#halfSeen.find(({ from, aliveAt }) =>
+        from - RACY_MS <= time && time <= aliveAt - doubtMs
+      );
+    const byCommand = Map.groupBy(scan.differences, ({ ctime }) => commandAt(ctime));
+    const made = [...byCommand].flatMap(([ended, differences]) =>
+      this.#watches.attribute(differences, ended ? [ended] : [...watches.values()])
+    );
+    return (await this.#conclude(scan, made, watches)).scan;
   }
 
   /** Puts on record what a kill or a background job has left off it. The caller holds the lock. */
@@ -379,10 +387,21 @@ export class Checkpoints {
     else mendInterrupted(this.store, this.tree.policy.workspace);
   }
 
-  /** Records what this session's background jobs have changed. */
+  /**
+   * Records what this session's background jobs have changed, and what its commands changed with no
+   * notice, as through a hard link that has come and gone.
+   */
   async settle(): Promise<void> {
     await this.#closingJobs;
     if (this.#jobs.size > 0) await this.exclusively(() => {});
+    if (this.#halfSeen.length === 0) return;
+    await this.#locked({}, async () => {
+      // The user's saves come with a notice, so after this no doubt is left about the rest.
+      await this.#catchUp();
+      this.#snapshot.distrustNotices();
+      await this.#catchUp(undefined, 0);
+      this.#halfSeen = [];
+    });
   }
 
   #filesChanged(condition: string, ...values: (string | null)[]): Change[] {
@@ -442,6 +461,7 @@ export class Checkpoints {
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.all([this.#warming, this.#closingJobs]);
+    this.#snapshot.close();
     this.store.db.close();
   }
 }

@@ -1,7 +1,8 @@
 import type { Stats } from "node:fs";
 import { hashOf, type Room, stat } from "../base/mod.ts";
-import { nativePath, RACY_MS, type Tree } from "../workspace/mod.ts";
+import { type Listing, nativePath, RACY_MS, type Tree } from "../workspace/mod.ts";
 import { Coverage } from "./coverage.ts";
+import { QuietFolders } from "./quiet_folders.ts";
 import {
   type Change,
   FILE_LIMIT,
@@ -21,11 +22,22 @@ interface Known {
   size: number;
   ctime: number;
   inode: number;
-  /** The last scan that met it. */
+  /** The last scan that looked at it, and the listing that it was in. */
   scan?: number;
+  listing?: Listing;
   /** Its absolute path, as the file system knows it. */
   native?: string | Buffer;
 }
+
+/** A path that may differ from the snapshot. It has no listing if undo no longer covers it. */
+interface Suspect {
+  path: string;
+  info: Stats | undefined;
+  listing?: Listing;
+}
+
+const entriesIn = ({ folders, files, ignoredFiles }: Listing): number =>
+  folders.length + files.length + ignoredFiles.length;
 
 export interface Difference extends Change {
   /** When the path last changed. `undefined` once it is gone. */
@@ -62,9 +74,66 @@ export class Snapshot {
   #scans = 0;
 
   readonly #coverage: Coverage;
+  readonly #quiet: QuietFolders;
+  #hasPassedBy = false;
 
   constructor(private readonly store: Store, private readonly tree: Tree) {
     this.#coverage = new Coverage(tree);
+    this.#quiet = new QuietFolders(tree);
+  }
+
+  /** Whether the last scan relied on the system's notices. */
+  get hasPassedBy(): boolean {
+    return this.#hasPassedBy;
+  }
+
+  /** Has the next scan look at every file. */
+  distrustNotices(): void {
+    this.#quiet.forget();
+  }
+
+  close(): void {
+    this.#quiet.close();
+  }
+
+  /** Compares sizes and times with the snapshot, in each folder that is not quiet. */
+  #look(listings: Listing[], scan: number): { suspects: Suspect[]; large: Map<string, Stats> } {
+    const suspects: Suspect[] = [];
+    const large = new Map<string, Stats>();
+    const unquiet = this.#quiet.toLookAt(listings);
+    this.#hasPassedBy = unquiet.length < listings.length;
+    let met = 0;
+    for (const listing of listings) met += this.#quiet.has(listing) ? entriesIn(listing) : 0;
+    for (const listing of unquiet) {
+      for (const path of [...listing.folders, ...listing.files, ...listing.ignoredFiles]) {
+        const known = this.#known.get(path);
+        const native = known?.native ?? nativePath(this.tree.absolute(path));
+        const info = stat(native);
+        const isLarge = info && info.isFile() && info.size > FILE_LIMIT;
+        if (isLarge) large.set(path, info);
+        if (!info || isLarge || (info.isFile() && info.nlink > 1)) this.#quiet.doubt(listing);
+        if (known) {
+          Object.assign(known, { scan, listing, native });
+          met++;
+        }
+        if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) {
+          suspects.push({ path, info, listing });
+        }
+      }
+    }
+    // A file's other name may be in a quiet folder.
+    const hasNewLink = ({ info }: Suspect) => info?.isFile() && info.nlink > 1;
+    if (this.#hasPassedBy && suspects.some(hasNewLink)) {
+      this.#quiet.forget();
+      return this.#look(listings, scan);
+    }
+    // What the walk no longer meets may be gone, or only ignored now.
+    for (const [path, known] of met < this.#known.size ? this.#known : []) {
+      if (known.scan !== scan && !this.#quiet.has(known.listing)) {
+        suspects.push({ path, info: statInside(this.tree.policy.workspace, path) });
+      }
+    }
+    return { suspects, large };
   }
 
   #reload(): void {
@@ -73,6 +142,7 @@ export class Snapshot {
     const rows = this.store.db.query<Known & { path: string }, []>("SELECT * FROM snapshot").all();
     this.#known = new Map(rows.map((row) => [row.path, row]));
     this.#generation = generation;
+    this.#quiet.forget();
   }
 
   /**
@@ -84,41 +154,22 @@ export class Snapshot {
     const scan = ++this.#scans;
     const started = Date.now();
     const listings = this.tree.walk();
-    const stale: [path: string, info: Stats | undefined, covered: boolean][] = [];
-    let met = 0;
+    await this.#quiet.prepare(listings);
     const data = this.#coverage.ofData(listings);
-    const tops = { folders: [...data.saved.keys()], files: [], ignoredFiles: [] };
-    const large = new Map<string, Stats>();
-    for (
-      const { folders, files, ignoredFiles } of [
-        ...listings,
-        tops,
-        ...[...data.saved.values()].flat(),
-      ]
-    ) {
-      for (const paths of [folders, files, ignoredFiles]) {
-        for (const path of paths) {
-          const known = this.#known.get(path);
-          const native = known?.native ?? nativePath(this.tree.absolute(path));
-          const info = stat(native);
-          if (info && info.size > FILE_LIMIT && info.isFile()) large.set(path, info);
-          if (known) {
-            known.scan = scan;
-            known.native = native;
-            met++;
-          }
-          if (!known || known.ctime !== info?.ctimeMs || known.size !== info.size) {
-            stale.push([path, info, true]);
-          }
-        }
-      }
-    }
-    // What the walk no longer meets may be gone, or only ignored now.
-    for (const [path, known] of met < this.#known.size ? this.#known : []) {
-      if (known.scan !== scan) {
-        stale.push([path, statInside(this.tree.policy.workspace, path), false]);
-      }
-    }
+    const dataFolders = [...data.saved.keys()];
+    // These have no folder in common, so their listing is new each time, and never quiet.
+    const tops = {
+      folder: "",
+      folders: dataFolders,
+      files: [],
+      ignoredFiles: [],
+      ignoredFolders: [],
+    };
+    const covered = [...listings, ...[...data.saved.values()].flat()];
+    const { suspects, large } = this.#look(
+      dataFolders.length > 0 ? [...covered, tops] : covered,
+      scan,
+    );
     const tooLarge = this.#coverage.unsavedAmong(large);
     const updates = new Map<string, Known | undefined>();
     const differences: Difference[] = [];
@@ -132,7 +183,7 @@ export class Snapshot {
       unsaved.add(path);
     };
     let inodes: Set<number> | undefined;
-    const examine = ([path, info, covered]: typeof stale[number]) => {
+    const examine = ({ path, info, listing }: Suspect) => {
       const before = this.#known.get(path)?.state ?? "";
       const read = (known: Stats) =>
         tooLarge.has(path)
@@ -143,10 +194,11 @@ export class Snapshot {
       const ctime = info && started - info.ctimeMs > RACY_MS && !unsaved.has(path)
         ? info.ctimeMs
         : -1;
+      if (listing && (!after || kindOf(after) === "opaque")) this.#quiet.doubt(listing);
       updates.set(
         path,
-        info && after && covered
-          ? { state: after, size: info.size, ctime, inode: info.ino }
+        info && after && listing
+          ? { state: after, size: info.size, ctime, inode: info.ino, listing }
           : undefined,
       );
       if (before === after || (info && before === opaqueState(info))) return;
@@ -160,14 +212,12 @@ export class Snapshot {
         bornAt: old ? info.birthtimeMs : undefined,
       });
     };
-    for (let next = 0; next < stale.length;) {
+    for (const left = suspects.toReversed(); left.length > 0;) {
       const deadline = performance.now() + BATCH_MS;
       this.store.write(() => {
-        do examine(stale[next++] as typeof stale[number]); while (
-          next < stale.length && performance.now() < deadline
-        );
+        do examine(left.pop() as Suspect); while (left.length > 0 && performance.now() < deadline);
       });
-      if (next < stale.length) await new Promise(setImmediate);
+      if (left.length > 0) await new Promise(setImmediate);
       signal?.throwIfAborted();
     }
     return {
@@ -185,7 +235,10 @@ export class Snapshot {
           (updates.has(path) ? updates.get(path) : this.#known.get(path))?.state ?? "";
         return new Map(listings.flatMap(({ files }) => files).map((path) => [path, stateOf(path)]));
       },
-      commit: () => this.#commit(updates),
+      commit: () => {
+        this.#commit(updates);
+        if (scan === this.#scans) this.#quiet.settle();
+      },
     };
   }
 

@@ -28,6 +28,7 @@ interface IgnoreRules {
 
 /** One folder's entries. Paths are relative to the workspace. */
 export interface Listing {
+  folder: string;
   files: string[];
   ignoredFiles: string[];
   folders: string[];
@@ -36,6 +37,7 @@ export interface Listing {
 
 interface CachedListing extends Listing {
   stamp: number;
+  inode: number | undefined;
   inherited: IgnoreRules | undefined;
   rules: IgnoreRules | undefined;
 }
@@ -114,14 +116,13 @@ export class Tree {
 
   #list(folder: string, inherited: IgnoreRules | undefined): CachedListing {
     const absolute = folder ? this.absolute(folder) : this.policy.workspace;
-    const changed = stat(nativePath(absolute))?.ctimeMs ?? NaN;
+    const { ctimeMs: changed = NaN, ino: inode } = stat(nativePath(absolute)) ?? {};
     const cached = this.#listings.get(folder);
     const ignoreFile = `${absolute}/.gitignore`;
     const hadRules = cached?.inherited === inherited && cached?.rules !== inherited;
     const sameRules = hadRules && cached?.rules?.stamp === stat(nativePath(ignoreFile))?.ctimeMs;
-    if (cached?.stamp === changed && cached.inherited === inherited && (sameRules || !hadRules)) {
-      return cached;
-    }
+    const isUnchanged = cached?.stamp === changed && cached.inode === inode;
+    if (isUnchanged && cached.inherited === inherited && (sameRules || !hadRules)) return cached;
 
     const stamp = Date.now() - changed > RACY_MS ? changed : NaN;
     const entries = entriesOf(absolute);
@@ -132,7 +133,9 @@ export class Tree {
       ? this.#rules(ignoreFile, folder, inherited)
       : inherited;
     const listing: CachedListing = {
+      folder,
       stamp,
+      inode,
       inherited,
       rules,
       files: [],

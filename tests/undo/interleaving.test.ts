@@ -116,7 +116,7 @@ class World {
   /** With its store closed under it, a session can record nothing more. */
   async kill(session, work) {
     await work().catch(() => {});
-    await this.endJob(session);
+    await this.endJob(session).catch(() => {});
     await this.sessions[session].close();
     await Bun.sleep(AFTER_KILL_MS);
     await this.open(session);
@@ -249,9 +249,10 @@ async function check(moves) {
   }
 }
 
-test(
-  "whatever is interleaved, undo loses nothing of the user's, and reverses what it showed",
-  async () => {
+test.each(["on", "off"])(
+  "whatever is interleaved, undo loses nothing of the user's, and reverses what it showed (watcher %s)",
+  async (mode) => {
+    process.env.TERRA_WATCH = mode;
     const property = fc.asyncProperty(
       fc.array(step, { minLength: 3, maxLength: 14, size: "max" }),
       check,
@@ -262,7 +263,8 @@ test(
         numRuns: SEQUENCES / LANES,
         endOnFailure: true,
       });
-    await Promise.all(Array.from({ length: LANES }, lane));
+    await Promise.all(Array.from({ length: LANES }, lane))
+      .finally(() => delete process.env.TERRA_WATCH);
   },
   SEQUENCES * 1000 + 60_000,
 );
