@@ -1,8 +1,8 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { addUsage, noUsage, stat, type Usage } from "../base/mod.ts";
+import { addUsage, invalid, noUsage, stat, type Usage } from "../base/mod.ts";
 import type { Settings } from "../config/mod.ts";
-import type { Provider } from "../model/mod.ts";
+import { type Billing, costOfRequest, type Provider } from "../model/mod.ts";
 
 export type Limits = Pick<Settings["limits"], "max_tokens" | "max_cost" | "task_requests">;
 
@@ -69,18 +69,23 @@ export class Budget {
    * The user's own prices are for the model that they set. They also stand in where another's are
    * not known.
    */
-  spend(usage: Usage, { model, prices: known }: Pick<Provider, "model" | "prices">): void {
+  spend(
+    usage: Usage,
+    { model, prices: known }: Pick<Provider, "model" | "prices">,
+    billing: Billing = {},
+  ): void {
     const { prices: own, provider: { fallback, escalate } } = this.settings;
     const isStandIn = [fallback, escalate].some((name) => name?.split(" ")[0]?.endsWith(model));
-    const prices = isStandIn && known
-      ? known
-      : { ...known, ...(own.input !== undefined && { cached: own.input }), ...own };
-    const { input = 0, cached = input, output = 0 } = prices;
-    if (prices.input === undefined || prices.output === undefined) this.unpriced++;
-    const cost =
-      ((usage.input - usage.cached) * input + usage.cached * cached + usage.output * output) / 1e6;
+    const priced = costOfRequest(usage, billing, known, isStandIn && known ? {} : own);
+    if (priced === undefined) this.unpriced++;
+    const cost = priced ?? 0;
     this.cost += cost;
     this.spending.add(usage, cost);
+    if (priced === undefined && this.settings.limits.max_cost) {
+      throw invalid(
+        `Nothing says what a request to ${model} cost, so the cost limit cannot hold. Set prices.input and prices.output.`,
+      );
+    }
     if (!this.settings.limits.daily_requests) return;
     mkdirSync(join(this.terraHome, "requests"), { recursive: true });
     appendFileSync(this.#today, ".");

@@ -61,11 +61,11 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
       step: ++watcher.steps,
       tokens: model.contextUse,
     });
-    const { text, calls, cut, runaway } = await model.next(signal);
+    const { text, calls, cut, oddEnding, runaway } = await model.next(signal);
     if (runaway) return { status: "limit", error: "Stopped a reply that kept repeating itself." };
 
     const judgement = await executor.judgeReply(text, false, caller);
-    const misfire = misfireOf(judgement, { text, calls, cut });
+    const misfire = misfireOf(judgement, { text, calls, cut, oddEnding });
     let shown = text;
     for (const supervisor of supervisors) {
       shown = await supervisor.display?.(shown, signal) ?? shown;
@@ -90,7 +90,9 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
         };
       }
       // Some servers answer a prompt that is too long with nothing at all.
-      if (misfires > 1 && !text && !cut) await model.compact(signal, { to: model.contextUse / 2 });
+      if (misfires > 1 && !text && !cut && !oddEnding) {
+        await model.compact(signal, { to: model.contextUse / 2 });
+      }
       continue;
     }
     misfires = 0;
@@ -104,11 +106,14 @@ export async function runLoop(agent: Agent, signal: AbortSignal): Promise<Ending
 /** What the model is told of a reply that cannot be used. */
 function misfireOf(
   { verdict, cage, reason }: Judgement,
-  { text, calls, cut }: Omit<Said, "runaway">,
+  { text, calls, cut, oddEnding }: Omit<Said, "runaway">,
 ): string | undefined {
   if (verdict === "block") return `Blocked by the ${cage} cage: ${reason}`;
   if (cut) {
     return "The reply hit the output limit and was cut off, so its calls did not run. Go on in smaller pieces.";
+  }
+  if (oddEnding) {
+    return `The reply ended with "${oddEnding}", so it does not count and its calls did not run. Try again.`;
   }
   if (!text.trim() && calls.length === 0) {
     return "The reply was empty. Call a tool, or answer the user.";

@@ -5,6 +5,7 @@ import {
   listed,
   type Masker,
   notify,
+  TerraError,
   type Usage,
 } from "../base/mod.ts";
 import type { Caller } from "../executor/mod.ts";
@@ -59,6 +60,7 @@ export interface Said {
   calls: ToolCall[];
   /** The output limit ended it. */
   cut?: boolean;
+  oddEnding?: string;
   /** It kept repeating itself. */
   runaway: boolean;
 }
@@ -172,7 +174,8 @@ export class Model {
     const answer = textOf(reply);
     const usage = reply.usage ??
       { input: estimateTokens(system + text), cached: 0, output: estimateTokens(answer) };
-    budget.spend(usage, provider());
+    budget.spend(usage, provider(), reply.billing);
+    if (reply.oddEnding) throw new TerraError(`The reply ended with "${reply.oddEnding}".`);
     caller.log.append({
       type: "assistant",
       agent: "summary",
@@ -275,14 +278,14 @@ export class Model {
       return { content: textBlocks(streamed), calls: [] };
     }).finally(() => [thought, shown].forEach((stream) => stream.end()));
 
-    const { usage: reported, cut } = reply;
+    const { usage: reported, cut, oddEnding } = reply;
     const said = textOf(reply);
     const looping = repeatsItself(said);
     const written = reply.calls.length > 0 ? [] : textCalls(said, tools.map(({ name }) => name));
     const kept = looping ? said.slice(0, 1000).toWellFormed() : said;
     const text = written.length > 0 ? "" : masker.mask(kept);
     const calls = this.#withIds([...reply.calls, ...written]);
-    const isAsSent = !cut && text === said &&
+    const isAsSent = !cut && !oddEnding && text === said &&
       calls.every(({ id, name }, at) =>
         id === reply.calls[at]?.id && name === reply.calls[at].name
       );
@@ -296,10 +299,10 @@ export class Model {
     };
     const output = said + reply.calls.map((call) => call.arguments).join("");
     const usage = reported ?? { input: estimate, cached: 0, output: estimateTokens(output) };
-    budget.spend(usage, provider());
+    budget.spend(usage, provider(), reply.billing);
     const credible = reported && !this.#looksTruncated(reported, estimate);
     log.append({ type: "assistant", message, usage, estimate: credible ? estimate : undefined });
-    return { text, calls, cut, runaway: looping };
+    return { text, calls, cut, oddEnding, runaway: looping };
   }
 
   /** Some servers drop old messages without a word. A low count is the only sign. */

@@ -1,5 +1,5 @@
 import type { Effort } from "./effort.ts";
-import type { Prices } from "./provider.ts";
+import type { Prices } from "./prices.ts";
 
 /**
  * How an endpoint differs from OpenAI's protocol. Adapters read these flags; nothing else names a
@@ -15,6 +15,10 @@ export interface Quirks {
   cacheMarkers?: RegExp;
   /** Takes `prompt_cache_key`. */
   cacheKey?: boolean;
+  /** Calls one tool at a time, unless it is sent `parallel_tool_calls`. */
+  parallelOnRequest?: boolean;
+  /** Its usage says what a request cost, in US dollars. */
+  reportsCost?: boolean;
   /** How it takes the effort, where that is not OpenAI's way. */
   effortStyle?: "gemini" | "deepseek" | "dashscope" | "openrouter" | "ollama";
   /** A path beside `/v1` that reports the real window. */
@@ -44,4 +48,12 @@ export interface Endpoint {
   fixedProtocol?: boolean;
   /** The user named the window, so the endpoint can only lower it. */
   fixedWindow?: boolean;
+}
+
+export interface ModelFacts {
+  window: number;
+  maxOutput?: number;
+  /** In US dollars, as of December 2026. */
+  prices?: Prices;
+  blind?: boolean;
 }

@@ -18,6 +18,7 @@ export {
 } from "./message.ts";
 export { Patience } from "./patience.ts";
 export { isProviderKey, PRESETS } from "./presets.ts";
+export { type Billing, costOfRequest } from "./prices.ts";
 export { lowerWindow, type Provider, type Reply, windowOf } from "./provider.ts";
 export { type Connection, type Connector, Providers } from "./providers.ts";
 export { NO_PROVIDER, resolveEndpoint } from "./resolve.ts";

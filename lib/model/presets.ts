@@ -1,14 +1,7 @@
-import type { Quirks } from "./endpoint.ts";
+import { CLAUDE_MODELS } from "./claude.ts";
+import type { ModelFacts, Quirks } from "./endpoint.ts";
+import type { Prices } from "./prices.ts";
 import type { ProtocolName } from "./protocols/table.ts";
-import type { Prices } from "./provider.ts";
-
-interface ModelFacts {
-  window: number;
-  maxOutput?: number;
-  /** In US dollars, as of December 2026. */
-  prices?: Prices;
-  blind?: boolean;
-}
 
 export interface Preset {
   url: string;
@@ -26,17 +19,20 @@ export interface Preset {
   models?: Record<string, ModelFacts>;
 }
 
-const qwen = {
+/** Each region has its own prices. */
+const dashscope = (host: string, prices: Prices): Preset => ({
+  url: `https://${host}/compatible-mode/v1`,
   model: "qwen-plus",
   keyVariable: "DASHSCOPE_API_KEY",
   window: 131_072,
-  quirks: { effortStyle: "dashscope" as const },
+  quirks: { effortStyle: "dashscope", parallelOnRequest: true },
   models: {
-    "qwen-plus": { window: 1_000_000, maxOutput: 32_768, blind: true },
+    "qwen-plus": { window: 1_000_000, maxOutput: 32_768, blind: true, prices },
     "qwen3.8-flash": { window: 1_000_000, maxOutput: 131_072 },
     "qwen3.8-max": { window: 1_000_000, maxOutput: 131_072 },
   },
-};
+});
+
 const deepseekFlash = {
   window: 1_000_000,
   maxOutput: 384_000,
@@ -44,8 +40,23 @@ const deepseekFlash = {
 };
 
 export const PRESETS: Record<string, Preset> = {
-  "dashscope": { url: "https://dashscope.aliyuncs.com/compatible-mode/v1", ...qwen },
-  "dashscope-intl": { url: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", ...qwen },
+  "dashscope": dashscope("dashscope.aliyuncs.com", {
+    input: 0.115,
+    cached: 0.023,
+    output: 0.287,
+    thinking: 1.147,
+    tiers: [
+      { above: 128_000, input: 0.345, cached: 0.069, output: 2.868, thinking: 3.441 },
+      { above: 256_000, input: 0.689, cached: 0.1378, output: 6.881, thinking: 9.175 },
+    ],
+  }),
+  "dashscope-intl": dashscope("dashscope-intl.aliyuncs.com", {
+    input: 0.4,
+    cached: 0.08,
+    output: 1.2,
+    thinking: 4,
+    tiers: [{ above: 256_000, input: 1.2, cached: 0.24, output: 3.6, thinking: 12 }],
+  }),
   "openai": {
     url: "https://api.openai.com/v1",
     model: "gpt-6.2-sol",
@@ -59,12 +70,22 @@ export const PRESETS: Record<string, Preset> = {
       "gpt-6.2-sol": {
         window: 272_000,
         maxOutput: 128_000,
-        prices: { input: 2, cached: 0.1, output: 10 },
+        prices: {
+          input: 2,
+          cached: 0.1,
+          output: 10,
+          tiers: [{ above: 272_000, input: 4, cached: 0.2, output: 15 }],
+        },
       },
       "gpt-5.4": {
         window: 272_000,
         maxOutput: 128_000,
-        prices: { input: 2.5, cached: 0.25, output: 15 },
+        prices: {
+          input: 2.5,
+          cached: 0.25,
+          output: 15,
+          tiers: [{ above: 272_000, input: 5, cached: 0.5, output: 22.5 }],
+        },
       },
     },
   },
@@ -84,14 +105,7 @@ export const PRESETS: Record<string, Preset> = {
     tokenVariable: "ANTHROPIC_AUTH_TOKEN",
     window: 200_000,
     protocol: "anthropic",
-    models: {
-      "claude-sonnet-5-6": { window: 1_000_000, maxOutput: 128_000 },
-      "claude-sonnet-4-6": {
-        window: 1_000_000,
-        maxOutput: 128_000,
-        prices: { input: 3, cached: 0.3, output: 15 },
-      },
-    },
+    models: CLAUDE_MODELS,
   },
   "gemini": {
     url: "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -103,7 +117,7 @@ export const PRESETS: Record<string, Preset> = {
       "gemini-flash-latest": {
         window: 1_048_576,
         maxOutput: 65_536,
-        prices: { input: 1.5, cached: 0.15, output: 9 },
+        prices: { input: 1.5, cached: 0.15, output: 7.5 },
       },
     },
   },
@@ -112,7 +126,12 @@ export const PRESETS: Record<string, Preset> = {
     model: "openrouter/auto",
     keyVariable: "OPENROUTER_API_KEY",
     window: 131_072,
-    quirks: { effortStyle: "openrouter", cacheMarkers: /^(anthropic|qwen|alibaba)\// },
+    quirks: {
+      effortStyle: "openrouter",
+      // An alias, such as that of the latest Sonnet, begins with a tilde.
+      cacheMarkers: /^~?(anthropic|qwen|alibaba)\//,
+      reportsCost: true,
+    },
   },
   "ollama": {
     url: "http://127.0.0.1:11434/v1",
@@ -134,4 +153,6 @@ export const PRESETS: Record<string, Preset> = {
 };
 
 export const isProviderKey = (variable: string): boolean =>
-  Object.values(PRESETS).some(({ keyVariable }) => keyVariable === variable);
+  Object.values(PRESETS).some(({ keyVariable, tokenVariable }) =>
+    [keyVariable, tokenVariable].includes(variable)
+  );

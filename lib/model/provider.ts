@@ -1,5 +1,6 @@
 import type { Usage } from "../base/mod.ts";
 import type { AssistantMessage, Message, ToolSchema } from "./message.ts";
+import type { Billing, Prices } from "./prices.ts";
 
 export interface ModelRequest {
   /** Who is calling: `main`, a role, or `summary`. */
@@ -16,8 +17,11 @@ export interface ModelRequest {
 export interface Reply extends Omit<AssistantMessage, "role"> {
   /** The output limit ended it, so its calls may be incomplete and must not run. */
   cut?: boolean;
+  /** Why it ended, where that is no reason that Terra knows as success. It must not be used. */
+  oddEnding?: string;
   /** Absent when the endpoint reported none. */
   usage?: Usage;
+  billing?: Billing;
 }
 
 export interface CallOptions {
@@ -30,9 +34,6 @@ export interface CallOptions {
   /** Something that the user should know, such as a retry. Text streamed before it is void. */
   onNotice(text: string): void;
 }
-
-/** For a million tokens. */
-export type Prices = Partial<Record<"input" | "cached" | "output", number>>;
 
 export interface Provider {
   readonly model: string;

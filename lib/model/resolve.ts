@@ -1,4 +1,5 @@
 import { checked, httpUrl, invalid, isLoopback } from "../base/mod.ts";
+import { unlistedClaude } from "./claude.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type Preset, PRESETS } from "./presets.ts";
 import type { ProtocolName } from "./protocols/table.ts";
@@ -103,15 +104,18 @@ export function resolveEndpoint(provider: ProviderSettings, env = process.env): 
     throw invalid(`${name} needs a model. Pass --model NAME, or set TERRA_PROVIDER_MODEL.`);
   }
   const { url, key, headers } = accessTo(provider, preset, env);
-  const facts = preset?.models && Object.hasOwn(preset.models, model)
-    ? preset.models[model]
-    : undefined;
+
   // A gateway that was set up for an older model may speak only chat.
   const staysOnChat = preset?.protocol === "responses" && url !== preset.url &&
     !NEEDS_RESPONSES.test(model);
+  const protocol = provider.protocol ?? (staysOnChat ? "chat" : preset?.protocol ?? "chat");
+  const guessed = protocol === "anthropic" ? unlistedClaude(model) : undefined;
+  const facts = preset?.models && Object.hasOwn(preset.models, model)
+    ? preset.models[model]
+    : guessed;
   return {
     ...common,
-    protocol: provider.protocol ?? (staysOnChat ? "chat" : preset?.protocol ?? "chat"),
+    protocol,
     fixedProtocol: provider.protocol !== undefined,
     fixedWindow: provider.context_window !== undefined,
     window: provider.context_window ?? facts?.window ?? common.window,

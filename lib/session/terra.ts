@@ -11,7 +11,10 @@ export function checkPrices({ settings: { limits, prices, provider }, ignored }:
   if (!limits.max_cost || (prices.input !== undefined && prices.output !== undefined)) return;
   // A stand-in with no price would spend unseen.
   const hasOthers = provider.fallback || provider.escalate;
-  if (!hasOthers && !ignored.includes("prices.input") && resolveEndpoint(provider).prices) return;
+  if (!hasOthers && !ignored.includes("prices.input")) {
+    const endpoint = resolveEndpoint(provider);
+    if (endpoint.prices || endpoint.quirks.reportsCost) return;
+  }
   const remedy = ignored.includes("prices.input")
     ? "The project's wait for: terra trust"
     : "Set prices.input and prices.output, each for a million tokens.";

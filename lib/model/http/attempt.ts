@@ -8,6 +8,19 @@ import { readEvents } from "./stream.ts";
 
 export class Unreachable extends ProviderError {}
 
+const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER/;
+
+/** No wait mends this. */
+function certificateFault(host: string, code: string): ProviderError {
+  const remedy = /EXPIRED|NOT_YET_VALID|ALTNAME/.test(code)
+    ? "Check the base URL and this machine's clock"
+    : "If your company signs it, set NODE_EXTRA_CA_CERTS to the PEM file of that authority";
+  return new ProviderError(
+    `The certificate of ${host} is not trusted (${code}). ${remedy}.`,
+    "stop",
+  );
+}
+
 /**
  * One request, with no retry. Every way that it can fail becomes a `ProviderError`, or the caller's
  * abort.
@@ -48,7 +61,7 @@ export async function attempt(
       const text = (await response.text()).slice(0, 100_000);
       throw classify(host, response.status, parseJson(text) ?? text, response.headers);
     }
-    const assembly = protocol.assemble(options);
+    const assembly = protocol.assemble(options, endpoint.quirks);
     await readEvents(response, host, () => idle.refresh(), assembly.add);
     const reply = assembly.finish();
     if (!reply) throw new ProviderError(`The reply from ${host} broke off.`, "retry");
@@ -58,12 +71,13 @@ export async function attempt(
     if (error instanceof ProviderError) throw error;
     if (silence.signal.aborted) {
       throw new ProviderError(
-        `${host} was silent for ${endpoint.idleSeconds} s (provider.idle_timeout_s).`,
+        `${host} was silent for ${endpoint.idleSeconds} s, keep-alives aside (provider.idle_timeout_s).`,
         "retry",
       );
     }
     const reason = codeOf(error) ?? messageOf(error);
     if (response) throw new ProviderError(`The connection to ${host} broke (${reason}).`, "retry");
+    if (BAD_CERTIFICATE.test(reason)) throw certificateFault(host, reason);
     throw new Unreachable(
       `Cannot reach ${
         withoutQuery(endpoint.url)

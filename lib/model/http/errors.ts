@@ -26,11 +26,22 @@ const OVERFLOW = new RegExp(
     "prompt is too long|ContextWindowExceededError|maximum prompt length is|reduce the length of the messages",
     "greater than the context length|exceeded model token limit|input is too long for requested model",
     "model_context_window_exceeded|request_too_large|Request too large|exceed context limit",
+    "prompt too long|prompt exceeds max length|decoded body exceeds|context window exceed",
+    "exceeds (the )?(model'?s )?maximum (context|allowed input) length|too large for model with",
+    "longer than the model'?s context length|prompt token count of .{0,20} exceeds the limit",
+    "but the configured context size is|context length exceeded|input length exceeds the context length",
   ].join("|"),
   "i",
 );
-const WINDOW =
-  /(?:"n_ctx\\?":\s*|length should be \[\d+, |(?:context|prompt) length (?:is|of only) |tokens > |token limit: |tokens allowed \(?|available context size \()(\d+)/i;
+/** What stands before the window's size, in an overflow's message. */
+const BEFORE_WINDOW = [
+  /"n_ctx\\?":\s*|length should be \[\d+, |tokens > |token limit: |tokens allowed \(?/,
+  /(?:context|prompt) length (?:is|of only) |(?:available|configured) context size (?:\(|is )/,
+  /(?:maximum|model's) (?:context|allowed input) length (?:of |\()/,
+  /too large for model with |token count of \d+ exceeds the limit of /,
+].map(({ source }) => source).join("|");
+const WINDOW = new RegExp(`(?:${BEFORE_WINDOW})(\\d+(?:,\\d{3})*)`, "i");
+const RATE_LIMIT = /rate.?limit|PerMinute|too many requests/i;
 const PROMPT_TOKENS = /(\d+) in the messages|at least (\d+) input tokens/;
 const OUT_OF_MONEY = "Add credit or raise the quota with the provider";
 
@@ -51,6 +62,12 @@ const RULES: {
   { wording: /PerMinute/, kind: "retry" },
   {
     wording: /insufficient_quota|Arrearage|budget_exceeded|credit balance is too low/,
+    kind: "spent",
+    remedy: OUT_OF_MONEY,
+  },
+  {
+    wording:
+      /reached your specified (workspace )?API usage limits|spend_limit_reached|UsageLimitError|Monthly usage limit reached|out of budget/,
     kind: "spent",
     remedy: OUT_OF_MONEY,
   },
@@ -91,6 +108,8 @@ const RULES: {
     kind: "retry",
   },
   { status: (status) => status >= 500 || [408, 409, 429].includes(status), kind: "retry" },
+  // Rate limits are worded so too, which is why this comes last.
+  { wording: /too many tokens|token limit exceeded/i, kind: "overflow" },
 ];
 
 function innermost(body: unknown): unknown {
@@ -111,12 +130,27 @@ function messageIn(body: unknown): string {
   return (typeof message === "string" ? message : JSON.stringify(error)) + cause;
 }
 
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** From words such as "try again in 1m2.5s", or "retry after 20 seconds". */
+function waitNamedIn(wire: string): number {
+  const [, span] =
+    /(?:(?:try again|retry) (?:in|after) |retryDelay\W+)((?:[\d.]+ ?(?:ms|[smh])[a-z]* ?)+)/i
+      .exec(wire) ?? [];
+  if (!span) return NaN;
+  const parts = span.toLowerCase().replace("millis", "ms").matchAll(/([\d.]+) ?(ms|[smh])/g);
+  return parts.reduce(
+    (sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
+    0,
+  );
+}
+
 function retryAfterMs(headers: Headers | undefined, wire: string): number | undefined {
   const header = headers?.get("retry-after") ?? "";
   const candidates = [
     parseFloat(headers?.get("retry-after-ms") ?? ""),
     /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now(),
-    Number(/retry in ([\d.]+)s/i.exec(wire)?.[1]) * 1000,
+    waitNamedIn(wire),
   ];
   return candidates.find((ms) => ms >= 0);
 }
@@ -148,7 +182,15 @@ export function classify(
   );
   error.wire = wire;
   error.retryAfterMs = retryAfterMs(headers, wire) ?? rule?.waitMs;
-  error.window = Number(WINDOW.exec(wire)?.[1]) || undefined;
+  error.window = Number(WINDOW.exec(wire)?.[1]?.replaceAll(",", "")) || undefined;
   error.promptTokens = Number(PROMPT_TOKENS.exec(wire)?.slice(1).find(Boolean)) || undefined;
   return error;
+}
+
+/** The wait before a retry. A rate limit is by the minute, so five waits for one must outlast that. */
+export function backoffMs(error: ProviderError, retries: number): number {
+  const isRateLimit = error.httpStatus === 429 || RATE_LIMIT.test(error.wire);
+  const [first, longest] = isRateLimit ? [3000, 60_000] : [500, 30_000];
+  const jitter = 0.75 + Math.random() / 2;
+  return error.retryAfterMs ?? Math.min(longest, first * 2 ** retries) * jitter;
 }

@@ -4,10 +4,11 @@ import type { Endpoint } from "../endpoint.ts";
 import { withoutImages } from "../message.ts";
 import { effortOf, numberIn, type Wire } from "../protocols/protocol.ts";
 import { type ProtocolName, PROTOCOLS } from "../protocols/table.ts";
+import { withObjectSchema } from "../protocols/tool_schema.ts";
 import type { Provider } from "../provider.ts";
 import { withoutQuery, withPath } from "../url.ts";
 import { attempt, Unreachable } from "./attempt.ts";
-import { ProviderError } from "./errors.ts";
+import { backoffMs, ProviderError } from "./errors.ts";
 import type { Learned } from "./learned.ts";
 
 const LONGEST_WAIT_MS = 180_000;
@@ -15,6 +16,7 @@ const SMALLEST_OUTPUT = 512;
 /** Parameters that Terra can do without. */
 const OPTIONAL = [
   "stream_options",
+  "parallel_tool_calls",
   "prompt_cache_key",
   "cache_control",
   "display",
@@ -39,6 +41,15 @@ const NEEDS = {
   assistant_after_tool: /role 'user' after role 'tool'|roles must alternate/i,
 };
 
+/** The most that the model can write, where an error names that. */
+function outputCapIn({ wire }: ProviderError): number | undefined {
+  const [, ...caps] =
+    /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(
+      wire,
+    ) ?? [];
+  return Number(caps.find(Boolean)) || undefined;
+}
+
 /**
  * Changes `wire` so that the same request may succeed, and says how. `undefined` if there is
  * nothing to learn.
@@ -49,11 +60,7 @@ function adapt(
   wire: Wire,
 ): string | undefined {
   const room = error.window && error.promptTokens ? error.window - error.promptTokens : undefined;
-  const [, ...caps] =
-    /max_tokens should be \[\d+, (\d+)|max_tokens: \d+ > (\d+)|at most (\d+) completion/.exec(
-      error.wire,
-    ) ?? [];
-  const cap = room ?? Number(caps.find(Boolean));
+  const cap = room ?? outputCapIn(error) ?? 0;
   if (cap >= SMALLEST_OUTPUT && cap < (wire.maxOutput ?? Infinity)) {
     wire.maxOutput = cap;
     return `Lowered the output limit to ${cap} tokens.`;
@@ -125,7 +132,7 @@ export function remoteProvider(
   learned: Learned,
 ): Provider {
   let everAnswered = false;
-  let { window } = endpoint;
+  let { window, maxOutput } = endpoint;
   const provider: Provider = {
     model: endpoint.model,
     get window() {
@@ -141,7 +148,7 @@ export function remoteProvider(
       const wire: Wire = {
         endpoint,
         learned,
-        maxOutput: endpoint.maxOutput,
+        maxOutput,
         via: "",
         showsThinking: Boolean(options.onThinking),
       };
@@ -155,7 +162,8 @@ export function remoteProvider(
         const messages = isBlind
           ? request.messages.map((message) => withoutImages(message, "this model cannot see"))
           : request.messages;
-        const body = protocol.body({ ...request, messages }, wire);
+        const tools = request.tools.map(withObjectSchema);
+        const body = protocol.body({ ...request, messages, tools }, wire);
         const lessonsKnown = learned.count;
         try {
           const reply = await attempt(protocol, endpoint, body, options);
@@ -172,6 +180,7 @@ export function remoteProvider(
             ? "This model takes tools only over Responses; Terra uses that from now on."
             : adapt(error, body, wire);
           if (lesson) {
+            maxOutput = outputCapIn(error) ?? maxOutput;
             options.onNotice(lesson);
             continue;
           }
@@ -179,8 +188,7 @@ export function remoteProvider(
           const allowed = error instanceof Unreachable && !everAnswered
             ? 0
             : options.retries ?? endpoint.retries;
-          const waitMs = error.retryAfterMs ??
-            Math.min(30_000, 500 * 2 ** retries) * (0.75 + Math.random() / 2);
+          const waitMs = backoffMs(error, retries);
           if (waitMs > LONGEST_WAIT_MS && error.kind === "retry") {
             error.message += ` Try again in ${Math.ceil(waitMs / 60_000)} minutes.`;
           }

@@ -5,14 +5,22 @@ import { classify, ProviderError } from "./errors.ts";
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 const MAX_PLAIN_BODY = 4 * 1024 * 1024;
 
+/** A vendor's ping, or a proxy's chunk with nothing in it. */
+function isKeepAlive({ type, choices }: Record<string, unknown>): boolean {
+  if (!Array.isArray(choices)) return /^(ping|keep.?alive|heartbeat)$/.test(String(type));
+  return choices.filter(isRecord).every(({ delta }) =>
+    Object.entries(delta ?? {}).every(([key, value]) => key === "role" || !value)
+  );
+}
+
 /**
  * Hands each JSON event of a response to `onEvent`, and throws the errors that arrive inside a 200.
- * `onBytes` sees keep-alives too.
+ * `onProgress` is not called for keep-alives, which a stuck server can send for ever.
  */
 export async function readEvents(
   response: Response,
   host: string,
-  onBytes: () => void,
+  onProgress: () => void,
   onEvent: (event: Record<string, unknown>) => void,
 ): Promise<void> {
   let events = 0;
@@ -26,6 +34,7 @@ export async function readEvents(
     }
     if (failed) throw classify(host, undefined, event);
     if (!isRecord(event)) throw new ProviderError(`${host} sent a damaged event.`, "retry");
+    if (!isKeepAlive(event)) onProgress();
     onEvent(event);
   };
   const parser = createParser({
@@ -41,7 +50,6 @@ export async function readEvents(
   let size = 0;
   let plainBody = "";
   for await (const bytes of response.body ?? []) {
-    onBytes();
     size += bytes.length;
     if (size > MAX_REPLY_BYTES) {
       throw new ProviderError(`${host} sent a reply of more than 64 MB.`, "stop");

@@ -1,7 +1,7 @@
 import { isRecord, parseJson } from "../../base/mod.ts";
 import { nearest } from "../effort.ts";
-import { ProviderError } from "../http/errors.ts";
 import { blocksOfType, type Message, reasoningOf, textBlocks, textOf } from "../message.ts";
+import { replyEnding } from "./endings.ts";
 import {
   accepted,
   effortOf,
@@ -141,13 +141,8 @@ export const anthropic: Protocol = {
       },
       finish() {
         if (!stop) return undefined;
-        if (stop === "refusal") {
-          throw new ProviderError("The model refused to answer. Reword the task.", "stop");
-        }
-        if (stop === "model_context_window_exceeded") {
-          throw new ProviderError("The reply ran past the window.", "overflow");
-        }
         const cached = counts.cache_read_input_tokens ?? 0;
+        const cacheWrites = counts.cache_creation_input_tokens ?? 0;
         const text = ofType("text").map((block) => stringIn(block, "text")).join("");
         return {
           content: textBlocks(text),
@@ -157,10 +152,11 @@ export const anthropic: Protocol = {
             name: stringIn(block, "name"),
             arguments: stringIn(block, "partial_json") || JSON.stringify(block.input ?? {}),
           })),
-          cut: stop === "max_tokens",
+          ...replyEnding(stop),
+          billing: { cacheWrites },
           // `input_tokens` leaves out what was cached.
           usage: {
-            input: (counts.input_tokens ?? 0) + cached + (counts.cache_creation_input_tokens ?? 0),
+            input: (counts.input_tokens ?? 0) + cached + cacheWrites,
             cached,
             output: counts.output_tokens ?? 0,
           },

@@ -132,7 +132,7 @@ function markForCache(message: WireMessage): void {
 }
 
 /** The parameters that Terra can do without, less those that this endpoint has refused. */
-function optionalParameters({ cacheKey }: ModelRequest, wire: Wire) {
+function optionalParameters({ cacheKey, tools }: ModelRequest, wire: Wire) {
   const { endpoint: { quirks }, learned, maxOutput } = wire;
   const effort = effortOf(wire);
   const capFields = quirks.outputCapField
@@ -142,6 +142,7 @@ function optionalParameters({ cacheKey }: ModelRequest, wire: Wire) {
   return accepted({
     ...(effort && chatEffort(effort, quirks.effortStyle)),
     stream_options: { include_usage: true },
+    parallel_tool_calls: quirks.parallelOnRequest && tools.length > 0 ? true : undefined,
     prompt_cache_key: quirks.cacheKey ? cacheKey : undefined,
     ...(capField && { [capField]: maxOutput }),
   }, wire);

@@ -1,6 +1,6 @@
 import { isRecord, parseJson } from "../../base/mod.ts";
 import type { Effort } from "../effort.ts";
-import type { Endpoint } from "../endpoint.ts";
+import type { Endpoint, Quirks } from "../endpoint.ts";
 import type { Learned } from "../http/learned.ts";
 import type { AssistantMessage, Image, ToolCall } from "../message.ts";
 import type { CallOptions, ModelRequest, Reply } from "../provider.ts";
@@ -23,6 +23,7 @@ export interface Protocol {
   /** `finish` gives `undefined` if the stream broke off. */
   assemble(
     listeners: Pick<CallOptions, "onText" | "onThinking">,
+    quirks: Quirks,
   ): { add(event: Record<string, unknown>): void; finish(): Reply | undefined };
 }
 

@@ -1,7 +1,7 @@
 import { isRecord, parseJson } from "../../base/mod.ts";
-import { ProviderError } from "../http/errors.ts";
 import { blocksOfType, type Message, textBlocks, textOf } from "../message.ts";
 import type { Reply } from "../provider.ts";
+import { replyEnding } from "./endings.ts";
 import {
   accepted,
   dataUrl,
@@ -72,10 +72,9 @@ function nativeOf(items: Item[]): Item[] | undefined {
 }
 
 function replyOf(response: Item, streamed: Item[], streamedText: string): Reply {
-  const reason = stringIn(response.incomplete_details, "reason");
-  if (reason === "content_filter") {
-    throw new ProviderError("The provider's content filter stopped the reply.", "stop");
-  }
+  const status = stringIn(response, "status") || "completed";
+  const reason = stringIn(response.incomplete_details, "reason") ||
+    (status === "incomplete" ? "max_output_tokens" : status);
   // Azure may give the sealed content only at the end.
   const items = itemsIn(response.output).length >= streamed.length
     ? itemsIn(response.output)
@@ -86,8 +85,8 @@ function replyOf(response: Item, streamed: Item[], streamedText: string): Reply 
     );
   const { usage } = response;
   const input = numberIn(usage, "input_tokens");
-  const cached =
-    numberIn(isRecord(usage) ? usage.input_tokens_details : undefined, "cached_tokens") ?? 0;
+  const details = isRecord(usage) ? usage.input_tokens_details : undefined;
+  const cached = numberIn(details, "cached_tokens") ?? 0;
   return {
     content: textBlocks(texts.filter(Boolean).join("\n\n") || streamedText),
     calls: items.filter(({ type }) => type === "function_call").map((item) => ({
@@ -96,7 +95,11 @@ function replyOf(response: Item, streamed: Item[], streamedText: string): Reply 
       arguments: stringIn(item, "arguments") || "{}",
     })),
     native: nativeOf(items),
-    cut: response.status === "incomplete" || reason !== "",
+    ...replyEnding(reason),
+    billing: {
+      cacheWrites: numberIn(details, "cache_write_tokens"),
+      hasThinking: items.some(({ type }) => type === "reasoning"),
+    },
     usage: input === undefined
       ? undefined
       : { input, cached, output: numberIn(usage, "output_tokens") ?? 0 },
