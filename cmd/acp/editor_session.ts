@@ -159,7 +159,8 @@ export class EditorSession {
       this.#tellPlan();
     });
     try {
-      if (!signal.aborted) await session.submit(lineOf(blocks), frontend, signal);
+      const line = lineOf(blocks, (text) => updates.show({ kind: "text", text }));
+      if (!signal.aborted) await session.submit(line, frontend, signal);
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
@@ -171,6 +172,8 @@ export class EditorSession {
       }
     }
     if (signal.aborted) return { stopReason: "cancelled" };
+    // With this stop reason, the protocol promises that the prompt is not sent again.
+    if (last && session.withdrawIfRefused(last)) return { stopReason: "refusal" };
     if (last?.status === "failed" || last?.status === "invalid") {
       throw new TerraError(last.error ?? "The turn failed.");
     }

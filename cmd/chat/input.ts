@@ -1,6 +1,9 @@
 import type { TypedLine } from "../../lib/session/mod.ts";
 import type { Screen } from "../render/renderer.ts";
 
+/** Why Esc aborts the work. Unlike Ctrl-C, it lets a correction through. */
+export const ESCAPED = new DOMException("Interrupted.", "AbortError");
+
 /** What the REPL needs of a terminal or a pipe. */
 export interface Console {
   /** For progress. */

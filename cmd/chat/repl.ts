@@ -8,7 +8,7 @@ import {
 } from "../../lib/session/mod.ts";
 import { table } from "../cli/io.ts";
 import { patch, undoText } from "../render/changes.ts";
-import type { Console } from "./input.ts";
+import { type Console, ESCAPED } from "./input.ts";
 
 const MOST_SUBMITTED = 16;
 /** In a terminal narrower than this, a table of two columns would wrap into nonsense. */
@@ -53,7 +53,7 @@ export class Repl implements Frontend {
         } catch (error) {
           screen.line(screen.style.red(signal.aborted ? "Interrupted." : plain(messageOf(error))));
         }
-        if (signal.aborted) this.#dropWaiting();
+        if (signal.aborted) this.#dropWaiting(signal.reason === ESCAPED);
       }, (typed) => this.#typedDuringTurn(typed));
     }
   }
@@ -61,7 +61,10 @@ export class Repl implements Frontend {
   async #nextLine(): Promise<TypedLine | undefined> {
     const submitted = this.#acceptSubmissions();
     const unread = this.session.takeUnread().join("\n");
-    if (unread) return { text: unread, verbatim: true };
+    if (unread) {
+      this.#remark(`Sending: ${clip(unread, 200)}`);
+      return { text: unread, verbatim: true };
+    }
     const prompt = this.console.screen.style.cyan(this.session.goal ? "goal> " : "terra> ");
     const line = this.#later.shift() ?? await this.console.read(prompt, submitted);
     return line ?? this.#later.shift();
@@ -73,12 +76,12 @@ export class Repl implements Frontend {
   }
 
   /**
-   * Ctrl-C means stop, so nothing that was waiting starts a turn. What the user typed is still in
-   * the history.
+   * Ctrl-C means stop, so nothing that was waiting starts a turn; after Esc, a correction does.
+   * What the user typed is still in the history.
    */
-  #dropWaiting(): void {
+  #dropWaiting(keepsCorrections: boolean): void {
     const waiting = [
-      ...this.session.takeUnread(),
+      ...keepsCorrections ? [] : this.session.takeUnread(),
       ...this.#later.splice(0).map(({ text }) => text),
     ];
     for (const text of waiting) this.#remark(`Not sent: ${clip(text, 200)}`);

@@ -4,11 +4,12 @@ import { MarkdownStream } from "../render/markdown.ts";
 import type { Screen } from "../render/renderer.ts";
 import { statusRows, type Waiting } from "../render/status.ts";
 import { hanging, styleFor } from "../render/style.ts";
-import type { Console } from "./input.ts";
+import { type Console, ESCAPED } from "./input.ts";
 import { LineEditor } from "./line_editor.ts";
 
 /** After this long, the user has probably looked away. */
 const LONG_TURN_MS = 10_000;
+const MOST_MATCHES = 10;
 const BELL = "\x07";
 
 interface Waiter {
@@ -37,9 +38,9 @@ export class TerminalConsole implements Console, Screen {
     this.#editor = new LineEditor(historyFile, {
       line: (line) => this.#onLine(line),
       interrupt: () => this.#interrupt(),
-      escape: () => this.#work?.controller.abort(),
+      escape: () => this.#work?.controller.abort(ESCAPED),
       redraw: () => this.#draw(),
-      complete,
+      complete: (line) => this.#offer(...complete(line)),
       close: () => {
         this.#closed = true;
         this.#work?.controller.abort();
@@ -53,6 +54,16 @@ export class TerminalConsole implements Console, Screen {
 
   get columns(): number {
     return process.stdout.columns || 80;
+  }
+
+  /** Readline would put what several matches have in common in place of the typed word. */
+  #offer(matches: string[], word: string): [string[], string] {
+    if (matches.length < 2 || matches.every((match) => match.startsWith(word))) {
+      return [matches, word];
+    }
+    const more = matches.length > MOST_MATCHES ? [`… ${matches.length - MOST_MATCHES} more`] : [];
+    this.say(this.style.dim([...matches.slice(0, MOST_MATCHES), ...more].join("\n")));
+    return [[], word];
   }
 
   #onLine(line: TypedLine): void {

@@ -63,10 +63,10 @@ export function report<T>(
 }
 
 export function table(rows: string[][]): string {
-  const widths = rows.reduce<number[]>(
-    (most, row) => row.map((cell, at) => Math.max(most[at] ?? 0, Bun.stringWidth(cell))),
-    [],
-  );
+  const widths: number[] = [];
+  for (const row of rows) {
+    row.forEach((cell, at) => widths[at] = Math.max(widths[at] ?? 0, Bun.stringWidth(cell)));
+  }
   const padded = (cell: string, at: number) =>
     cell + " ".repeat((widths[at] ?? 0) - Bun.stringWidth(cell));
   return rows.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");

@@ -1,10 +1,12 @@
-import { count, findProgram, invalid, Masker } from "../../lib/base/mod.ts";
+import { findProgram, invalid, Masker } from "../../lib/base/mod.ts";
 import { findPlaces, loadRules, type McpSettings, type Rules } from "../../lib/config/mod.ts";
 import {
   McpServers,
-  type ServerState,
+  NO_MCP_SERVER,
+  serverRow,
   signInTo,
   signOut,
+  untrustedServer,
   usersEnvironment,
 } from "../../lib/plugins/mod.ts";
 import type { CommonFlags } from "../cli/flags.ts";
@@ -12,32 +14,16 @@ import { printError, report, table } from "../cli/io.ts";
 
 const rulesHere = () => loadRules(findPlaces("."), {});
 
-function rowOf({ name, state, tools, last_error }: ServerState): string[] {
-  const error = last_error && `last error: ${last_error}`;
-  return [
-    name,
-    state.replace("_", " "),
-    state === "ready" ? count(tools, "tool") : "",
-    error ?? "",
-  ];
-}
-
 /** Starts each trusted server, to see how it does. */
 export async function list(flags: CommonFlags): Promise<void> {
   const { settings, places, untrustedServers, notices } = rulesHere();
   notices.filter((notice) => notice.includes("mcp")).forEach(printError);
   using servers = new McpServers(settings.mcp, places, new Masker(process.env), () => {});
-  const waiting = untrustedServers.map((name): ServerState => ({
-    name,
-    state: "untrusted",
-    tools: 0,
-    last_error: null,
-  }));
-  const states = [...await servers.states(), ...waiting];
+  const states = [...await servers.states(), ...untrustedServers.map(untrustedServer)];
   report(
     flags,
     states,
-    () => table(states.map(rowOf)) || "No MCP server is set up, in the settings or in .mcp.json.",
+    () => table(states.map(serverRow)) || NO_MCP_SERVER,
   );
 }
 

@@ -81,6 +81,8 @@ function checkLine({ changed, check }: Receipt): string | undefined {
   if (check.tampered) {
     return `${check.command} does not count, because of changes to ${listed(check.tampered)}`;
   }
+  if (check.stopped === "timeout") return `${check.command} timed out`;
+  if (check.stopped) return `${check.command} was interrupted`;
   if (check.known_failures) return `${check.command} passed, except for known failures`;
   return `${check.command} ${check.passed ? "passed" : "FAILED"}`;
 }

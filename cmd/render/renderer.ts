@@ -1,4 +1,5 @@
-import { clip, type EventBus, plain, type TerraEvent } from "../../lib/base/mod.ts";
+import { clip, type EventBus, messageOf, plain, type TerraEvent } from "../../lib/base/mod.ts";
+import { printError } from "../cli/io.ts";
 import { diffLines, receiptLines } from "./changes.ts";
 import { numberedDiff } from "./diff.ts";
 import { fit, type Style } from "./style.ts";
@@ -25,8 +26,26 @@ export interface Screen {
 
 const logLevel = () => LEVELS.indexOf((process.env.TERRA_LOG ?? "warn").toLowerCase());
 
-/** Turns events into plain lines: one for each tool call, short diffs, and a receipt. */
+/** Shows a session's events. They come from within the turn, which a fault in drawing must not end. */
 export function renderer(screen: Screen): EventBus {
+  const drawing = eventsAsLines(screen);
+  let hasWarned = false;
+  return {
+    emit(event) {
+      try {
+        drawing.emit(event);
+      } catch (error) {
+        if (!hasWarned) {
+          printError(`Some output could not be drawn (${messageOf(error)}). The work goes on.`);
+        }
+        hasWarned = true;
+      }
+    },
+  };
+}
+
+/** Plain lines: one for each tool call, short diffs, and a receipt. */
+function eventsAsLines(screen: Screen): EventBus {
   const { style } = screen;
   const who = (agent: string) => agent === "main" ? "" : `[${agent}] `;
   const indented = (lines: string[]) => lines.forEach((line) => screen.line(`  ${line}`));

@@ -67,7 +67,14 @@ export interface Receipt {
   /** Changed while a command ran: by it, or by the user. */
   unattributed?: string[];
   /** The last check that ran after the last change. */
-  check: { command: string; passed: boolean; tampered?: string[]; known_failures?: true } | null;
+  check: {
+    command: string;
+    passed: boolean;
+    /** Why it did not come to its end. */
+    stopped?: "timeout" | "interrupted";
+    tampered?: string[];
+    known_failures?: true;
+  } | null;
   /** The goal's verdict, and what was shown, in one line. */
   proof?: string;
   /** The places where the tests missed a probe. */

@@ -66,9 +66,13 @@ export function readAgentFiles(
   { project, unsafe }: Places,
 ): { agents: AgentFile[]; faults: string[] } {
   const folder = join(project, "agents");
-  const names = !unsafe && stat(folder)?.isDirectory()
-    ? readdirSync(folder).filter((name) => /\.md$/i.test(name))
-    : [];
+  let names: string[];
+  try {
+    const present = !unsafe && stat(folder)?.isDirectory() ? readdirSync(folder) : [];
+    names = present.filter((name) => /\.md$/i.test(name));
+  } catch (error) {
+    return { agents: [], faults: [`.terra/agents is left out: ${messageOf(error)}`] };
+  }
   const agents: AgentFile[] = [];
   const faults = names.length > MOST_AGENTS
     ? [`Only the first ${MOST_AGENTS} files of .terra/agents are read.`]

@@ -1,7 +1,28 @@
-import { count, messageOf } from "../base/mod.ts";
+import { basename } from "node:path";
+import { count, messageOf, stat } from "../base/mod.ts";
+import type { PathFact } from "../config/mod.ts";
+import { lookalikeOf, spelledOut } from "../workspace/mod.ts";
 import { type Call, failed } from "./call.ts";
 import type { Judge } from "./judge.ts";
 import type { ToolOutput } from "./tool.ts";
+
+/** A move must not do what `write_file` would refuse: replace a file unseen, or make a name's twin. */
+function obstacleToMove(
+  sources: readonly PathFact[],
+  targets: readonly PathFact[],
+  touched: ReadonlySet<string>,
+): string | undefined {
+  // Where letter case is ignored, a file's new name may be its old one.
+  const isSource = (real: string) => sources.some((one) => stat(one.real)?.ino === stat(real)?.ino);
+  for (const { real, shown, type } of targets) {
+    const taken = type === "missing" ? lookalikeOf(real) : type === "file" && real;
+    if (!taken || touched.has(taken) || isSource(taken)) continue;
+    return taken === real
+      ? `${shown} exists. To replace it, delete it earlier in the patch.`
+      : `${spelledOut(shown)} looks the same as ${spelledOut(basename(taken))}. Use another name.`;
+  }
+  return undefined;
+}
 
 /** Why one of the parts would fail, as far as that can be known while nothing has changed. */
 async function obstacleTo(parts: readonly Call[], judge: Judge): Promise<string | undefined> {
@@ -10,15 +31,16 @@ async function obstacleTo(parts: readonly Call[], judge: Judge): Promise<string 
     const judgement = await judge.rule(part);
     const { path, commands = [] } = judgement.facts;
     const removed = commands.flatMap(({ removes }) => removes);
-    const paths = [path ?? [], removed, commands.flatMap(({ writes }) => writes)].flat().map((
-      { real },
-    ) => real);
+    const written = commands.flatMap(({ writes }) => writes);
     const buildsOnEarlier = [path, ...removed].some((one) => one && touched.has(one.real));
-    for (const real of paths) touched.add(real);
-    if (buildsOnEarlier) continue;
-    if (judgement.verdict === "block") {
+    // An earlier part can change what is known of a file, but not where a command may write.
+    if (judgement.verdict === "block" && !(buildsOnEarlier && path)) {
       return await judge.consultCages(part).then(() => undefined, messageOf);
     }
+    const clash = obstacleToMove(removed, written, touched);
+    if (clash) return clash;
+    for (const { real } of [path ?? [], removed, written].flat()) touched.add(real);
+    if (buildsOnEarlier) continue;
     const missing = removed.find(({ type }) => type !== "file");
     if (missing) return `There is no file ${missing.shown}.`;
     try {

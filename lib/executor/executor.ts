@@ -24,7 +24,7 @@ import { type GrantedOutcome, Shell } from "./shell.ts";
 import { takingOver } from "./taking_over.ts";
 import type { ToolOutput } from "./tool.ts";
 import { type CallMeans, callOf, describeCall } from "./tool_call.ts";
-import { TurnRecord } from "./turn_record.ts";
+import { shownCommand, TurnRecord } from "./turn_record.ts";
 import { noteUndelivered } from "./undelivered.ts";
 
 export interface ReviewedCall extends Pick<Call, "tool" | "input" | "action"> {
@@ -294,13 +294,15 @@ export class Executor {
   /** The last run of the tests by `agent` (or by anyone), if no file has changed since. */
   lastCheck(checks: readonly (string | undefined)[], agent?: string): Receipt["check"] {
     const run = this.#record.lastTestRun(checks, agent);
-    return run?.mark === this.changeMark() ? { command: run.command, passed: run.passed } : null;
+    if (run?.mark !== this.changeMark()) return null;
+    const { command, passed, stopped } = run;
+    return { command: shownCommand(command), passed, ...(stopped && { stopped }) };
   }
 
   /** The very last command, if it failed and nothing has changed since. */
   get lastFailure(): string | undefined {
     const last = this.#record.commands.at(-1);
-    return last?.exited && !last.passed && last.mark === this.changeMark()
+    return last && !last.stopped && !last.passed && last.mark === this.changeMark()
       ? last.command
       : undefined;
   }

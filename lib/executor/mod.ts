@@ -19,6 +19,7 @@ export {
   type JudgedFile,
   type PartialCall,
   type SeenPart,
+  STRAYS_STOPPED,
   type Tool,
   type ToolOutput,
 } from "./tool.ts";

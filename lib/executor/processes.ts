@@ -5,7 +5,7 @@ import { granted } from "../config/mod.ts";
 import type { Artifacts } from "../log/mod.ts";
 import { type Confinement, type Guarded, type Running, variablesIn } from "../sandbox/mod.ts";
 import type { ShellCommand } from "./command.ts";
-import type { CommandOutcome } from "./tool.ts";
+import { type CommandOutcome, STRAYS_STOPPED } from "./tool.ts";
 
 const MAX_JOBS = 16;
 /** How long a background job is watched, so that one that fails at once says so. */
@@ -114,9 +114,7 @@ export class Processes {
     });
     const output = masker.mask(capture.text());
     if (ended) {
-      const notes = ended.strays
-        ? ["Processes that it left running were stopped. To keep one, use background: true."]
-        : [];
+      const notes = ended.strays ? [STRAYS_STOPPED] : [];
       if (ended.exceeded) notes.push(`Sandbox: the command was stopped, as ${ended.exceeded}.`);
       return {
         output,

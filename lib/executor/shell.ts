@@ -56,7 +56,8 @@ export class Shell {
     const outcome = await this.#runOffering(command, caller, signal);
     await processes.stop(later);
     if (outcome.end.kind !== "running" && given.access.kind !== "view") {
-      const ending = { passed: succeeded(outcome), exited: outcome.end.kind === "exit" };
+      const stopped = outcome.end.kind === "exit" ? undefined : outcome.end.kind;
+      const ending = { passed: succeeded(outcome), stopped };
       const agent = caller.actor.name;
       record.noteCommand({ agent, command: given.command, ...ending, mark: checkpoints.mark });
     }

@@ -32,6 +32,8 @@ export interface JudgedFile extends PathFact {
   write(content: Buffer): void;
 }
 
+export const STRAYS_STOPPED = "Processes that it left running were stopped.";
+
 export interface CommandOutcome {
   /** The head and tail of both streams, masked. */
   output: string;

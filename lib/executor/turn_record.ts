@@ -6,10 +6,13 @@ import { TEST_COMMAND } from "./targets.ts";
 const HIDES_STATUS =
   /[|;\n]|(?<![&>])&(?![&>])|^\s*(echo|grep|cat|which|!)\s|--(version|help|collect-only)/;
 /** How `bash` runs a command in another folder. */
-const IN_FOLDER = /^cd .* && \{\n([^]*)\n\}$/;
+const IN_FOLDER = /^cd (.*) && \{\n([^]*)\n\}$/;
+
+/** As the agent gave it. */
+export const shownCommand = (command: string): string => command.replace(IN_FOLDER, "$2 (in $1)");
 
 function showsTests(command: string): boolean {
-  const own = IN_FOLDER.exec(command)?.[1] ?? command;
+  const own = IN_FOLDER.exec(command)?.[2] ?? command;
   return TEST_COMMAND.test(own) && !HIDES_STATUS.test(own);
 }
 
@@ -17,8 +20,8 @@ interface FinishedCommand {
   agent: string;
   command: string;
   passed: boolean;
-  /** It came to an end of its own. */
-  exited: boolean;
+  /** Absent if it came to an end of its own. */
+  stopped?: "timeout" | "interrupted";
   /** The change mark that followed it. */
   mark: number;
 }

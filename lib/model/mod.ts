@@ -19,6 +19,7 @@ export {
 export { Patience } from "./patience.ts";
 export { isProviderKey, PRESETS } from "./presets.ts";
 export { type Billing, costOfRequest } from "./prices.ts";
+export { isModelRefusal } from "./protocols/endings.ts";
 export { lowerWindow, type Provider, type Reply, windowOf } from "./provider.ts";
 export { type Connection, type Connector, Providers } from "./providers.ts";
 export { NO_PROVIDER, resolveEndpoint } from "./resolve.ts";

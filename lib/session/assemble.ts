@@ -132,7 +132,7 @@ export async function assemble(
     return said;
   };
   const builtInTools = [...fileTools, ...sessionTools({ memory, refinePlan })];
-  const instructions = new Instructions(checkout, masker);
+  const instructions = new Instructions(checkout, masker, warn);
   const team = new Team({
     log,
     budget,
@@ -242,6 +242,7 @@ export async function assemble(
     memory,
     tools,
     instructions,
+    toolNotes: mcp.instructions(),
   });
   warnIfUnconfined(sandbox, warn);
 
@@ -266,6 +267,7 @@ export async function assemble(
     agent,
     turns,
     extensions,
+    mcp,
     history: new History(checkpoints, audit, log.id),
     yes: Boolean(options.yes),
     close: () => owned.disposeAsync(),

@@ -53,6 +53,8 @@ interface AgentParts {
   extensions: Extensions | undefined;
   tools: readonly AnyTool[];
   instructions: Instructions;
+  /** By topic, what the makers of `tools` say of them. */
+  toolNotes: ReadonlyMap<string, string>;
 }
 
 /** The agent that the user talks to. */
@@ -164,6 +166,7 @@ export class MainAgent {
     const { places, permissions, checkpoints } = this.parts.checkout;
     this.#offered = this.#tools();
     for (const [topic, note] of instructions.standing()) log.note(note, topic);
+    for (const [topic, note] of this.parts.toolNotes) log.note(this.fitted(note), topic);
     extensions?.beginTurn();
     if (!places.unsafe && permissions.approval !== "read-only") checkpoints.warm();
     if (goal) this.parts.choice.beginTurn(false);

@@ -24,6 +24,8 @@ function contentOf({ real, shown, guard }: PathFact): Buffer {
   return content;
 }
 
+export const isImage = (content: Buffer): boolean => imageTypeOf(content) !== undefined;
+
 export async function imagesAt(
   given: readonly (string | Uint8Array)[],
   policy: PathPolicy,

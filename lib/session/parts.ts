@@ -6,6 +6,7 @@ import type { Executor } from "../executor/mod.ts";
 import type { ClaimParts, GoalMode, GoalState } from "../goal/mod.ts";
 import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
+import type { McpServers } from "../plugins/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import type { History } from "../undo/mod.ts";
@@ -39,6 +40,7 @@ export interface SessionParts {
   readonly agent: MainAgent;
   readonly turns: Turns;
   readonly extensions: Extensions | undefined;
+  readonly mcp: McpServers;
   readonly yes: boolean;
   /** Releases everything, last opened first. */
   close(): Promise<void>;

@@ -1,6 +1,8 @@
-import type { FileChange, Result } from "../base/mod.ts";
+import { relative } from "node:path";
+import { type FileChange, listed, type Result } from "../base/mod.ts";
 import type { ApprovalMode } from "../config/mod.ts";
 import {
+  conversationBefore,
   type Gate,
   type PlanStep,
   type Proof,
@@ -8,7 +10,7 @@ import {
   sessionFile,
   type TranscriptLine,
 } from "../log/mod.ts";
-import { textOf } from "../model/mod.ts";
+import { isModelRefusal, textOf } from "../model/mod.ts";
 import type { SlashCommand } from "./commands/command.ts";
 import { commandsFor } from "./commands/table.ts";
 import { dispatch, type TypedLine } from "./dispatch.ts";
@@ -148,6 +150,27 @@ export class Session implements AsyncDisposable {
   /** Messages that came too late for the last turn. */
   takeUnread(): string[] {
     return this.#parts.agent.takeUnread();
+  }
+
+  /** The files that the model may see, relative to the current folder. */
+  files(): string[] {
+    const { tree, policy } = this.#parts.checkout;
+    return tree.visibleFiles().map((path) => relative(policy.settings.cwd, tree.absolute(path)));
+  }
+
+  /**
+   * Takes the last turn out of the conversation if the model refused it, and returns whether it did.
+   * The files that it changed stay so.
+   */
+  withdrawIfRefused({ error, changed }: Result): boolean {
+    const { log, stores, memory } = this.#parts;
+    const turn = log.state.sent.at(-1);
+    if (!turn || !isModelRefusal(error)) return false;
+    const { conversation } = conversationBefore(sessionFile(stores, log.id).file, turn);
+    log.append({ type: "rewritten", messages: conversation.messages, reason: "a refusal" });
+    memory.forgetShown();
+    if (changed.length > 0) log.note(`A turn that was withdrawn changed ${listed(changed)}.`);
+    return true;
   }
 
   /** Lets extensions put lines in the user's mouth. */

@@ -1,11 +1,17 @@
 import * as z from "zod";
 import { BASH_ALIASES, renaming } from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
-import { type CommandOutcome, defineTool, type ToolOutput } from "../executor/mod.ts";
+import {
+  type CommandOutcome,
+  defineTool,
+  STRAYS_STOPPED,
+  type ToolOutput,
+} from "../executor/mod.ts";
 import { unfinished } from "../log/mod.ts";
 import { pathInput } from "./shared.ts";
 
 const DEFAULT_TIMEOUT_S = 120;
+const LONGEST_TIMEOUT_S = 86_400;
 
 /** As part of the command, the folder is judged with it. */
 const inFolder = (command: string, cwd = ".") =>
@@ -47,7 +53,7 @@ export const bash = defineTool({
       "must not hold a NUL character",
     ),
     cwd: pathInput.optional(),
-    timeout_s: z.number().positive().max(86_400).optional(),
+    timeout_s: z.number().positive().max(LONGEST_TIMEOUT_S).optional(),
     network: z.boolean().optional(),
     background: z.boolean().optional(),
     publish: z.int().min(1).max(65535).optional(),
@@ -55,8 +61,10 @@ export const bash = defineTool({
   }),
   translate(given) {
     const { timeout, timeout_ms, ...own } = renaming(BASH_ALIASES)(given);
-    // Some agents give `timeout` in seconds, and others in milliseconds.
-    const milliseconds = timeout_ms ?? (Number(timeout) >= 1000 ? timeout : Number(timeout) * 1000);
+    // Some agents give `timeout` in seconds, and others in milliseconds. Where it can be either,
+    // the longer reading is the one that ends no command early.
+    const canBeSeconds = Number(timeout) <= LONGEST_TIMEOUT_S;
+    const milliseconds = timeout_ms ?? (canBeSeconds ? Number(timeout) * 1000 : timeout);
     return (timeout_ms ?? timeout) === undefined
       ? own
       : { timeout_s: Number(milliseconds) / 1000, ...own };
@@ -68,7 +76,8 @@ export const bash = defineTool({
   async run({ timeout_s = DEFAULT_TIMEOUT_S }, context) {
     const outcome = await context.runCommand(timeout_s);
     const end = ending(outcome, timeout_s);
-    const notes = [end.text, ...outcome.notes].filter(Boolean).map((note) => `[${note}]`);
+    const advice = outcome.notes.includes(STRAYS_STOPPED) && "To keep one, use background: true.";
+    const notes = [end.text, ...outcome.notes, advice].filter(Boolean).map((note) => `[${note}]`);
     return {
       ...end,
       text: [outcome.output.trimEnd(), ...notes].filter(Boolean).join("\n") || "(no output)",

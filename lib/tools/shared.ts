@@ -32,12 +32,14 @@ export function globMatcher(pattern: string, folder: string): (real: string) => 
     const excluded = globMatcher(pattern.slice(1), folder);
     return (real) => !excluded(real);
   }
-  const bare = pattern.replace(/^\.\//, "");
+  // An accent is one character or two, by the system that wrote the name.
+  const bare = pattern.normalize().replace(/^\.\//, "");
   const globs = [...new Set([bare, bare.replace(/(?<!\\)[[\]]/g, "\\$&")])].map((one) =>
     new Bun.Glob(one)
   );
   return (real) => {
     const below = pattern.includes("/") ? real.slice(folder.length + 1) : basename(real);
-    return globs.some((glob) => glob.match(pattern.startsWith("/") ? real : below));
+    const path = (pattern.startsWith("/") ? real : below).normalize();
+    return globs.some((glob) => glob.match(path));
   };
 }

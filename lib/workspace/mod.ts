@@ -3,6 +3,7 @@ export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
 export { glanceAt, inFolderOf, readFile, replace, writeFile } from "./files.ts";
 export { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated, LITTER } from "./folders.ts";
+export { indentOf, type IndentPair, reindented } from "./indentation.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
 export { findPackage, packageFolder, readerOf, type TreeReader } from "./packages.ts";

@@ -1,7 +1,7 @@
 import { client, methods, ndJsonStream } from "@agentclientprotocol/sdk";
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { mockEndpoint, textOf } from "../support/mock.ts";
+import { delta, mockEndpoint, sse, textOf } from "../support/mock.ts";
 import { isSleeping } from "../support/processes.ts";
 import { bash, CALC, call, FIX, say, tempProject, until, write } from "../support/project.ts";
 
@@ -197,4 +197,31 @@ test.concurrent("a proposal is accepted through a permission request; with no pr
   ]);
   using bare = await editor(project, { TERRA_PROVIDER_BASE_URL: "" });
   await expect(bare.open()).rejects.toThrow("Run terra in a terminal");
+});
+
+test.concurrent("a refusal is a stop reason and leaves the conversation; a range is kept; a PDF is only left out", async () => {
+  using project = tempProject({ "a.py": "pass\n" });
+  using endpoint = mockEndpoint([sse([delta({}, "content_filter")]), say("Seen.")]);
+  using it = await editor(project, endpoint.env);
+  await it.open();
+  expect(await it.prompt("An unwelcome wish")).toEqual({ stopReason: "refusal" });
+  const link = {
+    type: "resource_link",
+    name: "a.py",
+    uri: `file://${project.path("a.py")}#L131:132`,
+  };
+  const resource = {
+    uri: `file://${project.path("spec.pdf")}`,
+    mimeType: "application/pdf",
+    blob: btoa("%PDF-1.7"),
+  };
+  expect(await it.prompt("Explain", link, { type: "resource", resource })).toEqual({
+    stopReason: "end_turn",
+  });
+  const sent = textOf(endpoint.requests[1]);
+  expect(sent).toMatch(/a\.py" \(lines 131-132\).*spec\.pdf was not attached[^]*pass/);
+  expect([sent.includes("unwelcome"), it.said()]).toEqual([
+    false,
+    expect.stringContaining("spec.pdf was not"),
+  ]);
 });

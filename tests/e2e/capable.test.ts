@@ -30,7 +30,7 @@ describe("arguments", () => {
         grep({ pattern: "two", "-i": true, output_mode: "files_with_matches" }),
         grep({ pattern: "Two", "-A": 1 }),
         bash("cat <<E\n$(ls)\nE", { workdir: "src", description: "List" }),
-        bash("sleep 30", { timeout: 1000 }),
+        bash("sleep 30", { timeout_ms: 1000 }),
         call("edit_file", { file_path: "b.md", old_string: "two", new_string: "2" }),
       ),
     ).toEqual([

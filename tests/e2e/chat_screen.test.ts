@@ -55,7 +55,7 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
         /\n {2}1 {2}one\n {2}2 -two\n {2}2 \+汉字.*…\n[^]*exit 1\n {2}23\n[^]* {2}30\n/,
       );
       expect(it.terminal.screen()).toContain(
-        "标题\n\nIt is done, see it (http://x.test).\n\n• 第一\n\na   b\n一  two\n\n  let a = **1**;\n",
+        "标题\n\nIt is done, see it (http://x.test).\n\n• 第一\n\na   b\n一  two\n\n```js\nlet a = **1**;\n```\n",
       );
       await it.type("/diff b.txt");
       await it.type("/diff a.txt");

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { browse, protectedServer } from "../support/authorisation.ts";
 import { HELLO, install } from "../support/extension.ts";
-import { mockEndpoint } from "../support/mock.ts";
+import { modernAnswer } from "../support/mcp_server.mjs";
+import { mockEndpoint, textOf } from "../support/mock.ts";
 import { bash, call, read, say, tempProject, write } from "../support/project.ts";
 
 const ODD = join(import.meta.dir, "../support/mcp_server.mjs");
@@ -172,4 +173,29 @@ test("OAuth: sign in, call, refresh and sign out; no token reaches the model", a
     code: 2,
     stderr: expect.stringContaining("mcp list"),
   });
+});
+
+test.concurrent("servers of the newest revision serve, with their instructions; a damaged tool or skill is left out", async () => {
+  using remote = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: async (request) => Response.json(modernAnswer(await request.json())),
+  });
+  using project = tempProject({
+    [USER_SETTINGS]:
+      `[mcp.near]\ncommand = "node"\nargs = ["${ODD}", "modern"]\n[mcp.far]\nurl = "${remote.url}"\n`,
+    ".agents/skills/bad/SKILL.md": Buffer.from([0xff, 0xfe, 0xfd]),
+    ".agents/skills/good/SKILL.md": "---\ndescription: A sound skill\n---\n",
+  });
+  using endpoint = mockEndpoint([call("near__a_b"), call("far__a_b"), say("Done.")]);
+  const { stdout, stderr } = await project.terra("chat", "--yes", {
+    env: endpoint.env,
+    stdin: "Go.\n/mcp\n/cost\n",
+  });
+  const sent = textOf(endpoint.requests.at(-1));
+  expect(sent.match(/Ask for rows|underscore|A sound skill/g))
+    .toEqual(["A sound skill", "Ask for rows", "Ask for rows", "underscore", "underscore"]);
+  expect(stderr).toMatch(/near cannot be read, and is left out: damaged/);
+  expect(stderr).toMatch(/skills\/bad is left out.*not UTF-8/);
+  expect(stdout).toMatch(/near +ready +10 tools\nfar +ready[^]*unknown: 3 requests had no price/);
 });

@@ -10,6 +10,7 @@ import {
   tempProject,
   together,
   until,
+  write,
 } from "../support/project.ts";
 import { openTerminal } from "../support/terminal.ts";
 
@@ -222,4 +223,28 @@ test("Ctrl-C also holds back what was typed during the turn", async () => {
   expect([JSON.stringify(mock.requests).includes("also the docs"), project.exists("late")]).toEqual(
     [false, false],
   );
+});
+
+test("Esc sends the correction that waits, @ finds a file, and /commit takes an edited message", async () => {
+  using project = tempProject({ "src/deep/price_list.js": "// prices\n" });
+  const tests = bash("touch started && sleep 30 && npm test");
+  using mock = mockEndpoint([tests, write("AGENTS.md", "Run npm test.\n"), say("Drafted.")]);
+  const env = { ...mock.env, VISUAL: "echo Describe the project >" };
+  using terminal = openTerminal(project, [], { env });
+  await terminal.answer("terra> ", "/init");
+  await until(() => project.exists("started"));
+  terminal.keys("skip them, read @LIST");
+  await terminal.see("@LIST");
+  terminal.keys("\t");
+  await terminal.answer("@src/deep/price_list.js", "first");
+  terminal.keys("\x1b");
+  await terminal.see("npm test was interrupted");
+  await terminal.see("Drafted.");
+  expect(JSON.stringify(mock.requests[1])).toMatch(/Draft AGENTS\.md.*skip them.*\/\/ prices/);
+  await terminal.answer("terra> ", "/commit Draft");
+  await terminal.answer("Commit? [y/n] ", "e");
+  await terminal.see("Describe the project");
+  await terminal.answer("Commit? [y/n] ", "y");
+  await terminal.see("terra> ");
+  expect(project.sh("git log -1 --format=%s").trim()).toBe("Describe the project");
 });

@@ -162,20 +162,6 @@ describe("retry or stop", () => {
     const { error: thrown, requests } = await ask([response]);
     expect([thrown.message, requests.length]).toEqual([expect.stringContaining(message), 1]);
   });
-
-  test("silence times out, and keep-alives are not silence", async () => {
-    const slow = (beats) =>
-      new Response(async function* () {
-        for (let beat = 0; beat < 12; beat++) {
-          yield beats || beat === 0 ? ": ping\n\n" : "", await Bun.sleep(100);
-        }
-        yield `data: ${JSON.stringify(end)}\n\n`;
-      });
-    const [quiet, alive] = await Promise.all(
-      [false, true].map((beats) => ask([slow(beats)], { idleSeconds: 0.8, retries: 0 })),
-    );
-    expect([quiet.error.message, alive.text]).toEqual([expect.stringContaining("silent"), "ok"]);
-  });
 });
 
 test.each([

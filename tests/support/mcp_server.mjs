@@ -24,16 +24,44 @@ const TOOLS = {
   },
 };
 
+const listed = Object.keys(TOOLS).map((name) => ({ name, inputSchema: { type: "object" } }));
+const serverInfo = { name: "odd", version: "1" };
+
+/** It speaks only the revision 2026-07-28, which has no handshake, and one of its tools is damaged. */
+export function modernAnswer({ id, method, params }) {
+  const fresh = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+  const results = {
+    "server/discover": () => ({
+      supportedVersions: ["2026-07-28"],
+      capabilities: { tools: {} },
+      instructions: "Ask for rows before anything else.",
+      _meta: { "io.modelcontextprotocol/serverInfo": serverInfo },
+    }),
+    "tools/list": () => ({ tools: [{ name: "damaged", inputSchema: "none" }, ...listed] }),
+    "tools/call": () => TOOLS[params.name](),
+  };
+  const revision = params?._meta?.["io.modelcontextprotocol/protocolVersion"];
+  if (id === undefined) return undefined;
+  const outcome = revision === "2026-07-28" && results[method]
+    ? { result: { ...fresh, ...results[method]() } }
+    : {
+      error: {
+        code: -32022,
+        message: "Unsupported protocol version",
+        data: { supported: ["2026-07-28"] },
+      },
+    };
+  return { jsonrpc: "2.0", id, ...outcome };
+}
+
 export function answer({ id, method, params }, token) {
   const results = {
     "initialize": () => ({
       protocolVersion: params.protocolVersion,
       capabilities: { tools: {} },
-      serverInfo: { name: "odd", version: "1" },
+      serverInfo,
     }),
-    "tools/list": () => ({
-      tools: Object.keys(TOOLS).map((name) => ({ name, inputSchema: { type: "object" } })),
-    }),
+    "tools/list": () => ({ tools: listed }),
     "tools/call": () => TOOLS[params.name](token),
   };
   if (id === undefined) return undefined;
@@ -45,7 +73,7 @@ export function answer({ id, method, params }, token) {
 
 if (process.argv[1]?.endsWith("mcp_server.mjs")) {
   for await (const line of createInterface({ input: process.stdin })) {
-    const reply = answer(JSON.parse(line));
+    const reply = (process.argv[2] === "modern" ? modernAnswer : answer)(JSON.parse(line));
     if (reply) console.log(JSON.stringify(reply));
   }
 }

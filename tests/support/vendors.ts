@@ -45,6 +45,9 @@ const PROTOCOLS = {
   },
   "messages": {
     fault({ messages, system, tools }, sealFor) {
+      if (tools?.some(({ input_schema: top }) => top.oneOf || top.anyOf || top.allOf)) {
+        return "input_schema does not support oneOf, allOf, or anyOf at the top level";
+      }
       for (const [at, { role, content }] of messages.entries()) {
         if (role !== (at % 2 ? "assistant" : "user")) return "roles must alternate";
         if (content.some((block) => block.type === "text" && !block.text.trim())) {

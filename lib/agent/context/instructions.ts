@@ -23,6 +23,7 @@ export class Instructions {
   constructor(
     private readonly workspace: Checkout,
     private readonly masker: Masker,
+    warn: (text: string) => void,
   ) {
     const { policy, ...rules } = workspace;
     const { terraHome, home } = rules.places;
@@ -38,7 +39,7 @@ export class Instructions {
     for (const folder of ["", ...here ? foldersAbove(`${here}/`) : []]) {
       this.#standing.set(`instructions:${folder}`, this.#noteOn(this.#fileIn(folder)));
     }
-    this.#standing.set("skills", skillsNote(policy));
+    this.#standing.set("skills", skillsNote(policy, warn));
   }
 
   #fileIn(folder: string): string | undefined {

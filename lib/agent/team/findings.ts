@@ -44,7 +44,9 @@ export function examine(outcome: AgentOutcome, { changed, check }: Witnessed): F
     "It claims passing tests that Terra did not see.",
   ].filter((doubt) => doubt !== false);
   const tested = check
-    ? `\`${check.command}\` ${check.passed ? "passed" : "failed"}`
+    ? `\`${check.command}\` ${
+      check.stopped ? "did not finish" : check.passed ? "passed" : "failed"
+    }`
     : "no tests ran";
   const facts = [
     `Terra saw changes to: ${listed(changed, 30) || "nothing"}. After the last one, ${tested}.`,

@@ -1,13 +1,16 @@
 import {
   Client,
+  type JSONRPCMessage,
   OAuthError,
+  ProtocolError,
+  specTypeSchemas,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { isRecord, type Masker, messageOf, proxyChoice, stat } from "../../base/mod.ts";
+import { clip, isRecord, type Masker, messageOf, proxyChoice, stat } from "../../base/mod.ts";
 import { type McpSettings, withVariables } from "../../config/mod.ts";
 import { serverEnvironment } from "../environment.ts";
 import { LastWords } from "../last_words.ts";
@@ -29,6 +32,8 @@ export class McpLink {
     jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
   });
   readonly transport: StdioClientTransport | StreamableHTTPClientTransport | SSEClientTransport;
+  /** Each one's name and fault. */
+  readonly unreadableTools = new Set<string>();
   readonly #lastWords = new LastWords();
 
   constructor(settings: McpSettings, cwd: string, masker: Masker, authProvider?: SignIn) {
@@ -55,8 +60,28 @@ export class McpLink {
     this.transport.stderr?.on("data", (bytes: Buffer) => this.#lastWords.hear(bytes));
   }
 
-  connect(): Promise<void> {
-    return this.client.connect(this.transport);
+  /** If it `discovers`, it asks for the server's revisions first, as those from 2026-07-28 on need. */
+  async connect(discovers = false): Promise<void> {
+    if (discovers) this.client.setVersionNegotiation({ mode: "auto" });
+    await this.client.connect(this.transport);
+    const { transport } = this;
+    const deliver = transport.onmessage;
+    transport.onmessage = (message: JSONRPCMessage) => {
+      if ("result" in message) this.#dropUnreadableTools(message.result);
+      deliver?.(message);
+    };
+  }
+
+  /** The client would refuse the whole list for one of them. */
+  #dropUnreadableTools(result: Record<string, unknown>): void {
+    if (!Array.isArray(result.tools) || "content" in result) return;
+    result.tools = result.tools.filter((tool: unknown) => {
+      const [issue] = specTypeSchemas.Tool["~standard"].validate(tool).issues ?? [];
+      if (!issue) return true;
+      const name = isRecord(tool) ? String(tool.name) : "";
+      this.unreadableTools.add(clip(`${name} (${issue.path?.join(".")}: ${issue.message})`, 300));
+      return false;
+    });
   }
 
   describe(error: unknown): string {
@@ -76,3 +101,6 @@ export class McpLink {
 export const wantsSignIn = (error: unknown): boolean =>
   error instanceof UnauthorizedError || error instanceof OAuthError ||
   (isRecord(error) && [error.status, error.code].includes(401));
+
+/** The server answered `initialize`, with an error. */
+export const refusesHandshake = (error: unknown): boolean => error instanceof ProtocolError;

@@ -59,7 +59,7 @@ export async function login(
   const failed = (error: unknown) =>
     new TerraError(masker.mask(`Could not sign in: ${link.describe(error)}`));
   try {
-    await link.connect().catch((error) => {
+    await link.connect(!settings.sse).catch((error) => {
       if (!signIn.authorizationUrl) throw failed(error);
     });
     const { authorizationUrl } = signIn;

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import {
   clip,
+  count,
   hashOf,
   isRecord,
   type Masker,
@@ -19,6 +20,7 @@ import { outputOf } from "./tools.ts";
 
 const MOST_TOOLS = 128;
 const MOST_STARTS = 4;
+const LONGEST_INSTRUCTIONS = 4000;
 
 const memo = z.object({
   version: z.literal(1),
@@ -28,6 +30,7 @@ const memo = z.object({
     inputSchema: z.record(z.string(), z.unknown()),
     annotations: z.object({ readOnlyHint: z.boolean().optional() }).optional(),
   })),
+  instructions: z.string().optional(),
   last_error: z.string().optional(),
 });
 
@@ -73,15 +76,26 @@ export class McpServer {
   }
 
   async #list(): Promise<ListedTool[]> {
-    const { tools } = await (await this.#connected()).client.listTools();
-    return this.#remember({ tools: tools.slice(0, MOST_TOOLS) }).tools;
+    const { client, unreadableTools } = await this.#connected();
+    const { tools } = await client.listTools();
+    for (const fault of unreadableTools) {
+      this.warn(`A tool of the MCP server ${this.name} cannot be read, and is left out: ${fault}`);
+    }
+    const instructions = client.getInstructions()?.slice(0, LONGEST_INSTRUCTIONS).trim();
+    return this.#remember({ tools: tools.slice(0, MOST_TOOLS), instructions }).tools;
+  }
+
+  get instructions(): string | undefined {
+    return this.#memo?.instructions;
   }
 
   get #memo(): z.infer<typeof memo> | undefined {
     return memo.safeParse(parseJson(readText(this.#memoFile, 16) ?? "")).data;
   }
 
-  #remember(news: { tools?: unknown[]; last_error?: string }): z.infer<typeof memo> {
+  #remember(
+    news: { tools?: unknown[]; instructions?: string; last_error?: string },
+  ): z.infer<typeof memo> {
     const updated = memo.parse({ version: 1, tools: [], ...this.#memo, ...news });
     writeAtomic(this.#memoFile, JSON.stringify(updated));
     return updated;
@@ -107,16 +121,25 @@ export class McpServer {
   }
 
   async #start(): Promise<McpLink> {
-    const { McpLink } = await import("./client.ts");
+    const { McpLink, refusesHandshake } = await import("./client.ts");
     const { settings, places, masker } = this;
     if (this.#closed) throw new Error("the session has ended");
     if (settings.command && ++this.#starts > MOST_STARTS) {
       throw new Error(`it has stopped ${MOST_STARTS} times`);
     }
     const signIn = settings.url ? SignIn.open(places.terraHome, settings.url, masker) : undefined;
-    this.#link?.stop();
-    const link = this.#link = new McpLink(settings, places.workspace, masker, signIn);
-    await link.connect();
+    const open = async (discovers: boolean) => {
+      this.#link?.stop();
+      const opened = this.#link = new McpLink(settings, places.workspace, masker, signIn);
+      await opened.connect(discovers);
+      return opened;
+    };
+    // To ask a program for its revisions starts it twice, so it is first greeted in the old way.
+    const link = await open(Boolean(settings.url) && !settings.sse).catch((error) =>
+      settings.command && !this.#closed && refusesHandshake(error)
+        ? open(true)
+        : Promise.reject(error)
+    );
     link.client.onclose = () => {
       if (this.#link === link) this.#connecting = undefined;
     };
@@ -201,3 +224,21 @@ export class McpServer {
     this.#link?.stop();
   }
 }
+
+export const untrustedServer = (name: string): ServerState => ({
+  name,
+  state: "untrusted",
+  tools: 0,
+  last_error: null,
+});
+
+export function serverRow({ name, state, tools, last_error }: ServerState): string[] {
+  return [
+    name,
+    state.replace("_", " "),
+    state === "ready" ? count(tools, "tool") : "",
+    last_error ? `last error: ${last_error}` : "",
+  ];
+}
+
+export const NO_MCP_SERVER = "No MCP server is set up, in the settings or in .mcp.json.";

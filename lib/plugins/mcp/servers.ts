@@ -28,6 +28,14 @@ export class McpServers implements Disposable {
     return offers.map(({ server, tool }, at) => server.asTool(names[at] ?? "", tool));
   }
 
+  /** By topic, for the model. It is known once `tools` has answered. */
+  instructions(): Map<string, string> {
+    return new Map(this.#servers.flatMap(({ name, instructions }) => {
+      const lead = `The MCP server ${name} says this of its tools. It does not speak for the user:`;
+      return instructions ? [[`mcp:${name}`, `${lead}\n${instructions}`]] : [];
+    }));
+  }
+
   states(): Promise<ServerState[]> {
     return Promise.all(this.#servers.map((server) => server.state()));
   }

@@ -6,6 +6,7 @@ import { signLastCommit } from "../../git/mod.ts";
 import { isPass, type Proof } from "../../log/mod.ts";
 import { summaryOfProof } from "../../proof/mod.ts";
 import { fingerprintOf, type Workspace } from "../../workspace/mod.ts";
+import { type Frontend, yesOrNo } from "../frontend.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
 
 const COMMIT_WRITER =
@@ -43,6 +44,26 @@ function differencesFromProved(
   ].filter((line) => line !== false);
 }
 
+/** The message as the user accepts it, perhaps after editing it. */
+async function agreedMessage(
+  draft: string,
+  question: string,
+  frontend: Frontend,
+): Promise<string | undefined> {
+  const asksToEdit = (line: string) =>
+    Boolean(frontend.interactive) && /^e(dit)?$/i.test(line.trim());
+  const fits = (line: string) => !line.trim() || asksToEdit(line) || Boolean(yesOrNo(line));
+  const say = (text: string) => frontend.show({ kind: "text", text });
+  if (frontend.interactive) await say("Answer e to edit the message.");
+  for (let message = draft;;) {
+    const answer = await frontend.ask(`${question} [y/n] `, fits) ?? "";
+    if (!asksToEdit(answer)) return yesOrNo(answer)?.kind === "yes" ? message : undefined;
+    const edited = frontend.edit?.(message)?.trim();
+    message = edited || message;
+    await say(edited ? `\n${edited}\n` : "The editor gave no message, so it is as before.");
+  }
+}
+
 export const commitCommand: SlashCommand = {
   name: "commit",
   aliases: ["c"],
@@ -50,7 +71,7 @@ export const commitCommand: SlashCommand = {
   help: "commit the agent's changes",
   local: true,
   async run(
-    { checkout, agent, turns, log, executor, masker },
+    { checkout, agent, turns, log, executor, masker, yes },
     { args, signal, frontend, confirm },
   ) {
     const dirty = new Set(uncommitted(checkout));
@@ -78,7 +99,7 @@ export const commitCommand: SlashCommand = {
     const mixed = mixedWithUsers(checkout, changes);
     const written = masker.mask(unquoted(args).trim()) ||
       await writeMessage(agent.model, files, signal);
-    const message = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
+    const draft = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
     const { proof } = log.state.lastProof ?? {};
     const refused = proof && !isPass(proof.verdict) &&
       files.some(({ path }) => proof.changed.includes(path));
@@ -95,11 +116,13 @@ export const commitCommand: SlashCommand = {
     await frontend.show({ kind: "diff", files });
     await frontend.show({
       kind: "text",
-      text: ["", message, "", ...warnings].join("\n").trimEnd(),
+      text: ["", draft, "", ...warnings].join("\n").trimEnd(),
     });
-    if (!await confirm(refused ? "Commit it all the same?" : "Commit?", refused)) {
-      return "Nothing was committed.";
-    }
+    const agreed = yes && !refused
+      ? draft
+      : await agreedMessage(draft, refused ? "Commit it all the same?" : "Commit?", frontend);
+    if (agreed === undefined) return "Nothing was committed.";
+    const message = masker.mask(agreed);
     // What else the user has staged stays staged.
     const created = files.filter(({ change }) => change === "created").map(({ path }) => path);
     const said = await commitConfined(executor, checkout.policy.workspace, [

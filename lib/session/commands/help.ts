@@ -6,7 +6,8 @@ const OTHER_LINES = [["!COMMAND", "run it yourself"], ["@PATH", "attach a file"]
 ]];
 
 const KEYS = [
-  ["Esc", "stop the turn"],
+  ["Esc", "stop, and send what you typed"],
+  ["Tab", "complete; after @, find a file"],
   ["\\ Enter, Alt-Enter", "go on on a new line"],
   ["Ctrl-G", "write in $EDITOR"],
   ["Ctrl-R", "search the history"],

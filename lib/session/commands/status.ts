@@ -45,6 +45,30 @@ export const cacheCommand: SlashCommand = {
   },
 };
 
+function costOfSession({ budget: { cost, unpriced } }: SessionParts): string {
+  if (unpriced === 0) return cost.toFixed(4);
+  const known = cost > 0 ? `at least ${cost.toFixed(4)}` : "unknown";
+  return `${known}: ${
+    count(unpriced, "request")
+  } had no price. Set prices.input and prices.output.`;
+}
+
+export const costCommand: SlashCommand = {
+  name: "cost",
+  help: "what this session has cost",
+  run(parts) {
+    const { log: { state: { usage, requests } }, choice } = parts;
+    const rows = [
+      ["model", choice.provider.model],
+      ["requests", String(requests)],
+      ["input", `${tokenCount(usage.input)} tokens, ${percent(usage.cached, usage.input)} cached`],
+      ["output", `${tokenCount(usage.output)} tokens`],
+      ["cost since opened", costOfSession(parts)],
+    ];
+    return { kind: "table", rows };
+  },
+};
+
 export const limitsCommand: SlashCommand = {
   name: "limits",
   help: "limits and their use",

@@ -23,12 +23,14 @@ import {
   planCommand,
 } from "./goal.ts";
 import { helpCommand } from "./help.ts";
+import { initCommand } from "./init.ts";
 import { jobsCommand } from "./jobs.ts";
+import { mcpCommand } from "./mcp.ts";
 import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
 import { approvalCommand, proposeCommand } from "./propose.ts";
 import { reviewCommand } from "./review.ts";
 import { forkCommand, rewindCommand } from "./rewind.ts";
-import { cacheCommand, limitsCommand, statusCommand } from "./status.ts";
+import { cacheCommand, costCommand, limitsCommand, statusCommand } from "./status.ts";
 
 /** In the order of `/help`. */
 const COMMANDS: readonly SlashCommand[] = [
@@ -47,6 +49,7 @@ const COMMANDS: readonly SlashCommand[] = [
   discardCommand,
   reviewCommand,
   commitCommand,
+  initCommand,
   rememberCommand,
   sleepCommand,
   reviewMemoryCommand,
@@ -60,7 +63,9 @@ const COMMANDS: readonly SlashCommand[] = [
   thinkingCommand,
   approvalCommand,
   cacheCommand,
+  costCommand,
   limitsCommand,
+  mcpCommand,
   jobsCommand,
   panelCommand,
   helpCommand,
