@@ -16,7 +16,7 @@ export async function chat(message: string | undefined, flags: CommonFlags): Pro
   const here = terra.repository;
   const opened: { repl?: Repl } = {};
   const completer = (line: string): [string[], string] =>
-    opened.repl ? complete(line, opened.repl.session, cwd) : [[], line];
+    opened.repl ? complete(line, opened.repl, cwd) : [[], line];
   const { terraHome, id, cwd } = here.places;
   const terminal = process.stdin.isTTY && process.stdout.isTTY
     ? new TerminalConsole(join(terraHome, "history", id), completer)
@@ -34,7 +34,12 @@ export async function chat(message: string | undefined, flags: CommonFlags): Pro
     repository = here.withOptions({ provider: await pickProvider(console, here) });
     return open(resumeOf(flags));
   });
-  const repl = opened.repl = new Repl(session, console, open);
+  const tasksCommand = {
+    name: "tasks",
+    help: "list the backlog",
+    run: async () => (await import("../tasks/list.ts")).taskTable(repository),
+  };
+  const repl = opened.repl = new Repl(session, console, open, [tasksCommand]);
   onExit(() => repl.session.kill());
 
   console.screen.line(console.screen.style.dim(plain(await session.greeting())));

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { plain, stat } from "../../lib/base/mod.ts";
-import type { Session } from "../../lib/session/mod.ts";
+import type { Repl } from "./repl.ts";
 
 /** The files whose path has `part`. If the name of any has it, only those; the shortest first. */
 function filesLike(part: string, files: string[]): string[] {
@@ -18,9 +18,13 @@ const asMention = (path: string) => /\s/.test(path) ? `"${plain(path)}" ` : `${p
  * Readline's completer: slash commands at the start of the line, and paths anywhere else. After an
  * `@`, what begins no path is looked for in the whole tree.
  */
-export function complete(line: string, session: Session, cwd: string): [string[], string] {
+export function complete(
+  line: string,
+  { session, commands }: Repl,
+  cwd: string,
+): [string[], string] {
   if (/^\/[\w-]*$/.test(line)) {
-    const names = session.commands(true).map(({ name }) => name);
+    const names = [...session.commands(true), ...commands].map(({ name }) => name);
     return [names.map((name) => `/${plain(name)} `).filter((name) => name.startsWith(line)), line];
   }
   const [, folder = "", start = ""] = /(?:^|[\s@!])((?:[^\s@]*\/)?)([^\s@/]*)$/.exec(line) ?? [];

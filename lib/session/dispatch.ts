@@ -80,7 +80,7 @@ export async function dispatch(
   if (!typed) return send(text);
 
   const args = rest.trim();
-  const commands = commandsFor(parts, frontend.local);
+  const commands = commandsFor(parts, frontend);
   const command = commands.find(({ name, aliases = [] }) =>
     [name, ...aliases].includes(typed.toLowerCase())
   );

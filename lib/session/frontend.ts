@@ -32,6 +32,8 @@ export interface Frontend {
   readonly local: boolean;
   /** A person reads and types, as opposed to a script. */
   readonly interactive?: boolean;
+  /** Its own, for what a session does not know of. Each shows the text that it returns. */
+  readonly commands?: readonly { name: string; help: string; run(): Promise<string> }[];
   /** The text as the user's editor leaves it, or `undefined` if there is none. */
   edit?(text: string): string | undefined;
   show(output: Output): void | Promise<void>;

@@ -133,7 +133,7 @@ export class Session implements AsyncDisposable {
   }
 
   commands(local: boolean): Pick<SlashCommand, "name" | "argument" | "help">[] {
-    return commandsFor(this.#parts, local);
+    return commandsFor(this.#parts, { local });
   }
 
   /** For a frontend that showed all the goal's questions at once, so that one reply answers them. */

@@ -248,3 +248,10 @@ test("Esc sends the correction that waits, @ finds a file, and /commit takes an 
   await terminal.see("terra> ");
   expect(project.sh("git log -1 --format=%s").trim()).toBe("Describe the project");
 });
+
+test("/tasks lists the backlog", async () => {
+  using project = tempProject(CALC);
+  await project.terra("tasks", "add", "Mend the sum");
+  const { stdout } = await project.terra("chat", "--provider", "dry-run", { stdin: "/tasks\n" });
+  expect(stdout).toMatch(/queued .*Mend the sum/);
+});

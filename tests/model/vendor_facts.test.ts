@@ -57,7 +57,7 @@ describe("waits", () => {
     ['PerMinute, "retryDelay": "34s"', 34_000],
   ])("%s", (message, retryAfterMs) => {
     expect(classify("h", undefined, { error: { message } }))
-      .toMatchObject({ kind: "retry", retryAfterMs });
+      .toMatchObject({ kind: "retry", httpStatus: 429, retryAfterMs });
   });
 
   test("a limit in mid-stream is waited out for as long as it says", async () => {

@@ -164,7 +164,9 @@ export function classify(
 ): ProviderError {
   const wire = typeof body === "string" ? body : JSON.stringify(body ?? "");
   const inner = innermost(body);
-  const code = status ?? (isRecord(inner) ? Number(inner.code) || undefined : undefined);
+  const named = isRecord(inner) ? Number(inner.code) || undefined : undefined;
+  // A limit that is met in mid-stream has no status, and means the same as one that has.
+  const code = status ?? named ?? (RATE_LIMIT.test(wire) ? 429 : undefined);
   const rule = RULES.find(({ wording, status }) =>
     wording?.test(wire) ?? (code !== undefined && status?.(code))
   );

@@ -1,3 +1,4 @@
+import type { Frontend } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 import { diffCommand, discardCommand, redoCommand, undoCommand } from "./changes.ts";
 import type { SlashCommand } from "./command.ts";
@@ -76,9 +77,13 @@ export const builtInCommands = (local: boolean): SlashCommand[] =>
   COMMANDS.filter((command) => local || !command.local);
 
 /** What a frontend offers. Of two with one name, the first wins. */
-export function commandsFor({ rules, extensions }: SessionParts, local: boolean): SlashCommand[] {
+export function commandsFor(
+  { rules, extensions }: SessionParts,
+  { local, commands: own = [] }: Pick<Frontend, "local" | "commands">,
+): SlashCommand[] {
   return [
     ...builtInCommands(local),
+    ...own,
     ...customCommands(rules.places),
     ...local ? extensionCommands(extensions) : [],
   ];
