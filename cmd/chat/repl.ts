@@ -26,7 +26,7 @@ export class Repl implements Frontend {
     public session: Session,
     private readonly console: Console,
     private readonly resume: (id: string) => Promise<Session>,
-    readonly commands: NonNullable<Frontend["commands"]>,
+    readonly commands: NonNullable<Frontend["commands"]> = [],
   ) {}
 
   get interactive(): boolean {
