@@ -1,3 +1,4 @@
+import type { Frontend } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 import { diffCommand, discardCommand, redoCommand, undoCommand } from "./changes.ts";
 import type { SlashCommand } from "./command.ts";
@@ -23,12 +24,14 @@ import {
   planCommand,
 } from "./goal.ts";
 import { helpCommand } from "./help.ts";
+import { initCommand } from "./init.ts";
 import { jobsCommand } from "./jobs.ts";
+import { mcpCommand } from "./mcp.ts";
 import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
 import { approvalCommand, proposeCommand } from "./propose.ts";
 import { reviewCommand } from "./review.ts";
 import { forkCommand, rewindCommand } from "./rewind.ts";
-import { cacheCommand, limitsCommand, statusCommand } from "./status.ts";
+import { cacheCommand, costCommand, limitsCommand, statusCommand } from "./status.ts";
 
 /** In the order of `/help`. */
 const COMMANDS: readonly SlashCommand[] = [
@@ -47,6 +50,7 @@ const COMMANDS: readonly SlashCommand[] = [
   discardCommand,
   reviewCommand,
   commitCommand,
+  initCommand,
   rememberCommand,
   sleepCommand,
   reviewMemoryCommand,
@@ -60,7 +64,9 @@ const COMMANDS: readonly SlashCommand[] = [
   thinkingCommand,
   approvalCommand,
   cacheCommand,
+  costCommand,
   limitsCommand,
+  mcpCommand,
   jobsCommand,
   panelCommand,
   helpCommand,
@@ -71,9 +77,13 @@ export const builtInCommands = (local: boolean): SlashCommand[] =>
   COMMANDS.filter((command) => local || !command.local);
 
 /** What a frontend offers. Of two with one name, the first wins. */
-export function commandsFor({ rules, extensions }: SessionParts, local: boolean): SlashCommand[] {
+export function commandsFor(
+  { rules, extensions }: SessionParts,
+  { local, commands: own = [] }: Pick<Frontend, "local" | "commands">,
+): SlashCommand[] {
   return [
     ...builtInCommands(local),
+    ...own,
     ...customCommands(rules.places),
     ...local ? extensionCommands(extensions) : [],
   ];
