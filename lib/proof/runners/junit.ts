@@ -38,8 +38,8 @@ function statusOf({ attributes }: Element, notes: Element[]): TestResult["status
 }
 
 /** Runners copy a test's output into the report, colour codes too, though XML forbids them. */
-// deno-lint-ignore no-control-regex
 const FORBIDDEN =
+  // deno-lint-ignore no-control-regex
   /[\x01-\x08\x0b\x0c\x0e-\x1f]|&#(x0*1[\da-f]|x0*[0-8bcef]|0*([0-8]|1[124-9]|2\d|3[01]));/gi;
 
 function readJUnit(bytes: Buffer): TestReport {

@@ -68,7 +68,7 @@ class World {
 
   /** Each message gets one new file. A file counts as written once its result has come back. */
   reply(request) {
-    const name = /Name: (\w+)/.exec(textOf(request))[1];
+    const name = /^Name: (\w+)$/m.exec(textOf(request))[1];
     const last = request.messages.at(-1);
     const wrote = last.role === "tool" && /^wrote (\S+)/m.exec(last.content);
     if (wrote && !/Resolve the conflicts/.test(textOf(request))) {
