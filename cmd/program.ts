@@ -7,6 +7,7 @@ import { declareCage } from "./cage/declare.ts";
 import { declareChat } from "./chat/declare.ts";
 import { collect } from "./cli/cli.ts";
 import type { CommonFlags } from "./cli/flags.ts";
+import { configureHelp, groupCommands } from "./cli/help.ts";
 import { write } from "./cli/io.ts";
 import { declareConnect } from "./connect/declare.ts";
 import { declareDemo } from "./demo/declare.ts";
@@ -23,7 +24,6 @@ import { declareTasks } from "./tasks/declare.ts";
 import { declareUndo } from "./undo/declare.ts";
 import { declareVerify } from "./verify/declare.ts";
 
-/** In the order of the help. */
 const DECLARATIONS = [
   declareChat,
   declareRun,
@@ -55,7 +55,6 @@ export function program(version: string, exitWith: (code: number | void) => void
     .version(`terra ${version}`)
     .exitOverride()
     .configureOutput({ writeOut: (text) => write(process.stdout, text), outputError() {} })
-    .configureHelp({ showGlobalOptions: true })
     .option("-C <dir>", "act as if started in this folder")
     .option("--provider <name>", "a preset such as openai or ollama, or dry-run")
     .option("--model <name>", "the model to call")
@@ -97,6 +96,9 @@ export function program(version: string, exitWith: (code: number | void) => void
   });
   const flags = <Own>(own?: Own) => ({ ...terra.opts(), ...own }) as CommonFlags & Own;
   const cli = { terra: terra as unknown as Command, version, flags, exitWith };
+  configureHelp(cli.terra);
   for (const declare of DECLARATIONS) declare(cli);
+  cli.terra.command("help [command...]").description("show a command's flags, with an example");
+  groupCommands(cli.terra);
   return cli.terra;
 }

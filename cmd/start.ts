@@ -56,12 +56,9 @@ export async function start(args: string[], version: string): Promise<void> {
     [subcommand] = operands;
     // Chinese has no spaces between its words.
     const isMessage = /\S\s+\S|\p{sc=Han}{2}/u.test(subcommand ?? "");
-    await create().parseAsync(
-      isMessage || operands.length + unknown.length === 0 ? ["chat", ...args] : args,
-      {
-        from: "user",
-      },
-    );
+    const isChat = isMessage || operands.length + unknown.length === 0;
+    const meant = subcommand === "help" ? [...operands.slice(1), "--help"] : args;
+    await create().parseAsync(isChat ? ["chat", ...args] : meant, { from: "user" });
   } catch (error) {
     code = fail(error, args);
   }

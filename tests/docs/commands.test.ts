@@ -79,7 +79,7 @@ for (const [place, { steps }] of cases("offline command line", distinct(sessions
       "TODO.md": "- [ ] Fix the sum\n",
       ".gitignore": "data/\n",
     });
-    project.sh("mkdir data; truncate -s 300M data/rows");
+    project.sh("mkdir data; truncate -s 300MB data/rows");
     using model = modelFor({ "": [FIX] });
     // Most examples look at what an earlier turn did.
     if (!has("terra run")) await project.run([FIX]);

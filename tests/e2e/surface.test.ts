@@ -125,7 +125,9 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
   const visit = async (path) => {
     const { stdout } = await project.terra(...path, "--help");
     expect([path, stdout]).toEqual([path, expect.stringMatching(/Examples?:\n {2}terra/)]);
-    const names = stdout.split("Commands:")[1]?.split("\n\n")[0].match(/(?<=^ {2})[a-z]+/gm) ?? [];
+    const lists = stdout.split("\n\n").filter((part) => !/^(Arguments|Examples?):/.test(part));
+    const names = lists.join("\n").match(/(?<=^ {2})[a-z]+/gm) ?? [];
+    if (path.length === 0) expect(names).toContain("completions");
     for (const name of names.filter((word) => word !== "help")) await visit([...path, name]);
   };
   await visit([]);
@@ -168,3 +170,13 @@ for (const [shell, script] of Object.entries(COMPLETES)) {
     },
   );
 }
+
+test("the help groups commands by job, and shows each only the flags that it heeds", async () => {
+  using project = tempProject();
+  const help = async (...path) => (await project.terra("help", ...path)).stdout;
+  expect(await help()).toMatch(/Every day:\n {2}chat[^]*The backlog:\n {2}tasks/);
+  expect(await help()).not.toContain("Commands:");
+  expect(await help("tasks", "add")).toMatch(/Usage: terra tasks add[^]*--from[^]*--model/);
+  expect(await help("undo")).toContain("--resume");
+  expect(await help("undo")).not.toContain("--model");
+});

@@ -150,7 +150,7 @@ test("~ is the home folder for file tools, as it is for commands", async () => {
   );
   expect(project.exists("~")).toBe(false);
   expect((await project.run([read("~/notes"), read("~/.ssh/id")], "--yes")).results).toEqual([
-    expect.stringContaining("theirs"),
+    expect.stringContaining(`${project.home}/notes is in your home folder, which is closed`),
     expect.stringContaining("Blocked"),
   ]);
 });

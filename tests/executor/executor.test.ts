@@ -184,7 +184,7 @@ describe("the check", () => {
       "verdict check",
       "tool_result check",
     ]);
-    expect([output, opened.checkpoints.changedInTurn()]).toMatchObject([
+    expect([output, opened.checkpoints.unattributedInTurn()]).toMatchObject([
       expect.stringContaining("untrusted"),
       [{
         path: "made",

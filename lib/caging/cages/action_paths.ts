@@ -4,7 +4,13 @@ import type { Facts } from "../facts.ts";
 import { ask, block, pass, type Verdict } from "../verdict.ts";
 
 /** The refusal for a path that no tool may change, whatever its zone. */
-export function unreachable({ guard, zone, shown, type }: PathFact): Verdict | undefined {
+export function unreachable({ guard, zone, shown, type, closed }: PathFact): Verdict | undefined {
+  const isHomeTheWorkspace = closed && !shown.startsWith("/");
+  if (guard === "credentials" && isHomeTheWorkspace) {
+    return block(
+      `${shown} is in the user's home folder, which is closed. They can start Terra in a project's folder, or name it in sandbox.readable.`,
+    );
+  }
   if (guard === "credentials") {
     return block(`${shown} holds credentials, which no tool may touch. Go on without it.`);
   }

@@ -230,7 +230,7 @@ export class PathPolicy {
       guard,
       runsLater,
       trustedProgram: fixed === "protected",
-      closed: zone === "outside" && this.isClosed(real),
+      closed: (zone === "outside" || guard === "credentials") && this.isClosed(real),
       toolchain: zone === "system" && this.#isToolchain(real),
     };
   }
