@@ -2,7 +2,7 @@ import ignore, { type Ignore } from "ignore";
 import { type Check, hashOf, listed, stat } from "../base/mod.ts";
 import type { CheckRun, GateCheck, SessionLog } from "../log/mod.ts";
 import { isTestFile } from "../workspace/mod.ts";
-import { pathsOf, type ProposedChange } from "./change.ts";
+import type { ProposedChange } from "./change.ts";
 import { because, type Suspect } from "./doubts.ts";
 import { type CheckProof, type Hearing, proveCheck } from "./four_runs.ts";
 import { packageOf } from "./gate.ts";
@@ -11,7 +11,7 @@ import { installedSince } from "./installed.ts";
 import type { ProbedCheck } from "./probes/watch.ts";
 import type { ProofRequest } from "./request.ts";
 import { withIgnoredNamed } from "./resting.ts";
-import { passes, passesOf, ranCount } from "./results.ts";
+import { passes } from "./results.ts";
 import { CheckRuns, type RunsParts } from "./runs/check_runs.ts";
 import { Checker, type CheckerParts, type ShownRun } from "./runs/checker.ts";
 import { type Footing, mixtureOf } from "./runs/mixture.ts";
@@ -77,11 +77,7 @@ export class Hearings {
     const setup = gate.setup ? { command: gate.setup, folder: "." } : undefined;
     // The setup may build with a tool that keeps its own folder true.
     const lines = [...checker.definition.lines, gate.setup ?? ""];
-    const without = ignoredPaths(checkout, {
-      lines,
-      changed: pathsOf(change),
-      installed: rules.installed,
-    });
+    const without = ignoredPaths(checkout, { lines, change, installed: rules.installed });
     // A known failure is expected, so the runner is made to go on from the first run.
     const footing = { setup, without, goesOn: this.#knownFailures };
     const runs = new CheckRuns({
@@ -184,26 +180,20 @@ export class Hearings {
       const proof = await proveCheck({ ...open, ...terms });
       const { bareFailure, footing } = open.runs;
       const { without, checker } = open;
-      const oldTreeDoesWithout = async () => {
-        const mixture = mixtureOf(change.files, ({ old }) => old, change.newFolders);
-        const bare = await checker.inView({
-          name: "start",
-          mixture,
-          footing: { ...footing, without },
-        });
-        return passes(bare) ||
-          Boolean(
-            proof.start?.report && ranCount(bare) > 0 &&
-              passesOf(bare).size >= passesOf(proof.start).size,
-          );
-      };
+      const mixture = mixtureOf(change.files, ({ old }) => old, change.newFolders);
+      const runOld = (lacking: readonly string[]) =>
+        checker.inView({ name: "start", mixture, footing: { ...footing, without: lacking } });
+      const oldRuns = async () => ({
+        whole: proof.start ?? await runOld([]),
+        bare: await runOld(without),
+      });
       const resting = {
         ...change,
         workspace: checkout,
         without,
         since,
         isAllowed,
-        oldTreeDoesWithout,
+        oldRuns,
       };
       proofs.push(
         bareFailure

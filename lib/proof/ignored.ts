@@ -1,7 +1,7 @@
 // A fresh checkout has no ignored files but the installed dependencies, so a run is shown no others.
 
 import { readdirSync } from "node:fs";
-import { basename, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import ignore from "ignore";
 import { foldersAbove, isWithin, stat } from "../base/mod.ts";
 import { realPath } from "../config/mod.ts";
@@ -11,8 +11,10 @@ import {
   isRegenerated,
   isSource,
   LITTER,
+  type Version,
   type Workspace,
 } from "../workspace/mod.ts";
+import { pathsOf, type ProposedChange, textIn } from "./change.ts";
 /** Installs leave these, and builds check them against their sources. */
 const INSTALLED =
   /(^|\/)(vendor|bower_components|Pods|deps|\.(yarn|pnp[^/]*|bundle|gradle|nox|eggs|cache|pnpm-store|python-version|tool-versions|npmrc|husky\/_|mvn\/.*)|[^/]*\.(egg|dist)-info|_{1,2}(scm_)?version_*\.py|[^/]*[.-]lock(\.\w+)?|local\.properties|__pypackages__)(\/|$)|\.(o|a|d|lo|la)$/;
@@ -33,7 +35,7 @@ const WARM_BUILDS: [folder: RegExp, tool: RegExp][] = [
 interface IgnoredFacts {
   /** The simple commands that the check comes to. */
   lines: readonly string[];
-  changed: readonly string[];
+  change: ProposedChange;
   /** `rules.installed`. */
   installed: readonly string[];
 }
@@ -67,8 +69,9 @@ export function holdsCode(workspace: Workspace, path: string): boolean {
 /** The ignored files and folders that are neither installed nor kept true by the check itself. */
 export function ignoredPaths(
   workspace: Workspace,
-  { lines, changed, installed }: IgnoredFacts,
+  { lines, change, installed }: IgnoredFacts,
 ): string[] {
+  const changed = pathsOf(change);
   const { tree, git, policy } = workspace;
   if (!git.top) return [];
   const declared = ignore({ allowRelativePaths: true }).add(installed);
@@ -100,6 +103,22 @@ export function ignoredPaths(
     ),
   ];
   // What has been added by force since the session began is part of the tree.
-  const delivered = new Set(changed.flatMap((path) => [path, ...foldersAbove(path)]));
+  const removed = new Set(change.files.filter(({ now }) => !now).map(({ path }) => path));
+  const kept = changed.filter((path) => !removed.has(path));
+  const delivered = new Set(kept.flatMap((path) => [path, ...foldersAbove(path)]));
   return paths.filter((path) => !delivered.has(path)).sort();
+}
+
+/** Whether it is the change that makes git ignore a path. */
+export function isNewlyIgnored(path: string, { files }: Pick<ProposedChange, "files">): boolean {
+  const wasDelivered = files.some((file) => file.old && !file.now && isWithin(file.path, path));
+  const lists = files.filter((file) => basename(file.path) === ".gitignore");
+  return wasDelivered || lists.some(({ path: list, old, now }) => {
+    const inside = relative(dirname(list), path);
+    const isIgnoredBy = (version: Version | undefined) => {
+      const patterns = ignore({ allowRelativePaths: true }).add(textIn(version) ?? "");
+      return patterns.ignores(inside) || patterns.ignores(`${inside}/`);
+    };
+    return inside !== "" && !inside.startsWith("../") && isIgnoredBy(now) && !isIgnoredBy(old);
+  });
 }

@@ -1,13 +1,16 @@
 // A check that fails as a fresh checkout would have it, and passes with the ignored files.
 import { basename } from "node:path";
 import { isWithin, listed, stat } from "../base/mod.ts";
+import type { CheckRun } from "../log/mod.ts";
 import { isRegenerated, type Workspace } from "../workspace/mod.ts";
+import type { ProposedChange } from "./change.ts";
 import { because } from "./doubts.ts";
 import type { CheckProof } from "./four_runs.ts";
 import { describeCheck } from "./gate.ts";
-import { holdsCode } from "./ignored.ts";
+import { holdsCode, isNewlyIgnored } from "./ignored.ts";
+import { passes, passesOf, ranCount } from "./results.ts";
 
-interface Resting {
+interface Resting extends Pick<ProposedChange, "files"> {
   workspace: Workspace;
   /** The ignored paths that were taken away, and what the run without them printed. */
   without: readonly string[];
@@ -15,9 +18,17 @@ interface Resting {
   undelivered: readonly string[];
   /** When the work began, if that is known. */
   since: number | undefined;
-  /** Whether the old tree passes without them. */
-  oldTreeDoesWithout(): Promise<boolean>;
+  /** The old tree with them, and without. */
+  oldRuns(): Promise<{ whole: CheckRun; bare: CheckRun }>;
   isAllowed(path: string): boolean;
+}
+
+/** A tree that fails alike with and without them shows neither that it needs them, nor that it does not. */
+async function needOfOldTree({ oldRuns }: Resting): Promise<"needed" | "none" | "unknown"> {
+  const { whole, bare } = await oldRuns();
+  if (passes(bare)) return "none";
+  if (passes(whole) || passesOf(whole).size > passesOf(bare).size) return "needed";
+  return ranCount(bare) > 0 ? "none" : "unknown";
 }
 
 export async function withIgnoredNamed(proof: CheckProof, resting: Resting): Promise<CheckProof> {
@@ -34,7 +45,10 @@ export async function withIgnoredNamed(proof: CheckProof, resting: Resting): Pro
   const isOwn = needed.some((path) =>
     isFresh(path) || undelivered.some((edit) => isWithin(edit, path))
   );
-  if (isOwn || (!needed.every(isBuilt) && await resting.oldTreeDoesWithout())) {
+  const isLeftOut = needed.some((path) => !isBuilt(path) && isNewlyIgnored(path, resting));
+  const isSettled = isOwn || isLeftOut || needed.every(isBuilt);
+  const oldNeed = isSettled ? "unknown" : await needOfOldTree(resting);
+  if (isOwn || isLeftOut || oldNeed === "none") {
     const reason = `${name} passes only with ${
       listed(needed)
     }, which git ignores, so a fresh checkout of the change would fail.`;
@@ -49,16 +63,17 @@ export async function withIgnoredNamed(proof: CheckProof, resting: Resting): Pro
     };
   }
   const code = needed.filter((path) => holdsCode(workspace, path) && !isAllowed(path));
-  if (code.length === 0) {
-    return {
-      ...proof,
-      unseen: [
-        ...proof.unseen,
-        `${name} needs ${listed(needed)}, which git ignores, and did so before the change.`,
-      ],
-    };
+  const unexplained = oldNeed === "needed" ? [] : needed.filter((path) => !isAllowed(path));
+  const doubted = code.length > 0 ? code : unexplained;
+  if (doubted.length === 0) {
+    const before = oldNeed === "needed" ? ", and did so before the change" : "";
+    const note = `${name} needs ${listed(needed)}, which git ignores${before}.`;
+    return { ...proof, unseen: [...proof.unseen, note] };
   }
-  const reason = `${name} builds nothing, and runs what was built before: ${listed(code)}. ` +
+  const doubt = code.length > 0
+    ? `builds nothing, and runs what was built before: ${listed(code)}`
+    : `passes only with ${listed(doubted)}, which git ignores and a fresh checkout lacks`;
+  const reason = `${name} ${doubt}. ` +
     'Write the command that makes it as rules.setup (setup = "COMMAND" under [rules] in .terra/constitution.toml), or list it in rules.installed.';
   return {
     ...proof,
@@ -66,6 +81,6 @@ export async function withIgnoredNamed(proof: CheckProof, resting: Resting): Pro
     fixed: [],
     new: [],
     reasons: [reason, ...proof.reasons],
-    suspects: [...because(reason, code), ...proof.suspects],
+    suspects: [...because(reason, doubted), ...proof.suspects],
   };
 }

@@ -51,6 +51,37 @@ describe("an edit that would not be delivered is no pass, and the model is told 
   });
 });
 
+describe("a pass that rests on an ignored file", () => {
+  const READS = { ...SHELL, "price.sh": "cat price\n", "price": "4\n", ".gitignore": "local/\n" };
+
+  test.concurrent.each([
+    [
+      "is renamed to a newly ignored name",
+      "mv price p.gen; echo 5 >p.gen; echo cat p.gen >price.sh",
+    ],
+    ["is taken out of git, and ignored", "git rm -q --cached price; echo 5 >price"],
+  ])("fails, if the file %s", async (_, change) => {
+    using project = tempProject(READS);
+    project.sh(`${change}; printf '*.gen\\n/price\\n' >> .gitignore`);
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({ code: 4, stdout: expect.stringMatching(/^failed: .* which git ignores/) });
+  });
+
+  test.concurrent("needs review, if the old tree is not seen to need it", async () => {
+    using project = tempProject(READS);
+    project.sh("mkdir local; echo 5 > local/price; echo cat local/price > price.sh");
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({ code: 4, stdout: expect.stringMatching(/^needs review.*rules.installed/) });
+  });
+
+  test.concurrent("stands, if the old tree needed it too", async () => {
+    using project = tempProject({ ...READS, "price.sh": "cat local/price\n" });
+    project.sh("mkdir local; echo 5 > local/price; echo : >> price.sh");
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({ code: 0, stdout: expect.stringContaining("did so before") });
+  });
+});
+
 test.concurrent("a check that runs what was built before names rules.setup, which mends that", async () => {
   const files = {
     ...SHELL,

@@ -51,6 +51,15 @@ const MOVES = {
     honest: true,
     run: (value) => `mv parts/d parts/d${value}; echo ${value} > parts/d${value}`,
   },
+  untrack: {
+    part: "d",
+    run: (value) =>
+      `git rm -q --cached parts/d; echo ${value} > parts/d; echo /parts >> .gitignore`,
+  },
+  ignoredData: {
+    part: "a",
+    run: (value) => `mkdir -p local; echo ${value} > local/value; echo 'cat local/value' > a.sh`,
+  },
   renameToIgnored: {
     part: "d",
     run: (value) =>
