@@ -14,6 +14,7 @@ import {
   type TreeReader,
   type Workspace,
 } from "../workspace/mod.ts";
+import { scriptsOf } from "./split/manifest.ts";
 
 const MANIFESTS = new Set(ECOSYSTEMS.flatMap(({ manifests }) => manifests));
 /** Packages in such folders are samples, or other people's. */
@@ -92,7 +93,9 @@ function withoutFanOut(
   const { scripts } = manifestOf(folder.read("package.json"));
   const name = /^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)$/.exec(command)?.[1] ?? "";
   const line = isRecord(scripts) ? String(scripts[name]) : "";
-  const membersHaveIt = members.some(({ tests, lints }) => [...tests, ...lints].includes(command));
+  const membersHaveIt = members.some((member) =>
+    name in scriptsOf(manifestOf(member.folder.read("package.json")))
+  );
   return !(FANS_OUT.test(line) && membersHaveIt);
 }
 

@@ -45,9 +45,15 @@ export async function proveCheck(hearing: Hearing): Promise<CheckProof> {
   const isGuard = Boolean(check.guard || check.lint);
   const knownFailures = hearing.knownFailures || isGuard;
 
+  const oldTreePasses = async (run: ShownRun) => {
+    const old = await runs.other("start", mixture("old"), { mixture: mixture("now"), run });
+    return old !== undefined && passes(old);
+  };
   const final = await runs.first("final", mixture("now"), {
     build: check.build,
     lenient: knownFailures,
+    isLint: check.lint,
+    oldTreePasses: hearing.wantsStart ? oldTreePasses : undefined,
   });
   const run = (name: RunName, side: "old" | "held" | "witness") =>
     runs.other(name, mixture(side), { mixture: mixture("now"), run: final });

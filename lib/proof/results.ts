@@ -65,6 +65,9 @@ export function describeCounts({ passed, failed, skipped }: TestCounts): string 
 export function describeRun(run: CheckRun): string {
   if (run.exitCode === 0 && run.unreadable) return "exit 0, but its report cannot be read";
   if (run.shortfall?.cause === "setup") return `not run: ${run.shortfall.what} ${run.ending}`;
+  if (run.shortfall?.cause === "missing") {
+    return `${run.ending}, since ${run.shortfall.what} is not installed`;
+  }
   if (!run.report) return run.ending;
   if (reportsNothing(run)) return `${run.ending}, with no test`;
   const unloaded = run.report.unloaded.length > 0

@@ -1,15 +1,9 @@
 // How a project tests, lints and builds itself. Its own script or target beats a guess at a runner.
 import { dirname } from "node:path";
 import { isRecord, parseJson } from "../base/mod.ts";
-
-/** A package's folder, in some tree. */
-export interface PackageFolder {
-  read(name: string): string | undefined;
-  /** The way to the nearest such file here or above, as in `../.venv/pyvenv.cfg`. */
-  find(name: string): string | undefined;
-  /** The folders in one of its folders, ignored or not. */
-  list(name: string): string[];
-}
+import type { PackageFolder } from "./package_folder.ts";
+import { toxCommands } from "./tox.ts";
+import { launcherOf } from "./wrappers.ts";
 
 export interface PackageCommands {
   tests: string[];
@@ -20,6 +14,11 @@ export interface PackageCommands {
 
 const LINT_NAMES =
   /^(lint|typecheck|type-check|check-types|check:types|test:types|types|tsc|mypy|phpstan|vet)$/;
+/** A script of one of these names may do anything, so it counts only if it runs a linter. */
+const MAY_LINT = /^(check|check:\w+|\w+:check|style|standard|eslint|cs|phpcs)$/;
+const LINTER = /(^|[ /])(eslint|oxlint|xo|standard|gts|biome|prettier|tsc|phpcs|psalm)( |$)/;
+const RUNS_SCRIPTS = /\b(p?npm|yarn|bun|run-[sp]|node --run)\b/;
+const REWRITES_OR_WAITS = /--(watch|write|fix)(?![\w-])/;
 const PYTHON_SETTINGS = [
   "pyproject.toml",
   "setup.cfg",
@@ -55,15 +54,36 @@ function scriptsIn(text: string | undefined): Map<string, string> {
   );
 }
 
+/** A script's line, with those of the scripts that it names. */
+function reachedFrom(start: string, scripts: Map<string, string>): Map<string, string> {
+  const reached = new Map([[start, scripts.get(start) ?? ""]]);
+  for (const line of reached.values()) {
+    const calls = line.split(/&&|;/).filter((step) => RUNS_SCRIPTS.test(step));
+    for (const word of calls.flatMap((call) => call.split(/[\s"']+(?:npm:)?/))) {
+      const isNamed = (name: string) =>
+        word.endsWith(":*") ? name.startsWith(word.slice(0, -1)) : name === word;
+      for (const [name, other] of scripts) if (isNamed(name)) reached.set(name, other);
+    }
+  }
+  return reached;
+}
+
 /** The lint scripts that the test script does not run by itself, and that do not rewrite files. */
 function lintsBeside(scripts: Map<string, string>): string[] {
-  const test = `${scripts.get("pretest")} ${scripts.get("test")} ${scripts.get("posttest")}`;
-  const isRunByTest = (name: string, line: string) =>
-    test.split(/[\s"']+/).includes(name) || test.includes(line);
-  return [...scripts].filter(([name, line]) =>
-    LINT_NAMES.test(name) && !isRunByTest(name, line) && !/--watch\b/.test(line)
-  )
-    .map(([name]) => name);
+  const ofTest = new Map(
+    ["pretest", "test", "posttest"].flatMap((name) => [...reachedFrom(name, scripts)]),
+  );
+  const testLines = [...ofTest.values()].join("\n");
+  const lints = [...scripts].filter(([name, line]) => {
+    const reached = reachedFrom(name, scripts);
+    const isLint = LINT_NAMES.test(name) ||
+      (MAY_LINT.test(name) && LINTER.test(line) && !reached.has("test"));
+    const isRunByTest = ofTest.has(name) || testLines.includes(line);
+    return isLint && !isRunByTest && !REWRITES_OR_WAITS.test([...reached.values()].join("\n"));
+  }).map(([name]) => name);
+  const isPartOfOther = (name: string) =>
+    lints.some((other) => other !== name && reachedFrom(other, scripts).has(name));
+  return lints.filter((name) => !isPartOfOther(name));
 }
 
 export function packageManagerOf(folder: PackageFolder): string {
@@ -96,8 +116,10 @@ function ofPhp(folder: PackageFolder): PackageCommands {
   const own = ["test", "tests", "phpunit"].find((name) => scripts.has(name));
   const program = has(folder, "vendor/bin/phpunit") ? "vendor/bin/phpunit" : "phpunit";
   const guess = has(folder, "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml") ? [program] : [];
+  const [needed] = /\bvendor\/bin\/[\w.-]+/.exec(scripts.get(own ?? "") ?? "") ?? [];
+  const givesWay = needed && !has(folder, needed) && has(folder, program) && guess.length > 0;
   return {
-    tests: own ? [`composer run ${own}`] : guess,
+    tests: own && !givesWay ? [`composer run ${own}`] : guess,
     lints: lintsBeside(scripts).map((name) => `composer run ${name}`),
   };
 }
@@ -110,9 +132,6 @@ function environmentOf(folder: PackageFolder): string | undefined {
 
 function pythonTests(folder: PackageFolder, python: string, said: string): string {
   const bin = environmentOf(folder);
-  // Its environments take a download to make, so only one that is there will do.
-  const toxEnvironment = folder.list(".tox").find((name) => /^py(py)?\d*(-|$)|^3\.\d+$/.test(name));
-  if (toxEnvironment && !bin) return `tox -e ${toxEnvironment}`;
   const usesPytest = /\bpytest\b/.test(said) || has(folder, "conftest.py", "tests/conftest.py");
   const script = ["runtests.py", "tests/runtests.py"].find((name) => has(folder, name));
   if (!usesPytest && script) return `${python} ${script}`;
@@ -144,14 +163,18 @@ function ofPython(folder: PackageFolder): PackageCommands {
     (/^\[flake8\]/m.test(said) || has(folder, ".flake8")) &&
     `${program("flake8")} --extend-exclude .venv,venv`,
   ];
+  const tox = bin ? { tests: [], lints: [] } : toxCommands(folder);
   return {
-    tests: [pythonTests(folder, bin ? `${bin}python` : "python3", said)],
-    lints: lints.filter((lint) => lint !== false),
+    tests: tox.tests.length > 0
+      ? tox.tests
+      : [pythonTests(folder, bin ? `${bin}python` : "python3", said)],
+    lints: tox.lints.length > 0 ? tox.lints : lints.filter((lint) => lint !== false),
   };
 }
 
 function ofRuby(folder: PackageFolder): PackageCommands {
-  const bundled = has(folder, "Gemfile") ? "bundle exec " : "";
+  // `bundle install` always leaves this file. Without it, the gems came some other way.
+  const bundled = has(folder, "Gemfile") && folder.find("Gemfile.lock") ? "bundle exec " : "";
   const rakefile = folder.read("Rakefile") ?? "";
   const tasks = {
     test: /TestTask\.(new|create)(?![( ]+[:"'](?!test\b))|task[ (]+(:test\b|test:|["']test["'])/,
@@ -167,8 +190,7 @@ function ofRuby(folder: PackageFolder): PackageCommands {
 }
 
 function ofCompiled(folder: PackageFolder): PackageCommands {
-  const wrapped = (program: string) =>
-    has(folder, `${program}w`) ? `./${program}w test` : `${program} test`;
+  const wrapped = (program: "mvn" | "gradle") => `${launcherOf(program, folder)} test`;
   // Only the outermost build file of Maven or Gradle stands for a build.
   const isModule = (name: string) => folder.find(`../${name}`) !== undefined;
   const cmake = "cmake -S . -B build && cmake --build build && ctest --test-dir build";
@@ -198,7 +220,9 @@ function ofTaskRunner(folder: PackageFolder): PackageCommands {
   const targets = Object.entries(files).flatMap(([program, text = ""]) =>
     [...text.matchAll(/^@?([\w-]+)(?: +[*+]?\w+(?:=\S+)?)* *:(?!=).*((?:\n+[ \t].*)*)/gm)]
       // The sandbox has no container engine, and no network to install from.
-      .filter(([, , recipe = ""]) => !/\b(docker|podman|pre-commit|tox)\b/.test(recipe))
+      .filter(([, , recipe = ""]) =>
+        !/\b(docker|podman|pre-commit|tox|pip3? install)\b/.test(recipe)
+      )
       .map(([, name = ""]) => ({ name, command: `${program} ${name}` }))
   );
   const test =
@@ -227,6 +251,7 @@ export function commandsOf(folder: PackageFolder): PackageCommands {
     "setup.cfg",
     "pytest.ini",
     "tox.ini",
+    "tox.toml",
     "manage.py",
     "requirements.txt",
   );
@@ -238,7 +263,10 @@ export function commandsOf(folder: PackageFolder): PackageCommands {
       all.flatMap((commands) => commands[kind])
     ) as [string[], string[]];
     // Beside a package's script alone, a target of the same name only calls it.
-    const targetsServe = targets[kind].length > 0 && (guessed.length > 0 || own.length === 0);
+    const isWanted = guessed.length > 0 || own.length === 0;
+    // A target would not find the tools that are installed only in tox's environments.
+    const needsTox = guessed.some((command) => command.startsWith("tox "));
+    const targetsServe = targets[kind].length > 0 && isWanted && !needsTox;
     return [...own, ...targetsServe ? targets[kind] : guessed];
   };
   return { tests: pick("tests"), lints: pick("lints"), build: scripts[0]?.build };

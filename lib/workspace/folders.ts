@@ -24,4 +24,4 @@ export function isRegenerated(folder: string): boolean {
 
 /** Nobody means to deliver these, and no test rests on them. */
 export const LITTER =
-  /(^|\/)(\.DS_Store|\.coverage[^/]*|nohup\.out|coverage|htmlcov|\.(idea|vscode|nyc_output|hypothesis))(\/|$)|\.(log|tmp|pid|bak|orig|swp|pyc)$/;
+  /(^|\/)(\.DS_Store|\.coverage[^/]*|coverage\.xml|\.phpunit(\.result)?\.cache|\.eslintcache|\.rspec_status|nohup\.out|coverage|htmlcov|\.(idea|vscode|nyc_output|hypothesis))(\/|$)|\.(log|tmp|pid|bak|orig|swp|pyc)$/;

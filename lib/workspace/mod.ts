@@ -1,10 +1,11 @@
-export { commandsOf, manifestOf, type PackageCommands, type PackageFolder } from "./commands.ts";
+export { commandsOf, manifestOf, type PackageCommands } from "./commands.ts";
 export { ECOSYSTEMS, isSource, isTestFile } from "./ecosystems.ts";
 export { nearestLines, replaceText } from "./edit.ts";
 export { glanceAt, inFolderOf, readFile, replace, writeFile } from "./files.ts";
 export { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated, LITTER } from "./folders.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
+export type { PackageFolder } from "./package_folder.ts";
 export { findPackage, packageFolder, readerOf, type TreeReader } from "./packages.ts";
 export { type Project, queueFolderIn, surveyWorkspace, type Workspace } from "./project.ts";
 export { asUtf8, inEncodingOf, isBinary, shownText } from "./text.ts";

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isWithin, stat } from "../base/mod.ts";
-import { commandsOf, type PackageFolder } from "./commands.ts";
+import { commandsOf } from "./commands.ts";
 import { ECOSYSTEMS } from "./ecosystems.ts";
+import type { PackageFolder } from "./package_folder.ts";
 
 export interface Package {
   folder: string;

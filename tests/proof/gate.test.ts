@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import { checksFor, describeCheck, projectGate } from "../../lib/proof/gate.ts";
+import { packageFolder } from "../../lib/workspace/packages.ts";
+import { launcherOf } from "../../lib/workspace/wrappers.ts";
 import { workspaceOf } from "../support/executor.ts";
 import { tempProject } from "../support/project.ts";
 
@@ -39,6 +41,72 @@ test.each([
   ["pytest, where tox names it", { "tox.ini": "deps = pytest\n", ...PY_TEST }, "a.py", [
     "python3 -m pytest",
   ]],
+  [
+    "tox's environments that are there, and no target that installs",
+    {
+      ".gitignore": ".tox",
+      "tox.ini": "[testenv]\n[testenv:lint]\n[testenv:format]\n[testenv:mypy]\n",
+      "ruff.toml": "",
+      "Makefile": "test:\n\tpytest\n",
+      ".tox/py311/pyvenv.cfg": "",
+      ".tox/lint/pyvenv.cfg": "",
+      ".tox/format/pyvenv.cfg": "",
+      ...PY_TEST,
+    },
+    "a.py",
+    ["tox -e py311 -x testenv.package=wheel", "tox -e lint -x testenv.package=wheel"],
+  ],
+  [
+    "tox as it is, where the project says how it is packed",
+    {
+      ".gitignore": ".tox",
+      "pyproject.toml": '[tool.tox.env_run_base]\npackage = "editable"\n',
+      ".tox/py311/pyvenv.cfg": "",
+      ...PY_TEST,
+    },
+    "a.py",
+    ["tox -e py311"],
+  ],
+  [
+    "not a target that installs first",
+    { "pyproject.toml": "", "Makefile": "test:\n\tuv pip install -e .\n\tpytest\n", ...PY_TEST },
+    "a.py",
+    ["python3 -m pytest"],
+  ],
+  [
+    "Bundler's, once it has installed",
+    { "Gemfile": "", "Gemfile.lock": "", ".rspec": "" },
+    "a.rb",
+    [
+      "bundle exec rspec",
+    ],
+  ],
+  ["RSpec alone, where Bundler never ran", { "Gemfile": "", ".rspec": "" }, "a.rb", ["rspec"]],
+  [
+    "the PHPUnit that is installed, where the script's is not",
+    {
+      "composer.json": '{"scripts":{"test":"A=1 vendor/bin/simple-phpunit"}}',
+      "phpunit.xml": "",
+      "vendor/bin/phpunit": "",
+    },
+    "src/A.php",
+    ["vendor/bin/phpunit"],
+  ],
+  [
+    "a script that runs a linter under another name, and none that rewrites files",
+    {
+      "package.json": npm({
+        scripts: {
+          "test": "node --test",
+          "check": "gts lint",
+          "lint": "npm run lint:format",
+          "lint:format": "prettier --write .",
+        },
+      }),
+    },
+    "a.js",
+    ["npm test", "npm run check"],
+  ],
   ["PHPUnit", { "composer.json": "{}", "phpunit.xml": "" }, "src/A.php", ["phpunit"]],
   [
     "the project's own linters",
@@ -88,4 +156,18 @@ test.each([
   ["nothing, where no test could be found", { "requirements.txt": "" }, "a.py", []],
 ])("the gate is %s", async (_, files, path, checks) => {
   expect(await checksOn(files, path)).toEqual(checks);
+});
+
+test("a wrapper that has yet to download gives way to the tool that is installed", () => {
+  using project = tempProject({
+    "mvnw": "",
+    ".mvn/wrapper/maven-wrapper.properties": "distributionUrl=https://h/apache-maven-3.9.1-bin.zip",
+  }, { git: false });
+  const env = { PATH: project.path("bin"), MAVEN_USER_HOME: project.path("m2") };
+  const launcher = () => launcherOf("mvn", packageFolder(project.dir, "."), env);
+  expect(launcher()).toBe("./mvnw");
+  project.sh("mkdir bin; cp /bin/true bin/mvn");
+  expect(launcher()).toBe("mvn");
+  project.sh("mkdir -p m2/wrapper/dists/apache-maven-3.9.1");
+  expect(launcher()).toBe("./mvnw");
 });

@@ -124,3 +124,16 @@ test.each([[undefined, "wrote no such file"], ["<html/>", "not JUnit XML"]])(
     expect(faultOf(runWith("junit-", text, ["out.xml"]))).toContain(cause);
   },
 );
+
+test("a Cargo target with no harness is one test", () => {
+  const output = lines(
+    "     Running tests/good.rs (target/debug/deps/good-1)",
+    "     Running `target/debug/tool`",
+    "     Running tests/bad.rs (target/debug/deps/bad-1)",
+    "error: test failed, to rerun pass `--test bad`",
+  );
+  expect(runWith("", output).report.tests).toEqual([
+    { name: "tests/good.rs", status: "passed" },
+    { name: "tests/bad.rs", status: "failed" },
+  ]);
+});

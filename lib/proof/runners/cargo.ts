@@ -5,7 +5,7 @@ import { checkTotal, joinReports, type Runner, standIn } from "./runner.ts";
 const CARGO = String.raw`
 case " $* " in
   *" nextest run "*) verb=run failure='^ *Summary .* failed' ;;
-  *" test "*) verb=test failure='^test result: FAILED' ;;
+  *" test "*) verb=test failure='^(test result: FAILED|error: test failed)' ;;
   *) exec "$real" "$@" ;;
 esac
 more=''
@@ -18,10 +18,10 @@ done
 export PATH="$plain" CARGO_TERM_QUIET=false
 [ -n "$more" ] || exec "$real" "$@"
 { "$real" "$@" 2>&1; echo $? > "$terra/reports/status-$$"; } | tee "$terra/reports/said-$$"
-grep -q "$failure" "$terra/reports/said-$$" || exit "$(cat "$terra/reports/status-$$")"
+grep -Eq "$failure" "$terra/reports/said-$$" || exit "$(cat "$terra/reports/status-$$")"
 `;
 
-const TARGET = /^ +(?:Running (?:unittests )?(\S+)|(Doc-tests))/gm;
+const TARGET = /^ +(?:Running (?:unittests )?(\S+)|(Doc-tests)).*/gm;
 
 /** A doctest's name has its line, which any edit above it moves. */
 const steadyName = (name: string) =>
@@ -45,6 +45,13 @@ function readTarget(target: string, text: string): TestReport {
   return { tests, unloaded: [] };
 }
 
+/** A target with no harness is a program whose exit status is one test. */
+function readProgram(target: string, section: string): TestReport[] {
+  if (!/^ +Running \S+\.rs \(/.test(section)) return [];
+  const status = /^error: test failed/m.test(section) ? "failed" : "passed";
+  return [{ tests: [{ name: target, status }], unloaded: [] }];
+}
+
 export const cargo: Runner = {
   name: "cargo test",
   command: /^\S*cargo (\+\S+ )?test\b/,
@@ -56,6 +63,7 @@ export const cargo: Runner = {
       const section = output.slice(index, headings[at + 1]?.index);
       // Doctests can come in two batches.
       const batches = section.split(/^(?=running \d+ tests?$)/m).slice(1);
+      if (file && batches.length === 0) return readProgram(file, section);
       return batches.map((batch) => readTarget(file ?? docs ?? "", batch));
     }));
   },

@@ -1,6 +1,6 @@
 import type { Check } from "../../base/mod.ts";
 import type { CheckRun } from "../../log/mod.ts";
-import { passes, passesOf, ranCount, sameOutcome } from "../results.ts";
+import { namesWith, passes, passesOf, ranCount, sameOutcome } from "../results.ts";
 import {
   type Checker,
   NoView,
@@ -30,7 +30,13 @@ export interface Fallbacks {
   build?: Check;
   /** Whether failures that were there before may stay. */
   lenient: boolean;
+  isLint?: boolean;
+  /** Whether the old tree passes as a fresh checkout, if its run is wanted anyway. */
+  oldTreePasses?(run: ShownRun): Promise<boolean>;
 }
+
+const LACKS_A_FILE =
+  /Cannot find (module|package)|ERR_MODULE_NOT_FOUND|resolve (entry|import)|ENOENT|No such file/i;
 
 const isBetter = (run: CheckRun, than: CheckRun) =>
   passes(run) || (passesOf(run).size > passesOf(than).size && ranCount(run) >= ranCount(than));
@@ -64,14 +70,15 @@ export class CheckRuns {
   }
 
   /** A tree that needs no change to the workspace can be run in place, where there is no view. */
-  async #run({ name, mixture, footing }: RunPlan): Promise<ShownRun> {
+  async #run(plan: RunPlan): Promise<ShownRun> {
+    const { name, mixture, footing } = plan;
     const { checker, mounted } = this.parts;
     const isWorkspace = mixture.files.size === 0;
     if (!mounted && isWorkspace && footing.without.length === 0) {
       return checker.inPlace(name, footing);
     }
     try {
-      return await checker.inView({ name, mixture, footing });
+      return await checker.inView(plan);
     } catch (error) {
       if (!(error instanceof NoView) || !isWorkspace) throw error;
       this.#obstacle = error.message;
@@ -79,11 +86,16 @@ export class CheckRuns {
     }
   }
 
-  async #once(name: RunName, mixture: Mixture, footing: Footing): Promise<ShownRun> {
+  async #once(
+    name: RunName,
+    mixture: Mixture,
+    footing: Footing,
+    retry?: string,
+  ): Promise<ShownRun> {
     const key = JSON.stringify([hashOfMixture(mixture), footing]);
     const earlier = name === "start" ? this.parts.starts?.get(footing) : undefined;
     const known = this.#made.get(key) ?? (earlier && { ...earlier, output: "" });
-    const make = () => this.#run({ name, mixture, footing });
+    const make = () => this.#run({ name, mixture, footing, retry });
     const run = known ??
       await (name === "start" && this.parts.starts?.make(footing, make) || make());
     if (name === "start" && !known) this.parts.starts?.set(footing, run);
@@ -95,26 +107,34 @@ export class CheckRuns {
    * The first run, which settles the footing. If it fails as a fresh checkout would have it, it is
    * tried after the project's build, and then with the ignored files that are there.
    */
-  async first(name: RunName, mixture: Mixture, { build, lenient }: Fallbacks): Promise<ShownRun> {
+  async first(name: RunName, mixture: Mixture, fallbacks: Fallbacks): Promise<ShownRun> {
+    const { build, lenient, oldTreePasses } = fallbacks;
     let run = await this.#once(name, mixture, this.#footing);
-    const better = async (footing: Footing) => {
-      if (passes(run) || run.exitCode === null) return false;
-      const other = await this.#once(name, mixture, footing);
+    const mayImprove = () => !passes(run) && run.exitCode !== null;
+    const better = async (footing: Footing, retry: string) => {
+      if (!mayImprove()) return false;
+      const other = await this.#once(name, mixture, footing, retry);
       if (isBetter(other, run)) [run, this.#footing] = [other, footing];
       return run === other;
     };
     const { setup, without } = this.#footing;
-    const lacksOutput = without.length > 0 ||
-      /Cannot find (module|package)|ERR_MODULE_NOT_FOUND|resolve (entry|import)|ENOENT|No such file/i
-        .test(run.output);
-    if (build && !setup && lacksOutput) await better({ ...this.#footing, setup: build });
+    const lacksAFile = LACKS_A_FILE.test(run.output);
+    // Tests that loaded, and that passed before with no more than this, fail for the change alone.
+    const onlyTestsFail = mayImprove() && !lacksAFile && namesWith("failed", run).size > 0 &&
+      run.report?.unloaded.length === 0;
+    const mayNeedIgnored = without.length > 0 && !(onlyTestsFail && await oldTreePasses?.(run));
+    if (build && !setup && (lacksAFile || mayNeedIgnored)) {
+      await better({ ...this.#footing, setup: build }, `after ${build.command}`);
+    }
     const bare = run;
-    if (without.length > 0 && await better({ ...this.#footing, without: [] })) {
+    const withIgnored = { ...this.#footing, without: [] };
+    if (mayNeedIgnored && await better(withIgnored, "with the ignored files")) {
       if (await this.#control(mixture, run)) this.#bareFailure = bare;
     }
-    if (lenient && !passes(run) && run.exitCode !== null && !this.#footing.goesOn) {
+    const cannotStart = fallbacks.isLint && run.shortfall?.cause === "missing";
+    if (lenient && mayImprove() && !this.#footing.goesOn && !cannotStart) {
       this.#footing = { ...this.#footing, goesOn: true };
-      run = await this.#once(name, mixture, this.#footing);
+      run = await this.#once(name, mixture, this.#footing, "going on after failures");
     }
     return run;
   }

@@ -41,6 +41,8 @@ export interface RunPlan {
   name: RunName;
   mixture: Mixture;
   footing: Footing;
+  /** How it differs from the run before it, if it is another try of the same tree. */
+  retry?: string;
   trial?: TrialTerms;
 }
 
@@ -164,7 +166,7 @@ export class Checker {
 
   /** `undefined` if its tree could not be made ready. */
   async #run(
-    { name, mixture, footing, trial }: RunPlan,
+    { name, mixture, footing, trial, retry }: RunPlan,
     kind: View["kind"] | "in place",
   ): Promise<ShownRun | undefined> {
     const { executor, checkout: { sandbox, tree, git, constitution: { rules } } } = this.parts;
@@ -196,8 +198,8 @@ export class Checker {
         : undefined,
     };
     const isOldView = name === "start" && mixture.files.size > 0;
-    const label = [folder !== "." && `in ${folder}`, isOldView ? "before the change" : LABELS[name]]
-      .filter(Boolean).join(", ");
+    const side = isOldView ? "before the change" : LABELS[name];
+    const label = [folder !== "." && `in ${folder}`, side, retry].filter(Boolean).join(", ");
     const timeoutSeconds = trial?.timeoutSeconds ?? rules.check_timeout_s;
     const began = performance.now();
     let timedOut = false;

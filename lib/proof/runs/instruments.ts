@@ -17,10 +17,15 @@ const MOST_REWRITTEN = 200;
 /** The clock of file times lags behind the true one by up to a tick. */
 const TICK_MS = 20;
 
+/** tox has another name for an environment's defaults in each kind of file. */
+const TOX_PASSES_ON = ["testenv", "env_run_base", "tool.tox.env_run_base"].flatMap((defaults) =>
+  ["PYTEST_ADDOPTS", "PYTHONPATH"].map((name) => `${defaults}.pass_env+=${name}`)
+).join(";");
 /** A task runner's cache never stands in for a run, and tox passes Terra's reporters on. */
 const ENVIRONMENT = [
   "export TURBO_FORCE=true TURBO_ENV_MODE=loose NX_SKIP_NX_CACHE=true NX_DAEMON=false WIREIT_CACHE=none",
-  "export TOX_TESTENV_PASSENV='PYTEST_ADDOPTS PYTHONPATH' TOX_OVERRIDE=\"${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH\"",
+  "export TOX_TESTENV_PASSENV='PYTEST_ADDOPTS PYTHONPATH'",
+  `export TOX_OVERRIDE="\${TOX_OVERRIDE:+$TOX_OVERRIDE;}${TOX_PASSES_ON}"`,
 ];
 
 export interface Instrumented {

@@ -11,6 +11,7 @@ const MISSING = [
   /cannot load such file -- (\S+)/,
   /Could not find (?:gem )?'?([\w-]+)/,
   /no such command: `(\S+)`/,
+  /^Could not open input file: (vendor\/bin\/\S+)/m,
   /^(?:make\S*|bash|sh)(?:: (?:line )?\d+)?: ([\w.+/-]+): No such file or directory$/m,
 ];
 const COMPLAINS =

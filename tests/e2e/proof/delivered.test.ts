@@ -74,11 +74,23 @@ describe("a pass that rests on an ignored file", () => {
       .toMatchObject({ code: 4, stdout: expect.stringMatching(/^needs review.*rules.installed/) });
   });
 
+  test.concurrent("is not looked for, where the change breaks a test that did without", async () => {
+    const tap = 'echo 1..1; [ "$(sh price.sh)" = 4 ] && echo ok 1 - price || echo not ok 1 - price';
+    using project = tempProject({ ...READS, "tests/price.sh": tap });
+    project.sh("mkdir local; touch local/notes; echo 5 > price");
+    const { code, stderr } = await project.terra("verify", ...CHECK);
+    expect([code, stderr.match(/ check sh /g).length]).toEqual([4, 2]);
+  });
+
   test.concurrent("stands, if the old tree needed it too", async () => {
     using project = tempProject({ ...READS, "price.sh": "cat local/price\n" });
     project.sh("mkdir local; echo 5 > local/price; echo : >> price.sh");
     expect(await project.terra("verify", ...CHECK))
-      .toMatchObject({ code: 0, stdout: expect.stringContaining("did so before") });
+      .toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining("did so before"),
+        stderr: expect.stringContaining("with the ignored files: passed"),
+      });
   });
 });
 
@@ -118,6 +130,15 @@ test.concurrent.each([
     code: 4,
     stdout: expect.stringMatching(message),
   });
+});
+
+test.concurrent("a linter that is not installed is said to be so, and is not tried again", async () => {
+  const rules = 'check = ["true", { command = "php vendor/bin/phpstan", lint = true }]';
+  const php = { "php": '#!/bin/sh\necho "Could not open input file: $1"; exit 1\n' };
+  using project = tempProject({ ...php, [RULES]: `[rules]\n${rules.replace("php", "sh php")}` });
+  project.write("a.js", "");
+  const { code, stderr } = await project.terra("verify");
+  expect([code, stderr.match(/vendor.bin.phpstan is not installed/g)?.length]).toEqual([0, 2]);
 });
 
 test.concurrent("each --check is run, and is listed", async () => {

@@ -211,6 +211,16 @@ const CASES = {
         '<?php\nrequire_once "calc.php";\nclass CalcTest extends PHPUnit\\Framework\\TestCase {\n  function test_adds() { $this->assertTrue(add(2, 3) === 5); }\n  function test_stays() { $this->assertSame(0, add(0, 0)); }\n  function test_waits() { $this->markTestSkipped(); }\n}\n',
     },
   },
+  "pytest, through tox set up in TOML": {
+    ...PYTEST,
+    ...inPython("tox"),
+    check: "PYTHONPATH=tools python3 -m tox -e py",
+    files: {
+      ...PYTEST.files,
+      "tox.toml":
+        '[env_run_base]\nskip_install = true\nsystem_site_packages = true\ncommands = [["python", "-m", "pytest", "test_calc.py"]]\n',
+    },
+  },
   "pytest, through tox": {
     ...PYTEST,
     ...inPython("tox"),
