@@ -22,6 +22,7 @@ export {
 } from "./grants.ts";
 export { withVariables } from "./mcp_json.ts";
 export { CACHES } from "./paths/known.ts";
+export { withItsToolchain } from "./paths/openings.ts";
 export { type Guard, isVisible, type PathFact } from "./paths/path_fact.ts";
 export { type LivePolicy, PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
 import { isWithin, listed, stat } from "../base/mod.ts";
-import { type Grant, type PathPolicy, realPath } from "../config/mod.ts";
+import { type Grant, type PathPolicy, realPath, withItsToolchain } from "../config/mod.ts";
 import { type Confinement, LOOPBACK_NAMES, type Visit } from "./confinement.ts";
 import { isWithheld } from "./environment.ts";
 
@@ -19,6 +19,7 @@ const NO_NETWORK =
   /Network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
 const REFUSED =
   /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
+const MISSED = /No such file or directory|: not found$|\bENOENT\b/;
 /** Seatbelt says the last two. */
 const READ_ONLY =
   /Read-only file system|\bE(ROFS|BUSY|PERM)\b|resource busy|Operation not permitted/i;
@@ -102,7 +103,7 @@ function* readDenials(text: string, policy: PathPolicy, cwd: string): Generator<
     if (!closed || guard || isOnTheWay || type === "missing" || type === "other") continue;
     yield {
       need: `it seems to need ${real}, and home is closed`,
-      grant: { setting: "readable", value: real },
+      grant: { setting: "readable", value: withItsToolchain(real, policy.settings.home) },
     };
   }
 }
@@ -169,7 +170,12 @@ function everyDenial(
       mere: !failed,
     });
   }
-  if (!failed) return denials;
+  if (!failed) {
+    // A pipe hides the status of the program that missed something.
+    const complaints = output.split("\n").filter((line) => MISSED.test(line)).join("\n");
+    const missed = readDenials(complaints, policy, confinement.cwd).take(5);
+    return [...denials, ...missed.map((denial) => ({ ...denial, mere: true }))];
+  }
   denials.push(...readDenials(`${command}\n${output}`, policy, confinement.cwd).take(5));
 
   for (const [path] of `${command}\n${output}`.matchAll(/(?<![\w.])\/[\w./-]+/g).take(200)) {

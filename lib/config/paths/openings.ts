@@ -16,6 +16,21 @@ const NAMED_BY_GIT =
   /^\s*(path|excludesfile|attributesfile|hookspath|template)\s*=\s*"?([^"\n]+)/gim;
 const MOST_PROGRAMS = 500;
 
+/** The folder that a toolchain is installed in, if `bin` is that toolchain's alone. */
+function prefixOf(bin: string, home: string): string | undefined {
+  const prefix = dirname(bin);
+  const isShared = [home, join(home, ".local")].includes(prefix);
+  return isShared || !/^(s?bin|shims|condabin)$/.test(basename(bin)) ? undefined : prefix;
+}
+
+/** A program is of no use without the libraries beside it. Any other path stands for itself. */
+export function withItsToolchain(real: string, home: string): string {
+  const prefix = prefixOf(dirname(real), home);
+  const isInstalled = prefix &&
+    [...BESIDE_BIN, ...TOOLCHAIN_MARKS].some((name) => stat(join(prefix, name)));
+  return isInstalled ? prefix : real;
+}
+
 /** Real paths that exist, and the links on the way to them. */
 export class Openings {
   readonly folders = new Set<string>();
@@ -69,9 +84,8 @@ export class Openings {
   }
 
   #openPrefixOf(bin: string): void {
-    const prefix = dirname(bin);
-    const isShared = [this.home, join(this.home, ".local")].includes(prefix);
-    if (isShared || !/^(s?bin|shims|condabin)$/.test(basename(bin))) return;
+    const prefix = prefixOf(bin, this.home);
+    if (!prefix) return;
     const isWhole = TOOLCHAIN_MARKS.some((mark) => stat(join(prefix, mark)));
     for (const name of isWhole ? [""] : BESIDE_BIN) this.#open(join(prefix, name));
   }

@@ -58,6 +58,17 @@ test.concurrent("a miss is offered by its path, --yes does not open it, and sand
   expect((await project.run(steps)).results).toEqual(Array(3).fill(expect.stringContaining("1,2")));
 });
 
+test.concurrent("a program that is missed is offered with its toolchain, even behind a pipe", async () => {
+  using project = tempProject({
+    ...inHome({ "tools/lang/lib/core": "" }),
+    "test.sh": "~/tools/lang/bin/run",
+  });
+  project.write("../home/tools/lang/bin/run", "#!/bin/sh\n", 0o755);
+  const offer = expect.stringContaining(`sandbox.readable = ["${project.home}/tools/lang"]`);
+  const { results } = await project.run([bash("sh test.sh"), bash("sh test.sh 2>&1 | tail -3")]);
+  expect(results).toEqual([offer, offer]);
+});
+
 test.concurrent("toolchains work from wherever their managers put them, with their variables", async () => {
   using project = tempProject(inHome({
     ".rbenv/versions/3.3/version": "rbenv",
