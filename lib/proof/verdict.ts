@@ -72,7 +72,7 @@ export function faultOfFinal(given: Runs): string | undefined {
     final.exitCode !== 0 && `\`${command}\` ${final.ending}.`,
     final.exitCode === 0 && !runs.knownFailures &&
     `\`${command}\` exited 0, but its report has failures.`,
-    fresh.size > 0 && `Failing: ${named(fresh)}.`,
+    fresh.size > Number(fresh.has(command)) && `Failing: ${named(fresh)}.`,
     old.size > 0 && `Failing since the start: ${named(old)}.`,
   ].filter(Boolean).join(" ");
 }

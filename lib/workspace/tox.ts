@@ -18,18 +18,23 @@ const SETTINGS: [file: string, mark: RegExp, defaults: string][] = [
  * By default tox hands pip an sdist, and pip downloads the tools to build it on each run. A wheel
  * is built with the tools that tox already has.
  */
-function packingOption(folder: PackageFolder): string {
+function packingOption(folder: PackageFolder, environment: string): string {
+  const section = new RegExp(
+    String.raw`^\[.*[:.]${RegExp.escape(environment)}\](\n(?!\[).*)*`,
+    "m",
+  );
   for (const [file, mark, defaults] of SETTINGS) {
     const text = folder.read(file);
     if (text === undefined || !mark.test(text)) continue;
-    return /^package *=/m.test(text) ? "" : ` -x ${defaults}.package=wheel`;
+    const installsNothing = /^skip_install *= *true/im.test(section.exec(text)?.[0] ?? "");
+    return installsNothing || /^package *=/m.test(text) ? "" : ` -x ${defaults}.package=wheel`;
   }
   return "";
 }
 
 export function toxCommands(folder: PackageFolder): { tests: string[]; lints: string[] } {
   const present = folder.list(".tox");
-  const running = (name: string) => `tox -e ${name}${packingOption(folder)}`;
+  const running = (name: string) => `tox -e ${name}${packingOption(folder, name)}`;
   return {
     tests: present.filter((name) => FOR_TESTS.test(name)).slice(0, 1).map(running),
     lints: present.filter((name) => FOR_LINT.test(name)).map(running),

@@ -45,7 +45,7 @@ test.each([
     "tox's environments that are there, and no target that installs",
     {
       ".gitignore": ".tox",
-      "tox.ini": "[testenv]\n[testenv:lint]\n[testenv:format]\n[testenv:mypy]\n",
+      "tox.ini": "[testenv]\n[testenv:lint]\nskip_install = true\n[testenv:format]\n[testenv:mypy]\n",
       "ruff.toml": "",
       "Makefile": "test:\n\tpytest\n",
       ".tox/py311/pyvenv.cfg": "",
@@ -54,7 +54,7 @@ test.each([
       ...PY_TEST,
     },
     "a.py",
-    ["tox -e py311 -x testenv.package=wheel", "tox -e lint -x testenv.package=wheel"],
+    ["tox -e py311 -x testenv.package=wheel", "tox -e lint"],
   ],
   [
     "tox as it is, where the project says how it is packed",

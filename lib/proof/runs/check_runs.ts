@@ -131,8 +131,10 @@ export class CheckRuns {
     if (mayNeedIgnored && await better(withIgnored, "with the ignored files")) {
       if (await this.#control(mixture, run)) this.#bareFailure = bare;
     }
-    const cannotStart = fallbacks.isLint && run.shortfall?.cause === "missing";
-    if (lenient && mayImprove() && !this.#footing.goesOn && !cannotStart) {
+    // Going on shows nothing more of a linter that cannot start, or that had no old failure.
+    const isSettled = async () =>
+      fallbacks.isLint && (run.shortfall?.cause === "missing" || await oldTreePasses?.(run));
+    if (lenient && mayImprove() && !this.#footing.goesOn && !await isSettled()) {
       this.#footing = { ...this.#footing, goesOn: true };
       run = await this.#once(name, mixture, this.#footing, "going on after failures");
     }

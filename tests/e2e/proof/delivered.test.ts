@@ -141,6 +141,15 @@ test.concurrent("a linter that is not installed is said to be so, and is not tri
   expect([code, stderr.match(/vendor.bin.phpstan is not installed/g)?.length]).toEqual([0, 2]);
 });
 
+test.concurrent("a linter that passed before is run once on each side, and named once", async () => {
+  const rules = '[rules]\ncheck = ["true", { command = "! ls a.js", lint = true }]';
+  using project = tempProject({ [RULES]: rules });
+  project.write("a.js", "");
+  const { stdout, stderr } = await project.terra("verify");
+  expect([stderr.match(/ check ! ls/g).length, /^failed.*/m.exec(stdout)[0]])
+    .toEqual([2, "failed: `! ls a.js` failed with exit 1."]);
+});
+
 test.concurrent("each --check is run, and is listed", async () => {
   using project = tempProject(SHELL);
   project.write("price.sh", "echo 5\n");
