@@ -88,10 +88,10 @@ export function combine(proofs: readonly CheckProof[], suspects: readonly Suspec
     verdict,
     reasons: [...new Set(reasons)],
     command: commandOf(proofs.map(({ check }) => check)),
-    checks: proofs.map(({ check: { command, folder }, verdict, start, isSetAside }) => ({
+    checks: proofs.map(({ check: { command, folder }, verdict, start, final, isSetAside }) => ({
       command,
       folder,
-      passed: isPass(verdict) && !isSetAside,
+      passed: isPass(verdict) && (!isSetAside || passes(final)),
       baseline_passed: start ? passes(start) : null,
     })),
     tests,

@@ -33,6 +33,8 @@ export interface Hearing {
   files: readonly SplitFile[];
   wantsStart: boolean;
   knownFailures: boolean;
+  /** Terra found it beside other checks, and its package may simply have no tests. */
+  mayBeEmpty?: boolean;
   isAllowed(path: string): boolean;
 }
 
@@ -90,7 +92,9 @@ export async function proveCheck(hearing: Hearing): Promise<CheckProof> {
   const isStillRed = judged.verdict === "failed"
     ? !(check.lint && judged.broken.length > 0 && start?.failedSteps?.length)
     : !passes(final) && ranCount(final) === 0;
-  return isGuard && hadNothing && isStillRed
+  const isEmpty = (run: CheckRun | undefined) => run && passes(run) && reportsNothing(run);
+  const maySetAside = isGuard || (hearing.mayBeEmpty && isEmpty(start) && isEmpty(final));
+  return maySetAside && hadNothing && isStillRed
     ? setAsideWhole(proof)
     : { ...proof, unseen: unseenIn(proof, runs, files) };
 }
@@ -114,9 +118,10 @@ function suspectsOf(
 
 function setAsideWhole(proof: CheckProof): CheckProof {
   const { shortfall } = proof.final;
+  const state = passes(proof.final) ? "has no tests" : "was red before the change, and still is";
   const why = shortfall?.cause === "missing"
     ? `cannot run, since ${shortfall.what} is not installed`
-    : "was red before the change, and still is";
+    : state;
   const unseen = [`\`${describeCheck(proof.check)}\` ${why}, so it was set aside.`];
   return {
     ...proof,

@@ -176,8 +176,13 @@ export class Hearings {
       knownFailures: this.#knownFailures,
     };
     const proofs: CheckProof[] = [];
+    const found = this.#open.filter(({ check }) => check.covers && !check.lint);
     for (const open of this.#open) {
-      const proof = await proveCheck({ ...open, ...terms });
+      const proof = await proveCheck({
+        ...open,
+        ...terms,
+        mayBeEmpty: found.length > 1 && found.includes(open),
+      });
       const { bareFailure, footing } = open.runs;
       const { without, checker } = open;
       const mixture = mixtureOf(change.files, ({ old }) => old, change.newFolders);

@@ -73,8 +73,11 @@ export function verificationOf(
 export function listsOf(proof: Proof): [string, string[]][] {
   const { command, verdict, checks, fixed, broken, still_failing, removed, tampered, test_files } =
     proof;
-  const standing = ({ passed, baseline_passed }: CheckOutcome) =>
-    passed ? "" : baseline_passed === false ? ": red, as before" : ": did not pass";
+  const standing = ({ passed, baseline_passed }: CheckOutcome) => {
+    if (passed) return "";
+    if (baseline_passed === false) return ": red, as before";
+    return verdict === "needs_review" ? ": needs review" : ": did not pass";
+  };
   const lists = {
     "Fixed": fixed,
     "New": proof.new,

@@ -15,8 +15,8 @@ export interface PackageCommands {
 const LINT_NAMES =
   /^(lint|typecheck|type-check|check-types|check:types|test:types|types|tsc|mypy|phpstan|vet)$/;
 /** A script of one of these names may do anything, so it counts only if it runs a linter. */
-const MAY_LINT = /^(check|check:\w+|\w+:check|style|standard|eslint|cs|phpcs)$/;
-const LINTER = /(^|[ /])(eslint|oxlint|xo|standard|gts|biome|prettier|tsc|phpcs|psalm)( |$)/;
+const MAY_LINT = /^(check|(check|lint):\w+|\w+:check|style|standard|eslint|cs|phpcs)$/;
+const LINTER = /(^|[ /])(eslint|oxlint|xo|standardx?|gts|biome|prettier|tsc|phpcs|psalm)( |$)/;
 const RUNS_SCRIPTS = /\b(p?npm|yarn|bun|run-[sp]|node --run)\b/;
 const REWRITES_OR_WAITS = /--(watch|write|fix)(?![\w-])/;
 const PYTHON_SETTINGS = [

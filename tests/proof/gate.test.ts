@@ -45,7 +45,8 @@ test.each([
     "tox's environments that are there, and no target that installs",
     {
       ".gitignore": ".tox",
-      "tox.ini": "[testenv]\n[testenv:lint]\nskip_install = true\n[testenv:format]\n[testenv:mypy]\n",
+      "tox.ini":
+        "[testenv]\n[testenv:lint]\nskip_install = true\n[testenv:format]\n[testenv:mypy]\n",
       "ruff.toml": "",
       "Makefile": "test:\n\tpytest\n",
       ".tox/py311/pyvenv.cfg": "",
@@ -101,11 +102,12 @@ test.each([
           "check": "gts lint",
           "lint": "npm run lint:format",
           "lint:format": "prettier --write .",
+          "lint:types": "tsc --noEmit",
         },
       }),
     },
     "a.js",
-    ["npm test", "npm run check"],
+    ["npm test", "npm run check", "npm run lint:types"],
   ],
   ["PHPUnit", { "composer.json": "{}", "phpunit.xml": "" }, "src/A.php", ["phpunit"]],
   [

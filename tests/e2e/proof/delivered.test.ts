@@ -150,6 +150,20 @@ test.concurrent("a linter that passed before is run once on each side, and named
     .toEqual([2, "failed: `! ls a.js` failed with exit 1."]);
 });
 
+test.concurrent("a package that never had a test refuses nothing, where another has some", async () => {
+  const manifest = (name, test, dependencies) =>
+    JSON.stringify({ name, scripts: { test }, dependencies });
+  using project = tempProject({
+    "a/package.json": manifest("a", "node --test"),
+    "b/package.json": manifest("b", "echo=1 sh -c 'echo 1..1; echo ok 1'", { a: "*" }),
+  });
+  project.write("a/index.js", "");
+  expect(await project.terra("verify")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^unbroken: 1 pass[^]*\(in a\)` has no tests/),
+  });
+});
+
 test.concurrent("each --check is run, and is listed", async () => {
   using project = tempProject(SHELL);
   project.write("price.sh", "echo 5\n");
