@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import { type Check, isRecord, isWithin } from "../base/mod.ts";
 import { quote } from "../caging/mod.ts";
 import type { Gate, GateCheck } from "../log/mod.ts";
@@ -99,8 +99,29 @@ function withoutFanOut(
   return !(FANS_OUT.test(line) && membersHaveIt);
 }
 
+type Dependencies = Map<FoundPackage, FoundPackage[]>;
+
+/** A package's own build, after those of all that it depends on. */
+function buildInOrder(one: FoundPackage, direct: Dependencies): Check | undefined {
+  const seen = new Set<FoundPackage>();
+  const stepsFor = (next: FoundPackage): string[] => {
+    if (seen.has(next)) return [];
+    seen.add(next);
+    const before = (direct.get(next) ?? []).flatMap(stepsFor);
+    if (!next.build) return before;
+    const way = quote(relative(one.path, next.path));
+    return [...before, next === one ? next.build : `(cd ${way} && ${next.build})`];
+  };
+  const steps = stepsFor(one);
+  return steps.length > 0 ? { command: steps.join(" && "), folder: one.path } : undefined;
+}
+
 /** Turborepo builds what a package needs. Elsewhere the top's own script knows the order. */
-function buildFor(one: FoundPackage, top: FoundPackage | undefined): Check | undefined {
+function buildFor(
+  one: FoundPackage,
+  top: FoundPackage | undefined,
+  direct: Dependencies,
+): Check | undefined {
   const [name] = one.names;
   if (top && top !== one && name && /"build"/.test(top.folder.read("turbo.json") ?? "")) {
     return {
@@ -108,10 +129,8 @@ function buildFor(one: FoundPackage, top: FoundPackage | undefined): Check | und
       folder: ".",
     };
   }
-  const builder = [top, one].find((candidate) => candidate?.build);
-  return builder?.build && one.folder.read("package.json")
-    ? { command: builder.build, folder: builder.path }
-    : undefined;
+  if (!one.folder.read("package.json")) return undefined;
+  return top?.build ? { command: top.build, folder: top.path } : buildInOrder(one, direct);
 }
 
 /** The project's own checks, each with the packages whose change calls for it. */
@@ -152,7 +171,7 @@ export function findGate(
     const common = {
       folder: one.path,
       dependsOn: foundationsOf(one, direct),
-      build: buildFor(one, top),
+      build: buildFor(one, top, direct),
     };
     const wanted = (command: string) =>
       withoutFanOut(command, one, members) && !isIdle(command, one);

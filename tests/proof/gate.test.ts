@@ -173,3 +173,19 @@ test("a wrapper that has yet to download gives way to the tool that is installed
   project.sh("mkdir -p m2/wrapper/dists/apache-maven-3.9.1");
   expect(launcher()).toBe("./mvnw");
 });
+
+
+test("a package is built after those that it depends on", async () => {
+  const scripts = { test: "node --test", build: "tsc" };
+  using project = tempProject({
+    "package.json": "{}",
+    "p/app/package.json": npm({ name: "app", scripts, dependencies: { core: "*", mid: "*" } }),
+    "p/core/package.json": npm({ name: "core", scripts }),
+    "p/mid/package.json": npm({ name: "mid", scripts, dependencies: { core: "*" } }),
+  });
+  const [app] = projectGate(await workspaceOf(project)).checks;
+  expect(app.build).toEqual({
+    command: "(cd ../core && npm run build) && (cd ../mid && npm run build) && npm run build",
+    folder: "p/app",
+  });
+});
