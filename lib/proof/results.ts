@@ -75,5 +75,5 @@ export function describeRun(run: CheckRun): string {
     : "";
   const counts = describeCounts(countsOf(run)) + unloaded;
   if (passes(run)) return `passed (${counts})`;
-  return failuresOf(run).size > 0 ? counts : `${run.ending} (${counts})`;
+  return failuresOf(run).size > 0 && run.exitCode !== null ? counts : `${run.ending} (${counts})`;
 }

@@ -44,7 +44,9 @@ if (has(/^--output-?file(=|$)/i)) {
   start(reportOf("jest"), FAILED, ["--json", "--outputFile=" + reportOf("jest")], "--bail=0");
 } else if (/\/vitest(\.mjs)?$/.test(script)) {
   const shown = has(/^--reporter/) ? [] : ["--reporter=default"];
-  start(reportOf("vitest"), FAILED, [...shown, "--reporter=json", "--outputFile.json=" + reportOf("vitest")], "--bail=0");
+  // Before version 2, it waits for changes even with no terminal.
+  const once = has(/^(--)?run$/) ? [] : ["--run"];
+  start(reportOf("vitest"), FAILED, [...once, ...shown, "--reporter=json", "--outputFile.json=" + reportOf("vitest")], "--bail=0");
 } else if (/\/ava(\/entrypoints\/cli\.m?js)?$/.test(script)) {
   const { stdout } = process;
   const { write } = stdout;

@@ -254,6 +254,21 @@ test.skipIf(lacks("Mocha", hasRunner("mocha")))(
   },
 );
 
+test.skipIf(!LONG || lacks("Vitest", hasRunner("vitest")))(
+  "Vitest is not left waiting for changes",
+  async () => {
+    using project = withRunners({
+      // Before version 2, it does so wherever CI is not set.
+      "package.json": '{"scripts":{"test":"vitest --watch --globals"}}',
+      "a.test.js": 'test("holds", () => {});',
+      [RULES]: "[rules]\ncheck_timeout_s = 90",
+    });
+    project.write("a.js", "");
+    expect((await project.terra("verify", "--no-baseline")).stdout).toStartWith("unbroken: 1 pass");
+  },
+  240_000,
+);
+
 test.skipIf(!LONG || lacks("Turborepo", hasRunner("turbo")))(
   "Turborepo's cache never stands in for a run",
   async () => {

@@ -220,6 +220,7 @@ const CASES = {
       "tox.toml":
         '[env_run_base]\nskip_install = true\nsystem_site_packages = true\ncommands = [["python", "-m", "pytest", "test_calc.py"]]\n',
     },
+    added: undefined,
   },
   "pytest, through tox": {
     ...PYTEST,
