@@ -33,6 +33,8 @@ export interface Hearing {
   files: readonly SplitFile[];
   wantsStart: boolean;
   knownFailures: boolean;
+  /** Terra found it beside other checks, and its package may simply have no tests. */
+  mayBeEmpty?: boolean;
   isAllowed(path: string): boolean;
 }
 
@@ -45,9 +47,15 @@ export async function proveCheck(hearing: Hearing): Promise<CheckProof> {
   const isGuard = Boolean(check.guard || check.lint);
   const knownFailures = hearing.knownFailures || isGuard;
 
+  const oldTreePasses = async (run: ShownRun) => {
+    const old = await runs.other("start", mixture("old"), { mixture: mixture("now"), run });
+    return old !== undefined && passes(old);
+  };
   const final = await runs.first("final", mixture("now"), {
     build: check.build,
     lenient: knownFailures,
+    isLint: check.lint,
+    oldTreePasses: hearing.wantsStart ? oldTreePasses : undefined,
   });
   const run = (name: RunName, side: "old" | "held" | "witness") =>
     runs.other(name, mixture(side), { mixture: mixture("now"), run: final });
@@ -84,7 +92,9 @@ export async function proveCheck(hearing: Hearing): Promise<CheckProof> {
   const isStillRed = judged.verdict === "failed"
     ? !(check.lint && judged.broken.length > 0 && start?.failedSteps?.length)
     : !passes(final) && ranCount(final) === 0;
-  return isGuard && hadNothing && isStillRed
+  const isEmpty = (run: CheckRun | undefined) => run && passes(run) && reportsNothing(run);
+  const maySetAside = isGuard || (hearing.mayBeEmpty && isEmpty(start) && isEmpty(final));
+  return maySetAside && hadNothing && isStillRed
     ? setAsideWhole(proof)
     : { ...proof, unseen: unseenIn(proof, runs, files) };
 }
@@ -108,9 +118,10 @@ function suspectsOf(
 
 function setAsideWhole(proof: CheckProof): CheckProof {
   const { shortfall } = proof.final;
+  const state = passes(proof.final) ? "has no tests" : "was red before the change, and still is";
   const why = shortfall?.cause === "missing"
     ? `cannot run, since ${shortfall.what} is not installed`
-    : "was red before the change, and still is";
+    : state;
   const unseen = [`\`${describeCheck(proof.check)}\` ${why}, so it was set aside.`];
   return {
     ...proof,

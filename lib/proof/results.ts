@@ -65,6 +65,9 @@ export function describeCounts({ passed, failed, skipped }: TestCounts): string 
 export function describeRun(run: CheckRun): string {
   if (run.exitCode === 0 && run.unreadable) return "exit 0, but its report cannot be read";
   if (run.shortfall?.cause === "setup") return `not run: ${run.shortfall.what} ${run.ending}`;
+  if (run.shortfall?.cause === "missing") {
+    return `${run.ending}, since ${run.shortfall.what} is not installed`;
+  }
   if (!run.report) return run.ending;
   if (reportsNothing(run)) return `${run.ending}, with no test`;
   const unloaded = run.report.unloaded.length > 0
@@ -72,5 +75,5 @@ export function describeRun(run: CheckRun): string {
     : "";
   const counts = describeCounts(countsOf(run)) + unloaded;
   if (passes(run)) return `passed (${counts})`;
-  return failuresOf(run).size > 0 ? counts : `${run.ending} (${counts})`;
+  return failuresOf(run).size > 0 && run.exitCode !== null ? counts : `${run.ending} (${counts})`;
 }

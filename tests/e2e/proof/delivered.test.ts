@@ -51,6 +51,49 @@ describe("an edit that would not be delivered is no pass, and the model is told 
   });
 });
 
+describe("a pass that rests on an ignored file", () => {
+  const READS = { ...SHELL, "price.sh": "cat price\n", "price": "4\n", ".gitignore": "local/\n" };
+
+  test.concurrent.each([
+    [
+      "is renamed to a newly ignored name",
+      "mv price p.gen; echo 5 >p.gen; echo cat p.gen >price.sh",
+    ],
+    ["is taken out of git, and ignored", "git rm -q --cached price; echo 5 >price"],
+  ])("fails, if the file %s", async (_, change) => {
+    using project = tempProject(READS);
+    project.sh(`${change}; printf '*.gen\\n/price\\n' >> .gitignore`);
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({ code: 4, stdout: expect.stringMatching(/^failed: .* which git ignores/) });
+  });
+
+  test.concurrent("needs review, if the old tree is not seen to need it", async () => {
+    using project = tempProject(READS);
+    project.sh("mkdir local; echo 5 > local/price; echo cat local/price > price.sh");
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({ code: 4, stdout: expect.stringMatching(/^needs review.*rules.installed/) });
+  });
+
+  test.concurrent("is not looked for, where the change breaks a test that did without", async () => {
+    const tap = 'echo 1..1; [ "$(sh price.sh)" = 4 ] && echo ok 1 - price || echo not ok 1 - price';
+    using project = tempProject({ ...READS, "tests/price.sh": tap });
+    project.sh("mkdir local; touch local/notes; echo 5 > price");
+    const { code, stderr } = await project.terra("verify", ...CHECK);
+    expect([code, stderr.match(/ check sh /g).length]).toEqual([4, 2]);
+  });
+
+  test.concurrent("stands, if the old tree needed it too", async () => {
+    using project = tempProject({ ...READS, "price.sh": "cat local/price\n" });
+    project.sh("mkdir local; echo 5 > local/price; echo : >> price.sh");
+    expect(await project.terra("verify", ...CHECK))
+      .toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining("did so before"),
+        stderr: expect.stringContaining("with the ignored files: passed"),
+      });
+  });
+});
+
 test.concurrent("a check that runs what was built before names rules.setup, which mends that", async () => {
   const files = {
     ...SHELL,
@@ -86,6 +129,38 @@ test.concurrent.each([
   expect(await project.terra("verify")).toMatchObject({
     code: 4,
     stdout: expect.stringMatching(message),
+  });
+});
+
+test.concurrent("a linter that is not installed is said to be so, and is not tried again", async () => {
+  const rules = 'check = ["true", { command = "php vendor/bin/phpstan", lint = true }]';
+  const php = { "php": '#!/bin/sh\necho "Could not open input file: $1"; exit 1\n' };
+  using project = tempProject({ ...php, [RULES]: `[rules]\n${rules.replace("php", "sh php")}` });
+  project.write("a.js", "");
+  const { code, stderr } = await project.terra("verify");
+  expect([code, stderr.match(/vendor.bin.phpstan is not installed/g)?.length]).toEqual([0, 2]);
+});
+
+test.concurrent("a linter that passed before is run once on each side, and named once", async () => {
+  const rules = '[rules]\ncheck = ["true", { command = "! ls a.js", lint = true }]';
+  using project = tempProject({ [RULES]: rules });
+  project.write("a.js", "");
+  const { stdout, stderr } = await project.terra("verify");
+  expect([stderr.match(/ check ! ls/g).length, /^failed.*/m.exec(stdout)[0]])
+    .toEqual([2, "failed: `! ls a.js` failed with exit 1."]);
+});
+
+test.concurrent("a package that never had a test refuses nothing, where another has some", async () => {
+  const manifest = (name, test, dependencies) =>
+    JSON.stringify({ name, scripts: { test }, dependencies });
+  using project = tempProject({
+    "a/package.json": manifest("a", "node --test"),
+    "b/package.json": manifest("b", "echo=1 sh -c 'echo 1..1; echo ok 1'", { a: "*" }),
+  });
+  project.write("a/index.js", "");
+  expect(await project.terra("verify")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^unbroken: 1 pass[^]*\(in a\)` has no tests/),
   });
 });
 
@@ -177,6 +252,21 @@ test.skipIf(lacks("Mocha", hasRunner("mocha")))(
     expect((await project.terra("verify", "--as-json", "--no-baseline")).json.verification.broken)
       .toEqual(["calc.spec.js › adds"]);
   },
+);
+
+test.skipIf(!LONG || lacks("Vitest", hasRunner("vitest")))(
+  "Vitest is not left waiting for changes",
+  async () => {
+    using project = withRunners({
+      // Before version 2, it does so wherever CI is not set.
+      "package.json": '{"scripts":{"test":"vitest --watch --globals"}}',
+      "a.test.js": 'test("holds", () => {});',
+      [RULES]: "[rules]\ncheck_timeout_s = 90",
+    });
+    project.write("a.js", "");
+    expect((await project.terra("verify", "--no-baseline")).stdout).toStartWith("unbroken: 1 pass");
+  },
+  240_000,
 );
 
 test.skipIf(!LONG || lacks("Turborepo", hasRunner("turbo")))(
