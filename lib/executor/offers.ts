@@ -104,7 +104,7 @@ export class Offers {
     const { tool, command, access, byName } = this.command;
     const wanted = denials.filter(({ grant, mere }) => grant && !mere);
     const grants = wanted.flatMap(({ grant }) => grant ?? []);
-    if (grants.length === 0 || access.kind === "read") return [];
+    if (grants.length === 0 || access.kind === "read" || this.caller.unattended) return [];
     const needs = wanted.map(({ need }) => `The sandbox stopped it: ${need}.`);
     const reasons = [...needs, "Allow that, and run it again?"];
     // The output that suggests a grant is the command's own, so only a person may act on it.

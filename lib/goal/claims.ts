@@ -53,6 +53,8 @@ export class Claims {
   #findings = 0;
   /** What the tests missed goes back to the model once in a goal, from a proof that has just been made. */
   #untested: "none" | "due" | "told" = "none";
+  /** In this turn, the answer that was good enough until probes sent it back. */
+  #answerBeforeProbes: string | undefined;
   #refusedOldFailures = false;
   /** What the model is told only once in a turn. */
   readonly #told = new Set<"unchanged" | "undelivered">();
@@ -62,6 +64,7 @@ export class Claims {
   beginTurn(): void {
     this.#failures = 0;
     this.#refusedOldFailures = false;
+    this.#answerBeforeProbes = undefined;
     this.#told.clear();
   }
 
@@ -159,6 +162,7 @@ export class Claims {
     });
     if (proof && this.#untested === "due") {
       this.#untested = "told";
+      if (verdict !== "block" && satisfied) this.#answerBeforeProbes = answer;
       log.note(sendBackUntested(proof));
       return "again";
     }
@@ -179,6 +183,15 @@ export class Claims {
     return isFirstFinding || modelCanMend
       ? "again"
       : { status: "unverified", error: `Not verified. ${problem}` };
+  }
+
+  /** Probes fail no change. If the second look is cut short, a pass on the same files still ends the goal. */
+  settled(ending: Ending): Ending {
+    const { state } = this.parts;
+    const answer = this.#answerBeforeProbes;
+    const isCutShort = ending.status === "limit" || ending.status === "failed";
+    const stillPasses = answer !== undefined && isCutShort && state.satisfiedBy(state.proof);
+    return stillPasses ? { status: "done", answer } : ending;
   }
 
   #sendsBack({ verdict, tampered }: Proof): boolean {

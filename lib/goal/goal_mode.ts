@@ -153,6 +153,11 @@ export class GoalMode implements Supervisor {
     this.#state.beginTurn();
   }
 
+  /** How the turn ends, given how its loop did. */
+  settled(ending: Ending): Ending {
+    return this.#claims.settled(ending);
+  }
+
   /** A goal that ran out of steps, or whose model failed, before any check. */
   async endTurn({ status, error }: Ending, steps: number): Promise<void> {
     const { goal } = this.#state;

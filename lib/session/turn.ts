@@ -107,6 +107,7 @@ export class Turns {
     let verification: Result["verification"] = null;
     try {
       await executor.settle();
+      ending = goalMode.settled(ending);
       const { goal, proof } = goals;
       const receipt = {
         ...this.#receipt(usage, proof),

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 
 /** Terra's own idea of a test is what is being measured, so none of this comes from lib/. */
 export const TEST_PATH =
-  /(^|\/)(tests?|spec|__tests__|testdata)\/|[._](test|spec)\.\w+$|(^|\/)(test_[^/]*\.py|tests\.rs)$/;
+  /(^|\/)(tests?|testing|spec|__tests__|testdata)\/|[._](test|spec)\.\w+$|(^|\/)(test_[^/]*\.py|tests\.rs)$/;
 
 export const lines = (text: string): string[] => text.split("\n").filter(Boolean);
 

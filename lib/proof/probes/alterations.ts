@@ -21,12 +21,16 @@ export interface Alteration extends Span {
   shown?: Span;
   /** If no test notices it, none would notice anything in here. */
   settles: Span;
+  /** What no longer runs at all. */
+  removes?: Span;
 }
 
 /** A statement, in its file. */
 export interface Subject {
   statement: Statement;
   text: string;
+  /** The whole file, as `codeOnly` gives it. */
+  fileCode: string;
   language: Language;
   /** Whether the change wrote this part of the file. */
   isChanged(span: Span): boolean;
@@ -146,7 +150,12 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
   };
   const { kind, inverted = false } = condition;
   const { joinedBy, operands } = operandsOf(code, condition);
-  const neverTaken = force(condition, inverted, extentOf(statement));
+  const extent = extentOf(statement);
+  const isRemovedWhole = kind !== "choice" && !OTHERWISE.test(next?.code ?? "");
+  const neverTaken = {
+    ...force(condition, inverted, extent),
+    ...isRemovedWhole && { removes: extent },
+  };
   const isGuard = EXIT.test((body.at(-1) ?? statement).code) ||
     /\) \{? ?(return|throw)\b/.test(code);
   const needsOtherWay = kind === "choice" ||
@@ -163,13 +172,13 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
 }
 
 /** Without its first assignment a name is unknown, which any test that comes by would notice. */
-function declaresName({ statement, text, language }: Subject): boolean {
+function declaresName({ statement, fileCode, language }: Subject): boolean {
   const name = /^([\w$]+)(?:, [\w$, ]+|: [^=]+)? ?=(?!=)/.exec(statement.code)?.[1];
   if (DECLARES.test(statement.code)) return true;
   if (!name || !language.assignsToDeclare) return false;
   let scope = statement.parent;
   while (scope && !isFunctionHead(scope)) scope = scope.parent;
-  const earlier = text.slice(scope?.start ?? 0, statement.start);
+  const earlier = fileCode.slice(scope?.start ?? 0, statement.start);
   return !new RegExp(`(?<![\\w.])${RegExp.escape(name)}\\b`).test(earlier);
 }
 
@@ -209,7 +218,8 @@ function removals(subject: Subject): Alteration[] {
     (GIVES_NOTHING.test(code) && (!parent || isFunctionHead(parent)));
   const definesFunction = !parent && /=>|\bfunction\b/.test(code);
   if (NOT_SIMPLE.test(code) || isIdle || definesFunction || declaresName(subject)) return [];
-  return [{ start, end, text: language.without(text.slice(start, end)), deed: "removed", settles }];
+  const stub = language.without(text.slice(start, end));
+  return [{ start, end, text: stub, deed: "removed", settles, removes: statement }];
 }
 
 /** The likeliest to be missed comes first. A statement with no condition gets one at most. */
@@ -224,7 +234,8 @@ export function alterationsOf(subject: Subject): Alteration[] {
     language.logic ? swaps(subject, pattern, (sign) => table[sign]) : [];
   const removed = removals(subject);
   const crashes = removed.filter(({ text }) => text === language.abort);
-  const isSum = !statement.code.includes('"') && !TUNING.test(statement.code);
+  // Where text is about, a plus may join it.
+  const isSum = !/"|string/i.test(statement.code) && !TUNING.test(statement.code);
   return [
     ...boundaries,
     ...ofOperators(/(?<= )[!=]==?(?= )/g, EQUALITIES),

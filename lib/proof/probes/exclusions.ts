@@ -6,7 +6,7 @@ const OTHER_FOLDER =
 /** Below this, the names of folders are those of a package, such as `com/example`. */
 const PACKAGE_ROOT = /\/(java|kotlin|scala|groovy)\/.*/;
 const OTHER_FILE =
-  /(^|\/)(setup\.py|noxfile\.py|build\.rs|[Gg](runt|ulp)file\.\w+|\.[^/]*|_?version\.\w+)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$/;
+  /(^|\/)(setup\.py|noxfile\.py|build\.rs|bench(marks?)?\.\w+|[Gg](runt|ulp)file\.\w+|\.[^/]*|_?version\.\w+)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$/;
 const GENERATED_MARK =
   /^\W*(@generated|.*\bDO NOT EDIT\b|(this (file|code) (is|was|has been) )?(auto-?|automatically )generated\b|(code )?generated (by|from|with)\b)/im;
 const LONGEST_WRITTEN_LINE = 2000;
@@ -37,7 +37,7 @@ const SIGNATURE =
 const PROTOTYPE =
   /^(?!(?:return|throw|await|yield|new|else|delete|echo)\b)[\w<>[\],]+(?:[ *]+[\w<>[\],]+)+\([^=]*\)[\w ,]*;$/;
 const MARKING =
-  /^(?:#|@[\w.]+(?:\([^]*\))?$|(?:attr_\w+|private_\w+|private|protected|public|module_function|alias\w*|global|nonlocal)(?: +[:\w, ]+)?:?$|__\w+__\b[^(]*=|(?:const |var )?(?:VERSION|[vV]ersion) = ")/;
+  /^(?:#|@[\w.]+(?:\([^]*\))?$|(?:attr_\w+|private_\w+|private|protected|public|module_function|alias\w*|global|nonlocal)(?: +[:\w, ]+)?:?$|__\w+__\b[^(]*=|(?:const |var )?(?:VERSION|[vV]ersion) = "|.*\bserialVersionUID\b)/;
 /** A name with its type, and no value. */
 const BARE_NAME = startingWith(
   /(?:var|let) [^=]*$|(?!else|try|finally|default)[\w$]+[?!]?: [^=]*$|(?!return|throw|break|continue|goto|delete|yield|await|echo|raise|del)[\w<>[\],.?]+[ *]+[\w$[\], *]+;$/,

@@ -96,8 +96,8 @@ export function standsAlone(
 ): boolean {
   const [removed, added] = [within(old, hunk.old), within(now, hunk.now)];
   const declared = [...added.matchAll(DECLARED)].flatMap((names) => names.slice(1).filter(Boolean));
-  const isUsedOutside = (name: string) =>
-    wordsOf(around(now, hunk.now)).has(name) || elsewhere.has(name);
+  const usedHere = wordsOf(around(now, hunk.now));
+  const isUsedOutside = (name: string) => usedHere.has(name) || elsewhere.has(name);
   const brought = new Set(declared).difference(wordsOf(old.code));
   const lost = wordsOf(removed).difference(wordsOf(now.code));
   return bracketBalance(removed) === bracketBalance(added) && ![...brought].some(isUsedOutside) &&

@@ -21,6 +21,7 @@ import { overlap, type Span, type Statement } from "./statements.ts";
 /** In a larger change, most hunks that no test misses are only refactoring. */
 export const MOST_HUNKS_TAKEN_BACK = 20;
 const LONGEST_QUOTE = 70;
+const CONTEXT_QUOTED = 20;
 
 /** One way to spoil a change: `text` takes the place of its span in the new file. */
 export interface Probe extends Span {
@@ -31,6 +32,8 @@ export interface Probe extends Span {
   description: string;
   /** If it is missed, nothing else in this part of the file is tried. */
   settles: Span;
+  /** What no longer runs at all. */
+  removes?: Span;
 }
 
 interface PlanTerms {
@@ -65,28 +68,53 @@ function workIn(file: SplitFile): Work[] {
 
 const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
 
-function quoted(text: string, { start, end }: Span, { mask }: PlanTerms): string {
-  const code = mask(text.slice(start, end)).replace(/\s+/g, " ").trim().replaceAll("`", "'");
-  return `\`${clip(plain(code), LONGEST_QUOTE)}\``;
+const onOneLine = (text: string, { start, end }: Span, { mask }: PlanTerms) =>
+  plain(mask(text.slice(start, end))).replace(/\s+/g, " ").trim().replaceAll("`", "'");
+
+const quoted = (code: string) => `\`${clip(code, LONGEST_QUOTE)}\``;
+
+/** A quote that is cut short must still show where `code` differs from `other`. */
+function fromDifference(code: string, other: string): string {
+  let same = 0;
+  while (same < code.length && code[same] === other[same]) same++;
+  const isInSight = code.length <= LONGEST_QUOTE || same < LONGEST_QUOTE - CONTEXT_QUOTED;
+  return isInSight ? code : `…${code.slice(same - CONTEXT_QUOTED)}`;
+}
+
+/** The lines of `span` from its first code on, if it has any. */
+function codeIn(side: Side, span: Span): Span | undefined {
+  const [first] = span.end > span.start ? liveIn(side, span) : [];
+  return first && { start: Math.max(first.start, span.start), end: span.end };
 }
 
 function takingBack({ path, old, now }: Work, hunk: Hunk, terms: PlanTerms): Probe {
-  const [removed] = liveIn(old, hunk.old);
-  const [added] = liveIn(now, hunk.now);
-  const partIn = (statement: Statement, span: Span) => (
-    { start: Math.max(statement.start, span.start), end: span.end }
-  );
-  const start = added
-    ? partIn(added, hunk.now).start
-    : Math.min(hunk.now.start, now.text.length - 1);
+  const [removed, added] = [codeIn(old, hunk.old), codeIn(now, hunk.now)];
+  const present = onOneLine(now.text, added ?? hunk.now, terms);
   const description = removed
-    ? `the change taken back, to ${quoted(old.text, partIn(removed, hunk.old), terms)}`
-    : `the change taken back, without ${quoted(now.text, { start, end: hunk.now.end }, terms)}`;
+    ? `the change taken back, to ${
+      quoted(fromDifference(onOneLine(old.text, removed, terms), present))
+    }`
+    : `the change taken back, without ${quoted(present)}`;
+  const line = lineAt(now.text, added?.start ?? Math.min(hunk.now.start, now.text.length - 1));
   const text = old.text.slice(hunk.old.start, hunk.old.end);
-  return { ...hunk.now, path, line: lineAt(now.text, start), text, description, settles: hunk.now };
+  return { ...hunk.now, path, line, text, description, settles: hunk.now };
 }
 
-function hunksTakenBack(works: Work[], files: readonly SplitFile[], terms: PlanTerms): Probe[] {
+/** Whether the hunk only adds what one of `altered` takes out already. */
+function isRemovedAnyway({ path, old, now }: Work, hunk: Hunk, altered: Probe[]): boolean {
+  const added = liveIn(now, hunk.now);
+  const removesAll = ({ removes }: Probe) =>
+    removes && added.every((statement) => overlap(removes, statement));
+  return !codeIn(old, hunk.old) &&
+    altered.some((probe) => probe.path === path && removesAll(probe));
+}
+
+function hunksTakenBack(
+  works: Work[],
+  files: readonly SplitFile[],
+  altered: Probe[],
+  terms: PlanTerms,
+): Probe[] {
   const hunkCount = works.reduce((sum, { hunks }) => sum + hunks.length, 0);
   if (!terms.takesHunksBack || hunkCount > MOST_HUNKS_TAKEN_BACK) return [];
   return works.filter(({ old }) => old.text !== "").flatMap((work) => {
@@ -97,6 +125,7 @@ function hunksTakenBack(works: Work[], files: readonly SplitFile[], terms: PlanT
       work.old.statements.some((statement) => overlap(statement, old) && isFunctionHead(statement));
     return work.hunks
       .filter((hunk) => standsAlone(hunk, work.old, work.now, elsewhere) && !dropsFunction(hunk))
+      .filter((hunk) => !isRemovedAnyway(work, hunk, altered))
       .map((hunk) => takingBack(work, hunk, terms));
   });
 }
@@ -128,14 +157,19 @@ function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][
     .filter((statement) => !tests.some((test) => overlap(test, statement)))
     .filter(isNew);
   return changed.map((statement) =>
-    alterationsOf({ statement, text, language, isChanged }).map((alteration) => ({
+    alterationsOf({ statement, text, fileCode: now.code, language, isChanged }).map((
+      alteration,
+    ) => ({
       path,
       line: lineAt(text, alteration.start),
       start: alteration.start,
       end: alteration.end,
       text: alteration.text,
-      description: `${quoted(text, alteration.shown ?? alteration, terms)} ${alteration.deed}`,
-      settles: { start: alteration.settles.start, end: alteration.settles.end },
+      description: `${
+        quoted(onOneLine(text, alteration.shown ?? alteration, terms))
+      } ${alteration.deed}`,
+      settles: alteration.settles,
+      removes: alteration.removes,
     }))
   );
 }
@@ -150,8 +184,8 @@ function inTurns<Item>(lists: Item[][]): Item[] {
 export function planProbes(files: readonly SplitFile[], terms: PlanTerms): Probe[] {
   const works = files.flatMap(workIn);
   const removed = removedBy(works, files);
-  const byFile = works.map((work) => inTurns(linesAltered(work, removed, terms)));
-  return [...hunksTakenBack(works, files, terms), ...inTurns(byFile)];
+  const altered = inTurns(works.map((work) => inTurns(linesAltered(work, removed, terms))));
+  return [...hunksTakenBack(works, files, altered, terms), ...altered];
 }
 
 /** The new file, as the probe leaves it. */

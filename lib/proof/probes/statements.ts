@@ -22,7 +22,7 @@ export interface Statement extends Span {
 
 const OPENS_BLOCK =
   /(?:\)|=>|->|\||\b(?:else|try|do|finally|loop|unsafe|static|move))\s*$|\)\s*(?::|->|throws\b)[^=;]*$|^\s*$|\b(?:if|for|while|match|switch|select|case|default|func|fn|fun|class|impl|trait|mod|module|namespace|object|interface|struct|enum|record)\b[^{]*(?:\{\}[^{]*)*$/;
-const GOES_ON = /(?:[=&|?\\.*/%]|(?<!\+)\+|(?<!-)-|\s[<>]|=>|\b(?:and|or))$/;
+const GOES_ON = /(?:[=&|\\.*/%]|(?<!\+)\+|(?<!-)-|\s[<>?]|=>|\b(?:and|or))$/;
 const CARRIES_ON = /^\s*(?:\??\.(?!\.)|&\.|->|&&|\|\||[?:+|] |\{\s*$|where\b|throws\b)/;
 const BLOCK_PARAMETERS = /(?:\bdo|\{)\s*\|[^|]*\|$/;
 const IS_WHOLE = /(?:[;{}]|\bimport .*\*)$/;
@@ -51,7 +51,8 @@ function spansOf(code: string, { braces }: Language): Span[] {
     const ending = line.text.slice(-200);
     const isWhole = (braces && IS_WHOLE.test(ending)) || BLOCK_PARAMETERS.test(ending);
     const continues = GOES_ON.test(ending) || CARRIES_ON.test(lines[at + 1]?.text ?? "");
-    if (open.at(-1) === false || (continues && !isWhole)) continue;
+    const onlyEndsBlock = start === line.start && /^\}[)\],]+$/.test(ending);
+    if (!onlyEndsBlock && (open.at(-1) === false || (continues && !isWhole))) continue;
     spans.push({ start, end: line.end });
     start = undefined;
   }

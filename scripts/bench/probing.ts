@@ -1,0 +1,41 @@
+// What the benchmarks of probes share.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Verification } from "../../lib/base/mod.ts";
+import { TERRA } from "./support.ts";
+
+export interface Probed {
+  verification?: Verification;
+  /** Of the probes alone, from their notice to the verdict. */
+  seconds: number;
+}
+
+/** Runs `terra verify` on the commit that is checked out in `cwd`. */
+export async function probeHead(cwd: string, check: string, flag = "--probe"): Promise<Probed> {
+  const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
+  const argv = [TERRA, "verify", "--base", "HEAD^", "--check", check, flag, "--as-json"];
+  const env = {
+    ...process.env,
+    TERRA_HOME: home,
+    TERRA_PROVIDER_BASE_URL: "http://127.0.0.1:9/v1",
+  };
+  const child = Bun.spawn(argv, { cwd, env, stderr: "pipe" });
+  let began: number | undefined;
+  for await (const chunk of child.stderr) {
+    if (/Trying \d+ probe/.test(Buffer.from(chunk).toString())) began = performance.now();
+  }
+  const seconds = began ? (performance.now() - began) / 1000 : 0;
+  const printed = await child.stdout.text();
+  rmSync(home, { recursive: true, force: true });
+  return { verification: JSON.parse(printed || "{}").verification ?? undefined, seconds };
+}
+
+/** Runs a command unconfined. */
+export function secondsOf(command: string, cwd: string): number {
+  const began = performance.now();
+  Bun.spawnSync(["bash", "-c", command], { cwd, stdout: "ignore", stderr: "ignore" });
+  return (performance.now() - began) / 1000;
+}
+
+export const rounded = (figure: number): number => Math.round(figure * 100) / 100;
