@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import { isInert } from "./exclusions.ts";
 import { codeOnly, type Language } from "./languages.ts";
-import { bracketBalance, overlap, type Span, type Statement, statementsOf } from "./statements.ts";
+import { overlap, type Span, type Statement, statementsOf } from "./statements.ts";
 
 const DIFF_LIMIT_MS = 2000;
 
@@ -65,43 +65,13 @@ export function gistOf({ start, code }: Statement, { text }: Side): string {
   return [bare, ...literals].join("\0");
 }
 
+const depthOf = ({ parent }: Statement): number => parent ? depthOf(parent) + 1 : 0;
+
 /** Whether the two sides of a hunk do different things, as far as their text can tell. */
-export function changesCode(hunk: Hunk, old: Side, now: Side): boolean {
+export function changesCode(hunk: Hunk, old: Side, now: Side, { braces }: Language): boolean {
   const gist = (side: Side, span: Span) =>
-    liveIn(side, span).map((statement) => gistOf(statement, side)).join("");
-  const isIndented = (side: Side, span: Span) =>
-    liveIn(side, span).map(({ parent }) => parent?.code);
-  const hasMoved = !now.code.includes("{") &&
-    isIndented(old, hunk.old).join() !== isIndented(now, hunk.now).join();
-  return gist(old, hunk.old) !== gist(now, hunk.now) || hasMoved;
+    liveIn(side, span).map((statement) =>
+      (braces ? "" : depthOf(statement)) + gistOf(statement, side)
+    );
+  return gist(old, hunk.old).join("") !== gist(now, hunk.now).join("");
 }
-
-const DECLARED =
-  /\b(?:def|class|fn|func(?: \([^)]*\))?|function|fun|sub|struct|enum|trait|type|const|let(?: mut)?|var|val|as) +(?:self\.)?([\w$]+)|([\w$]+)(?:: [^=\n]+)? :?= |([\w$]+), [\w$, ]+:?= |([\w$]+)\([^()]*\)[^()\n;]*\{/g;
-
-const wordsOf = (code: string) => new Set(code.match(/[A-Za-z_$][\w$]*/g));
-const within = ({ code }: Side, { start, end }: Span) => code.slice(start, end);
-const around = ({ code }: Side, { start, end }: Span) =>
-  `${code.slice(0, start)}\n${code.slice(end)}`;
-
-/**
- * Whether the rest of the change could do without this hunk. If not, taking it back would only show
- * that a name is missing. `elsewhere` has the words of the other changed files.
- */
-export function standsAlone(
-  hunk: Hunk,
-  old: Side,
-  now: Side,
-  elsewhere: ReadonlySet<string>,
-): boolean {
-  const [removed, added] = [within(old, hunk.old), within(now, hunk.now)];
-  const declared = [...added.matchAll(DECLARED)].flatMap((names) => names.slice(1).filter(Boolean));
-  const usedHere = wordsOf(around(now, hunk.now));
-  const isUsedOutside = (name: string) => usedHere.has(name) || elsewhere.has(name);
-  const brought = new Set(declared).difference(wordsOf(old.code));
-  const lost = wordsOf(removed).difference(wordsOf(now.code));
-  return bracketBalance(removed) === bracketBalance(added) && ![...brought].some(isUsedOutside) &&
-    lost.isDisjointFrom(wordsOf(around(old, hunk.old)));
-}
-
-export const wordsIn = (texts: readonly string[]): Set<string> => wordsOf(texts.join("\n"));

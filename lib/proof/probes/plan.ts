@@ -3,7 +3,7 @@ import { clip, plain } from "../../base/mod.ts";
 import { textIn } from "../change.ts";
 import { changesWork, type SplitFile } from "../split/split.ts";
 import { alterationsOf } from "./alterations.ts";
-import { isExcludedFile, isFunctionHead } from "./exclusions.ts";
+import { isExcludedFile } from "./exclusions.ts";
 import {
   changesCode,
   gistOf,
@@ -12,10 +12,9 @@ import {
   liveIn,
   type Side,
   sideOf,
-  standsAlone,
-  wordsIn,
 } from "./hunks.ts";
 import { type Language, languageOf } from "./languages.ts";
+import { isWorthTakingBack } from "./refactoring.ts";
 import { overlap, type Span, type Statement } from "./statements.ts";
 
 /** In a larger change, most hunks that no test misses are only refactoring. */
@@ -61,7 +60,9 @@ function workIn(file: SplitFile): Work[] {
   // Text in another encoding could not be written back as it was.
   if (isExcludedFile(path, text) || !file.now?.content.equals(Buffer.from(text))) return [];
   const [old, now] = [sideOf(textIn(witness) ?? "", language), sideOf(text, language)];
-  const hunks = hunksBetween(old.text, text).filter((hunk) => changesCode(hunk, old, now));
+  const hunks = hunksBetween(old.text, text).filter((hunk) =>
+    changesCode(hunk, old, now, language)
+  );
   const tests = hunksBetween(textIn(held) ?? "", text).map((hunk) => hunk.now);
   return [{ path, language, old, now, hunks, tests }];
 }
@@ -115,19 +116,16 @@ function hunksTakenBack(
   altered: Probe[],
   terms: PlanTerms,
 ): Probe[] {
-  const hunkCount = works.reduce((sum, { hunks }) => sum + hunks.length, 0);
-  if (!terms.takesHunksBack || hunkCount > MOST_HUNKS_TAKEN_BACK) return [];
-  return works.filter(({ old }) => old.text !== "").flatMap((work) => {
-    const others = files.filter(({ path }) => path !== work.path && languageOf(path));
-    const elsewhere = wordsIn(others.map(({ now }) => textIn(now) ?? ""));
-    const dropsFunction = ({ old, now }: Hunk) =>
-      liveIn(work.now, now).length === 0 &&
-      work.old.statements.some((statement) => overlap(statement, old) && isFunctionHead(statement));
-    return work.hunks
-      .filter((hunk) => standsAlone(hunk, work.old, work.now, elsewhere) && !dropsFunction(hunk))
-      .filter((hunk) => !isRemovedAnyway(work, hunk, altered))
-      .map((hunk) => takingBack(work, hunk, terms));
-  });
+  const all = works.flatMap((work) => work.hunks.map((hunk) => ({ ...work, hunk })));
+  if (!terms.takesHunksBack || all.length > MOST_HUNKS_TAKEN_BACK) return [];
+  const textsBeside = (own: string) =>
+    files.filter(({ path }) => path !== own && languageOf(path)).map(({ now }) =>
+      textIn(now) ?? ""
+    );
+  return all
+    .filter((edit) => edit.old.text !== "" && !isRemovedAnyway(edit, edit.hunk, altered))
+    .filter((edit) => isWorthTakingBack(edit, all, textsBeside(edit.path)))
+    .map((edit) => takingBack(edit, edit.hunk, terms));
 }
 
 /** The gist of each statement that the change takes away. Where one comes back, it has only moved. */
@@ -185,7 +183,14 @@ export function planProbes(files: readonly SplitFile[], terms: PlanTerms): Probe
   const works = files.flatMap(workIn);
   const removed = removedBy(works, files);
   const altered = inTurns(works.map((work) => inTurns(linesAltered(work, removed, terms))));
-  return [...hunksTakenBack(works, files, altered, terms), ...altered];
+  const takenBack = hunksTakenBack(works, files, altered, terms);
+  const textOf = (probe: Probe) =>
+    spoiltBy(probe, works.find(({ path }) => path === probe.path)?.now.text ?? "");
+  const isTakenBack = (probe: Probe) =>
+    takenBack.some((other) =>
+      other.path === probe.path && overlap(other, probe) && textOf(other) === textOf(probe)
+    );
+  return [...takenBack, ...altered.filter((probe) => !isTakenBack(probe))];
 }
 
 /** The new file, as the probe leaves it. */

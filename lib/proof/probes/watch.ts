@@ -40,8 +40,8 @@ export class Watch {
   readonly #limit: number;
   #narrowing: string | undefined;
   #hangsCount = true;
-  /** The runs in which a probe was noticed. A control must be of the widest kind among them. */
-  readonly #noticedIn = new Set<"narrowed" | "whole">();
+  /** Whether a probe has been noticed since the whole check last passed. */
+  #needsControl = false;
 
   constructor(readonly check: ProbedCheck, private readonly deadline: number) {
     const { fixed, new: added, final: { seconds = 0 } } = check.proof;
@@ -73,6 +73,11 @@ export class Watch {
     const terms = { timeoutSeconds: Math.min(seconds, this.#limit), prelude, goesOn };
     const run = await runs.trial(mixture, terms, { mixture: this.#mixtureWith(), run: final });
     return run?.exitCode === null && !(run.timedOut && seconds >= this.#limit) ? undefined : run;
+  }
+
+  /** Far enough below the limit that a run which reached it was not just slow. */
+  #isBrisk(run: ShownRun | undefined): boolean {
+    return (run?.seconds ?? Infinity) < this.#limit * 2 / 3;
   }
 
   #failedIn(run: CheckRun): Set<string> {
@@ -113,12 +118,14 @@ export class Watch {
     if (this.#narrowing) {
       const run = await this.#run(mixture, this.#secondsLeft, this.#narrowing);
       const early = this.#read(run);
-      if (early.outcome === "noticed") this.#noticedIn.add(run?.timedOut ? "whole" : "narrowed");
+      // These tests have passed alone already, which is their control.
+      this.#needsControl ||= Boolean(run?.timedOut);
       if (!run || early.outcome === "noticed" || ranCount(run) === 0) return early;
     }
     const run = await this.#run(mixture, this.#secondsLeft);
     const sighting = this.#read(run);
-    if (sighting.outcome === "noticed") this.#noticedIn.add("whole");
+    if (sighting.outcome === "noticed") this.#needsControl = true;
+    if (sighting.outcome === "missed" && this.#isBrisk(run)) this.#needsControl = false;
     // Tests that did not run have missed nothing.
     const isShort = run && ranCount(run) < ranCount(this.check.proof.final);
     return sighting.outcome === "missed" && isShort ? { outcome: "unusable" } : sighting;
@@ -150,11 +157,10 @@ export class Watch {
 
   /** Runs the unspoilt change once more. What fails or drags there, did not for a probe's sake. */
   async control(): Promise<void> {
-    if (this.#noticedIn.size === 0) return;
-    const prelude = this.#noticedIn.has("whole") ? undefined : this.#narrowing;
-    const run = await this.#run(this.#mixtureWith(), this.#limit, prelude);
+    if (!this.#needsControl) return;
+    const run = await this.#run(this.#mixtureWith(), this.#limit);
     for (const name of run ? this.#failedIn(run) : []) this.flaky.add(name);
-    this.#hangsCount = (run?.seconds ?? Infinity) < this.#limit * 2 / 3;
+    this.#hangsCount = this.#isBrisk(run);
   }
 
   /** After the control: whether a probe that was noticed still counts as that. */
