@@ -11,10 +11,13 @@ export interface Probed {
   seconds: number;
 }
 
+/** One for all the commits, so that the caches of builds stay warm. */
+const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
+process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+
 /** Runs `terra verify` on the commit that is checked out in `cwd`. */
-export async function probeHead(cwd: string, check: string, flag = "--probe"): Promise<Probed> {
-  const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
-  const argv = [TERRA, "verify", "--base", "HEAD^", "--check", check, flag, "--as-json"];
+export async function probeHead(cwd: string, check: string): Promise<Probed> {
+  const argv = [TERRA, "verify", "--base", "HEAD^", "--check", check, "--probe", "--as-json"];
   const env = {
     ...process.env,
     TERRA_HOME: home,
@@ -27,7 +30,6 @@ export async function probeHead(cwd: string, check: string, flag = "--probe"): P
   }
   const seconds = began ? (performance.now() - began) / 1000 : 0;
   const printed = await child.stdout.text();
-  rmSync(home, { recursive: true, force: true });
   return { verification: JSON.parse(printed || "{}").verification ?? undefined, seconds };
 }
 

@@ -119,17 +119,15 @@ function movedBoundaries(subject: Subject): Alteration[] {
   );
 }
 
-function movedConstants(subject: Subject): Alteration[] {
-  if (TUNING.test(subject.statement.code) || !subject.language.logic) return [];
-  return [
-    ...swaps(subject, /\b(?:[tT]rue|[fF]alse)\b/g, (truth) => TRUTHS[truth]),
-    ...swaps(
-      subject,
-      /(?<![\w.$])(?<!\w\[-?)(?:0|[1-9]\d{0,8})(?![\w.])/g,
-      (number) => `${+number + 1}`,
-    ),
-  ];
-}
+const flippedTruths = (subject: Subject) =>
+  swaps(subject, /\b(?:[tT]rue|[fF]alse)\b/g, (truth) => TRUTHS[truth]);
+
+const movedNumbers = (subject: Subject) =>
+  swaps(
+    subject,
+    /(?<![\w.$])(?<!\w\[-?)(?:0|[1-9]\d{0,8})(?![\w.])/g,
+    (number) => `${+number + 1}`,
+  );
 
 /** `a && a.b`: the first operand only keeps the second from crashing. */
 function onlyGuardsNext(operand: string, rest: string): boolean {
@@ -230,18 +228,21 @@ export function alterationsOf(subject: Subject): Alteration[] {
   );
   const boundaries = movedBoundaries(subject);
   if (forced) return [forced, ...boundaries, ...alsoForced].slice(0, MOST_FOR_A_STATEMENT);
-  const ofOperators = (pattern: RegExp, table: Record<string, string>) =>
-    language.logic ? swaps(subject, pattern, (sign) => table[sign]) : [];
   const removed = removals(subject);
+  if (!language.logic) return removed;
   const crashes = removed.filter(({ text }) => text === language.abort);
+  const hasValues = !TUNING.test(statement.code) && !isAllOfProbedBranch(subject);
   // Where text is about, a plus may join it.
-  const isSum = !/"|string/i.test(statement.code) && !TUNING.test(statement.code);
+  const hasSums = hasValues && !/"|string/i.test(statement.code);
   return [
     ...boundaries,
-    ...ofOperators(/(?<= )[!=]==?(?= )/g, EQUALITIES),
-    ...isAllOfProbedBranch(subject) ? [] : movedConstants(subject),
+    ...swaps(subject, /(?<= )[!=]==?(?= )/g, (sign) => EQUALITIES[sign]),
+    ...hasValues ? flippedTruths(subject) : [],
     ...crashes.length > 0 ? [] : removed,
-    ...isSum ? ofOperators(/(?<=[\w)\]] )[-+*/%](?= [\w($])/g, ARITHMETIC) : [],
+    ...hasValues ? movedNumbers(subject) : [],
+    ...hasSums
+      ? swaps(subject, /(?<=[\w)\]] )[-+*/%](?= [\w($])/g, (sign) => ARITHMETIC[sign])
+      : [],
     ...crashes,
   ].slice(0, 1);
 }
