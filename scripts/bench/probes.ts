@@ -6,13 +6,12 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Clone, lines, TEST_PATH } from "./clone.ts";
-import { probeHead, rounded, secondsOf } from "./probing.ts";
+import { Clone, lines } from "./clone.ts";
+import { addedRanges, probeHead, rounded, secondsOf, workOf } from "./probing.ts";
 import { median } from "./support.ts";
 
 /** Missed mutants this close are one place, and a finding this close to a place has found it. */
 const NEAR = 3;
-const SOURCE = /\.([cm]?[jt]s|py|go|rs|java|c|rb|php)$/;
 
 interface Line {
   path: string;
@@ -25,26 +24,15 @@ if (!folder || !check) {
 }
 using clone = new Clone(folder);
 
-const workOf = (commit: string) =>
-  clone.changedBy(commit).filter((path) =>
-    SOURCE.test(path) && !TEST_PATH.test(path) && !/_test\.go$/.test(path)
-  );
-
-function changedRanges(path: string): string[] {
-  const hunks = clone.git("diff", "-U0", "HEAD^", "HEAD", "--", path).matchAll(
-    /^@@ \S+ \+(\d+)(?:,(\d+))?/gm,
-  );
-  return [...hunks].filter(([, , length]) => length !== "0")
-    .map(([, first, length = "1"]) => `${path}:${first}-${Number(first) + Number(length) - 1}`);
-}
-
 /** Each runs with one worker, as Terra does, and gives the lines of the mutants that were missed. */
 const RIVALS: Record<string, (out: string) => Line[]> = {
   stryker(out) {
     const settings = {
       testRunner: process.env.STRYKER_RUNNER ?? "command",
       commandRunner: { command: check },
-      mutate: workOf("HEAD").flatMap(changedRanges),
+      mutate: workOf(clone, "HEAD").flatMap((path) =>
+        addedRanges(clone, path).map(({ first, last }) => `${path}:${first}-${last}`)
+      ),
       concurrency: 1,
       reporters: ["json"],
       jsonReporter: { fileName: join(out, "report.json") },
@@ -112,7 +100,7 @@ const candidates = isCount ? clone.commitsThatTouchTests(Number(wanted) * 8) : w
 const rival = rivalName ? RIVALS[rivalName] : undefined;
 const costs: number[] = [];
 const totals = { findings: 0, places: 0, found: 0, ownSeconds: 0, rivalSeconds: 0 };
-for (const commit of candidates.filter((one) => workOf(one).length > 0)) {
+for (const commit of candidates.filter((one) => workOf(clone, one).length > 0)) {
   if (isCount && costs.length === Number(wanted)) break;
   clone.checkOut(commit);
   const { verification, seconds } = await probeHead(clone.cwd, check);

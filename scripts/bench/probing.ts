@@ -3,7 +3,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Verification } from "../../lib/base/mod.ts";
+import { type Clone, TEST_PATH } from "./clone.ts";
 import { TERRA } from "./support.ts";
+
+const SOURCE = /(?<!_test)\.([cm]?[jt]s|py|go|rs|java|c|rb|php)$/;
 
 export interface Probed {
   verification?: Verification;
@@ -41,3 +44,17 @@ export function secondsOf(command: string, cwd: string): number {
 }
 
 export const rounded = (figure: number): number => Math.round(figure * 100) / 100;
+
+export const workOf = (clone: Clone, commit: string): string[] =>
+  clone.changedBy(commit).filter((path) => SOURCE.test(path) && !TEST_PATH.test(path));
+
+/** The lines that the commit which is checked out adds to a file. */
+export function addedRanges(clone: Clone, path: string): { first: number; last: number }[] {
+  const diff = clone.git("diff", "-U0", "HEAD^", "HEAD", "--", path);
+  return [...diff.matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))?/gm)]
+    .map(([, first, length = 1]) => ({
+      first: Number(first),
+      last: Number(first) + Number(length) - 1,
+    }))
+    .filter(({ first, last }) => last >= first);
+}

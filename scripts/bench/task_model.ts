@@ -2,7 +2,11 @@
  * A model on loopback that writes the file which a task names, and then says that it is done. It
  * may first run a command. `refuse` may answer a request in its place.
  */
-export function taskModel(replyMs: number, looksFirst = false, refuse?: () => Response | undefined) {
+export function taskModel(
+  replyMs: number,
+  looksFirst = false,
+  refuse?: () => Response | undefined,
+) {
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,

@@ -219,7 +219,8 @@ async function liveThroughNight({ isShared, quirks, first, moves }) {
   for (const [at, name] of NAMES.entries()) {
     const after = quirks[at] === "after" && at > 0 ? ["--after", world.ids[at - 1]] : [];
     world.ids.push(
-      (await world.terra(["tasks", "add", `Task ${at}\n\nName: ${name}`, "--no-probe", ...after])).stdout.trim(),
+      (await world.terra(["tasks", "add", `Task ${at}\n\nName: ${name}`, "--no-probe", ...after]))
+        .stdout.trim(),
     );
   }
   await world.work(first);
