@@ -123,9 +123,8 @@ export async function withProbes(
   terms: ProbeTerms,
 ): Promise<ShownProof> {
   const noting = (...notes: string[]) => ({ ...proof, unseen: [...proof.unseen, ...notes] });
-  const [reporting, blind] = [true, false].map((reports) =>
-    checks.filter(({ proof: { final } }) => Boolean(final.report) === reports)
-  ) as [ProbedCheck[], ProbedCheck[]];
+  const reporting = checks.filter(({ proof }) => proof.final.report);
+  const blind = checks.filter(({ proof }) => !proof.final.report);
   if (checks.length === 0) return proof;
   if (reporting.length === 0) {
     return noting("No probe was tried, since that takes each test's result.");

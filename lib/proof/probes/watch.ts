@@ -120,7 +120,8 @@ export class Watch {
       const early = this.#read(run);
       // These tests have passed alone already, which is their control.
       this.#needsControl ||= Boolean(run?.timedOut);
-      if (!run || early.outcome === "noticed" || ranCount(run) === 0) return early;
+      const didNotBuild = run && early.outcome === "unusable" && ranCount(run) === 0;
+      if (!run || early.outcome === "noticed" || didNotBuild) return early;
     }
     const run = await this.#run(mixture, this.#secondsLeft);
     const sighting = this.#read(run);
@@ -139,7 +140,9 @@ export class Watch {
     const run = await this.#run(mixture, this.#secondsLeft);
     if (!run?.report) return { outcome: "untried" };
     const again = this.#failedIn(run);
-    for (const name of failed.symmetricDifference(again)) this.flaky.add(name);
+    // The first run may have been narrowed, so more failures in the second are no fault.
+    const unsteady = failed.isDisjointFrom(again) ? failed.union(again) : failed.difference(again);
+    for (const name of unsteady) this.flaky.add(name);
     for (const name of failed.intersection(again)) this.#proven.add(name);
     return this.#read(run);
   }

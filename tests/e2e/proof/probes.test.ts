@@ -1,6 +1,6 @@
 // Probes through the binary. Most projects here print TAP from one Node process, which is quick.
-import { describe, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { afterAll, describe, expect, test } from "bun:test";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import {
   CALC,
@@ -8,13 +8,14 @@ import {
   hasToolchain,
   lacks,
   LONG,
+  read,
   say,
   tempProject,
   until,
   warmGoCache,
   write,
 } from "../../support/project.ts";
-import { put, runsOf, TOOLCHAINS } from "../../support/proof.ts";
+import { put, RUNNERS, runsOf, TOOLCHAINS, toolShelf } from "../../support/proof.ts";
 
 const CHECK = ["--check", "node test.js"];
 const RUNNER = `const { size } = require("./size.js");
@@ -71,6 +72,18 @@ describe("verify", () => {
     const idle = await verified(project, ...CHECK, "--probe", "--no-baseline");
     expect(idle.unseen).toEqual(["The change has nothing to probe."]);
     for (const { probes } of [blind, idle]) expect(Object.values(probes)).toEqual([0, 0, 0, 0]);
+  });
+
+  test("a linter before the tests does not notice a probe, but a failed build makes it unusable", async () => {
+    const objects = '! grep -q "false &&" size.js\n';
+    using project = projectWith(TEXT.replace("    note(list);\n", ""), {
+      "test.js": `${RUNNER}holds("list", () => size([7]) === 1);\n`,
+      "lint": objects,
+      "build": objects,
+    });
+    const after = (step) => verified(project, "--check", `sh ${step} && node test.js`, "--probe", "--no-baseline");
+    expect((await after("lint")).untested).toEqual([{ ...GAP, line: 2 }]);
+    expect(await after("build")).toMatchObject({ untested: [], probes: { noticed: 0, unusable: 1 } });
   });
 
   test("a spent budget holds nothing", async () => {
@@ -144,7 +157,7 @@ describe("verify", () => {
 
 describe("in a goal", () => {
   const WORK = [
-    { tool_calls: [{ name: "read_file", arguments: { path: "size.js" } }] },
+    read("size.js"),
     write("size.js", changed(NO_LIST + TEXT)),
   ];
 
@@ -194,9 +207,15 @@ const javaScript = (header, file = "sign.test.js") => ({
       `${header}\nconst { sign } = require("./sign.js");\nit("is below (zero)", () => require("assert").equal(sign(-5), -1));\nit("slow", () => new Promise((done) => setTimeout(done, 1500)));\n`,
   },
 });
-const installed = (name) => join(import.meta.dir, "../../../dist/runners/node_modules/.bin", name);
+const shelf = toolShelf();
+afterAll(() => shelf[Symbol.dispose]());
+/** What `scripts/install_runners.sh` installs. */
+const installed = (name) => ({
+  present: existsSync(join(RUNNERS, name)),
+  setUp: (project) => symlinkSync(shelf.reach(join(RUNNERS, name)), project.path(name)),
+});
 
-const RUNNERS = {
+const CASES = {
   "pytest": {
     check: "pytest",
     source: [
@@ -210,10 +229,19 @@ const RUNNERS = {
     },
   },
   "node:test": { check: "node --test", ...javaScript('const { it } = require("node:test");') },
-  "Mocha": { check: `${installed("mocha")} sign.test.js`, ...javaScript("") },
-  "Jest": { check: `${installed("jest")} --config {}`, ...javaScript("") },
+  "Mocha": {
+    ...installed("node_modules"),
+    check: "node_modules/.bin/mocha sign.test.js",
+    ...javaScript(""),
+  },
+  "Jest": {
+    ...installed("node_modules"),
+    check: "node_modules/.bin/jest --config {}",
+    ...javaScript(""),
+  },
   "Vitest, in TypeScript": {
-    check: `${installed("vitest")} run --globals`,
+    ...installed("node_modules"),
+    check: "node_modules/.bin/vitest run --globals",
     source: ["sign.ts", "export function sign(n: number): number {\n@  return 1;\n}\n", BRACED],
     files: {
       "sign.test.ts":
@@ -238,21 +266,20 @@ const RUNNERS = {
       BARE,
     ],
     files: {
-      ".gitignore": "target\nCargo.lock\n",
       "Cargo.toml": '[package]\nname = "sign"\nversion = "0.1.0"\nedition = "2021"\n',
       "tests/slow.rs":
         "#[test] fn slow() { std::thread::sleep(std::time::Duration::from_millis(1500)); }\n",
     },
   },
   "Maven": {
-    check: `mvn -o -q test -Dmaven.repo.local=${join(import.meta.dir, "../../../dist/runners/m2")}`,
+    ...installed("m2"),
+    check: "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 mvn -o -q -Dmaven.repo.local=m2 test",
     source: [
       "src/main/java/Sign.java",
       "class Sign {\n static int sign(int n) {\n@  return 1;\n }\n}\n",
       BRACED,
     ],
     files: {
-      ".gitignore": "target\n",
       "pom.xml": readFileSync(join(import.meta.dir, "../../support/maven/pom.xml"), "utf8"),
       "src/test/java/SignTest.java":
         "public class SignTest { @org.junit.Test public void below() { assert Sign.sign(-5) == -1; } }",
@@ -262,7 +289,6 @@ const RUNNERS = {
     check: "cmake -B build >/dev/null && cmake --build build && ctest --test-dir build",
     source: ["sign.c", "int sign(int n) {\n@  return 1;\n}\n", BRACED],
     files: {
-      ".gitignore": "build\n",
       "CMakeLists.txt":
         "cmake_minimum_required(VERSION 3.10)\nproject(sign C)\nenable_testing()\nadd_executable(below test_sign.c sign.c)\nadd_test(below below)\nadd_test(slow sleep 1.5)\n",
       "test_sign.c": "int sign(int);\nint main(void) { return sign(-5) != -1; }\n",
@@ -272,19 +298,31 @@ const RUNNERS = {
 
 describe.skipIf(!LONG)("with the real runner", () => {
   for (
-    const [name, { check, source: [path, frame, added], files, setUp }] of Object.entries(RUNNERS)
+    const [name, { check, source: [path, frame, added], files, setUp, present }] of Object.entries(
+      CASES,
+    )
   ) {
-    test.skipIf(LONG && lacks(name, hasToolchain(check.split(" ")[0])))(name, async () => {
-      using project = tempProject({ ...files, [path]: frame.replace("@", "") });
-      setUp?.(project);
-      project.write(path, frame.replace("@", added));
-      const line = project.read(path).split("\n").findIndex((text) => text.includes("n == 0")) + 1;
-      expect(await verified(project, "--check", check, "--probe", { env: TOOLCHAINS }))
-        .toMatchObject({
-          verdict: "proved",
-          untested: [{ path, line, probe: "`n == 0` made always false" }],
-          probes: { noticed: 2, missed: 1, unusable: 0, untried: 0 },
+    test.skipIf(LONG && lacks(name, present ?? hasToolchain(check.split(" ")[0])))(
+      name,
+      async () => {
+        using project = tempProject({
+          ...files,
+          ...rules("probe_seconds = 600"),
+          ".gitignore": "node_modules\nm2\ntarget\nbuild\nCargo.lock\n",
+          [path]: frame.replace("@", ""),
         });
-    }, 300_000);
+        setUp?.(project);
+        project.write(path, frame.replace("@", added));
+        const line = project.read(path).split("\n").findIndex((text) => text.includes("n == 0")) +
+          1;
+        expect(await verified(project, "--check", check, "--probe", { env: TOOLCHAINS }))
+          .toMatchObject({
+            verdict: "proved",
+            untested: [{ path, line, probe: "`n == 0` made always false" }],
+            probes: { noticed: 2, missed: 1, unusable: 0, untried: 0 },
+          });
+      },
+      900_000,
+    );
   }
 });
