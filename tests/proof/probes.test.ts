@@ -183,6 +183,18 @@ describe("a hunk is taken back", () => {
     expect(reverts(change(1), { takesHunksBack: false })).toEqual([]);
   });
 
+  test.each([
+    ["rewrites", "n = first.size + second.count;\n", "n = total(all, of, them);\n"],
+    ["sets a default to nothing", "o = {\n  a: 1\n};\n", "o = {\n  a: 1,\n  'b': false\n};\n"],
+    [
+      "moves a step",
+      "k = keys.sort();\nkeep();\nuse(k);\n",
+      "k = keys;\nkeep();\nuse(k.sort(), 1);\n",
+    ],
+  ])("unless it only %s", (_, before, after) => {
+    expect(reverts([work("a.js", before, after)]).filter(({ line }) => line < 3)).toEqual([]);
+  });
+
   test("unless the rest of the change needs a name from it", () => {
     const before = "def f(a):\n    keep()\n    return a\n";
     const after = "def f(a):\n    safe = escape(a)\n    keep()\n    return safe\n";

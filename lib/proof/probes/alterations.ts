@@ -156,8 +156,9 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
   };
   const isGuard = EXIT.test((body.at(-1) ?? statement).code) ||
     /\) \{? ?(return|throw)\b/.test(code);
-  const needsOtherWay = kind === "choice" ||
-    (kind === "branch" && !isGuard && !OTHERWISE.test(next?.code ?? ""));
+  // An `else` has probes of its own, and the last link of a chain often takes all that is left.
+  const isInChain = OTHERWISE.test(code) || OTHERWISE.test(next?.code ?? "");
+  const needsOtherWay = kind === "choice" || (kind === "branch" && !isGuard && !isInChain);
   const ofOperands = operands
     .filter(({ start, end }) =>
       !onlyGuardsNext(code.slice(start, end), code.slice(end, condition.end))

@@ -23,7 +23,7 @@ const MODIFIERS = String
 const startingWith = (pattern: RegExp) => new RegExp(`^${MODIFIERS}(?:${pattern.source})`);
 
 const IMPORT = startingWith(
-  /(?:import|package|use|using|require|require_relative|require_once|include|extend|crate)\b(?!\s*[.=])|from \S+ import\b|export (?:type )?[{*]|mod \w+;|(?:(?:const|let|var|local) )?[^=(]*= require\b|(?:module\.)?exports(?:\.\w+)? = (?:\{[\w\s,:]*\}|\w+);?$|<\?php|declare\(/,
+  /(?:import|require|require_relative|require_once)\b(?!\s*[.=])|(?:package|use|using|include|extend|crate) +[^\s=(]|from \S+ import\b|export (?:type )?[{*]|mod \w+;|(?:(?:const|let|var|local) )?[^=(]*= require\b|(?:module\.)?exports(?:\.\w+)? = (?:\{[\w\s,:]*\}|\w+);?$|<\?php|declare\(/,
 );
 /** All that is nested in one of these is a declaration too. */
 const TYPE = startingWith(

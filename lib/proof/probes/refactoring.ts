@@ -10,7 +10,8 @@ const MOST_WORDS_SWAPPED = 3;
 const SHORTEST_MOVED = 20;
 const DECLARED =
   /\b(?:def|class|fn|func(?: \([^)]*\))?|function|fun|sub|struct|enum|trait|type|const|let(?: mut)?|var|val|as) +(?:self\.)?([\w$]+)|([\w$]+)(?:: [^=\n]+)? :?= |([\w$]+), [\w$, ]+:?= |([\w$]+)\([^()]*\)[^()\n;]*\{/g;
-const EMPTY_VALUE = /^(false|False|nil|None|null|undefined)$/;
+const SETS_TO_NOTHING =
+  /(?:[\w.$@]+|"_*") ?(?::|=>?) ?(?:(?:false|False|nil|None|null|undefined)\b|\[\]|\{\})/g;
 
 /** A hunk, with the two sides of its file. */
 export interface Edit {
@@ -19,7 +20,7 @@ export interface Edit {
   now: Side;
 }
 
-const wordsOf = (code: string) => new Set(code.match(/[A-Za-z_$][\w$]*/g));
+const wordsOf = (code: string) => new Set(code.replace(/"_*"/g, " ").match(/[A-Za-z_$][\w$]*/g));
 const within = ({ code }: Side, { start, end }: Span) => code.slice(start, end);
 const around = ({ code }: Side, { start, end }: Span) =>
   `${code.slice(0, start)}\n${code.slice(end)}`;
@@ -58,10 +59,11 @@ function tradesWith(edit: Edit, other: Edit): boolean {
 }
 
 /** A name that is set to nothing mostly reads the same as one that is not set. */
-function onlyAddsEmptyValue(edit: Edit): boolean {
-  const { dropped, brought } = wordsChangedBy(edit);
-  return dropped.size === 0 && brought.size <= 2 &&
-    [...brought].some((word) => EMPTY_VALUE.test(word));
+function onlyAddsEmptyValue({ hunk, old, now }: Edit): boolean {
+  const [before, after] = [within(old, hunk.old), within(now, hunk.now)];
+  const rest = (code: string) => code.replace(SETS_TO_NOTHING, "").replace(/[\s,;]/g, "");
+  const settings = (code: string) => code.match(SETS_TO_NOTHING)?.length ?? 0;
+  return settings(after) > settings(before) && rest(before) === rest(after);
 }
 
 function onlyDropsFunction({ hunk, old, now }: Edit): boolean {

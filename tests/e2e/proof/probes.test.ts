@@ -81,9 +81,13 @@ describe("verify", () => {
       "lint": objects,
       "build": objects,
     });
-    const after = (step) => verified(project, "--check", `sh ${step} && node test.js`, "--probe", "--no-baseline");
+    const after = (step) =>
+      verified(project, "--check", `sh ${step} && node test.js`, "--probe", "--no-baseline");
     expect((await after("lint")).untested).toEqual([{ ...GAP, line: 2 }]);
-    expect(await after("build")).toMatchObject({ untested: [], probes: { noticed: 0, unusable: 1 } });
+    expect(await after("build")).toMatchObject({
+      untested: [],
+      probes: { noticed: 0, unusable: 1 },
+    });
   });
 
   test("a spent budget holds nothing", async () => {
