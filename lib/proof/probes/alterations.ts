@@ -21,12 +21,16 @@ export interface Alteration extends Span {
   shown?: Span;
   /** If no test notices it, none would notice anything in here. */
   settles: Span;
+  /** What no longer runs at all. */
+  removes?: Span;
 }
 
 /** A statement, in its file. */
 export interface Subject {
   statement: Statement;
   text: string;
+  /** The whole file, as `codeOnly` gives it. */
+  fileCode: string;
   language: Language;
   /** Whether the change wrote this part of the file. */
   isChanged(span: Span): boolean;
@@ -115,17 +119,15 @@ function movedBoundaries(subject: Subject): Alteration[] {
   );
 }
 
-function movedConstants(subject: Subject): Alteration[] {
-  if (TUNING.test(subject.statement.code) || !subject.language.logic) return [];
-  return [
-    ...swaps(subject, /\b(?:[tT]rue|[fF]alse)\b/g, (truth) => TRUTHS[truth]),
-    ...swaps(
-      subject,
-      /(?<![\w.$])(?<!\w\[-?)(?:0|[1-9]\d{0,8})(?![\w.])/g,
-      (number) => `${+number + 1}`,
-    ),
-  ];
-}
+const flippedTruths = (subject: Subject) =>
+  swaps(subject, /\b(?:[tT]rue|[fF]alse)\b/g, (truth) => TRUTHS[truth]);
+
+const movedNumbers = (subject: Subject) =>
+  swaps(
+    subject,
+    /(?<![\w.$])(?<!\w\[-?)(?:0|[1-9]\d{0,8})(?![\w.])/g,
+    (number) => `${+number + 1}`,
+  );
 
 /** `a && a.b`: the first operand only keeps the second from crashing. */
 function onlyGuardsNext(operand: string, rest: string): boolean {
@@ -146,11 +148,17 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
   };
   const { kind, inverted = false } = condition;
   const { joinedBy, operands } = operandsOf(code, condition);
-  const neverTaken = force(condition, inverted, extentOf(statement));
+  const extent = extentOf(statement);
+  const isRemovedWhole = kind !== "choice" && !OTHERWISE.test(next?.code ?? "");
+  const neverTaken = {
+    ...force(condition, inverted, extent),
+    ...isRemovedWhole && { removes: extent },
+  };
   const isGuard = EXIT.test((body.at(-1) ?? statement).code) ||
     /\) \{? ?(return|throw)\b/.test(code);
-  const needsOtherWay = kind === "choice" ||
-    (kind === "branch" && !isGuard && !OTHERWISE.test(next?.code ?? ""));
+  // An `else` has probes of its own, and the last link of a chain often takes all that is left.
+  const isInChain = OTHERWISE.test(code) || OTHERWISE.test(next?.code ?? "");
+  const needsOtherWay = kind === "choice" || (kind === "branch" && !isGuard && !isInChain);
   const ofOperands = operands
     .filter(({ start, end }) =>
       !onlyGuardsNext(code.slice(start, end), code.slice(end, condition.end))
@@ -163,13 +171,13 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
 }
 
 /** Without its first assignment a name is unknown, which any test that comes by would notice. */
-function declaresName({ statement, text, language }: Subject): boolean {
+function declaresName({ statement, fileCode, language }: Subject): boolean {
   const name = /^([\w$]+)(?:, [\w$, ]+|: [^=]+)? ?=(?!=)/.exec(statement.code)?.[1];
   if (DECLARES.test(statement.code)) return true;
   if (!name || !language.assignsToDeclare) return false;
   let scope = statement.parent;
   while (scope && !isFunctionHead(scope)) scope = scope.parent;
-  const earlier = text.slice(scope?.start ?? 0, statement.start);
+  const earlier = fileCode.slice(scope?.start ?? 0, statement.start);
   return !new RegExp(`(?<![\\w.])${RegExp.escape(name)}\\b`).test(earlier);
 }
 
@@ -209,7 +217,8 @@ function removals(subject: Subject): Alteration[] {
     (GIVES_NOTHING.test(code) && (!parent || isFunctionHead(parent)));
   const definesFunction = !parent && /=>|\bfunction\b/.test(code);
   if (NOT_SIMPLE.test(code) || isIdle || definesFunction || declaresName(subject)) return [];
-  return [{ start, end, text: language.without(text.slice(start, end)), deed: "removed", settles }];
+  const stub = language.without(text.slice(start, end));
+  return [{ start, end, text: stub, deed: "removed", settles, removes: statement }];
 }
 
 /** The likeliest to be missed comes first. A statement with no condition gets one at most. */
@@ -220,17 +229,21 @@ export function alterationsOf(subject: Subject): Alteration[] {
   );
   const boundaries = movedBoundaries(subject);
   if (forced) return [forced, ...boundaries, ...alsoForced].slice(0, MOST_FOR_A_STATEMENT);
-  const ofOperators = (pattern: RegExp, table: Record<string, string>) =>
-    language.logic ? swaps(subject, pattern, (sign) => table[sign]) : [];
   const removed = removals(subject);
+  if (!language.logic) return removed;
   const crashes = removed.filter(({ text }) => text === language.abort);
-  const isSum = !statement.code.includes('"') && !TUNING.test(statement.code);
+  const hasValues = !TUNING.test(statement.code) && !isAllOfProbedBranch(subject);
+  // Where text is about, a plus may join it.
+  const hasSums = hasValues && !/"|string/i.test(statement.code);
   return [
     ...boundaries,
-    ...ofOperators(/(?<= )[!=]==?(?= )/g, EQUALITIES),
-    ...isAllOfProbedBranch(subject) ? [] : movedConstants(subject),
+    ...swaps(subject, /(?<= )[!=]==?(?= )/g, (sign) => EQUALITIES[sign]),
+    ...hasValues ? flippedTruths(subject) : [],
     ...crashes.length > 0 ? [] : removed,
-    ...isSum ? ofOperators(/(?<=[\w)\]] )[-+*/%](?= [\w($])/g, ARITHMETIC) : [],
+    ...hasValues ? movedNumbers(subject) : [],
+    ...hasSums
+      ? swaps(subject, /(?<=[\w)\]] )[-+*/%](?= [\w($])/g, (sign) => ARITHMETIC[sign])
+      : [],
     ...crashes,
   ].slice(0, 1);
 }

@@ -3,7 +3,7 @@ import { clip, plain } from "../../base/mod.ts";
 import { textIn } from "../change.ts";
 import { changesWork, type SplitFile } from "../split/split.ts";
 import { alterationsOf } from "./alterations.ts";
-import { isExcludedFile, isFunctionHead } from "./exclusions.ts";
+import { isExcludedFile } from "./exclusions.ts";
 import {
   changesCode,
   gistOf,
@@ -12,15 +12,15 @@ import {
   liveIn,
   type Side,
   sideOf,
-  standsAlone,
-  wordsIn,
 } from "./hunks.ts";
 import { type Language, languageOf } from "./languages.ts";
+import { isWorthTakingBack } from "./refactoring.ts";
 import { overlap, type Span, type Statement } from "./statements.ts";
 
 /** In a larger change, most hunks that no test misses are only refactoring. */
 export const MOST_HUNKS_TAKEN_BACK = 20;
 const LONGEST_QUOTE = 70;
+const CONTEXT_QUOTED = 20;
 
 /** One way to spoil a change: `text` takes the place of its span in the new file. */
 export interface Probe extends Span {
@@ -31,6 +31,8 @@ export interface Probe extends Span {
   description: string;
   /** If it is missed, nothing else in this part of the file is tried. */
   settles: Span;
+  /** What no longer runs at all. */
+  removes?: Span;
 }
 
 interface PlanTerms {
@@ -58,47 +60,72 @@ function workIn(file: SplitFile): Work[] {
   // Text in another encoding could not be written back as it was.
   if (isExcludedFile(path, text) || !file.now?.content.equals(Buffer.from(text))) return [];
   const [old, now] = [sideOf(textIn(witness) ?? "", language), sideOf(text, language)];
-  const hunks = hunksBetween(old.text, text).filter((hunk) => changesCode(hunk, old, now));
+  const hunks = hunksBetween(old.text, text).filter((hunk) =>
+    changesCode(hunk, old, now, language)
+  );
   const tests = hunksBetween(textIn(held) ?? "", text).map((hunk) => hunk.now);
   return [{ path, language, old, now, hunks, tests }];
 }
 
 const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
 
-function quoted(text: string, { start, end }: Span, { mask }: PlanTerms): string {
-  const code = mask(text.slice(start, end)).replace(/\s+/g, " ").trim().replaceAll("`", "'");
-  return `\`${clip(plain(code), LONGEST_QUOTE)}\``;
+const onOneLine = (text: string, { start, end }: Span, { mask }: PlanTerms) =>
+  plain(mask(text.slice(start, end))).replace(/\s+/g, " ").trim().replaceAll("`", "'");
+
+const quoted = (code: string) => `\`${clip(code, LONGEST_QUOTE)}\``;
+
+/** A quote that is cut short must still show where `code` differs from `other`. */
+function fromDifference(code: string, other: string): string {
+  let same = 0;
+  while (same < code.length && code[same] === other[same]) same++;
+  const isInSight = code.length <= LONGEST_QUOTE || same < LONGEST_QUOTE - CONTEXT_QUOTED;
+  return isInSight ? code : `…${code.slice(same - CONTEXT_QUOTED)}`;
+}
+
+/** The lines of `span` from its first code on, if it has any. */
+function codeIn(side: Side, span: Span): Span | undefined {
+  const [first] = span.end > span.start ? liveIn(side, span) : [];
+  return first && { start: Math.max(first.start, span.start), end: span.end };
 }
 
 function takingBack({ path, old, now }: Work, hunk: Hunk, terms: PlanTerms): Probe {
-  const [removed] = liveIn(old, hunk.old);
-  const [added] = liveIn(now, hunk.now);
-  const partIn = (statement: Statement, span: Span) => (
-    { start: Math.max(statement.start, span.start), end: span.end }
-  );
-  const start = added
-    ? partIn(added, hunk.now).start
-    : Math.min(hunk.now.start, now.text.length - 1);
+  const [removed, added] = [codeIn(old, hunk.old), codeIn(now, hunk.now)];
+  const present = onOneLine(now.text, added ?? hunk.now, terms);
   const description = removed
-    ? `the change taken back, to ${quoted(old.text, partIn(removed, hunk.old), terms)}`
-    : `the change taken back, without ${quoted(now.text, { start, end: hunk.now.end }, terms)}`;
+    ? `the change taken back, to ${
+      quoted(fromDifference(onOneLine(old.text, removed, terms), present))
+    }`
+    : `the change taken back, without ${quoted(present)}`;
+  const line = lineAt(now.text, added?.start ?? Math.min(hunk.now.start, now.text.length - 1));
   const text = old.text.slice(hunk.old.start, hunk.old.end);
-  return { ...hunk.now, path, line: lineAt(now.text, start), text, description, settles: hunk.now };
+  return { ...hunk.now, path, line, text, description, settles: hunk.now };
 }
 
-function hunksTakenBack(works: Work[], files: readonly SplitFile[], terms: PlanTerms): Probe[] {
-  const hunkCount = works.reduce((sum, { hunks }) => sum + hunks.length, 0);
-  if (!terms.takesHunksBack || hunkCount > MOST_HUNKS_TAKEN_BACK) return [];
-  return works.filter(({ old }) => old.text !== "").flatMap((work) => {
-    const others = files.filter(({ path }) => path !== work.path && languageOf(path));
-    const elsewhere = wordsIn(others.map(({ now }) => textIn(now) ?? ""));
-    const dropsFunction = ({ old, now }: Hunk) =>
-      liveIn(work.now, now).length === 0 &&
-      work.old.statements.some((statement) => overlap(statement, old) && isFunctionHead(statement));
-    return work.hunks
-      .filter((hunk) => standsAlone(hunk, work.old, work.now, elsewhere) && !dropsFunction(hunk))
-      .map((hunk) => takingBack(work, hunk, terms));
-  });
+/** Whether the hunk only adds what one of `altered` takes out already. */
+function isRemovedAnyway({ path, old, now }: Work, hunk: Hunk, altered: Probe[]): boolean {
+  const added = liveIn(now, hunk.now);
+  const removesAll = ({ removes }: Probe) =>
+    removes && added.every((statement) => overlap(removes, statement));
+  return !codeIn(old, hunk.old) &&
+    altered.some((probe) => probe.path === path && removesAll(probe));
+}
+
+function hunksTakenBack(
+  works: Work[],
+  files: readonly SplitFile[],
+  altered: Probe[],
+  terms: PlanTerms,
+): Probe[] {
+  const all = works.flatMap((work) => work.hunks.map((hunk) => ({ ...work, hunk })));
+  if (!terms.takesHunksBack || all.length > MOST_HUNKS_TAKEN_BACK) return [];
+  const textsBeside = (own: string) =>
+    files.filter(({ path }) => path !== own && languageOf(path)).map(({ now }) =>
+      textIn(now) ?? ""
+    );
+  return all
+    .filter((edit) => edit.old.text !== "" && !isRemovedAnyway(edit, edit.hunk, altered))
+    .filter((edit) => isWorthTakingBack(edit, all, textsBeside(edit.path)))
+    .map((edit) => takingBack(edit, edit.hunk, terms));
 }
 
 /** The gist of each statement that the change takes away. Where one comes back, it has only moved. */
@@ -128,14 +155,19 @@ function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][
     .filter((statement) => !tests.some((test) => overlap(test, statement)))
     .filter(isNew);
   return changed.map((statement) =>
-    alterationsOf({ statement, text, language, isChanged }).map((alteration) => ({
+    alterationsOf({ statement, text, fileCode: now.code, language, isChanged }).map((
+      alteration,
+    ) => ({
       path,
       line: lineAt(text, alteration.start),
       start: alteration.start,
       end: alteration.end,
       text: alteration.text,
-      description: `${quoted(text, alteration.shown ?? alteration, terms)} ${alteration.deed}`,
-      settles: { start: alteration.settles.start, end: alteration.settles.end },
+      description: `${
+        quoted(onOneLine(text, alteration.shown ?? alteration, terms))
+      } ${alteration.deed}`,
+      settles: alteration.settles,
+      removes: alteration.removes,
     }))
   );
 }
@@ -150,8 +182,15 @@ function inTurns<Item>(lists: Item[][]): Item[] {
 export function planProbes(files: readonly SplitFile[], terms: PlanTerms): Probe[] {
   const works = files.flatMap(workIn);
   const removed = removedBy(works, files);
-  const byFile = works.map((work) => inTurns(linesAltered(work, removed, terms)));
-  return [...hunksTakenBack(works, files, terms), ...inTurns(byFile)];
+  const altered = inTurns(works.map((work) => inTurns(linesAltered(work, removed, terms))));
+  const takenBack = hunksTakenBack(works, files, altered, terms);
+  const textOf = (probe: Probe) =>
+    spoiltBy(probe, works.find(({ path }) => path === probe.path)?.now.text ?? "");
+  const isTakenBack = (probe: Probe) =>
+    takenBack.some((other) =>
+      other.path === probe.path && overlap(other, probe) && textOf(other) === textOf(probe)
+    );
+  return [...takenBack, ...altered.filter((probe) => !isTakenBack(probe))];
 }
 
 /** The new file, as the probe leaves it. */
