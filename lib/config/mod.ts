@@ -21,7 +21,7 @@ export {
   PUBLIC_HOSTS,
 } from "./grants.ts";
 export { withVariables } from "./mcp_json.ts";
-export { CACHES } from "./paths/known.ts";
+export { CACHES, TOOL_SETTINGS } from "./paths/known.ts";
 export { type Guard, isVisible, type PathFact } from "./paths/path_fact.ts";
 export { type LivePolicy, PathPolicy } from "./paths/policy.ts";
 export { realPath } from "./paths/real_path.ts";

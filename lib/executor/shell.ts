@@ -110,7 +110,8 @@ export class Shell {
       const guarded = tree.guardedNow(command.cwd);
       const outcome = await processes.run(command, { guarded, view, readOnly: !view }, signal);
       const guessWasWrong = access.kind === "probably read" && outcome.end.kind === "exit" &&
-        !succeeded(outcome) && /: Read-only file system$/m.test(outcome.output);
+        !succeeded(outcome) &&
+        /: (Read-only file system|Operation not permitted)$/m.test(outcome.output);
       if (!guessWasWrong) return { ...outcome, guarded };
     }
     return await this.#runBetweenCheckpoints(command, confined, caller, signal);

@@ -24,6 +24,13 @@ const TICK_MS = 20;
 export const LAYERINGS = ["lasting", "passing", "none"] as const;
 export type Layering = typeof LAYERINGS[number];
 
+/** Where a cache's downloads go: the user's folder, and the name of the project's own. */
+interface DownloadFolder {
+  cache: string;
+  users: string;
+  own: string;
+}
+
 const made = (folder: string) => (mkdirSync(folder, { recursive: true, mode: 0o700 }), folder);
 /** It has a folder for each cache of which only parts are the user's. */
 function madeSpare(folder: string): string {
@@ -149,11 +156,15 @@ export class Caches {
     return madeSpare(join(this.#kept, SPARE));
   }
 
-  #downloadFolders(): { users: string; own: string }[] {
+  #downloadFolders(): DownloadFolder[] {
     return (this.layering === "none" ? this.#present() : []).flatMap((
       { path, real, downloads = [] },
     ) =>
-      downloads.map((name) => ({ users: join(real, name), own: layerName(`own/${path}/${name}`) }))
+      downloads.map((name) => ({
+        cache: path,
+        users: join(real, name),
+        own: layerName(`own/${path}/${name}`),
+      }))
     );
   }
 
@@ -161,7 +172,7 @@ export class Caches {
    * With no overlays, the project's own folders that stand in for the user's, by their names in the
    * spare folder.
    */
-  standIns(): { users: string; own: string }[] {
+  standIns(): DownloadFolder[] {
     return this.#downloadFolders().filter(({ users, own }) =>
       stat(join(this.#kept, SPARE, own))?.isDirectory() && stat(users)?.isDirectory()
     );

@@ -33,7 +33,7 @@ interface ConfinerParts {
 }
 
 const SAFE_FOR_GIT =
-  /^(HOME|USER|LANG\w*|LC_\w+|TZ|TMPDIR|TERM|XDG_CONFIG_HOME|SSL_CERT_\w+|GIT_(CONFIG_\w+_0|CONFIG_COUNT|SSL_CAINFO|EDITOR|PAGER|TERMINAL_PROMPT)|\w+_proxy)$/i;
+  /^(HOME|USER|LANG\w*|LC_\w+|TZ|TMPDIR|TERM|XDG_CONFIG_HOME|SSL_CERT_\w+|GIT_(CONFIG_\w+_0|CONFIG_COUNT|CONFIG_GLOBAL|SSL_CAINFO|EDITOR|PAGER|TERMINAL_PROMPT)|\w+_proxy)$/i;
 
 export const NOTHING_CROSSED: Crossed = { sockets: [], prelude: "", release() {} };
 
@@ -60,7 +60,10 @@ export class Confiner {
     // The coverage tool nyc would otherwise write to the home folder itself.
     const temporary = { TMPDIR: kernel.tmp, SPAWN_WRAP_SHIM_ROOT: kernel.tmp };
     const env = { ...commandEnvironment(confinement), ...temporary };
-    moveCaches(env, policy, caches.overlaid, kernel.spare);
+    // With no mounts, only a variable can put a stand-in in the place of a cache.
+    const givenUp = kernel.network === "shared" ? caches.standIns().map(({ cache }) => cache) : [];
+    moveCaches(env, policy, caches.overlaid, kernel.spare, givenUp);
+    kernel.adjust?.(env);
     if (proxyPort) useProxy(env, proxyPort, confinement.onlyFetches);
     // uv takes a project whose files have new times for stale, and cannot rebuild it offline.
     const hasEnvironment = stat(join(policy.workspace, ".venv/pyvenv.cfg"));
@@ -108,6 +111,7 @@ export class Confiner {
       policy.root,
       policy.workspace,
       kernel.tmp,
+      kernel.spare,
       ...policy.writable,
       ...caches.overlaid,
     ];

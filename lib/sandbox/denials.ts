@@ -1,10 +1,12 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
 import { isWithin, listed, stat } from "../base/mod.ts";
 import { type Grant, type PathPolicy, realPath } from "../config/mod.ts";
 import { type Confinement, LOOPBACK_NAMES, type Visit } from "./confinement.ts";
 import { isWithheld } from "./environment.ts";
+import { hostPorts } from "./network/listeners.ts";
+import { foreignOwner } from "./owner.ts";
 
 /** Something that the sandbox refused a command, as far as its output shows. */
 export interface Denial {
@@ -16,23 +18,15 @@ export interface Denial {
 
 // An error code is a word of its own: `FileNotFound` and `numberOfSamples` hold one by chance.
 const NO_NETWORK =
-  /Network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|Could not resolve host|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
+  /Network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|Could not resolve host|nodename nor servname|Temporary failure (in name resolution|resolving)|Unknown ?Host|dial (tcp|udp).*lookup|Couldn't connect to server.*https:/i;
 const REFUSED =
-  /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect/i;
+  /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect|connect(: operation not permitted| EPERM)|(Socket|Connect)Exception: Operation not|port \d+ failed: Operation not/i;
 /** Seatbelt says the last two. */
 const READ_ONLY =
   /Read-only file system|\bE(ROFS|BUSY|PERM)\b|resource busy|Operation not permitted/i;
 
-function hostPorts(): Set<number> {
-  const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((path) =>
-    readFileSync(path, "utf8")
-  );
-  return new Set(
-    [...tables.join("").matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g)].map(([, hex = ""]) =>
-      parseInt(hex, 16)
-    ),
-  );
-}
+/** Seatbelt says this of a read and of a connection too. */
+const NOT_PERMITTED = /\bEPERM\b|Operation not permitted/i;
 
 /**
  * The variables of a hidden file, whose values are masked and whose names hint that a command
@@ -52,7 +46,10 @@ function* writeDenials(
     const named = /['"‘`]([^'"’`]+)['"’`](?!.*['"‘`])/.exec(line) ??
       /([^\s:]+): (?:[Rr]ead-only|Device or|Operation not)/.exec(line);
     if (!named?.[1]) continue;
-    const { real, shown, guard, zone } = policy.describe(named[1], cwd);
+    const { real, shown, guard, zone, closed, type } = policy.describe(named[1], cwd);
+    // What cannot even be read needs that grant first.
+    const isUnreadable = guard === "hidden" || (closed && type !== "missing");
+    if (isUnreadable && NOT_PERMITTED.test(line)) continue;
     // git names a branch's log from inside its own folder.
     if (
       guarded.gitFolders.some((folder) => isWithin(real, folder)) ||
@@ -170,6 +167,8 @@ function everyDenial(
     });
   }
   if (!failed) return denials;
+  const owner = /Permission denied|\bEACCES\b/.test(output) && foreignOwner(policy.workspace);
+  if (owner) denials.push({ need: `${owner.fault}. ${owner.remedy}` });
   denials.push(...readDenials(`${command}\n${output}`, policy, confinement.cwd).take(5));
 
   for (const [path] of `${command}\n${output}`.matchAll(/(?<![\w.])\/[\w./-]+/g).take(200)) {

@@ -54,7 +54,7 @@ export function commandEnvironment(
 
 export type Environment = Record<string, string>;
 
-function addJavaOptions(env: Environment, names: string[], options: string): void {
+export function addJavaOptions(env: Environment, names: string[], options: string): void {
   for (const name of names) env[name] = `${env[name] ?? ""} ${options}`.trim();
 }
 
@@ -73,20 +73,25 @@ export function useProxy(env: Environment, port: number, forLoopback = false): v
   addJavaOptions(env, ["MAVEN_OPTS"], "-Daether.connector.http.useSystemProperties=true");
 }
 
-/** Moves to `spare` each cache that is missing, or cannot be written and holds no settings. */
+/**
+ * Moves to `spare` each cache that is missing, or cannot be written and holds no settings. Those
+ * that are `givenUp` count as missing.
+ */
 export function moveCaches(
   env: Environment,
   policy: PathPolicy,
   overlaid: readonly string[],
   spare: string,
+  givenUp: readonly string[] = [],
 ): void {
   const { home } = policy.settings;
   for (const { path, redirect, evenIfPresent } of CACHES) {
     const { real, info } = realPath(env[redirect ?? ""] ?? path, home);
     const isWritable = [...overlaid, ...policy.writable].some((folder) => isWithin(real, folder));
-    const moves = !isWritable && (evenIfPresent || !info);
+    const moves = !isWritable && (evenIfPresent || !info || givenUp.includes(path));
     if (moves && redirect) env[redirect] = `${spare}/${path}`;
-    const mavenHasNone = path === ".m2" && !isWritable && !stat(join(real, "repository"));
+    const mavenHasNone = path === ".m2" && !isWritable &&
+      (moves || !stat(join(real, "repository")));
     if (mavenHasNone && !env.MAVEN_OPTS?.includes("maven.repo.local")) {
       addJavaOptions(env, ["MAVEN_OPTS"], `-Dmaven.repo.local=${spare}/.m2/repository`);
     }

@@ -25,6 +25,10 @@ export interface Kernel {
   withoutHolder?: string;
   /** A checkout has the user's dependency folders as layers, and needs no copies. */
   lendsLayers?: boolean;
+  /** Changes a command's variables, where the system cannot do the same by mounts. */
+  adjust?(env: Record<string, string>): void;
+  /** Removes what a command that has ended left outside the sandbox's own folders. */
+  tidyAfter?(confinement: Confinement): void;
   /** What comes before the program on the command line. */
   wrap(confinement: Confinement, crossed: Pick<Crossed, "proxyPort" | "sockets">): string[];
 }

@@ -16,7 +16,6 @@ import type { ProxyRules } from "./network/proxy.ts";
 import { Pipes } from "./pipes.ts";
 import { type Running, shellScript, startShell, type WaitingShell } from "./process.ts";
 import { Scratch } from "./scratch.ts";
-import { seatbelt } from "./seatbelt.ts";
 import { type Launch, Spares } from "./spares.ts";
 import { lackOf, remedyFor, type SandboxState } from "./state.ts";
 
@@ -86,7 +85,7 @@ export class Sandbox {
     return (await this.state()).kind === "on" && process.platform === "linux";
   }
 
-  /** That takes bubblewrap 0.11, and a kernel and file system that allow it. */
+  /** That takes a holder or bubblewrap 0.11, and a kernel and file system that allow it. */
   canOverlay(): Promise<boolean> {
     const probe = async () =>
       await this.canMount() && await this.#faultOf({ view: { kind: "overlay" } }) === undefined;
@@ -124,7 +123,13 @@ export class Sandbox {
       closed.throwIfAborted();
       const kernel = process.platform === "linux"
         ? await bubblewrap({ policy, scratch, caches, closed, find: (name) => this.#find(name) })
-        : seatbelt(policy, scratch, caches.spareFolder());
+        : (await import("./macos/seatbelt.ts")).seatbelt({
+          policy,
+          scratch,
+          caches,
+          find: (name) => this.#find(name),
+          ownGroups: () => [...this.#running.keys()].map(({ pid }) => pid),
+        });
       closed.throwIfAborted();
       const bash = this.#find("bash");
       this.#ready = {
@@ -260,6 +265,7 @@ export class Sandbox {
       if (confinement.network || this.#fetching.delete(shell)) this.#caches.noteDownload(began);
       await patron?.dismiss();
       crossed.release();
+      kernel.tidyAfter?.(confinement);
       const isPlain = crossed === NOTHING_CROSSED && !confinement.view && !confinement.background;
       if (isPlain && confinement.grants?.length === this.grants.length) this.#prepareNext(launch);
     });

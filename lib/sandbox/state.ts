@@ -30,6 +30,6 @@ export function lackOf({ withoutHolder, network }: Kernel, layering: Layering): 
   }
   const isLinux = network !== "shared";
   return layering === "none" && isLinux
-    ? "Caches have no layers, which need bubblewrap 0.11, so a project's start empty"
+    ? "Caches have no layers, which need Linux 5.11, so a project's start empty"
     : undefined;
 }

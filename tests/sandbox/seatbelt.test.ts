@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { PathPolicy } from "../../lib/config/mod.ts";
-import { seatbeltProfile } from "../../lib/sandbox/seatbelt.ts";
+import { seatbeltProfile } from "../../lib/sandbox/macos/profile.ts";
 
 test("the macOS profile denies after it allows, and quotes its paths", () => {
   const workspace = '/none/a "b"';

@@ -20,6 +20,7 @@ export const TOOLCHAINS = [
   ...inside(".local/share", "uv mise fnm pipx virtualenvs gem mamba pypoetry hatch pdm rv"),
   ...inside(".local/state", "mise fnm_multishells nix/profiles"),
   "Library/Application Support/fnm",
+  ...inside("Library/Caches", "ms-playwright Cypress node-gyp pypoetry deno pnpm"),
 ];
 
 /** Under home: tools' settings. A command gets them without their credentials. */
@@ -34,6 +35,7 @@ export const TOOL_SETTINGS = [
     `git/config git/ignore git/attributes pip/pip.conf uv/uv.toml pypoetry/config.toml go/env
     pnpm/rc pnpm/config.yaml mise/config.toml`,
   ),
+  ...inside("Library/Application Support", "go/env pip/pip.conf"),
 ];
 
 /** Browsers and other programs keep private things beside these. */

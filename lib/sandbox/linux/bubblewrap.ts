@@ -1,15 +1,23 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../base/mod.ts";
+import { messageOf, removeTree } from "../../base/mod.ts";
 import type { PathPolicy } from "../../config/mod.ts";
 import type { Caches } from "../caches.ts";
+import type { Confinement, View } from "../confinement.ts";
 import type { Kernel } from "../kernel.ts";
 import type { Scratch } from "../scratch.ts";
 import { Closure } from "./closure.ts";
 import { type Holder, startHolder } from "./holder.ts";
-import { borrowedLayers, borrowedMounts, retargeted, wayToCheckout } from "./isolation.ts";
+import {
+  borrowedLayers,
+  borrowedMounts,
+  borrowedOverlays,
+  retargeted,
+  wayToCheckout,
+} from "./isolation.ts";
 import { secretMasks } from "./masks.ts";
 import { mountsFor } from "./mounts.ts";
+import { mountedAfter, mountedBefore } from "./overlays.ts";
 
 /** Where commands find the caches that a variable moves. */
 const SPARE = "/tmp/.terra-cache";
@@ -26,31 +34,49 @@ interface BubblewrapParts {
   closed: AbortSignal;
 }
 
+interface Held {
+  holder: Holder;
+  /** This bubblewrap knows no overlay. */
+  mountsItself: boolean;
+}
+
 /** Tries the best layering first. */
 async function holderWithCaches(
   { policy, scratch, caches, find, closed }: BubblewrapParts,
   spare: string,
-): Promise<Holder> {
+): Promise<Held> {
   const programs = { bwrap: find("bwrap"), nsenter: find("nsenter"), unshare: find("unshare") };
+  let mountsItself = false;
   while (true) {
     const { isolation } = policy.settings;
     const layers = isolation && caches.layering === "lasting"
       ? borrowedLayers(isolation, scratch.folder)
       : [];
+    const words = [...caches.mounts(spare), ...layers];
+    const mounts = mountsItself
+      ? mountedAfter(words, join(scratch.folder, "spill"))
+      : { script: "", rest: words };
     try {
-      return await startHolder(
-        programs,
-        [...caches.mounts(spare), ...layers],
-        scratch.folder,
-        closed,
-      );
+      return { holder: await startHolder(programs, mounts, scratch.folder, closed), mountsItself };
     } catch (error) {
       const said = messageOf(error);
       if (closed.aborted || NO_NAMESPACES.test(said) || NO_HOLDER.test(said)) throw error;
-      const lacksOverlays = /Unknown option --overlay/.test(said);
-      if (!caches.stepDown(lacksOverlays ? "none" : undefined)) throw error;
+      if (!mountsItself && /Unknown option --overlay/.test(said)) mountsItself = true;
+      else if (!caches.stepDown()) throw error;
     }
   }
+}
+
+/** Whether bubblewrap can mount a checkout's layers for each command. */
+async function canLendAlone({ policy, scratch, find }: BubblewrapParts): Promise<boolean> {
+  const { isolation } = policy.settings;
+  if (!isolation?.borrowed.length) return false;
+  const layers = borrowedLayers(isolation, scratch.folder);
+  const trial = Bun.spawn(
+    [find("bwrap"), "--unshare-user", "--dev-bind", "/", "/", ...layers, "/bin/sh", "-c", ":"],
+    { cwd: "/", env: {}, stdio: ["ignore", "ignore", "ignore"] },
+  );
+  return await trial.exited === 0;
 }
 
 /** Where the holder cannot start, each command gets a whole sandbox of its own. */
@@ -60,9 +86,10 @@ export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
   const spare = join(scratch.folder, "caches");
   mkdirSync(spare);
   let holder: Holder | undefined;
+  let mountsItself = false;
   let withoutHolder: string | undefined;
   try {
-    holder = await holderWithCaches(parts, spare);
+    ({ holder, mountsItself } = await holderWithCaches(parts, spare));
   } catch (error) {
     if (closed.aborted || NO_NAMESPACES.test(messageOf(error))) throw error;
     caches.stepDown("none");
@@ -70,7 +97,7 @@ export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
   }
   const { overlaid } = caches;
   const { isolation, terraHome } = policy.settings;
-  const lendsLayers = caches.layering === "lasting";
+  const lendsLayers = holder ? caches.layering === "lasting" : await canLendAlone(parts);
   const source = holder ? spare : caches.spareFolder();
   const ownMounts = () => [
     ...["--bind", source, SPARE],
@@ -78,17 +105,36 @@ export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
     ...caches.standIns().flatMap(({ users, own }) => ["--bind", join(source, own), users]),
   ];
 
+  const borrowedBy = (confinement: Confinement) => {
+    if (!isolation || !lendsLayers) return [];
+    return holder
+      ? borrowedMounts(isolation, scratch.folder, confinement)
+      : borrowedOverlays(isolation, confinement);
+  };
+
+  /** Where the writes to each view go, if Terra mounts it. */
+  const spills = new WeakMap<View, string>();
+  const starting = (words: string[], { view }: Confinement) => {
+    if (!holder || !mountsItself || !view) return [bwrap, ...words];
+    const spill = spills.get(view) ?? join(scratch.folder, "views", crypto.randomUUID());
+    spills.set(view, spill);
+    const { script, rest } = mountedBefore(words, join(spill, crypto.randomUUID()));
+    return [...holder.mountThenConfine(script), ...rest];
+  };
+
   return {
     tmp: "/tmp",
     spare: SPARE,
     withoutHolder,
     lendsLayers,
     network: holder?.enter(false) ?? "own",
+    tidyAfter({ view }) {
+      const spill = view && spills.get(view);
+      if (spill) removeTree(spill);
+    },
     wrap(confinement, { sockets }) {
       const published = !holder && confinement.background ? scratch.published() : undefined;
-      const borrowed = isolation && lendsLayers
-        ? borrowedMounts(isolation, scratch.folder, confinement)
-        : [];
+      const borrowed = borrowedBy(confinement);
       const closure = new Closure(policy, overlaid, confinement.grants);
       const around = {
         closure,
@@ -97,9 +143,7 @@ export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
         borrowed,
         scratch: scratch.folder,
       };
-      return [
-        ...holder?.enter(Boolean(confinement.network)) ?? [],
-        bwrap,
+      const words = [
         ..."--unshare-user --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL".split(" "),
         ...holder || confinement.network ? [] : ["--unshare-net"],
         ...retargeted(mountsFor(policy, around, confinement), policy),
@@ -113,6 +157,10 @@ export async function bubblewrap(parts: BubblewrapParts): Promise<Kernel> {
         ...sockets.flatMap(([own, seen]) => ["--ro-bind", own, seen]),
         ...closure.sealing,
         ...["--chdir", policy.seen(confinement.cwd)],
+      ];
+      return [
+        ...holder?.enter(Boolean(confinement.network)) ?? [],
+        ...starting(words, confinement),
       ];
     },
   };

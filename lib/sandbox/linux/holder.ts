@@ -2,6 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { readText, TerraError } from "../../base/mod.ts";
 import { killGroup } from "../process.ts";
+import type { OwnMounts } from "./overlays.ts";
 
 const START_TIMEOUT_MS = 10_000;
 
@@ -18,6 +19,8 @@ export interface Programs {
 export interface Holder {
   /** The start of a command line that joins it. */
   enter(hostNetwork: boolean): string[];
+  /** What follows that to run `script` with the right to mount, and then bubblewrap as the user. */
+  mountThenConfine(script: string): string[];
 }
 
 /**
@@ -26,7 +29,7 @@ export interface Holder {
  */
 export async function startHolder(
   programs: Programs,
-  mounts: string[],
+  { script, rest }: OwnMounts,
   scratch: string,
   closed: AbortSignal,
 ): Promise<Holder> {
@@ -36,10 +39,10 @@ export async function startHolder(
   const child = Bun.spawn([
     programs.bwrap,
     ..."--unshare-user --unshare-net --dev-bind / / --cap-add ALL --info-fd 3".split(" "),
-    ...mounts,
+    ...rest,
     programs.unshare,
     ..."-pf --mount-proc --kill-child /bin/sh -c".split(" "),
-    "echo; read _",
+    `${script}echo; read -r _`,
   ], { cwd: "/", env: {}, stdio: ["pipe", "pipe", "pipe", info], detached: true });
   closeSync(info);
   const stop = () => child.exitCode === null && killGroup(child.pid);
@@ -63,6 +66,10 @@ export async function startHolder(
         "--preserve-credentials",
       ],
       ...hostNetwork ? [] : ["-n"],
+    ],
+    mountThenConfine: (mounting) => [
+      ...[programs.unshare, "-Urm", "/bin/sh", "-c", `${mounting}exec "$@"`, "sh"],
+      ...[programs.bwrap, "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
     ],
   };
 }

@@ -12,6 +12,8 @@ const TARGETS: Record<string, number> = {
   "--ro-bind": 2,
   "--tmpfs": 1,
   "--remount-ro": 1,
+  "--overlay": 3,
+  "--ro-overlay": 1,
   "--tmp-overlay": 1,
   "--chdir": 1,
 };
@@ -19,7 +21,7 @@ const TARGETS: Record<string, number> = {
 /** The same mounts, at the paths where commands are to find them. */
 export function retargeted(mounts: readonly string[], policy: PathPolicy): string[] {
   const isTarget = (at: number) =>
-    TARGETS[mounts[at - 1] ?? ""] === 1 || TARGETS[mounts[at - 2] ?? ""] === 2;
+    [1, 2, 3].some((operands) => TARGETS[mounts[at - operands] ?? ""] === operands);
   return mounts.map((word, at) => isTarget(at) ? policy.seen(word) : word);
 }
 
@@ -43,21 +45,43 @@ export const borrowedLayers = (
     return ["--overlay-src", join(origin, path), "--overlay", ...places];
   });
 
+/** Those that a command has not replaced, each with its path in the checkout. */
+const stillInPlace = ({ top, borrowed }: Isolation) =>
+  borrowed.map((path, at) => ({ path, at, target: join(top, path) }))
+    .filter(({ target }) => stat(target)?.isDirectory() && realPath(target, "/").real === target);
+
 /**
  * For a command. A view's writes there are lost too, or a build of the old files would be taken for
  * the new.
  */
 export const borrowedMounts = (
-  { top, borrowed }: Isolation,
+  isolation: Isolation,
   scratch: string,
   { view, readOnly }: Confinement,
 ): string[] =>
-  borrowed.flatMap((path, at) => {
-    const [layer, target] = [layerOf(scratch, at), join(top, path)];
-    if (!stat(target)?.isDirectory() || realPath(target, "/").real !== target) return [];
+  stillInPlace(isolation).flatMap(({ at, target }) => {
+    const layer = layerOf(scratch, at);
     return view
       ? ["--overlay-src", layer, "--tmp-overlay", target]
       : [readOnly ? "--ro-bind" : "--bind", layer, target];
+  });
+
+/**
+ * The same where there is no holder, so that each command mounts the layers anew. Each has a work
+ * folder of its own, since a mount empties it.
+ */
+export const borrowedOverlays = (
+  isolation: Isolation,
+  { view, readOnly }: Confinement,
+): string[] =>
+  stillInPlace(isolation).flatMap(({ path, target }) => {
+    const users = ["--overlay-src", join(isolation.origin, path)];
+    if (view || readOnly) {
+      return [...users, "--overlay-src", target, view ? "--tmp-overlay" : "--ro-overlay", target];
+    }
+    const work = join(isolation.folder, "work", crypto.randomUUID());
+    mkdirSync(work, { recursive: true });
+    return [...users, "--overlay", target, work, target];
   });
 
 /**
