@@ -2,8 +2,10 @@ import { diagnoseSystem } from "../../lib/doctor/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { report, table } from "../cli/io.ts";
 
-export async function doctor(flags: CommonFlags & { online?: boolean }): Promise<number> {
-  const checks = await diagnoseSystem(terraOptions(flags), Boolean(flags.online));
+export async function doctor(
+  flags: CommonFlags & { online?: boolean; toolchains?: boolean },
+): Promise<number> {
+  const checks = await diagnoseSystem(terraOptions(flags), flags);
   const ok = checks.every(({ status }) => status !== "problem");
   report(
     flags,

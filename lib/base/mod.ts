@@ -1,7 +1,7 @@
 export { type Actor, MAIN, type Role, ROLES } from "./actor.ts";
 export { BASH_ALIASES, PATH_ALIASES, renaming } from "./aliases.ts";
 export { channelBus, collectorBus, type EventBus, notify, nullBus } from "./bus.ts";
-export { Database, openDatabase, StoreError } from "./disk/database.ts";
+export { Database, openDatabase, sqliteVersion, StoreError } from "./disk/database.ts";
 export {
   foldersAbove,
   hashOf,

@@ -12,7 +12,7 @@ const FEW_BYTES = 20_000_000;
 const MOST_LAYERS = 32;
 const NOT_NEEDED = /(^|\/)(\.terra|\.git)(\/|$)|\.(pyc|log)$/;
 
-function isSmall(folder: string): boolean {
+export function isSmallFolder(folder: string): boolean {
   const pending = [folder];
   let [entries, bytes] = [0, 0];
   for (const path of pending) {
@@ -83,7 +83,8 @@ export async function lend(
     const holdsGuarded = isWithin(from, policy.workspace) &&
       tree.holdsGuarded(relative(policy.workspace, from));
     if (
-      holdsGuarded || stat(join(from, ".git")) || borrowed.length >= MOST_LAYERS || isSmall(from)
+      holdsGuarded || stat(join(from, ".git")) || borrowed.length >= MOST_LAYERS ||
+      isSmallFolder(from)
     ) {
       await copyFolder(from, to);
       removeTree(join(to, ".git"));

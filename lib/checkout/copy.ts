@@ -12,22 +12,30 @@ import {
 import { basename, dirname, join } from "node:path";
 import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../base/mod.ts";
 import { nativePath, type Tree } from "../workspace/mod.ts";
-import { makeGitFolder, objectsOf } from "./git_folder.ts";
 // Every copy of a tree is made here: for tasks, workers, trials and the runs of a check.
 
-/** Copies what is in the folder `from` into `to`, with reflinks where the file system has them. */
+/** The first clones files where the file system can. Every `cp` knows the second. */
+const COPY_FLAGS = [
+  process.platform === "linux" ? ["-a", "--no-preserve=ownership", "--reflink=auto"] : ["-Rpc"],
+  ["-RPpf"],
+];
+const CANNOT_CLONE = /(invalid|illegal|unrecognized|unknown) option|clonefile/;
+
+/** Copies what is in the folder `from` into `to`. */
 export async function copyFolder(from: string, to: string, signal?: AbortSignal): Promise<void> {
   mkdirSync(to, { recursive: true });
-  const flags = process.platform === "linux"
-    ? ["-a", "--no-preserve=ownership", "--reflink=auto"]
-    : ["-Rpc"];
-  const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
-    env: {},
-    stdio: ["ignore", "ignore", "pipe"],
-    signal,
-  });
-  const said = await child.stderr.text();
-  if (await child.exited !== 0) throw new TerraError(`Cannot copy ${from}: ${clip(said, 300)}`);
+  let said = "";
+  for (const flags of COPY_FLAGS) {
+    const child = Bun.spawn(["/bin/cp", ...flags, `${from}/.`, to], {
+      env: {},
+      stdio: ["ignore", "ignore", "pipe"],
+      signal,
+    });
+    said = await child.stderr.text();
+    if (await child.exited === 0) return;
+    if (!CANNOT_CLONE.test(said)) break;
+  }
+  throw new TerraError(`Cannot copy ${from}: ${clip(said, 300)}`);
 }
 
 /**
@@ -113,23 +121,4 @@ export function relocate(top: string, origin: string, ignoredFolders: readonly s
       for (const file of files) repoint(file, origin, top);
     }
   }
-}
-
-/** The whole workspace, with its ignored folders. Unless it is `mounted`, it runs where it lies. */
-export async function copyWorkspace(
-  tree: Tree,
-  to: string,
-  mounted: boolean,
-  signal: AbortSignal,
-): Promise<void> {
-  const { git, policy: { workspace } } = tree;
-  await copyFiles(tree, to, signal);
-  const ignored = tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders);
-  for (const path of ignored) await copyFolder(join(workspace, path), join(to, path), signal);
-  if (mounted) return;
-  relocate(to, workspace, ignored);
-  const head = git.top === workspace && git.commitOf("HEAD");
-  if (!head) return;
-  await makeGitFolder(git, to, { commit: head, branch: "check", objects: objectsOf(git) });
-  await git.call(["read-tree", head], { cwd: to });
 }

@@ -17,6 +17,7 @@ import { lend, listIgnored } from "./borrow.ts";
 import { CheckoutFiles } from "./checkout_files.ts";
 import { copyFiles, copyFolder, relocate } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
+import { copyOrReuse, keepCopiesIn } from "./kept_copies.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 
 export const checkoutsFolder = ({ terraHome }: Pick<Places, "terraHome">): string =>
@@ -95,7 +96,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
       // What is there already was installed by a task, and is newer.
       const newer = `${join(this.folder, "newer")}`;
       renameSync(join(top, path), newer);
-      await copyFolder(join(origin, path), join(top, path));
+      await copyOrReuse(join(origin, path), join(top, path), this.project.places.terraHome);
       await copyFolder(newer, join(top, path));
       removeTree(newer);
     }
@@ -209,6 +210,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     if (this.#isAbandoned) return;
+    keepCopiesIn(this.folder);
     // Other tasks go on meanwhile. What this cannot remove, the lease does.
     await rm(this.folder, { recursive: true, force: true }).catch(() => {});
     this.lease[Symbol.dispose]();

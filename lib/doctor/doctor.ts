@@ -1,3 +1,4 @@
+import { release } from "node:os";
 import { join } from "node:path";
 import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { confine } from "../checkout/mod.ts";
@@ -7,10 +8,12 @@ import { loadStaticModel, modelFolder } from "../memory/mod.ts";
 import { createProvider, resolveEndpoint, withoutQuery } from "../model/mod.ts";
 import { describeGate, HOW_TO_NAME_A_CHECK, projectGate } from "../proof/mod.ts";
 import { type ProjectOptions, Repository, withHistory } from "../repository/mod.ts";
+import { foreignOwner } from "../sandbox/mod.ts";
 import { memoryOf } from "../session/mod.ts";
 import { FILE_LIMIT } from "../undo/mod.ts";
 import type { Project } from "../workspace/mod.ts";
 import { tryToolCall } from "./online_probe.ts";
+import { trySandbox } from "./trials.ts";
 
 interface Diagnosis {
   name: string;
@@ -60,6 +63,8 @@ const sandbox: Examination = async (project) => {
       remedy: "terra config set sandbox on",
     };
   }
+  const owner = foreignOwner(project.places.workspace);
+  if (owner) return { status: "problem", detail: owner.fault, remedy: owner.remedy };
   if (state.lacking) {
     return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
   }
@@ -152,10 +157,22 @@ const embedding: Examination = ({ places }) => {
   return { detail: `${loadStaticModel(folder).dimensions} dimensions, in ${folder}` };
 };
 
+async function sandboxTrials(project: Project, allToolchains: boolean): Promise<Diagnosis[]> {
+  const results = await trySandbox(project, allToolchains)
+    .catch((error) => [{ name: "trials", passed: false, detail: messageOf(error) }]);
+  const system = `${process.platform} ${release()}`;
+  return results.map(({ name, passed, detail }) => ({
+    name: `sandbox: ${name}`,
+    status: passed ? "ok" : "problem",
+    detail,
+    remedy: passed ? null : `If that works outside Terra, report this line, and "${system}"`,
+  }));
+}
+
 /** Tries each thing that Terra depends on. */
 export async function diagnoseSystem(
   options: ProjectOptions,
-  online: boolean,
+  { online = false, toolchains = false },
 ): Promise<Diagnosis[]> {
   const repository = new Repository(options);
   const project = await repository.look();
@@ -180,5 +197,7 @@ export async function diagnoseSystem(
       findings.push({ name, status: "problem", detail, remedy });
     }
   }
-  return findings;
+  const at = findings.findIndex(({ name }) => name === "sandbox");
+  const confines = project.settings.sandbox === "on" && findings[at]?.status !== "problem";
+  return findings.toSpliced(at + 1, 0, ...confines ? await sandboxTrials(project, toolchains) : []);
 }

@@ -1,7 +1,7 @@
 export { Approvals } from "./approvals.ts";
 export { validate } from "./arguments.ts";
 export type { Caller } from "./call.ts";
-export type { Access } from "./command.ts";
+export { type Access, succeeded } from "./command.ts";
 export { commitConfined } from "./commit.ts";
 export { Executor, type ExecutorParts, type ReviewedCall, type Reviewer } from "./executor.ts";
 export { factsOfNewSession } from "./facts.ts";

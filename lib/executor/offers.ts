@@ -65,7 +65,8 @@ export class Offers {
   ): Promise<{ notes: string[]; given: Grant[] }> {
     if (ran.end.kind === "running") return { notes: this.#unpublished(ran.output), given: [] };
     if (ran.end.kind !== "exit") return { notes: [], given: [] };
-    const lackedCache = !succeeded(ran) && /read-only file system/i.test(ran.output);
+    const lackedCache = !succeeded(ran) &&
+      /read-only file system|operation not permitted/i.test(ran.output);
     if (lackedCache && this.parts.checkout.sandbox.replaceCache(ran.output)) {
       const note =
         "Sandbox: a cache was read-only. The project now has one of its own there, so run it again.";

@@ -14,8 +14,9 @@ export { changeSince } from "./git_change.ts";
 export type { StartSharer } from "./hearings.ts";
 export { Prover } from "./prover.ts";
 export type { FileQuestion, ProofRequest } from "./request.ts";
-export { allNames, failuresOf, namesWith, passes, passesOf } from "./results.ts";
-export type { ShownRun } from "./runs/checker.ts";
+export { allNames, describeRun, failuresOf, namesWith, passes, passesOf } from "./results.ts";
+export { Checker, type ShownRun } from "./runs/checker.ts";
+export { mixtureOf } from "./runs/mixture.ts";
 export {
   escaped,
   firstOf,

@@ -6,6 +6,8 @@ import type { Provider } from "../model/mod.ts";
 export interface ProjectOptions extends RuleOptions {
   /** Where the user stands. The current folder by default. */
   folder?: string;
+  /** In place of `$TERRA_HOME`. */
+  terraHome?: string;
 }
 
 /** What holds for every session of a process. */

@@ -29,7 +29,8 @@ export class Repository {
       throw invalid("--script plays through DryRun. Leave out --provider.");
     }
     this.options = script ? { ...options, provider: "dry-run" } : options;
-    this.places = findPlaces(folder);
+    const { terraHome = process.env.TERRA_HOME } = options;
+    this.places = findPlaces(folder, { ...process.env, TERRA_HOME: terraHome });
   }
 
   withOptions(options: TerraOptions): Repository {

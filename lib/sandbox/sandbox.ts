@@ -81,6 +81,11 @@ export class Sandbox {
     return { own, seen: await this.canMount() ? join("/tmp", basename(own)) : own };
   }
 
+  /** How a command that may use git starts Terra's helper. */
+  get helper(): string[] {
+    return this.#scratch.helper();
+  }
+
   async canMount(): Promise<boolean> {
     return (await this.state()).kind === "on" && process.platform === "linux";
   }

@@ -25,6 +25,7 @@ const search = (memory, text, levels?) =>
 const BACKENDS = {
   "in memory": () => new InMemoryBackend(),
   SQLite: (project) => SqliteBackend.open(project.path("memory.db")),
+  "older SQLite": (project) => SqliteBackend.open(project.path("memory.db"), "3.39.5"),
   ...(!noPostgres && { PostgreSQL: async () => PostgresBackend.open(await freshDatabase()) }),
 };
 

@@ -1,12 +1,9 @@
-const SIMULATED = {
-  new: "",
-  old:
-    'case "$*" in *--overlay-src*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1 ;; esac',
-  // As under Ubuntu's AppArmor profile: bubblewrap has its capabilities, and what it starts has
-  // none.
-  capless:
-    'for word; do shift; [ "$word" = --cap-add ] && word=--cap-drop; set -- "$@" "$word"; done',
-};
+const OLD =
+  'case "$*" in *--overlay-src*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1 ;; esac';
+/** As under Ubuntu's AppArmor profile: bubblewrap has its capabilities, and what it starts has none. */
+const CAPLESS =
+  'for word; do shift; [ "$word" = --cap-add ] && word=--cap-drop; set -- "$@" "$word"; done';
+const SIMULATED = { new: "", old: OLD, capless: CAPLESS, "old and capless": `${OLD}\n${CAPLESS}` };
 
 /**
  * A PATH on which bubblewrap behaves as another system's would, or first runs `kind` as a script.

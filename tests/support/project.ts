@@ -89,6 +89,7 @@ export function tempProject(
     dir,
     home,
     env,
+    program: TERRA,
     path: (name) => join(dir, name),
     read: (name) => fs.readFileSync(join(dir, name), "utf8"),
     exists: (name) => fs.lstatSync(join(dir, name), { throwIfNoEntry: false }) !== undefined,
@@ -115,7 +116,7 @@ export function tempProject(
     spawn(args, options = {}) {
       const asNobody = dropsRoot
         ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", join(base, "terra")]
-        : [TERRA];
+        : [project.program];
       if (dropsRoot) {
         Bun.spawnSync([
           "bash",

@@ -101,6 +101,13 @@ export class Database {
   }
 }
 
+/** Bun brings its own SQLite, except on macOS, where it is as old as the system. */
+export async function sqliteVersion(): Promise<string> {
+  using db = new (await import("bun:sqlite")).Database(":memory:");
+  return db.query<{ version: string }, []>("SELECT sqlite_version() AS version").get()?.version ??
+    "0.0.0";
+}
+
 const versionOf = (db: Sqlite) =>
   db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
 

@@ -1,4 +1,4 @@
-import { type Database, openDatabase } from "../../base/mod.ts";
+import { type Database, openDatabase, sqliteVersion } from "../../base/mod.ts";
 import type { MemoryEntry } from "../entry.ts";
 import {
   admits,
@@ -12,16 +12,20 @@ import {
 } from "./backend.ts";
 
 // The index holds terms that Terra has already split and stemmed, so that all backends match alike.
-const MIGRATIONS = [`
+const migrationsWith = (indexOptions: string) => [`
   CREATE TABLE entries (id INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, content TEXT NOT NULL, level TEXT NOT NULL,
     scope TEXT NOT NULL, owner TEXT NOT NULL, version INTEGER NOT NULL, authority TEXT NOT NULL, evidence TEXT,
     createdAt INTEGER NOT NULL, updatedAt INTEGER NOT NULL, accessedAt INTEGER NOT NULL, accessCount INTEGER NOT NULL);
   CREATE INDEX entries_recent ON entries (level, accessedAt);
   CREATE INDEX entries_used ON entries (level, accessCount);
-  CREATE VIRTUAL TABLE search USING fts5 (terms, content = '', contentless_delete = 1, tokenize = 'ascii');
+  CREATE VIRTUAL TABLE search USING fts5 (terms, ${indexOptions} tokenize = 'ascii');
   CREATE TABLE totals (entries INTEGER NOT NULL);
   INSERT INTO totals VALUES (0);
 `];
+
+/** Before SQLite 3.43, an index that is to forget an entry must keep a copy of its terms. */
+const indexOptionsFor = (version: string) =>
+  Bun.semver.order(version, "3.43.0") < 0 ? "" : "content = '', contentless_delete = 1,";
 
 const NAMES =
   "key content level scope owner version authority evidence createdAt updatedAt accessedAt accessCount"
@@ -37,10 +41,10 @@ export class SqliteBackend implements StorageBackend {
 
   private constructor(private readonly db: Database) {}
 
-  static async open(file: string): Promise<SqliteBackend> {
+  static async open(file: string, version?: string): Promise<SqliteBackend> {
     return new SqliteBackend(
       await openDatabase(file, {
-        migrations: MIGRATIONS,
+        migrations: migrationsWith(indexOptionsFor(version ?? await sqliteVersion())),
         holds: "what Terra remembers of this project",
       }),
     );

@@ -52,7 +52,9 @@ export const standIn = (program: string, body: string): Record<string, string> =
     "#!/bin/sh",
     "terra=${0%/bin/*} own=${0%/*}: plain=$PATH",
     'while :; do case $plain in *"$own"*) plain=${plain%%"$own"*}${plain#*"$own"} ;; *) break ;; esac; done',
-    `real=$(PATH=$plain; command -v ${program}) || { echo "${program}: command not found" >&2; exit 127; }`,
+    "whole=$PATH PATH=$plain",
+    `real=$(command -v ${program}) || { echo "${program}: command not found" >&2; exit 127; }`,
+    "PATH=$whole",
     body.replaceAll("@{", "${"),
   ].join("\n"),
 });

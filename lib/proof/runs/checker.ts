@@ -10,7 +10,7 @@ import {
 } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
 import { type Checkout, copyWorkspace } from "../../checkout/mod.ts";
-import type { Grant } from "../../config/mod.ts";
+import { type Grant, granted } from "../../config/mod.ts";
 import type { Access, CommandOutcome, Executor } from "../../executor/mod.ts";
 import type { CheckRun } from "../../log/mod.ts";
 import type { View } from "../../sandbox/mod.ts";
@@ -141,7 +141,8 @@ export class Checker {
     // Under its own name, which a test or a build may go by.
     const copy = join(folder, "copy", basename(policy.workspace));
     try {
-      await copyWorkspace(tree, copy, mounted, this.signal);
+      const exposed = granted(this.#grants, "expose");
+      await copyWorkspace(tree, copy, { mounted, exposed }, this.signal);
     } catch (error) {
       this.signal.throwIfAborted();
       throw new NoView(messageOf(error));

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plain, removeTree, stat } from "../../base/mod.ts";
 import { quote } from "../../caging/mod.ts";
+import { keepCopiesIn } from "../../checkout/mod.ts";
 import type { CheckRun } from "../../log/mod.ts";
 import { readFile } from "../../workspace/mod.ts";
 import { failuresOf, passes } from "../results.ts";
@@ -197,6 +198,7 @@ export class Instruments implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    keepCopiesIn(this.folder.own);
     removeTree(this.folder.own);
   }
 }

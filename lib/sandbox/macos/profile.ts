@@ -91,14 +91,13 @@ function writableBy(policy: PathPolicy, { readOnly, grants }: Confinement): stri
 }
 
 /** No grant opens these. A checkout hides the user's own, as a mount would. */
-function sealedPaths({ settings: { terraHome, isolation } }: PathPolicy): string[] {
-  return [terraHome, ...isolation ? [isolation.origin] : []];
+function sealedPaths({ credentials, settings: { terraHome, isolation } }: PathPolicy): string[] {
+  return [terraHome, ...credentials, ...isolation ? [isolation.origin] : []];
 }
 
 function secretsOf(policy: PathPolicy, { guarded, grants }: Confinement): string[] {
   const exposed = granted(grants, "expose").map((path) => join(policy.workspace, path));
   return [
-    ...policy.credentials,
     ...[...policy.openings.settings].filter(holdsCredentials),
     ...guarded.hidden.filter((path) => !exposed.includes(path)),
   ];

@@ -1,25 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { withBubblewrap } from "../../support/bubblewrap.ts";
 import { isSleeping } from "../../support/processes.ts";
 import { CALC, tempProject, until } from "../../support/project.ts";
 import { RIGHT_SUM, suite } from "../../support/proof.ts";
 
-/** Before 0.11, bubblewrap knows no overlay. */
-function oldBubblewrap(project) {
-  const refuses =
-    '[[ " $* " == *" --overlay-src "* ]] && { echo "bwrap: Unknown option --overlay-src" >&2; exit 1; }';
-  project.write(
-    "../home/old/bwrap",
-    `#!/bin/bash\n${refuses}\nexec ${Bun.which("bwrap")} "$@"\n`,
-    0o755,
-  );
-  return { env: { PATH: `${project.home}/old:${project.env.PATH}` } };
-}
-
+const under = (kind) => (project) => [{ env: { PATH: withBubblewrap(project, kind) } }];
 const PLACES = {
   "an overlay": () => [],
-  "a copy mounted by an old bubblewrap": (project) => [oldBubblewrap(project)],
+  "an overlay that Terra mounts for an old bubblewrap": under("old"),
+  "a copy mounted by an old bubblewrap": under("old and capless"),
   "a copy, with the sandbox off": () => ["--sandbox", "off"],
 };
 
@@ -84,7 +75,7 @@ for (const [place, flagsFor] of Object.entries(PLACES)) {
 }
 
 test("mounted, the extra runs are at the workspace's own path", async () => {
-  for (const flagsFor of Object.values(PLACES).slice(0, 2)) {
+  for (const flagsFor of Object.values(PLACES).slice(0, 3)) {
     using project = fixed();
     project.write("kept/path", project.dir);
     const check = 'test "$(pwd -P)" = "$(cat kept/path)" && node --test';

@@ -283,7 +283,7 @@ describe.each(["new", "old", "capless"])("under a %s bubblewrap", (kind) => {
       { name },
     ) => name === "sandbox");
     expect(detail).toContain(
-      { new: "ran a command", old: "0.11", capless: "share no loopback" }[kind],
+      { new: "ran a command", old: "ran a command", capless: "share no loopback" }[kind],
     );
   });
 });
@@ -293,7 +293,7 @@ test.skipIf(lacks("go", hasToolchain("go")))(
   async () => {
     using project = tempProject({ ...CLIENTS.go[0], "../home/go/pkg/mod/users": "" });
     const { results } = await run(project, [CLIENTS.go[1], CLIENTS.go[1]], ...GRANT, {
-      PATH: withBubblewrap(project, "old", PATH),
+      PATH: withBubblewrap(project, "old and capless", PATH),
     });
     expect([results, readdirSync(join(project.home, "go/pkg/mod"))]).toEqual([[
       expect.stringContaining("run it again"),
