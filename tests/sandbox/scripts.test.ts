@@ -1,7 +1,8 @@
 import { afterAll, expect, test } from "bun:test";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { pathsBelow, stat } from "../../lib/base/disk/files.ts";
+import { narrowingTo } from "../../lib/proof/probes/narrowing.ts";
 import { GOING_ON } from "../../lib/proof/runners/runner.ts";
 import { runnersFor } from "../../lib/proof/runners/table.ts";
 import { Instruments } from "../../lib/proof/runs/instruments.ts";
@@ -31,11 +32,19 @@ function everyScript() {
   const texts = {
     ...Object.fromEntries([...ofRunners, ...Object.entries(GOING_ON)]),
     "mktemp": MKTEMP,
-    "overlays": `#!/bin/sh\n${mountedAfter([...overlays, ...lasting], "/spill").script}`,
+    // shellcheck takes a folder that is opened and named for a file that is read and written.
+    "overlays": `#!/bin/sh\n# shellcheck disable=SC2094\n${mountedAfter([...overlays, ...lasting], "/spill").script}`,
     "check": `#!/bin/sh\n${checkScript(`${folder}/run`, EVERY_RUNNER)}\n`,
   };
   for (const [name, text] of Object.entries(texts)) {
     project.write(`../scripts/${name}`, text, 0o755);
+  }
+  // These lines write scripts of their own, whose variables are not to be expanded yet.
+  for (const runner of ["pytest", "go test", "mvn test", "cargo test", "ctest", "jest"]) {
+    const path = `${folder}/narrow-${runner.split(" ")[0]}`;
+    const lines = narrowingTo(["Suite › it's one"], [runner]);
+    writeFileSync(path, `#!/bin/sh\n# shellcheck disable=SC2016\nterra=${folder}\n: "$terra"\n${lines}\n`);
+    project.sh(`sh ${path}`);
   }
   return pathsBelow(folder).map((path) => `${folder}/${path}`)
     .filter((path) => stat(path).isFile() && /^#!.*sh\n/.test(readFileSync(path, "utf8")));

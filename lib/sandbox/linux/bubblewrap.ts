@@ -71,6 +71,8 @@ async function holderWithCaches(
 async function canLendAlone({ policy, scratch, find }: BubblewrapParts): Promise<boolean> {
   const { isolation } = policy.settings;
   if (!isolation?.borrowed.length) return false;
+  // A job could swap a folder above one for a link, just before another command mounts it.
+  if (isolation.borrowed.some((path) => path.includes("/"))) return false;
   const layers = borrowedLayers(isolation, scratch.folder);
   const trial = Bun.spawn(
     [find("bwrap"), "--unshare-user", "--dev-bind", "/", "/", ...layers, "/bin/sh", "-c", ":"],

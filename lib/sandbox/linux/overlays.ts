@@ -50,7 +50,7 @@ function mountLine(sources: string[], [upper, work]: [string, string], at: strin
     lowerNames.join(":")
   }`;
   const opened = folders.map((folder, index) => `${FIRST_DESCRIPTOR + index}<${quote(folder)}`);
-  return `{ mount -n -t overlay -o ${options} overlay ${quote(at)}; } ${opened.join(" ")}`;
+  return `mount -n -t overlay -o ${options} overlay ${quote(at)} ${opened.join(" ")}`;
 }
 
 /**

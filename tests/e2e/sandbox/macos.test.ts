@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { asOnMacos } from "../../support/macos.ts";
-import { bash, CALC, FIX, read, tempProject } from "../../support/project.ts";
+import { bash, CALC, FIX, LONG, read, tempProject } from "../../support/project.ts";
 import { NODE_TEST } from "../../support/proof.ts";
 import { allowsBy } from "../../support/seatbelt.ts";
 
@@ -15,7 +15,7 @@ const FILES = {
 };
 
 describe("as on macOS, with no mounts and no namespaces", () => {
-  test("a goal is proved, and so is the same change by verify", async () => {
+  test("a goal is proved, and verify proves and probes the same change", async () => {
     using project = tempProject({ ...FILES, "../home/.npmrc": "fund=false\n_authToken=LEAK\n" });
     asOnMacos(project);
     const steps = [
@@ -27,16 +27,18 @@ describe("as on macOS, with no mounts and no namespaces", () => {
     expect(verification.verdict).toBe("proved");
     expect(results.join("\n")).toMatch(/^fund=false\n(?:(?!LEAK)[^])*$/m);
 
-    const { json } = await project.terra("verify", "--as-json", ...NODE_TEST);
+    const { json } = await project.terra("verify", "--as-json", "--probe", ...NODE_TEST);
+    expect(json.verification.probes.noticed).toBeGreaterThan(0);
     expect(json.verification).toMatchObject({ verdict: "proved", fixed: ["calc.test.js › adds"] });
   });
 
   test("a task is done and merged, and could not have read the user's checkout", async () => {
     using project = tempProject(FILES);
-    const profiles = asOnMacos(project);
+
     using model = modelFor({ "Mend add": [read("calc.js"), FIX, bash("git commit -qam Mend")] });
     const backlog = backlogOf(project, model.env);
     const id = await backlog.add("Mend add", ...NODE_TEST);
+    const profiles = asOnMacos(project);
     await backlog.work();
     const allows = allowsBy(profiles().at(-1));
     const [, top] = /"([^"]*\/checkouts\/[^"]*\/files\/work)"/.exec(profiles().at(-1));
@@ -47,7 +49,7 @@ describe("as on macOS, with no mounts and no namespaces", () => {
     expect(project.read("calc.js")).toContain("a + b");
   });
 
-  test("doctor finds out a sandbox that confines nothing", async () => {
+  test.if(LONG)("doctor finds out a sandbox that confines nothing", async () => {
     using project = tempProject();
     asOnMacos(project);
     const { code, json } = await project.terra("doctor", "--as-json", "--provider", "dry-run");
