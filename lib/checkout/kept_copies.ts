@@ -104,7 +104,7 @@ async function mend(
       const was = known.get(path);
       const isIntact = was?.[0] === original && was[1] === printOf(to + path);
       if (!isIntact) {
-        removeTree(to + path);
+        if (stat(to + path)) removeTree(to + path);
         copyEntry(from + folder, to + folder, entry.name);
       }
       prints.set(path, isIntact ? was : [original, printOf(to + path)]);

@@ -24,8 +24,10 @@ const migrationsWith = (indexOptions: string) => [`
 `];
 
 /** Before SQLite 3.43, an index that is to forget an entry must keep a copy of its terms. */
-const indexOptionsFor = (version: string) =>
-  Bun.semver.order(version, "3.43.0") < 0 ? "" : "content = '', contentless_delete = 1,";
+function indexOptionsFor(version: string): string {
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  return major * 100 + minor < 343 ? "" : "content = '', contentless_delete = 1,";
+}
 
 const NAMES =
   "key content level scope owner version authority evidence createdAt updatedAt accessedAt accessCount"
