@@ -24,3 +24,12 @@ fi
 if command -v micromamba >/dev/null && [[ ! -d $runners/forge ]]; then
   micromamba create -q -y -p "$runners/forge" -c conda-forge 'git>=2.54' gitea actionlint >/dev/null
 fi
+
+
+# GitHub's description of its API, which the mock is held to. The package has 400 MB, and one file is needed.
+if [[ ! -f dist/openapi/api.github.com.json ]]; then
+  mkdir -p dist/openapi
+  archive=dist/openapi/$(npm pack --silent --pack-destination dist/openapi @octokit/openapi@24.0.0)
+  tar -xzf "$archive" -C dist/openapi --strip-components=2 package/generated/api.github.com.json
+  rm "$archive"
+fi

@@ -28,6 +28,7 @@ const LAYERS = [
   "doctor",
   "insights",
   "tasks",
+  "forge",
   "eval",
 ];
 /**

@@ -38,6 +38,7 @@ export {
   type TestCounts,
   type Verification,
 } from "./outcome.ts";
+export { withoutClosing } from "./text/closing.ts";
 export { changeKind, changesAsText, type FileChange, unifiedDiff } from "./text/diff.ts";
 export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
 export { type ListItem, listItems, listItemsIn } from "./text/list_items.ts";

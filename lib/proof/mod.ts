@@ -20,6 +20,7 @@ export {
   escaped,
   firstOf,
   inCode,
+  inFence,
   inProse,
   markdownOf,
   summaryOfProof,

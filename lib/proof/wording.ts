@@ -146,7 +146,7 @@ export function inCode(text: string): string {
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `\`${line}\``;
 }
 
-function inFence(text: string, language: string): string {
+export function inFence(text: string, language: string): string {
   const fence = "`".repeat(
     Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1,
   );

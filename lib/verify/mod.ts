@@ -1,1 +1,1 @@
-export { type Verified, verifyChange } from "./verify.ts";
+export { type Verified, verifyChange, type VerifyOptions } from "./verify.ts";
