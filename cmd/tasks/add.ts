@@ -32,13 +32,17 @@ async function addList(file: string, flags: TaskFlags, backlog: Backlog): Promis
   return ids;
 }
 
-export async function add(words: string[], flags: TaskFlags & { from?: string }): Promise<void> {
+export async function add(
+  words: string[],
+  flags: TaskFlags & { from?: string; issue?: string },
+): Promise<void> {
   const task = words.join(" ").trim();
-  if (Boolean(task) === Boolean(flags.from)) {
+  if ([task, flags.from, flags.issue].filter(Boolean).length !== 1) {
     throw invalid(
-      'Give one task, as in terra tasks add "fix the parser", or a list with --from FILE.',
+      'Give one task, as in terra tasks add "fix the parser", a list with --from FILE, or --issue NUMBER.',
     );
   }
+  if (flags.issue) return await (await import("./forge.ts")).addFromIssue(flags.issue, flags);
   await using backlog = await openBacklog(flags);
   const ids = flags.from
     ? await addList(flags.from, flags, backlog)

@@ -14,6 +14,7 @@ function declareNight({ terra, flags, exitWith }: Cli, tasks: Command): void {
     .option("--after <id>", "wait for that task, and build on it")
     .option("--base <ref>", "start from this commit, and not from the tip of this branch")
     .option("--from <file>", "take tasks from a Markdown list or JSON Lines; - is stdin")
+    .option("--issue <number>", "take that issue of origin's forge, as a goal")
     .action(async (words, own) => (await import("./add.ts")).add(words, flags(own)));
   subcommand(tasks, "watch [id]", "follow running tasks", "tasks watch")
     .action(async (id) => exitWith(await (await import("./watch.ts")).watch(id, flags())));
@@ -32,6 +33,8 @@ function declareNight({ terra, flags, exitWith }: Cli, tasks: Command): void {
   )
     .option("-j, --jobs <n>", "how many at a time", "1")
     .option("--until-empty", "end when no task can be taken")
+    .option("--sync", "sync with the forge each minute, and when a task ends")
+    .option("--label <name>", "the label of the issues to take (terra)")
     .option(
       "--max-wait <seconds>",
       "how long to wait out a limit or an outage of the provider",
@@ -111,6 +114,27 @@ function declareMorning({ flags, exitWith }: Cli, tasks: Command): void {
     .action(async (ids, own) => (await queue()).drop(ids, flags(own)));
 }
 
+function declareForge({ flags, exitWith }: Cli, tasks: Command): void {
+  const forge = () => import("./forge.ts");
+  subcommand(
+    tasks,
+    "publish <ids...>",
+    "push each, and open or update its pull request",
+    "tasks publish 3fa8",
+  )
+    .action(async (ids) => exitWith(await (await forge()).publishTasks(ids, flags())));
+  withProofFlags(
+    subcommand(
+      tasks,
+      "sync",
+      "queue labelled issues, publish their tasks, and take answers and reviews",
+      "tasks sync",
+    ),
+  )
+    .option("--label <name>", "the label of the issues to take (terra)")
+    .action(async (own) => exitWith(await (await forge()).syncTasks(flags(own))));
+}
+
 export function declareTasks(cli: Cli): void {
   const tasks = subcommand(
     cli.terra,
@@ -118,7 +142,7 @@ export function declareTasks(cli: Cli): void {
     "queue tasks, review them, and merge them",
     "tasks list",
   );
-  for (const declare of [declareNight, declareLooking, declareMorning]) {
+  for (const declare of [declareNight, declareLooking, declareMorning, declareForge]) {
     declare(cli, tasks as unknown as Command);
   }
 }

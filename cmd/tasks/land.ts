@@ -5,8 +5,10 @@ import {
   acceptTask,
   Backlog,
   type Desk,
+  endingOf,
   mergeTask,
   NotMerged,
+  publishedIn,
   type Task,
   taskHistory,
   type TaskRequest,
@@ -17,7 +19,6 @@ import { print, printError, printJson } from "../cli/io.ts";
 import { interruption } from "../cli/signals.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
-import { endingOf } from "./wording.ts";
 
 /** Runs `act` on each task in turn, with its progress on the error stream, until Ctrl-C. */
 async function forEach<Done extends { id: string; status: Status; summary: string }>(
@@ -61,9 +62,13 @@ async function allThatPassed(backlog: Backlog): Promise<Task[]> {
   const [, here] = readHead(git).split(" ");
   const isForHere = ({ branch = here }: TaskRequest) =>
     branch === here || !git.commitOf(`refs/heads/${branch}`);
+  const notes = await backlog.notes();
+  // One that has a pull request is merged there, or was turned down.
+  const isOnForge = (id: string) =>
+    publishedIn(notes.get(id)).pull?.number ?? publishedIn(notes.get(id)).ended;
   const passed = (await backlog.list()).filter(({ id, status, delivery, request }) =>
     status === "done" && delivery?.commit && !merged.includes(id) && !reverted.includes(id) &&
-    isForHere(request)
+    isForHere(request) && !isOnForge(id)
   );
   if (passed.length === 0) {
     printError("No task that passed waits to be merged here. See: terra tasks list");

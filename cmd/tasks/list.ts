@@ -27,8 +27,10 @@ function costOf({ delivery, result }: Task): string {
   return tokens > 0 ? `${tokenCount(tokens)} tok` : "";
 }
 
-export const jsonOf = ({ task, merged, size, conflicts }: Overview) => ({
+export const jsonOf = ({ task, merged, size, conflicts, published }: Overview) => ({
   ...stateOf(task),
+  issue: task.request.issue?.url ?? null,
+  pull_request: published.pull?.url ?? null,
   merged,
   size,
   conflicts,
@@ -38,7 +40,7 @@ export const jsonOf = ({ task, merged, size, conflicts }: Overview) => ({
 
 export function tableOf(overviews: readonly Overview[]): string {
   const rows = overviews.map((overview) => {
-    const { task, size, conflicts } = overview;
+    const { task, size, conflicts, published } = overview;
     const standing = standingOf(overview) + (conflicts.length > 0 ? ", conflicts" : "");
     const lines = size ? `+${size.added} -${size.removed}` : "";
     return [
@@ -47,7 +49,8 @@ export function tableOf(overviews: readonly Overview[]): string {
       lines,
       costOf(task),
       ageOf(task.request.added),
-      clip(titleOf(task.request), 50),
+      clip(titleOf(task.request), 50) +
+      (published.pull?.number ? ` (#${published.pull.number})` : ""),
     ];
   });
   return table(rows) || 'There are no tasks. Queue one with: terra tasks add "TASK"';

@@ -5,6 +5,7 @@ import {
   acceptTask,
   Backlog,
   type Desk,
+  endingOf,
   isFinished,
   mergedTasks,
   mergeTask,
@@ -22,14 +23,14 @@ import { hanging } from "../render/style.ts";
 import { droppedLine } from "./manage.ts";
 import { consoleFor } from "./open.ts";
 import { coloured, diffOfTask } from "./show.ts";
-import { accountOf, endingOf } from "./wording.ts";
+import { accountOf } from "./wording.ts";
 import { progressLines } from "./work.ts";
 
 /** What a person can do with the task before them. Each is a command of its own too. */
 interface Choice {
   key: string;
   label: string;
-  fits(overview: Overview): unknown;
+  fits(overview: Overview, review: Review): unknown;
   /** Returns whether the task is done with. */
   act(overview: Overview, review: Review): Promise<boolean>;
 }
@@ -50,6 +51,12 @@ const CHOICES: Choice[] = [
     label: "[m] resolve",
     fits: (one) => hasPassed(one) && one.conflicts.length > 0,
     act: (one, review) => review.update(one.task),
+  },
+  {
+    key: "p",
+    label: "[p]ublish",
+    fits: ({ position }, review) => position && review.hasOrigin,
+    act: (one, review) => review.publish(one.task),
   },
   {
     key: "a",
@@ -118,6 +125,20 @@ class Review {
     return status === "done";
   }
 
+  get hasOrigin(): boolean {
+    return Boolean(this.backlog.project.git.ask(["remote", "get-url", "origin"]));
+  }
+
+  async publish(task: Task): Promise<boolean> {
+    const { linkToForge, publishTask } = await import("../../lib/forge/mod.ts");
+    const { status, summary } = await this.#busy(async (desk) =>
+      publishTask(await linkToForge(this.terra.repository, desk), this.backlog, task)
+    );
+    this.#say(summary);
+    if (status === "done") this.#passed.add(task.id);
+    return status === "done";
+  }
+
   async update(task: Task): Promise<boolean> {
     await this.#busy((desk) => updateTask(task.id, desk));
     this.#isNews = true;
@@ -166,14 +187,15 @@ class Review {
 
   async #waiting(): Promise<Overview[]> {
     const all = await overviewOf(this.backlog, await this.backlog.list());
-    return all.filter(({ task, merged }) =>
-      task.request.isolate && isFinished(task) && !merged && !this.#passed.has(task.id)
+    return all.filter(({ task, merged, published }) =>
+      task.request.isolate && isFinished(task) && !merged && !published.ended &&
+      !this.#passed.has(task.id)
     );
   }
 
   /** `undefined` to quit. */
   async #choose(overview: Overview): Promise<Choice | undefined> {
-    const choices = CHOICES.filter(({ fits }) => fits(overview));
+    const choices = CHOICES.filter(({ fits }) => fits(overview, this));
     const named = (text: string) =>
       choices.find(({ key, label }) => [key, label.replace(/\[.\] |[[\]]/g, "")].includes(text));
     this.#say([...choices.map(({ label }) => label.replace(" ", "\u00a0")), "[q]uit"].join("  "));

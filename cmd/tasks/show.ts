@@ -16,24 +16,25 @@ import {
 } from "../../lib/tasks/mod.ts";
 import type { Project } from "../../lib/workspace/mod.ts";
 import type { CommonFlags } from "../cli/flags.ts";
-import { printError, printJson, report, write } from "../cli/io.ts";
+import { print, printError, printJson, report, write } from "../cli/io.ts";
 import { diffLines } from "../render/changes.ts";
 import { type Style, styleFor } from "../render/style.ts";
 import { jsonOf } from "./list.ts";
 import { openBacklog } from "./request.ts";
-import { detailsOf, reportOf } from "./wording.ts";
+import { detailsOf } from "./wording.ts";
 
 export async function show(id: string, flags: CommonFlags & { markdown?: boolean }): Promise<void> {
   if (flags.asJson && flags.markdown) throw invalid("Choose --as-json or --markdown.");
   await using backlog = await openBacklog(flags);
   const { task } = await backlog.find(id);
   if (task.status === "interrupted") await backlog.tidy();
+  if (flags.markdown) return print((await import("../../lib/forge/mod.ts")).reportOf(task));
   const [overview] = await overviewOf(backlog, [task]) as [Overview];
   const kept = placesOfWork(backlog.project, task);
   report(
     flags,
     { ...jsonOf(overview), kept },
-    () => flags.markdown ? reportOf(task) : detailsOf(overview, kept),
+    () => detailsOf(overview, kept),
   );
 }
 

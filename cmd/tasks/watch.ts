@@ -1,12 +1,11 @@
 import { type EventBus, EXIT_CODES, invalid, plain } from "../../lib/base/mod.ts";
-import { type Backlog, isFinished, titleOf, wordsKey } from "../../lib/tasks/mod.ts";
+import { type Backlog, endingOf, isFinished, titleOf, wordsKey } from "../../lib/tasks/mod.ts";
 import type { CommonFlags } from "../cli/flags.ts";
 import { print, printJson, report, write } from "../cli/io.ts";
 import { interruption } from "../cli/signals.ts";
 import { renderer } from "../render/renderer.ts";
 import { hanging, styleFor } from "../render/style.ts";
 import { openBacklog } from "./request.ts";
-import { endingOf } from "./wording.ts";
 
 const LOOK_AGAIN_MS = 200;
 

@@ -1,44 +1,17 @@
-import { clip, count, listed } from "../../lib/base/mod.ts";
-import {
-  escaped,
-  firstOf,
-  inCode,
-  inProse,
-  markdownOf,
-  summaryOfProof,
-  textOfProof,
-} from "../../lib/proof/mod.ts";
-import { type Outcome, type Overview, stateOf, type Task, titleOf } from "../../lib/tasks/mod.ts";
+import { count, listed } from "../../lib/base/mod.ts";
+import { textOfProof } from "../../lib/proof/mod.ts";
+import { endingOf, type Overview, stateOf, type Task } from "../../lib/tasks/mod.ts";
 
 /** One word for a list. */
 export function standingOf(
-  { task: { status, result, request }, merged, reverted }: Overview,
+  { task: { status, result, request }, merged, reverted, published }: Overview,
 ): string {
   if (merged) return "merged";
   if (reverted) return "reverted";
+  if (published.ended) return published.ended;
   if (status === "queued" && request.after) return `after ${request.after}`;
   const verdict = result?.verification?.verdict;
   return verdict && (status === "done" || status === "unverified") ? verdict : status;
-}
-
-/** How a task ended, in a line. */
-export function endingOf({ result, delivery }: Outcome): string {
-  const { status, questions, refused, error, changed } = result;
-  if (status === "needs_input") {
-    return `needs input: ${
-      clip(
-        questions.join(" ") || error ||
-          (refused.findLast(({ verdict }) => verdict === "ask")?.reason ?? ""),
-        300,
-      )
-    }`;
-  }
-  if (delivery?.proof && (status === "done" || status === "unverified")) {
-    return clip(summaryOfProof(delivery.proof), 300);
-  }
-  return status === "done"
-    ? `done, with no check: ${count(changed.length, "file")} changed`
-    : `${status}: ${clip(error ?? "", 300)}`;
 }
 
 export function nextStep(
@@ -83,6 +56,8 @@ export function detailsOf(overview: Overview, kept: readonly string[]): string {
     task: request.task,
     status: result ? endingOf({ result, delivery }) : status,
     after: request.after,
+    issue: request.issue?.url,
+    "pull request": overview.published.pull?.url,
     branch: delivery?.commit && `${stateOf(task).branch}${merged ? " (merged)" : ""}`,
     kept: kept.join(", "),
     check: result?.verification?.command ?? request.check,
@@ -95,16 +70,4 @@ export function detailsOf(overview: Overview, kept: readonly string[]): string {
   return [...lines, ...delivery?.commit || result?.answer ? ["", accountOf(overview)] : []].join(
     "\n",
   );
-}
-
-export function reportOf({ id, request, result, delivery, status }: Task): string {
-  const ending = result ? endingOf({ result, delivery }) : status;
-  const evidence = delivery?.proof
-    ? markdownOf(delivery.proof, delivery.base.slice(0, 12))
-    : `### Terra: ${escaped(ending)}`;
-  const files = firstOf(result?.changed ?? []).shown.map((path) => `- ${inCode(path)}`).join("\n");
-  const branch = delivery?.commit && `On ${inCode(delivery.branch ?? `terra/${id}`)}:\n\n${files}`;
-  return [`## ${inProse(titleOf(request))}`, inProse(result?.answer ?? ""), branch, evidence]
-    .filter(Boolean)
-    .join("\n\n");
 }

@@ -1,10 +1,19 @@
 import * as z from "zod";
-import { checked, count, EXIT_CODES, listed, messageOf, plain } from "../../lib/base/mod.ts";
+import {
+  checked,
+  count,
+  EXIT_CODES,
+  invalid,
+  listed,
+  messageOf,
+  plain,
+} from "../../lib/base/mod.ts";
 import { gitTop } from "../../lib/git/mod.ts";
 import { Patience, resolveEndpoint } from "../../lib/model/mod.ts";
 import { checkPrices, Terra } from "../../lib/session/mod.ts";
 import {
   Backlog,
+  endingOf,
   stateOf,
   type Task,
   type TaskState,
@@ -15,7 +24,6 @@ import {
 import { type CommonFlags, jobsOf, terraOptions } from "../cli/flags.ts";
 import { printError, report, write } from "../cli/io.ts";
 import { interruption, starting } from "../cli/signals.ts";
-import { endingOf } from "./wording.ts";
 
 const UNFINISHED = {
   "lost": "not delivered: it was cancelled, or given up for dead",
@@ -48,13 +56,22 @@ function summaryOf(ended: TaskState[], waiting: Task[]): string {
 }
 
 export async function work(
-  flags: CommonFlags & { jobs: string; untilEmpty?: boolean; maxWait: string },
+  flags: CommonFlags & {
+    jobs: string;
+    untilEmpty?: boolean;
+    maxWait: string;
+    sync?: boolean;
+    label?: string;
+  },
 ): Promise<number> {
   const jobs = jobsOf(flags);
   const maxWait = checked(z.coerce.number().min(0).max(30 * 86_400), flags.maxWait, "--max-wait");
   const patience = new Patience(maxWait * 1000, (text) => printError(backlog.masker.mask(text)));
   const stop = interruption({ outlivesTerminal: true });
-  const terra = new Terra(terraOptions(flags));
+  if (flags.label && !flags.sync) throw invalid("--label is for --sync. Pass that too.");
+  const forge = flags.sync ? await import("./forge.ts") : undefined;
+  const reached = forge && await starting(stop, forge.reachForge(terraOptions(flags), stop));
+  const terra = new Terra(reached?.options ?? terraOptions(flags));
   await using backlog = await starting(stop, Backlog.open(terra.repository));
   const { project } = backlog;
   gitTop(project.git);
@@ -63,7 +80,8 @@ export async function work(
   const queued = async () =>
     (await backlog.list()).filter(({ status, request }) => status === "queued" && request.isolate);
   const waiting = await queued();
-  const needsProvider = !flags.untilEmpty ||
+  const syncing = forge && reached && new forge.Syncing(reached.link, backlog, flags, stop);
+  const needsProvider = !flags.untilEmpty || syncing ||
     waiting.some(({ request: { local } }) => !local?.script && !local?.provider);
   if (needsProvider && !flags.script) resolveEndpoint(project.settings.provider);
   project.notices.forEach(printError);
@@ -79,6 +97,7 @@ export async function work(
     onStart: lines.onStart,
     onEnd(task, outcome) {
       lines.onEnd?.(task, outcome);
+      syncing?.soon();
       if (typeof outcome === "object") {
         ended.push(stateOf({ ...task, ...outcome, status: outcome.result.status }));
       }
@@ -86,7 +105,8 @@ export async function work(
     onTrouble: printError,
   });
   if (!flags.untilEmpty && waiting.length === 0) printError("Waiting for tasks. Ctrl-C stops.");
-  await worker.run(stop, Boolean(flags.untilEmpty));
+  const run = () => worker.run(stop, Boolean(flags.untilEmpty));
+  await (syncing ? syncing.around(run) : run());
   const left = await queued().catch(() => []);
   report(flags, ended, () => summaryOf(ended, left));
   if (patience.givenUp.aborted) {
@@ -95,5 +115,6 @@ export async function work(
   }
   if (worker.spent) printError(`${worker.spent} The other tasks stay queued.`);
   if (stop.aborted) return EXIT_CODES.interrupted;
-  return worker.spent ? EXIT_CODES.limit : EXIT_CODES.done;
+  if (worker.spent) return EXIT_CODES.limit;
+  return syncing?.hasProblem ? EXIT_CODES.failed : EXIT_CODES.done;
 }

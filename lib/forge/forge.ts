@@ -73,6 +73,8 @@ export interface Labelling {
 /** One repository on GitHub, Gitea or Forgejo. Lists are whole, and the oldest comes first. */
 export interface Forge {
   readonly address: ForgeAddress;
+  /** The forge's own clock, at its last answer. */
+  readonly time: number;
   defaultBranch(): Promise<string>;
   /** The account that the token belongs to. An app's token has none. */
   self(): Promise<string | undefined>;

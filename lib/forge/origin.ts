@@ -34,6 +34,17 @@ export class Origin {
     throw new TerraError(`${branch} could not be fetched from origin: ${this.#said(stderr)}`);
   }
 
+  /** The branches that some Terra has pushed. */
+  async ownBranches(): Promise<string[]> {
+    const { code, stdout, stderr } = await this.#run([
+      "ls-remote",
+      "origin",
+      `refs/heads/${OWN_BRANCHES}*`,
+    ]);
+    if (code !== 0) throw new TerraError(`origin cannot be read: ${this.#said(stderr)}`);
+    return stdout.toString().match(/(?<=\trefs\/heads\/).+/g) ?? [];
+  }
+
   /** Never by force, so it can only add to what is there. */
   async push(commit: string, branch: string): Promise<void> {
     if (!branch.startsWith(OWN_BRANCHES)) {

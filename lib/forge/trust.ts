@@ -36,12 +36,12 @@ export class Writers {
   async standingOf(issue: Issue, label: string): Promise<IssueStanding> {
     const labelling = await this.forge.labelling(issue.number, label);
     if (!labelling || !await this.has(labelling.by)) return { kind: "unlabelled" };
-    if (await this.has(issue.author)) return { kind: "vouched" };
+    if (await this.has(issue.author)) return { kind: "vouched", labelledAt: labelling.at };
     // A list may be older than the label, and its words may have changed since.
     const now = await this.forge.issue(issue.number);
     const edited = now.title !== issue.title || now.body !== issue.body || labelling.renamedSince ||
       await this.forge.editedSince(now, labelling.at);
-    return edited ? { kind: "edited", labelledAt: labelling.at } : { kind: "vouched" };
+    return { kind: edited ? "edited" : "vouched", labelledAt: labelling.at };
   }
 
   /** A writer, other than the author, whose last word on the pull request approves its head. */
@@ -58,5 +58,5 @@ export class Writers {
 }
 
 export type IssueStanding =
-  | { kind: "vouched" | "unlabelled" }
-  | { kind: "edited"; labelledAt: number };
+  | { kind: "unlabelled" }
+  | { kind: "vouched" | "edited"; labelledAt: number };

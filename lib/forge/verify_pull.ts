@@ -5,21 +5,11 @@ import type { Verified } from "../verify/mod.ts";
 import { type ForgeLink, requireToken } from "./connect.ts";
 import type { Forge, ForgeComment, Pull } from "./forge.ts";
 import { ForgeError } from "./hosts/api.ts";
+import { fitted, PROOF_STATUS } from "./report.ts";
 import { markerOf, withMarker } from "./text/markers.ts";
-import { safeMarkdown } from "./text/safe_markdown.ts";
 import { Writers } from "./trust.ts";
 
-export const PROOF_STATUS = "terra/proof";
 const MARKER = "verify";
-/** GitHub takes 65,536 characters. */
-const LONGEST_TEXT = 60_000;
-
-export function fitted(markdown: string, room = LONGEST_TEXT): string {
-  if (markdown.length <= room) return markdown;
-  // Writing it anew closes a block of code that the cut left open.
-  const start = safeMarkdown(markdown.slice(0, markdown.lastIndexOf("\n", room) + 1 || room));
-  return `${start}\n\n*The rest was cut, to fit.*`;
-}
 
 /** A pull request whose files are those of the workspace. */
 export interface CheckedOutPull {
@@ -94,7 +84,7 @@ export async function reportOnPull(
   requireToken(link);
   const { forge, masker } = link;
   const report = [
-    fitted(safeMarkdown(masker.mask(markdownOf(proof, pull.base)))),
+    fitted(masker.mask(markdownOf(proof, pull.base))),
     `This is about ${pull.head.slice(0, 12)}.` +
     (approver ? ` ${inCode(approver)} approved that commit, which accepts its changed tests.` : ""),
   ];

@@ -17,7 +17,6 @@ export type { FileQuestion, ProofRequest } from "./request.ts";
 export { allNames, failuresOf, namesWith, passes, passesOf } from "./results.ts";
 export type { ShownRun } from "./runs/checker.ts";
 export {
-  escaped,
   firstOf,
   inCode,
   inFence,

@@ -25,6 +25,7 @@ import { checkoutsOf, salvage } from "./saving.ts";
 import {
   anotherTry,
   isFinished,
+  type Notes,
   type Queue,
   type Task,
   type TaskRequest,
@@ -193,7 +194,7 @@ export class Backlog implements AsyncDisposable {
       });
     }
     for (const task of prepared) {
-      const { id, request: { base, branch } } = task;
+      const { id, request: { base, upstream, branch = upstream } } = task;
       // No branch may keep that commit until the task starts.
       if (base && !branch && !await this.peek(id)) await TaskRefs.of(git, task).pinBase(base);
       await (this.shared ?? this.local).add(id, task.request);
@@ -218,6 +219,12 @@ export class Backlog implements AsyncDisposable {
     const refs = others.length > 0 ? TaskRefs.readAll(this.project.git) : new Map();
     for (const task of others) await this.#receive(task, refs);
     return [...own, ...others];
+  }
+
+  /** The notes of all its tasks, by id. */
+  async notes(): Promise<Map<string, Notes>> {
+    const all = await Promise.all(this.#queues.map(({ notes }) => notes.all()));
+    return new Map(all.flatMap((notes) => [...notes]));
   }
 
   /** As its queue has it. */
@@ -275,7 +282,7 @@ export class Backlog implements AsyncDisposable {
   async retry(
     typed: string,
     words: string,
-    { onto, ...more }: Partial<TaskRequest> & { onto?: string } = {},
+    { onto, joins, ...more }: Partial<TaskRequest> & { onto?: string; joins?: boolean } = {},
   ): Promise<Task> {
     const { task, queue } = await this.findFinished(typed);
     const { request } = task;
@@ -295,10 +302,13 @@ export class Backlog implements AsyncDisposable {
       ...anotherTry(task, {
         words: this.masker.mask(words),
         onto,
+        joins,
         restores: Boolean(onto),
         hasNewGoal,
       }),
       ...hasNewGoal && changed,
+      heard: more.heard ?? request.heard,
+      upstream: more.upstream ?? request.upstream,
       settings: { ...request.settings, ...more.settings },
       ...more.local && { local: { ...request.local, ...more.local } },
     });

@@ -9,7 +9,10 @@ const ALONE =
 const MESSAGE_LINE = /^[*#_ ]*Commit(?: message)?:[*_]*[ \t]*\n?(?:```\w*\n)?/im;
 
 /** What the model should know of where it stands. */
-export function briefingOf(git: Git, { base, earlier, conflicts, below }: Start): string {
+export function briefingOf(
+  git: Git,
+  { base, earlier, conflicts, below, isPublished }: Start,
+): string {
   const subjects = git.ask(["log", "--no-merges", "--max-count=6", "--format=  %s", base, "--"]) ??
     "";
   const builtOn = below.slice(0, 5).map(({ request, result }) =>
@@ -26,6 +29,9 @@ export function briefingOf(git: Git, { base, earlier, conflicts, below }: Start)
     }. Keep what both sides meant.`,
     'In your last reply, say what the whole change does and why. Then end with "Commit:" and its message: a subject, ' +
     `and a body if that helps, in the style of these:\n${subjects.slice(0, 800)}`,
+    isPublished &&
+    "The earlier work is in a pull request, and others may have added to it. Your reply becomes its description. " +
+      "The commit is a further one, so its message tells only what this try adds.",
   ].filter(Boolean).join("\n");
 }
 

@@ -1,4 +1,4 @@
-import { clip, plain } from "../base/mod.ts";
+import { clip, plain, withoutClosing } from "../base/mod.ts";
 import type { Git } from "../git/mod.ts";
 import type { Proof } from "../log/mod.ts";
 import { verdictLine } from "../proof/mod.ts";
@@ -16,7 +16,9 @@ export function commitMessage(
   const ofTask = title === request.task.trim()
     ? title
     : `${title}\n\n${request.task.trim().slice(0, 4000)}`;
-  const words = (written ?? ofTask).replace(/^Terra-(Task|Proof):/gim, " $&");
+  // An issue's words are anyone's, and must not close another issue from the log.
+  const told = request.issue ? withoutClosing(written ?? ofTask) : written ?? ofTask;
+  const words = told.replace(/^Terra-(Task|Proof):/gim, " $&");
   const evidence = proof ? `Terra-Proof: ${clip(verdictLine(proof), 85)}\n` : "";
   return plain(`${words}\n\n${evidence}${TRAILER}: ${id}\n`);
 }

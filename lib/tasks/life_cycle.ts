@@ -43,6 +43,7 @@ import {
   type Queue,
   type Task,
   type TaskRequest,
+  titleOf,
 } from "./task.ts";
 
 const RETRY_WRITE_MS = 1000;
@@ -60,7 +61,7 @@ async function withoutModel(assignment: Assignment, checkout: IsolatedCheckout) 
   await checkout.files.moveTo(start.earlier ?? onto);
   const attempt = await conclude(worked, checkout, assignment);
   if (attempt.proof?.verdict !== "failed") return attempt;
-  await checkout.files.moveTo(onto);
+  await checkout.files.moveTo(start.base);
 }
 
 /** Steps 2 to 4, for one of the sessions that try side by side. */
@@ -139,10 +140,21 @@ function overAllTries({ request: { again } }: Task, attempts: Attempt[], best: A
       usage,
       answer: standsAlone ? answer : [earlier, answer].filter(Boolean).join("\n\n"),
     },
-    message: again?.onto ? again.delivery?.message : message ?? again?.delivery?.message,
+    message: again?.onto || best.start.isPublished
+      ? again?.delivery?.message
+      : message ?? again?.delivery?.message,
     cost: (again?.delivery?.cost ?? 0) + Math.max(...attempts.map(({ cost = 0 }) => cost)) ||
       undefined,
   };
+}
+
+/** A published task's further commit tells only what it adds. */
+function furtherMessage({ id, request }: Task, { start, result }: Attempt): string {
+  if (start.parents.length === 1) {
+    return splitAnswer(result.answer).message ?? `Follow up: ${titleOf(request)}`;
+  }
+  const other = request.again?.joins ? "what was pushed" : request.upstream ?? request.branch;
+  return `Merge ${other ?? start.base.slice(0, 12)} into terra/${id}`;
 }
 
 /** Step 5: the commit gets its ref, and the branch moves if the task is still this worker's. */
@@ -155,7 +167,8 @@ async function deliver(
   const { project: { git, places }, task, queue } = assignment;
   const { start, tree, proof, gate = task.request.again?.delivery?.gate, checkout } = best;
   const { result, message, cost } = overAllTries(task, attempts, best);
-  const made = await commitOf(git, tree, start, commitMessage(task, message, proof));
+  const written = start.isPublished ? furtherMessage(task, best) : message;
+  const made = await commitOf(git, tree, start, commitMessage(task, written, proof));
   if (!task.request.again?.onto) keepFiles(places, task.id, checkout.top, best.leftOut);
   const isHeld = await claim.isHeld().catch(() => true);
   // One that was cancelled on a shared queue has no other worker, so its work may still stand.

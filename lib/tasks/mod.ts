@@ -8,19 +8,23 @@ export {
   type TaskState,
 } from "./backlog.ts";
 export { acceptTask, type Desk, openTask, updateTask } from "./by_hand.ts";
+export { endingOf } from "./ending.ts";
 export { mergedTasks, taskHistory } from "./history.ts";
 export { keptFilesOf } from "./kept.ts";
 export { mergeTask } from "./merge.ts";
 export { type Overview, overviewOf } from "./overview.ts";
 export { type Position, positionOf } from "./position.ts";
+export { type Published, publishedIn } from "./published.ts";
 export { TaskRefs } from "./refs.ts";
 export { NotMerged } from "./refusal.ts";
 export { checkoutsOf } from "./saving.ts";
 export { TaskService } from "./service.ts";
 export {
+  type Heard,
   isFinished,
   MOST_ATTEMPTS,
-  type Outcome,
+  type Notes,
+  type Queue,
   type Task,
   type TaskRequest,
   titleOf,

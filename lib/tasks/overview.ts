@@ -4,6 +4,7 @@ import { mergeLines } from "../undo/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { taskHistory } from "./history.ts";
 import { type Position, positionOf } from "./position.ts";
+import { type Published, publishedIn } from "./published.ts";
 import { TaskRefs } from "./refs.ts";
 import type { Task } from "./task.ts";
 
@@ -11,6 +12,7 @@ export interface Overview {
   task: Task;
   merged: boolean;
   reverted: boolean;
+  published: Published;
   position?: Position;
   size: { files: number; added: number; removed: number } | null;
   /** The files in which it conflicts with the current branch. */
@@ -37,9 +39,11 @@ async function markConflicts(git: Git, meetings: Meeting[]): Promise<void> {
 }
 
 export async function overviewOf(
-  { project: { git } }: Backlog,
+  backlog: Backlog,
   tasks: readonly Task[],
 ): Promise<Overview[]> {
+  const { git } = backlog.project;
+  const notes = await backlog.notes();
   const history = taskHistory(git);
   const refs = TaskRefs.readAll(git);
   const byTask = Map.groupBy(refs, ([name]) => /[\da-f]{8}/.exec(name)?.[0]);
@@ -53,11 +57,10 @@ export async function overviewOf(
     const position = task.request.isolate
       ? await positionOf(git, task, own).catch(() => undefined)
       : undefined;
-    const [merged, reverted] = [
-      history.merged.includes(task.id),
-      history.reverted.includes(task.id),
-    ];
-    all.push({ task, merged, reverted, position, size: null, conflicts: [] });
+    const published = publishedIn(notes.get(task.id));
+    const reverted = history.reverted.includes(task.id);
+    const merged = history.merged.includes(task.id) || (published.ended === "merged" && !reverted);
+    all.push({ task, merged, reverted, published, position, size: null, conflicts: [] });
   }
 
   const placed = all.flatMap((overview) =>

@@ -31,7 +31,8 @@ export async function realBase(
 }
 
 /** The branch that the task is for, as it is now. */
-export function targetOf(git: Git, { branch }: TaskRequest): string | undefined {
+export function targetOf(git: Git, { branch, upstream }: TaskRequest): string | undefined {
+  if (upstream) return git.commitOf(`refs/remotes/origin/${upstream}`);
   return branch && git.commitOf(`refs/heads/${branch}`) || undefined;
 }
 
@@ -59,6 +60,8 @@ export interface Start {
   from?: string;
   /** The files in which `earlier` has git's marks of a conflict. */
   conflicts: string[];
+  /** Others may have seen its commits, so it only gains more. */
+  isPublished?: boolean;
   /** The unmerged tasks that it builds on, the nearest first. */
   below: Task[];
 }

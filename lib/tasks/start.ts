@@ -3,7 +3,7 @@ import { type Git, mergeTrees } from "../git/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { mergedTasks } from "./history.ts";
 import { ensureCommit, receive } from "./packs.ts";
-import { positionOf, type Start, targetOf } from "./position.ts";
+import { positionOf, realBase, type Start, targetOf } from "./position.ts";
 import { TaskRefs } from "./refs.ts";
 import type { Queue, Task } from "./task.ts";
 
@@ -71,12 +71,18 @@ function parentsAfter(git: Git, tip: string, isReplaceable: boolean): string[] {
   return parents?.length === 1 ? parents : [tip];
 }
 
+/** Whoever pushed `other` may have brought the branch further up to date than the task has. */
+async function baseOfBoth(git: Git, base: string, other: string, target: string): Promise<string> {
+  const theirs = await realBase(git, other, base, target);
+  return await git.isAncestor(base, theirs) ? theirs : base;
+}
+
 export async function startOf(task: Task, backlog: Backlog, queue: Queue): Promise<Start> {
   const { git } = backlog.project;
   const below = await unmergedBelow(task, backlog);
   await fetchWhatIsBelow(git, task, below, queue.isShared);
   const refs = TaskRefs.of(git, task);
-  const { delivery, onto } = task.request.again ?? {};
+  const { delivery, onto, joins } = task.request.again ?? {};
   if (queue.isShared && delivery?.commit && !refs.isKept(delivery.commit)) {
     await refs.keep(delivery.commit);
   }
@@ -87,13 +93,17 @@ export async function startOf(task: Task, backlog: Backlog, queue: Queue): Promi
     return { base, parents: [base], conflicts: [], below };
   }
   const { base, tip } = position;
+  const isPublished = "pull" in await queue.notes.get(task.id);
+  const common = { from: tip, below, isPublished };
   if (onto) {
     await ensureCommit(git, onto, queue.isShared);
-    const { tree, conflicts } = await mergeTrees(git, { base, ours: onto, theirs: tip });
+    const fork = joins ? await git.text(["merge-base", tip, onto]) : base;
+    const { tree, conflicts } = await mergeTrees(git, { base: fork, ours: onto, theirs: tip });
     const parents = await git.isAncestor(onto, tip) ? [tip] : [tip, onto];
-    return { base: onto, earlier: tree, parents, from: tip, conflicts, below };
+    const target = targetOf(git, task.request) ?? "HEAD";
+    const newBase = joins ? await baseOfBoth(git, base, onto, target) : onto;
+    return { ...common, base: newBase, earlier: tree, parents, conflicts };
   }
-  const isPublished = "pull" in await queue.notes.get(task.id);
   const parents = parentsAfter(git, tip, refs.isOwn(tip) && !isPublished);
-  return { base, earlier: tip, parents, from: tip, conflicts: [], below };
+  return { ...common, base, earlier: tip, parents, conflicts: [] };
 }

@@ -31,6 +31,17 @@ export type Delivery = z.infer<typeof delivery>;
 export const storedResult = z.looseObject({ status: z.enum(Object.keys(EXIT_CODES) as Status[]) })
   .transform((result) => result as unknown as Result);
 
+/** What has already sent a task to work. */
+const heardOnForge = z.object({
+  comments: z.array(z.number()),
+  reviews: z.array(z.number()),
+  /** Failures, conflicts and pushes, each named by its commits. */
+  troubles: z.array(z.string()),
+  /** How often it went back to work with nobody asking. */
+  unasked: z.int(),
+});
+export type Heard = z.infer<typeof heardOnForge>;
+
 /** A queue may be written by others, so all that is taken from one is checked. */
 export const taskRequest = z.object({
   task: z.string().max(1_000_000),
@@ -54,6 +65,11 @@ export const taskRequest = z.object({
   base: hash.optional(),
   /** It starts from the tip that this branch has then. `base` is where that was when it was added. */
   branch: z.string().optional(),
+  /** The same, for a branch of `origin`, as it was last fetched. */
+  upstream: z.string().optional(),
+  issue: z.object({ number: z.int(), url: z.string() }).optional(),
+  /** It changes in the same write that queues the task, so nothing is acted on twice, or lost. */
+  heard: heardOnForge.optional(),
   added: z.number().optional(),
   /** Where the user stood, relative to git's top folder. */
   folder: z.string().refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path)).optional(),
@@ -75,6 +91,8 @@ export const taskRequest = z.object({
     result: storedResult.optional(),
     /** The commit that it is to be brought up to date with. */
     onto: hash.optional(),
+    /** `onto` is someone's work on the task's own branch, and no new base. */
+    joins: z.boolean().optional(),
     /** If this try comes to nothing, the task stands as it did. */
     restores: z.boolean().optional(),
     /** The user gave it other checks or flags. */

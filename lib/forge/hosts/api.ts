@@ -51,6 +51,7 @@ const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) };
 export class ForgeApi {
   readonly #client: InstanceType<typeof Client>;
   #onAccepted: (() => void) | undefined;
+  #time = 0;
 
   constructor(readonly address: ForgeAddress, private readonly options: ApiOptions) {
     const { credential } = options;
@@ -67,6 +68,10 @@ export class ForgeApi {
       request: { fetch: (url: string, init: RequestInit) => this.#fetch(url, init) },
       throttle: { onRateLimit: onLimit, onSecondaryRateLimit: onLimit, ...pace } as Throttle,
     });
+  }
+
+  get time(): number {
+    return this.#time;
   }
 
   async call<T>(route: string, shape: z.ZodType<T>, parameters: Parameters = {}): Promise<T> {
@@ -124,6 +129,7 @@ export class ForgeApi {
     for (let waits = 0;; waits++) {
       const limit = AbortSignal.any([signal, AbortSignal.timeout(REQUEST_MS)]);
       const reply = await fetch(url, { ...init, signal: limit, ...proxyChoice(url) });
+      this.#time = Date.parse(reply.headers.get("date") ?? "") || this.#time;
       // The plug-in knows GitHub's limits. Before a Gitea, it is a proxy that sets one.
       if (reply.status !== 429 || this.address.kind === "github") return reply;
       const seconds = Number(reply.headers.get("retry-after")) || USUAL_WAIT_SECONDS;

@@ -29,6 +29,10 @@ export abstract class CommonForge {
     this.address = api.address;
   }
 
+  get time(): number {
+    return this.api.time;
+  }
+
   protected abstract events(number: number): Promise<IssueEvent[]>;
 
   async defaultBranch(): Promise<string> {
