@@ -10,8 +10,7 @@ interface Annotation {
   line?: number;
 }
 
-/** The proof of a run with probes also has the lines that no test holds. */
-type Annotated = Proof & { untested?: { path: string; line: number; probe: string }[] };
+
 
 const encoded = (text: string, marks: RegExp) => text.replace(marks, encodeURIComponent);
 
@@ -25,7 +24,7 @@ function changedExpectations({ path, diff }: Proof["expectations"][number]): Ann
   });
 }
 
-function annotationsOf(proof: Annotated, accepted: boolean): Annotation[] {
+function annotationsOf(proof: Proof, accepted: boolean): Annotation[] {
   const shown = new Set(proof.expectations.map(({ path }) => path));
   return [
     { level: accepted ? "notice" : "error", title: "Terra", text: summaryOfProof(proof) },
@@ -33,7 +32,7 @@ function annotationsOf(proof: Annotated, accepted: boolean): Annotation[] {
     ...proof.tampered.filter((path) => !shown.has(path)).map((path): Annotation => (
       { level: "warning", title: "To review", text: "This changes what judges the change.", path }
     )),
-    ...(proof.untested ?? []).map(({ path, line, probe }): Annotation => (
+    ...proof.untested.map(({ path, line, probe }): Annotation => (
       { level: "warning", title: "Untested", text: `No test noticed this: ${probe}`, path, line }
     )),
   ];

@@ -43,7 +43,7 @@ export async function takeInPushed(
 }
 
 async function queueJoin(
-  { git, backlog }: Visit,
+  { backlog }: Visit,
   { task }: Found,
   remote: string,
   base: string,
@@ -51,7 +51,7 @@ async function queueJoin(
   const { id, request: { heard = NOTHING_HEARD } } = task;
   const branch = branchOnForge(id);
   const trouble = `pushed ${remote}`;
-  if (heard.troubles.includes(trouble) || !git.commitOf(remote)) {
+  if (heard.troubles.includes(trouble) ) {
     throw new TerraError(
       `origin's ${branch} has commits that Terra could not join with its own. Merge origin/${branch} into ${branch}, and publish again.`,
     );
@@ -116,10 +116,9 @@ export async function publish(visit: Visit, id: string): Promise<Publication> {
   const base = existing?.base ?? wanted;
 
   const remote = await origin.fetch(branch);
-  if (
-    remote && !noted && !await git.isAncestor(remote, before.tip) &&
-    !await git.isAncestor(before.tip, remote)
-  ) {
+  const isAnothers = remote && !noted && !await git.isAncestor(remote, before.tip) &&
+    !await git.isAncestor(before.tip, remote);
+  if (isAnothers) {
     throw new TerraError(
       `origin has other work on ${branch}, from another clone. To leave it at that: terra tasks drop ${task.id}`,
     );

@@ -42,7 +42,7 @@ for (const { name, missing, make } of Object.values(worlds)) {
       });
       expect(await forge.openIssues("nothing")).toEqual([]);
       expect([await forge.defaultBranch(), await forge.self()]).toEqual(["main", "robot"]);
-    }, 600_000);
+    }, 1_500_000);
 
     test("only writers give orders, less what they hid, and Terra gives itself none", async () => {
       using world = await make();

@@ -77,8 +77,17 @@ export class Errand {
   /** No list shows a new status, nor a change to an issue that has no label. */
   get needsPolling(): boolean {
     if (this.#pull) return isFinished(this.#task) && !this.#memo.gaveUp;
-    return !this.#published.pull?.number &&
-      !this.snapshot.issues.has(this.#task.request.issue?.number ?? 0);
+    return this.#isUnlisted;
+  }
+
+  /** Its issue may just have been closed, and the task must not start for nothing. */
+  get cannotWait(): boolean {
+    return this.#isUnlisted && !this.polled;
+  }
+
+  get #isUnlisted(): boolean {
+    const { issue } = this.#task.request;
+    return !this.#published.pull?.number && !this.snapshot.issues.has(issue?.number ?? 0);
   }
 
   get polled(): number {

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { nightOn } from "../../support/forge/night.ts";
 import { asOwner, forgeWorlds, nextSecond } from "../../support/forge/worlds.ts";
-import { bash, call, edit, FIX, LONG, say, write } from "../../support/project.ts";
+import { bash, call, edit, FIX, LONG, say } from "../../support/project.ts";
 
 const { gitea, gitHub } = forgeWorlds();
 const SLOW = 600_000;
@@ -146,7 +146,7 @@ for (const { name, missing, make } of quickOn(gitHub)) {
         const plays = {
           "Sums are off": [FIX, MENDED],
           "Resolve the conflicts": [
-            write("calc.js", "exports.add = (x, y) => x + y;\n"),
+            bash("echo 'exports.add = (x, y) => x + y;' > calc.js"),
             say("Resolved."),
           ],
           "checks of the pull request failed": [
@@ -159,7 +159,7 @@ for (const { name, missing, make } of quickOn(gitHub)) {
         const { world, project } = night;
         const { id, number, head } = await published(night);
         const main = await night.push("main", "echo 'exports.add = (x, y) => x - y;' > calc.js");
-        await night.work("--sync");
+        expect((await night.work("--sync")).stderr).toMatch(/conflicts with main in calc.js[^]*Updated http/);
         expect(project.sh(`git log -1 --format='%s %P' ${head()}`)).toMatch(
           new RegExp(`^Merge main into terra/${id} \\w+ ${main}$`),
         );
@@ -385,7 +385,8 @@ for (const { name, missing, make } of [gitea, gitHub]) {
       ).toEqual([3, 2, 1]);
     }, SLOW);
 
-    test("1,000 issues are queued, and a pass with nothing new asks for little", async () => {
+    // The contract suite pages through as many on Gitea, where each takes long to make.
+    test.skipIf(make === gitea.make)("1,000 issues are queued, and a pass with nothing new asks for little", async () => {
       using night = await nightOn(make);
       const { world, world: { door } } = night;
       for (let made = 0; made < 1000; made++) await world.openLabelled(`Issue ${made}`, "Words");
@@ -396,15 +397,14 @@ for (const { name, missing, make } of [gitea, gitHub]) {
       };
       const [first, second] = [await cost(), await cost()];
       expect([first.happenings, second.happenings]).toEqual([1000, 0]);
-      // The pages of the list, and one fetch.
-      expect(second.requests).toBeLessThanOrEqual(24);
+      // Two to learn which forge it is, and the pages of the list.
+      expect(second.requests).toBe(12);
       for (let number = 1; number <= 1000; number++) {
         await world.edit("olga", number, { state: "closed" });
       }
       await night.sync();
       const last = await cost();
-      expect(last.requests).toBeLessThanOrEqual(3);
-      console.log(name, JSON.stringify({ first, second, last }));
+      expect(last.requests).toBe(3);
     }, 1_500_000);
   });
 }
