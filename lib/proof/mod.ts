@@ -18,9 +18,9 @@ export { allNames, describeRun, failuresOf, namesWith, passes, passesOf } from "
 export { Checker, type ShownRun } from "./runs/checker.ts";
 export { mixtureOf } from "./runs/mixture.ts";
 export {
-  escaped,
   firstOf,
   inCode,
+  inFence,
   inProse,
   markdownOf,
   summaryOfProof,
