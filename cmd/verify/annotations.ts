@@ -10,8 +10,6 @@ interface Annotation {
   line?: number;
 }
 
-
-
 const encoded = (text: string, marks: RegExp) => text.replace(marks, encodeURIComponent);
 
 /** Each hunk, at its first changed line. */

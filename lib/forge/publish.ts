@@ -51,7 +51,7 @@ async function queueJoin(
   const { id, request: { heard = NOTHING_HEARD } } = task;
   const branch = branchOnForge(id);
   const trouble = `pushed ${remote}`;
-  if (heard.troubles.includes(trouble) ) {
+  if (heard.troubles.includes(trouble)) {
     throw new TerraError(
       `origin's ${branch} has commits that Terra could not join with its own. Merge origin/${branch} into ${branch}, and publish again.`,
     );

@@ -174,7 +174,6 @@ test("a wrapper that has yet to download gives way to the tool that is installed
   expect(launcher()).toBe("./mvnw");
 });
 
-
 test("a package is built after those that it depends on", async () => {
   const scripts = { test: "node --test", build: "tsc" };
   using project = tempProject({

@@ -33,7 +33,9 @@ function everyScript() {
     ...Object.fromEntries([...ofRunners, ...Object.entries(GOING_ON)]),
     "mktemp": MKTEMP,
     // shellcheck takes a folder that is opened and named for a file that is read and written.
-    "overlays": `#!/bin/sh\n# shellcheck disable=SC2094\n${mountedAfter([...overlays, ...lasting], "/spill").script}`,
+    "overlays": `#!/bin/sh\n# shellcheck disable=SC2094\n${
+      mountedAfter([...overlays, ...lasting], "/spill").script
+    }`,
     "check": `#!/bin/sh\n${checkScript(`${folder}/run`, EVERY_RUNNER)}\n`,
   };
   for (const [name, text] of Object.entries(texts)) {
@@ -43,7 +45,10 @@ function everyScript() {
   for (const runner of ["pytest", "go test", "mvn test", "cargo test", "ctest", "jest"]) {
     const path = `${folder}/narrow-${runner.split(" ")[0]}`;
     const lines = narrowingTo(["Suite › it's one"], [runner]);
-    writeFileSync(path, `#!/bin/sh\n# shellcheck disable=SC2016\nterra=${folder}\n: "$terra"\n${lines}\n`);
+    writeFileSync(
+      path,
+      `#!/bin/sh\n# shellcheck disable=SC2016\nterra=${folder}\n: "$terra"\n${lines}\n`,
+    );
     project.sh(`sh ${path}`);
   }
   return pathsBelow(folder).map((path) => `${folder}/${path}`)

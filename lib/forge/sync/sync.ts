@@ -73,7 +73,10 @@ class Pass {
     for (const branch of new Set(upstreams)) await visit.baseTip(branch);
     for (const one of errands) {
       const { id, request } = one.task;
-      const how = { polls: one.errand.cannotWait || polled.includes(one), isMergedHere: merged.includes(id) };
+      const how = {
+        polls: one.errand.cannotWait || polled.includes(one),
+        isMergedHere: merged.includes(id),
+      };
       await this.#attempt({ id, url: request.issue?.url ?? null }, () => one.errand.run(how));
     }
   }

@@ -159,7 +159,9 @@ for (const { name, missing, make } of quickOn(gitHub)) {
         const { world, project } = night;
         const { id, number, head } = await published(night);
         const main = await night.push("main", "echo 'exports.add = (x, y) => x - y;' > calc.js");
-        expect((await night.work("--sync")).stderr).toMatch(/conflicts with main in calc.js[^]*Updated http/);
+        expect((await night.work("--sync")).stderr).toMatch(
+          /conflicts with main in calc.js[^]*Updated http/,
+        );
         expect(project.sh(`git log -1 --format='%s %P' ${head()}`)).toMatch(
           new RegExp(`^Merge main into terra/${id} \\w+ ${main}$`),
         );
@@ -386,25 +388,29 @@ for (const { name, missing, make } of [gitea, gitHub]) {
     }, SLOW);
 
     // The contract suite pages through as many on Gitea, where each takes long to make.
-    test.skipIf(make === gitea.make)("1,000 issues are queued, and a pass with nothing new asks for little", async () => {
-      using night = await nightOn(make);
-      const { world, world: { door } } = night;
-      for (let made = 0; made < 1000; made++) await world.openLabelled(`Issue ${made}`, "Words");
-      const cost = async () => {
-        door.requests.length = 0;
-        const { length } = await night.sync();
-        return { happenings: length, requests: door.requests.length };
-      };
-      const [first, second] = [await cost(), await cost()];
-      expect([first.happenings, second.happenings]).toEqual([1000, 0]);
-      // Two to learn which forge it is, and the pages of the list.
-      expect(second.requests).toBe(12);
-      for (let number = 1; number <= 1000; number++) {
-        await world.edit("olga", number, { state: "closed" });
-      }
-      await night.sync();
-      const last = await cost();
-      expect(last.requests).toBe(3);
-    }, 1_500_000);
+    test.skipIf(make === gitea.make)(
+      "1,000 issues are queued, and a pass with nothing new asks for little",
+      async () => {
+        using night = await nightOn(make);
+        const { world, world: { door } } = night;
+        for (let made = 0; made < 1000; made++) await world.openLabelled(`Issue ${made}`, "Words");
+        const cost = async () => {
+          door.requests.length = 0;
+          const { length } = await night.sync();
+          return { happenings: length, requests: door.requests.length };
+        };
+        const [first, second] = [await cost(), await cost()];
+        expect([first.happenings, second.happenings]).toEqual([1000, 0]);
+        // Two to learn which forge it is, and the pages of the list.
+        expect(second.requests).toBe(12);
+        for (let number = 1; number <= 1000; number++) {
+          await world.edit("olga", number, { state: "closed" });
+        }
+        await night.sync();
+        const last = await cost();
+        expect(last.requests).toBe(3);
+      },
+      1_500_000,
+    );
   });
 }
