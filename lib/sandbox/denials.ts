@@ -105,6 +105,31 @@ function* readDenials(text: string, policy: PathPolicy, cwd: string): Generator<
   }
 }
 
+/** As a whole name: `process.env` does not mention `.env`. */
+const mentions = (text: string, name: string) =>
+  new RegExp(String.raw`(?<![\w.-])${RegExp.escape(name)}(?![\w-]|\.\w)`).test(text);
+
+/** Hidden files that the output names, or whose variables it names. */
+function* hiddenDenials(
+  output: string,
+  policy: PathPolicy,
+  { guarded }: Confinement,
+): Generator<Denial> {
+  for (const path of guarded.hidden) {
+    const value = path.slice(policy.workspace.length + 1);
+    // Terra's own stores are covered too, and no grant uncovers them.
+    if (policy.guardOf(value, stat(path)?.isDirectory()) !== "hidden") continue;
+    const variables = Object.keys(variablesIn(path)).filter((name) => name.length > 3);
+    const isMissed = mentions(output, basename(path)) ||
+      variables.some((name) => new RegExp(String.raw`\b${RegExp.escape(name)}\b`).test(output));
+    if (!isMissed) continue;
+    yield {
+      need: `it seems to need the hidden file ${value}`,
+      grant: { setting: "expose", value },
+    };
+  }
+}
+
 const portDenial = (value: number): Denial => ({
   need: `it tried to reach this machine's port ${value}`,
   grant: { setting: "ports", value },
@@ -186,15 +211,7 @@ function everyDenial(
       });
     }
   }
-  for (const path of confinement.guarded.hidden) {
-    const names = Object.keys(variablesIn(path)).filter((name) => name.length > 3);
-    if (!output.includes(basename(path)) && !names.some((name) => output.includes(name))) continue;
-    const value = path.slice(policy.workspace.length + 1);
-    denials.push({
-      need: `it seems to need the hidden file ${value}`,
-      grant: { setting: "expose", value },
-    });
-  }
+  denials.push(...hiddenDenials(output, policy, confinement));
   for (
     const [name] of output.matchAll(
       /\b[A-Z][A-Z\d]*_[A-Z\d_]+\b(?=.{0,30}(not set|unbound|undefined|missing|required))|(?<=KeyError: ')\w+/g,

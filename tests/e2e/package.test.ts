@@ -1,6 +1,6 @@
 // The dependencies come from this checkout, so that no test needs a registry.
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CALC, FIX, LONG, say, tempProject } from "../support/project.ts";
 
@@ -91,11 +91,7 @@ test.if(LONG)("npm installs the package globally from a git URL, and again over 
 }, 60_000);
 
 test("every link between the documents leads somewhere", () => {
-  const pages = [
-    "README.md",
-    "README.zh.md",
-    ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
-  ];
+  const pages = ["*.md", "docs/**/*.md"].flatMap((glob) => [...new Bun.Glob(glob).scanSync(ROOT)]);
   const anchorsIn = (page) =>
     [...text(page).matchAll(/^#+ (.+)/gm)].map(([, title]) =>
       title.toLowerCase().replace(/[^\p{L}\d _-]/gu, "").replaceAll(" ", "-")

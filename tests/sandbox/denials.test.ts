@@ -10,6 +10,7 @@ const project = tempProject({
   "deps.lock": "",
   "../data/kept": "",
 }, { under: "/var/tmp" });
+project.write(".git/terra/tasks.db", "");
 const answer = { fetch: () => new Response("") };
 const service = Bun.serve({ hostname: "127.0.0.1", port: 0, ...answer });
 const SOCKET = `${project.base}/db.sock`;
@@ -95,6 +96,9 @@ test.each([
 test.each([
   ["an ordinary failure", { output: "AssertionError: 1 !== 2" }],
   ["an error code inside a word", { output: "FileNotFound: numberOfSamples" }],
+  ["a hidden file's name inside another", { output: "process.env.A in .env.example" }],
+  ["its variable's name inside another", { output: "TEST_DATABASE_URL_2 is wrong" }],
+  ["the name of Terra's queue", { output: "terra failed" }],
   ["a host that was granted", visit("a.invalid")],
   ["a network error with the network on", { output: UNRESOLVED, network: true }],
   ["a network error in a command that passed", { output: UNRESOLVED, failed: false }],

@@ -203,7 +203,7 @@ describe("a task", () => {
     const sloppy = edit("price.sh", "4", "5 # TODO");
     expect((await project.run([sloppy, ...CLAIMS], ...CHECK, "--isolate")).verification)
       .toMatchObject({ verdict: "failed", broken: ["! grep -q TODO price.sh"] });
-    expect((await project.run([MEND], ...CHECK, "--isolate")).verification)
+    expect((await project.run([MEND], ...CHECK, "--isolate", "--no-probe")).verification)
       .toMatchObject({ verdict: "proved", unseen: [expect.stringContaining("set aside")] });
   });
 

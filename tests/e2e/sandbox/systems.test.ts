@@ -60,7 +60,7 @@ test.each(["old", "old and capless"])(
   "a view (%s) is the user's own, hides what is hidden, and can be rebuilt",
   async (kind) => {
     using project = tempProject(
-      { ...CALC, ".gitignore": ".env\ndist\n", ".env": "KEY=a-secret-value", "dist/old": "" },
+      { ...CALC, ".gitignore": ".env\n.cache\n", ".env": "KEY=a-secret-value", ".cache/old": "" },
       { unprivileged: true, folder: "a,b c" },
     );
     project.write("calc.js", "exports.add = (a, b) => a + b;\n");
@@ -69,10 +69,10 @@ test.each(["old", "old and capless"])(
         ? "grep -q 'a,b.* overlay' /proc/self/mountinfo"
         : "test -d /tmp/.terra-*/copy",
       "test -O calc.js && test $(id -u) != 0",
-      "! grep -rqs '^KEY' .env /tmp/.terra-* && rm -r dist && mkdir dist && grep -q 'a + b' calc.js",
+      "! grep -rqs '^KEY' .env /tmp/.terra-* && rm -r .cache && mkdir .cache && grep -q 'a + b' calc.js",
     ].join(" && ");
     const env = { PATH: withBubblewrap(project, kind) };
     const { json } = await project.terra("verify", "--as-json", "--check", check, { env });
-    expect([json.verification.verdict, project.exists("dist/old")]).toEqual(["proved", true]);
+    expect([json.verification.verdict, project.exists(".cache/old")]).toEqual(["proved", true]);
   },
 );

@@ -181,12 +181,12 @@ test("a task that needs a person waits, the others go on, and one that comes aft
   using model = modelFor({
     "Ask me": [write("draft", "1"), call("ask_user", { question: "Which sign?" })],
     "Other": [write("other", "")],
-    "Then": [bash("cat draft calc.js > seen")],
+    "Build on it": [bash("cat draft calc.js > seen")],
     "plus": [FIX],
   });
   const { terra, add, work, list, merge } = backlogOf(project, model.env);
   const asking = await add("Ask me", ...NODE_TEST);
-  const then = await add("Then", "--after", asking);
+  const then = await add("Build on it", "--after", asking);
   await add("Other");
   await work();
   expect((await list()).map(({ status }) => status)).toEqual(["needs_input", "queued", "done"]);
@@ -336,11 +336,11 @@ test.skipIf(noPostgres)(
     using theirs = tempProject({}, { git: false });
     theirs.sh(`git clone -q ${mine.dir} .`);
     mine.sh("git commit -q --allow-empty -m newer");
-    using model = modelFor({ Fix: [FIX], Then: [write("then", "")] });
+    using model = modelFor({ Fix: [FIX], Afterwards: [write("then", "")] });
     const env = { ...model.env, TERRA_QUEUE_URL: await freshDatabase() };
     const { terra, add, merge, show } = backlogOf(mine, env);
     const id = await add("Fix", ...NODE_TEST);
-    const then = await add("Then", "--after", id);
+    const then = await add("Afterwards", "--after", id);
     expect((await terra("tasks", "add", "x", "--yes")).stderr).toContain(
       "Give those to terra work",
     );
