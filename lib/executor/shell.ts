@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { type EventBus, isWithin, listed, type Masker, notify, TerraError } from "../base/mod.ts";
 import type { CommandFact } from "../caging/mod.ts";
 import { type Grant, granted, type PathPolicy } from "../config/mod.ts";
-import type { Guarded } from "../sandbox/mod.ts";
+import { type Guarded, MOUNT_HAS_GONE } from "../sandbox/mod.ts";
 import { type CommandReport, hashIn, kindOf } from "../undo/mod.ts";
 import { asUtf8, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import type { Caller } from "./call.ts";
@@ -19,8 +19,6 @@ const MOST_OFFERS = 4;
 /** A command that made more files than this has not shown the agent what is in them. */
 const MOST_KNOWN_FILES = 20;
 const MOST_TWINS = 5;
-/** A socket or file that was to be covered went away as the sandbox started, so nothing has run. */
-const MOUNT_HAS_GONE = /^bwrap: Can't (create file|find source path|bind mount) .*\n?$/;
 /** Terra stops a job itself, so to the shell such a `kill` is nothing. */
 const KILL =
   'kill() { case "$*" in *artifact:*) echo Stopped. ;; *) builtin kill "$@" ;; esac; }; ';

@@ -5,3 +5,4 @@ export { foreignOwner } from "./owner.ts";
 export type { Running } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";
 export { sweepScratch } from "./scratch.ts";
+export { MOUNT_HAS_GONE } from "./state.ts";

@@ -17,7 +17,7 @@ import { Pipes } from "./pipes.ts";
 import { type Running, shellScript, startShell, type WaitingShell } from "./process.ts";
 import { Scratch } from "./scratch.ts";
 import { type Launch, Spares } from "./spares.ts";
-import { lackOf, remedyFor, type SandboxState } from "./state.ts";
+import { lackOf, MOUNT_HAS_GONE, remedyFor, type SandboxState } from "./state.ts";
 
 const NOTHING_GUARDED = { hidden: [], exposed: [], readOnly: [], gitFolders: [], terraFolders: [] };
 
@@ -107,7 +107,7 @@ export class Sandbox {
     });
   }
 
-  async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
+  async #faultOf(how: Partial<Confinement>, triesLeft = 2): Promise<string | undefined> {
     let said = "";
     const shell = this.#ready?.confiner.launch(
       { cwd: "/", guarded: NOTHING_GUARDED, ...how },
@@ -116,7 +116,10 @@ export class Sandbox {
     )
       .start();
     const ended = await shell?.run(":", (bytes) => said += Buffer.from(bytes)).done;
-    return ended?.code === 0 ? undefined : said.trim();
+    if (ended?.code === 0) return undefined;
+    return MOUNT_HAS_GONE.test(said) && triesLeft > 0
+      ? this.#faultOf(how, triesLeft - 1)
+      : said.trim();
   }
 
   async #probe(): Promise<SandboxState> {

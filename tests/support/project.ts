@@ -6,6 +6,8 @@ export const TERRA = process.env.TERRA_BINARY ?? join(import.meta.dir, "../../di
 export const DATASETS = process.env.TERRA_DATASETS;
 /** `npm run test:long` sets this, for long counts and for the slow tests that need it. */
 export const LONG = Boolean(process.env.TERRA_TEST_LONG);
+/** Of a table that is slow to play through the binary, `npm test` takes every second row. */
+export const sampled = (rows) => rows.filter((_, at) => LONG || at % 2 === 0);
 export const isRoot = process.getuid() === 0;
 
 export const call = (name, args = {}) => ({ tool_calls: [{ name, arguments: args }] });
@@ -216,6 +218,8 @@ export const CALC = {
     'test("adds", () => {\n  assert.equal(add(2, 3), 5);\n});\n',
   "package.json": '{\n  "name": "calc",\n  "scripts": { "test": "node --test" }\n}\n',
 };
+/** With no package.json it has no gate of its own, so no test waits for npm to start. */
+export const BARE_CALC = { "calc.js": CALC["calc.js"], "calc.test.js": CALC["calc.test.js"] };
 export const FIX = edit("calc.js", "a - b", "a + b");
 
 /**

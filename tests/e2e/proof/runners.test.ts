@@ -73,7 +73,7 @@ const inPython = (name) => ({
 
 const CASES = {
   "pytest": { ...PYTEST, check: "PYTHONPATH=. pytest -q | tail -1" },
-  "pytest, with its own report": { ...PYTEST, check: "pytest --junitxml=out/all.xml" },
+  "pytest, with its own report": { ...PYTEST, slow: true, check: "pytest --junitxml=out/all.xml" },
   "rules.junit": {
     ...PYTEST,
     check: "env -u PYTEST_ADDOPTS $(echo pytest) --junitxml=out/deep/all.xml",
@@ -93,14 +93,17 @@ const CASES = {
     ],
   },
   "node:test": javaScript("node --test", NODE_TEST),
-  "node:test, with its own reporter": javaScript("node --test --test-reporter=dot", NODE_TEST),
+  "node:test, with its own reporter": {
+    ...javaScript("node --test --test-reporter=dot", NODE_TEST),
+    slow: true,
+  },
   "Jest": { ...javaScript("NODE_OPTIONS=--no-warnings jest"), ...installed("jest") },
   "Vitest": { ...javaScript("vitest run --globals --no-cache"), ...installed("vitest") },
   "Mocha": { ...javaScript("mocha -R dot *.test.js"), ...installed("mocha") },
   "Bun": { ...javaScript("./bun test"), setUp: linked(process.execPath, "bun") },
   "TAP": {
     ...installed("tape"),
-    check: "npx tape *.test.js",
+    check: "node_modules/.bin/tape *.test.js",
     files: {
       "calc.js": CALC_JS,
       "calc.test.js":
@@ -153,6 +156,7 @@ const CASES = {
   },
   "AVA": {
     ...installed("ava"),
+    slow: true,
     check: "npm test",
     files: {
       "package.json": '{"scripts":{"test":"ava"},"ava":{"cache":false}}',

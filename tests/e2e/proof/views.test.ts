@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
 import { isSleeping } from "../../support/processes.ts";
-import { CALC, tempProject, until } from "../../support/project.ts";
+import { CALC, sampled, tempProject, until } from "../../support/project.ts";
 import { RIGHT_SUM, suite } from "../../support/proof.ts";
 
 const under = (kind) => (project) => [{ env: { PATH: withBubblewrap(project, kind) } }];
@@ -33,7 +33,7 @@ const everyFile = (project) =>
     "find . -type f -not -path './.git/*' -not -path './.terra/*' -printf '%p %i %s %T@ %C@\\n' | sort",
   );
 
-for (const [place, flagsFor] of Object.entries(PLACES)) {
+for (const [place, flagsFor] of sampled(Object.entries(PLACES))) {
   describe(`in ${place}`, () => {
     test("the extra runs see ignored files, and touch none of the user's", async () => {
       using project = fixed();

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
+import { withBubblewrap } from "../../support/bubblewrap.ts";
 import { mockEndpoint } from "../../support/mock.ts";
 import { isSleeping } from "../../support/processes.ts";
 import {
@@ -9,6 +10,7 @@ import {
   hasToolchain,
   lacks,
   read,
+  sampled,
   say,
   tempProject,
   until,
@@ -36,7 +38,7 @@ async function scripts(project, texts, ...args) {
 }
 
 // Outside /tmp too, where the sandbox's private /tmp would not hide a mistake.
-describe.each([[false, "/tmp"], [true, "/var/tmp"], [false, "/var/tmp"]])(
+describe.each(sampled([[true, "/var/tmp"], [false, "/var/tmp"], [false, "/tmp"]]))(
   "a script (unprivileged: %p, under %s)",
   (unprivileged, under) => {
     const open = () => tempProject(FILES, { unprivileged, under });
@@ -390,6 +392,15 @@ describe("grants", () => {
     const script = [fetching, say("Done.")];
     expect((await project.chat(["Fetch.", "y"], script)).stderr).toContain("✓ bash curl");
   });
+});
+
+test("a socket that closes just as the sandbox is first tried does not cost the sandbox", async () => {
+  using project = tempProject();
+  const failsOnce = `case "$*" in *--norc*) mkdir ${project.base}/failed 2>/dev/null &&
+    { echo "bwrap: Can't create file at /var/a.sock: Read-only file system" >&2; exit 1; } ;; esac`;
+  const env = { PATH: withBubblewrap(project, failsOnce) };
+  const { code, changed } = await project.run([bash("touch a")], { env });
+  expect([code, changed, project.exists("../failed")]).toEqual([0, ["a"], true]);
 });
 
 test.each(["loopback: Failed RTM_NEWADDR", "No permissions to create a new namespace"])(

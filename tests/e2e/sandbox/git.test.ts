@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { bash, lacks, tempProject } from "../../support/project.ts";
+import { bash, lacks, sampled, tempProject } from "../../support/project.ts";
 
 const DATES = "export GIT_AUTHOR_DATE='2020-01-01T00:00Z' GIT_COMMITTER_DATE='2020-01-01T00:00Z'";
 const START =
@@ -29,66 +29,68 @@ function repository(setUp = "", options = {}) {
 }
 
 describe("gives the same repository inside the sandbox as outside", () => {
-  test.concurrent.each([
-    ["sed -i s/2/two/ a && git add -A && git commit -m fmt"],
-    ["echo x >> a; git stash; python3 -c 1; git stash pop"],
-    ["echo x > n && git stash -u -q && test ! -e n && git stash pop -q"],
-    ["echo x >> a; git commit -am \"$(cat <<'E'\nSubject\n\nBody\nE\n)\" 2>&1 | tail -1"],
-    ["echo x >> a; git commit -a -F - <<'E'\nFrom stdin\nE"],
-    ["touch p q r; ls p q r | while read f; do git add $f; done; git commit -m loop"],
-    ["touch p q; echo p q | xargs git add && git -c user.name=Bot commit -m x"],
-    ["echo 'echo x >> a; git commit -am script' > /tmp/s$$.sh; sh /tmp/s$$.sh; rm /tmp/s$$.sh"],
-    ["python3 -c \"import subprocess as s; s.run(['git', 'tag', '-a', 'v1', '-m', 'v1'], check=True)\""],
-    ["mkdir d && cd d && touch f && git add f && git -C .. commit -m deep"],
-    ["echo x >> a; /usr/bin/git commit -am full"],
-    ["git switch far"],
-    ["git checkout -b mine origin/far && git checkout -"],
-    ["git branch -m trunk"],
-    ["git branch -c copy && git branch -u origin/far"],
-    ["git switch -q far && git switch -q main && git branch -d far"],
-    ["git switch -c new && git commit --allow-empty -m n && git push -u origin new"],
-    ["git pull --ff-only origin side"],
-    ["git remote add other https://example.test/x.git && git remote rename origin up"],
-    ["git config user.name Someone && git config pull.rebase true"],
-    ["git merge --no-ff side && git cherry-pick extra && git revert HEAD --no-edit"],
-    ["git diff main side | git apply --index && git commit -m applied"],
-    ["git format-patch --stdout main..side | git am"],
-    ["git mv a c && git rm -q b && git commit -m moved && cp c a"],
-    ["echo x >> a; git add a; git commit --amend --no-edit"],
-    ["echo x >> a; git checkout -- a; git reset --hard side"],
-    ["git switch extra && git rebase side"],
-    ["git add a && GIT_EDITOR=true git rebase --continue", CONFLICT],
-    ["git add a && git -c core.editor=true rebase --continue", CONFLICT],
-    ["export GIT_EDITOR=true; git add a; EDITOR=true git rebase --continue", CONFLICT],
-    ["git bisect start side main && git bisect reset"],
-    ["git worktree add w side && cd w && echo x >> b && git commit -am w"],
-    ["git worktree add /tmp/w$$ side && cat /tmp/w$$/a && git worktree remove /tmp/w$$"],
-    [
-      "git -c protocol.file.allow=always submodule update --init",
-      `${SUBMODULE}; git submodule -q deinit lib; rm -rf .git/modules`,
-    ],
-    ["cd lib && echo x >> a && git commit -am in && cd .. && git commit -am bump", SUBMODULE],
-    ["echo x >> a; git ci -am alias", "git config alias.ci commit"],
-    ["echo x >> a; V=hooked git commit -am h", hook("pre-commit", "echo $V >> b; git add b")],
-    ["git commit --allow-empty -m m", hook("commit-msg", 'echo "Id: 1" >> "$1"')],
-    [
-      "git commit --allow-empty -m no || git commit --allow-empty -nm yes",
-      hook("pre-commit", "exit 1"),
-    ],
-    [
-      "echo x >> a; git commit -am s",
-      hook("pre-commit", "git stash store $(git stash create) && git stash drop"),
-    ],
-    [
-      "echo 'a filter=up' > .gitattributes; echo x >> a; git add -A",
-      "git config filter.up.clean 'test -n %f && tr a-z A-Z'",
-    ],
-    [
-      "echo 'a merge=m' > .gitattributes; echo 4 >> a; git commit -qam 4; git merge side",
-      "git config merge.m.driver 'cat %B > %A'",
-    ],
-    ["git init -q n && cd n && git commit --allow-empty -m nested && cd .. && rm -rf n"],
-  ].map(([line, setUp]) => [line, setUp ?? ""]))("%s", async (line, setUp) => {
+  test.concurrent.each(
+    sampled([
+      ["sed -i s/2/two/ a && git add -A && git commit -m fmt"],
+      ["echo x >> a; git stash; python3 -c 1; git stash pop"],
+      ["echo x > n && git stash -u -q && test ! -e n && git stash pop -q"],
+      ["echo x >> a; git commit -am \"$(cat <<'E'\nSubject\n\nBody\nE\n)\" 2>&1 | tail -1"],
+      ["echo x >> a; git commit -a -F - <<'E'\nFrom stdin\nE"],
+      ["touch p q r; ls p q r | while read f; do git add $f; done; git commit -m loop"],
+      ["touch p q; echo p q | xargs git add && git -c user.name=Bot commit -m x"],
+      ["echo 'echo x >> a; git commit -am script' > /tmp/s$$.sh; sh /tmp/s$$.sh; rm /tmp/s$$.sh"],
+      ["python3 -c \"import subprocess as s; s.run(['git', 'tag', '-a', 'v1', '-m', 'v1'], check=True)\""],
+      ["mkdir d && cd d && touch f && git add f && git -C .. commit -m deep"],
+      ["echo x >> a; /usr/bin/git commit -am full"],
+      ["git switch far"],
+      ["git checkout -b mine origin/far && git checkout -"],
+      ["git branch -m trunk"],
+      ["git branch -c copy && git branch -u origin/far"],
+      ["git switch -q far && git switch -q main && git branch -d far"],
+      ["git switch -c new && git commit --allow-empty -m n && git push -u origin new"],
+      ["git pull --ff-only origin side"],
+      ["git remote add other https://example.test/x.git && git remote rename origin up"],
+      ["git config user.name Someone && git config pull.rebase true"],
+      ["git merge --no-ff side && git cherry-pick extra && git revert HEAD --no-edit"],
+      ["git diff main side | git apply --index && git commit -m applied"],
+      ["git format-patch --stdout main..side | git am"],
+      ["git mv a c && git rm -q b && git commit -m moved && cp c a"],
+      ["echo x >> a; git add a; git commit --amend --no-edit"],
+      ["echo x >> a; git checkout -- a; git reset --hard side"],
+      ["git switch extra && git rebase side"],
+      ["git add a && GIT_EDITOR=true git rebase --continue", CONFLICT],
+      ["git add a && git -c core.editor=true rebase --continue", CONFLICT],
+      ["export GIT_EDITOR=true; git add a; EDITOR=true git rebase --continue", CONFLICT],
+      ["git bisect start side main && git bisect reset"],
+      ["git worktree add w side && cd w && echo x >> b && git commit -am w"],
+      ["git worktree add /tmp/w$$ side && cat /tmp/w$$/a && git worktree remove /tmp/w$$"],
+      [
+        "git -c protocol.file.allow=always submodule update --init",
+        `${SUBMODULE}; git submodule -q deinit lib; rm -rf .git/modules`,
+      ],
+      ["cd lib && echo x >> a && git commit -am in && cd .. && git commit -am bump", SUBMODULE],
+      ["echo x >> a; git ci -am alias", "git config alias.ci commit"],
+      ["echo x >> a; V=hooked git commit -am h", hook("pre-commit", "echo $V >> b; git add b")],
+      ["git commit --allow-empty -m m", hook("commit-msg", 'echo "Id: 1" >> "$1"')],
+      [
+        "git commit --allow-empty -m no || git commit --allow-empty -nm yes",
+        hook("pre-commit", "exit 1"),
+      ],
+      [
+        "echo x >> a; git commit -am s",
+        hook("pre-commit", "git stash store $(git stash create) && git stash drop"),
+      ],
+      [
+        "echo 'a filter=up' > .gitattributes; echo x >> a; git add -A",
+        "git config filter.up.clean 'test -n %f && tr a-z A-Z'",
+      ],
+      [
+        "echo 'a merge=m' > .gitattributes; echo 4 >> a; git commit -qam 4; git merge side",
+        "git config merge.m.driver 'cat %B > %A'",
+      ],
+      ["git init -q n && cd n && git commit --allow-empty -m nested && cd .. && rm -rf n"],
+    ]).map(([line, setUp]) => [line, setUp ?? ""]),
+  )("%s", async (line, setUp) => {
     using outside = repository(setUp);
     using inside = repository(setUp);
     outside.sh(`${DATES} GIT_EDITOR=true; set +e; ${line}`);

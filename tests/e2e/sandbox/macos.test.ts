@@ -1,12 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { asOnMacos } from "../../support/macos.ts";
-import { bash, CALC, FIX, LONG, read, tempProject } from "../../support/project.ts";
+import { BARE_CALC, bash, FIX, LONG, read, tempProject } from "../../support/project.ts";
 import { NODE_TEST } from "../../support/proof.ts";
 import { allowsBy } from "../../support/seatbelt.ts";
 
 const FILES = {
-  ...CALC,
+  ...BARE_CALC,
   ".gitignore": "node_modules\n.env\n",
   ".env": "KEY=a-secret-value\n",
   "calc.js": 'exports.add = (a, b) => a - b + require("zero");\n',
@@ -37,7 +37,7 @@ describe("as on macOS, with no mounts and no namespaces", () => {
 
     using model = modelFor({ "Mend add": [read("calc.js"), FIX, bash("git commit -qam Mend")] });
     const backlog = backlogOf(project, model.env);
-    const id = await backlog.add("Mend add", ...NODE_TEST);
+    const id = await backlog.add("Mend add", ...NODE_TEST, "--no-probe");
     const profiles = asOnMacos(project);
     await backlog.work();
     const allows = allowsBy(profiles().at(-1));

@@ -8,6 +8,7 @@ import {
   hasToolchain,
   lacks,
   reservePort,
+  sampled,
   say,
   tempProject,
   until,
@@ -80,7 +81,7 @@ const CLIENTS = {
 };
 
 describe("with one domain granted", () => {
-  for (const [client, [files, line]] of Object.entries(CLIENTS)) {
+  for (const [client, [files, line]] of sampled(Object.entries(CLIENTS))) {
     const present = client === "cargo" ? hasToolchain(client) : Bun.which(client, { PATH });
     test.concurrent.skipIf(lacks(client, present))(`${client} fetches, in a new home`, async () => {
       using project = tempProject(files);

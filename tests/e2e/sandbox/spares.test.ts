@@ -12,12 +12,22 @@ const waitingIn = (project) =>
  * printed.
  */
 async function afterWaiting(project, meanwhile, last) {
-  const afterOthersUsedTmp = () => (project.sh("rm $(mktemp -p /tmp)"), bash("echo 2 > log"));
-  using endpoint = mockEndpoint([bash("echo 1 > log"), afterOthersUsedTmp, async () => {
-    await until(() => waitingIn(project) === 1);
+  let hasRun = false;
+  // A socket that opens anywhere on the machine makes the next sandbox another, so none may wait yet.
+  using endpoint = mockEndpoint(async ({ messages }) => {
+    if (hasRun) return say("Done.");
+    const step = messages.filter(({ role }) => role === "assistant").length;
+    expect(step).toBeLessThan(8);
+    const patience = Date.now() + (step < 2 ? 0 : 2000);
+    await until(() => waitingIn(project) === 1 || Date.now() > patience);
+    if (waitingIn(project) !== 1) {
+      project.sh("rm $(mktemp -p /tmp)");
+      return bash(`echo ${step} > log`);
+    }
     project.sh(meanwhile);
+    hasRun = true;
     return bash(last);
-  }, say("Done.")]);
+  });
   expect((await project.terra("run", "go", { env: endpoint.env })).code).toBe(0);
   await until(() => waitingIn(project) === 0);
   return endpoint.requests.at(-1).messages.at(-1).content;

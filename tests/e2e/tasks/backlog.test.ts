@@ -4,8 +4,8 @@ import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { textOf } from "../../support/mock.ts";
 import { freshDatabase, noPostgres } from "../../support/postgres.ts";
 import {
+  BARE_CALC,
   bash,
-  CALC,
   call,
   edit,
   FIX,
@@ -14,10 +14,10 @@ import {
   until,
   write,
 } from "../../support/project.ts";
-import { NODE_TEST } from "../../support/proof.ts";
 import { serve } from "../../support/server.ts";
 
-const SOUND = { ...CALC, "calc.js": "exports.add = (a, b) => a + b;\n" };
+const NODE_TEST = ["--check", "node --test", "--no-probe"];
+const SOUND = { ...BARE_CALC, "calc.js": "exports.add = (a, b) => a + b;\n" };
 const USERS_STATE =
   "git status --porcelain; git ls-files -s; git stash list; git for-each-ref | grep -v /terra; cat calc.js";
 const checkoutsIn = (project) => readdirSync(`${project.home}/.terra/checkouts`);
@@ -34,9 +34,9 @@ test("the demo shows a proved, a failed and a waiting task, and merges", async (
 });
 
 test("a task ends as one commit on its branch, and touches nothing of the user's", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   project.sh(
-    "git branch other; echo stashed >> package.json; git stash -q; echo // mine >> calc.js; echo KEY=secret12 > .env",
+    "git branch other; echo // stashed >> calc.test.js; git stash -q; echo // mine >> calc.js; echo KEY=secret12 > .env",
   );
   const before = project.sh(USERS_STATE);
   const meddling =
@@ -109,9 +109,8 @@ describe("merging changes nothing", () => {
   ]])(
     "where two pass alone and fail together, with %s",
     async (_, check) => {
-      // With no package.json the project has no gate, and the first task's check stands for it.
+      // The project has no gate, and the first task's check stands for it.
       using project = tempProject({ ...SOUND, "word.js": "exports.word = 'a';\n" });
-      project.sh("git rm -q package.json; git commit -q --amend --no-edit");
       const uses = write(
         check === "node --test" ? "uses.test.js" : "uses.cjs",
         "require('./word.js').word.trim();",
@@ -136,7 +135,7 @@ describe("merging changes nothing", () => {
     using project = tempProject({ ...SOUND, "a.txt": "a\n" });
     const { merge, ids } = await twoTasks(project, [edit("a.txt", "a", "1")], [
       edit("a.txt", "a", "2"),
-    ]);
+    ], ...NODE_TEST);
     expect((await merge(...ids)).stdout).toMatch(
       /Merged[^]*Not merged. It conflicts with this branch in a.txt/,
     );
@@ -177,7 +176,7 @@ test("without git, or a commit, there is a clear message", async () => {
 });
 
 test("a task that needs a person waits, the others go on, and one that comes after it builds on it", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   using model = modelFor({
     "Ask me": [write("draft", "1"), call("ask_user", { question: "Which sign?" })],
     "Other": [write("other", "")],
@@ -209,7 +208,7 @@ test("a task that needs a person waits, the others go on, and one that comes aft
 });
 
 test("a retry does not make a weakened test an old one", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   using model = modelFor({ Fix: [edit("calc.test.js", "5)", "-1)")], again: [] });
   const { terra, add, work, show } = backlogOf(project, model.env);
   const id = await add("Fix", ...NODE_TEST);
@@ -223,7 +222,7 @@ test("a retry does not make a weakened test an old one", async () => {
 });
 
 test("of several attempts, the best verdict wins, and then the smallest diff", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   const tries = [write("junk", "x"), edit("calc.js", "a - b;", "a + b;\n// long\n// er"), FIX];
   using model = modelFor({ Fix: [() => tries.shift()] });
   const { json, code } = await project.terra(
@@ -241,12 +240,12 @@ test("of several attempts, the best verdict wins, and then the smallest diff", a
   expect([code, project.sh(`git show ${json.branch}:calc.js`), project.read("calc.js")]).toEqual([
     0,
     SOUND["calc.js"].trim(),
-    CALC["calc.js"],
+    BARE_CALC["calc.js"],
   ]);
 });
 
 test("a killed worker's task is interrupted, and a retry goes on with its session and its files", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   using model = modelFor({ "Fix": [FIX, bash("sleep 30")], "Go on": [] });
   const { terra, add, work, show } = backlogOf(project, model.env);
   const id = await add("Fix", ...NODE_TEST);
@@ -311,7 +310,7 @@ test.each([
 });
 
 test("the server runs isolated tasks side by side, from the same queue", async () => {
-  using project = tempProject(CALC);
+  using project = tempProject(BARE_CALC);
   using server = await serve(project, [FIX, say("Done.")], "-j", "2");
   const { id } = await server.json("POST", "/v1/tasks", {
     task: "Fix",
@@ -325,14 +324,14 @@ test("the server runs isolated tasks side by side, from the same queue", async (
   );
   expect([(await server.json("GET", `/v1/tasks/${id}`)).branch, project.read("calc.js")]).toEqual([
     `terra/${id}`,
-    CALC["calc.js"],
+    BARE_CALC["calc.js"],
   ]);
 });
 
 test.skipIf(noPostgres)(
   "on PostgreSQL, a worker with its own clone and home delivers to whoever added the task",
   async () => {
-    using mine = tempProject(CALC);
+    using mine = tempProject(BARE_CALC);
     using theirs = tempProject({}, { git: false });
     theirs.sh(`git clone -q ${mine.dir} .`);
     mine.sh("git commit -q --allow-empty -m newer");

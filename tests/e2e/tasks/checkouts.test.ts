@@ -2,13 +2,23 @@ import { describe, expect, test } from "bun:test";
 import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { withBubblewrap } from "../../support/bubblewrap.ts";
 import { textOf } from "../../support/mock.ts";
-import { bash, CALC, call, edit, read, say, tempProject, write } from "../../support/project.ts";
+import {
+  BARE_CALC,
+  bash,
+  call,
+  edit,
+  read,
+  sampled,
+  say,
+  tempProject,
+  write,
+} from "../../support/project.ts";
 import { NODE_TEST } from "../../support/proof.ts";
 
 const many = (folder) =>
   Object.fromEntries(Array.from({ length: 250 }, (_, at) => [`${folder}/f${at}.txt`, ""]));
 const NODE = {
-  ...CALC,
+  ...BARE_CALC,
   ".gitignore": "node_modules\n",
   "calc.js": 'exports.add = (a, b) => require("dep").minus(a, b);\n',
   "node_modules/dep/index.js":
@@ -23,53 +33,56 @@ const isolated = async (
   env = {},
 ) => (await project.run(replies, "--isolate", ...flags, { env }));
 
-describe.each(["new", "old", "capless", "off"])("with no new install (sandbox: %s)", (kind) => {
-  const how = (project) =>
-    kind === "off" ? [["--sandbox", "off"], {}] : [[], { PATH: withBubblewrap(project, kind) }];
+describe.each(sampled(["new", "old", "off", "capless"]))(
+  "with no new install (sandbox: %s)",
+  (kind) => {
+    const how = (project) =>
+      kind === "off" ? [["--sandbox", "off"], {}] : [[], { PATH: withBubblewrap(project, kind) }];
 
-  test.concurrent("a Node project passes its check, and writes to its dependencies stay private", async () => {
-    using project = tempProject(NODE);
-    const [flags, env] = how(project);
-    const steps = [
-      read("node_modules/dep/index.js"),
-      bash("echo x > node_modules/note.log"),
-      edit("calc.js", "minus", "plus"),
-      bash("git commit -qam own"),
-    ];
-    const { verification, results, changed } = await isolated(project, steps, [
-      ...NODE_TEST,
-      ...flags,
-    ], env);
-    expect([verification.verdict, results[1], results[4], changed]).toEqual([
-      "proved",
-      expect.stringContaining("exports.minus"),
-      "(no output)",
-      ["calc.js"],
-    ]);
-    expect(project.exists("node_modules/note.log")).toBe(false);
-  });
-
-  test.concurrent("an editable install tests the checkout's own code", async () => {
-    const test =
-      "import unittest, calc\nclass T(unittest.TestCase):\n  def test_add(self): self.assertEqual(calc.add(2, 3), 5)\n";
-    using project = tempProject({
-      ".gitignore": ".venv\n",
-      "src/calc.py": "def add(a, b): return a - b\n",
-      "test_calc.py": test,
-      ...many(".venv/share"),
+    test.concurrent("a Node project passes its check, and writes to its dependencies stay private", async () => {
+      using project = tempProject(NODE);
+      const [flags, env] = how(project);
+      const steps = [
+        read("node_modules/dep/index.js"),
+        bash("echo x > node_modules/note.log"),
+        edit("calc.js", "minus", "plus"),
+        bash("git commit -qam own"),
+      ];
+      const { verification, results, changed } = await isolated(project, steps, [
+        ...NODE_TEST,
+        ...flags,
+      ], env);
+      expect([verification.verdict, results[1], results[4], changed]).toEqual([
+        "proved",
+        expect.stringContaining("exports.minus"),
+        "(no output)",
+        ["calc.js"],
+      ]);
+      expect(project.exists("node_modules/note.log")).toBe(false);
     });
-    project.sh(
-      'python3 -m venv --without-pip .venv; echo $PWD/src > "$(echo .venv/lib/*/site-packages)/__editable__.calc.pth"',
-    );
-    const [flags, env] = how(project);
-    const { verification } = await isolated(project, [edit("src/calc.py", "-", "+")], [
-      "--check",
-      ".venv/bin/python -m unittest",
-      ...flags,
-    ], env);
-    expect(verification.verdict).toBe("proved");
-  });
-});
+
+    test.concurrent("an editable install tests the checkout's own code", async () => {
+      const test =
+        "import unittest, calc\nclass T(unittest.TestCase):\n  def test_add(self): self.assertEqual(calc.add(2, 3), 5)\n";
+      using project = tempProject({
+        ".gitignore": ".venv\n",
+        "src/calc.py": "def add(a, b): return a - b\n",
+        "test_calc.py": test,
+        ...many(".venv/share"),
+      });
+      project.sh(
+        'python3 -m venv --without-pip .venv; echo $PWD/src > "$(echo .venv/lib/*/site-packages)/__editable__.calc.pth"',
+      );
+      const [flags, env] = how(project);
+      const { verification } = await isolated(project, [edit("src/calc.py", "-", "+")], [
+        "--check",
+        ".venv/bin/python -m unittest",
+        ...flags,
+      ], env);
+      expect(verification.verdict).toBe("proved");
+    });
+  },
+);
 
 test("an edit to an installed package proves nothing", async () => {
   using project = tempProject(NODE);

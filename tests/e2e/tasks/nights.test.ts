@@ -12,7 +12,7 @@ import { freshDatabase, noPostgres } from "../../support/postgres.ts";
 import { processesIn } from "../../support/processes.ts";
 import { bash, LONG, say, tempProject, until } from "../../support/project.ts";
 
-const NIGHTS = Number(process.env.TERRA_NIGHTS ?? (LONG ? 60 : 3));
+const NIGHTS = Number(process.env.TERRA_NIGHTS ?? (LONG ? 60 : 2));
 const NAMES = ["ant", "bee", "cat"];
 
 const STRIKES = {
