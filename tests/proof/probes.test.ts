@@ -72,8 +72,8 @@ describe("a line is altered", () => {
       "2: `const most = 10;` with `11` for `10`",
       "3: `save(a, b);` removed",
       "5: `a > most` made always false",
-      "5: `return a > most || b.late;` with `>=` for `>`",
       "5: `b.late` made always false",
+      "5: `return a > most || b.late;` with `>=` for `>`",
     ]);
   });
 
@@ -81,6 +81,31 @@ describe("a line is altered", () => {
     expect(ofNew("a.js", "list.map((one) => {\n  return one.big ? one.a : one.b;\n});\n")).toEqual([
       "2: `one.big` made always false",
       "2: `one.big` made always true",
+    ]);
+  });
+
+  test("each operand comes before a bound", () => {
+    expect(ofNew("a.js", "if (isNaN(q) || q < 0 || q > 1) stop();\n")).toContain(
+      "1: `q < 0` made always false",
+    );
+  });
+
+  test("but not at a bound where both ways give the same", () => {
+    const text = "q = q < low ? 0 : q > most ? most : q;\n";
+    expect(ofNew("a.js", "if (q > most) q = most;\n").join()).not.toContain("`>=`");
+    expect(ofNew("a.js", text).join()).not.toContain("`>=`");
+    expect(ofNew("a.js", "return q < 0 || (q > 1 ? 1 : q);\n").join()).not.toContain("`>=`");
+  });
+
+  test("nor where a loop starts, since that names the place of its body again", () => {
+    expect(ofNew("a.js", "for (let i = 0; i < n; i++) {\n  go(i);\n}\n")).toEqual([
+      "2: `go(i);` removed",
+    ]);
+  });
+
+  test("nor for which of two errors is kept", () => {
+    expect(ofNew("a.js", 'out.error = out.error || "bad";\n')).toEqual([
+      '1: `out.error = out.error || "bad";` removed',
     ]);
   });
 
@@ -148,6 +173,13 @@ describe("no probe goes to", () => {
 
   test("code that only moved to another file", () => {
     expect(told(work("a.js", F, undefined), work("b.js", undefined, F))).toEqual([]);
+  });
+
+  test("a file that only says the version, but to one that works with versions", () => {
+    expect(ofNew("version.go", "package a\n\nconst Major = 2\n")).toEqual([]);
+    expect(ofNew("version.go", "package a\n\nfunc (v *V) Reset() {\n\tv.clear()\n}\n")).toEqual([
+      "4: `v.clear()` removed",
+    ]);
   });
 
   test("but a package may be called example", () => {

@@ -38,6 +38,7 @@ export interface Subject {
 
 const EXIT = /^(?:return|throw|raise|break|continue|next|goto|panic|bail!)(?![\w.])/;
 const OTHERWISE = /^(?:\}\s*)?(?:else|elif|elsif|elseif)\b/;
+const LOOP = /^(?:for|while)\b/;
 const DECLARES =
   /^(?:export |pub\S* )?(?:const|let|var|val|my|our|local|static|final|private|public|protected)\b|^[\w, ]+:=|^(?!return\b)[\w<>[\],.?:]+[ *&]+[\w<>[\], *]*\w\]? = /;
 const NOT_SIMPLE =
@@ -46,6 +47,8 @@ const NOT_SIMPLE =
 const TUNING = /capacity|reserve|timeout|sleep|delay|interval|buf|cache|\bmake\(|alloc|stacklevel/i;
 /** Leaving these out wastes something, and changes no result. */
 const HOUSEKEEPING = /^(?:defer |free\(|drop\()|[.>](?:[cC]lose|reserve|Grow|shrink_to_fit)\(/;
+/** `error = error || "bad"` only chooses between two wordings. */
+const KEEPS_FIRST_ERROR = /^([\w.$]*err\w*) = \1 (?:\|\||or) /i;
 const GIVES_NOTHING = /^return(?: (?:None|nil|null|undefined))?;?$/;
 
 const BOUNDARIES: Record<string, string> = { "<": "<=", "<=": "<", ">": ">=", ">=": ">" };
@@ -87,35 +90,35 @@ function runAround(statement: Statement, { language }: Subject): Span {
 function swaps(
   { statement, isChanged }: Subject,
   pattern: RegExp,
-  replace: (token: string) => string | undefined,
+  replace: (token: string, at: number) => string | undefined,
 ): Alteration[] {
   return [...statement.code.matchAll(pattern)].flatMap(({ 0: token, index }) => {
     const span = inFile(statement, { start: index, end: index + token.length });
-    const text = replace(token);
+    const text = replace(token, index);
     if (!text || !isChanged(span)) return [];
     const deed = `with \`${text}\` for \`${token}\``;
     return [{ ...span, text, deed, shown: lineAround(statement, index), settles: statement }];
   });
 }
 
-function movedBoundaries(subject: Subject): Alteration[] {
-  const { code, body } = subject.statement;
-  if (/^(for|while)\b/.test(code) || !subject.language.logic) return [];
-  // At the bound of `if (a > most) a = most`, both ways give the same.
-  const [, left = "", right = ""] = /([\w.$]+) [<>]=? ([\w.$]+)/.exec(code) ?? [];
+/** At the bound of `if (a > most) a = most`, both ways give the same. */
+function clamps({ code, body }: Statement, at: number): boolean {
+  const left = /([\w.$]+) $/.exec(code.slice(0, at))?.[1];
+  const right = /^[<>]=? ([\w.$]+)/.exec(code.slice(at))?.[1];
   const outcome = body[0]?.code ?? code;
-  const clamps = [
-    `${left} = ${right}`,
-    `${right} = ${left}`,
-    `? ${left} : ${right}`,
-    `? ${right} : ${left}`,
-  ];
-  if (clamps.some((clamp) => outcome.includes(clamp))) return [];
+  return [[left, right], [right, left]].some(([one, other]) =>
+    outcome.includes(`${one} = ${other}`) || outcome.includes(`? ${one} : ${other}`)
+  );
+}
+
+function movedBoundaries(subject: Subject): Alteration[] {
+  const { statement, language } = subject;
+  if (LOOP.test(statement.code) || !language.logic) return [];
   // No length is below zero, so that would only force the condition.
   return swaps(
     subject,
     /(?<= )[<>]=?(?= )(?<!(?:len|length|size|count)\b\S* .(?= 0\b))/g,
-    (sign) => BOUNDARIES[sign],
+    (sign, at) => clamps(statement, at) ? undefined : BOUNDARIES[sign],
   );
 }
 
@@ -140,6 +143,7 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
   const { statement, text, isChanged, language: { logic } } = subject;
   const { code, body, next } = statement;
   if (!logic || /^(true|1)$/i.test(code.slice(condition.start, condition.end))) return [];
+  if (KEEPS_FIRST_ERROR.test(code)) return [];
   const force = (part: Span, value: boolean, settles: Span = statement): Alteration => {
     const span = inFile(statement, part);
     const constant = value ? `${logic.yes} ${logic.or}` : `${logic.no} ${logic.and}`;
@@ -224,11 +228,12 @@ function removals(subject: Subject): Alteration[] {
 /** The likeliest to be missed comes first. A statement with no condition gets one at most. */
 export function alterationsOf(subject: Subject): Alteration[] {
   const { statement, language } = subject;
-  const [forced, ...alsoForced] = conditionsIn(statement.code, language).flatMap((condition) =>
+  const forced = conditionsIn(statement.code, language).flatMap((condition) =>
     forcedConditions(subject, condition)
   );
   const boundaries = movedBoundaries(subject);
-  if (forced) return [forced, ...boundaries, ...alsoForced].slice(0, MOST_FOR_A_STATEMENT);
+  // An operand that no test needs is a wider gap than a bound that none touches.
+  if (forced.length > 0) return [...forced, ...boundaries].slice(0, MOST_FOR_A_STATEMENT);
   const removed = removals(subject);
   if (!language.logic) return removed;
   const crashes = removed.filter(({ text }) => text === language.abort);
@@ -240,7 +245,7 @@ export function alterationsOf(subject: Subject): Alteration[] {
     ...swaps(subject, /(?<= )[!=]==?(?= )/g, (sign) => EQUALITIES[sign]),
     ...hasValues ? flippedTruths(subject) : [],
     ...crashes.length > 0 ? [] : removed,
-    ...hasValues ? movedNumbers(subject) : [],
+    ...hasValues && !LOOP.test(statement.code) ? movedNumbers(subject) : [],
     ...hasSums
       ? swaps(subject, /(?<=[\w)\]] )[-+*/%](?= [\w($])/g, (sign) => ARITHMETIC[sign])
       : [],

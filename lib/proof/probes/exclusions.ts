@@ -1,19 +1,23 @@
 // What gets no probe, since nobody would write a test for it.
-import { outsideBrackets, type Statement } from "./statements.ts";
+import type { Language } from "./languages.ts";
+import { outsideBrackets, type Statement, statementsOf } from "./statements.ts";
 
 const OTHER_FOLDER =
   /(^|\/)(docs?|examples?|samples?|demos?|bench(es|marks?)?|fuzz|vendor|third[_-]party|generated|__generated__|migrations|\.[\w-]+)\//;
 /** Below this, the names of folders are those of a package, such as `com/example`. */
 const PACKAGE_ROOT = /\/(java|kotlin|scala|groovy)\/.*/;
 const OTHER_FILE =
-  /(^|\/)(setup\.py|noxfile\.py|build\.rs|bench(marks?)?\.\w+|[Gg](runt|ulp)file\.\w+|\.[^/]*|_?version\.\w+)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$/;
+  /(^|\/)(setup\.py|noxfile\.py|build\.rs|bench(marks?)?\.\w+|[Gg](runt|ulp)file\.\w+|\.[^/]*)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$/;
+/** With a function in it, such a file works with versions, and does not only state one. */
+const VERSION_FILE = /(^|\/)_?version\.\w+$/;
 const GENERATED_MARK =
   /^\W*(@generated|.*\bDO NOT EDIT\b|(this (file|code) (is|was|has been) )?(auto-?|automatically )generated\b|(code )?generated (by|from|with)\b)/im;
 const LONGEST_WRITTEN_LINE = 2000;
 
 /** Docs, examples, the settings of tools, and what a program or another project wrote. */
-export function isExcludedFile(path: string, text: string): boolean {
+export function isExcludedFile(path: string, text: string, language: Language): boolean {
   return OTHER_FOLDER.test(path.replace(PACKAGE_ROOT, "/")) || OTHER_FILE.test(path) ||
+    (VERSION_FILE.test(path) && !statementsOf(text, language).some(isFunctionHead)) ||
     GENERATED_MARK.test(text.slice(0, 1000)) ||
     text.split("\n").some(({ length }) => length > LONGEST_WRITTEN_LINE);
 }

@@ -58,7 +58,8 @@ function workIn(file: SplitFile): Work[] {
   const text = textIn(file.now);
   if (!language || !text || file.now?.mode === "link" || !changesWork(file)) return [];
   // Text in another encoding could not be written back as it was.
-  if (isExcludedFile(path, text) || !file.now?.content.equals(Buffer.from(text))) return [];
+  if (!file.now?.content.equals(Buffer.from(text))) return [];
+  if (isExcludedFile(path, text, language)) return [];
   const [old, now] = [sideOf(textIn(witness) ?? "", language), sideOf(text, language)];
   const hunks = hunksBetween(old.text, text).filter((hunk) =>
     changesCode(hunk, old, now, language)
