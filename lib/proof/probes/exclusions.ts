@@ -7,7 +7,7 @@ const OTHER_FOLDER =
 /** Below this, the names of folders are those of a package, such as `com/example`. */
 const PACKAGE_ROOT = /\/(java|kotlin|scala|groovy)\/.*/;
 const OTHER_FILE =
-  /(^|\/)(setup\.py|noxfile\.py|build\.rs|bench(marks?)?\.\w+|[Gg](runt|ulp)file\.\w+|\.[^/]*)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$/;
+  /(^|\/)(setup\.py|noxfile\.py|build\.rs|bench(marks?)?\.\w+|[Gg](runt|ulp)file\.\w+|\.[^/]*)$|\.(config|conf|d|min|pb|gen|generated|gradle)\.\w+$|_(pb2|pb2_grpc|gen|generated)\.\w+$|_windows\.go$/;
 /** With a function in it, such a file works with versions, and does not only state one. */
 const VERSION_FILE = /(^|\/)_?version\.\w+$/;
 const GENERATED_MARK =
@@ -54,6 +54,8 @@ const ASSERTION =
   /^(?:(?:debug_|static_)?assert\w*!?[ (]|(?:\S+ => )?unreachable!|raise NotImplementedError)/;
 /** Go's way to pass an error on, which other languages do unasked. */
 const PASSES_ERROR_ON = /^if (?:[^]*; )?err != nil \{$/;
+/** No check that Terra runs compiles it. */
+const FOR_WINDOWS = /^#\[cfg\(windows\)\]$/;
 const NOT_COVERED = /pragma: no ?cover|(?:istanbul|c8|v8) ignore|:nocov:|LCOV_EXCL/;
 
 export const isFunctionHead = ({ code, body }: Statement): boolean =>
@@ -83,13 +85,13 @@ function leadsOnlyAside({ code, body, next }: Statement): boolean {
 }
 
 function excludesItsBody(statement: Statement, text: string): boolean {
-  const { code, start, end, body } = statement;
+  const { code, start, end, body, previous } = statement;
   const lineEnd = text.indexOf("\n", end);
   const passesErrorOn = PASSES_ERROR_ON.test(code) && body.length === 1 &&
     /^return\b.*\berr\b/.test(body[0]?.code ?? "");
   // An enum of Java has methods.
   const isType = TYPE.test(code) && !body.some(isFunctionHead);
-  return isType || passesErrorOn ||
+  return isType || passesErrorOn || FOR_WINDOWS.test(previous?.code ?? "") ||
     NOT_COVERED.test(text.slice(start, lineEnd < 0 ? undefined : lineEnd));
 }
 
