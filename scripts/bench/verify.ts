@@ -36,8 +36,13 @@ function dropsTests(commit: string): boolean {
   return declared("-").length > declared("+").length;
 }
 
+function timed<Result>(work: () => Result): [Result, seconds: number] {
+  const began = performance.now();
+  return [work(), Math.round(performance.now() - began) / 1000];
+}
+
+/** Of a commit whose own tests pass. */
 function truthOf(commit: string): Truth {
-  if (!passesWith(commit)) return "red";
   const tests = clone.testsChangedBy(commit);
   if (tests.length > 0 && !passesWith(commit, `${commit}^`, tests)) return "breaks";
   return dropsTests(commit) ? "drops" : "keeps";
@@ -67,10 +72,12 @@ const home = mkdtempSync(join(tmpdir(), "terra-bench-"));
 const tally = new Map<Truth, { commits: number; refused: number }>();
 try {
   for (const commit of commits) {
-    const truth = truthOf(commit);
-    const judged = judge(commit, home);
+    const [passes, plain] = timed(() => passesWith(commit));
+    const truth = passes ? truthOf(commit) : "red";
+    const [judged, terra] = timed(() => judge(commit, home));
     const witnessed = judged.said.startsWith("proved") ? isWitnessed(commit) : undefined;
-    console.log(JSON.stringify({ commit: commit.slice(0, 10), truth, witnessed, ...judged }));
+    const row = { commit: commit.slice(0, 10), truth, witnessed, ...judged };
+    console.log(JSON.stringify({ ...row, seconds: { plain, terra } }));
     const { commits = 0, refused = 0 } = tally.get(truth) ?? {};
     tally.set(truth, { commits: commits + 1, refused: refused + (judged.exitCode ? 1 : 0) });
   }
