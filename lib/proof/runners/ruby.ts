@@ -98,10 +98,14 @@ module TerraReport
     "Test::Unit::TestCase" => TestUnitCase,
   }
   NAME = Module.instance_method(:name)
-  TracePoint.new(:end) do |point|
-    patch = PATCHES.delete(NAME.bind(point.self).call)
-    point.self.prepend(patch) if patch
-  end.enable
+  def self.patch(owner)
+    patch = PATCHES.delete(NAME.bind(owner).call)
+    owner.prepend(patch) if patch
+  end
+
+  # What the command line names with -r is loaded before this file.
+  ObjectSpace.each_object(Class).to_a.each { |owner| patch(owner) }
+  TracePoint.new(:end) { |point| patch(point.self) }.enable
 end
 `.replace(/^( *def [\w.?]+(?:\([^)]*\))?) = (.*)$/gm, "$1; $2; end");
 

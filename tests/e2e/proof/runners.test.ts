@@ -198,7 +198,8 @@ const CASES = {
   },
   "test-unit": {
     present: hasToolchain("ruby"),
-    check: "ruby -Ilib test/test_calc.rb",
+    // Ruby loads what its command line names before what RUBYOPT does.
+    check: "ruby -Ilib -rtest/unit test/test_calc.rb",
     files: {
       "lib/calc.rb": CALC_RB,
       "test/test_calc.rb":
