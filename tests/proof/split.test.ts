@@ -20,6 +20,8 @@ describe("a file that is all of one kind", () => {
     ["data that a test names", "rows.json", TEST, { beside: READS }],
     ["data that the goal names too", "rows.json", WORK, { beside: READS, words: "Fix rows.json" }],
     ["what rules.tests names", "qa/probe.js", TEST, { patterns: ["qa/"] }],
+    ["what tox installs", "tests/requirements.txt", WORK, { check: "tox -e py" }],
+    ["such a list where nothing installs it", "tests/requirements.txt", TEST, {}],
     ["a runner's settings", ".npmrc", DEFINITION, {}],
     ["the check's script", "verify.sh", DEFINITION, { check: "sh verify.sh" }],
   ])("%s", async (_, path, sides, { beside, check = "node --test", ...facts }) => {

@@ -28,6 +28,8 @@ const RUNNER_FILES = [
 ].map(({ source }) => new RegExp(`(^|/)${source}`));
 const TEST_DATA =
   /(^|\/)(__fixtures__|test[-_]?(data|fixtures|utils|helpers)|snapshots|goldens?)\/|\.(golden|expected|approved)(\.\w+)?$/;
+const TEST_REQUIREMENTS = /(^|\/)tests?\/[\w.-]*(requirements|constraints)[\w.-]*\.txt$/;
+const INSTALLS_FIRST = /(^|[ /])(tox|nox)( |$)/;
 const PROSE = /(^|\/)README[^/]*$/i;
 const IMPORTS_RUNNER = /^(import|const|let|var|require\(|\} from)[^\n]*["'](node|bun):test["']/m;
 const DECLARES_TESTS =
@@ -115,6 +117,12 @@ export class Roles {
       definitions.some(({ scripts }) => scripts.has(join(this.facts.workspace, path)));
   }
 
+  /** With an old list put back, tox would make its environment anew, which takes a download. */
+  #isInstalledByCheck(path: string): boolean {
+    return TEST_REQUIREMENTS.test(path) &&
+      this.#inAny(({ lines }) => lines.some((line) => INSTALLS_FIRST.test(line)));
+  }
+
   #buildFile(path: string): FileRole | undefined {
     const absolute = join(this.facts.workspace, path);
     const { definitions } = this.facts;
@@ -161,6 +169,7 @@ export class Roles {
   of(path: string, texts: string[]): FileRole {
     if (this.isExempt(path)) return { kind: "work" };
     if (this.#patterns.ignores(path)) return { kind: "tests", definition: false };
+    if (this.#isInstalledByCheck(path)) return { kind: "work" };
     const buildFile = this.#buildFile(path);
     if (buildFile) return buildFile;
     if (RUNNER_FILES.some((name) => name.test(path))) {
