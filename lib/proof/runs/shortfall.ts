@@ -9,7 +9,7 @@ const MISSING = [
   /No module named '?([\w.]+)/,
   /Cannot find (?:module|package) '([^'./][^']*)'/,
   /cannot load such file -- (\S+)/,
-  /Could not find (?:gem )?'?([\w-]+)/,
+  /Could not find (?:gem '?|'|(?=[\w-]+-\d))([\w-]+)/,
   /no such command: `(\S+)`/,
   /^Could not open input file: (vendor\/bin\/\S+)/m,
   /^(?:make\S*|bash|sh)(?:: (?:line )?\d+)?: ([\w.+/-]+): No such file or directory$/m,
