@@ -137,3 +137,21 @@ test("a Cargo target with no harness is one test", () => {
     { name: "tests/bad.rs", status: "failed" },
   ]);
 });
+
+test("trybuild's cases are tests beside those that Cargo counts", () => {
+  const output = lines(
+    "     Running tests/ui.rs (target/debug/deps/ui-1)",
+    "running 1 test",
+    "test tests/ui/good.rs ... ok",
+    "test tests/ui/bad.rs [should fail to compile] ... mismatch",
+    "test ui ... FAILED",
+    "failures:",
+    "    ui",
+    "test result: FAILED. 0 passed; 1 failed",
+  );
+  expect(runWith("", output).report.tests).toEqual([
+    { name: "tests/ui.rs › tests/ui/good.rs", status: "passed" },
+    { name: "tests/ui.rs › tests/ui/bad.rs", status: "failed" },
+    { name: "tests/ui.rs › ui", status: "failed" },
+  ]);
+});

@@ -22,10 +22,15 @@ grep -Eq "$failure" "$terra/reports/said-$$" || exit "$(cat "$terra/reports/stat
 `;
 
 const TARGET = /^ +(?:Running (?:unittests )?(\S+)|(Doc-tests)).*/gm;
+/** One test prints a line like Cargo's for each file that it compiles. */
+const TRYBUILD_CASE = /\.rs( \[should [a-z ]+\])?$/;
 
 /** A doctest's name has its line, which any edit above it moves. */
 const steadyName = (name: string) =>
-  name.replace(/ - (should panic|compile fail|compile)$/, "").replace(/ ?\(line \d+\)$/, "");
+  name.replace(/ - (should panic|compile fail|compile)$| \[should [a-z ]+\]$/, "").replace(
+    / ?\(line \d+\)$/,
+    "",
+  );
 
 function readTarget(target: string, text: string): TestReport {
   const announced = Number(/^running (\d+) tests?$/m.exec(text)?.[1]);
@@ -34,14 +39,20 @@ function readTarget(target: string, text: string): TestReport {
   // With --nocapture a test's own output comes before its "ok", so failures are taken from the list
   // at the end.
   const failed = new Set(failures.at(-1)?.match(/(?<=^ {4})\S.*/gm));
-  const tests = [...results.matchAll(/test (\S.*?) \.\.\. (ignored)?/g)].map(
-    ([, name = "", ignored]): TestResult => {
-      const didFail = failed.has(name) || failed.has(name.replace(/ - [a-z ]+$/, ""));
-      const ranAs = didFail ? "failed" : "passed";
-      return { name: `${target} › ${steadyName(name)}`, status: ignored ? "skipped" : ranAs };
-    },
-  );
-  checkTotal(tests.length, announced);
+  const said = [...results.matchAll(/test (\S.*?) \.\.\. (ignored|mismatch|error|wip)?/g)];
+  // A harness of a target's own may name its tests by their files too, but then it counts them.
+  const isCase = (name = "") => said.length > announced && TRYBUILD_CASE.test(name);
+  const tests = said.map(([, name = "", word]): TestResult => {
+    const didFail = isCase(name)
+      ? word !== undefined
+      : failed.has(name) || failed.has(name.replace(/ - [a-z ]+$/, ""));
+    const ranAs = didFail ? "failed" : "passed";
+    return {
+      name: `${target} › ${steadyName(name)}`,
+      status: word === "ignored" ? "skipped" : ranAs,
+    };
+  });
+  checkTotal(said.filter(([, name]) => !isCase(name)).length, announced);
   return { tests, unloaded: [] };
 }
 
