@@ -121,13 +121,14 @@ function buildFor(
   one: FoundPackage,
   top: FoundPackage | undefined,
   direct: Dependencies,
+  isLint = false,
 ): Check | undefined {
   const [name] = one.names;
   if (top && top !== one && name && /"build"/.test(top.folder.read("turbo.json") ?? "")) {
-    return {
-      command: `node_modules/.bin/turbo run build --filter=${quote(`${name}...`)}`,
-      folder: ".",
-    };
+    // An application's build takes minutes, and its linter reads only its source.
+    const isSpared = isLint && manifestOf(one.folder.read("package.json")).private === true;
+    const filter = quote(`${name}${isSpared ? "^" : ""}...`);
+    return { command: `node_modules/.bin/turbo run build --filter=${filter}`, folder: "." };
   }
   if (!one.folder.read("package.json")) return undefined;
   return top?.build ? { command: top.build, folder: top.path } : buildInOrder(one, direct);
@@ -168,22 +169,20 @@ export function findGate(
       );
       return [one, ...reached].map(({ path }) => path);
     };
-    const common = {
-      folder: one.path,
-      dependsOn: foundationsOf(one, direct),
-      build: buildFor(one, top, direct),
-    };
+    const common = { folder: one.path, dependsOn: foundationsOf(one, direct) };
     const wanted = (command: string) =>
       withoutFanOut(command, one, members) && !isIdle(command, one);
     return [
       ...one.tests.filter(wanted).map((command) => ({
         ...common,
         command,
+        build: buildFor(one, top, direct),
         covers: covers(command),
       })),
       ...one.lints.filter(wanted).map((command) => ({
         ...common,
         command,
+        build: buildFor(one, top, direct, true),
         covers: [one, ...members].map(({ path }) => path),
         lint: true,
       })),

@@ -188,3 +188,16 @@ test("a package is built after those that it depends on", async () => {
     folder: "p/app",
   });
 });
+
+test("Turborepo builds what an application needs for its linter, and not the application", async () => {
+  const scripts = { test: "node --test", lint: "tsc", build: "next build" };
+  using project = tempProject({
+    "package.json": "{}",
+    "turbo.json": '{"tasks":{"build":{}}}',
+    "app/package.json": npm({ name: "app", private: true, scripts }),
+    "core/package.json": npm({ name: "core", scripts }),
+  });
+  const { checks } = projectGate(await workspaceOf(project));
+  expect(checks.map(({ build }) => /--filter='?([^']+)/.exec(build.command)[1]))
+    .toEqual(["app...", "app^...", "core...", "core..."]);
+});
