@@ -119,8 +119,18 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
       named(skipped)
     }.`;
   }
-  if (ranCount(final) >= ranCount(before)) return undefined;
   const gone = allNames(before).difference(allNames(final));
+  if (ranCount(final) >= ranCount(before)) {
+    // What is skipped on this machine may run on another.
+    const lost = gone.intersection(namesWith("skipped", before));
+    if (lost.size === 0 || allNames(final).size >= allNames(before).size) return undefined;
+    const subject = count(
+      lost.size,
+      "test that is skipped here is",
+      "tests that are skipped here are",
+    );
+    return `${subject} gone: ${named(lost)}.`;
+  }
   return `${count(ranCount(final), "test runs", "tests run")}, and ${
     ranCount(before).toLocaleString("en")
   } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;

@@ -168,3 +168,13 @@ describe("no review is needed", () => {
     expect(judgeRuns(runs, doubtsOfRuns(runs))).toMatchObject({ verdict: "unbroken", removed: [] });
   });
 });
+
+test("a test that is skipped here may run elsewhere, so dropping it needs review", () => {
+  const runOf = (...tests) => ({ exitCode: 0, ending: "", report: { tests, unloaded: [] } });
+  const stays = { name: "stays", status: "passed" };
+  const start = runOf(stays, { name: "on Windows", status: "skipped" });
+  const doubtsOf = (final) =>
+    doubtsOfRuns({ command: "t", start, held: start, final, changedTests: ["a.test.js"] });
+  expect(doubtsOf(runOf(stays))).toEqual(["1 test that is skipped here is gone: on Windows."]);
+  expect(doubtsOf(runOf(stays, { name: "renamed", status: "skipped" }))).toEqual([]);
+});
