@@ -66,7 +66,7 @@ const sandbox: Examination = async (project) => {
   const owner = foreignOwner(project.places.workspace);
   if (owner) return { status: "problem", detail: owner.fault, remedy: owner.remedy };
   if (state.lacking) {
-    return { status: "warning", detail: state.lacking, remedy: "See docs/sandbox.md" };
+    return { status: "warning", detail: state.lacking, remedy: "See docs/reference/sandbox.md" };
   }
   return { detail: `${process.platform === "linux" ? "bubblewrap" : "Seatbelt"} ran a command` };
 };

@@ -15,7 +15,7 @@ export function remedyFor(reason: string): string {
     return "Install bubblewrap and util-linux (apt install bubblewrap)";
   }
   if (/RTM_NEWADDR|uid map/.test(reason)) {
-    return "On Ubuntu 24.04, load the AppArmor profile bwrap-userns-restrict (docs/sandbox.md)";
+    return "On Ubuntu 24.04, load the AppArmor profile bwrap-userns-restrict (docs/reference/sandbox.md)";
   }
   return "Allow unprivileged user namespaces. In a container that is itself the boundary, pass --sandbox off";
 }
