@@ -57,7 +57,10 @@ export async function verify(flags: VerifyFlags): Promise<number> {
   if (!verified) return EXIT_CODES.interrupted;
   const { proof, base, accepted } = verified;
   const status = accepted ? "done" : "unverified";
-  const output = isPass(proof.verdict) ? "" : plain(proof.output).trim();
+  // Changed expectations explain the old tests' failures better than their stack traces do.
+  const isExplained = isPass(proof.verdict) || proof.expectations.length > 0;
+  // What the sandbox stopped has been shown with the run.
+  const output = isExplained ? "" : plain(proof.output).replace(/^\[Sandbox: .*\]$/gm, "").trim();
   if (output) screen.line(output.split("\n").slice(-OUTPUT_LINES).join("\n"));
   if (flags.asJson) {
     printJson({
@@ -65,11 +68,11 @@ export async function verify(flags: VerifyFlags): Promise<number> {
       changed: proof.changed,
       verification: verificationOf(proof),
     });
-  } else {print(
-      flags.markdown
-        ? markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`)
-        : textOfProof(proof),
-    );}
+  } else if (flags.markdown) {
+    print(markdownOf(proof, `${base.name} (${base.commit.slice(0, 12)})`));
+  } else {
+    print(textOfProof(proof));
+  }
   if (flags.annotations) {
     const { top, workspace } = new Git(repository.places.workspace);
     const commands = workflowCommands(proof, accepted, relative(top ?? workspace, workspace));

@@ -208,8 +208,10 @@ export class PathPolicy {
    * renaming a link.
    */
   describe(given: string, from = this.settings.cwd, followLast = true): PathFact {
+    // Mounts are found by how a path begins, so `//` and `/./` go first. `..` depends on links.
+    const tidy = given.replace(/\/(\.?\/)+/g, "/");
     const { real, info } = realPath(
-      this.#throughPrivateTmp(this.#inCheckout(given)),
+      this.#throughPrivateTmp(this.#inCheckout(tidy)),
       from,
       followLast,
     );

@@ -200,3 +200,10 @@ test("a linked worktree with no rules of its own writes the main one's, and can 
   await there("trust", "--revoke");
   expect(await inForce()).toEqual(["ask", "on", "small"]);
 });
+
+test("in a project below home, a task's own files are its own however their paths are spelt", async () => {
+  using project = tempProject({ "a.txt": "a\n" }, { folder: "home/shop" });
+  const steps = [bash("echo at file://$PWD/a.txt; false"), read(`/${project.home}/./shop/a.txt`)];
+  const { results } = await isolated(project, steps, []);
+  expect(results).toEqual([expect.not.stringContaining("Sandbox"), "1\ta"]);
+});
