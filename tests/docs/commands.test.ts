@@ -62,7 +62,9 @@ function offlineStepsOf(block) {
     .filter(({ line }) => RUNS_OFFLINE.test(line) && !NAMES_A_HOST.test(line));
 }
 
+// A guide's commands build on each other, and guides.test.ts plays them.
 const sessions = blocksIn("sh", "bash", "console")
+  .filter(({ place }) => !place.startsWith("docs/guides/"))
   .map((block) => ({ place: block.place, steps: offlineStepsOf(block) }))
   .filter(({ steps }) => steps.length > 0);
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { cpSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { mockEndpoint } from "../support/mock.ts";
 import { bash, lacks, LONG, say, tempProject } from "../support/project.ts";
 
 const EVALS = join(import.meta.dir, "../../evals");
@@ -47,4 +48,14 @@ test("a run records refused claims and tampering, and a broken task is named", a
     code: 1,
     stdout: expect.stringContaining("js-paging: the gold solution fails"),
   });
+});
+
+test("--max-tokens bounds the whole run, and not each trial", async () => {
+  using project = tempProject();
+  cpSync(join(EVALS, "js-paging"), project.path("task"), { recursive: true });
+  const usage = { prompt_tokens: 1000, completion_tokens: 1 };
+  using model = mockEndpoint(() => ({ ...bash("true"), usage }));
+  const flags = ["--repeats", "5", "--max-tokens", "1500"];
+  const { code } = await project.terra("eval", "run", "task", ...flags, { env: model.env });
+  expect([code, model.requests.length]).toEqual([5, 2]);
 });

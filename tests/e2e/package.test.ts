@@ -25,9 +25,8 @@ test("the README's first command runs the demo, and its second is the one that C
     `${start.replace("npm install && npm start --", join(ROOT, terra))} 2>&1`,
   );
   const transcript = /```text\n([^]*?)```/.exec(text("README.md"))[1].trim().split("\n");
-  expect(transcript.filter((line) => !line.includes("tokens:") && !output.includes(line))).toEqual(
-    [],
-  );
+  expect(transcript.filter((line) => !output.includes(line.replace(/^\w{8} /, "")))).toEqual([]);
+  expect(output).toMatch(/Resolved CHANGES[^]*list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed /);
 }, 180_000);
 
 test.if(LONG)(

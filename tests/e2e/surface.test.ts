@@ -77,7 +77,7 @@ test("the reporting commands' JSON keys are a promise", async () => {
 
 test("the manual's program runs with its own cage and tool", () => {
   const [, program] = /```ts\n([^]*?)```/.exec(
-    readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
+    readFileSync(join(ROOT, "docs/guides/library.md"), "utf8"),
   );
   using project = tempProject();
   const script = project.script([call("clock"), call("bash", { command: "touch made" }), {

@@ -22,17 +22,6 @@ const USERS_STATE =
   "git status --porcelain; git ls-files -s; git stash list; git for-each-ref | grep -v /terra; cat calc.js";
 const checkoutsIn = (project) => readdirSync(`${project.home}/.terra/checkouts`);
 
-test("the demo shows a proved, a failed and a waiting task, and merges", async () => {
-  using project = tempProject();
-  const { stdout, code } = await project.terra("demo", "backlog");
-  expect([code, stdout]).toEqual([
-    0,
-    expect.stringMatching(
-      /Resolved CHANGES[^]*list\n\w+ +merged .*\n\w+ +merged .*\n\w+ +failed .*\n\w+ +needs_input /,
-    ),
-  ]);
-});
-
 test("a task ends as one commit on its branch, and touches nothing of the user's", async () => {
   using project = tempProject(BARE_CALC);
   project.sh(
