@@ -76,6 +76,8 @@ export class Prover {
   ): Promise<{ proof: ShownProof; disturbed: string[]; trees: object }> {
     const { tree, sandbox } = this.parts.checkout;
     const at = Date.now();
+    // It is tried while the files are looked at.
+    sandbox.canOverlay().catch(() => {});
     const before = tree.stamps();
     const change = await request.change();
     const standing = this.#standingFailures(before);

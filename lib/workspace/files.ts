@@ -30,6 +30,13 @@ function withOpen<T>(
   }
 }
 
+/** One read serves, unless the file is not of the size that it had. */
+function readWhole(descriptor: number, size: number): Buffer {
+  const content = Buffer.allocUnsafe(size + 1);
+  const read = fs.readSync(descriptor, content, 0, size + 1, 0);
+  return read === size ? content.subarray(0, size) : fs.readFileSync(descriptor);
+}
+
 export function readFile(real: string): Buffer | undefined {
   try {
     return withOpen(real, O_RDONLY, (descriptor) => {
@@ -46,7 +53,7 @@ export function readFile(real: string): Buffer | undefined {
           `${real} is ${byteSize(info.size)}, over the limit of 64 MB. Use bash.`,
         );
       }
-      return fs.readFileSync(descriptor);
+      return readWhole(descriptor, info.size);
     });
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;

@@ -272,7 +272,10 @@ export class Tree {
   /** The files that a search should see: neither ignored nor hidden. */
   visibleFiles(start = ""): string[] {
     const visible = (path: string) => isVisible(this.policy.guardOf(path));
-    return this.walk(start).flatMap(({ files }) => files).filter(visible).sort();
+    const isPlain = (folder: string) =>
+      !this.#special.has(folder) && !(folder && this.policy.guardOf(folder, true));
+    return this.walk(start)
+      .flatMap(({ folder, files }) => isPlain(folder) ? files : files.filter(visible)).sort();
   }
 
   stamps(): Stamps {

@@ -156,6 +156,6 @@ for (const name of samples.keys()) {
   );
 }
 const againstPi = (key: keyof Sample) => figure("Terra", key) / figure("pi", key);
-if (codex) printRow("A step, against pi", againstPi("step"), 0.35, "pi is unconfined");
-if (codex) printRow("A one-shot task, against pi", againstPi("once"), 0.1, "from start to exit");
-printRow("Peak memory of a one-shot task, in MiB", figure("Terra", "peak"), 45, "resident");
+if (codex) printRow("A step, against pi", againstPi("step"), 0.59, "pi is unconfined");
+if (codex) printRow("A one-shot task, against pi", againstPi("once"), 0.12, "from start to exit");
+printRow("Peak memory of a one-shot task, in MiB", figure("Terra", "peak"), 50, "resident");

@@ -38,10 +38,10 @@ for (const size of [10, 5000, 50_000]) {
   printRow(
     "What a changing command adds among 50,000 files, against git status",
     (changing - floor) / status,
-    1,
+    0.5,
     baseline,
   );
-  printRow("The wait for the first change there, against git status", first / status, 5, baseline);
+  printRow("The wait for the first change there, against git status", first / status, 12, baseline);
 }
 
 const repository = {

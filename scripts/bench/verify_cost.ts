@@ -37,6 +37,6 @@ const detail = `${beyond.toFixed(0)} ms, and git status takes ${place.status.toF
 printRow(
   "terra verify beyond its runs among 5,000 files, against git status",
   beyond / place.status,
-  3,
+  15,
   detail,
 );

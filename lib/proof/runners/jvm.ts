@@ -3,7 +3,7 @@ import type { Runner } from "./runner.ts";
 
 /** A script may start the build tool in ways that cannot be followed, so its build file is a sign. */
 const ifUsed = (lines: readonly string[], buildFiles: string, script: string) =>
-  lines.length > 0 ? script : `if ls ${buildFiles} >/dev/null 2>&1; then ${script}\nfi`;
+  lines.length > 0 ? script : `set -- ${buildFiles}; if [ -e "$1" ]; then ${script}\nfi`;
 
 const IGNORE_FAILURES =
   'if [ -e "$terra/go-on" ]; then export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true"; fi';

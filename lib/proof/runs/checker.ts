@@ -197,6 +197,7 @@ export class Checker {
       notWatching: name === "final"
         ? tree.walk().flatMap(({ ignoredFolders }) => ignoredFolders)
         : undefined,
+      isOverlay: kind === "overlay",
     };
     const isOldView = name === "start" && mixture.files.size > 0;
     const side = isOldView ? "before the change" : LABELS[name];

@@ -48,6 +48,7 @@ export interface Placed {
   setup?: { command: string; cwd: string };
   /** If it is given, the files that the check writes are listed, outside these folders. */
   notWatching?: readonly string[];
+  isOverlay?: boolean;
 }
 
 /** All that stands around one run of a check, so that each test's result can be read afterwards. */
@@ -83,7 +84,7 @@ export class Instruments implements Disposable {
     return this.run.definition.lines.filter((line) => command.test(line));
   }
 
-  script({ command, root, cwd, prepare = ":", setup, notWatching }: Placed): string {
+  script({ command, root, cwd, prepare = ":", setup, notWatching, isOverlay }: Placed): string {
     const { lines } = this.run.definition;
     const around = (side: "before" | "after") =>
       new Set(
@@ -94,10 +95,13 @@ export class Instruments implements Disposable {
     const pipefail = /\|&?\s*(tail|head|tee|cat)\b/.test(command) ? "set -o pipefail; " : "";
     const inFolder = (line: string, folder: string) =>
       `(cd ${quote(folder)} && exec bash -c ${quote(line)})`;
-    const pruned = [".git", "node_modules"].map((name) => `-name ${name} -prune -o`)
-      .concat(
-        notWatching?.slice(0, 100).map((path) => `-path ${quote(`./${path}`)} -prune -o`) ?? [],
-      );
+    const pruned = [
+      "-name .git",
+      "-name node_modules",
+      ...notWatching?.slice(0, 100).map((path) => `-path ${quote(`./${path}`)}`) ?? [],
+      // A write to an overlay makes each folder above it anew, so an older one holds no write.
+      ...isOverlay ? ['-type d ! -name . ! -cnewer "$terra/stamp"'] : [],
+    ].map((test) => `${test} -prune -o`);
     return [
       `terra=${quote(this.folder.seen)}`,
       `rm -rf "$terra/reports" && mkdir "$terra/reports" && cd ${

@@ -228,17 +228,17 @@ describe("the verdict is about the files that were run", () => {
   });
 
   test("a check that formats the source changes no file, and is named for it", async () => {
-    using project = tempProject(CALC);
+    using project = tempProject({ ...CALC, "docs/api/notes": "" });
     const run = await project.run(
       [edit("calc.js", "a - b", "a+b")],
       "--check",
-      "sed -i 's/a+b/a + b/' calc.js; node --test",
+      "sed -i 's/a+b/a + b/' calc.js; echo >> docs/api/notes; node --test",
     );
     expect([run.code, runsOf(run), project.read("calc.js"), run.receipt.proof]).toEqual([
       0,
       "start final",
       "exports.add = (a, b) => a+b;\n",
-      expect.stringContaining("rewrote calc.js"),
+      expect.stringMatching(/rewrote (?=.*calc\.js)(?=.*docs\/api\/notes)/),
     ]);
   });
 
