@@ -16,12 +16,25 @@ const UNUSED = "bundler interpreter native-addons test inspector profiler shell 
   "html-rewriter websocket udp worker archive http3 temporal toml json5 jsonc jsonl cookie csrf " +
   "password secrets fs-router url-pattern webassembly dialogs process-report webview terminal cron semver " +
   "diff color bun-jsc shadow-realm module-graph mmap plugin node-vm macros source-maps open-in-editor reload " +
-  "execve bun-info intl-segmenter brotli";
+  "execve bun-info intl intl-segmenter brotli";
 
 const filesIn = (folder: string) =>
   Object.fromEntries(
     readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, "utf8")]),
   );
+
+/**
+ * A call into `Intl` would end the program. These are in code that Terra never reaches: commander's
+ * sorted help, mdream's front matter, and pg-boss's `previewRedrive`.
+ */
+const UNREACHED_INTL_CALLS = 5;
+
+function checkIntlCalls(folder: string): void {
+  const calls = Object.values(filesIn(folder))
+    .flatMap((code) => code.match(/^.*(\bIntl\.\w|\.toLocale\w+\(|\.localeCompare\().*/gm) ?? []);
+  if (calls.length === UNREACHED_INTL_CALLS) return;
+  throw new Error(`The binary has no Intl. See that none of these runs:\n${calls.join("\n")}`);
+}
 
 const sdk = await Bun.build({
   entrypoints: ["lib/plugins/terva/sdk/mod.ts"],
@@ -55,6 +68,7 @@ try {
       }`,
     );
   }
+  checkIntlCalls(work);
   const compile = {
     outfile: `${work}/terra`,
     // Otherwise Bun would load the .env and run the preload scripts of whatever repository Terra
@@ -64,10 +78,9 @@ try {
     // Bun compiles ahead of time only for the machine that it runs on.
     ...target ? { target: `bun-${target}`, executablePath: bun, trim: true } : {
       aot: true,
-
       functionSource: false,
       disallowCodeGenerationFromStrings: "strict",
-      trim: { locales: ["en"], remove: UNUSED.split(" ") },
+      trim: { remove: UNUSED.split(" ") },
     },
   } as Bun.CompileBuildOptions;
   await Bun.build({

@@ -1,5 +1,5 @@
-// Leaves out of the binary whole modules that Terra never calls. It rewrites no line of a
-// dependency, so the binary and the library behave alike. The end-to-end tests run on the result.
+// Leaves out of the binary whole modules that Terra never calls. It rewrites nothing that the
+// library uses, so the binary and the library behave alike. The end-to-end tests run on the result.
 import type { BunPlugin } from "bun";
 import { readFileSync } from "node:fs";
 
@@ -36,6 +36,11 @@ const LEFT_OUT: [module: RegExp, standIn: (path: string) => string][] = [
     /@opentelemetry\/api\/.*\/global-utils\.m?js$/,
     () =>
       "export const getGlobal = () => undefined, registerGlobal = () => false, unregisterGlobal = () => {};",
+  ],
+  // The order of its guesses at a mistyped word is the one thing that would need `Intl`.
+  [
+    /commander\/lib\/suggestSimilar\.js$/,
+    (path) => readFileSync(path, "utf8").replace("(a, b) => a.localeCompare(b)", ""),
   ],
   // Its only other job is Windows.
   [/cross-spawn\/index\.js$/, () => 'export { spawn as default } from "node:child_process";'],

@@ -40,7 +40,17 @@ export {
 } from "./outcome.ts";
 export { withoutClosing } from "./text/closing.ts";
 export { changeKind, changesAsText, type FileChange, unifiedDiff } from "./text/diff.ts";
-export { age, byteSize, clip, count, listed, plain, tokenCount } from "./text/display.ts";
+export {
+  age,
+  alphabetically,
+  byteSize,
+  clip,
+  count,
+  grouped,
+  listed,
+  plain,
+  tokenCount,
+} from "./text/display.ts";
 export { type ListItem, listItems, listItemsIn } from "./text/list_items.ts";
 export { frontMatter } from "./text/markdown.ts";
 export { Masker, withoutCredentials } from "./text/secrets.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { count, hashOf, invalid, TerraError } from "../base/mod.ts";
+import { count, grouped, hashOf, invalid, TerraError } from "../base/mod.ts";
 import { type Backlog, type NewTask, type Notes, publishedIn, type Task } from "../tasks/mod.ts";
 import type { ForgeAddress } from "./address.ts";
 import type { ForgeLink } from "./connect.ts";
@@ -62,7 +62,7 @@ export async function queueIssue(
     throw new IssueTooLong(
       `With its writers' comments, #${number} has ${
         count(task.length, "character")
-      }, and Terra takes ${LONGEST_ISSUE.toLocaleString("en")}. Shorten it, or split it.`,
+      }, and Terra takes ${grouped(LONGEST_ISSUE)}. Shorten it, or split it.`,
       "invalid",
     );
   }

@@ -1,3 +1,4 @@
+import { alphabetically } from "../base/mod.ts";
 import type { Entry } from "../log/mod.ts";
 
 interface GoalOutcome {
@@ -55,6 +56,6 @@ export function byModel(outcomes: GoalOutcome[]): ModelRecord[] {
   }
   const share = ({ proved, goals }: ModelRecord) => proved / goals;
   return [...records.values()].sort((a, b) =>
-    a.intent.localeCompare(b.intent) || share(b) - share(a)
+    alphabetically(a.intent, b.intent) || share(b) - share(a)
   );
 }

@@ -1,4 +1,4 @@
-import type { TestCounts } from "../base/mod.ts";
+import { grouped, type TestCounts } from "../base/mod.ts";
 import type { CheckRun, TestResult } from "../log/mod.ts";
 
 export function namesWith(status: TestResult["status"], { report }: CheckRun): Set<string> {
@@ -55,8 +55,8 @@ export const sameOutcome = (one: CheckRun, other: CheckRun): boolean =>
 
 export function describeCounts({ passed, failed, skipped }: TestCounts): string {
   const parts = [
-    failed > 0 && `${failed.toLocaleString("en")} fail`,
-    `${passed.toLocaleString("en")} pass`,
+    failed > 0 && `${grouped(failed)} fail`,
+    `${grouped(passed)} pass`,
     skipped > 0 && `${skipped} skipped`,
   ];
   return parts.filter(Boolean).join(", ");

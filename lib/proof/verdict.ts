@@ -1,4 +1,4 @@
-import { clip, count, type Findings, listed } from "../base/mod.ts";
+import { clip, count, type Findings, grouped, listed } from "../base/mod.ts";
 import type { CheckRun, Shortfall } from "../log/mod.ts";
 import { comparable, progressOf, type Runs } from "./progress.ts";
 import {
@@ -122,7 +122,7 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
   if (ranCount(final) >= ranCount(before)) return undefined;
   const gone = allNames(before).difference(allNames(final));
   return `${count(ranCount(final), "test runs", "tests run")}, and ${
-    ranCount(before).toLocaleString("en")
+    grouped(ranCount(before))
   } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;
 }
 

@@ -131,9 +131,9 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
     for (const name of names.filter((word) => word !== "help")) await visit([...path, name]);
   };
   await visit([]);
-  expect(await project.terra("udno")).toMatchObject({
+  expect(await project.terra("xdo")).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("undo"),
+    stderr: expect.stringContaining("redo, undo"),
   });
   expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" "))
     .toBe(

@@ -14,8 +14,14 @@ export function clip(text: string, length: number): string {
     : `${line.slice(0, length - 1).toWellFormed().replace(/\ufffd$/, "")}…`;
 }
 
+/** A whole number with commas. The binary has no `Intl`, which would add 4 MB. */
+export const grouped = (amount: number): string => `${amount}`.replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const alphabetically = (one: string, other: string): number =>
+  Number(one > other) - Number(one < other);
+
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
-  `${amount.toLocaleString("en")} ${amount === 1 ? noun : plural}`;
+  `${grouped(amount)} ${amount === 1 ? noun : plural}`;
 
 export const listed = (items: readonly string[], most = 8): string =>
   items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");

@@ -1,4 +1,4 @@
-import { count, type Findings, noFindings } from "../../base/mod.ts";
+import { alphabetically, count, type Findings, noFindings } from "../../base/mod.ts";
 import { textIn } from "../change.ts";
 import type { ShownProof } from "../combine.ts";
 import { changesTests, type SplitFile } from "../split/split.ts";
@@ -104,7 +104,7 @@ function findingsOf(tried: readonly Tried[]): Pick<Findings, "untested" | "probe
   const untested = tried.filter(({ sighting }) => sighting.outcome === "missed")
     .slice(0, MOST_LISTED)
     .map(({ probe: { path, line, description } }) => ({ path, line, probe: description }))
-    .sort((one, other) => one.path.localeCompare(other.path) || one.line - other.line);
+    .sort((one, other) => alphabetically(one.path, other.path) || one.line - other.line);
   return { untested, probes };
 }
 
