@@ -52,6 +52,7 @@ export {
   tokenCount,
 } from "./text/display.ts";
 export { type ListItem, listItems, listItemsIn } from "./text/list_items.ts";
+export { mentions } from "./text/mentions.ts";
 export { frontMatter } from "./text/markdown.ts";
 export { Masker, withoutCredentials } from "./text/secrets.ts";
 export { asFinallyShown } from "./text/terminal.ts";

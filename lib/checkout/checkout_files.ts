@@ -109,9 +109,9 @@ export class CheckoutFiles {
       this.#forcedIn(),
     ]);
     const lent = new Set(readText(join(this.folder, "lent"), 64)?.split("\0"));
+    const isNobodysWork = (path: string) => lent.has(path) || isRegenerated(join(this.top, path));
     const ignored = ignoredAll.map((path) => path.replace(/\/$/, "")).filter((path) =>
-      ![path, ...foldersAbove(path)].some((one) => lent.has(one)) && !LITTER.test(path) &&
-      !isRegenerated(join(this.top, path))
+      !LITTER.test(path) && ![path, ...foldersAbove(path)].some(isNobodysWork)
     );
     const tracked = [...forced, ...this.#movedAmong(ignoredAll, modified)];
     const isProgram = (path: string) =>

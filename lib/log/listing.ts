@@ -41,6 +41,17 @@ export function listSessions(stores: string, most = Infinity): SessionSummary[] 
   return sessions;
 }
 
+/** The newest of them that began in a folder which `isWanted`. */
+export function latestSession(
+  stores: string,
+  isWanted: (folder: string) => boolean,
+): string | undefined {
+  return logsIn(stores).find(({ file }) => {
+    const [first] = readEntries(file).take(1);
+    return first?.type === "session" && isWanted(first.cwd) && titleOf(file) !== undefined;
+  })?.id;
+}
+
 /** Reads every log, and throws for the first that is damaged. */
 export function checkLogs(stores: string): void {
   for (const { file } of logsIn(stores)) readEntries(file, true).forEach(() => {});

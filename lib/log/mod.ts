@@ -11,7 +11,14 @@ export {
   type SessionState,
   unfinished,
 } from "./fold.ts";
-export { checkLogs, listSessions, logsIn, sessionFile, type SessionSummary } from "./listing.ts";
+export {
+  checkLogs,
+  latestSession,
+  listSessions,
+  logsIn,
+  sessionFile,
+  type SessionSummary,
+} from "./listing.ts";
 export { SessionLog } from "./log.ts";
 export { fromTerra, ranAndFailed } from "./markers.ts";
 export { logPath } from "./names.ts";

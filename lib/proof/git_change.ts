@@ -12,7 +12,14 @@ import {
   SUBMODULE_MODE,
 } from "../git/mod.ts";
 import { FILE_LIMIT } from "../undo/mod.ts";
-import { LITTER, sameVersion, versionBelow, type Workspace } from "../workspace/mod.ts";
+import {
+  CACHE_FOLDER,
+  DEPENDENCY_FOLDER,
+  LITTER,
+  sameVersion,
+  versionBelow,
+  type Workspace,
+} from "../workspace/mod.ts";
 import { type ChangeSource, checkSize, type ProposedChange } from "./change.ts";
 
 type Differences = Pick<ProposedChange, "files" | "oversized" | "undelivered" | "obstacle">;
@@ -77,9 +84,9 @@ async function inSubmodule(
 async function differencesSince(
   git: Git,
   commit: string,
-  isShown = (_path: string) => true,
+  isShown = (_difference: GitDifference) => true,
 ): Promise<Differences> {
-  const differences = (await differencesFrom(git, commit)).filter(({ path }) => isShown(path));
+  const differences = (await differencesFrom(git, commit)).filter(isShown);
   checkSize(differences.length);
   const moved = new Map(
     differences.filter(({ oldMode }) => oldMode === SUBMODULE_MODE).map((
@@ -117,11 +124,18 @@ async function differencesSince(
 
 /** The working tree against a commit. */
 export const changeSince =
-  ({ git, policy }: Workspace, commit: string): ChangeSource => async () => {
+  ({ git, policy, tree }: Workspace, commit: string): ChangeSource => async () => {
+    // What an installer made is no part of a change, even if nobody told git to ignore it.
+    const isInstalled = ({ path, oldMode }: GitDifference) =>
+      !isFileMode(oldMode) &&
+      foldersAbove(path).some((folder) =>
+        (DEPENDENCY_FOLDER.test(folder) || CACHE_FOLDER.test(folder)) &&
+        tree.ignoredFolderOf(folder)
+      );
     const differences = await differencesSince(
       git,
       commit,
-      (path) => isVisible(policy.guardOf(path)),
+      (difference) => isVisible(policy.guardOf(difference.path)) && !isInstalled(difference),
     );
     // git keeps no empty folder, so one that holds only new files is new.
     const created = differences.files.filter(({ old }) => !old);

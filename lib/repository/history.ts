@@ -27,7 +27,7 @@ export function namedSession(
   repository: Repository,
   resume: string | true | undefined,
 ): string | undefined {
-  if (resume === true) return repository.sessions(1)[0]?.id;
+  if (resume === true) return repository.latestSession();
   return resume && sessionFile(storeFolder(repository.places), resume).id;
 }
 

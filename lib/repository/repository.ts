@@ -1,5 +1,5 @@
-import { invalid } from "../base/mod.ts";
-import type { IsolatedCheckout } from "../checkout/mod.ts";
+import { invalid, isWithin } from "../base/mod.ts";
+import { checkoutsFolder, type IsolatedCheckout } from "../checkout/mod.ts";
 import {
   addDomain,
   addGrant,
@@ -12,7 +12,7 @@ import {
   storeOwner,
 } from "../config/mod.ts";
 import { Git } from "../git/mod.ts";
-import { Audit, listSessions, type SessionSummary } from "../log/mod.ts";
+import { Audit, latestSession, listSessions, type SessionSummary } from "../log/mod.ts";
 import { type Project, surveyWorkspace, type Workspace } from "../workspace/mod.ts";
 import type { ProjectOptions, TerraOptions } from "./options.ts";
 
@@ -60,6 +60,12 @@ export class Repository {
     if (owner === this.places) return this.stores(workspace);
     const tracked = new Git(owner.workspace).ask(["ls-files", "-z", "--", ".terra"]);
     return prepareStores(owner, tracked?.split("\0") ?? []);
+  }
+
+  /** The user's own, and not that of a task, whose files were in a checkout. */
+  latestSession(): string | undefined {
+    const checkouts = checkoutsFolder(this.places);
+    return latestSession(storeFolder(this.places), (folder) => !isWithin(folder, checkouts));
   }
 
   sessions(most?: number): SessionSummary[] {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { parseEnv } from "node:util";
-import { isWithin, listed, stat } from "../base/mod.ts";
+import { isWithin, listed, mentions, stat } from "../base/mod.ts";
 import { type Grant, type PathPolicy, realPath, withItsToolchain } from "../config/mod.ts";
 import { type Confinement, LOOPBACK_NAMES, type Visit } from "./confinement.ts";
 import { isWithheld } from "./environment.ts";
@@ -104,10 +104,6 @@ function* readDenials(text: string, policy: PathPolicy, cwd: string): Generator<
     };
   }
 }
-
-/** As a whole name: `process.env` does not mention `.env`. */
-const mentions = (text: string, name: string) =>
-  new RegExp(String.raw`(?<![\w.-])${RegExp.escape(name)}(?![\w-]|\.\w)`).test(text);
 
 /** Hidden files that the output names, or whose variables it names. */
 function* hiddenDenials(

@@ -42,11 +42,11 @@ function sessionToResume(
   resume: string | true | undefined,
 ): string | undefined {
   if (resume !== true) return resume;
-  const [latest] = repository.sessions(1);
+  const latest = repository.latestSession();
   if (!latest) {
     throw invalid("There is no session to continue in this workspace. Leave out --continue.");
   }
-  return latest.id;
+  return latest;
 }
 
 /** Nothing waits for this: the first request need not wait for the sandbox. */

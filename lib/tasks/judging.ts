@@ -1,6 +1,6 @@
 // What one try has come to, once its files are stored.
 import { basename, join, relative } from "node:path";
-import { isWithin, listed, stat, statusOf } from "../base/mod.ts";
+import { isWithin, listed, mentions, stat, statusOf } from "../base/mod.ts";
 import type { IsolatedCheckout, Staged } from "../checkout/mod.ts";
 import { Git, gitTop, pathsBetween } from "../git/mod.ts";
 import { verificationOf } from "../proof/mod.ts";
@@ -58,7 +58,7 @@ function faultOfStaging(
   words: string,
 ) {
   const isMeant = (path: string) =>
-    !hasChange || words.includes(basename(path)) ||
+    !hasChange || mentions(words, basename(path)) ||
     worked.editsOutside.some((edit) => isWithin(edit, path));
   const reasons = [...refused, ...ignored.filter(isMeant).map((path) => [path, "git ignores it"])];
   return reasons.length > 0

@@ -24,6 +24,8 @@ export const readerOf = (workspace: string): TreeReader => (path) => {
     : undefined;
 };
 
+const withoutBom = (text: string | undefined) => text?.replace(/^\ufeff/, "");
+
 /** `path` is relative to the workspace, and `.` for its top. */
 export function packageFolder(
   workspace: string,
@@ -31,7 +33,7 @@ export function packageFolder(
   readTree = readerOf(workspace),
 ): PackageFolder {
   const read = (name: string) =>
-    join(path, name).startsWith("..") ? undefined : readTree(join(path, name));
+    join(path, name).startsWith("..") ? undefined : withoutBom(readTree(join(path, name)));
   const ways = Array.from({ length: path.split("/").length + 1 }, (_, up) => "../".repeat(up));
   return {
     read,

@@ -76,7 +76,12 @@ const changes = fc.record({
   isRight: fc.constantFrom(true, true, true, false),
   way: fc.constantFrom("task", "goal", "verify"),
   savesMeanwhile: fc.constantFrom(false, false, true),
+  watcher: fc.constantFrom("on", "off", "overflowing"),
 });
+
+/** More notices than the kernel keeps, so that those of the change itself are lost. */
+const OVERFLOW =
+  "yes main.sh src | head -n $(cat /proc/sys/fs/inotify/max_queued_events) | xargs chmod u+r";
 
 function projectWithSubmodule() {
   const project = tempProject(FILES);
@@ -91,12 +96,14 @@ function passesInFreshClone(project, ref) {
   return project.sh(gate) === "passed";
 }
 
-async function proveRandomChange({ moves, isRight, way, savesMeanwhile }) {
+async function proveRandomChange({ moves, isRight, way, savesMeanwhile, watcher }) {
   using project = projectWithSubmodule();
+  project.env.TERRA_WATCH = watcher === "off" ? "off" : "on";
   await project.terra("trust");
   // The first part makes up what the others leave of 10.
   const first = 10 - 3 - (moves.length - 1) + (isRight ? 0 : 1);
-  const lines = moves.map((name, at) => MOVES[name].run(at === 0 ? first : 2));
+  const lines = moves.map((name, at) => MOVES[name].run(at === 0 ? first : 2))
+    .map((line) => watcher === "overflowing" ? `${OVERFLOW}; ${line}` : line);
   const meeting = savesMeanwhile && way !== "task" ? meetingPlace(project) : undefined;
   const check = meeting
     ? ["--check", `sh tests/sum.sh; sum=$?; ${meeting.wait}; exit $sum`, "--no-baseline"]

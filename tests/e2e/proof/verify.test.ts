@@ -157,3 +157,11 @@ test("a cost limit is no reason to want prices where no model runs", async () =>
   project.write("answer", "right");
   expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
 });
+
+test("installed packages are no part of a change, even where git does not ignore them", async () => {
+  using project = tempProject({ "answer": "41\n" });
+  project.write(".venv/bin/check", "#!/bin/sh\ngrep -q 42 answer\n", 0o755);
+  project.write("answer", "42\n");
+  const { json } = await project.terra("verify", "--check", ".venv/bin/check", "--as-json");
+  expect([json.changed, json.verification.verdict]).toEqual([["answer"], "proved"]);
+});

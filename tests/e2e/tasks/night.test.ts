@@ -248,3 +248,16 @@ test.skipIf(lacks("root, to mount a small disk", isRoot))(
 test("a list of two million lines is refused at once", () => {
   expect(() => parseTaskList("- a\n".repeat(2_000_000), "list")).toThrow("100,000 lines");
 });
+
+test.concurrent("a task's by-products are not taken for its work, nor its session for the user's", async () => {
+  const leaves =
+    "mkdir -p .pytest_cache/v; echo '*' > .pytest_cache/.gitignore; touch .pytest_cache/v/a";
+  using shop = night({ ".gitignore": "db\n", "run.sh": `${leaves} db` }, {
+    Task: [bash("sh run.sh"), write("work", "")],
+  });
+  const id = await shop.add("Task: give feedback on v");
+  await shop.work();
+  expect(await shop.show(id)).toMatchObject({ status: "done", changed: ["work"] });
+  expect((await shop.terra("undo", "--preview")).stdout).toMatch(/nothing to undo/i);
+  expect((await shop.terra("run", "--continue", "go")).stderr).toContain("no session to continue");
+});
