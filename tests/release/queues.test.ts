@@ -4,7 +4,7 @@ import { backlogOf, modelFor } from "../support/backlog.ts";
 import { textOf } from "../support/mock.ts";
 import { freshDatabase, noPostgres } from "../support/postgres.ts";
 import { edit, write } from "../support/project.ts";
-import { unpacked } from "./unpack.ts";
+import { restoreQueue, unpacked } from "./unpack.ts";
 
 const fix = (name) => edit(`${name}.sh`, "echo 1", "echo 2");
 const PLAYS = {
@@ -124,14 +124,7 @@ test("the interrupted, the killed and the asking task go on with their files and
 test.skipIf(noPostgres)("a shared queue's tasks show as they did, run and merge", async () => {
   const url = await freshDatabase();
   using queue = releasedQueue("shared_queue", { TERRA_QUEUE_URL: url });
-  await using database = new Bun.SQL(url);
-  await database.unsafe(queue.project.read("../queue.sql"));
-  // Jobs expire, and one from a clock that was ahead would not be due.
-  await database.unsafe(`
-    UPDATE terra_queue.job SET
-      start_after = start_after + age, created_on = created_on + age, started_on = started_on + age,
-      completed_on = completed_on + age, keep_until = keep_until + age
-    FROM (SELECT now() - max(created_on) AS age FROM terra_queue.job) AS fixture`);
+  await restoreQueue(queue.project, url);
   await expectShownAsReleased(queue);
   await expectWaitingTasksRun(queue);
   await expectProvedTaskMerges(queue);

@@ -35,3 +35,15 @@ export function unpacked(fixture, madeIn = "/tmp/terra-sample") {
   }
   return project;
 }
+
+/** Loads the shared queue of a fixture into an empty database. */
+export async function restoreQueue(project, url) {
+  await using database = new Bun.SQL(url);
+  await database.unsafe(project.read("../queue.sql"));
+  // Jobs expire, and one from a clock that was ahead would not be due.
+  await database.unsafe(`
+    UPDATE terra_queue.job SET
+      start_after = start_after + age, created_on = created_on + age, started_on = started_on + age,
+      completed_on = completed_on + age, keep_until = keep_until + age
+    FROM (SELECT now() - max(created_on) AS age FROM terra_queue.job) AS fixture`);
+}
