@@ -25,7 +25,7 @@ export function projectGate(project: Project, read?: TreeReader, removed?: strin
 }
 
 /** Adds checks in which nothing that passed before may fail, unless the gate has them already. */
-export function guardedBy(gate: Gate, guards: Gate): Gate {
+function guardedBy(gate: Gate, guards: Gate): Gate {
   const present = new Set(gate.checks.map(keyOf));
   const added = [...new Map(guards.checks.map((check) => [keyOf(check), check]))]
     .filter(([key]) => !present.has(key)).map(([, check]) => ({ ...check, guard: true }));

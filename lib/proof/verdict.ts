@@ -22,7 +22,7 @@ export const named = (names: Iterable<string>) =>
   listed([...names].map((name) => clip(name.replace(/ ›$/, ""), 120)), 3);
 
 /** Failures from the start that the final run still has. */
-export function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Set<string> {
+function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Set<string> {
   return start ? failuresOf(final).intersection(failuresOf(start)) : new Set();
 }
 
@@ -39,7 +39,7 @@ function ranNoTest({ start, final, changedTests }: Runs): boolean {
 
 const SETUP_LINE = 'setup = "COMMAND" under [rules] in .terra/constitution.toml';
 
-export function describeShortfall({ cause, what }: Shortfall, command: string): string {
+function describeShortfall({ cause, what }: Shortfall, command: string): string {
   switch (cause) {
     case "setup":
       return `\`${what}\` failed, so \`${command}\` did not run. Mend that, or write ${SETUP_LINE}.`;

@@ -70,7 +70,7 @@ export function verificationOf(
 }
 
 /** The lists of a proof that have something in them, by their headings. */
-export function listsOf(proof: Proof): [string, string[]][] {
+function listsOf(proof: Proof): [string, string[]][] {
   const { command, verdict, checks, fixed, broken, still_failing, removed, tampered, test_files } =
     proof;
   const standing = ({ passed, baseline_passed }: CheckOutcome) => {

@@ -21,7 +21,7 @@ const SOURCE = /\.([cm]?js|ts|py|rb|php|go|rs|c|cc|cpp|h|hpp|java|jar|sh|lua)$/;
 const TICK_MS = 20;
 
 /** How the user's caches are made writable, best first. Only a `lasting` layer can be kept. */
-export const LAYERINGS = ["lasting", "passing", "none"] as const;
+const LAYERINGS = ["lasting", "passing", "none"] as const;
 export type Layering = typeof LAYERINGS[number];
 
 /** Where a cache's downloads go: the user's folder, and the name of the project's own. */

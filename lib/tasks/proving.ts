@@ -36,7 +36,7 @@ export function heldGoalOf(request: TaskRequest, mergedChecks: Check[]): GoalOpt
 }
 
 /** The gate that it was proved by. An earlier release kept only the command. */
-export function gateOfTask({ request, result, delivery }: Task, { git, places }: Project): Gate {
+function gateOfTask({ request, result, delivery }: Task, { git, places }: Project): Gate {
   const check = request.check ?? (result ?? request.again?.result)?.verification?.command;
   const folder = relative(places.workspace, join(gitTop(git), request.folder ?? "")) || ".";
   return (delivery ?? request.again?.delivery)?.gate ?? { checks: checksGiven({ check }, folder) };

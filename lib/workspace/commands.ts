@@ -86,7 +86,7 @@ function lintsBeside(scripts: Map<string, string>): string[] {
   return lints.filter((name) => !isPartOfOther(name));
 }
 
-export function packageManagerOf(folder: PackageFolder): string {
+function packageManagerOf(folder: PackageFolder): string {
   const declared = /^(npm|pnpm|yarn|bun)@/.exec(
     String(manifestOf(folder.read("package.json")).packageManager),
   );

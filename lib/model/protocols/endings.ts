@@ -4,7 +4,7 @@ import type { Reply } from "../provider.ts";
 
 const MODEL_REFUSED = "The model, or its provider's filter, refused to answer";
 
-export const modelRefusal = (reason: string): ProviderError =>
+const modelRefusal = (reason: string): ProviderError =>
   new ProviderError(`${MODEL_REFUSED} (${clip(reason, 80)}). Reword the task.`, "stop");
 
 /** Whether a turn's error is that of `modelRefusal`. */

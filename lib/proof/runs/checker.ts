@@ -71,7 +71,7 @@ function endingOf({ end }: CommandOutcome, timeoutSeconds: number): string {
 }
 
 /** A folder's path, and not the start of another's name. */
-export const withFolderMoved = (command: string, from: string, to: string): string =>
+const withFolderMoved = (command: string, from: string, to: string): string =>
   command.replace(
     new RegExp(String.raw`(?<![\w./-])${RegExp.escape(from)}(?![\w.-])`, "g"),
     () => to,
