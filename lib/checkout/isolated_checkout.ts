@@ -1,5 +1,4 @@
 import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import {
   invalid,
@@ -19,6 +18,7 @@ import { copyFiles, copyFolder, relocate } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
 import { copyOrReuse, keepCopiesIn } from "./kept_copies.ts";
 import { checkOutSubmodules } from "./submodules.ts";
+import { throwAway } from "./trash.ts";
 
 export const checkoutsFolder = ({ terraHome }: Pick<Places, "terraHome">): string =>
   join(terraHome, "checkouts");
@@ -211,8 +211,8 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     if (this.#isAbandoned) return;
     keepCopiesIn(this.folder);
-    // Other tasks go on meanwhile. What this cannot remove, the lease does.
-    await rm(this.folder, { recursive: true, force: true }).catch(() => {});
+    // What cannot be thrown away, as on a full disk, the lease removes.
+    await throwAway(this.folder, this.project.places.terraHome).catch(() => {});
     this.lease[Symbol.dispose]();
   }
 }

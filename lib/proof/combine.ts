@@ -87,7 +87,8 @@ export function combine(proofs: readonly CheckProof[], suspects: readonly Suspec
     ...noFindings(),
     verdict,
     reasons: [...new Set(reasons)],
-    command: commandOf(proofs.map(({ check }) => check)),
+    // What was set aside has not passed, and is named under `unseen`.
+    command: commandOf((counted.length > 0 ? counted : proofs).map(({ check }) => check)),
     checks: proofs.map(({ check: { command, folder }, verdict, start, final, isSetAside }) => ({
       command,
       folder,

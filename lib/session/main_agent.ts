@@ -26,6 +26,7 @@ import type { Artifacts, SessionLog } from "../log/mod.ts";
 import type { AgentMemory } from "../memory/mod.ts";
 import type { Image } from "../model/mod.ts";
 import type { Extensions } from "../plugins/terva/host/mod.ts";
+import { tellIfLarge } from "../workspace/mod.ts";
 import { Learner } from "./learner.ts";
 import { imagesAt } from "./mentions.ts";
 import type { ModelChoice } from "./model_choice.ts";
@@ -163,12 +164,15 @@ export class MainAgent {
     signal: AbortSignal,
   ): Promise<void> {
     const { log, instructions, extensions, goalMode } = this.parts;
-    const { places, permissions, checkpoints } = this.parts.checkout;
+    const { places, permissions, checkpoints, git } = this.parts.checkout;
     this.#offered = this.#tools();
     for (const [topic, note] of instructions.standing()) log.note(note, topic);
     for (const [topic, note] of this.parts.toolNotes) log.note(this.fitted(note), topic);
     extensions?.beginTurn();
-    if (!places.unsafe && permissions.approval !== "read-only") checkpoints.warm();
+    if (!places.unsafe && permissions.approval !== "read-only") {
+      if (checkpoints.isEmpty) tellIfLarge(git, this.parts.bus, "For undo, taking a first copy of");
+      checkpoints.warm();
+    }
     if (goal) this.parts.choice.beginTurn(false);
     if (goal) await goalMode.start(text, goal, signal);
     if (schema !== undefined) {

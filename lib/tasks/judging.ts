@@ -93,7 +93,11 @@ async function provedAgain(worked: Worked, tree: string, start: Start, assignmen
   const hasOtherBase = start.base !== assignment.start.base &&
     (status === "done" || status === "unverified");
   if (signal.aborted || !(worked.isStale || wasAccepted || hasOtherBase)) return worked;
-  await using fresh = await checkoutWith(project, { base: start.base, tree, installs: [task.id] });
+  await using fresh = await checkoutWith(
+    project,
+    { base: start.base, tree, installs: [task.id] },
+    assignment.bus,
+  );
   const known = {
     ...task,
     delivery: worked.gate && { base: start.base, commit: null, gate: worked.gate },

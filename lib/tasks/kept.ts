@@ -44,12 +44,12 @@ export const restoreFiles = (places: Places, id: string, top: string): void =>
 
 export const forgetKept = (places: Places, id: string): void => removeTree(keptFolder(places, id));
 
+const DECLARES_DEPENDENCIES =
+  /(\.lockb?|lock\.(json|yaml)|(package|composer)\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|requirements.*\.(txt|in))$/;
+
 /** The folders of dependencies beside the manifests among `changed`. A workspace has one at its top. */
 function dependencyFolders(top: string, changed: readonly string[]): string[] {
-  const manifests = changed.filter((path) =>
-    /(\.lockb?|lock\.(json|yaml)|package\.json|pyproject\.toml|requirements.*\.txt|composer\.json)$/
-      .test(path)
-  );
+  const manifests = changed.filter((path) => DECLARES_DEPENDENCIES.test(path));
   const places = new Set(manifests.flatMap((path) => [".", ...foldersAbove(path)]));
   return [...places].flatMap((place) =>
     ["node_modules", ".venv", "venv", "vendor"].map((name) => join(place, name))

@@ -16,6 +16,7 @@ import {
 } from "../base/mod.ts";
 import { IsolatedCheckout } from "../checkout/mod.ts";
 import { treeOf } from "../git/mod.ts";
+import { tellIfLarge } from "../workspace/mod.ts";
 import { type Assignment, sessionOf, work, type Workshop } from "./attempt.ts";
 import { splitAnswer } from "./briefing.ts";
 import { shed, tellsOfFullDisk } from "./full_disk.ts";
@@ -74,6 +75,7 @@ async function attemptIn(
   const { project, task, start } = assignment;
   // 2. A checkout of the base.
   const { branch } = TaskRefs.of(project.git, task);
+  tellIfLarge(project.git, assignment.bus, "Checking out");
   const checkout = checkouts.use(
     await IsolatedCheckout.create(project, session, start.base, branch),
   );

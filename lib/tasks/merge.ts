@@ -166,7 +166,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
     base: head,
     tree: onTop,
     installs: [task.id],
-  });
+  }, parts.bus);
   const draft = { tree: onTop, message: commitMessage(task, task.delivery?.message) };
   const { tree, message } = await throughHooks(checkout, draft, provers).catch((error) => {
     throw new NotMerged(

@@ -7,7 +7,7 @@ import type { Gate, GoalOptions, Proof, ProofOptions } from "../log/mod.ts";
 import { checksGiven, type ShownProof, summaryOfProof, verificationOf } from "../proof/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import { type Verified, verifyChange } from "../verify/mod.ts";
-import type { Project } from "../workspace/mod.ts";
+import { type Project, tellIfLarge } from "../workspace/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { mergedTasks } from "./history.ts";
 import { restoreInstalled } from "./kept.ts";
@@ -118,7 +118,9 @@ export function judgedBy(
 export async function checkoutWith(
   project: Project,
   { base, tree, installs }: { base: string; tree: string; installs: readonly string[] },
+  bus: EventBus,
 ): Promise<IsolatedCheckout> {
+  tellIfLarge(project.git, bus, "Checking out");
   await using failing = new AsyncDisposableStack();
   const checkout = failing.use(
     await IsolatedCheckout.create(project, crypto.randomUUID(), base, "terra-merge"),

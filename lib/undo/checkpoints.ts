@@ -109,6 +109,11 @@ export class Checkpoints {
     this.#turnBegan = Date.now();
   }
 
+  /** No snapshot has been taken of this workspace yet. */
+  get isEmpty(): boolean {
+    return this.store.get("generation") === undefined;
+  }
+
   /**
    * Takes the snapshot while the model thinks. A failure here is met again, and reported, by the
    * first command.

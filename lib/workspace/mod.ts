@@ -4,6 +4,7 @@ export { nearestLines, replaceText } from "./edit.ts";
 export { glanceAt, inFolderOf, readFile, replace, writeFile } from "./files.ts";
 export { CACHE_FOLDER, DEPENDENCY_FOLDER, isRegenerated, LITTER } from "./folders.ts";
 export { indentOf, type IndentPair, reindented } from "./indentation.ts";
+export { tellIfLarge } from "./large.ts";
 export { lookalikeOf, spelledOut, twinsAmong } from "./lookalikes.ts";
 export { nameFrom, nativePath } from "./names.ts";
 export type { PackageFolder } from "./package_folder.ts";

@@ -204,7 +204,11 @@ describe("a task", () => {
     expect((await project.run([sloppy, ...CLAIMS], ...CHECK, "--isolate")).verification)
       .toMatchObject({ verdict: "failed", broken: ["! grep -q TODO price.sh"] });
     expect((await project.run([MEND], ...CHECK, "--isolate", "--no-probe")).verification)
-      .toMatchObject({ verdict: "proved", unseen: [expect.stringContaining("set aside")] });
+      .toMatchObject({
+        verdict: "proved",
+        command: expect.not.stringContaining("false"),
+        unseen: [expect.stringContaining("set aside")],
+      });
   });
 
   test.concurrent("is merged by the gate that proved it, and by its own words", async () => {

@@ -7,6 +7,7 @@ import {
   bash,
   call,
   edit,
+  LONG,
   read,
   sampled,
   say,
@@ -206,4 +207,22 @@ test("in a project below home, a task's own files are its own however their path
   const steps = [bash("echo at file://$PWD/a.txt; false"), read(`/${project.home}/./shop/a.txt`)];
   const { results } = await isolated(project, steps, []);
   expect(results).toEqual([expect.not.stringContaining("Sandbox"), "1\ta"]);
+});
+
+test("a checkout goes whole, with read-only folders", async () => {
+  using project = tempProject({}, { unprivileged: true });
+  const { code } = await isolated(
+    project,
+    [bash("mkdir -p build/a; chmod a-w build; touch b")],
+    [],
+  );
+  expect([code, project.sh("cd ~/.terra; find checkouts trash -mindepth 1")]).toEqual([0, ""]);
+});
+
+test.if(LONG)("in a large repository, each wait is told of", async () => {
+  using project = tempProject();
+  project.sh("seq 10000 | xargs touch; git add .; git commit -qm many");
+  const { of } = await isolated(project, [write("a", "")], []);
+  expect(of("notice").map(({ text }) => text).join("\n"))
+    .toMatch(/Checking out 10,000 files[^]*first copy of 10,000 files/);
 });

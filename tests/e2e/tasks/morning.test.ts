@@ -151,7 +151,7 @@ test.concurrent("what a task installed is there for its merge, and for the next 
   }, {
     Install: [
       bash(
-        "sh install.sh; echo {} > package.json; echo 'test -f node_modules/pad/index.js' > tests/pad.sh",
+        "sh install.sh; echo pad > setup.py; echo 'test -f node_modules/pad/index.js' > tests/pad.sh",
       ),
     ],
     Second: TWO_NOTES.Second,

@@ -198,7 +198,7 @@ class World {
       ]);
     }
     const left =
-      "git for-each-ref | grep terra; find $TMPDIR ~/.terra/checkouts ~/.terra/kept -mindepth 1; find .git -name '*.lock*'";
+      "git for-each-ref | grep terra; find $TMPDIR ~/.terra/checkouts ~/.terra/kept ~/.terra/trash -mindepth 1; find .git -name '*.lock*'";
     expect([this.sh(left), processesIn(this.project, /./)]).toEqual(["", []]);
   }
 }
