@@ -109,7 +109,8 @@ function declareMorning({ flags, exitWith }: Cli, tasks: Command): void {
     .action(async (id, words, own) => (await queue()).retry(id, words, flags(own)));
   subcommand(tasks, "cancel <ids...>", "stop tasks", "tasks cancel 3fa8")
     .action(async (ids) => (await queue()).cancel(ids, flags()));
-  subcommand(tasks, "drop <ids...>", "remove tasks, with their branches", "tasks drop 3fa8")
+  subcommand(tasks, "drop [ids...]", "remove tasks, with their branches", "tasks drop 3fa8")
+    .option("--merged", "every task that is merged")
     .option("--force", "also commits there that Terra did not make")
     .action(async (ids, own) => (await queue()).drop(ids, flags(own)));
 }

@@ -3,6 +3,7 @@ import {
   type Found,
   isFinished,
   mergedTasks,
+  overviewOf,
   type Task,
   type TaskRequest,
 } from "../../lib/tasks/mod.ts";
@@ -82,15 +83,20 @@ export const droppedLine = ({ id, delivery }: Task): string =>
 
 export async function drop(
   typed: string[],
-  flags: CommonFlags & { force?: boolean },
+  flags: CommonFlags & { force?: boolean; merged?: boolean },
 ): Promise<void> {
+  if (typed.length === 0 && !flags.merged) {
+    throw invalid("Name the tasks to drop, or pass --merged.");
+  }
   await using backlog = await openBacklog(flags);
-  const found = new Set<string>();
+  const all = flags.merged ? await overviewOf(backlog, await backlog.list()) : [];
+  const found = new Set(all.filter(({ merged }) => merged).map(({ task }) => task.id));
   for (const id of typed) found.add((await backlog.find(id)).task.id);
   const ids = [...found];
   for (const id of ids) {
     const dropped = await backlog.drop(id, { force: flags.force, alongWith: ids });
     if (!flags.asJson) print(droppedLine(dropped));
   }
-  if (flags.asJson) printJson({ id: ids[0], ids });
+  if (flags.asJson) printJson({ id: ids[0] ?? null, ids });
+  else if (ids.length === 0) print("No task is merged.");
 }

@@ -6,6 +6,7 @@ import {
   Backlog,
   type Desk,
   endingOf,
+  hasInstalled,
   isFinished,
   mergedTasks,
   mergeTask,
@@ -94,7 +95,7 @@ const CHOICES: Choice[] = [
 
 class Review {
   readonly #passed = new Set<string>();
-  #merged = 0;
+  readonly #merged: string[] = [];
   /** The task has changed, so it is shown anew. */
   #isNews = true;
 
@@ -121,7 +122,7 @@ class Review {
   async merge(task: Task): Promise<boolean> {
     const { status, summary } = await this.#busy((desk) => mergeTask(task, desk));
     this.#say(summary);
-    this.#merged += Number(status === "done");
+    if (status === "done") this.#merged.push(task.id);
     return status === "done";
   }
 
@@ -260,10 +261,13 @@ class Review {
     this.#passed.clear();
     const left = (await this.#waiting()).length;
     this.#say(
-      `\nMerged ${count(this.#merged, "task")}. ${
+      `\nMerged ${count(this.#merged.length, "task")}. ${
         left > 0 ? `${left} left: terra tasks list` : "Nothing is left to review."
       }`,
     );
+    if (this.#merged.some((id) => hasInstalled(this.backlog.project.places, id))) {
+      this.#say("The dependencies have changed, so install them here.");
+    }
   }
 }
 

@@ -40,7 +40,9 @@ export const progressLines = (
 
 /** What was run, what still waits and for what, and the next command. */
 function summaryOf(ended: TaskState[], waiting: Task[]): string {
-  const tally = [...Map.groupBy(ended, ({ status }) => status)].map(([status, { length }]) =>
+  const standingOf = ({ status, verification }: TaskState) =>
+    (status === "unverified" && verification?.verdict) || status;
+  const tally = [...Map.groupBy(ended, standingOf)].map(([status, { length }]) =>
     `${length} ${status.replace("_", " ")}`
   );
   const held = waiting.flatMap(({ id, request: { after } }) =>

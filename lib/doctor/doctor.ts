@@ -1,6 +1,6 @@
 import { release } from "node:os";
 import { join } from "node:path";
-import { hasRoom, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
+import { hasRoom, listed, Masker, messageOf, NO_ROOM, stat, TerraError } from "../base/mod.ts";
 import { confine } from "../checkout/mod.ts";
 import { storeFolder } from "../config/mod.ts";
 import { checkLogs } from "../log/mod.ts";
@@ -102,8 +102,19 @@ const rules: Examination = ({ notices, places }) => {
 
 const gate: Examination = (project) => {
   const found = project.places.unsafe ? { checks: [] } : projectGate(project);
-  if (found.checks.length > 0) return { detail: describeGate(found, 30) };
-  return { status: "warning", detail: "no test command was found", remedy: HOW_TO_NAME_A_CHECK };
+  if (found.checks.length === 0) {
+    return { status: "warning", detail: "no test command was found", remedy: HOW_TO_NAME_A_CHECK };
+  }
+  const detail = describeGate(found, 30);
+  // A check that Terra found begins with its program. The user's own may be any line of shell.
+  const guessed = project.constitution.rules.check.length > 0 ? [] : found.checks;
+  const missing = guessed.flatMap(({ command, folder }) => {
+    const program = command.split(" ").find((word) => !word.includes("=")) ?? "";
+    return Bun.which(program, { cwd: project.tree.absolute(folder) }) ? [] : program;
+  });
+  if (missing.length === 0) return { detail };
+  const remedy = `Install ${listed([...new Set(missing)])}, or write the gate as rules.check`;
+  return { status: "warning", detail, remedy };
 };
 
 /** Opens the stores that exist, and throws for the first that is unfit. */

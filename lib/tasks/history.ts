@@ -4,7 +4,7 @@ import type { Proof } from "../log/mod.ts";
 import { verdictLine } from "../proof/mod.ts";
 import { type Task, titleOf } from "./task.ts";
 
-const TRAILER = "Terra-Task";
+export const TRAILER = "Terra-Task";
 const MOST_COMMITS = 5000;
 
 export function commitMessage(

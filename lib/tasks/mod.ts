@@ -10,7 +10,7 @@ export {
 export { acceptTask, type Desk, openTask, updateTask } from "./by_hand.ts";
 export { endingOf } from "./ending.ts";
 export { mergedTasks, taskHistory } from "./history.ts";
-export { keptFilesOf } from "./kept.ts";
+export { hasInstalled, keptFilesOf } from "./kept.ts";
 export { mergeTask } from "./merge.ts";
 export { type Overview, overviewOf } from "./overview.ts";
 export { type Position, positionOf } from "./position.ts";

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Git } from "../git/mod.ts";
+import { TRAILER } from "./history.ts";
 import type { Delivery, Task } from "./task.ts";
 
 const PRIVATE = "refs/terra-work";
@@ -90,14 +91,20 @@ export class TaskRefs {
       "--tags",
     ];
     const listing = this.git.ask([
-      "rev-list",
+      "log",
+      `--format=%H %(trailers:key=${TRAILER},valueonly,separator=%x20)`,
       branchTip,
       "--not",
       ...others,
       ...this.base ? [this.base] : [],
       "--",
     ]);
-    return listing?.split("\n").filter((commit) => commit && !this.isOwn(commit)) ?? [];
+    // It may have been built on another task, which has been dropped since.
+    const isAnotherTasks = (id?: string) => Boolean(id) && id !== this.task.id;
+    return (listing?.split("\n") ?? []).map((line) => line.split(" "))
+      .flatMap(([commit, id]) =>
+        commit && !this.isOwn(commit) && !isAnotherTasks(id) ? commit : []
+      );
   }
 
   async #update(name: string, commit: string): Promise<void> {

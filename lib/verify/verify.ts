@@ -96,6 +96,9 @@ export async function verifyChange(
       `There is no check: no test command was found, and ${base.name} sets no rules.check. ${HOW_TO_NAME_A_CHECK}`,
     );
   }
+  if (options.base === undefined) {
+    notify(bus, "info", `Base: ${base.commit.slice(0, 8)}, of ${base.name}`);
+  }
   notify(
     bus,
     "info",

@@ -165,3 +165,11 @@ test("installed packages are no part of a change, even where git does not ignore
   const { json } = await project.terra("verify", "--check", ".venv/bin/check", "--as-json");
   expect([json.changed, json.verification.verdict]).toEqual([["answer"], "proved"]);
 });
+
+test("doctor warns of a check whose program is not installed", async () => {
+  using project = tempProject({ "pyproject.toml": "[tool.ruff]\n", "tests/test_a.py": "" });
+  project.write(".venv/bin/python", "", 0o755);
+  const { json } = await project.terra("doctor", "--as-json", { env: { PATH: "/usr/bin:/bin" } });
+  expect(json.checks.find(({ name }) => name === "gate"))
+    .toMatchObject({ status: "warning", remedy: expect.stringMatching(/^Install ruff, or/) });
+});

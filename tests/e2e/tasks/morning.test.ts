@@ -50,6 +50,19 @@ describe("a conflict", () => {
     );
   });
 
+  test.concurrent("in a task that built on another leaves nothing once both are dropped", async () => {
+    using shop = night(SHOP, { ...TWO_NOTES, Resolve: [RESOLVE] });
+    const first = await shop.add("First", "--no-probe");
+    const second = await shop.add("Second", "--no-probe", "--after", first);
+    await shop.work();
+    await shop.merge(first);
+    shop.project.sh("echo mine >> CHANGES; git commit -qam Mine");
+    expect((await shop.merge("--resolve", second)).stdout).toContain("Resolved CHANGES");
+    const { code } = await shop.tasks("drop", "--merged");
+    expect([code, await shop.list(), shop.project.sh("git for-each-ref --format='%(refname)'")])
+      .toEqual([0, [], "refs/heads/main"]);
+  });
+
   test.concurrent("that the agent cannot resolve leaves the task as it was", async () => {
     using shop = night(SHOP, { ...TWO_NOTES, Resolve: [say("I cannot.")] });
     const [first, second] = await finished(shop, "First", "Second");
