@@ -17,5 +17,6 @@ test.each([
   ["examples and comments", "~~~\n- no\n~~~\n<!--\n- no\n-->\n> - no\n\n* yes <!-- hm -->", [
     "yes",
   ]],
+  ["no-break spaces", "-\u00a0[\u00a0]\u00a0one\n-\u00a0[x]\u00a0done", ["one"]],
   ["other marks", "• one\n\n***\n\n1、二", ["one", "二"]],
 ])("a list of tasks: %s", (_, text, tasks) => expect(tasksIn(text)).toEqual(tasks));

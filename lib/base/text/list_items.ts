@@ -14,7 +14,7 @@ interface MarkdownElement {
 type MarkdownNode = string | MarkdownElement;
 
 /** What gives a line its place in the document: a rule, or list marks and the start of a block. */
-const LEAD = /^\s*([-*_]\s*){3,}$|^\s*((?:[-*+]|\d+[.)])\s+(\[[ xX]\]\s)?)*(`{3,}(?!.*`)|<!--)?/;
+const LEAD = /^\s*([-*_]\s*){3,}$|^\s*((?:[-*+]|\d+[.)])\s+(\[[\sxX]\]\s)?)*(`{3,}(?!.*`)|<!--)?/;
 const INLINE_MARKS = /[_*[\\&`<]/g;
 const PRIVATE_USE = 0xf0000;
 
