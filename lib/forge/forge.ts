@@ -46,9 +46,13 @@ export interface PullReview {
   verdict: "approved" | "changes" | "comment";
   body: string;
   commit: string;
+  /** Gitea files a reply under the review that began its thread, whoever wrote it, and whenever. */
+  mayHoldReplies: boolean;
 }
 
 export interface LineComment {
+  id: number;
+  author: string;
   path: string;
   line: number | undefined;
   /** The diff that ends at the line. */

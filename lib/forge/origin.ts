@@ -73,7 +73,8 @@ export class Origin {
       /^hint:.*|^(remote|fatal|error): */gm,
       "",
     );
-    return clip(words, 400).replace(/\.?$/, ".");
+    // Lines that no mark ends would run together.
+    return clip(words.trim().replace(/(?<=\w)\s*\n/g, "; "), 400).replace(/\.?$/, ".");
   }
 
   /** git asks a helper only for the host that it is set for, also after a redirect. */

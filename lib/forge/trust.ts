@@ -21,7 +21,7 @@ export class Writers {
   }
 
   /** What writers said, as a reader saw it. Terra's own comments are not among them. */
-  async orders(comments: ForgeComment[]): Promise<ForgeComment[]> {
+  async orders<T extends { author: string; body: string }>(comments: T[]): Promise<T[]> {
     const ofPeople = await this.among(comments.filter(({ body }) => !markerOf(body)));
     return ofPeople.map((comment) => ({ ...comment, body: visibleText(comment.body) }))
       .filter(({ body }) => body);

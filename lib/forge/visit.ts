@@ -8,7 +8,13 @@ import { Writers } from "./trust.ts";
 
 const LOCK = "forge";
 
-export const NOTHING_HEARD: Heard = { comments: [], reviews: [], troubles: [], unasked: 0 };
+export const NOTHING_HEARD: Heard = {
+  comments: [],
+  reviews: [],
+  lines: [],
+  troubles: [],
+  unasked: 0,
+};
 
 /** One command's, or one pass's, work with the forge. What it has looked up holds until it ends. */
 export class Visit {

@@ -35,6 +35,8 @@ export const storedResult = z.looseObject({ status: z.enum(Object.keys(EXIT_CODE
 const heardOnForge = z.object({
   comments: z.array(z.number()),
   reviews: z.array(z.number()),
+  /** Comments on lines. GitHub numbers them apart from the others. */
+  lines: z.array(z.number()).default([]),
   /** Failures, conflicts and pushes, each named by its commits. */
   troubles: z.array(z.string()),
   /** How often it went back to work with nobody asking. */

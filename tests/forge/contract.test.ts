@@ -2,8 +2,10 @@
 import { describe, expect, test } from "bun:test";
 import { findForge } from "../../lib/forge/address.ts";
 import { forgeAt } from "../../lib/forge/connect.ts";
+import { reviewsOf } from "../../lib/forge/sync/feedback.ts";
 import { withMarker } from "../../lib/forge/text/markers.ts";
 import { Writers } from "../../lib/forge/trust.ts";
+import { NOTHING_HEARD } from "../../lib/forge/visit.ts";
 import { attach, forgeWorlds, nextSecond } from "../support/forge/worlds.ts";
 import { CALC, LONG, tempProject, until } from "../support/project.ts";
 
@@ -151,6 +153,37 @@ for (const { name, missing, make } of Object.values(worlds)) {
         ]);
       await world.edit("olga", made.number, { state: "closed" });
       expect(await forge.pullFrom("terra/a", "main")).toMatchObject({ state: "closed" });
+    });
+
+    test("a reply below a comment on a line is its own author's, and is heard once", async () => {
+      using world = await make();
+      using project = tempProject(CALC);
+      project.sh("git checkout -qb terra/a && echo '    //' >>calc.js && git commit -qam more");
+      await attach(project, world, "terra/a");
+      const forge = await forgeOf(world);
+      const pull = await forge.pull(await world.openPull("robot", "terra/a"));
+      const news = (heard) => reviewsOf({ forge, writers: new Writers(forge) }, pull, heard);
+      const place = { path: "calc.js", line: 2, diff_hunk: "@@ -1 +1,2 @@\n+    //" };
+      await world.review("wendy", pull.number, "comment", "", [{ ...place, body: "Why this?" }]);
+      const [{ id }] = await forge.reviews(pull.number);
+      const reply = (user, body) => world.reply(user, pull.number, id, { ...place, body });
+
+      await reply("sam", "STRANGER");
+      const first = await news(NOTHING_HEARD);
+      expect(first.words).not.toContain("STRANGER");
+      expect(first.words).toEndWith("> +    //\nWhy this?");
+      await reply("sam", "STRANGER");
+      expect(await news(first.heard)).toBeUndefined();
+
+      await nextSecond();
+      await reply("olga", "It is still there.");
+      expect((await forge.pull(pull.number)).updatedAt).toBeGreaterThan(pull.updatedAt);
+      const second = await news(first.heard);
+      expect(second.summary).toBe("olga reviewed it.");
+      expect(second.words).toMatch(/olga wrote:\nOn calc.js:2:.*It is still there.$/s);
+      expect(second.words).not.toMatch(/STRANGER|Why this/);
+      await world.review("wendy", pull.number, "approved", "Fine.", [{ ...place, body: "A nit." }]);
+      expect(await news(second.heard)).toBeUndefined();
     });
 
     test("each refusal names its cause and its remedy", async () => {

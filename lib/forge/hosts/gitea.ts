@@ -35,13 +35,22 @@ const giteaEvent = z.object({
 }));
 
 const giteaLineComment = z.object({
+  id: z.number(),
+  user: account,
   path: z.string(),
   position: z.number(),
   original_position: z.number(),
   diff_hunk: optionalText,
   body: optionalText,
-}).transform(({ path, position, original_position, diff_hunk, body }): LineComment => (
-  { path, line: position || original_position || undefined, hunk: diff_hunk, body }
+}).transform(({ id, user, path, position, original_position, diff_hunk, body }): LineComment => (
+  {
+    id,
+    author: user,
+    path,
+    line: position || original_position || undefined,
+    hunk: diff_hunk,
+    body,
+  }
 ));
 
 const giteaStatus = z.object({

@@ -28,13 +28,15 @@ const gitHubEvent = z.object({
 }));
 
 const gitHubLineComment = z.object({
+  id: z.number(),
+  user: account,
   path: z.string(),
   line: z.number().nullish(),
   original_line: z.number().nullish(),
   diff_hunk: optionalText,
   body: optionalText,
-}).transform(({ path, line, original_line, diff_hunk, body }): LineComment => (
-  { path, line: line ?? original_line ?? undefined, hunk: diff_hunk, body }
+}).transform(({ id, user, path, line, original_line, diff_hunk, body }): LineComment => (
+  { id, author: user, path, line: line ?? original_line ?? undefined, hunk: diff_hunk, body }
 ));
 
 const gitHubStatus = z.object({

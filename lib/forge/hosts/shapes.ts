@@ -100,9 +100,12 @@ export const reviewShape = z.object({
   dismissed: z.boolean().optional(),
   body: optionalText,
   commit_id: optionalText,
-}).transform(({ id, user, state, dismissed, body, commit_id }): PullReview[] => {
+  comments_count: z.number().optional(),
+}).transform(({ id, user, state, dismissed, body, commit_id, comments_count }): PullReview[] => {
   const verdict = VERDICTS[state];
-  return verdict && !dismissed ? [{ id, author: user, verdict, body, commit: commit_id }] : [];
+  if (!verdict || dismissed) return [];
+  const mayHoldReplies = Boolean(comments_count);
+  return [{ id, author: user, verdict, body, commit: commit_id, mayHoldReplies }];
 });
 
 export function statusState(state: string): CommitStatus["state"] {

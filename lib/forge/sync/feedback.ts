@@ -3,13 +3,14 @@ import { clip, listed } from "../../base/mod.ts";
 import { type Git, mergeTrees } from "../../git/mod.ts";
 import { inFence } from "../../proof/mod.ts";
 import type { Heard } from "../../tasks/mod.ts";
-import type { ForgeComment, LineComment, Pull } from "../forge.ts";
+import type { ForgeComment, LineComment, Pull, PullReview } from "../forge.ts";
 import { quoted } from "../issues.ts";
 import { PROOF_STATUS } from "../report.ts";
 import { visibleText } from "../text/visible.ts";
 import type { Visit } from "../visit.ts";
 
 const HUNK_LINES = 4;
+const LONGEST_ROW = 200;
 const LONGEST_DETAILS = 4000;
 
 /** A reason to go back to work, and what the task will then have heard. */
@@ -45,11 +46,23 @@ export async function answerOn(
 }
 
 function lineCommentText({ path, line, hunk, body }: LineComment): string {
-  const code = hunk.split("\n").filter((row) => row && !row.startsWith("@@")).slice(-HUNK_LINES);
+  const code = hunk.split(/\r?\n/).filter((row) => row && !row.startsWith("@@")).slice(-HUNK_LINES);
   const place = line ? `${path}:${line}` : path;
-  return [`On ${place}:`, ...code.map((row) => `> ${clip(row, 200)}`), visibleText(body)].join(
-    "\n",
+  const rows = code.map((row) => `> ${row.slice(0, LONGEST_ROW).toWellFormed()}`);
+  return [`On ${place}:`, ...rows, body].join("\n");
+}
+
+/** What writers have newly said on a review's lines. The notes of an approval ask for nothing. */
+async function unheardLines(
+  { forge, writers }: Visit,
+  number: number,
+  review: PullReview,
+  heard: Heard,
+): Promise<LineComment[]> {
+  const lines = (await forge.lineComments(number, review.id)).filter(({ id, author }) =>
+    !heard.lines.includes(id) && !(review.verdict === "approved" && author === review.author)
   );
+  return await writers.orders(lines);
 }
 
 /** An approval asks for nothing, and neither does talk alone. */
@@ -59,27 +72,32 @@ export async function reviewsOf(
   heard: Heard,
 ): Promise<Feedback | undefined> {
   const { forge, writers } = visit;
-  const unheard = (await forge.reviews(number)).filter(({ id, verdict }) =>
-    verdict !== "approved" && !heard.reviews.includes(id)
+  const all = await forge.reviews(number);
+  const reviews = await writers.among(
+    all.filter(({ id, verdict }) => verdict !== "approved" && !heard.reviews.includes(id)),
   );
-  const reviews = await writers.among(unheard);
-  if (reviews.length === 0) return undefined;
-  const comments = await unheardComments(visit, await forge.comments(number), heard);
-  const said = comments.map(quoted);
-  for (const { id, author, body } of reviews) {
-    const lines = (await forge.lineComments(number, id)).filter((line) => visibleText(line.body));
-    const text = [visibleText(body), ...lines.map(lineCommentText)].filter(Boolean).join("\n\n");
-    if (text) said.push(quoted({ author, body: text }));
+  const lines: LineComment[] = [];
+  for (const review of all.filter((one) => one.mayHoldReplies || reviews.includes(one))) {
+    lines.push(...await unheardLines(visit, number, review, heard));
   }
+  const authors = new Set([...reviews, ...lines].map(({ author }) => author));
+  if (authors.size === 0) return undefined;
+  const comments = await unheardComments(visit, await forge.comments(number), heard);
+  const said = [
+    ...comments,
+    ...reviews.map(({ author, body }) => ({ author, body: visibleText(body) })),
+    ...lines.map((line) => ({ author: line.author, body: lineCommentText(line) })),
+  ].filter(({ body }) => body).map(quoted);
   if (said.length === 0) return undefined;
   return {
-    summary: `${listed([...new Set(reviews.map(({ author }) => author))])} reviewed it.`,
+    summary: `${listed([...authors])} reviewed it.`,
     words: ["The pull request has been reviewed. Do what is asked, or say why not.", ...said].join(
       "\n\n",
     ),
     heard: {
       ...withComments(heard, comments),
       reviews: [...heard.reviews, ...reviews.map(({ id }) => id)],
+      lines: [...heard.lines, ...lines.map(({ id }) => id)],
     },
   };
 }

@@ -256,6 +256,16 @@ for (const { name, missing, make } of quickOn(gitHub)) {
 }
 
 describe.skipIf(!LONG || gitea.missing)("on Gitea", () => {
+  test("what the forge and git each say of a refused push is kept apart", async () => {
+    using night = await nightOn(gitea.make, { "Sums are off": [FIX, MENDED] });
+    await night.world.openLabelled("Sums are off", "");
+    const env = { ...night.env, TERRA_FORGE_TOKEN: await night.world.readOnlyToken() };
+    await night.sync();
+    await night.work();
+    const { stderr } = await night.project.terra("tasks", "sync", { env });
+    expect(stderr).toContain("Forbidden; unable to access");
+  }, SLOW);
+
   test("a protected branch is named, and the task is published once it is not", async () => {
     using night = await nightOn(gitea.make, { "Sums are off": [FIX, MENDED] });
     await night.world.api("olga", "POST", "/branch_protections", { rule_name: "terra/*" });

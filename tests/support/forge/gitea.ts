@@ -74,6 +74,20 @@ export async function startGitea() {
     const name = crypto.randomUUID();
     return (await request(login, "POST", `/users/${user}/tokens`, { name, scopes })).sha1;
   }
+  /** A form of the site, for what the API cannot do. */
+  async function submit(user_name, path, fields) {
+    const jar = new Map();
+    async function visit(path, fields?) {
+      const cookie = [...jar].map((pair) => pair.join("=")).join("; ");
+      const form = fields && { method: "POST", body: new URLSearchParams(fields) };
+      const reply = await fetch(url + path, { ...form, headers: { cookie }, redirect: "manual" });
+      if (reply.status >= 400) throw new Error(`${path}: ${reply.status}`);
+      for (const line of reply.headers.getSetCookie()) jar.set(...line.split(/[=;]/, 2));
+    }
+    await visit("/user/login", { user_name, password: PASSWORD });
+    await visit("/user/settings");
+    await visit(path, { ...fields, _csrf: jar.get("_csrf") });
+  }
   const tokens = {};
   // The first to sign up administers the server, and takes no part.
   for (const user_name of ["root1", "olga", "wendy", "robot", "sam"]) {
@@ -86,6 +100,7 @@ export async function startGitea() {
     url,
     tokens,
     tokenOf,
+    submit,
     api: (user, method, path, body?) => request(`token ${tokens[user]}`, method, path, body),
     async [Symbol.asyncDispose]() {
       server.kill("SIGKILL");

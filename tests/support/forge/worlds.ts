@@ -78,6 +78,16 @@ async function giteaWorld(gitea, { organisation = false } = {}) {
         body,
         comments: lines.map(({ path, line, body }) => ({ path, new_position: line, body })),
       }),
+    reply: (user, number, review, { path, line, body }) =>
+      gitea.submit(user, `/${owner}/${name}/pulls/${number}/files/reviews/comments`, {
+        origin: "timeline",
+        side: "proposed",
+        single_review: true,
+        reply: review,
+        path,
+        line,
+        content: body,
+      }),
     fail: (commit, context, description) =>
       api("olga", "POST", `/statuses/${commit}`, { state: "failure", context, description }),
     async merge(number) {
@@ -136,9 +146,11 @@ function gitHubWorld() {
         state: states[verdict],
         body,
         commit_id,
-        comments,
+        comments: comments.map((line) => ({ id: ++mock.state.ids, user: { login }, ...line })),
       });
     },
+    // There, a reply is a review of its own.
+    reply: (login, number, _review, line) => world.review(login, number, "comment", "", [line]),
     fail: (head_sha, name, title) =>
       mock.state.checkRuns.push({ head_sha, name, conclusion: "failure", output: { title } }),
     merge(number) {
