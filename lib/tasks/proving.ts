@@ -7,7 +7,7 @@ import type { Gate, GoalOptions, Proof, ProofOptions } from "../log/mod.ts";
 import { checksGiven, type ShownProof, summaryOfProof, verificationOf } from "../proof/mod.ts";
 import type { Repository } from "../repository/mod.ts";
 import { type Verified, verifyChange } from "../verify/mod.ts";
-import type { Project } from "../workspace/mod.ts";
+import { type Project, tellIfLarge } from "../workspace/mod.ts";
 import type { Backlog } from "./backlog.ts";
 import { mergedTasks } from "./history.ts";
 import { restoreInstalled } from "./kept.ts";
@@ -36,7 +36,7 @@ export function heldGoalOf(request: TaskRequest, mergedChecks: Check[]): GoalOpt
 }
 
 /** The gate that it was proved by. An earlier release kept only the command. */
-export function gateOfTask({ request, result, delivery }: Task, { git, places }: Project): Gate {
+function gateOfTask({ request, result, delivery }: Task, { git, places }: Project): Gate {
   const check = request.check ?? (result ?? request.again?.result)?.verification?.command;
   const folder = relative(places.workspace, join(gitTop(git), request.folder ?? "")) || ".";
   return (delivery ?? request.again?.delivery)?.gate ?? { checks: checksGiven({ check }, folder) };
@@ -118,7 +118,9 @@ export function judgedBy(
 export async function checkoutWith(
   project: Project,
   { base, tree, installs }: { base: string; tree: string; installs: readonly string[] },
+  bus: EventBus,
 ): Promise<IsolatedCheckout> {
+  tellIfLarge(project.git, bus, "Checking out");
   await using failing = new AsyncDisposableStack();
   const checkout = failing.use(
     await IsolatedCheckout.create(project, crypto.randomUUID(), base, "terra-merge"),

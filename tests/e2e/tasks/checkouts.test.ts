@@ -7,6 +7,7 @@ import {
   bash,
   call,
   edit,
+  LONG,
   read,
   sampled,
   say,
@@ -199,4 +200,29 @@ test("a linked worktree with no rules of its own writes the main one's, and can 
   expect(await inForce()).toEqual(["ask", "off", "small"]);
   await there("trust", "--revoke");
   expect(await inForce()).toEqual(["ask", "on", "small"]);
+});
+
+test("in a project below home, a task's own files are its own however their paths are spelt", async () => {
+  using project = tempProject({ "a.txt": "a\n" }, { folder: "home/shop" });
+  const steps = [bash("echo at file://$PWD/a.txt; false"), read(`/${project.home}/./shop/a.txt`)];
+  const { results } = await isolated(project, steps, []);
+  expect(results).toEqual([expect.not.stringContaining("Sandbox"), "1\ta"]);
+});
+
+test("a checkout goes whole, with read-only folders", async () => {
+  using project = tempProject({}, { unprivileged: true });
+  const { code } = await isolated(
+    project,
+    [bash("mkdir -p build/a; chmod a-w build; touch b")],
+    [],
+  );
+  expect([code, project.sh("cd ~/.terra; find checkouts trash -mindepth 1")]).toEqual([0, ""]);
+});
+
+test.if(LONG)("in a large repository, each wait is told of", async () => {
+  using project = tempProject();
+  project.sh("seq 10000 | xargs touch; git add .; git commit -qm many");
+  const { of } = await isolated(project, [write("a", "")], []);
+  expect(of("notice").map(({ text }) => text).join("\n"))
+    .toMatch(/Checking out 10,000 files[^]*first copy of 10,000 files/);
 });
