@@ -1,4 +1,4 @@
-import { clip, count, type Findings, listed } from "../base/mod.ts";
+import { clip, count, type Findings, grouped, listed } from "../base/mod.ts";
 import type { CheckRun, Shortfall } from "../log/mod.ts";
 import { comparable, progressOf, type Runs } from "./progress.ts";
 import {
@@ -22,7 +22,7 @@ export const named = (names: Iterable<string>) =>
   listed([...names].map((name) => clip(name.replace(/ ›$/, ""), 120)), 3);
 
 /** Failures from the start that the final run still has. */
-export function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Set<string> {
+function oldFailures({ start, final }: Pick<Runs, "start" | "final">): Set<string> {
   return start ? failuresOf(final).intersection(failuresOf(start)) : new Set();
 }
 
@@ -39,7 +39,7 @@ function ranNoTest({ start, final, changedTests }: Runs): boolean {
 
 const SETUP_LINE = 'setup = "COMMAND" under [rules] in .terra/constitution.toml';
 
-export function describeShortfall({ cause, what }: Shortfall, command: string): string {
+function describeShortfall({ cause, what }: Shortfall, command: string): string {
   switch (cause) {
     case "setup":
       return `\`${what}\` failed, so \`${command}\` did not run. Mend that, or write ${SETUP_LINE}.`;
@@ -119,10 +119,20 @@ function doubtOfCounts({ start, final, held }: Runs): string | undefined {
       named(skipped)
     }.`;
   }
-  if (ranCount(final) >= ranCount(before)) return undefined;
   const gone = allNames(before).difference(allNames(final));
+  if (ranCount(final) >= ranCount(before)) {
+    // What is skipped on this machine may run on another.
+    const lost = gone.intersection(namesWith("skipped", before));
+    if (lost.size === 0 || allNames(final).size >= allNames(before).size) return undefined;
+    const subject = count(
+      lost.size,
+      "test that is skipped here is",
+      "tests that are skipped here are",
+    );
+    return `${subject} gone: ${named(lost)}.`;
+  }
   return `${count(ranCount(final), "test runs", "tests run")}, and ${
-    ranCount(before).toLocaleString("en")
+    grouped(ranCount(before))
   } before${gone.size > 0 ? `. Gone: ${named(gone)}` : ""}.`;
 }
 

@@ -77,7 +77,7 @@ test("the reporting commands' JSON keys are a promise", async () => {
 
 test("the manual's program runs with its own cage and tool", () => {
   const [, program] = /```ts\n([^]*?)```/.exec(
-    readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
+    readFileSync(join(ROOT, "docs/guides/library.md"), "utf8"),
   );
   using project = tempProject();
   const script = project.script([call("clock"), call("bash", { command: "touch made" }), {
@@ -131,9 +131,9 @@ test("every command's help has an example, and a mistyped one gets a suggestion"
     for (const name of names.filter((word) => word !== "help")) await visit([...path, name]);
   };
   await visit([]);
-  expect(await project.terra("udno")).toMatchObject({
+  expect(await project.terra("xdo")).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("undo"),
+    stderr: expect.stringContaining("redo, undo"),
   });
   expect((await project.terra("cage", "list", "--as-json")).json.map(({ name }) => name).join(" "))
     .toBe(

@@ -157,3 +157,19 @@ test("a cost limit is no reason to want prices where no model runs", async () =>
   project.write("answer", "right");
   expect((await project.terra("verify", "--check", "grep -q right answer")).code).toBe(0);
 });
+
+test("installed packages are no part of a change, even where git does not ignore them", async () => {
+  using project = tempProject({ "answer": "41\n" });
+  project.write(".venv/bin/check", "#!/bin/sh\ngrep -q 42 answer\n", 0o755);
+  project.write("answer", "42\n");
+  const { json } = await project.terra("verify", "--check", ".venv/bin/check", "--as-json");
+  expect([json.changed, json.verification.verdict]).toEqual([["answer"], "proved"]);
+});
+
+test("doctor warns of a check whose program is not installed", async () => {
+  using project = tempProject({ "pyproject.toml": "[tool.ruff]\n", "tests/test_a.py": "" });
+  project.write(".venv/bin/python", "", 0o755);
+  const { json } = await project.terra("doctor", "--as-json", { env: { PATH: "/usr/bin:/bin" } });
+  expect(json.checks.find(({ name }) => name === "gate"))
+    .toMatchObject({ status: "warning", remedy: expect.stringMatching(/^Install ruff, or/) });
+});
