@@ -122,7 +122,12 @@ function setAsideWhole(proof: CheckProof): CheckProof {
   const why = shortfall?.cause === "missing"
     ? `cannot run, since ${shortfall.what} is not installed`
     : state;
-  const unseen = [`\`${describeCheck(proof.check)}\` ${why}, so it was set aside.`];
+  const hidesNews = why === state && !passes(proof.final);
+  const unseen = [
+    `\`${describeCheck(proof.check)}\` ${why}, so it was set aside${
+      hidesNews ? ". A new complaint from it would not show" : ""
+    }.`,
+  ];
   return {
     ...proof,
     verdict: "unbroken",

@@ -52,6 +52,12 @@ describe("a file of both work and tests is crossed", () => {
       (work, tests) =>
         `def f():\n    """\n    >>> f()\n    ${tests}\n    """\n    return ${work}\n`,
     ],
+    [
+      "table.py",
+      "pytest --doctest-modules",
+      (work, tests) =>
+        `ROW = rf"""\n-\n"""\n# '''\nX = ${work}\ndef f():\n    """\n    >>> f()\n    ${tests}\n    """\n`,
+    ],
     ["Makefile", "make test", (work, tests) => `clean:\n\trm ${work}\n\ntest:\n\t./${tests}\n`],
   ])("%s", async (path, check, text) => {
     const step = edit(path, text("old", "old"), text("new", "new"));
@@ -66,6 +72,16 @@ describe("a file of both work and tests is crossed", () => {
       (await split(files, [bash("sed -i s/old/new/g package.json")], "npm test"))["package.json"];
     expect([JSON.parse(held), JSON.parse(witness)])
       .toEqual([scripts("new", "old"), scripts("old", "new")]);
+  });
+
+  test("a document's examples are tests where doctests run", async () => {
+    const step = edit("README.md", "old", "new");
+    const sides = await split(
+      { "README.md": ">>> f()\nold" },
+      [step],
+      "pytest --doctest-glob=*.md",
+    );
+    expect(sides["README.md"]).toMatchObject({ held: ">>> f()\nold", witness: ">>> f()\nnew" });
   });
 
   test("but an example is work where no doctest runs", async () => {

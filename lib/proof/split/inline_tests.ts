@@ -3,7 +3,10 @@ import { items, matching, type PieceFinder } from "./graft.ts";
 const RUST_TEST =
   /(?:^[ \t]*\/\/\/.*\n)*(?:^[ \t]*#\[[^\n]*\][ \t\r]*\n)*(?:^[ \t]*|(?<=[;}\]] ))#\[(?:cfg\((?:all\()?test\b[^\n\]]*|(?:\w+::)?(?:test|rstest)\b[^\n\]]*)\]/gm;
 const RUST_DOCS = /(?:^[ \t]*\/\/[/!].*\n)+/gm;
-const DOCSTRING = /^[ \t]*[ru]?("""|''')[^]*?\1[ \t\r]*\n?/gm;
+const DOCSTRING = /^[ \t]*[ru]?("""|''')[^]*?\1[ \t\r]*\n?/;
+const COMMENT_OR_STRING = /#.*|"""[^]*?"""|'''[^]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/;
+/** Read in order, so that the quotes which end a string are never taken to open a docstring. */
+const PYTHON_TEXT = new RegExp(`${DOCSTRING.source}|${COMMENT_OR_STRING.source}`, "gm");
 
 export const rustTests: PieceFinder = (text) => items(text, RUST_TEST);
 
@@ -26,7 +29,8 @@ export const rustExamples: PieceFinder = (text) =>
 
 export const pythonExamples: PieceFinder = (text) => {
   const owners = [...text.matchAll(/^[ \t]*(?:async )?((?:def|class) \w+)/gm)];
-  return matching(text, DOCSTRING).map((piece) => {
+  const docstrings = matching(text, PYTHON_TEXT).filter(({ key: quotes }) => quotes !== "");
+  return docstrings.map((piece) => {
     const examples = text.slice(piece.start, piece.end).replace(/("""|''')\s*$/, "").match(
       /^[ \t]*>>> .*(\n[ \t]*\S.*)*/gm,
     );

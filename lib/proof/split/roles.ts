@@ -31,6 +31,7 @@ const TEST_DATA =
 const TEST_REQUIREMENTS = /(^|\/)tests?\/[\w.-]*(requirements|constraints)[\w.-]*\.txt$/;
 const INSTALLS_FIRST = /(^|[ /])(tox|nox)( |$)/;
 const PROSE = /(^|\/)README[^/]*$/i;
+const DOCUMENT = /\.(md|rst|txt)$/i;
 const IMPORTS_RUNNER = /^(import|const|let|var|require\(|\} from)[^\n]*["'](node|bun):test["']/m;
 const DECLARES_TESTS =
   /^(test|it|describe|suite)(\.\w+)*\(|^(async )?def test|^class \w+\(.*TestCase|^@test /m;
@@ -157,7 +158,8 @@ export class Roles {
     }
     if (!python || !texts.some((text) => text.includes(">>> "))) return undefined;
     if (path.endsWith(".py")) return { kind: "mixed", definition: false, find: pythonExamples };
-    return this.#isHanded(path) ? { kind: "tests", definition: false } : undefined;
+    const isRun = DOCUMENT.test(path) || this.#isHanded(path);
+    return isRun ? { kind: "tests", definition: false } : undefined;
   }
 
   /** `rules.tests` says, with a "!", that it is work. */
