@@ -54,12 +54,6 @@ const CHOICES: Choice[] = [
     act: (one, review) => review.update(one.task),
   },
   {
-    key: "p",
-    label: "[p]ublish",
-    fits: ({ position }, review) => position && review.hasOrigin,
-    act: (one, review) => review.publish(one.task),
-  },
-  {
     key: "a",
     label: "[a]ccept",
     fits: (one) => verdictOf(one) === "needs_review" && !asks(one),
@@ -70,6 +64,12 @@ const CHOICES: Choice[] = [
     label: "[a]nswer",
     fits: asks,
     act: (one, review) => review.sendBack(one.task, "answer> "),
+  },
+  {
+    key: "p",
+    label: "[p]ublish",
+    fits: ({ position }, review) => position && review.hasOrigin,
+    act: (one, review) => review.publish(one.task),
   },
   {
     key: "d",
@@ -159,8 +159,10 @@ class Review {
 
   async sendBack({ id }: Task, prompt: string): Promise<boolean> {
     const words = (await this.console.ask(prompt))?.trim();
-    if (words) await this.backlog.retry(id, words);
-    return Boolean(words);
+    if (!words) return false;
+    await this.backlog.retry(id, words);
+    this.#say("Queued again. You can run it when you have been through the rest.");
+    return true;
   }
 
   async drop({ id }: Task): Promise<boolean> {

@@ -26,7 +26,7 @@ export function briefingOf(
     conflicts.length > 0 &&
     `The branch has moved, and that work now conflicts with it in ${
       listed(conflicts, 30)
-    }. Keep what both sides meant.`,
+    }. Settle each marked conflict, and keep what both sides meant.`,
     'In your last reply, say what the whole change does and why. Then end with "Commit:" and its message: a subject, ' +
     `and a body if that helps, in the style of these:\n${subjects.slice(0, 800)}`,
     isPublished &&

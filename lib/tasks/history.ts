@@ -12,7 +12,7 @@ export function commitMessage(
   written: string | undefined,
   proof?: Proof,
 ): string {
-  const title = titleOf(request);
+  const title = titleOf(request).replace(/ \S*…$/, "…");
   const ofTask = title === request.task.trim()
     ? title
     : `${title}\n\n${request.task.trim().slice(0, 4000)}`;
