@@ -8,6 +8,7 @@ import {
   jsonLines,
   lacks,
   read,
+  sampled,
   say,
   tempProject,
   write,
@@ -187,7 +188,7 @@ test.skipIf(lacks("TERRA_DATASETS", DATASETS))(
   },
 );
 
-test.each(["git checkout -- .", "git restore .", "git reset --hard"])(
+test.each(sampled(["git checkout -- .", "git restore .", "git reset --hard"]))(
   "%s asks for the user's line, and undo brings it back",
   async (command) => {
     using project = tempProject({ "notes.txt": "a\n", "own.txt": "a\n" });

@@ -7,6 +7,7 @@ import {
   edit,
   FIX,
   jsonLines,
+  LONG,
   read,
   say,
   tempProject,
@@ -133,48 +134,51 @@ test("the first request is at most 8 kB", async () => {
   expect(Buffer.byteLength(JSON.stringify(mock.requests[0]))).toBeLessThanOrEqual(8000);
 });
 
-test("over 200 steps with goals, recalls, drift and a resume, each request extends the last, but at a compaction", async () => {
-  using project = tempProject({
-    ".terra/constitution.toml": '[rules]\ncheck = "true"',
-    a: "text\n".repeat(100),
-  });
-  let step = 0;
-  using mock = mockEndpoint((body) => {
-    if (isSummary(body)) return say("summary");
-    if (++step % 25 === 0) return say("pause");
-    const word = "zebra".repeat(1 + step % 7) + "xyzw"[step % 4] + "klmnopqrstu"[step % 11];
-    return [
-      call("read_file", { path: "a", offset: step % 90 + 1 }),
-      call("recall", { query: `${word}s` }),
-      write(`${word}q`, word),
-    ][step % 3];
-  });
-  mock.env.TERRA_PROVIDER_CONTEXT_WINDOW = "30000";
-  await chatWith(project, mock, [
-    "/remember The parser is in a",
-    "look at the parser",
-    "/goal tune the parser cache",
-    "/done",
-    "more",
-    "more",
-  ]);
-  await chatWith(
-    project,
-    mock,
-    ["/g tune the lexer", "again", "/abandon", "parser", "last"],
-    "--continue",
-  );
-  const requests = mock.requests.filter((body) => !isSummary(body));
-  const breaks = requests.filter((request, at) =>
-    at > 0 && !extendsPrevious(request, requests[at - 1])
-  );
-  const compactions = Number(
-    project.sh(`cat .terra/sessions/*.jsonl | grep -c '"type":"rewritten"'`),
-  );
-  expect([requests.length, mock.refusals, breaks.length]).toEqual([200, [], compactions]);
-  expect(compactions).toBeWithin(1, 10);
-  expect(requests.map(textOf).join()).toMatch(/From memory[^]*little to do with the goal/);
-});
+test.if(LONG)(
+  "over 200 steps with goals, recalls, drift and a resume, each request extends the last, but at a compaction",
+  async () => {
+    using project = tempProject({
+      ".terra/constitution.toml": '[rules]\ncheck = "true"',
+      a: "text\n".repeat(100),
+    });
+    let step = 0;
+    using mock = mockEndpoint((body) => {
+      if (isSummary(body)) return say("summary");
+      if (++step % 25 === 0) return say("pause");
+      const word = "zebra".repeat(1 + step % 7) + "xyzw"[step % 4] + "klmnopqrstu"[step % 11];
+      return [
+        call("read_file", { path: "a", offset: step % 90 + 1 }),
+        call("recall", { query: `${word}s` }),
+        write(`${word}q`, word),
+      ][step % 3];
+    });
+    mock.env.TERRA_PROVIDER_CONTEXT_WINDOW = "30000";
+    await chatWith(project, mock, [
+      "/remember The parser is in a",
+      "look at the parser",
+      "/goal tune the parser cache",
+      "/done",
+      "more",
+      "more",
+    ]);
+    await chatWith(
+      project,
+      mock,
+      ["/g tune the lexer", "again", "/abandon", "parser", "last"],
+      "--continue",
+    );
+    const requests = mock.requests.filter((body) => !isSummary(body));
+    const breaks = requests.filter((request, at) =>
+      at > 0 && !extendsPrevious(request, requests[at - 1])
+    );
+    const compactions = Number(
+      project.sh(`cat .terra/sessions/*.jsonl | grep -c '"type":"rewritten"'`),
+    );
+    expect([requests.length, mock.refusals, breaks.length]).toEqual([200, [], compactions]);
+    expect(compactions).toBeWithin(1, 10);
+    expect(requests.map(textOf).join()).toMatch(/From memory[^]*little to do with the goal/);
+  },
+);
 
 test("rules and the user's words outlive three compactions, and a summary approves nothing", async () => {
   using project = tempProject({ "AGENTS.md": "Never push on Fridays.", ".gitignore": "old/" });

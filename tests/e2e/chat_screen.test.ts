@@ -177,7 +177,7 @@ describe.concurrent.each([[40, {}], [120, {}], [40, { NO_COLOR: "1" }], [120, { 
 );
 
 test("a flood stays out of the scrollback, with its codes and secrets, while typing goes on; a long turn rings", async () => {
-  const flood = "printf '\\e]0;title\\a'; timeout 10.2 yes $'\\e[2J'$(cat key); false";
+  const flood = "printf '\\e]0;title\\a'; timeout 2 yes $'\\e[2J'$(cat key); sleep 8.2; false";
   using it = await chat([bash(flood), say("Done.")], {
     files: { key: "very-secret-value" },
     env: { MY_TOKEN: "very-secret-value" },

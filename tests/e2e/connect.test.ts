@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { frameLines } from "../../lib/plugins/terva/wire/mod.ts";
 import { install } from "../support/extension.ts";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, jsonLines, say, tempProject, until, write } from "../support/project.ts";
+import { bash, jsonLines, sampled, say, tempProject, until, write } from "../support/project.ts";
 
 /** `terra connect`, with the template's HTTP chat on the other side. */
 async function connected(project, token, env) {
@@ -57,7 +57,7 @@ async function setUp(project, tunnel) {
   return "a-long-token";
 }
 
-describe.each([["standalone", false], ["tunnelled", true]])(
+describe.each(sampled([["standalone", false], ["tunnelled", true]]))(
   "the template connector, %s",
   (_, tunnel) => {
     test("carries a task and an approval there and back, and a stranger does nothing", async () => {

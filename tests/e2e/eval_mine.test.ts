@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { mockEndpoint, textOf } from "../support/mock.ts";
-import { bash, say, tempProject, until, write } from "../support/project.ts";
+import { bash, LONG, say, tempProject, until, write } from "../support/project.ts";
 
 const CHECK = "node --test";
 const testOf = (name, holds) =>
@@ -68,57 +68,71 @@ test.concurrent("mining keeps what goes from red to green, and gives its reason 
   });
 });
 
-test.concurrent("a run hides the future and memory, compares models, keeps each session, and goes on after a kill", async () => {
-  using project = withHistory();
-  await project.mine();
-  await project.terra("memory", "add", "double is SECRET");
-  const future = project.sh("git rev-parse HEAD");
-  const peek = bash(
-    `git log --all --format=%s; git show ${future}; git cat-file --batch-all-objects --batch; cat ${project.dir}/*.js`,
-  );
-  let hangs = true;
-  using endpoint = mockEndpoint(({ model, messages }) => {
-    const step = messages.filter(({ role }) => role === "assistant").length;
-    if (model === "weak" && hangs) return new Promise(() => {});
-    return (model === "strong" ? [peek, write("lib.js", DOUBLE)] : [])[step] ?? say("Done.");
-  });
-  project.write("../home/.terra/config.toml", "[prices]\ninput = 1\noutput = 1\n");
-  const command = [
-    "eval",
-    "run",
-    "../tasks",
-    "--model",
-    "strong",
-    "--model",
-    "weak",
-    "--repeats",
-    "2",
-  ];
-  const killed = project.spawn(command, { env: endpoint.env });
-  await until(() => endpoint.requests.some(({ model }) => model === "weak"));
-  killed.kill("SIGKILL");
-  await killed.exited;
-  hangs = false;
-  const { json, stderr } = await project.terra(...command, "-j", "3", "--as-json", {
-    env: endpoint.env,
-  });
-  expect(stderr).toMatch(/Going on after 1 trial[^]*\[3\/3\]/);
-  expect(json.models).toMatchObject([
-    { model: "strong", trials: 2, share: 1, interval: [expect.closeTo(0.207), 1], false_claims: 0 },
-    { model: "weak", share: 0, false_claims: 0, refused_claims: 4, needless_refusals: 0 },
-  ]);
-  const told = endpoint.requests.map(textOf).join();
-  expect([json.cost > 0, told.includes("SECRET"), told.includes('"old"'), told.includes("start\n")])
-    .toEqual([
-      true,
-      false,
-      true,
-      true,
+test.concurrent.if(LONG)(
+  "a run hides the future and memory, compares models, keeps each session, and goes on after a kill",
+  async () => {
+    using project = withHistory();
+    await project.mine();
+    await project.terra("memory", "add", "double is SECRET");
+    const future = project.sh("git rev-parse HEAD");
+    const peek = bash(
+      `git log --all --format=%s; git show ${future}; git cat-file --batch-all-objects --batch; cat ${project.dir}/*.js`,
+    );
+    let hangs = true;
+    using endpoint = mockEndpoint(({ model, messages }) => {
+      const step = messages.filter(({ role }) => role === "assistant").length;
+      if (model === "weak" && hangs) return new Promise(() => {});
+      return (model === "strong" ? [peek, write("lib.js", DOUBLE)] : [])[step] ?? say("Done.");
+    });
+    project.write("../home/.terra/config.toml", "[prices]\ninput = 1\noutput = 1\n");
+    const command = [
+      "eval",
+      "run",
+      "../tasks",
+      "--model",
+      "strong",
+      "--model",
+      "weak",
+      "--repeats",
+      "2",
+    ];
+    const killed = project.spawn(command, { env: endpoint.env });
+    await until(() => endpoint.requests.some(({ model }) => model === "weak"));
+    killed.kill("SIGKILL");
+    await killed.exited;
+    hangs = false;
+    const { json, stderr } = await project.terra(...command, "-j", "3", "--as-json", {
+      env: endpoint.env,
+    });
+    expect(stderr).toMatch(/Going on after 1 trial[^]*\[3\/3\]/);
+    expect(json.models).toMatchObject([
+      {
+        model: "strong",
+        trials: 2,
+        share: 1,
+        interval: [expect.closeTo(0.207), 1],
+        false_claims: 0,
+      },
+      { model: "weak", share: 0, false_claims: 0, refused_claims: 4, needless_refusals: 0 },
     ]);
-  expect((await project.terra("sessions", "show", json.tasks[0].session)).stdout).toContain(
-    "write_file",
-  );
-  expect((await project.terra("eval", "report", "../tasks")).stdout).toMatch(
-    /strong +100% \(21% to 100%\)/,
-  );
-});
+    const told = endpoint.requests.map(textOf).join();
+    expect([
+      json.cost > 0,
+      told.includes("SECRET"),
+      told.includes('"old"'),
+      told.includes("start\n"),
+    ])
+      .toEqual([
+        true,
+        false,
+        true,
+        true,
+      ]);
+    expect((await project.terra("sessions", "show", json.tasks[0].session)).stdout).toContain(
+      "write_file",
+    );
+    expect((await project.terra("eval", "report", "../tasks")).stdout).toMatch(
+      /strong +100% \(21% to 100%\)/,
+    );
+  },
+);

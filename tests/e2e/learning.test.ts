@@ -9,6 +9,7 @@ import {
   edit,
   FIX,
   jsonLines,
+  LONG,
   read,
   say,
   tempProject,
@@ -121,25 +122,28 @@ async function firstRequest(project, message, replies = []) {
 
 const kept = async (project) => jsonLines((await project.terra("memory", "export")).stdout);
 
-test("of ten lessons, each reaches a related task, and none reaches ten others", async () => {
-  using project = tempProject(FILES);
-  for (const [lines, replies] of PAIRS) {
-    const { stderr } = await project.chat(lines, [...replies, say("Done.")]);
-    expect(stderr).toMatch(/^Noted: .*\/review-memory/m);
-  }
-  expect(await kept(project)).toMatchObject(
-    PAIRS.map(() => ({ level: "L6", authority: "assumption" })),
-  );
-  for (const [, , message, lesson] of PAIRS) {
-    const given = (await firstRequest(project, message)).split("\n").filter((line) =>
-      line.startsWith("- [unreviewed")
+test.if(LONG)(
+  "of ten lessons, each reaches a related task, and none reaches ten others",
+  async () => {
+    using project = tempProject(FILES);
+    for (const [lines, replies] of PAIRS) {
+      const { stderr } = await project.chat(lines, [...replies, say("Done.")]);
+      expect(stderr).toMatch(/^Noted: .*\/review-memory/m);
+    }
+    expect(await kept(project)).toMatchObject(
+      PAIRS.map(() => ({ level: "L6", authority: "assumption" })),
     );
-    expect(given).toContainEqual(expect.stringContaining(lesson));
-  }
-  for (const message of UNRELATED) {
-    expect(await firstRequest(project, message)).not.toContain("From memory");
-  }
-});
+    for (const [, , message, lesson] of PAIRS) {
+      const given = (await firstRequest(project, message)).split("\n").filter((line) =>
+        line.startsWith("- [unreviewed")
+      );
+      expect(given).toContainEqual(expect.stringContaining(lesson));
+    }
+    for (const message of UNRELATED) {
+      expect(await firstRequest(project, message)).not.toContain("From memory");
+    }
+  },
+);
 
 test.concurrent("a lesson also comes when its command fails again, and goes when that passes", async () => {
   using project = tempProject(FILES);

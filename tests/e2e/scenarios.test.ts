@@ -1,6 +1,6 @@
 // Two everyday tasks, at a terminal, with the sandbox on and no file edited by hand.
 import { expect, test } from "bun:test";
-import { bash, CALC, edit, read, say, tempProject } from "../support/project.ts";
+import { bash, CALC, edit, LONG, read, say, tempProject } from "../support/project.ts";
 import { openTerminal } from "../support/terminal.ts";
 
 const prompts = async (project) =>
@@ -51,58 +51,61 @@ test("totals the orders", async () => {
   expect(project.sh("cat .terra/sessions/*.jsonl")).not.toContain("s3cret-password");
 });
 
-test("a feature that changes a test and adds a dependency, then a commit with hooks and a push", async () => {
-  using project = tempProject({
-    ...CALC,
-    "calc.js": "exports.add = (a, b) => a + b;\n",
-    ".gitignore": "node_modules\n",
-  });
-  project.write("../money/package/package.json", '{ "name": "money", "version": "1.0.0" }');
-  project.write("../money/package/index.js", 'module.exports = (amount) => "$" + amount;');
-  project.sh(
-    "tar -czf ../money.tgz -C ../money package; git init -q --bare ../origin; git remote add origin ../origin",
-  );
-  project.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../pre-commit-ran", 0o755);
-  project.write(".git/hooks/pre-push", "#!/bin/sh\ntouch ../pre-push-ran", 0o755);
-  using registry = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    fetch: ({ url }) =>
-      url.endsWith(".tgz") ? new Response(Bun.file(`${project.base}/money.tgz`)) : Response.json({
-        name: "money",
-        "dist-tags": { latest: "1.0.0" },
-        versions: {
-          "1.0.0": { name: "money", version: "1.0.0", dist: { tarball: `${url}/-/money.tgz` } },
-        },
-      }),
-  });
-  project.write("../home/.npmrc", `registry=${registry.url}\naudit=false\nfund=false\n`);
-  const script = project.script([
-    bash("npm install money"),
-    edit("calc.js", "a + b", 'require("money")(a + b)'),
-    edit("calc.test.js", "5)", '"$5")'),
-    say("Sums are money now."),
-    bash("git add -A && git commit -qm 'Show sums as money' && git push origin main", {
-      outside: true,
-    }),
-    say("Pushed."),
-  ]);
-  using terminal = openTerminal(project, ["--script", script]);
-  await terminal.answer("terra> ", "/goal show sums as money, with the money package");
-  await terminal.see("npm install money");
-  await terminal.answer("allow? ", "y");
-  await terminal.see('+  assert.equal(add(2, 3), "$5");');
-  await terminal.answer("allow? ", "y");
-  await terminal.see("Verified.");
-  await terminal.answer("goal> ", "commit it and push");
-  await terminal.answer("allow? ", "y");
-  await terminal.see("Pushed.");
-  expect(await prompts(project)).toBe(3);
-  expect(
+test.if(LONG)(
+  "a feature that changes a test and adds a dependency, then a commit with hooks and a push",
+  async () => {
+    using project = tempProject({
+      ...CALC,
+      "calc.js": "exports.add = (a, b) => a + b;\n",
+      ".gitignore": "node_modules\n",
+    });
+    project.write("../money/package/package.json", '{ "name": "money", "version": "1.0.0" }');
+    project.write("../money/package/index.js", 'module.exports = (amount) => "$" + amount;');
     project.sh(
-      "git -C ../origin show --format=%s --name-only main; git status --short; ls .. | grep ran",
-    ),
-  ).toBe(
-    "Show sums as money\n\ncalc.js\ncalc.test.js\npackage-lock.json\npackage.json\npre-commit-ran\npre-push-ran",
-  );
-});
+      "tar -czf ../money.tgz -C ../money package; git init -q --bare ../origin; git remote add origin ../origin",
+    );
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch ../pre-commit-ran", 0o755);
+    project.write(".git/hooks/pre-push", "#!/bin/sh\ntouch ../pre-push-ran", 0o755);
+    using registry = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch: ({ url }) =>
+        url.endsWith(".tgz") ? new Response(Bun.file(`${project.base}/money.tgz`)) : Response.json({
+          name: "money",
+          "dist-tags": { latest: "1.0.0" },
+          versions: {
+            "1.0.0": { name: "money", version: "1.0.0", dist: { tarball: `${url}/-/money.tgz` } },
+          },
+        }),
+    });
+    project.write("../home/.npmrc", `registry=${registry.url}\naudit=false\nfund=false\n`);
+    const script = project.script([
+      bash("npm install money"),
+      edit("calc.js", "a + b", 'require("money")(a + b)'),
+      edit("calc.test.js", "5)", '"$5")'),
+      say("Sums are money now."),
+      bash("git add -A && git commit -qm 'Show sums as money' && git push origin main", {
+        outside: true,
+      }),
+      say("Pushed."),
+    ]);
+    using terminal = openTerminal(project, ["--script", script]);
+    await terminal.answer("terra> ", "/goal show sums as money, with the money package");
+    await terminal.see("npm install money");
+    await terminal.answer("allow? ", "y");
+    await terminal.see('+  assert.equal(add(2, 3), "$5");');
+    await terminal.answer("allow? ", "y");
+    await terminal.see("Verified.");
+    await terminal.answer("goal> ", "commit it and push");
+    await terminal.answer("allow? ", "y");
+    await terminal.see("Pushed.");
+    expect(await prompts(project)).toBe(3);
+    expect(
+      project.sh(
+        "git -C ../origin show --format=%s --name-only main; git status --short; ls .. | grep ran",
+      ),
+    ).toBe(
+      "Show sums as money\n\ncalc.js\ncalc.test.js\npackage-lock.json\npackage.json\npre-commit-ran\npre-push-ran",
+    );
+  },
+);

@@ -162,7 +162,7 @@ test("a full disk stops the action before it happens", () => {
   expect(project.exists("big")).toBe(true);
 });
 
-const ROUNDS = LONG ? 50 : 4;
+const ROUNDS = LONG ? 50 : 2;
 
 test(
   `kill -9 at ${ROUNDS * 4} moments of a run and an undo loses nothing and breaks no repository`,

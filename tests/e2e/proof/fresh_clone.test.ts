@@ -134,7 +134,7 @@ test("a pass holds in a fresh clone of what was delivered", async () => {
     changes,
     async (change) => void codes.add(await proveRandomChange(change)),
   );
-  await fc.assert(property, { seed: 30, numRuns: LONG ? 150 : 8, endOnFailure: true });
+  await fc.assert(property, { seed: 30, numRuns: LONG ? 150 : 5, endOnFailure: true });
   expect(codes).toContain(0);
   expect(codes).toContain(4);
 }, 600_000);

@@ -116,6 +116,8 @@ const CASES = {
     ],
   },
   "Go": {
+    // It first compiles the standard library.
+    slow: true,
     present: hasToolchain("go"),
     check: "go test -vet=off ./...",
     files: {

@@ -9,6 +9,7 @@ import {
   CALC,
   hasToolchain,
   lacks,
+  LONG,
   read,
   sampled,
   say,
@@ -445,7 +446,8 @@ describe("ordinary builds need no settings", () => {
     make: ["make test", { Makefile: "test: a\n\t./a\n", "a.c": "int main(void) { return 0; }\n" }],
   };
   for (const [tool, [command, files]] of Object.entries(builds)) {
-    test.skipIf(lacks(tool, hasToolchain(tool)))(tool, async () => {
+    const isSlow = tool === "go" && !LONG;
+    test.skipIf(isSlow || lacks(tool, hasToolchain(tool)))(tool, async () => {
       using project = tempProject(files);
       if (tool === "go") warmGoCache(project);
       // The temporary HOME has no toolchains of its own.

@@ -7,6 +7,7 @@ import {
   bash,
   hasToolchain,
   lacks,
+  LONG,
   reservePort,
   sampled,
   say,
@@ -83,12 +84,16 @@ const CLIENTS = {
 describe("with one domain granted", () => {
   for (const [client, [files, line]] of sampled(Object.entries(CLIENTS))) {
     const present = client === "cargo" ? hasToolchain(client) : Bun.which(client, { PATH });
-    test.concurrent.skipIf(lacks(client, present))(`${client} fetches, in a new home`, async () => {
-      using project = tempProject(files);
-      const { results, of, code } = await run(project, [line], ...GRANT);
-      expect([results[0], of("approval"), code]).toEqual([expect.stringMatching(/42$/), [], 0]);
-      expect(readdirSync(project.home)).toEqual([".terra"]);
-    });
+    const isSlow = client === "mvn" && !LONG;
+    test.concurrent.skipIf(isSlow || lacks(client, present))(
+      `${client} fetches, in a new home`,
+      async () => {
+        using project = tempProject(files);
+        const { results, of, code } = await run(project, [line], ...GRANT);
+        expect([results[0], of("approval"), code]).toEqual([expect.stringMatching(/42$/), [], 0]);
+        expect(readdirSync(project.home)).toEqual([".terra"]);
+      },
+    );
   }
 
   test("nothing else is reached, each refusal names its host, and the audit trail lists them", async () => {

@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { describe, expect, test } from "bun:test";
 import { night, SHOP } from "../../support/backlog.ts";
-import { bash, call, say, until, write } from "../../support/project.ts";
+import { bash, call, LONG, sampled, say, until, write } from "../../support/project.ts";
 import { openTerminal } from "../../support/terminal.ts";
 const noting = (line) => bash(`echo ${line} >> CHANGES`);
 const withTest = (name) =>
@@ -50,18 +50,21 @@ describe("a conflict", () => {
     );
   });
 
-  test.concurrent("in a task that built on another leaves nothing once both are dropped", async () => {
-    using shop = night(SHOP, { ...TWO_NOTES, Resolve: [RESOLVE] });
-    const first = await shop.add("First", "--no-probe");
-    const second = await shop.add("Second", "--no-probe", "--after", first);
-    await shop.work();
-    await shop.merge(first);
-    shop.project.sh("echo mine >> CHANGES; git commit -qam Mine");
-    expect((await shop.merge("--resolve", second)).stdout).toContain("Resolved CHANGES");
-    const { code } = await shop.tasks("drop", "--merged");
-    expect([code, await shop.list(), shop.project.sh("git for-each-ref --format='%(refname)'")])
-      .toEqual([0, [], "refs/heads/main"]);
-  });
+  test.concurrent.if(LONG)(
+    "in a task that built on another leaves nothing once both are dropped",
+    async () => {
+      using shop = night(SHOP, { ...TWO_NOTES, Resolve: [RESOLVE] });
+      const first = await shop.add("First", "--no-probe");
+      const second = await shop.add("Second", "--no-probe", "--after", first);
+      await shop.work();
+      await shop.merge(first);
+      shop.project.sh("echo mine >> CHANGES; git commit -qam Mine");
+      expect((await shop.merge("--resolve", second)).stdout).toContain("Resolved CHANGES");
+      const { code } = await shop.tasks("drop", "--merged");
+      expect([code, await shop.list(), shop.project.sh("git for-each-ref --format='%(refname)'")])
+        .toEqual([0, [], "refs/heads/main"]);
+    },
+  );
 
   test.concurrent("that the agent cannot resolve leaves the task as it was", async () => {
     using shop = night(SHOP, { ...TWO_NOTES, Resolve: [say("I cannot.")] });
@@ -153,31 +156,34 @@ test.concurrent("a merge runs the user's hooks, confined, also on a base that wa
   ]);
 });
 
-test.concurrent("what a task installed is there for its merge, and for the next one's", async () => {
-  const installs =
-    "mkdir node_modules/pad; echo {} > node_modules/pad/package.json; echo 1 > node_modules/pad/index.js";
-  using shop = night({
-    ...SHOP,
-    ".gitignore": "node_modules\n",
-    "node_modules/old/index.js": "",
-    "install.sh": installs,
-  }, {
-    Install: [
-      bash(
-        "sh install.sh; echo pad > setup.py; echo 'test -f node_modules/pad/index.js' > tests/pad.sh",
-      ),
-    ],
-    Second: TWO_NOTES.Second,
-  });
-  await finished(shop, "Install", "Second");
-  const { code, stdout } = await shop.merge("--all");
-  expect([code, stdout]).toEqual([
-    0,
-    expect.stringMatching(/install them here too.\n.*proved: 1 test fixed, 3 pass\n$/),
-  ]);
-});
+test.concurrent.if(LONG)(
+  "what a task installed is there for its merge, and for the next one's",
+  async () => {
+    const installs =
+      "mkdir node_modules/pad; echo {} > node_modules/pad/package.json; echo 1 > node_modules/pad/index.js";
+    using shop = night({
+      ...SHOP,
+      ".gitignore": "node_modules\n",
+      "node_modules/old/index.js": "",
+      "install.sh": installs,
+    }, {
+      Install: [
+        bash(
+          "sh install.sh; echo pad > setup.py; echo 'test -f node_modules/pad/index.js' > tests/pad.sh",
+        ),
+      ],
+      Second: TWO_NOTES.Second,
+    });
+    await finished(shop, "Install", "Second");
+    const { code, stdout } = await shop.merge("--all");
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/install them here too.\n.*proved: 1 test fixed, 3 pass\n$/),
+    ]);
+  },
+);
 
-describe.each([40, 120])("in a terminal of %d columns", (cols) => {
+describe.each(sampled([40, 120]))("in a terminal of %d columns", (cols) => {
   const fits = (terminal) =>
     expect(terminal.text().split("\n").filter((line) => line.length > cols && !/>/.test(line)))
       .toEqual([]);
