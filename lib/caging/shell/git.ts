@@ -13,23 +13,14 @@ const WRITES = words(
     "fetch pull update-index update-ref notes gc prune reflog",
 );
 const FETCHES = words("fetch pull push clone ls-remote");
-const VALUED = [
-  "m",
-  "message",
-  "s",
-  "source",
-  "b",
-  "B",
-  "c",
-  "C",
-  "e",
-  "exclude",
-  "X",
-  "F",
-  "onto",
-  "exec",
-  "force-create",
-];
+/** The options that take a value, in most subcommands and in those that differ. */
+const VALUED = "m message s source b B c C e exclude X F onto exec force-create";
+const VALUED_IN = new Map([
+  ["clean", "e exclude"],
+  ["branch", "sort format"],
+  ["commit", "m message c C F"],
+  ["tag", "m message F"],
+]);
 
 /** Subcommands that only list when they get no operand, or one of these. */
 const LISTING: Record<string, (options: Options) => boolean> = {
@@ -56,14 +47,7 @@ export function describeGit({ args, cwd: start, command }: ProgramCall): void {
   );
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, ...texts(global.values("C")));
-  const options = parseOptions(
-    rest,
-    subcommand === "clean"
-      ? ["e", "exclude"]
-      : subcommand === "branch"
-      ? ["sort", "format"]
-      : VALUED,
-  );
+  const options = parseOptions(rest, (VALUED_IN.get(subcommand) ?? VALUED).split(" "));
   const settings = texts(args).filter((_, index) =>
     args[index - 1]?.text === "-c" && index < args.length - rest.length
   );
