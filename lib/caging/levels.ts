@@ -32,7 +32,6 @@ export interface MemoryFacts {
   authority: Authority;
   existing?: {
     owner: string;
-    level: Level;
     authority: Authority;
     stale: boolean;
     changedSinceRead: boolean;

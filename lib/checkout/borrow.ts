@@ -30,7 +30,7 @@ export function isSmallFolder(folder: string): boolean {
  * What a build needs and no commit has: ignored files and folders, and submodules. Relative to
  * git's top folder.
  */
-export async function listIgnored({ git }: { git: Git }, top: string): Promise<string[]> {
+export async function listIgnored(git: Git, top: string): Promise<string[]> {
   const ignored = [
     "ls-files",
     "-z",

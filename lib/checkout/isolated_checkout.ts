@@ -109,7 +109,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     symlinkSync(objects, join(folder, "objects"));
     if (stat(join(objects, "../lfs"))) symlinkSync(join(objects, "../lfs"), join(folder, "lfs"));
     const steps = [
-      listIgnored(project, origin),
+      listIgnored(project.git, origin),
       makeGitFolder(project.git, top, { commit, branch, objects: join(folder, "objects") }),
       this.files.git(["read-tree", "-u", "--reset", commit]),
     ] as const;

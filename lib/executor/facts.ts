@@ -42,9 +42,9 @@ export function factsOfNewSession(
 
 /** Looks at the disk and at git for all that the cages need to judge `action`. */
 export function gatherFacts(action: Action, project: Project, moment: LiveFacts): Facts {
-  const { policy, tree, git, places, constitution } = project;
+  const { policy, tree, places, constitution } = project;
   const { actor, approval, sandbox, grants, allowed = [], approved, tainted } = moment;
-  const losses = new Losses(tree, git, moment.checkpoints);
+  const losses = new Losses(tree, moment.checkpoints);
   const facts: Facts = {
     actor,
     approval,

@@ -18,7 +18,6 @@ export interface MergedTree {
 export async function mergeTrees(
   git: Git,
   { base, ours, theirs }: Record<"base" | "ours" | "theirs", string>,
-  [ourName, theirName] = ["the branch", "the task"],
 ): Promise<MergedTree> {
   const folder = mkdtempSync(join(tmpdir(), "terra-merge-"));
   const cwd = join(folder, "files");
@@ -26,8 +25,8 @@ export async function mergeTrees(
     GIT_DIR: git.folders[0],
     GIT_WORK_TREE: cwd,
     GIT_INDEX_FILE: join(folder, "index"),
-    [`GITHEAD_${ours}`]: ourName,
-    [`GITHEAD_${theirs}`]: theirName,
+    [`GITHEAD_${ours}`]: "the branch",
+    [`GITHEAD_${theirs}`]: "the task",
   };
   const text = (args: string[], input?: string) =>
     git.text([...WHOLE_TREE, ...args], { cwd, env, input });

@@ -80,7 +80,7 @@ export class Repository {
     return Audit.open(this.stores(workspace), this.places);
   }
 
-  saveGrant(grant: Grant, everywhere = false): Promise<void> {
+  saveGrant(grant: Grant, everywhere: boolean): Promise<void> {
     const isUsers = everywhere && grant.setting === "domains";
     return isUsers ? addDomain(this.places, grant.value) : addGrant(this.places, grant);
   }

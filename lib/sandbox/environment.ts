@@ -82,7 +82,7 @@ export function moveCaches(
   policy: PathPolicy,
   overlaid: readonly string[],
   spare: string,
-  givenUp: readonly string[] = [],
+  givenUp: readonly string[],
 ): void {
   const { home } = policy.settings;
   for (const { path, redirect, evenIfPresent } of CACHES) {

@@ -3,7 +3,6 @@ import { basename, dirname, join, resolve } from "node:path";
 import { byteSize, count, hashOf, isWithin, stat } from "../base/mod.ts";
 import type { GitRisk } from "../caging/mod.ts";
 import type { PathFact } from "../config/mod.ts";
-import type { Git } from "../git/mod.ts";
 import { CACHE_FOLDER, isRegenerated, type Tree } from "../workspace/mod.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { Coverage } from "./coverage.ts";
@@ -35,7 +34,6 @@ export class Losses {
   /** `checkpoints` is absent where nothing has run, as in `cage check`. */
   constructor(
     private readonly tree: Tree,
-    private readonly git: Git,
     private readonly checkpoints?: Checkpoints,
   ) {}
 
@@ -73,7 +71,7 @@ export class Losses {
     if (/(^|\/)\.git(\/|$)/.test(path)) {
       return path.endsWith(".lock") ? [] : [`${shown} (git's own state)`];
     }
-    const ignored = this.git.tracked.has(path)
+    const ignored = this.tree.git.tracked.has(path)
       ? undefined
       : this.tree.ignoredFolderOf(type === "folder" ? path : dirname(path));
     if (ignored && !this.#isUnsaved(ignored)) return this.#historyIn(ignored, path);
@@ -118,13 +116,13 @@ export class Losses {
         const change = agents.get(path);
         const real = resolve(workspace, path);
         if (!change || change.after !== stateAt(real, hashOf)) return true;
-        const committed = this.git.blob("HEAD", basename(real), dirname(real));
+        const committed = this.tree.git.blob("HEAD", basename(real), dirname(real));
         return change.before !== "" && !(committed && change.before.endsWith(hashOf(committed)));
       });
   }
 
   ofGit(risk: GitRisk): { discards?: string[]; losses?: string[]; removes?: string[] } {
-    const { git } = this;
+    const { git } = this.tree;
     const { cwd } = risk;
     if (git.ask(["rev-parse", "--git-dir"], cwd) === undefined) {
       return git.top && isWithin(cwd, git.top) && stat(cwd)

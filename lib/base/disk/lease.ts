@@ -17,12 +17,6 @@ export class Lease implements Disposable {
     return lock && new Lease(path, lock);
   }
 
-  /** A lease under a new name in `parent`. */
-  static async fresh(parent: string, prefix = ""): Promise<Lease> {
-    const name = prefix + crypto.randomUUID().slice(0, 8);
-    return await Lease.take(join(parent, name)) ?? Lease.fresh(parent, prefix);
-  }
-
   /** Takes each lease in `parent` whose owner has died. The caller releases or disposes it. */
   static async *abandoned(
     parent: string,

@@ -39,7 +39,8 @@ export class Openings {
   /** Each with its target. */
   readonly links = new Map<string, string>();
 
-  constructor(private readonly home: string, workspace: string, env = process.env) {
+  constructor(private readonly home: string, workspace: string) {
+    const { env } = process;
     for (const path of TOOLCHAINS) this.#open(path);
     for (const { path, parts = [""] } of CACHES) {
       for (const part of parts) this.#open(join(path, part), this.caches);
@@ -114,8 +115,8 @@ export class Openings {
   }
 
   /** The hosts that the user's own tools download from. They may well be private. */
-  registries(env = process.env): string[] {
-    const variables = Object.entries(env).flatMap(([name, value]) =>
+  registries(): string[] {
+    const variables = Object.entries(process.env).flatMap(([name, value]) =>
       locatesTools(name) ? value ?? [] : []
     );
     const files = [...this.settings].filter((path) =>
