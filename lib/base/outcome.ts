@@ -1,4 +1,4 @@
-import type { Usage } from "./usage.ts";
+import { noUsage, type Usage } from "./usage.ts";
 
 export const EXIT_CODES = {
   done: 0,
@@ -52,7 +52,7 @@ export const failure = (status: Status, error: string): Result => ({
   refused: [],
   questions: [],
   verification: null,
-  usage: { input: 0, cached: 0, output: 0 },
+  usage: noUsage(),
   error,
 });
 

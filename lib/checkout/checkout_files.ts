@@ -46,7 +46,7 @@ export class CheckoutFiles {
 
   async git(args: string[], input?: string, index?: string): Promise<string> {
     const settings = [
-      `core.excludesFile=${join(this.top, "../../excludes")}`,
+      `core.excludesFile=${join(this.folder, "excludes")}`,
       "core.safecrlf=false",
     ];
     const flags = [...WHOLE_TREE, ...settings.flatMap((setting) => ["-c", setting])];
@@ -123,7 +123,6 @@ export class CheckoutFiles {
     const refused = new Map<string, string>();
     const wasTracked = new Set([
       ...modified,
-      ...forced,
       ...this.#movedAmong(added, modified),
       ...tracked,
     ]);

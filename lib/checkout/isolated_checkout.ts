@@ -94,7 +94,7 @@ export class IsolatedCheckout implements Isolation, AsyncDisposable {
     const { origin, top } = this;
     for (const path of this.#borrowed.splice(0)) {
       // What is there already was installed by a task, and is newer.
-      const newer = `${join(this.folder, "newer")}`;
+      const newer = join(this.folder, "newer");
       renameSync(join(top, path), newer);
       await copyOrReuse(join(origin, path), join(top, path), this.project.places.terraHome);
       await copyFolder(newer, join(top, path));

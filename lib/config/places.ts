@@ -67,7 +67,7 @@ export function findPlaces(folder: string, env = process.env): Places {
   const terraHome = realOrSame(resolve(env.TERRA_HOME || join(home, ".terra")));
   const workspace = findWorkspace(cwd, [terraHome, join(home, ".terra")]);
   const project = join(workspace, ".terra");
-  const unsafe = workspace === "/" || `${home}/`.startsWith(`${workspace}/`);
+  const unsafe = isWithin(home, workspace);
   if (!unsafe && stat(project)?.isSymbolicLink()) {
     throw invalid(`${project} is a link, which could point Terra's stores anywhere. Remove it.`);
   }

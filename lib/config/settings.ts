@@ -119,7 +119,8 @@ export function loadSettings(
   const ignored: string[] = [];
   const strayKeys: string[] = [];
   const apply = (layer: SettingValues, flagged: SettingValues = new Map()) => {
-    strayKeys.push(...[dropStrayKey(layer) ?? []].flat());
+    const stray = dropStrayKey(layer);
+    if (stray) strayKeys.push(stray);
     // A key for one vendor must not follow the flag to another.
     if (!layer.has("provider.base_url")) overlay(layer, flagged);
     overlay(values, new Map([...layer, ...flagged]));

@@ -142,13 +142,11 @@ export class Caches {
     const own = this.layering === "lasting"
       ? this.#overlay(SPARE, madeSpare(join(this.#layer, "empty")), spare)
       : ["--bind", this.spareFolder(), spare];
-    if (this.layering !== "none") {
-      return [
-        ...own,
-        ...this.#present().flatMap(({ path, real }) => this.#overlay(layerName(path), real, real)),
-      ];
-    }
-    return own;
+    const layered = this.layering === "none" ? [] : this.#present();
+    return [
+      ...own,
+      ...layered.flatMap(({ path, real }) => this.#overlay(layerName(path), real, real)),
+    ];
   }
 
   /** With no layer, every write to it is kept. */

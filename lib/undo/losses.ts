@@ -37,11 +37,14 @@ export class Losses {
     private readonly checkpoints?: Checkpoints,
   ) {}
 
+  /** Whether an ignored folder is made neither by a tool nor by the agent. */
+  #isUsers(folder: string): boolean {
+    return !isRegenerated(this.tree.absolute(folder)) && !this.checkpoints?.madeFolders.has(folder);
+  }
+
   /** Whether an ignored folder is data of the user's that is beyond undo's budget. */
   #isUnsaved(folder: string): boolean {
-    if (isRegenerated(this.tree.absolute(folder)) || this.checkpoints?.madeFolders.has(folder)) {
-      return false;
-    }
+    if (!this.#isUsers(folder)) return false;
     this.#unsaved ??= new Coverage(this.tree).ofData(this.tree.walk()).unsaved;
     return this.#unsaved.includes(folder);
   }
@@ -98,9 +101,7 @@ export class Losses {
 
   /** A clone in an ignored folder has commits that no checkpoint holds. */
   #historyIn(ignored: string, path: string): string[] {
-    const isUsers = !isRegenerated(this.tree.absolute(ignored)) &&
-      !this.checkpoints?.madeFolders.has(ignored);
-    return isUsers && stat(this.tree.absolute(`${path}/.git`))?.isDirectory()
+    return this.#isUsers(ignored) && stat(this.tree.absolute(`${path}/.git`))?.isDirectory()
       ? [`${path}/.git/ (git history)`]
       : [];
   }

@@ -48,11 +48,10 @@ export function describeGit({ args, cwd: start, command }: ProgramCall): void {
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, ...texts(global.values("C")));
   const options = parseOptions(rest, (VALUED_IN.get(subcommand) ?? VALUED).split(" "));
-  const settings = texts(args).filter((_, index) =>
-    args[index - 1]?.text === "-c" && index < args.length - rest.length
-  );
   const runsOtherCode = global.has("git-dir", "work-tree", "exec-path", "config-env") ||
-    settings.some((setting) => !/^(user\.|color\.|commit\.gpgsign=)/i.test(setting)) ||
+    texts(global.values("c")).some((setting) =>
+      !/^(user\.|color\.|commit\.gpgsign=)/i.test(setting)
+    ) ||
     options.has("exec", "upload-pack") || (subcommand === "rebase" && options.has("x"));
   command.words = ["git", subcommand, ...texts(rest)];
   command.name = `git ${subcommand}`.trim();

@@ -104,6 +104,10 @@ export class PathPolicy {
     return [...this.#writable, ...forSession];
   }
 
+  get #grantedReadable(): string[] {
+    return [...this.#readable, ...granted(this.live?.grants(), "readable")];
+  }
+
   get openings(): Openings {
     return this.#openings ??= new Openings(this.settings.home, this.workspace);
   }
@@ -111,7 +115,6 @@ export class PathPolicy {
   /** The project, and what the user has granted. If Terra runs in home, that is its plain entries. */
   get readable(): string[] {
     const { home, repository } = this.settings;
-    const forSession = granted(this.live?.grants(), "readable");
     const project = [this.workspace, this.root, ...repository].filter((path) =>
       !isWithin(home, path)
     );
@@ -120,7 +123,7 @@ export class PathPolicy {
         join(home, name)
       )
       : [];
-    return [...project, ...plain, ...this.#readable, ...forSession];
+    return [...project, ...plain, ...this.#grantedReadable];
   }
 
   isClosed(real: string): boolean {
@@ -262,8 +265,7 @@ export class PathPolicy {
   }
 
   #isOpened(real: string): boolean {
-    const forSession = granted(this.live?.grants(), "readable");
-    return [...this.#readable, ...forSession].some((folder) => isWithin(real, folder)) ||
+    return this.#grantedReadable.some((folder) => isWithin(real, folder)) ||
       (isWithin(real, this.settings.home) && this.openings.has(real));
   }
 

@@ -4,10 +4,12 @@ import type { GitLine } from "../../caging/mod.ts";
 import type { PathPolicy } from "../../config/mod.ts";
 import type { Git } from "../../git/mod.ts";
 
+const JOINS_BRANCHES = /^(merge|pull|rebase)$/;
+
 /** How each subcommand compares the files with a commit that it names. */
 const COMPARISONS: [subcommand: RegExp, range: (commit: string) => string[]][] = [
   [/^(checkout|switch|reset|restore)$/, (commit) => ["HEAD", commit]],
-  [/^(merge|pull|rebase)$/, (commit) => [`HEAD...${commit}`]],
+  [JOINS_BRANCHES, (commit) => [`HEAD...${commit}`]],
   [/^(cherry-pick|revert)$/, (commit) => [`${commit}^!`]],
 ];
 
@@ -38,7 +40,7 @@ export async function leftStaleBy(
   const cut = rest.includes("--") ? rest.indexOf("--") : rest.length;
   const names = rest.slice(0, cut).map((word) => word.replace(/^--source=/, ""))
     .filter((word) => word === "-" || !word.startsWith("-"));
-  const upstream = names.length === 0 && range === COMPARISONS[1]?.[1] ? ["@{upstream}"] : [];
+  const upstream = names.length === 0 && JOINS_BRANCHES.test(subcommand) ? ["@{upstream}"] : [];
   const wanted = subcommand === "pull" && names.length === 2
     ? [names.join("/")]
     : [...names, ...upstream];
