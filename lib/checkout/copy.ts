@@ -1,3 +1,4 @@
+// Every copy of a tree is made here: for tasks, workers, trials and the runs of a check.
 import {
   constants,
   copyFileSync,
@@ -12,7 +13,6 @@ import {
 import { basename, dirname, join } from "node:path";
 import { clip, foldersAbove, isWithin, removeTree, stat, TerraError } from "../base/mod.ts";
 import { nativePath, type Tree } from "../workspace/mod.ts";
-// Every copy of a tree is made here: for tasks, workers, trials and the runs of a check.
 
 /** The first clones files where the file system can. Every `cp` knows the second. */
 const COPY_FLAGS = [

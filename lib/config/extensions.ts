@@ -68,8 +68,8 @@ export function trustedExtensions({ project, workspace, unsafe }: Places): strin
 }
 
 /**
- * In order of precedence, the first of each folder name. `untrusted` says that the project's wait
- * for `terra trust`.
+ * In order of precedence, the first of each folder name. `untrusted` says that the project has
+ * some which wait for `terra trust`.
  */
 export function findExtensions(
   places: Places,

@@ -13,8 +13,8 @@ const NOT_UTF8 = "is not UTF-8, and declares no encoding, so its other letters w
   "Use edit_file on plain ASCII, or convert it with iconv.";
 
 /**
- * Why `after` is the text that the model was shown of `before`, and not the file, if it is. It
- * follows the file's name.
+ * Why a change is harmful, if it writes back the masked, cut or misread text that the model was
+ * shown. The words follow the file's name in a sentence.
  */
 export function writtenBack(before: Buffer, after: Buffer, masker: Masker): string | undefined {
   const gains = (mark: RegExp | string) =>

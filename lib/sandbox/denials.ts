@@ -22,7 +22,7 @@ const NO_NETWORK =
 const REFUSED =
   /ECONNREFUSED|Connection refused|Couldn't connect|ConnectionRefused|Unable to connect|Failed to connect|connect(: operation not permitted| EPERM)|(Socket|Connect)Exception: Operation not|port \d+ failed: Operation not/i;
 const MISSED = /No such file or directory|: not found$|\bENOENT\b/;
-/** Seatbelt says the last two. */
+/** Seatbelt refuses a write with EPERM, or "Operation not permitted". */
 const READ_ONLY =
   /Read-only file system|\bE(ROFS|BUSY|PERM)\b|resource busy|Operation not permitted/i;
 

@@ -5,7 +5,7 @@ export interface Crossed {
   proxyPort?: number;
   /** Each of Terra's sockets, and the path at which the command finds it. */
   sockets: [own: string, seen: string][];
-  /** WaitingShell text that starts the relays, where each command has a network of its own. */
+  /** Shell text that starts the relays, where each command has a network of its own. */
   prelude: string;
   /** Closes what no other command needs. */
   release(): void;

@@ -42,7 +42,7 @@ export class Sandbox {
   readonly #caches: Caches;
   readonly #pipes: Pipes | undefined;
   readonly #programs = new Map<string, string | undefined>();
-  /** Those that ran while a host was reached through the proxy. */
+  /** The commands that ran while a host was reached through the proxy. */
   readonly #fetching = new Set<WaitingShell>();
   readonly #running = new Map<WaitingShell, Confinement>();
 

@@ -36,7 +36,7 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
   }
 }
 
-/** `onWait` is called after a second. */
+/** Waits until it has the lock. `onWait` is called once, after a second. */
 export async function awaitLock(
   path: string,
   signal?: AbortSignal,

@@ -90,7 +90,8 @@ export class GitWrites {
     const isOwnEdit = (path: string) =>
       !this.command.background && changedAt(path) >= this.#started;
     const isOwnStash = (loss: string) =>
-      loss.startsWith("the stash") && !this.#oldStashes?.includes(withoutIndex(loss).slice(11, -1));
+      loss.startsWith("the stash") &&
+      !this.#oldStashes?.includes(withoutIndex(loss).slice('the stash "'.length, -1));
     const wasAsked = ({ match }: CommandRule) =>
       judged.some(({ words }) => matchesRule(match, words, true));
     return {
