@@ -14,9 +14,10 @@ import { Git, gitTop } from "../git/mod.ts";
 import { type Project, surveyWorkspace } from "../workspace/mod.ts";
 import { lend, listIgnored } from "./borrow.ts";
 import { CheckoutFiles } from "./checkout_files.ts";
-import { copyFiles, copyFolder, relocate } from "./copy.ts";
+import { copyFiles, copyFolder } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
 import { copyOrReuse, keepCopiesIn } from "./kept_copies.ts";
+import { relocate } from "./relocate.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 import { throwAway } from "./trash.ts";
 

@@ -4,9 +4,10 @@ import { isWithin, removeTree, withoutCredentials } from "../base/mod.ts";
 import { realPath, TOOLS_OWN_FILE } from "../config/mod.ts";
 import type { Tree } from "../workspace/mod.ts";
 import { isSmallFolder } from "./borrow.ts";
-import { copyFiles, copyFolder, relocate } from "./copy.ts";
+import { copyFiles, copyFolder } from "./copy.ts";
 import { makeGitFolder, objectsOf } from "./git_folder.ts";
 import { copyOrReuse } from "./kept_copies.ts";
+import { relocate } from "./relocate.ts";
 
 /**
  * The whole workspace, with its ignored folders. Unless it is `mounted`, it runs where it lies. Of
