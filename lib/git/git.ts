@@ -17,6 +17,15 @@ const REMOTES = ["https", "http", "ssh", "git", "file"].flatMap((
   name,
 ) => ["-c", `protocol.${name}.allow=always`]);
 
+/** Settings for work on an index of Terra's own, which has every file. */
+export const WHOLE_TREE = [
+  "core.sparseCheckout=false",
+  "core.splitIndex=false",
+  "core.untrackedCache=false",
+  "checkout.workers=0",
+]
+  .flatMap((setting) => ["-c", setting]);
+
 /**
  * The git folder of the repository whose top is `folder`, then the common one if it is a linked
  * worktree.

@@ -2,8 +2,7 @@ import { mkdirSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "../base/mod.ts";
-import { WHOLE_TREE } from "./base.ts";
-import type { Git } from "./git.ts";
+import { type Git, WHOLE_TREE } from "./git.ts";
 
 export interface MergedTree {
   /** With git's marks in the files that conflict. */
