@@ -29,20 +29,11 @@ export { realPath } from "./paths/real_path.ts";
 export { holdsCredentials, TOOLS_OWN_FILE } from "./paths/secret_files.ts";
 export { locatesTools } from "./paths/variables.ts";
 export { APPROVAL_MODES, type ApprovalMode, Permissions } from "./permissions.ts";
-export {
-  findPlaces,
-  type Isolation,
-  isWritable,
-  type Places,
-  prepareStores,
-  ruleFile,
-  STORE_NAMES,
-  storeFolder,
-  storeOwner,
-} from "./places.ts";
+export { findPlaces, type Isolation, type Places, ruleFile } from "./places.ts";
 export { loadRules, type RuleOptions, type Rules } from "./rules.ts";
 export { addDomain, type Flags, loadSettings, setSetting, unsetSetting } from "./settings.ts";
 export type { McpSettings, Settings } from "./settings_schema.ts";
+export { isWritable, prepareStores, STORE_NAMES, storeFolder, storeOwner } from "./stores.ts";
 export { tomlText } from "./toml.ts";
 export { Trust } from "./trust.ts";
 export { trustItems } from "./trust_items.ts";
