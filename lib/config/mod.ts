@@ -2,14 +2,16 @@ export type { AgentFile } from "./agent_files.ts";
 export {
   addGrant,
   addRule,
-  type CommandRule,
-  type Constitution,
-  CONSTITUTION_TEMPLATE,
   defaultLimits,
   loadConstitution,
   standingGrants,
   withRulesOf,
 } from "./constitution.ts";
+export {
+  type CommandRule,
+  type Constitution,
+  CONSTITUTION_TEMPLATE,
+} from "./constitution_schema.ts";
 export { hostIn, matchesDomain } from "./domains.ts";
 export { type ExtensionFolder, foldersWith } from "./extensions.ts";
 export {
