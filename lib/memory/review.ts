@@ -9,13 +9,12 @@ const forbiddenCommand = (entry: MemoryEntry): string | undefined =>
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
     .exec(withoutTask(entry))?.slice(1).find(Boolean);
 
-type RuleBook = Pick<Rules, "places" | "constitution">;
 type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
 
 /** Carries out the user's decision on a candidate. */
 export async function decide(
   memory: Memory,
-  { places, constitution }: RuleBook,
+  { places }: Pick<Rules, "places">,
   entry: MemoryEntry,
   decision: Decision,
 ): Promise<void> {
@@ -38,15 +37,17 @@ export async function decide(
         `"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`,
       );
     }
-    const rule = { match, verdict: "block" as const, reason: clip(withoutTask(entry), 200) };
-    await addRule(places, rule);
-    constitution.commands.push(rule);
+    await addRule(places, { match, verdict: "block", reason: clip(withoutTask(entry), 200) });
   }
   await memory.forget(entry);
 }
 
 const CHOICES = ["accept", "edit", "reject", "block", "skip"] as const;
-const DONE = { accept: "Kept as L1.", reject: "Rejected.", rule: "Added to the constitution." };
+const DONE = {
+  accept: "Kept as L1.",
+  reject: "Rejected.",
+  rule: "Added to the constitution. It holds from the next session.",
+};
 
 interface Dialogue {
   say(text: string): void;
@@ -77,7 +78,7 @@ async function decisionFor(
 /** Goes through the L6 candidates with the user. */
 export async function reviewCandidates(
   memory: Memory,
-  rules: RuleBook,
+  rules: Pick<Rules, "places">,
   dialogue: Dialogue,
 ): Promise<void> {
   const hits = await memory.query({ kind: "level", level: "L6" });

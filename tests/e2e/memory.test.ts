@@ -273,7 +273,8 @@ test("sleep proposes the user's corrections, and one can become a rule", async (
   const candidates = (await project.terra("memory", "review", "--as-json")).json;
   const keyOf = (text) => candidates.find(({ content }) => content.includes(text)).key;
   expect([candidates.length, (await keys(project, "@L4[*]")).length]).toEqual([2, 1]);
-  await project.terra("memory", "review", "--rule", keyOf("git push"));
+  const ruled = await project.terra("memory", "review", "--rule", keyOf("git push"));
+  expect([ruled.stderr, (await keys(project, "@L6[*]")).length]).toEqual(["", 1]);
   expect((await project.terra("cage", "check", "git push")).stdout).toStartWith("block");
   await project.chat(["/review-memory", "abort", "/review-memory", "e", "There is no such target"]);
   expect((await project.terra("memory", "get", keyOf("make"), "--as-json")).json).toMatchObject({
