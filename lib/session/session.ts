@@ -4,10 +4,10 @@ import type { ApprovalMode } from "../config/mod.ts";
 import {
   conversationBefore,
   type Gate,
+  logPath,
   type PlanStep,
   type Proof,
   readTranscript,
-  sessionFile,
   type TranscriptLine,
 } from "../log/mod.ts";
 import { isModelRefusal, textOf } from "../model/mod.ts";
@@ -111,7 +111,7 @@ export class Session implements AsyncDisposable {
 
   transcript(): TranscriptLine[] {
     const { stores, masker } = this.#parts;
-    const lines = [...readTranscript(sessionFile(stores, this.id).file)];
+    const lines = [...readTranscript(logPath(stores, this.id))];
     return lines.map(({ role, text }) => ({ role, text: masker.mask(text) }));
   }
 
@@ -166,7 +166,7 @@ export class Session implements AsyncDisposable {
     const { log, stores, memory } = this.#parts;
     const turn = log.state.sent.at(-1);
     if (!turn || !isModelRefusal(error)) return false;
-    const { conversation } = conversationBefore(sessionFile(stores, log.id).file, turn);
+    const { conversation } = conversationBefore(logPath(stores, log.id), turn);
     log.append({ type: "rewritten", messages: conversation.messages, reason: "a refusal" });
     memory.forgetShown();
     if (changed.length > 0) log.note(`A turn that was withdrawn changed ${listed(changed)}.`);

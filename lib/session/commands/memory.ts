@@ -1,5 +1,5 @@
 import { checked } from "../../base/mod.ts";
-import { readEntries, sessionFile } from "../../log/mod.ts";
+import { logPath, readEntries } from "../../log/mod.ts";
 import { fromRecord, noteKey, reviewCandidates, sleep } from "../../memory/mod.ts";
 import type { SessionParts } from "../parts.ts";
 import { type SlashCommand, unquoted } from "./command.ts";
@@ -8,9 +8,7 @@ import { type SlashCommand, unquoted } from "./command.ts";
 export async function sleepOn(
   { stores, memory, log }: Pick<SessionParts, "stores" | "memory" | "log">,
 ): Promise<string> {
-  const report = await memory.optional(() =>
-    sleep(readEntries(sessionFile(stores, log.id).file), memory)
-  );
+  const report = await memory.optional(() => sleep(readEntries(logPath(stores, log.id)), memory));
   return report ?? "Memory is not available, so nothing was kept.";
 }
 

@@ -1,5 +1,5 @@
 import { count, invalid } from "../../base/mod.ts";
-import { conversationBefore, forkLog, sessionFile } from "../../log/mod.ts";
+import { conversationBefore, forkLog, logPath } from "../../log/mod.ts";
 import type { Output } from "../frontend.ts";
 import type { SessionParts } from "../parts.ts";
 import type { SlashCommand } from "./command.ts";
@@ -18,7 +18,7 @@ export const rewindCommand: SlashCommand = {
       : [];
     if (!turns[0]) throw invalid(`Give /rewind a number from 1 to ${sent.length}.`);
     const { conversation, message } = conversationBefore(
-      sessionFile(stores, log.id).file,
+      logPath(stores, log.id),
       turns[0],
     );
     const report = await history.undo({ turns, force: Boolean(force) });
@@ -61,7 +61,7 @@ export const forkCommand: SlashCommand = {
     if (log.state.messages.length === 0) {
       throw invalid("There is nothing to fork yet. Send a message first.");
     }
-    const id = forkLog(sessionFile(stores, log.id).file, log.state.goal !== null);
+    const id = forkLog(logPath(stores, log.id), log.state.goal !== null);
     const goal = log.state.goal ? " The goal stays with it." : "";
     await frontend.show({
       kind: "text",
