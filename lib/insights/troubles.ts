@@ -1,7 +1,7 @@
 import { clip } from "../base/mod.ts";
 import { describeGrant } from "../config/mod.ts";
-import { type AuditEntry, type Entry, ranAndFailed } from "../log/mod.ts";
-import { commandOf, isTelling, remedyIn } from "../memory/mod.ts";
+import type { AuditEntry, Entry } from "../log/mod.ts";
+import { commandRuns, isTelling, remedyIn } from "../memory/mod.ts";
 
 /** Something that happened, and the setting or line that would mend it. */
 export interface Trouble {
@@ -76,17 +76,10 @@ export function* troublesInAudit(entries: AuditEntry[]): Generator<Trouble> {
 
 /** The commands that failed in one session, and never passed there as they were. */
 export function troublesInSession(entries: Entry[]): Trouble[] {
-  const commands = new Map<string, string>();
   const failed: string[] = [];
   const passed: string[] = [];
-  for (const entry of entries) {
-    for (const call of entry.type === "assistant" ? entry.message.calls : []) {
-      commands.set(`${entry.agent} ${call.id}`, commandOf(call) ?? "");
-    }
-    const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
-    if (!command || !isTelling(command)) continue;
-    if (!entry.error) passed.push(command);
-    else if (ranAndFailed(entry.text)) failed.push(command);
+  for (const run of commandRuns(entries)) {
+    if (isTelling(run.command)) (run.passed ? passed : failed).push(run.command);
   }
   return failed.filter((command) => !passed.includes(command)).map((what) => {
     const remedy = passed.find((command) => remedyIn(what, command));

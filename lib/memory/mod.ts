@@ -1,4 +1,5 @@
 export { AgentMemory, type Recalled } from "./agent_memory.ts";
+export { commandRuns } from "./command_runs.ts";
 export { isDsl, parseQuery } from "./dsl.ts";
 export { type MemoryEntry, SCOPES } from "./entry.ts";
 export { isStale } from "./evidence.ts";

@@ -1,27 +1,18 @@
 import { clip } from "../base/mod.ts";
-import { type Entry, ranAndFailed } from "../log/mod.ts";
+import type { Entry } from "../log/mod.ts";
 import { type AgentMemory, recordKey } from "./agent_memory.ts";
-import { commandOf } from "./lessons/observer.ts";
+import { commandRuns } from "./command_runs.ts";
 import type { Memory } from "./memory.ts";
 
 const MOST_CANDIDATES = 5;
 const BUILDS =
   /^(\w+=\S* )*(npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|pytest|python3? -m|uv|tox|\.\/\S+)\b[^\n|;]{0,150}$/;
 
-function commandsRun(entries: Iterable<Entry>) {
-  const commands = new Map<string, string | undefined>();
+/** For each command, how often it failed, and whether its last run passed. */
+function talliedRuns(entries: Iterable<Entry>) {
   const runs = new Map<string, { failures: number; passed: boolean }>();
-  for (const entry of entries) {
-    for (const call of entry.type === "assistant" ? entry.message.calls : []) {
-      commands.set(`${entry.agent} ${call.id}`, commandOf(call));
-    }
-    const command = entry.type === "result" && commands.get(`${entry.agent} ${entry.id}`);
-    if (command && (!entry.error || ranAndFailed(entry.text))) {
-      runs.set(command, {
-        failures: (runs.get(command)?.failures ?? 0) + (entry.error ? 1 : 0),
-        passed: !entry.error,
-      });
-    }
+  for (const { command, passed } of commandRuns(entries)) {
+    runs.set(command, { failures: (runs.get(command)?.failures ?? 0) + (passed ? 0 : 1), passed });
   }
   return [...runs].map(([command, run]) => ({ command, ...run }));
 }
@@ -45,7 +36,7 @@ async function mergeDuplicates(memory: Memory): Promise<number> {
  */
 export async function sleep(entries: Iterable<Entry>, agentMemory: AgentMemory): Promise<string> {
   const { memory } = agentMemory;
-  const runs = commandsRun(entries);
+  const runs = talliedRuns(entries);
   const stuck = runs.filter(({ failures, passed }) => failures >= 2 && !passed).slice(
     0,
     MOST_CANDIDATES,
