@@ -5,6 +5,7 @@ import type { Constitution } from "../config/mod.ts";
 import {
   type Gate,
   type Goal,
+  isEnough,
   isPass,
   type PlanStep,
   type Proof,
@@ -87,7 +88,7 @@ export class GoalState {
 
   /** Whether a verdict is enough for this goal. */
   satisfiedBy(proof: Proof | undefined): boolean {
-    return this.goal?.options?.requireProof ? proof?.verdict === "proved" : isPass(proof?.verdict);
+    return isEnough(proof?.verdict, this.goal?.options);
   }
 
   /** In a few words, for the user. */

@@ -26,6 +26,7 @@ export { readEntries } from "./reading.ts";
 export {
   type Goal,
   type GoalOptions,
+  isEnough,
   type PlanStep,
   type ProofOptions,
   type Spec,

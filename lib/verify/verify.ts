@@ -1,7 +1,7 @@
 import { type EventBus, type FileChange, invalid, notify, nullBus } from "../base/mod.ts";
 import { type Rules, withRulesOf } from "../config/mod.ts";
 import { type Base, findBase, textAtCommit } from "../git/mod.ts";
-import { type Gate, type GoalOptions, isPass } from "../log/mod.ts";
+import { type Gate, type GoalOptions, isEnough } from "../log/mod.ts";
 import { resolveEndpoint } from "../model/mod.ts";
 import {
   changeSince,
@@ -139,6 +139,5 @@ export async function verifyChange(
     objection,
   };
   const proof = await proverAlone(workplace, bus).prove(request, signal);
-  const accepted = options.requireProof ? proof.verdict === "proved" : isPass(proof.verdict);
-  return { proof, base, accepted };
+  return { proof, base, accepted: isEnough(proof.verdict, options) };
 }

@@ -1,5 +1,5 @@
-import type { Check } from "../../base/mod.ts";
-import type { Gate } from "./proof.ts";
+import type { Check, ProofVerdict } from "../../base/mod.ts";
+import { type Gate, isPass } from "./proof.ts";
 
 /** The SpecIR: what a goal's words were compiled into. */
 export interface Spec {
@@ -39,6 +39,11 @@ export interface ProofOptions {
   /** After a pass, find what no test holds. If it is absent, `rules.probe` decides. */
   probe?: boolean;
 }
+
+export const isEnough = (
+  verdict: ProofVerdict | undefined,
+  { requireProof }: ProofOptions = {},
+): boolean => requireProof ? verdict === "proved" : isPass(verdict);
 
 export interface GoalOptions extends ProofOptions {
   /** The user is in a chat, and can be asked whether old failures may stay. */
