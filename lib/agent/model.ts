@@ -143,7 +143,7 @@ export class Model {
     const shorter = estimateRequest({ prefix: log.state.prefix, messages }) <
       estimateRequest(log.state) * (always ? 1 : 0.95);
     if (shorter) {
-      log.append({ type: "rewritten", messages, reason: "compaction" });
+      this.#rewrite(messages, "compaction");
       // The collector is slow to free so old a history, and a long session would take twice the
       // memory.
       Bun.gc(true);

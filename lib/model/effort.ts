@@ -1,5 +1,6 @@
 export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = typeof EFFORTS[number];
+export type EffortStyle = "gemini" | "deepseek" | "dashscope" | "openrouter" | "ollama";
 
 /** Of the levels that a vendor has, the lowest that is no less, or else its highest. */
 export function nearest(effort: Effort, ...levels: Effort[]): Effort {
@@ -7,8 +8,11 @@ export function nearest(effort: Effort, ...levels: Effort[]): Effort {
     levels.at(-1) ?? effort;
 }
 
-/** The fields of a chat request that say it. */
-export function chatEffort(effort: Effort, style: string | undefined): Record<string, unknown> {
+/** The fields of a chat request that ask for an effort. */
+export function chatEffort(
+  effort: Effort,
+  style: EffortStyle | undefined,
+): Record<string, unknown> {
   const isOff = effort === "none";
   switch (style) {
     case "gemini":

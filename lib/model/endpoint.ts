@@ -1,4 +1,4 @@
-import type { Effort } from "./effort.ts";
+import type { Effort, EffortStyle } from "./effort.ts";
 import type { Prices } from "./prices.ts";
 
 /**
@@ -20,7 +20,7 @@ export interface Quirks {
   /** Its usage says what a request cost, in US dollars. */
   reportsCost?: boolean;
   /** How it takes the effort, where that is not OpenAI's way. */
-  effortStyle?: "gemini" | "deepseek" | "dashscope" | "openrouter" | "ollama";
+  effortStyle?: EffortStyle;
   /** A path beside `/v1` that reports the real window. */
   windowPath?: string;
   /** What to tell a user whose prompt was silently cut. */

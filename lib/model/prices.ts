@@ -44,7 +44,7 @@ export function costOfRequest(
   known: Prices | undefined,
   own: Rates,
 ): number | undefined {
-  const { input, output, cached = input, thinking = output } = ratesFor(usage, known, own);
+  const { input, output, cached, thinking } = ratesFor(usage, known, own);
   if (input === undefined || output === undefined) return cost;
   const fresh = Math.max(0, usage.input - usage.cached - cacheWrites);
   const ofPrompt = (fresh + cacheWrites * CACHE_WRITE_FACTOR) * input +

@@ -173,8 +173,10 @@ export class MainAgent {
       if (checkpoints.isEmpty) tellIfLarge(git, this.parts.bus, "For undo, taking a first copy of");
       checkpoints.warm();
     }
-    if (goal) this.parts.choice.beginTurn(false);
-    if (goal) await goalMode.start(text, goal, signal);
+    if (goal) {
+      this.parts.choice.beginTurn(false);
+      await goalMode.start(text, goal, signal);
+    }
     if (schema !== undefined) {
       log.note(
         `Your final reply must be JSON alone, and satisfy this JSON Schema:\n${

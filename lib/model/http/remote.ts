@@ -133,7 +133,7 @@ export function remoteProvider(
 ): Provider {
   let everAnswered = false;
   let { window, maxOutput } = endpoint;
-  const provider: Provider = {
+  return {
     model: endpoint.model,
     get window() {
       return window;
@@ -205,5 +205,4 @@ export function remoteProvider(
       }
     },
   };
-  return provider;
 }

@@ -5,7 +5,7 @@ import type { Billing } from "../prices.ts";
 import { CallAssembly } from "./call_assembly.ts";
 import { chatBody, mergedDetails } from "./chat_request.ts";
 import { replyEnding } from "./endings.ts";
-import { numberIn, type Protocol, stringIn } from "./protocol.ts";
+import { bearerHeaders, numberIn, type Protocol, stringIn } from "./protocol.ts";
 
 function usageIn(usage: unknown, timings: unknown): Usage | undefined {
   const input = numberIn(usage, "prompt_tokens");
@@ -62,7 +62,7 @@ function piecesOf(delta: Record<string, unknown>): { piece: string; thought: str
 export const chat: Protocol = {
   body: chatBody,
   path: (base) => `${base}/chat/completions`,
-  headers: ({ key }): Record<string, string> => key ? { authorization: `Bearer ${key}` } : {},
+  headers: bearerHeaders,
 
   assemble({ onText, onThinking }, quirks) {
     const calls = new CallAssembly();

@@ -34,6 +34,9 @@ export interface Protocol {
 export const isOwn = (message: AssistantMessage, { endpoint, via }: Wire): boolean =>
   message.model === endpoint.model && (message.via ?? via) === via;
 
+export const bearerHeaders = ({ key }: Endpoint): Record<string, string> =>
+  key ? { authorization: `Bearer ${key}` } : {};
+
 export const dataUrl = ({ mediaType, base64 }: Image): string =>
   `data:${mediaType};base64,${base64}`;
 

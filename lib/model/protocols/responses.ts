@@ -4,6 +4,7 @@ import type { Reply } from "../provider.ts";
 import { replyEnding } from "./endings.ts";
 import {
   accepted,
+  bearerHeaders,
   dataUrl,
   effortOf,
   isOwn,
@@ -132,7 +133,7 @@ export const responses: Protocol = {
     };
   },
   path: (base) => `${base}/responses`,
-  headers: ({ key }): Record<string, string> => key ? { authorization: `Bearer ${key}` } : {},
+  headers: bearerHeaders,
   assemble({ onText, onThinking }) {
     const items: Item[] = [];
     let text = "";

@@ -86,6 +86,7 @@ export const commitCommand: SlashCommand = {
       throw invalid("The agent has no uncommitted changes in this session.");
     }
     const files = changes.map(({ path }) => againstHead(checkout, path));
+    const paths = files.map(({ path }) => path);
     const leaking = files.filter(({ diff }) =>
       masker.findsKnownIn(diff.match(/^\+.*/gm)?.join("\n") ?? "")
     );
@@ -99,17 +100,15 @@ export const commitCommand: SlashCommand = {
     const mixed = mixedWithUsers(checkout, changes);
     const written = masker.mask(unquoted(args).trim()) ||
       await writeMessage(agent.model, files, signal);
-    const draft = written || `Update ${listed(files.map(({ path }) => path), 3)}`;
-    const { proof } = log.state.lastProof ?? {};
-    const refused = proof && !isPass(proof.verdict) &&
-      files.some(({ path }) => proof.changed.includes(path));
+    const draft = written || `Update ${listed(paths, 3)}`;
+    const last = log.state.lastProof?.proof;
+    const proof = paths.some((path) => last?.changed.includes(path)) ? last : undefined;
+    const refused = proof && !isPass(proof.verdict);
     const warnings = [
       refused && `! This change's last verdict was ${summaryOfProof(proof)}`,
       !refused && !turns.verified &&
       "! Unverified: no check has passed on the files as they are now.",
-      ...proof && isPass(proof.verdict) && files.some(({ path }) => proof.changed.includes(path))
-        ? differencesFromProved(proof, files.map(({ path }) => path), dirty, checkout)
-        : [],
+      ...proof && !refused ? differencesFromProved(proof, paths, dirty, checkout) : [],
       mixed.length > 0 && `! These also hold changes of yours: ${listed(mixed)}.`,
       !written && "! The model wrote no message. To give your own: /commit MESSAGE",
     ].filter(Boolean);
@@ -127,7 +126,7 @@ export const commitCommand: SlashCommand = {
     const created = files.filter(({ change }) => change === "created").map(({ path }) => path);
     const said = await commitConfined(executor, checkout.policy.workspace, [
       ...created.length > 0 ? [["add", "--intent-to-add", "--", ...created]] : [],
-      ["commit", "--only", "--message", message, "--", ...files.map(({ path }) => path)],
+      ["commit", "--only", "--message", message, "--", ...paths],
     ], signal);
     await signLastCommit(checkout.git);
     log.note(`The user has committed your changes, as "${clip(message, 72)}".`);
