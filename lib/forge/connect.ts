@@ -1,7 +1,7 @@
 import { type EventBus, invalid, type Masker, notify } from "../base/mod.ts";
 import type { Git } from "../git/mod.ts";
 import { maskerFor, type Repository } from "../repository/mod.ts";
-import { type Environment, findForge, type ForgeAddress } from "./address.ts";
+import { findForge, type ForgeAddress } from "./address.ts";
 import type { Forge } from "./forge.ts";
 import { type ApiOptions, ForgeApi } from "./hosts/api.ts";
 import { Gitea } from "./hosts/gitea.ts";
@@ -22,7 +22,6 @@ export interface ForgeLink {
 export interface LinkOptions {
   bus: EventBus;
   signal: AbortSignal;
-  env?: Environment;
 }
 
 export const forgeAt = (address: ForgeAddress, options: ApiOptions): Forge =>
@@ -30,10 +29,11 @@ export const forgeAt = (address: ForgeAddress, options: ApiOptions): Forge =>
 
 export async function linkToForge(
   repository: Repository,
-  { bus, signal, env = process.env }: LinkOptions,
+  { bus, signal }: LinkOptions,
 ): Promise<ForgeLink> {
   const project = await repository.look();
   const { git, places } = project;
+  const { env } = process;
   const address = await findForge(git.ask(["remote", "get-url", "origin"])?.trim(), env);
   const credential = await findToken(address, {
     env,

@@ -19,7 +19,7 @@ export function fitted(markdown: string): string {
 }
 
 /** The model's words, which cannot pass for Terra's verdict. */
-export const modelsWords = (markdown: string): string =>
+const modelsWords = (markdown: string): string =>
   fitted(markdown).replace(/^#+ (?=\W*Terra\b)/gim, "");
 
 const endingOfTask = ({ result, delivery, status }: Task) =>

@@ -58,7 +58,7 @@ export class GoalMode implements Supervisor {
 
   constructor(private readonly parts: GoalParts) {
     this.#state = parts.state;
-    this.#coach = new Coach({ ...parts.checkout, ...parts });
+    this.#coach = new Coach({ log: parts.log, bus: parts.bus, policy: parts.checkout.policy });
     this.#claims = new Claims(parts);
   }
 

@@ -25,9 +25,8 @@ export class Instructions {
     private readonly masker: Masker,
     warn: (text: string) => void,
   ) {
-    const { policy, ...rules } = workspace;
-    const { terraHome, home } = rules.places;
-    const principles = rules.constitution.rules.principles.map((rule) => `- ${rule}`).join("\n");
+    const { policy, constitution, places: { terraHome, home } } = workspace;
+    const principles = constitution.rules.principles.map((rule) => `- ${rule}`).join("\n");
     const usersFile = findNamed(terraHome, ["agents.md"], isFile);
     const usersText = usersFile && withImports(usersFile, usersFile, home, isFile);
     this.#standing.set(
