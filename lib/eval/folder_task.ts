@@ -1,3 +1,4 @@
+// A task that is a folder of files is tried in a copy.
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,9 +11,7 @@ import { isTestFile } from "../workspace/mod.ts";
 import { checkOnce, lastWordsOf, type Stage } from "./stage.ts";
 import { checkOf, type EvalTask, filesIn } from "./tasks.ts";
 
-// A task that is a folder of files is tried in a copy.
-
-/** A copy of the task's repository, with the folders `over` laid on it. */
+/** A copy of the task's repository, or else of the folders `over`, each laid on the one before. */
 function freshCopy(task: EvalTask, ...over: string[]) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "terra-eval-")));
   const folder = join(base, "repo");

@@ -268,7 +268,7 @@ export function apply(state: SessionState, entry: Entry): void {
       return;
     case "start":
       state.starts.set(entry.key, entry.run);
-      break;
+      return;
     case "outside":
       for (const path of entry.paths) state.outside.add(path);
       return;

@@ -70,7 +70,6 @@ export class SessionLog {
       if (isNew && log.state.requests === 0 && log.state.messages.length === 0) {
         rmSync(file, { force: true });
       }
-
       lock.release();
     });
     for (const entry of isNew ? [] : readEntries(file, true)) log.#fold(entry);

@@ -44,7 +44,6 @@ interface AgentParts {
   masker: Masker;
   budget: Budget;
   artifacts: Artifacts;
-
   choice: ModelChoice;
   executor: Executor;
   intercept: Interceptor;

@@ -35,7 +35,6 @@ export interface SessionParts {
   readonly team: Team;
   readonly goals: GoalState;
   readonly goalMode: GoalMode;
-
   readonly findFault: ClaimParts["findFault"];
   readonly agent: MainAgent;
   readonly turns: Turns;

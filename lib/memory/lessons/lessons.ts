@@ -77,7 +77,7 @@ export class Lessons {
       const { path, content } = evidenceFile(policy, given, policy.settings.cwd);
       return content && { path, text: content.toString() };
     };
-    const found = [...observer.lessons({ find }), ...this.#moves()];
+    const found = [...observer.lessons(find), ...this.#moves()];
     const safe = found.filter(({ text, evidence }) =>
       !mayHoldCredential(`${text} ${evidence?.quote ?? ""}`, masker)
     );

@@ -16,13 +16,13 @@ const A_TEST_FAILED =
   /\b[1-9]\d* (failed|failing|failures?)\b|AssertionError|^(not ok|--- FAIL|FAILED \(failures)|^. fail [1-9]/m;
 const OWN_TOOLS = /^(bash|\w+_file|apply_patch|grep|glob|repo_map|recall|remember|plan|ask_user)$/;
 
-/** The workspace, as it is when the turn ends. Paths are as the model gave them. */
-export interface FileWrites {
-  /** Relative to the workspace, or `undefined` if the file is missing, hidden or outside. */
-  find(path: string): { path: string; text: string } | undefined;
-}
+/**
+ * Takes a path as the model gave it, and gives the file as it is when the turn ends, relative to
+ * the workspace. `undefined` if it is missing, hidden or outside.
+ */
+type FindFile = (path: string) => { path: string; text: string } | undefined;
 
-interface FailedTry {
+interface Attempt {
   path: string;
   added: string;
   removed: string | undefined;
@@ -60,7 +60,7 @@ export class Observer {
   /** Commands that worked. What was learnt of their failing is out of date. */
   readonly worked = new Set<string>();
   readonly #lessons: Lesson[] = [];
-  readonly #attempts: FailedTry[] = [];
+  readonly #attempts: Attempt[] = [];
   readonly #missing = new Set<string>();
   readonly #touched = new Set<string>();
   /** Since the last edit, which may be what mends them. */
@@ -138,9 +138,9 @@ export class Observer {
   }
 
   /** An edit after which a command failed, and of which nothing is left. */
-  #failedApproaches(files: FileWrites): Lesson[] {
+  #failedApproaches(find: FindFile): Lesson[] {
     return this.#attempts.flatMap(({ path: given, added, removed = "", failed }) => {
-      const file = failed ? files.find(given) : undefined;
+      const file = failed ? find(given) : undefined;
       if (!file || file.text.includes(added)) return [];
       const text = `With \`${
         clip(added, 120)
@@ -153,18 +153,18 @@ export class Observer {
   /**
    * A file that was not where the model looked, and that it found under the same name elsewhere.
    */
-  #misplaced(files: FileWrites): Lesson[] {
+  #misplaced(find: FindFile): Lesson[] {
     const stemOf = (path: string) => basename(path).replace(/\.\w+$/, "");
-    return [...this.#missing].filter((path) => !files.find(path)).flatMap((gone) => {
+    return [...this.#missing].filter((path) => !find(path)).flatMap((gone) => {
       const found = [...this.#touched].find((path) => stemOf(path) === stemOf(gone));
-      const file = found && files.find(found);
+      const file = found && find(found);
       return file ? moved(gone, file.path) : [];
     });
   }
 
-  lessons(files: FileWrites): Lesson[] {
+  lessons(find: FindFile): Lesson[] {
     const stillTrue = this.#lessons.filter(({ subject }) => !this.worked.has(subject));
-    return [...stillTrue, ...this.#failedApproaches(files), ...this.#misplaced(files)];
+    return [...stillTrue, ...this.#failedApproaches(find), ...this.#misplaced(find)];
   }
 }
 

@@ -1,7 +1,7 @@
 import type { MemoryEntry } from "../entry.ts";
 import { admits, type Filter, indexedTerms, type Matches, type StorageBackend } from "./backend.ts";
 
-/** Holds L0 and `knowledge.md`, and stands in for a store that does not exist yet. */
+/** Holds L0 and `knowledge.md`, and all the memory of a session that keeps none. */
 export class InMemoryBackend implements StorageBackend {
   readonly #entries = new Map<string, { entry: MemoryEntry; terms?: Set<string> }>();
   #revision = 0;
