@@ -6,12 +6,9 @@ import { commitCommand } from "./commit.ts";
 import {
   clearCommand,
   compactCommand,
-  effortCommand,
-  modelCommand,
   quitCommand,
   resumeCommand,
   sessionsCommand,
-  thinkingCommand,
 } from "./conversation.ts";
 import { customCommands } from "./custom.ts";
 import { extensionCommands, panelCommand } from "./extension.ts";
@@ -28,6 +25,7 @@ import { initCommand } from "./init.ts";
 import { jobsCommand } from "./jobs.ts";
 import { mcpCommand } from "./mcp.ts";
 import { rememberCommand, reviewMemoryCommand, sleepCommand } from "./memory.ts";
+import { effortCommand, modelCommand, thinkingCommand } from "./model.ts";
 import { approvalCommand, proposeCommand } from "./propose.ts";
 import { reviewCommand } from "./review.ts";
 import { forkCommand, rewindCommand } from "./rewind.ts";
