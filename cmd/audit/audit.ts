@@ -74,6 +74,9 @@ export async function verify(
   file: string | undefined,
   flags: CommonFlags & { key?: string },
 ): Promise<number> {
+  if (flags.key !== undefined && !file) {
+    throw invalid("--key is for an export. Name one, or leave out --key.");
+  }
   const outcome = file
     ? verifyFile(file, flags.key)
     : await withAudit(flags, (audit) => audit.verify());

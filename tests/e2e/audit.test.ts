@@ -26,6 +26,7 @@ test("actions, verdicts, approvals and outcomes are in the trail, and an export 
   await stranger.run(WORK);
   stranger.write("other.pem", (await stranger.terra("audit", "export")).json.public_key);
   expect((await stranger.terra("audit", "verify", "good", "--key", "other.pem")).code).toBe(1);
+  expect((await stranger.terra("audit", "verify", "--key", "other.pem")).code).toBe(2);
 });
 
 test.each([
