@@ -1,7 +1,7 @@
 import { EXIT_CODES, invalid, TerraError } from "../../lib/base/mod.ts";
 import { resolveEndpoint } from "../../lib/model/mod.ts";
 import { Terra } from "../../lib/session/mod.ts";
-import { Backlog, newTaskId, stateOf, TaskWorker } from "../../lib/tasks/mod.ts";
+import { Backlog, endedWith, newTaskId, stateOf, TaskWorker } from "../../lib/tasks/mod.ts";
 import { resumeOf, terraOptions } from "../cli/flags.ts";
 import { print, printError, printJson } from "../cli/io.ts";
 import { progressScreen } from "../render/progress.ts";
@@ -44,7 +44,7 @@ export async function runNow(
   if (typeof outcome === "string") {
     throw new TerraError(`The task ${claim.task.id} did not end here. See: terra tasks list`);
   }
-  const ended = { ...claim.task, ...outcome, status: outcome.result.status };
+  const ended = endedWith(claim.task, outcome);
   const state = stateOf(ended);
   if (flags.events) printJson({ type: "result", result: state });
   else if (flags.asJson) printJson(state);

@@ -13,6 +13,7 @@ import { Patience, resolveEndpoint } from "../../lib/model/mod.ts";
 import { checkPrices, Terra } from "../../lib/session/mod.ts";
 import {
   Backlog,
+  endedWith,
   endingOf,
   stateOf,
   type Task,
@@ -100,9 +101,7 @@ export async function work(
     onEnd(task, outcome) {
       lines.onEnd?.(task, outcome);
       syncing?.soon();
-      if (typeof outcome === "object") {
-        ended.push(stateOf({ ...task, ...outcome, status: outcome.result.status }));
-      }
+      if (typeof outcome === "object") ended.push(stateOf(endedWith(task, outcome)));
     },
     onTrouble: printError,
   });

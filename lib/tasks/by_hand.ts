@@ -17,7 +17,14 @@ import {
 } from "./proving.ts";
 import { NotMerged } from "./refusal.ts";
 import { unmergedBelow } from "./start.ts";
-import { anotherTry, type Claim, type Outcome, type Task, type TaskRequest } from "./task.ts";
+import {
+  anotherTry,
+  type Claim,
+  endedWith,
+  type Outcome,
+  type Task,
+  type TaskRequest,
+} from "./task.ts";
 import { repositoryFor } from "./worker.ts";
 
 export interface Desk {
@@ -59,7 +66,7 @@ async function tryAgain(
   if (fault !== undefined || typeof ending === "string") {
     throw new TerraError(fault ?? "It was cancelled.");
   }
-  return { ...found.task, ...ending, status: ending.result.status };
+  return endedWith(found.task, ending);
 }
 
 /** Puts a task on the current branch, or on the unmerged task that it builds on, and proves it there. */
@@ -133,5 +140,5 @@ export async function acceptTask(typed: string, desk: Desk): Promise<Task> {
   } finally {
     await claim.finish(outcome);
   }
-  return { ...task, ...outcome, status: outcome.result.status };
+  return endedWith(task, outcome);
 }

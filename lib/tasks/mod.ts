@@ -20,6 +20,7 @@ export { NotMerged } from "./refusal.ts";
 export { checkoutsOf } from "./saving.ts";
 export { TaskService } from "./service.ts";
 export {
+  endedWith,
   type Heard,
   isFinished,
   MOST_ATTEMPTS,

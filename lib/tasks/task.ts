@@ -197,6 +197,10 @@ export const anotherTry = (
   },
 });
 
+export const endedWith = (task: Task, outcome: Outcome): Task => (
+  { ...task, ...outcome, status: outcome.result.status }
+);
+
 export const isFinished = ({ status }: Task): boolean =>
   status !== "queued" && status !== "running";
 export const CANCELLED = failure("interrupted", "Cancelled.");
