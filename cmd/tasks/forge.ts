@@ -14,7 +14,7 @@ import {
   syncOnce,
 } from "../../lib/forge/mod.ts";
 import { Repository, type TerraOptions } from "../../lib/repository/mod.ts";
-import { Backlog, type Task } from "../../lib/tasks/mod.ts";
+import { Backlog } from "../../lib/tasks/mod.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { print, printError, printJson, report, write } from "../cli/io.ts";
 import { interruption, starting } from "../cli/signals.ts";
@@ -69,10 +69,8 @@ export function addFromIssue(typed: string, flags: TaskFlags): Promise<void> {
 
 export function publishTasks(typed: string[], flags: CommonFlags): Promise<number> {
   return withForge(flags, async (link, backlog) => {
-    const chosen: Task[] = [];
-    for (const id of typed) chosen.push((await backlog.find(id)).task);
     const tasks: PublishedTask[] = [];
-    for (const task of chosen) {
+    for (const { task } of await backlog.findAll(typed)) {
       const outcome = await publishTask(link, backlog, task);
       tasks.push(outcome);
       if (!flags.asJson) print(`${outcome.id}  ${outcome.summary}`);

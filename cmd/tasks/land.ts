@@ -49,11 +49,8 @@ async function forEach<Done extends { id: string; status: Status; summary: strin
   return EXIT_CODES[status];
 }
 
-const named = (ids: string[]) => async (backlog: Backlog) => {
-  const tasks: Task[] = [];
-  for (const id of ids) tasks.push((await backlog.find(id)).task);
-  return tasks;
-};
+const named = (ids: string[]) => async (backlog: Backlog) =>
+  (await backlog.findAll(ids)).map(({ task }) => task);
 
 /** A task is younger than the one that it comes after, so the queue's order respects that. */
 async function allThatPassed(backlog: Backlog): Promise<Task[]> {

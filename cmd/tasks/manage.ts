@@ -1,6 +1,5 @@
 import { invalid, listed } from "../../lib/base/mod.ts";
 import {
-  type Found,
   isFinished,
   mergedTasks,
   overviewOf,
@@ -59,9 +58,7 @@ export async function retry(
 
 export async function cancel(typed: string[], flags: CommonFlags): Promise<void> {
   await using backlog = await openBacklog(flags);
-  const found: Found[] = [];
-  for (const id of typed) found.push(await backlog.find(id));
-  const open = found.filter(({ task }) => !isFinished(task));
+  const open = (await backlog.findAll(typed)).filter(({ task }) => !isFinished(task));
   const ids = open.map(({ task }) => task.id);
   if (open.length === 0) {
     throw invalid(`That has ended already. To remove it: terra tasks drop ${typed.join(" ")}`);
@@ -91,7 +88,7 @@ export async function drop(
   await using backlog = await openBacklog(flags);
   const all = flags.merged ? await overviewOf(backlog, await backlog.list()) : [];
   const found = new Set(all.filter(({ merged }) => merged).map(({ task }) => task.id));
-  for (const id of typed) found.add((await backlog.find(id)).task.id);
+  for (const { task } of await backlog.findAll(typed)) found.add(task.id);
   const ids = [...found];
   for (const id of ids) {
     const dropped = await backlog.drop(id, { force: flags.force, alongWith: ids });

@@ -258,6 +258,12 @@ export class Backlog implements AsyncDisposable {
     );
   }
 
+  async findAll(typed: readonly string[]): Promise<Found[]> {
+    const found: Found[] = [];
+    for (const one of typed) found.push(await this.find(one));
+    return found;
+  }
+
   /** One that can have another try. */
   async findFinished(typed: string): Promise<Found> {
     const found = await this.find(typed);
