@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { EXIT_CODES, plain } from "../../lib/base/mod.ts";
 import { lacksProvider, Terra } from "../../lib/session/mod.ts";
 import { type CommonFlags, resumeOf, terraOptions } from "../cli/flags.ts";
@@ -6,8 +5,8 @@ import { onExit } from "../cli/io.ts";
 import { renderer } from "../render/renderer.ts";
 import { consoleApprover } from "./approver.ts";
 import { complete } from "./completion.ts";
+import { consoleFor } from "./console.ts";
 import { pickProvider } from "./picker.ts";
-import { pipedConsole } from "./piped.ts";
 import { Repl } from "./repl.ts";
 import { TerminalConsole } from "./terminal.ts";
 
@@ -16,12 +15,9 @@ export async function chat(message: string | undefined, flags: CommonFlags): Pro
   const here = terra.repository;
   const opened: { repl?: Repl } = {};
   const completer = (line: string): [string[], string] =>
-    opened.repl ? complete(line, opened.repl, cwd) : [[], line];
-  const { terraHome, id, cwd } = here.places;
-  const terminal = process.stdin.isTTY && process.stdout.isTTY
-    ? new TerminalConsole(join(terraHome, "history", id), completer)
-    : undefined;
-  const console = terminal ?? pipedConsole();
+    opened.repl ? complete(line, opened.repl, here.places.cwd) : [[], line];
+  const console = consoleFor(here.places, completer);
+  const isTerminal = console instanceof TerminalConsole;
   const frontend = {
     bus: renderer(console.screen),
     approver: consoleApprover(console),
@@ -30,7 +26,7 @@ export async function chat(message: string | undefined, flags: CommonFlags): Pro
   let repository = here;
   const open = (resume?: string | true) => terra.openSession({ ...frontend, repository, resume });
   const session = await open(resumeOf(flags)).catch(async (error) => {
-    if (!terminal || !lacksProvider(error)) throw error;
+    if (!isTerminal || !lacksProvider(error)) throw error;
     repository = here.withOptions({ provider: await pickProvider(console, here) });
     return open(resumeOf(flags));
   });
@@ -47,7 +43,7 @@ export async function chat(message: string | undefined, flags: CommonFlags): Pro
   await repl.session.close();
   console.close();
   // A person has seen each failure; a script can learn of one only so.
-  return !terminal && (repl.lastStatus === "failed" || repl.lastStatus === "interrupted")
+  return !isTerminal && (repl.lastStatus === "failed" || repl.lastStatus === "interrupted")
     ? EXIT_CODES[repl.lastStatus]
     : 0;
 }

@@ -1,27 +1,15 @@
-import { join } from "node:path";
 import { EXIT_CODES, invalid, plain } from "../../lib/base/mod.ts";
-import type { Places } from "../../lib/config/mod.ts";
 import { type Session, Terra } from "../../lib/session/mod.ts";
 import { Backlog, openTask, titleOf } from "../../lib/tasks/mod.ts";
 import { consoleApprover } from "../chat/approver.ts";
-import type { Console } from "../chat/input.ts";
-import { pipedConsole } from "../chat/piped.ts";
+import { consoleFor } from "../chat/console.ts";
 import { Repl } from "../chat/repl.ts";
-import { TerminalConsole } from "../chat/terminal.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { onExit, print } from "../cli/io.ts";
 import { interruption } from "../cli/signals.ts";
 import { progressScreen } from "../render/progress.ts";
 import { renderer } from "../render/renderer.ts";
 import { outcomeOf } from "./land.ts";
-
-/** A terminal's own editor, or else the lines of a pipe. */
-export function consoleFor({ terraHome, id }: Places): Console {
-  const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
-  return isTerminal
-    ? new TerminalConsole(join(terraHome, "history", id), (line) => [[], line])
-    : pipedConsole();
-}
 
 export async function open(typed: string, flags: CommonFlags): Promise<number> {
   const terra = new Terra(terraOptions(flags));

@@ -17,12 +17,12 @@ import {
   titleOf,
   updateTask,
 } from "../../lib/tasks/mod.ts";
+import { consoleFor } from "../chat/console.ts";
 import type { Console } from "../chat/input.ts";
 import { type CommonFlags, terraOptions } from "../cli/flags.ts";
 import { renderer } from "../render/renderer.ts";
 import { hanging } from "../render/style.ts";
 import { droppedLine } from "./manage.ts";
-import { consoleFor } from "./open.ts";
 import { coloured, diffOfTask } from "./show.ts";
 import { accountOf } from "./wording.ts";
 import { progressLines } from "./work.ts";
