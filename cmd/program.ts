@@ -49,7 +49,7 @@ export const isUsageError = (error: unknown): error is CommanderError =>
   error instanceof CommanderError;
 
 /** The whole command line. */
-export function program(version: string, exitWith: (code: number | void) => void): Command {
+export function program(version: string, exitWith: (code: number) => void): Command {
   const terra = new Command("terra")
     .description("The coding agent that you can leave alone with your backlog.")
     .version(`terra ${version}`)

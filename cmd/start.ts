@@ -49,7 +49,7 @@ export async function start(args: string[], version: string): Promise<void> {
   process.on("unhandledRejection", (error) => exitNow(fail(error, args)));
   let code = 0;
   try {
-    const create = () => program(version, (status) => code = status ?? 0);
+    const create = () => program(version, (status) => code = status);
     // With no subcommand it is chat. A default subcommand would take a mistyped one for its
     // argument.
     const { operands, unknown } = create().parseOptions(args);

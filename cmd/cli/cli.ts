@@ -7,7 +7,7 @@ export interface Cli {
   version: string;
   /** The common flags, with a subcommand's own. */
   flags<Own>(own?: Own): CommonFlags & Own;
-  exitWith(code: number | void): void;
+  exitWith(code: number): void;
 }
 
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value];

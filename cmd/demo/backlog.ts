@@ -60,23 +60,11 @@ export async function demoBacklog(flags: CommonFlags): Promise<number> {
   const { base, folder } = demoProject(FILES);
   const git = new Git(folder);
   if (!git.program) throw invalid("The backlog needs git. Install it.");
-  const as = [
-    "-c",
-    "user.name=Demo",
-    "-c",
-    "user.email=demo@localhost",
-    "-c",
-    "commit.gpgsign=false",
-  ];
-  for (
-    const args of [["init", "-b", "main"], ["config", "commit.gpgsign", "false"], ["add", "."], [
-      "commit",
-      "-m",
-      "Open the shop",
-    ]]
-  ) {
-    await git.call([...as, ...args]);
-  }
+  const identity = ["-c", "user.name=Demo", "-c", "user.email=demo@localhost"];
+  await git.call(["init", "-b", "main"]);
+  await git.call(["config", "commit.gpgsign", "false"]);
+  await git.call(["add", "."]);
+  await git.call([...identity, "commit", "-m", "Open the shop"]);
   const say = (line: string) => flags.asJson || print(line);
   say("The model here is scripted. The queue, checkouts, sandbox, proofs and merges are real.\n");
 

@@ -23,7 +23,7 @@ const BODY_LIMIT = 1024 * 1024;
 
 const digest = (text: string) => Buffer.from(hashOf(text));
 
-function application(all: HttpRoute[], token: string, port: () => number | undefined): Hono {
+function application(all: HttpRoute[], token: string, port: () => number): Hono {
   const app = new Hono();
   app.use(async ({ req }, next) => {
     // A web page can reach loopback, by its own name or through DNS rebinding.

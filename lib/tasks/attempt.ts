@@ -24,7 +24,7 @@ export interface Workshop extends Provers {
   starts?: SharedStarts;
   /** A person's chat, in place of the model's work alone. */
   chat?: {
-    frontend: Pick<SessionStart, "bus" | "approver" | "onOutput">;
+    frontend: Pick<SessionStart, "bus" | "approver">;
     talk(session: Session): Promise<void>;
   };
 }

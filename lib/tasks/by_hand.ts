@@ -111,11 +111,7 @@ export async function acceptTask(typed: string, desk: Desk): Promise<Task> {
   const claim = await take(found, {});
   let outcome: Outcome = { result, delivery };
   try {
-    await using checkout = await checkoutWith(
-      project,
-      { base, tree: tip, installs: [id] },
-      desk.bus,
-    );
+    await using checkout = await checkoutWith(project, task, { base, tree: tip }, desk.bus);
     const provers = { ...desk, repository: repositoryFor(task, terra, backlog) };
     const verified = await proveAlone(task, checkout, {
       base,

@@ -93,11 +93,7 @@ async function provedAgain(worked: Worked, tree: string, start: Start, assignmen
   const hasOtherBase = start.base !== assignment.start.base &&
     (status === "done" || status === "unverified");
   if (signal.aborted || !(worked.isStale || wasAccepted || hasOtherBase)) return worked;
-  await using fresh = await checkoutWith(
-    project,
-    { base: start.base, tree, installs: [task.id] },
-    assignment.bus,
-  );
+  await using fresh = await checkoutWith(project, task, { base: start.base, tree }, assignment.bus);
   const known = {
     ...task,
     delivery: worked.gate && { base: start.base, commit: null, gate: worked.gate },

@@ -44,6 +44,7 @@ export const restoreFiles = (places: Places, id: string, top: string): void =>
 
 export const forgetKept = (places: Places, id: string): void => removeTree(keptFolder(places, id));
 
+const DEPENDENCY_FOLDERS = ["node_modules", ".venv", "venv", "vendor"];
 const DECLARES_DEPENDENCIES =
   /(\.lockb?|lock\.(json|yaml)|(package|composer)\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|requirements.*\.(txt|in))$/;
 
@@ -51,9 +52,7 @@ const DECLARES_DEPENDENCIES =
 function dependencyFolders(top: string, changed: readonly string[]): string[] {
   const manifests = changed.filter((path) => DECLARES_DEPENDENCIES.test(path));
   const places = new Set(manifests.flatMap((path) => [".", ...foldersAbove(path)]));
-  return [...places].flatMap((place) =>
-    ["node_modules", ".venv", "venv", "vendor"].map((name) => join(place, name))
-  )
+  return [...places].flatMap((place) => DEPENDENCY_FOLDERS.map((name) => join(place, name)))
     .filter((folder) => stat(join(top, folder))?.isDirectory());
 }
 
@@ -87,7 +86,7 @@ export const hasInstalled = (places: Places, id: string): boolean =>
 export function lastInstallIn(top: string): number {
   const marks =
     "{node_modules/.{package-lock.json,modules.yaml,yarn-*},{.venv,venv}/lib/*/site-packages,vendor/composer}";
-  const found = ["node_modules", ".venv", "venv", "vendor"].some((name) => stat(join(top, name)))
+  const found = DEPENDENCY_FOLDERS.some((name) => stat(join(top, name)))
     ? [...new Bun.Glob(marks).scanSync({ cwd: top, dot: true, onlyFiles: false, absolute: true })]
     : [];
   return Math.max(0, ...found.map((path) => stat(path)?.mtimeMs ?? 0));

@@ -162,11 +162,7 @@ async function merge(task: Task, parts: MergeParts): Promise<Omit<Merged, "id">>
   await ensureRoomFor(git, head, onTop);
 
   const provers = { ...parts, repository: terra.repository };
-  await using checkout = await checkoutWith(project, {
-    base: head,
-    tree: onTop,
-    installs: [task.id],
-  }, parts.bus);
+  await using checkout = await checkoutWith(project, task, { base: head, tree: onTop }, parts.bus);
   const draft = { tree: onTop, message: commitMessage(task, task.delivery?.message) };
   const { tree, message } = await throughHooks(checkout, draft, provers).catch((error) => {
     throw new NotMerged(

@@ -114,10 +114,11 @@ export function judgedBy(
   };
 }
 
-/** A checkout of `base` with the files of `tree`, and what these tasks installed. */
+/** A checkout of `base` with the files of `tree`, and what the task installed. */
 export async function checkoutWith(
   project: Project,
-  { base, tree, installs }: { base: string; tree: string; installs: readonly string[] },
+  { id }: Task,
+  { base, tree }: { base: string; tree: string },
   bus: EventBus,
 ): Promise<IsolatedCheckout> {
   tellIfLarge(project.git, bus, "Checking out");
@@ -126,7 +127,7 @@ export async function checkoutWith(
     await IsolatedCheckout.create(project, crypto.randomUUID(), base, "terra-merge"),
   );
   await checkout.files.moveTo(tree);
-  restoreInstalled(project, installs, checkout.top);
+  restoreInstalled(project, [id], checkout.top);
   failing.move();
   return checkout;
 }

@@ -22,17 +22,12 @@ export async function unmergedBelow({ request }: Task, backlog: Backlog): Promis
 }
 
 /** Another machine may have made the commits that it builds on. */
-async function fetchWhatIsBelow(
-  git: Git,
-  { request }: Task,
-  below: Task[],
-  isShared: boolean,
-): Promise<void> {
+async function fetchWhatIsBelow(git: Git, { request }: Task, below: Task[]): Promise<void> {
   const deliveries = [
     ...below.toReversed().map(({ delivery }) => delivery),
     request.again?.delivery,
   ];
-  for (const delivery of isShared ? deliveries.filter((one) => one !== undefined) : []) {
+  for (const delivery of deliveries.filter((one) => one !== undefined)) {
     await ensureCommit(git, delivery.since ?? delivery.base, true);
     await receive(git, delivery);
   }
@@ -80,7 +75,7 @@ async function baseOfBoth(git: Git, base: string, other: string, target: string)
 export async function startOf(task: Task, backlog: Backlog, queue: Queue): Promise<Start> {
   const { git } = backlog.project;
   const below = await unmergedBelow(task, backlog);
-  await fetchWhatIsBelow(git, task, below, queue.isShared);
+  if (queue.isShared) await fetchWhatIsBelow(git, task, below);
   const refs = TaskRefs.of(git, task);
   const { delivery, onto, joins } = task.request.again ?? {};
   if (queue.isShared && delivery?.commit && !refs.isKept(delivery.commit)) {

@@ -158,7 +158,7 @@ export class PostgresQueue implements Queue {
   }
 
   /** pg-boss's own search stops at 1,000 jobs, and would load every pack. */
-  async #jobs({ id }: { id?: string } = {}): Promise<QueueJob[]> {
+  async #jobs(id?: string): Promise<QueueJob[]> {
     if (Date.now() - this.#supervisedAt > BEAT_MS) {
       this.#supervisedAt = Date.now();
       for (const name of [this.name, this.#taken]) await this.boss.supervise(name);
@@ -179,7 +179,7 @@ export class PostgresQueue implements Queue {
   }
 
   async #latest(id: string): Promise<QueueJob | undefined> {
-    return (await this.#jobs({ id })).sort((a, b) => a.data.round - b.data.round).at(-1);
+    return (await this.#jobs(id)).sort((a, b) => a.data.round - b.data.round).at(-1);
   }
 
   async #send(
@@ -303,7 +303,7 @@ export class PostgresQueue implements Queue {
   }
 
   async remove(id: string): Promise<void> {
-    for (const job of await this.#jobs({ id })) await this.boss.deleteJob(job.name, job.id);
+    for (const job of await this.#jobs(id)) await this.boss.deleteJob(job.name, job.id);
     await this.sql`DELETE FROM terra_queue.terra_notes WHERE queue = ${this.name} AND task = ${id}`;
   }
 
