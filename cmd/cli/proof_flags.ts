@@ -4,7 +4,7 @@ import type { ProofOptions } from "../../lib/log/mod.ts";
 
 const MOST_REPEATS = 100;
 
-/** The flags that `run` and `verify` share, as commander parses them. */
+/** The flags of `withProofFlags`, as commander parses them. */
 export interface ProofFlags {
   check?: string[];
   baseline: boolean;

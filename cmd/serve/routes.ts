@@ -48,9 +48,8 @@ function eventStream(queue: TaskService, id: string, request: Request): Response
     async pull(controller) {
       const { value, done } = await events.next();
       if (done) controller.close();
-      else {controller.enqueue(
-          value === "idle" ? ": idle\n\n" : `id: ${value.seq}\ndata: ${value.event}\n\n`,
-        );}
+      else if (value === "idle") controller.enqueue(": idle\n\n");
+      else controller.enqueue(`id: ${value.seq}\ndata: ${value.event}\n\n`);
     },
   });
   return new Response(body.pipeThrough(new TextEncoderStream()), {

@@ -26,9 +26,7 @@ async function addList(file: string, flags: TaskFlags, backlog: Backlog): Promis
     printError(`Passed over ${count(passedOver, "task")} that the backlog has already.`);
   }
   if (flags.asJson) printJson({ id: ids[0] ?? null, ids });
-  else {for (const [at, own] of fresh.entries()) {
-      print(`${ids[at]}  ${titleOf(backlog.withoutSecrets(own))}`);
-    }}
+  else fresh.forEach((own, at) => print(`${ids[at]}  ${titleOf(backlog.withoutSecrets(own))}`));
   return ids;
 }
 

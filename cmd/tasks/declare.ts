@@ -1,6 +1,7 @@
 import type { Command } from "@commander-js/extra-typings";
 import { type Cli, subcommand, withProofFlags } from "../cli/cli.ts";
-function declareNight({ terra, flags, exitWith }: Cli, tasks: Command): void {
+
+function declareWorking({ terra, flags, exitWith }: Cli, tasks: Command): void {
   withProofFlags(
     subcommand(
       tasks,
@@ -60,7 +61,7 @@ function declareLooking({ flags }: Cli, tasks: Command): void {
     .action(async (id, own) => (await import("./show.ts")).diff(id, flags(own)));
 }
 
-function declareMorning({ flags, exitWith }: Cli, tasks: Command): void {
+function declareDeciding({ flags, exitWith }: Cli, tasks: Command): void {
   const landing = () => import("./land.ts");
   const queue = () => import("./manage.ts");
   subcommand(tasks, "review", "go through what is finished, one task at a time", "tasks review")
@@ -143,7 +144,7 @@ export function declareTasks(cli: Cli): void {
     "queue tasks, review them, and merge them",
     "tasks list",
   );
-  for (const declare of [declareNight, declareLooking, declareMorning, declareForge]) {
+  for (const declare of [declareWorking, declareLooking, declareDeciding, declareForge]) {
     declare(cli, tasks as unknown as Command);
   }
 }

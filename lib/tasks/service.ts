@@ -35,7 +35,6 @@ export class TaskService implements AsyncDisposable {
     this.#worker = new TaskWorker({
       ...worker,
       backlog,
-
       approverFor: ({ id }) => this.#approverFor(id),
     });
     this.#working = this.#worker.run(this.#closing.signal, false);

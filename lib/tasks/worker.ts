@@ -35,10 +35,7 @@ export interface WorkerParts {
   backlog: Backlog;
   terra: Terra;
   jobs: number;
-  /**
-   * What all the tasks together may spend. Without it, the settings' limits are for all of them,
-   * and not for each.
-   */
+  /** What all the tasks together may spend. By default, the limits in the settings. */
   limits?: Limits;
   /** Without it, trouble with the provider ends a task. */
   patience?: Patience;
@@ -189,7 +186,7 @@ export class TaskWorker {
     const { task, task: { request } } = claim;
     const bus = this.#busFor(task);
     try {
-      // That flag is then for all the tasks together.
+      // The worker's --max-cost is for all the tasks together, so no task has it as its own.
       const repository = repositoryFor(
         task,
         terra,

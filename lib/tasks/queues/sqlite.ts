@@ -72,11 +72,13 @@ function notesIn(db: Database): NoteStore {
     set(id, key, value) {
       if (value === undefined) {
         db.query("DELETE FROM notes WHERE task = ? AND key = ?").run(id, key);
-      } else {db.query("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").run(
+      } else {
+        db.query("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").run(
           id,
           key,
           JSON.stringify(value),
-        );}
+        );
+      }
       return Promise.resolve();
     },
   };
