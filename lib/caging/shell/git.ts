@@ -13,13 +13,22 @@ const WRITES = words(
     "fetch pull update-index update-ref notes gc prune reflog",
 );
 const FETCHES = words("fetch pull push clone ls-remote");
-/** The options that take a value, in most subcommands and in those that differ. */
-const VALUED = "m message s source b B c C e exclude X F onto exec force-create";
-const VALUED_IN = new Map([
-  ["clean", "e exclude"],
+/** The options that take a value. A letter means something else in each subcommand. */
+const VALUED = new Map([
   ["branch", "sort format"],
+  ["checkout", "b B orphan"],
+  ["clean", "e exclude"],
   ["commit", "m message c C F"],
+  ["grep", "e"],
+  ["merge", "m message F s X"],
+  ["pull", "s X"],
+  ["rebase", "onto exec s X"],
+  ["restore", "s source"],
+  ["stash", "m message"],
+  ["switch", "c C create force-create orphan"],
   ["tag", "m message F"],
+  ["update-ref", "m"],
+  ["worktree", "b B"],
 ]);
 
 /** Subcommands that only list when they get no operand, or one of these. */
@@ -47,7 +56,7 @@ export function describeGit({ args, cwd: start, command }: ProgramCall): void {
   );
   const [{ text: subcommand } = { text: "" }, ...rest] = global.operands;
   const cwd = resolve(start, ...texts(global.values("C")));
-  const options = parseOptions(rest, (VALUED_IN.get(subcommand) ?? VALUED).split(" "));
+  const options = parseOptions(rest, VALUED.get(subcommand)?.split(" ") ?? []);
   const runsOtherCode = global.has("git-dir", "work-tree", "exec-path", "config-env") ||
     texts(global.values("c")).some((setting) =>
       !/^(user\.|color\.|commit\.gpgsign=)/i.test(setting)
