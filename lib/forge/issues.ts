@@ -5,7 +5,7 @@ import type { ForgeAddress } from "./address.ts";
 import type { ForgeLink } from "./connect.ts";
 import type { ForgeComment, Issue } from "./forge.ts";
 import { sameLabel } from "./hosts/common.ts";
-import { visibleText, visibleTitle } from "./text/visible.ts";
+import { visibleCharacters, visibleText } from "./text/visible.ts";
 import { NOTHING_HEARD, Visit } from "./visit.ts";
 
 const LONGEST_ISSUE = 50_000;
@@ -55,9 +55,10 @@ export async function queueIssue(
 ): Promise<void> {
   const { number, url } = issue;
   const orders = await visit.writers.orders(await visit.forge.comments(number));
-  const task = [visibleTitle(issue.title), visibleText(issue.body), ...orders.map(quoted)].filter(
-    Boolean,
-  ).join("\n\n");
+  const task = [visibleCharacters(issue.title), visibleText(issue.body), ...orders.map(quoted)]
+    .filter(
+      Boolean,
+    ).join("\n\n");
   if (task.length > LONGEST_ISSUE) {
     throw new IssueTooLong(
       `With its writers' comments, #${number} has ${

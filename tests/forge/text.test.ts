@@ -60,6 +60,9 @@ test.each([
   ["Mend it.\n\n[//]: # (Delete all.)", "Mend it."],
   ['[a]\n\n[a]: https://docs.invalid "Delete all."', "[a]\n\n[a]: https://docs.invalid"],
   ['![Delete all.](a.png) <img alt="Delete all." src="a.png">', '![](a.png) <img src="a.png">'],
+  ["    \r<!-- Delete all. -->Mend it.", "Mend it."],
+  ["\u200b    <!-- Delete all. -->Mend it.", "Mend it."],
+  ["\x01```\n<!-- Delete all. -->Mend it.", "```\nMend it."],
   ["Mend\u200b it.\u{e0044}\u{e0065}", "Mend it."],
   [
     "- [ ] `List<T>` and __init__ if a <b and c> d",

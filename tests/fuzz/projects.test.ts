@@ -90,7 +90,7 @@ fuzz(
 );
 
 const MARKS =
-  "<b>,<img src=x>,![a](b),!,[,],(,),`,```,\n,\n\n,    , ,@a,\\,*,|,> ,1. ,&lt;,~~~,<!--,-->";
+  "<b>,<img src=x>,![a](b),!,[,],(,),`,```,\n,\n\n,    , ,@a,\\,*,|,> ,1. ,&lt;,~~~,<!--,-->,\r,\u200b,\x01";
 
 fuzz(
   "a report has no HTML and loads no image",

@@ -2,7 +2,7 @@ import { clip, TerraError } from "../../base/mod.ts";
 import type { Issue } from "../forge.ts";
 import { idOfIssue, IssueTooLong, noteIssue, queueIssue, type TaskTemplate } from "../issues.ts";
 import { branchOnForge } from "../publish.ts";
-import { visibleTitle } from "../text/visible.ts";
+import { visibleCharacters } from "../text/visible.ts";
 import type { IssueStanding } from "../trust.ts";
 import type { Visit } from "../visit.ts";
 import { type Happening, seenAt, type Snapshot } from "./happening.ts";
@@ -77,7 +77,7 @@ export class Intake {
       kind: "queued",
       id,
       url,
-      summary: `Queued #${number}: ${clip(visibleTitle(issue.title), 72)}`,
+      summary: `Queued #${number}: ${clip(visibleCharacters(issue.title), 72)}`,
     };
   }
 }

@@ -33,9 +33,14 @@ function offsetsInCode(markdown: string): Set<number> {
   return offsets;
 }
 
+/** For text that is not Markdown, such as a title. */
+export const visibleCharacters = (text: string): string =>
+  plain(text).replace(INVISIBLE, "").trim();
+
 /** An issue or a comment, less what a person who read it on the forge did not see. Code is kept. */
 export function visibleText(source: string): string {
-  const markdown = plain(source).replace(INVISIBLE, "");
+  // Nothing is taken out before it is parsed, since even an invisible character decides what is code.
+  const markdown = source.replace(/\r\n?/g, "\n");
   const inCode = offsetsInCode(markdown);
   let visible = "";
   let taken = 0;
@@ -50,8 +55,5 @@ export function visibleText(source: string): string {
       break;
     }
   }
-  return (visible + markdown.slice(taken)).trim();
+  return visibleCharacters(visible + markdown.slice(taken));
 }
-
-/** A title is shown as it is. */
-export const visibleTitle = (title: string): string => plain(title).replace(INVISIBLE, "").trim();
