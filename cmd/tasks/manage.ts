@@ -14,9 +14,12 @@ import { onlyGiven, openBacklog, settingsOf, type TaskFlags } from "./request.ts
 const CANCEL_PATIENCE_MS = 10_000;
 
 /** It failed, and not for want of a person's answer or review. */
-const hasFailed = ({ status, request, delivery }: Task) =>
-  request.isolate && ["failed", "limit", "interrupted", "invalid", "unverified"].includes(status) &&
-  delivery?.proof?.verdict !== "needs_review";
+function hasFailed({ status, request, delivery }: Task): boolean {
+  if (!request.isolate) return false;
+  // A try that was cut short still has the proof of the one before it.
+  if (status === "unverified") return delivery?.proof?.verdict !== "needs_review";
+  return ["failed", "limit", "interrupted", "invalid"].includes(status);
+}
 
 /** Only the goal flags that were typed, since the task keeps its others. */
 function goalFlagsOf(flags: TaskFlags): Pick<TaskRequest, "check" | "goal" | "proof"> {

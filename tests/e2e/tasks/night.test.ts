@@ -112,6 +112,22 @@ test.concurrent("a task starts from the tip that its branch has then, and tasks 
   expect(textOf(shop.model.requests[0])).toContain("nobody is watching");
 });
 
+test.concurrent("a retry of a task that needed review is killed, and counts among the failed", async () => {
+  using shop = night(SHOP, {
+    "Task": [bash("sed -i s/open/ajar/ door.sh tests/open.sh")],
+    "Again": [bash("sleep 30")],
+  });
+  const id = await shop.add("Task", "--no-probe");
+  await shop.work();
+  await shop.tasks("retry", id, "Again");
+  shop.model.requests.length = 0;
+  const worker = shop.project.spawn(["work"], { env: shop.model.env });
+  await until(() => shop.model.requests.length === 1);
+  worker.kill("SIGKILL");
+  await worker.exited;
+  expect((await shop.tasks("retry", "--failed")).stdout).toContain(id);
+});
+
 test.concurrent.each(["git mv data samples", "mv data samples"])(
   "what git tracked stays tracked after %s",
   async (move) => {
