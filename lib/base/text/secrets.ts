@@ -102,7 +102,7 @@ export class Masker {
       return at >= 0 && value.startsWith(settled.slice(at).trimEnd()) ? at : [];
     });
     return settled.slice(0, Math.min(...begun)).replace(
-      /\b(sk-|gh[pousr]_|github_pat_|AKIA|xox[abp]-|AIza)[\w-]{0,80}$/,
+      /\b(sk-|gh[pousr]_|github_pat_|glpat-|npm_|AKIA|xox[abp]-|AIza)[\w-]{0,80}$/,
       "",
     );
   }
