@@ -141,6 +141,7 @@ export const review = (
 ): Promise<void> =>
   usingMemory(flags, async (memory, project) => {
     const kind = (["accept", "reject", "rule"] as const).find((name) => flags[name]);
+    if (flags.edit !== undefined && kind !== "accept") throw invalid("--edit needs --accept KEY.");
     if (kind) {
       const entry = await existing(memory, flags[kind] ?? "");
       if (entry.level !== "L6") {

@@ -1,13 +1,15 @@
+import type { CommandRule } from "./constitution_schema.ts";
 import type { Grant } from "./grants.ts";
 
 export const APPROVAL_MODES = ["auto", "ask", "read-only"] as const;
 export type ApprovalMode = typeof APPROVAL_MODES[number];
 
-/** What the user has allowed in one session, beyond the rules. All its checkouts share it. */
+/** What the user has allowed or forbidden in one session, beyond the rules. All its checkouts share it. */
 export class Permissions {
   #chosen: ApprovalMode;
   #isProposing = false;
   #grants: readonly Grant[] = [];
+  #blocks: readonly CommandRule[] = [];
 
   constructor(approval: ApprovalMode) {
     this.#chosen = approval;
@@ -39,5 +41,14 @@ export class Permissions {
 
   grant(grant: Grant): void {
     this.#grants = [...this.#grants, grant];
+  }
+
+  /** The rules that the user made after the session had read the constitution. */
+  get blocks(): readonly CommandRule[] {
+    return this.#blocks;
+  }
+
+  block(rule: CommandRule): void {
+    this.#blocks = [...this.#blocks, rule];
   }
 }

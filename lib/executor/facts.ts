@@ -1,7 +1,13 @@
 import { join } from "node:path";
 import { hashOf, MAIN } from "../base/mod.ts";
 import type { Action, Facts } from "../caging/mod.ts";
-import { type Grant, granted, opensNetwork, standingGrants } from "../config/mod.ts";
+import {
+  type CommandRule,
+  type Grant,
+  granted,
+  opensNetwork,
+  standingGrants,
+} from "../config/mod.ts";
 import type { Seen } from "../log/mod.ts";
 import { type Checkpoints, Losses } from "../undo/mod.ts";
 import { type Project, readFile, surveyWorkspace } from "../workspace/mod.ts";
@@ -10,6 +16,7 @@ import { shellFacts } from "./shell_facts.ts";
 /** What changes in the course of a session. */
 interface LiveFacts extends Pick<Facts, "actor" | "approval" | "sandbox" | "approved" | "tainted"> {
   grants: readonly Grant[];
+  blocks?: readonly CommandRule[];
   allowed?: readonly string[];
   seen: ReadonlyMap<string, Seen>;
   /** What changed in a file since it had this hash. */
@@ -53,7 +60,7 @@ export function gatherFacts(action: Action, project: Project, moment: LiveFacts)
     hasDomains: granted(grants, "domains").length > 0,
     published: granted(grants, "publish").map(Number),
     unsafeWorkspace: places.unsafe,
-    rules: constitution.commands,
+    rules: [...constitution.commands, ...moment.blocks ?? []],
     allowed,
     approved,
     tainted,

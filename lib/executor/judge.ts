@@ -68,6 +68,7 @@ export class Judge {
       approval: permissions.approval,
       sandbox: needsState ? (await sandbox.state()).kind : "on",
       grants: sandbox.grants,
+      blocks: permissions.blocks,
       allowed,
       approved: log.state.approved,
       tainted: this.record.tainted,

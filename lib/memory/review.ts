@@ -1,5 +1,5 @@
 import { clip, invalid } from "../base/mod.ts";
-import { addRule, type Rules } from "../config/mod.ts";
+import { addRule, type CommandRule, type Rules } from "../config/mod.ts";
 import type { MemoryEntry } from "./entry.ts";
 import { isLesson, withoutTask } from "./lessons/lesson.ts";
 import type { Memory } from "./memory.ts";
@@ -9,12 +9,16 @@ const forbiddenCommand = (entry: MemoryEntry): string | undefined =>
   /(?:(?:never|don't|do not) (?:run|use|call)|(?:不要|别|禁止)(?:运行|执行|使用|用))\s*(?:`([^`]+)`|([a-z][\w-]*(?: (?!in\b|here|again|on\b|for\b|or\b|and\b|to\b)[a-z-][\w-]*)?))/i
     .exec(withoutTask(entry))?.slice(1).find(Boolean);
 
+interface RuleBook extends Pick<Rules, "places"> {
+  /** For a session that has read its rules already. */
+  onRule?(rule: CommandRule): void;
+}
 type Decision = { kind: "accept"; content?: string } | { kind: "reject" | "rule" };
 
 /** Carries out the user's decision on a candidate. */
 export async function decide(
   memory: Memory,
-  { places }: Pick<Rules, "places">,
+  { places, onRule }: RuleBook,
   entry: MemoryEntry,
   decision: Decision,
 ): Promise<void> {
@@ -37,7 +41,9 @@ export async function decide(
         `"${entry.key}" forbids no command, so it cannot become a rule. Accept it as knowledge.`,
       );
     }
-    await addRule(places, { match, verdict: "block", reason: clip(withoutTask(entry), 200) });
+    const rule: CommandRule = { match, verdict: "block", reason: clip(withoutTask(entry), 200) };
+    await addRule(places, rule);
+    onRule?.(rule);
   }
   await memory.forget(entry);
 }
@@ -46,7 +52,7 @@ const CHOICES = ["accept", "edit", "reject", "block", "skip"] as const;
 const DONE = {
   accept: "Kept as L1.",
   reject: "Rejected.",
-  rule: "Added to the constitution. It holds from the next session.",
+  rule: "Added to the constitution.",
 };
 
 interface Dialogue {
@@ -78,7 +84,7 @@ async function decisionFor(
 /** Goes through the L6 candidates with the user. */
 export async function reviewCandidates(
   memory: Memory,
-  rules: Pick<Rules, "places">,
+  rules: RuleBook,
   dialogue: Dialogue,
 ): Promise<void> {
   const hits = await memory.query({ kind: "level", level: "L6" });

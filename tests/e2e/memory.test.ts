@@ -284,6 +284,19 @@ test("sleep proposes the user's corrections, and one can become a rule", async (
   });
 });
 
+test("a rule that is made in a chat holds there at once", async () => {
+  using project = tempProject();
+  const typed = ["go", "No, never run `touch` here", "/sleep", "/review-memory", "b", "again"];
+  await project.chat(typed, [
+    say("ok"),
+    say("ok"),
+    call("bash", { command: "touch a" }),
+    say("ok"),
+  ]);
+  expect([project.sh("ls"), (await project.terra("cage", "check", "touch a")).stdout])
+    .toEqual(["", expect.stringMatching(/^block/)]);
+});
+
 test("what only an explorer or the index has shown still comes in full when it matters", async () => {
   using project = tempProject();
   const long = `Deploys need the vpn. ${"It is a long story. ".repeat(12)}Ask for THE-END.`;

@@ -36,8 +36,8 @@ export const reviewMemoryCommand: SlashCommand = {
   name: "review-memory",
   help: "accept or reject candidates",
   local: true,
-  run: ({ memory: { memory }, rules }, { frontend }) =>
-    reviewCandidates(memory, rules, {
+  run: ({ memory: { memory }, checkout: { places, permissions } }, { frontend }) =>
+    reviewCandidates(memory, { places, onRule: (rule) => permissions.block(rule) }, {
       say: (text) => frontend.show({ kind: "text", text }),
       ask: (prompt) => frontend.ask(prompt, (line) => line[0] !== "/"),
     }),
