@@ -35,6 +35,9 @@ const verification = z.object({
   test_files: texts.optional(),
   expectations: z.array(z.object({ path: z.string(), diff: z.string() })).optional(),
   unseen: texts.optional(),
+  untested: z.array(z.object({ path: z.string(), line: z.int(), probe: z.string() })).optional(),
+  probes: z.object({ noticed: z.int(), missed: z.int(), unusable: z.int(), untried: z.int() })
+    .optional(),
 });
 
 export const taskState = z.object({

@@ -271,6 +271,7 @@ export class Model {
       onNotice: (text) => {
         shown.end();
         streamed = "";
+        checked = 0;
         this.#notice("warn", text);
       },
     }).catch((error): Reply => {

@@ -46,7 +46,10 @@ export async function lookAt(
   const isAnthropic = preset?.protocol === "anthropic";
   const url = withPath(
     base,
-    (path) => `${path.replace(/\/chat\/completions$/, "")}${isAnthropic ? "/v1" : ""}/models`,
+    (path) =>
+      isAnthropic
+        ? `${path.replace(/\/v1$/, "")}/v1/models`
+        : `${path.replace(/\/chat\/completions$/, "")}/models`,
   );
   const headers: Record<string, string> = isAnthropic
     ? { "x-api-key": key, "anthropic-version": "2023-06-01" }
