@@ -14,6 +14,7 @@ export interface Staged {
 }
 
 const LARGEST_FILE = 100_000_000;
+const SUBMODULE_MODE = "160000";
 const pathsIn = (listing: string) => listing.split("\0").filter(Boolean);
 
 /**
@@ -96,8 +97,33 @@ export class CheckoutFiles {
     }
   }
 
-  /** Stores the files as they are. Git is told each path, so it never looks into another repository. */
+  /**
+   * The user's `git gc` does not know this index, and may prune what only it names. Entering such a
+   * file anew makes it look changed, so that it is stored again. Returns whether there were any.
+   */
+  async #markPruned(): Promise<boolean> {
+    const entries = pathsIn(await this.git(["ls-files", "-z", "--stage"]))
+      .filter((entry) => !entry.startsWith(SUBMODULE_MODE));
+    const objects = entries.map((entry) => `${entry.split(" ")[1]}\n`).join("");
+    const answers = (await this.git(["cat-file", "--batch-check"], objects)).split("\n");
+    const pruned = entries.filter((_, at) => answers[at]?.endsWith(" missing"));
+    if (pruned.length === 0) return false;
+    await this.git(["update-index", "-z", "--index-info"], `${pruned.join("\0")}\0`);
+    return true;
+  }
+
+  /** Stores the files as they are. */
   async stage(masker: Masker): Promise<Staged> {
+    try {
+      return await this.#stageChanged(masker);
+    } catch (error) {
+      if (!await this.#markPruned().catch(() => false)) throw error;
+      return await this.#stageChanged(masker);
+    }
+  }
+
+  /** Git is told each path, so it never looks into another repository. */
+  async #stageChanged(masker: Masker): Promise<Staged> {
     const { git, programs, policy } = this.project;
     rmSync(join(this.folder, `${this.index}.lock`), { force: true });
     const list = async (...flags: string[]) =>

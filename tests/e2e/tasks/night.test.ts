@@ -128,6 +128,21 @@ test.concurrent("a retry of a task that needed review is killed, and counts amon
   expect((await shop.tasks("retry", "--failed")).stdout).toContain(id);
 });
 
+test.concurrent("work that the user's gc prunes while it is being saved is stored again", async () => {
+  using shop = night({}, { Task: [write("early", "work")] });
+  const { project } = shop;
+  const pruneOnce =
+    `case "$*" in *write-tree*) [ -e "$GIT_WORK_TREE/early" ] && mkdir $0.done 2>&- &&
+    env -u GIT_INDEX_FILE -u GIT_WORK_TREE $real -C ${project.dir} prune --expire=now; esac`;
+  const git = `#!/bin/sh\nreal=${Bun.which("git")}\n${pruneOnce}\nexec $real "$@"`;
+  project.write("../bin/git", git, 0o755);
+  const id = await shop.add("Task");
+  const PATH = `${project.base}/bin:${project.env.PATH}`;
+  await project.terra("work", "--until-empty", { env: { ...shop.model.env, PATH } });
+  expect([(await shop.show(id)).status, project.sh(`ls ../bin; git show terra/${id}:early`)])
+    .toEqual(["done", "git\ngit.done\nwork"]);
+});
+
 test.concurrent.each(["git mv data samples", "mv data samples"])(
   "what git tracked stays tracked after %s",
   async (move) => {
