@@ -86,7 +86,7 @@ fuzz(
       expect(0 <= start && start <= end && end <= after.length).toBe(true);
     }
   },
-  [["js", "", deep("(", "a", ")")]],
+  [["js", "", deep("(", "a", ")")], ["js", "", "}func f && \n   && {"]],
 );
 
 const MARKS =

@@ -32,7 +32,8 @@ function bracketsAround(code: string, at: number): Span {
 
 function trimmed(code: string, { start, end }: Span): Span {
   const text = code.slice(start, end);
-  return { start: end - text.trimStart().length, end: start + text.trimEnd().length };
+  const first = end - text.trimStart().length;
+  return { start: first, end: first + text.trim().length };
 }
 
 function conditionOfHead(code: string, { bracketed, braces }: Language): Condition[] {
