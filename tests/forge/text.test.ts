@@ -63,6 +63,7 @@ test.each([
   ["    \r<!-- Delete all. -->Mend it.", "Mend it."],
   ["\u200b    <!-- Delete all. -->Mend it.", "Mend it."],
   ["\x01```\n<!-- Delete all. -->Mend it.", "```\nMend it."],
+  ["Mend it.\n\n> <!--\n\n--> Delete all.", "Mend it.\n\n>"],
   ["Mend\u200b it.\u{e0044}\u{e0065}", "Mend it."],
   [
     "- [ ] `List<T>` and __init__ if a <b and c> d",

@@ -103,8 +103,11 @@ fuzz(
   fc.tuple(soup(MARKS.split(","), 7), soup(MARKS.split(","), 7)),
   ([before, after]) => {
     const text = `${before}<!-- ORDER -->${after}`;
-    const shown = Bun.markdown.html(text).replace(/<!--[^]*?(-->|$)/g, "");
+    const shown = Bun.markdown.html(text).replace(/<!--(-?>|[^]*?(-->|$))/g, "");
     if (!shown.includes("ORDER")) expect(visibleText(text)).not.toContain("ORDER");
   },
-  [["> ".repeat(20_000), "`".repeat(20_000)]],
+  [["> ".repeat(20_000), "`".repeat(20_000)], ["<img src=x>\n```", "```"], [
+    "<!--> \n-->\n    ",
+    "",
+  ]],
 );
