@@ -19,6 +19,7 @@ const MAY_LINT = /^(check|(check|lint):\w+|\w+:check|style|standard|eslint|cs|ph
 const LINTER = /(^|[ /])(eslint|oxlint|xo|standardx?|gts|biome|prettier|tsc|phpcs|psalm)( |$)/;
 const RUNS_SCRIPTS = /\b(p?npm|yarn|bun|run-[sp]|node --run)\b/;
 const REWRITES_OR_WAITS = /--(watch|write|fix)(?![\w-])/;
+const DECLARES_PROGRAMS = /^\[(project|tool\.poetry)\.scripts\]|\bconsole_scripts\b/m;
 const PYTHON_SETTINGS = [
   "pyproject.toml",
   "setup.cfg",
@@ -150,6 +151,12 @@ function pythonTests(folder: PackageFolder, python: string, said: string): strin
   return `${python} ${!usesPytest && unittest ? unittest.trim() : "-m pytest"}`;
 }
 
+/** Tests may call the project's programs by name, and another version may be on the PATH. */
+function pythonIn(bin: string | undefined, said: string): string {
+  if (!bin) return "python3";
+  return DECLARES_PROGRAMS.test(said) ? `. ${bin}activate && python` : `${bin}python`;
+}
+
 function ofPython(folder: PackageFolder): PackageCommands {
   const bin = environmentOf(folder);
   const said = PYTHON_SETTINGS.map(folder.read).join("\n");
@@ -165,9 +172,7 @@ function ofPython(folder: PackageFolder): PackageCommands {
   ];
   const tox = bin ? { tests: [], lints: [] } : toxCommands(folder);
   return {
-    tests: tox.tests.length > 0
-      ? tox.tests
-      : [pythonTests(folder, bin ? `${bin}python` : "python3", said)],
+    tests: tox.tests.length > 0 ? tox.tests : [pythonTests(folder, pythonIn(bin, said), said)],
     lints: tox.lints.length > 0 ? tox.lints : lints.filter((lint) => lint !== false),
   };
 }
@@ -265,7 +270,7 @@ export function commandsOf(folder: PackageFolder): PackageCommands {
     // Beside a package's script alone, a target of the same name only calls it.
     const isWanted = guessed.length > 0 || own.length === 0;
     // A target would not find the tools that are installed only in tox's environments.
-    const needsTox = guessed.some((command) => command.startsWith("tox "));
+    const needsTox = guessed.some((command) => /(^| )tox -e /.test(command));
     const targetsServe = targets[kind].length > 0 && isWanted && !needsTox;
     return [...own, ...targetsServe ? targets[kind] : guessed];
   };

@@ -32,9 +32,14 @@ function packingOption(folder: PackageFolder, environment: string): string {
   return "";
 }
 
+/** tox-uv builds the package on each run, and uv asks the index even for tools that it has. */
+const offlinePrefix = (folder: PackageFolder, environment: string) =>
+  /^uv *=/m.test(folder.read(`.tox/${environment}/pyvenv.cfg`) ?? "") ? "UV_OFFLINE=1 " : "";
+
 export function toxCommands(folder: PackageFolder): { tests: string[]; lints: string[] } {
   const present = folder.list(".tox");
-  const running = (name: string) => `tox -e ${name}${packingOption(folder, name)}`;
+  const running = (name: string) =>
+    `${offlinePrefix(folder, name)}tox -e ${name}${packingOption(folder, name)}`;
   return {
     tests: present.filter((name) => FOR_TESTS.test(name)).slice(0, 1).map(running),
     lints: present.filter((name) => FOR_LINT.test(name)).map(running),

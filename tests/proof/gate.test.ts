@@ -69,6 +69,30 @@ test.each([
     ["tox -e py311"],
   ],
   [
+    "tox with uv kept to its cache, where uv made the environment",
+    {
+      ".gitignore": ".tox",
+      "tox.ini": "[testenv]\nrunner = uv-venv-lock-runner\npackage = wheel\n",
+      "Makefile": "test:\n\tpytest\n",
+      ".tox/py311/pyvenv.cfg": "home = /usr/bin\nuv = 0.9.0\n",
+      ...PY_TEST,
+    },
+    "a.py",
+    ["UV_OFFLINE=1 tox -e py311"],
+  ],
+  [
+    "run in the environment, where the tests may call the project's own program",
+    {
+      ".gitignore": ".venv",
+      "pyproject.toml": '[project.scripts]\na = "a:main"\n',
+      ".venv/pyvenv.cfg": "",
+      ".venv/bin/pytest": "",
+      ...PY_TEST,
+    },
+    "a.py",
+    [". .venv/bin/activate && python -m pytest"],
+  ],
+  [
     "not a target that installs first",
     { "pyproject.toml": "", "Makefile": "test:\n\tuv pip install -e .\n\tpytest\n", ...PY_TEST },
     "a.py",
