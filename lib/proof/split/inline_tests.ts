@@ -2,13 +2,21 @@ import { items, matching, type PieceFinder } from "./graft.ts";
 
 const RUST_TEST =
   /(?:^[ \t]*\/\/\/.*\n)*(?:^[ \t]*#\[[^\n]*\][ \t\r]*\n)*(?:^[ \t]*|(?<=[;}\]] ))#\[(?:cfg\((?:all\()?test\b[^\n\]]*|(?:\w+::)?(?:test|rstest)\b[^\n\]]*)\]/gm;
+/** The attribute may stand on each item of the module's file instead. */
+const RUST_TEST_MODULE = /^(mod tests?);[ \t\r]*\n?/gm;
 const RUST_DOCS = /(?:^[ \t]*\/\/[/!].*\n)+/gm;
 const DOCSTRING = /^[ \t]*[ru]?("""|''')[^]*?\1[ \t\r]*\n?/;
 const COMMENT_OR_STRING = /#.*|"""[^]*?"""|'''[^]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/;
 /** Read in order, so that the quotes which end a string are never taken to open a docstring. */
 const PYTHON_TEXT = new RegExp(`${DOCSTRING.source}|${COMMENT_OR_STRING.source}`, "gm");
 
-export const rustTests: PieceFinder = (text) => items(text, RUST_TEST);
+export const rustTests: PieceFinder = (text) => {
+  const marked = items(text, RUST_TEST);
+  const bare = matching(text, RUST_TEST_MODULE).filter((piece) =>
+    !marked.some(({ start, end }) => start <= piece.start && piece.start < end)
+  );
+  return [...marked, ...bare];
+};
 
 /** Of a comment, only its examples matter. */
 export const rustExamples: PieceFinder = (text) =>
