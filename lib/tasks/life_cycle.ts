@@ -221,6 +221,8 @@ async function tryOnce(
     );
   }
   const [project, start] = await Promise.all([repository.look(), startOf(task, backlog, queue)]);
+  // Until the task has a commit, nothing else keeps its base from an amend and a `git gc`.
+  if (!start.earlier) await TaskRefs.of(project.git, task).pinBase(start.base);
 
   const assignment = { ...workshop, project, task, queue, start };
   const sessions = again

@@ -126,11 +126,10 @@ export async function salvage(backlog: Keeper): Promise<void> {
   for await (const lease of Lease.abandoned(checkoutsFolder(places))) {
     try {
       const note = noteIn(lease.path);
-      const task = note && git.commitOf(note.base)
-        ? (await backlog.peek(note.id))?.task
-        : undefined;
-      // It is another repository's.
-      if (note && !task && note.origin !== git.top) lease.release();
+      const task = note && (await backlog.peek(note.id))?.task;
+      // It is another repository's, or has no base here to be saved on.
+      const mustStay = note && (task ? !git.commitOf(note.base) : note.origin !== git.top);
+      if (mustStay) lease.release();
       else {
         if (note && task) await saveAbandoned(backlog, lease.path, note, task);
         lease[Symbol.dispose]();
