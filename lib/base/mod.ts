@@ -16,6 +16,7 @@ export {
   writeAtomic,
 } from "./disk/files.ts";
 export { Lease } from "./disk/lease.ts";
+export { sweepTemporary, temporaryFolder } from "./disk/temporary.ts";
 export { awaitLock, type Lock, tryLock } from "./disk/lock.ts";
 export { findProgram, trustedPath } from "./disk/programs.ts";
 export { hasRoom, NO_ROOM, Room } from "./disk/room.ts";

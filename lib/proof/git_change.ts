@@ -1,7 +1,5 @@
-import { mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { foldersAbove, hashOf, removeTree, stat } from "../base/mod.ts";
+import { foldersAbove, hashOf, stat, temporaryFolder } from "../base/mod.ts";
 import { isVisible } from "../config/mod.ts";
 import {
   checkOutOld,
@@ -28,23 +26,19 @@ async function filesOf(
   git: Git,
   differences: GitDifference[],
 ): Promise<Pick<Differences, "files" | "oversized">> {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "terra-base-")));
-  try {
-    const oldRoot = await checkOutOld(git, differences, folder);
-    const isLarge = ({ path }: GitDifference) =>
-      [oldRoot, git.workspace].some((root) => (stat(join(root, path))?.size ?? 0) > FILE_LIMIT);
-    const files = differences.filter((one) => !isLarge(one)).map(({ path, newMode }) => ({
-      path,
-      old: versionBelow(oldRoot, path),
-      now: isFileMode(newMode) ? versionBelow(git.workspace, path) : undefined,
-    }));
-    return {
-      files: files.filter(({ old, now }) => !sameVersion(old, now)),
-      oversized: differences.filter(isLarge).map(({ path }) => path),
-    };
-  } finally {
-    removeTree(folder);
-  }
+  using folder = await temporaryFolder();
+  const oldRoot = await checkOutOld(git, differences, folder.path);
+  const isLarge = ({ path }: GitDifference) =>
+    [oldRoot, git.workspace].some((root) => (stat(join(root, path))?.size ?? 0) > FILE_LIMIT);
+  const files = differences.filter((one) => !isLarge(one)).map(({ path, newMode }) => ({
+    path,
+    old: versionBelow(oldRoot, path),
+    now: isFileMode(newMode) ? versionBelow(git.workspace, path) : undefined,
+  }));
+  return {
+    files: files.filter(({ old, now }) => !sameVersion(old, now)),
+    oversized: differences.filter(isLarge).map(({ path }) => path),
+  };
 }
 
 /** Each side has its own commit of a submodule, so the files that differ there are part of the change. */

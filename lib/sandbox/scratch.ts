@@ -11,15 +11,7 @@ import { helperCommand } from "./helper/command.ts";
 const SHARED = "/dev/terra";
 const PROGRAM = "/dev/terra-program";
 
-/** Removes the temporary folders of this user's sessions that were killed. */
-export async function sweepScratch(): Promise<void> {
-  const parent = realpathSync(tmpdir());
-  const isLeased = (name: string) =>
-    /^terra-\w{6}$/.test(name) && stat(join(parent, `${name}.lock`))?.uid === process.getuid?.();
-  for await (using _dead of Lease.abandoned(parent, isLeased));
-}
-
-/** A session's temporary folder. */
+/** A session's temporary folder. After a kill, `sweepTemporary` removes it. */
 export class Scratch {
   readonly folder = mkdtempSync(join(realpathSync(tmpdir()), "terra-"));
   /** The commands' /tmp. */

@@ -9,12 +9,12 @@ import {
   removeTree,
   type Result,
   stat,
+  sweepTemporary,
 } from "../base/mod.ts";
 import { isWritable } from "../config/mod.ts";
 import { type Git, gitTop, readHead } from "../git/mod.ts";
 import { sealed } from "../proof/mod.ts";
 import { maskerFor, type Repository } from "../repository/mod.ts";
-import { sweepScratch } from "../sandbox/mod.ts";
 import { type Project, queueFolderIn } from "../workspace/mod.ts";
 import { mergedTasks } from "./history.ts";
 import { forgetKept } from "./kept.ts";
@@ -120,7 +120,7 @@ export class Backlog implements AsyncDisposable {
   async tidy(): Promise<void> {
     await this.local.sweep();
     await salvage(this);
-    await sweepScratch();
+    await sweepTemporary();
   }
 
   /** Others can read a shared queue, so there even what only looks like a secret is sealed. */

@@ -143,6 +143,40 @@ test.concurrent("work that the user's gc prunes while it is being saved is store
     .toEqual(["done", "git\ngit.done\nwork"]);
 });
 
+test.concurrent("a killed task's work outlives the amending and pruning of its base", async () => {
+  using shop = night({}, { "Task": [write("early", ""), bash("sleep 30")], "Go on": [] });
+  const { project } = shop;
+  project.sh("echo > mine; git add mine; git commit -qm Mine");
+  const id = await shop.add("Task");
+  const worker = project.spawn(["work"], { env: shop.model.env });
+  await until(() => shop.model.requests.length === 2);
+  worker.kill("SIGKILL");
+  await worker.exited;
+  project.sh(
+    "git commit -q --amend -m Other; git reflog expire --expire=now --all; git gc -q --prune=now",
+  );
+  await shop.tasks("retry", id, "Go on");
+  await shop.work();
+  expect((await shop.show(id)).changed).toEqual(["early"]);
+});
+
+test.concurrent("a kill while trees are merged leaves no temporary folder once the task is dropped", async () => {
+  using shop = night({}, { Task: [write("early", "")] });
+  const { project } = shop;
+  const id = await shop.add("Task");
+  await shop.work();
+  project.sh("echo > mine; git add mine; git commit -qm Mine");
+  const kill =
+    `case "$*" in *merge-recursive*) grep -qx terra /proc/$PPID/comm && kill -9 $PPID; exit; esac`;
+  project.write("../bin/git", `#!/bin/sh\n${kill}\nexec ${Bun.which("git")} "$@"`, 0o755);
+  await project.terra("tasks", "merge", id, {
+    env: { PATH: `${project.base}/bin:${project.env.PATH}` },
+  });
+  const afterKill = project.sh("ls -A $TMPDIR");
+  await shop.tasks("drop", id);
+  expect([afterKill, project.sh("ls -A $TMPDIR")]).toEqual([expect.stringContaining("terra-"), ""]);
+});
+
 test.concurrent.each(["git mv data samples", "mv data samples"])(
   "what git tracked stays tracked after %s",
   async (move) => {
