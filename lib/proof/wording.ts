@@ -75,7 +75,7 @@ function listsOf(proof: Proof): [string, string[]][] {
     proof;
   const standing = ({ passed, baseline_passed }: CheckOutcome) => {
     if (passed) return "";
-    if (baseline_passed === false) return ": did not pass, before or after";
+    if (baseline_passed === false) return ": no pass, and red before the change";
     return verdict === "needs_review" ? ": needs review" : ": did not pass";
   };
   const lists = {

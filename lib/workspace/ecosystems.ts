@@ -29,6 +29,7 @@ export const ECOSYSTEMS: Ecosystem[] = [
       "pytest.ini",
       "requirements.txt",
       "tox.ini",
+      "tox.toml",
       "manage.py",
     ],
     source: /\.py$/,

@@ -3,6 +3,6 @@ export interface PackageFolder {
   read(name: string): string | undefined;
   /** The way to the nearest such file here or above, as in `../.venv/pyvenv.cfg`. */
   find(name: string): string | undefined;
-  /** The folders in one of its folders, ignored or not. */
+  /** What is in one of its folders, ignored or not. */
   list(name: string): string[];
 }

@@ -8,7 +8,7 @@ import { Clone, lines } from "./clone.ts";
 import { TERRA } from "./support.ts";
 
 const DECLARES_TEST =
-  /^\s*((it|test)(\.\w+)?[( ]["'`]|\w+\.test\(|(async )?def test|func (Test|Example)|#\[test\]|@Test|RUN_TEST\()/;
+  /^\s*((it|test)(\.\w+)?[( ]["'`]|\w+\.test\(|(async )?def test|(public )?function test|func (Test|Example)|#\[test\]|@Test|RUN_TEST\()/;
 const CHECK_LIMIT_MS = 600_000;
 const RECENT_COMMITS = 25;
 

@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path";
+import { mentions } from "../../base/mod.ts";
 import { isSource } from "../../workspace/mod.ts";
 
 const LARGEST_TEST = 2_000_000;
@@ -7,9 +8,6 @@ const DATA_FOLDER = /fixture|case|golden|expect|snap|sample|example|baseline|dat
 const EXPECTED_OUTPUT = /expect|golden|want|snap|\.(out|ans|stdout|stderr)$/i;
 /** A test may read these, but they are how the work is put together. */
 const NOT_DATA = /(^|\/)([^/]*[.-]lock(\.\w+)?|\.\w*ignore|requirements[^/]*\.txt)$/;
-
-const mentions = (text: string, name: string) =>
-  new RegExp(String.raw`(?<![\w.-])${RegExp.escape(name)}(?![\w-]|\.\w)`).test(text);
 
 /** "Mend the README" names README.md. */
 export function goalNames(words: string, path: string): boolean {
