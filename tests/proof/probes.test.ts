@@ -90,6 +90,19 @@ describe("a line is altered", () => {
     );
   });
 
+  test("an operand that the line had already gets none, and leaves room for a new one", () => {
+    const line = (operands) => `function f() {\n  if (${operands}) return 0;\n}\n`;
+    const change = work(
+      "a.js",
+      line("port || path || hostname"),
+      line("port || path || hostname || host"),
+    );
+    expect(told(change).filter((one) => one.includes("always"))).toEqual([
+      "2: `port || path || hostname || host` made always false",
+      "2: `host` made always false",
+    ]);
+  });
+
   test("but not at a bound where both ways give the same", () => {
     const text = "q = q < low ? 0 : q > most ? most : q;\n";
     expect(ofNew("a.js", "if (q > most) q = most;\n").join()).not.toContain("`>=`");
@@ -173,6 +186,14 @@ describe("no probe goes to", () => {
     expect(told(inline, own)).toEqual(["2: `go();` removed"]);
   });
 
+  test("constants that are only put in a group", () => {
+    const [apart, grouped] = [
+      'const a = "x"\nconst b = "y"\n',
+      'const (\n\ta = "x"\n\tb = "y"\n)\n',
+    ];
+    expect(told(work("a.go", apart, grouped))).toEqual([]);
+  });
+
   test("code that only moved to another file", () => {
     expect(told(work("a.js", F, undefined), work("b.js", undefined, F))).toEqual([]);
   });
@@ -227,6 +248,12 @@ describe("a hunk is taken back", () => {
     ],
   ])("unless it only %s", (_, before, after) => {
     expect(reverts([work("a.js", before, after)]).filter(({ line }) => line < 3)).toEqual([]);
+  });
+
+  test("unless it is half of a move, also of short statements", () => {
+    const moved = "if (toTheEnd === true) {\n  continue;\n}\nat++;\n";
+    const rest = "keep(1);\nkeep(2);\nkeep(3);\nkeep(4);\nkeep(5);\n";
+    expect(reverts([work("a.js", moved + rest, `${rest}${moved}break;\n`)])).toEqual([]);
   });
 
   test("unless the rest of the change needs a name from it", () => {

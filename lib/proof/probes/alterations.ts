@@ -34,6 +34,8 @@ export interface Subject {
   language: Language;
   /** Whether the change wrote this part of the file. */
   isChanged(span: Span): boolean;
+  /** The operands in the lines that it took the place of. */
+  oldOperands: ReadonlySet<string>;
 }
 
 const EXIT = /^(?:return|throw|raise|break|continue|next|goto|panic|bail!)(?![\w.])/;
@@ -64,6 +66,15 @@ const TRUTHS: Record<string, string> = {
 const inFile = ({ start }: Statement, span: Span): Span => (
   { start: start + span.start, end: start + span.end }
 );
+
+const written = ({ start }: Statement, span: Span, text: string) =>
+  text.slice(start + span.start, start + span.end);
+
+/** The operands of each condition in a statement, as `text` has them. */
+export const operandsIn = (statement: Statement, text: string, language: Language): string[] =>
+  conditionsIn(statement.code, language)
+    .flatMap((condition) => operandsOf(statement.code, condition).operands)
+    .map((operand) => written(statement, operand, text));
 
 /** The statement's part of the line that `at` is on. */
 function lineAround(statement: Statement, at: number): Span {
@@ -140,7 +151,7 @@ function onlyGuardsNext(operand: string, rest: string): boolean {
 }
 
 function forcedConditions(subject: Subject, condition: Condition): Alteration[] {
-  const { statement, text, isChanged, language: { logic } } = subject;
+  const { statement, text, isChanged, oldOperands, language: { logic } } = subject;
   const { code, body, next } = statement;
   if (!logic || /^(true|1)$/i.test(code.slice(condition.start, condition.end))) return [];
   if (KEEPS_FIRST_ERROR.test(code)) return [];
@@ -167,6 +178,7 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
     .filter(({ start, end }) =>
       !onlyGuardsNext(code.slice(start, end), code.slice(end, condition.end))
     )
+    .filter((operand) => !oldOperands.has(written(statement, operand, text)))
     .map((operand) => force(operand, joinedBy === "and"));
   const alterations = operands.length > 1
     ? [...kind === "value" ? [] : [neverTaken], ...kind === "loop" ? [] : ofOperands]

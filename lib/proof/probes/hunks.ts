@@ -62,7 +62,8 @@ export function gistOf({ start, code }: Statement, { text }: Side): string {
     literalAt(found.index, found[0].length)
   );
   const bare = code.replace(/"_*"/g, '"').replace(TYPES, "").replace(STYLE, "");
-  return [bare, ...literals].join("\0");
+  // Each literal goes back to its place, so that statements read the same in a group as apart.
+  return bare.replace(/"/g, () => `\0${literals.shift()}\0`) + literals.join("\0");
 }
 
 const depthOf = ({ parent }: Statement): number => parent ? depthOf(parent) + 1 : 0;

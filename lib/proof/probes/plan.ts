@@ -2,7 +2,7 @@
 import { clip, plain } from "../../base/mod.ts";
 import { textIn } from "../change.ts";
 import { changesWork, type SplitFile } from "../split/split.ts";
-import { alterationsOf } from "./alterations.ts";
+import { alterationsOf, operandsIn } from "./alterations.ts";
 import { isExcludedFile } from "./exclusions.ts";
 import {
   changesCode,
@@ -144,7 +144,7 @@ function removedBy(works: Work[], files: readonly SplitFile[]): string[] {
 
 /** For each changed statement, its probes. */
 function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][] {
-  const { path, language, now, hunks, tests } = work;
+  const { path, language, old, now, hunks, tests } = work;
   const { text } = now;
   const isChanged = (span: Span) => hunks.some((hunk) => overlap(hunk.now, span));
   const isNew = (statement: Statement) => {
@@ -152,13 +152,18 @@ function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][
     if (at >= 0) removed.splice(at, 1);
     return at < 0;
   };
+  const subjectOf = (statement: Statement) => {
+    const oldOperands = hunks.filter((hunk) => overlap(hunk.now, statement))
+      .flatMap((hunk) => liveIn(old, hunk.old))
+      .flatMap((replaced) => operandsIn(replaced, old.text, language));
+    const fileCode = now.code;
+    return { statement, text, fileCode, language, isChanged, oldOperands: new Set(oldOperands) };
+  };
   const changed = [...new Set(hunks.flatMap((hunk) => liveIn(now, hunk.now)))]
     .filter((statement) => !tests.some((test) => overlap(test, statement)))
     .filter(isNew);
   return changed.map((statement) =>
-    alterationsOf({ statement, text, fileCode: now.code, language, isChanged }).map((
-      alteration,
-    ) => ({
+    alterationsOf(subjectOf(statement)).map((alteration) => ({
       path,
       line: lineAt(text, alteration.start),
       start: alteration.start,

@@ -30,9 +30,11 @@ function wordsChangedBy({ hunk, old, now }: Edit): Record<"dropped" | "brought",
   return { dropped: before.difference(after), brought: after.difference(before) };
 }
 
+/** Of each statement, and of each two in a row. */
 function gistsIn(side: Side, span: Span): Set<string> {
   const gists = liveIn(side, span).map((statement) => gistOf(statement, side));
-  return new Set(gists.filter(({ length }) => length >= SHORTEST_MOVED));
+  const pairs = gists.slice(1).map((gist, at) => gists[at] + gist);
+  return new Set([...gists, ...pairs].filter(({ length }) => length >= SHORTEST_MOVED));
 }
 
 /** Whether the rest of the change, and the `otherFiles` of it, could do without this hunk. */
