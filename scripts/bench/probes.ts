@@ -48,8 +48,10 @@ const RIVALS: Record<string, (out: string) => Line[]> = {
   },
   "cargo-mutants"(out) {
     writeFileSync(join(out, "diff"), `${clone.git("diff", "HEAD^", "HEAD")}\n`);
+    // It must run the same tests as the check.
+    const options = check.split(" ").slice(2).map((word) => `--cargo-arg=${word}`).join(" ");
     secondsOf(
-      `cargo mutants --workspace --in-place --in-diff ${out}/diff --output ${out}`,
+      `cargo mutants ${options} --in-place --in-diff ${out}/diff --output ${out}`,
       clone.cwd,
     );
     return lines(readFileSync(join(out, "mutants.out/missed.txt"), "utf8")).map((missed) => {
@@ -64,7 +66,7 @@ const isNear = (one: Line, other: Line) =>
 
 function placesAmong(missed: Line[]): Line[][] {
   const places: Line[][] = [];
-  for (const mutant of missed.toSorted((a, b) => a.path.localeCompare(b.path) || a.line - b.line)) {
+  for (const mutant of missed.toSorted((one, other) => one.line - other.line)) {
     const place = places.find((near) => near.some((other) => isNear(other, mutant)));
     if (place) place.push(mutant);
     else places.push([mutant]);
