@@ -47,7 +47,7 @@ const RIVALS: Record<string, (out: string) => Line[]> = {
     );
   },
   "cargo-mutants"(out) {
-    writeFileSync(join(out, "diff"), `${clone.git("diff", "HEAD^", "HEAD")}\n`);
+    clone.git("diff", `--output=${join(out, "diff")}`, "HEAD^", "HEAD");
     // It must run the same tests as the check.
     const options = check.split(" ").slice(2).map((word) => `--cargo-arg=${word}`).join(" ");
     secondsOf(
