@@ -103,6 +103,13 @@ describe("a line is altered", () => {
     ]);
   });
 
+  test("a new statement gets one, though the condition above it only moved", () => {
+    const [head, rest] = ["    if ok(s):\n", "    one()\n    two()\n    three()\n"];
+    const before = `def f(s):\n${rest}${head}        return s\n`;
+    const after = `def f(s):\n${head}        s = s.inner\n${rest}`;
+    expect(told(work("a.py", before, after))).toContain("3: `s = s.inner` removed");
+  });
+
   test("but not at a bound where both ways give the same", () => {
     const text = "q = q < low ? 0 : q > most ? most : q;\n";
     expect(ofNew("a.js", "if (q > most) q = most;\n").join()).not.toContain("`>=`");

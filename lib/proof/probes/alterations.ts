@@ -34,6 +34,8 @@ export interface Subject {
   language: Language;
   /** Whether the change wrote this part of the file. */
   isChanged(span: Span): boolean;
+  /** The statements that get probes. One that only moved is not among them. */
+  probed: readonly Statement[];
   /** The operands in the lines that it took the place of. */
   oldOperands: ReadonlySet<string>;
 }
@@ -198,8 +200,9 @@ function declaresName({ statement, fileCode, language }: Subject): boolean {
 }
 
 /** Whether the probe that keeps its branch from being taken has removed it already. */
-function isAllOfProbedBranch({ statement: { parent }, language, isChanged }: Subject): boolean {
-  if (parent?.body.length !== 1 || !language.logic) return false;
+function isAllOfProbedBranch(subject: Subject): boolean {
+  const { statement: { parent }, language, isChanged, probed } = subject;
+  if (parent?.body.length !== 1 || !language.logic || !probed.includes(parent)) return false;
   return conditionsIn(parent.code, language).some((condition) =>
     condition.kind === "branch" && isChanged(inFile(parent, condition))
   );

@@ -152,16 +152,16 @@ function linesAltered(work: Work, removed: string[], terms: PlanTerms): Probe[][
     if (at >= 0) removed.splice(at, 1);
     return at < 0;
   };
+  const changed = [...new Set(hunks.flatMap((hunk) => liveIn(now, hunk.now)))]
+    .filter((statement) => !tests.some((test) => overlap(test, statement)))
+    .filter(isNew);
   const subjectOf = (statement: Statement) => {
     const oldOperands = hunks.filter((hunk) => overlap(hunk.now, statement))
       .flatMap((hunk) => liveIn(old, hunk.old))
       .flatMap((replaced) => operandsIn(replaced, old.text, language));
-    const fileCode = now.code;
-    return { statement, text, fileCode, language, isChanged, oldOperands: new Set(oldOperands) };
+    const file = { text, fileCode: now.code, language, isChanged, probed: changed };
+    return { ...file, statement, oldOperands: new Set(oldOperands) };
   };
-  const changed = [...new Set(hunks.flatMap((hunk) => liveIn(now, hunk.now)))]
-    .filter((statement) => !tests.some((test) => overlap(test, statement)))
-    .filter(isNew);
   return changed.map((statement) =>
     alterationsOf(subjectOf(statement)).map((alteration) => ({
       path,
