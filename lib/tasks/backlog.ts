@@ -195,8 +195,9 @@ export class Backlog implements AsyncDisposable {
     }
     for (const task of prepared) {
       const { id, request: { base, upstream, branch = upstream } } = task;
-      // No branch may keep that commit until the task starts.
-      if (base && !branch && !await this.peek(id)) await TaskRefs.of(git, task).pinBase(base);
+      // It may start from that very commit, and no branch may keep it until then.
+      const needsBase = base && (!branch || this.shared);
+      if (needsBase && !await this.peek(id)) await TaskRefs.of(git, task).pinBase(base);
       await (this.shared ?? this.local).add(id, task.request);
     }
     return prepared.map(({ id }) => id);

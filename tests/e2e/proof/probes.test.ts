@@ -149,9 +149,7 @@ describe("verify", () => {
       'if (/false &&/.test(size)) { require("fs").writeFileSync("/tmp/probing", ""); for (;;); }\n';
     using project = projectWith(LOOP, { "test.js": RED["test.js"] + signal });
     const child = project.spawn(["verify", "--base", "HEAD", ...CHECK, "--probe"]);
-    await until(() =>
-      [...new Bun.Glob("terra-*/tmp/probing").scanSync(project.env.TMPDIR)].length > 0
-    );
+    await until(() => project.sh("ls $TMPDIR/terra-*/tmp/probing 2>/dev/null || true"));
     child.kill("SIGKILL");
     await child.exited;
     expect(project.read("size.js")).toBe(changed(LOOP));

@@ -228,6 +228,16 @@ async function liveThroughNight({ isShared, quirks, first, moves }) {
   await world.settle();
 }
 
+const PRUNED_BEFORE_ANY_START = {
+  isShared: !noPostgres,
+  quirks: ["plain", "plain", "plain"],
+  first: { how: "kill", atCall: 1 },
+  moves: ["amend", "gc"].map((what) => ({ what, task: 0, provider: 200 })),
+};
+
+test("tasks run though the commit that they were added on is amended and pruned", () =>
+  liveThroughNight(PRUNED_BEFORE_ANY_START));
+
 test("no night loses work, delivers twice or leaves anything behind", async () => {
   const seed = Number(process.env.TERRA_SEED ?? 32);
   await fc.assert(fc.asyncProperty(nights, liveThroughNight), {
