@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { type EventBus, isWithin, listed, type Masker, notify, TerraError } from "../base/mod.ts";
 import type { CommandFact } from "../caging/mod.ts";
 import { type Grant, granted, type PathPolicy } from "../config/mod.ts";
-import { type Guarded, MOUNT_HAS_GONE } from "../sandbox/mod.ts";
+import type { Guarded } from "../sandbox/mod.ts";
 import { type CommandReport, hashIn, kindOf } from "../undo/mod.ts";
 import { asUtf8, spelledOut, twinsAmong } from "../workspace/mod.ts";
 import type { Caller } from "./call.ts";
@@ -79,7 +79,6 @@ export class Shell {
       const { guarded, ...ran } = await this.#runOnce(command, confined, caller, signal);
       const outcome = { ...ran, grants };
       if (!confined) return outcome;
-      if (MOUNT_HAS_GONE.test(ran.output) && !succeeded(ran) && round < MOST_OFFERS) continue;
       const { notes, given } = await offers.after(ran, guarded, round < MOST_OFFERS, signal);
       if (given.length === 0) return withNotes(outcome, notes);
       grants = [...grants, ...given];

@@ -14,7 +14,7 @@ import {
   useProxy,
 } from "./environment.ts";
 import type { Program } from "./git/broker.ts";
-import { type Started, startProgram } from "./git/carry.ts";
+import { PROGRAM_SCRIPT, type Started, startProgram } from "./git/carry.ts";
 import type { Crossed, Kernel } from "./kernel.ts";
 import { limitsPrelude } from "./linux/limits.ts";
 import type { Pipes } from "./pipes.ts";
@@ -166,7 +166,7 @@ export class Confiner {
     const [wrapped, from] = this.#command(
       { ...confinement, cwd, gitWritable: privileged, background: false },
       crossed,
-      'exec "$@"',
+      PROGRAM_SCRIPT,
     );
     return startProgram([...wrapped, "terra", ...argv], from, packed(env), this.parts.pipes);
   }

@@ -4,4 +4,3 @@ export { isForTools } from "./environment.ts";
 export { foreignOwner } from "./owner.ts";
 export type { Running } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";
-export { MOUNT_HAS_GONE } from "./state.ts";

@@ -4,9 +4,9 @@ import type { Pipe } from "./pipes.ts";
 export interface Running {
   /**
    * `strays` is true if the shell left processes behind, which were then stopped. `exceeded` names
-   * a limit.
+   * a limit. `refusal` is what bubblewrap said if it could not start, so that nothing has run.
    */
-  done: Promise<{ code: number; strays: boolean; exceeded?: string }>;
+  done: Promise<{ code: number; strays: boolean; exceeded?: string; refusal?: string }>;
   kill(): void;
 }
 
@@ -17,6 +17,7 @@ const STRAYS = "\x01";
  */
 const DRAIN_MS = 250;
 const FLOOD_BYTES = 16_384;
+const MOST_ASIDE = 4000;
 
 /**
  * The script that bash runs. The command comes on stdin, which has no limit on size and does not
@@ -76,7 +77,8 @@ export function startShell(
   const isAlive = () => child.exitCode === null && child.signalCode === null;
 
   async function finish(onOutput: (bytes: Uint8Array) => void) {
-    let strays = false;
+    let hasPrinted = false;
+    let aside = "";
     let cutOff = false;
     const readers = [
       pipe ? Bun.file(pipe.read).stream() : child.stdout as ReadableStream<Uint8Array>,
@@ -85,8 +87,9 @@ export function startShell(
       .map((stream) => stream.getReader());
     const drained = Promise.all(readers.map(async (reader, stream) => {
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-        if (stream === 1 && Buffer.from(chunk.value).includes(STRAYS)) strays = true;
-        else onOutput(chunk.value);
+        hasPrinted ||= stream === 0;
+        if (stream === 0) onOutput(chunk.value);
+        else aside = (aside + Buffer.from(chunk.value)).slice(-MOST_ASIDE);
         // A flood would otherwise keep timers and keys waiting.
         if (chunk.value.length >= FLOOD_BYTES) await new Promise(setImmediate);
       }
@@ -100,7 +103,12 @@ export function startShell(
       DRAIN_MS,
     );
     await drained.finally(() => (clearTimeout(timer), pipe?.release(!cutOff)));
-    return { code, strays };
+    if (code !== 0 && !hasPrinted && aside.startsWith("bwrap: ")) {
+      return { code, strays: false, refusal: aside };
+    }
+    const said = aside.replaceAll(STRAYS, "");
+    if (said) onOutput(Buffer.from(said));
+    return { code, strays: aside.includes(STRAYS) };
   }
   return {
     pid: child.pid,

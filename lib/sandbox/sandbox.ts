@@ -15,9 +15,10 @@ import type { Bridges } from "./network/bridges.ts";
 import type { ProxyRules } from "./network/proxy.ts";
 import { Pipes } from "./pipes.ts";
 import { type Running, shellScript, startShell, type WaitingShell } from "./process.ts";
+import { restarting } from "./restart.ts";
 import { Scratch } from "./scratch.ts";
 import { type Launch, Spares } from "./spares.ts";
-import { lackOf, MOUNT_HAS_GONE, remedyFor, type SandboxState } from "./state.ts";
+import { lackOf, remedyFor, type SandboxState } from "./state.ts";
 
 const NOTHING_GUARDED = { hidden: [], exposed: [], readOnly: [], gitFolders: [], terraFolders: [] };
 
@@ -107,19 +108,15 @@ export class Sandbox {
     });
   }
 
-  async #faultOf(how: Partial<Confinement>, triesLeft = 2): Promise<string | undefined> {
+  async #faultOf(how: Partial<Confinement>): Promise<string | undefined> {
+    if (!this.#ready) return "the sandbox has not started";
+    const { confiner } = this.#ready;
+    const confinement = { cwd: "/", guarded: NOTHING_GUARDED, ...how };
     let said = "";
-    const shell = this.#ready?.confiner.launch(
-      { cwd: "/", guarded: NOTHING_GUARDED, ...how },
-      NOTHING_CROSSED,
-      {},
-    )
-      .start();
-    const ended = await shell?.run(":", (bytes) => said += Buffer.from(bytes)).done;
-    if (ended?.code === 0) return undefined;
-    return MOUNT_HAS_GONE.test(said) && triesLeft > 0
-      ? this.#faultOf(how, triesLeft - 1)
-      : said.trim();
+    const listen = (bytes: Uint8Array) => said += Buffer.from(bytes);
+    const start = () => confiner.launch(confinement, NOTHING_CROSSED, {}).start().run(":", listen);
+    const { code } = await (await restarting(start, listen)).done;
+    return code === 0 ? undefined : said.trim();
   }
 
   async #probe(): Promise<SandboxState> {
@@ -196,7 +193,10 @@ export class Sandbox {
     const ready = !confinement.outside && (await this.state()).kind === "on"
       ? this.#ready
       : undefined;
-    if (ready) return await this.#startConfined(ready, command, confinement, onOutput);
+    if (ready) {
+      const start = () => this.#startConfined(ready, command, confinement, onOutput);
+      return await restarting(start, onOutput);
+    }
     const env = commandEnvironment({ ...confinement, network: true });
     const shell = startShell(
       // With a socket for its input, bash would take itself for a remote shell and read ~/.bashrc.

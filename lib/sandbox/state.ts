@@ -7,9 +7,6 @@ export type SandboxState =
   | { kind: "on"; lacking?: string }
   | { kind: "unavailable"; reason: string; remedy: string };
 
-/** A socket or file that was to be covered went away as the sandbox started, so nothing has run. */
-export const MOUNT_HAS_GONE = /^bwrap: Can't (create file|find source path|bind mount) .*\n?$/;
-
 export function remedyFor(reason: string): string {
   if (/not installed/.test(reason)) {
     return "Install bubblewrap and util-linux (apt install bubblewrap)";

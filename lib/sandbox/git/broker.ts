@@ -115,11 +115,8 @@ export class GitBroker {
     }
     const line = { socket, messages, running: holding.running };
     if (holding.write) {
-      return (await carry(
-        holding.patron.start(unprivileged(kind, call, holding.write)),
-        line,
-        true,
-      )).code;
+      const program = unprivileged(kind, call, holding.write);
+      return (await carry(() => holding.patron.start(program), line, true)).code;
     }
 
     const write = await holding.patron.desk(call);
@@ -130,8 +127,8 @@ export class GitBroker {
     const inner = crypto.randomUUID();
     this.#holdings.set(inner, { ...holding, write: { programs: write.programs, env: call.env } });
     try {
-      const started = holding.patron.start(this.#privileged(write, holding.patron, inner));
-      const ended = carry(started, line, write.takesInput)
+      const program = this.#privileged(write, holding.patron, inner);
+      const ended = carry(() => holding.patron.start(program), line, write.takesInput)
         .then(({ code, said }) => ({ code, word: write.afterwards(code, said) }));
       holding.writes.push(ended);
       const { code, word } = await ended;

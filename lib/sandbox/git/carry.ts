@@ -4,8 +4,12 @@ import { isRecord } from "../../base/mod.ts";
 import { send } from "../helper/wire.ts";
 import type { Pipe, Pipes } from "../pipes.ts";
 import { killGroup } from "../process.ts";
+import { MOST_TRIES } from "../restart.ts";
 
 const SAID_KEPT = 4000;
+
+/** The script that runs a program. Its first byte of output says that the sandbox has started. */
+export const PROGRAM_SCRIPT = 'printf .; exec "$@"';
 
 export interface Started {
   input: Bun.FileSink;
@@ -34,14 +38,33 @@ async function carryInput(started: Started, messages: Line["messages"]): Promise
   }
 }
 
+/** Starts again where the sandbox refused to, as `restarting` does for a command. */
+async function startSandboxed(start: () => Started, running: Set<Started>) {
+  for (let tries = 1;; tries++) {
+    const started = start();
+    running.add(started);
+    const [stdout, stderr] = started.output;
+    const reader = stdout.getReader();
+    const { value: first } = await reader.read();
+    reader.releaseLock();
+    if (first || tries === MOST_TRIES || await started.exited !== 1) {
+      return { started, early: first?.subarray(1) };
+    }
+    await new Response(stderr).bytes();
+    running.delete(started);
+    started.release();
+  }
+}
+
 /** Joins a program's streams to a client's. `said` is the end of its stderr. */
 export async function carry(
-  started: Started,
+  start: () => Started,
   line: Line,
   takesInput: boolean,
 ): Promise<{ code: number; said: string }> {
   const { socket, messages, running } = line;
-  running.add(started);
+  const { started, early } = await startSandboxed(start, running);
+  if (early?.length) send(socket, { out: Buffer.from(early).toString("base64") });
   if (takesInput) send(socket, { wantsInput: true });
   else started.input.end();
   carryInput(started, messages).then(started.kill, started.kill);

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { withBubblewrap } from "../../support/bubblewrap.ts";
 import { mockEndpoint } from "../../support/mock.ts";
 import { isSleeping } from "../../support/processes.ts";
 import {
@@ -393,15 +392,6 @@ describe("grants", () => {
     const script = [fetching, say("Done.")];
     expect((await project.chat(["Fetch.", "y"], script)).stderr).toContain("✓ bash curl");
   });
-});
-
-test("a socket that closes just as the sandbox is first tried does not cost the sandbox", async () => {
-  using project = tempProject();
-  const failsOnce = `case "$*" in *--norc*) mkdir ${project.base}/failed 2>/dev/null &&
-    { echo "bwrap: Can't create file at /var/a.sock: Read-only file system" >&2; exit 1; } ;; esac`;
-  const env = { PATH: withBubblewrap(project, failsOnce) };
-  const { code, changed } = await project.run([bash("touch a")], { env });
-  expect([code, changed, project.exists("../failed")]).toEqual([0, ["a"], true]);
 });
 
 test.each(["loopback: Failed RTM_NEWADDR", "No permissions to create a new namespace"])(

@@ -90,12 +90,31 @@ test.skipIf(lacks("root, to be two users", isRoot))(
   },
 );
 
-test("a socket that closes while the sandbox starts leaves no file behind", async () => {
-  using project = tempProject({ "../run/keep": "" }, { under: "/var/tmp" });
-  using _ = serviceAt(`${project.base}/run/s.sock`);
-  const env = { PATH: withBubblewrap(project, `rm -f ${project.base}/run/s.sock 2>/dev/null`) };
-  const { results } = await project.run([bash("echo confined")], { env });
-  expect([results, project.exists("../run/s.sock")]).toEqual([["confined"], false]);
+describe.each(["run/s.sock", "run"])("when %s goes just as a sandbox starts", (gone) => {
+  test.each([["the first trial", "*--norc*"], ["a command", "*--chdir?/var/*"], [
+    "its git",
+    "*/core/git*",
+  ]])(
+    "for %s, the command runs once, and no file is left",
+    async (_what, start) => {
+      using project = tempProject({ "../run/keep": "" }, { under: "/var/tmp" });
+      using _ = serviceAt(`${project.base}/run/s.sock`);
+      const removal = `case "$*" in ${start}) rm -rf ${project.base}/${gone} ;; esac`;
+      const env = { PATH: withBubblewrap(project, removal) };
+      const { results } = await project.run(
+        [bash("echo once >> log; git add log; git show :log")],
+        { env },
+      );
+      expect([results, project.exists(`../${gone}`)]).toEqual([["once"], false]);
+    },
+  );
+});
+
+test("a command that only prints what bubblewrap would is not run again", async () => {
+  using project = tempProject();
+  const line = "bwrap: Can't find source path /absent";
+  const { results } = await project.run([bash(`echo once >> log; echo "${line}" >&2; exit 1`)]);
+  expect([results, project.read("log")]).toEqual([[expect.stringContaining(line)], "once\n"]);
 });
 
 test("a Terra that is killed while its sandbox starts leaves no process", async () => {
