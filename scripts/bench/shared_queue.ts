@@ -37,7 +37,7 @@ const running = machines.map(startWorker);
 let [kills, restarts, retries] = [0, 0, 0];
 let tasks: { id: string; status: string; task: string; branch: string }[] = [];
 for (let round = 1; tasks.filter(({ status }) => status === "done").length < TASKS; round++) {
-  if (round > 300) {
+  if (round > 300 || tasks.some(({ status }) => status === "failed")) {
     throw new Error(
       `It never finished: ${JSON.stringify(tasks.filter(({ status }) => status !== "done"))}`,
     );

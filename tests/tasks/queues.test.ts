@@ -3,7 +3,7 @@ import { describe, expect, spyOn, test } from "bun:test";
 import { failure } from "../../lib/base/mod.ts";
 import { PostgresQueue } from "../../lib/tasks/queues/postgres.ts";
 import { SqliteQueue } from "../../lib/tasks/queues/sqlite.ts";
-import { freshDatabase, noPostgres } from "../support/postgres.ts";
+import { breakableLine, freshDatabase, noPostgres } from "../support/postgres.ts";
 import { LONG, tempProject, until } from "../support/project.ts";
 
 const [A, B] = ["aaaaaaaa", "bbbbbbbb"];
@@ -137,3 +137,25 @@ test.skipIf(noPostgres)(
     expect(supervise).toHaveBeenCalledTimes(2);
   },
 );
+
+describe.skipIf(noPostgres)("while PostgreSQL restarts", () => {
+  test.each([
+    ["reading a task", ({ queue }) => queue.get(A), "running"],
+    ["reading its notes", ({ queue }) => queue.notes.get(A), "running"],
+    ["writing a note", ({ queue }) => queue.notes.set(A, "key", 1), "running"],
+    ["giving it back", ({ claim }) => claim.giveBack(request()), "queued"],
+    ["finishing it", ({ claim }) => claim.finish(ended("done")), "done"],
+  ])("a worker that holds a task waits with %s", async (_what, call, status) => {
+    using line = await breakableLine(await freshDatabase());
+    await using queue = await PostgresQueue.open(line.url, "repository");
+    await queue.add(A, request());
+    const claim = await queue.claim();
+    line.cut(300);
+    await call({ queue, claim });
+    expect((await queue.get(A)).status).toBe(status);
+    await claim.finish(ended("done"));
+    // With no task at stake, a person is told at once.
+    line.cut(60_000);
+    await expect(queue.get(A)).rejects.toThrow();
+  });
+});

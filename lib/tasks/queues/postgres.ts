@@ -30,6 +30,7 @@ const QUEUE = {
 };
 const BEAT_MS = 2000;
 const OUTAGE_MS = 300_000;
+const RETRY_MS = 500;
 
 /**
  * Each try at a task is a job of its own, so that a worker which was given up for dead can finish
@@ -108,6 +109,8 @@ export class PostgresQueue implements Queue {
   readonly notes: NoteStore;
   readonly #held: string;
   readonly #taken: string;
+  /** The jobs that this process holds. */
+  readonly #claimed = new Set<string>();
   #supervisedAt = 0;
 
   private constructor(
@@ -117,7 +120,12 @@ export class PostgresQueue implements Queue {
   ) {
     this.#held = `${name}-held`;
     this.#taken = `${name}-taken`;
-    this.notes = notesIn(sql, name);
+    const notes = notesIn(sql, name);
+    this.notes = {
+      get: (id) => this.#throughOutage(() => notes.get(id)),
+      all: () => this.#throughOutage(() => notes.all()),
+      set: (id, key, value) => this.#throughOutage(() => notes.set(id, key, value)),
+    };
   }
 
   static async open(url: string, repository: string): Promise<PostgresQueue> {
@@ -157,8 +165,23 @@ export class PostgresQueue implements Queue {
     }
   }
 
+  /** While a task is held, a restart of the database is waited out, or the task would fail for it. */
+  async #throughOutage<T>(call: () => Promise<T>): Promise<T> {
+    for (const deadline = Date.now() + OUTAGE_MS;; await Bun.sleep(RETRY_MS)) {
+      try {
+        return await call();
+      } catch (error) {
+        if (this.#claimed.size === 0 || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  #jobs(id?: string): Promise<QueueJob[]> {
+    return this.#throughOutage(() => this.#readJobs(id));
+  }
+
   /** pg-boss's own search stops at 1,000 jobs, and would load every pack. */
-  async #jobs(id?: string): Promise<QueueJob[]> {
+  async #readJobs(id?: string): Promise<QueueJob[]> {
     if (Date.now() - this.#supervisedAt > BEAT_MS) {
       this.#supervisedAt = Date.now();
       for (const name of [this.name, this.#taken]) await this.boss.supervise(name);
@@ -244,17 +267,20 @@ export class PostgresQueue implements Queue {
       () => isHeld().then((held) => held || lost.abort(), () => {}),
       BEAT_MS,
     );
+    this.#claimed.add(job);
     const finish = (outcome: Outcome) =>
-      this.#complete(queue, job, outcome).finally(() => clearInterval(heartbeat));
+      this.#throughOutage(() => this.#complete(queue, job, outcome)).finally(() => {
+        clearInterval(heartbeat);
+        this.#claimed.delete(job);
+      });
     return {
       task: { id: data.id, request: data.request, status: "running" },
       signal: lost.signal,
       isHeld,
       finish,
       giveBack: async (request) => {
-        if (await isHeld()) {
-          await this.#send({ ...data, round: data.round + 1, request }, this.name);
-        }
+        const next = { ...data, round: data.round + 1, request };
+        await this.#throughOutage(async () => await isHeld() && this.#send(next, this.name));
         await finish({ result: ORPHANED });
       },
     };
@@ -272,20 +298,10 @@ export class PostgresQueue implements Queue {
     }
   }
 
-  /**
-   * It waits out a restart of the database. Whether a call that broke off had counted, the job
-   * itself says.
-   */
+  /** Whether an earlier call that broke off had counted, the job itself says. */
   async #complete(queue: string, id: string, outcome: Outcome): Promise<boolean> {
-    const output = storable(outcome);
-    for (const deadline = Date.now() + OUTAGE_MS;; await Bun.sleep(500)) {
-      try {
-        if (affected(await this.boss.complete(queue, id, output))) return true;
-        return (await this.boss.findJobs(queue, { id }))[0]?.state === "completed";
-      } catch (error) {
-        if (Date.now() > deadline) throw error;
-      }
-    }
+    if (affected(await this.boss.complete(queue, id, storable(outcome)))) return true;
+    return (await this.boss.findJobs(queue, { id }))[0]?.state === "completed";
   }
 
   requeue({ id }: Task, request: TaskRequest): Promise<void> {
