@@ -193,6 +193,33 @@ describe("no probe goes to", () => {
     expect(told(inline, own)).toEqual(["2: `go();` removed"]);
   });
 
+  test.each([
+    [
+      "a return that comes again further down",
+      "a.py",
+      "def f(a):\n    if a:\n        go()\n        return out\n    stop()\n    return out\n",
+      ["4: `return out` removed"],
+      "6: `return out` removed",
+    ],
+    [
+      "a test of a type that only guards the next operand",
+      "a.py",
+      "def f(k):\n    if isinstance(k, Key) and hasattr(k, 'msg') and k.msg:\n        return 1\n",
+      ["2: `isinstance(k, Key)` made always true", "2: `hasattr(k, 'msg')` made always true"],
+      "2: `k.msg` made always true",
+    ],
+    [
+      "a radix",
+      "a.go",
+      "func f() {\n\tn, err := strconv.ParseUint(v, 10, 64)\n\tm := g(10)\n}\n",
+      ["2: `n, err := strconv.ParseUint(v, 10, 64)` with `11` for `10`"],
+      "3: `m := g(10)` with `11` for `10`",
+    ],
+  ])("%s", (_, path, text, idle, useful) => {
+    expect(ofNew(path, text)).not.toContainAnyValues(idle);
+    expect(ofNew(path, text)).toContain(useful);
+  });
+
   test("constants that are only put in a group", () => {
     const [apart, grouped] = [
       'const a = "x"\nconst b = "y"\n',

@@ -47,13 +47,17 @@ const DECLARES =
   /^(?:export |pub\S* )?(?:const|let|var|val|my|our|local|static|final|private|public|protected)\b|^[\w, ]+:=|^(?!return\b)[\w<>[\],.?:]+[ *&]+[\w<>[\], *]*\w\]? = /;
 const NOT_SIMPLE =
   /^[)\]}]|^(?:if|else|elif|elsif|unless|for|foreach|while|until|do|done|fi|esac|then|switch|match|case|when|default|try|catch|except|finally|rescue|ensure|begin|with|end)\b|[,:]$/;
-/** Nobody tests that a buffer has 4096 bytes and not 4097. */
-const TUNING = /capacity|reserve|timeout|sleep|delay|interval|buf|cache|\bmake\(|alloc|stacklevel/i;
+/** Nobody tests that a buffer has 4096 bytes and not 4097, or that digits are not of base 11. */
+const TUNING =
+  /capacity|reserve|timeout|sleep|delay|interval|buf|cache|\bmake\(|alloc|stacklevel|radix|parseU?int/i;
 /** Leaving these out wastes something, and changes no result. */
 const HOUSEKEEPING = /^(?:defer |free\(|drop\()|[.>](?:[cC]lose|reserve|Grow|shrink_to_fit)\(/;
 /** `error = error || "bad"` only chooses between two wordings. */
 const KEEPS_FIRST_ERROR = /^([\w.$]*err\w*) = \1 (?:\|\||or) /i;
 const GIVES_NOTHING = /^return(?: (?:None|nil|null|undefined))?;?$/;
+const IS_PRESENT =
+  /^!?(?:not )?([\w.$]+)(?: (?:[!=]==?|is|is not) (?:null|nil|None|NULL|undefined))?$/;
+const IS_OF_TYPE = /^(?:(?:isinstance|hasattr)\(|(?=\S+ instanceof ))([\w.$]+)/;
 
 const BOUNDARIES: Record<string, string> = { "<": "<=", "<=": "<", ">": ">=", ">=": ">" };
 const EQUALITIES: Record<string, string> = { "==": "!=", "!=": "==", "===": "!==", "!==": "===" };
@@ -147,9 +151,10 @@ const movedNumbers = (subject: Subject) =>
 
 /** `a && a.b`: the first operand only keeps the second from crashing. */
 function onlyGuardsNext(operand: string, rest: string): boolean {
-  const name = /^!?(?:not )?([\w.$]+)(?: (?:[!=]==?|is|is not) (?:null|nil|None|NULL|undefined))?$/
-    .exec(operand)?.[1];
-  return name !== undefined && new RegExp(`${RegExp.escape(name)}(?:[.[]|->)`).test(rest);
+  const present = IS_PRESENT.exec(operand)?.[1];
+  if (present) return new RegExp(`${RegExp.escape(present)}(?:[.[]|->)`).test(rest);
+  const typed = /^\s*(?:&&|and)\s/.test(rest) && IS_OF_TYPE.exec(operand)?.[1];
+  return Boolean(typed && new RegExp(`(?<![\\w.$])${RegExp.escape(typed)}\\b`).test(rest));
 }
 
 function forcedConditions(subject: Subject, condition: Condition): Alteration[] {
@@ -188,14 +193,23 @@ function forcedConditions(subject: Subject, condition: Condition): Alteration[] 
   return alterations.filter(isChanged);
 }
 
+function functionAround({ parent }: Statement): Statement | undefined {
+  return !parent || isFunctionHead(parent) ? parent : functionAround(parent);
+}
+
+/** Without such a `return`, the function may well come to its twin further down. */
+function isReturnedAgain({ statement, fileCode }: Subject): boolean {
+  const scope = /^return [\w.$]+;?$/.test(statement.code) && functionAround(statement);
+  const below = scope ? fileCode.slice(statement.end, extentOf(scope).end) : "";
+  return below.split("\n").some((line) => line.trim() === statement.code);
+}
+
 /** Without its first assignment a name is unknown, which any test that comes by would notice. */
 function declaresName({ statement, fileCode, language }: Subject): boolean {
   const name = /^([\w$]+)(?:, [\w$, ]+|: [^=]+)? ?=(?!=)/.exec(statement.code)?.[1];
   if (DECLARES.test(statement.code)) return true;
   if (!name || !language.assignsToDeclare) return false;
-  let scope = statement.parent;
-  while (scope && !isFunctionHead(scope)) scope = scope.parent;
-  const earlier = fileCode.slice(scope?.start ?? 0, statement.start);
+  const earlier = fileCode.slice(functionAround(statement)?.start ?? 0, statement.start);
   return !new RegExp(`(?<![\\w.])${RegExp.escape(name)}\\b`).test(earlier);
 }
 
@@ -232,7 +246,7 @@ function removals(subject: Subject): Alteration[] {
     const span = { start: result.start, end: result.end };
     return [{ ...span, text: language.abort, deed: "replaced by a crash", settles }];
   }
-  const isIdle = HOUSEKEEPING.test(code) ||
+  const isIdle = HOUSEKEEPING.test(code) || isReturnedAgain(subject) ||
     (GIVES_NOTHING.test(code) && (!parent || isFunctionHead(parent)));
   const definesFunction = !parent && /=>|\bfunction\b/.test(code);
   if (NOT_SIMPLE.test(code) || isIdle || definesFunction || declaresName(subject)) return [];
