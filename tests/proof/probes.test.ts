@@ -209,6 +209,27 @@ describe("no probe goes to", () => {
       "2: `k.msg` made always true",
     ],
     [
+      "a name that only guards the next operand",
+      "a.js",
+      "function f(k) {\n  if (k !== null && k.msg) return 1;\n}\n",
+      ["2: `k !== null` made always true"],
+      "2: `k.msg` made always true",
+    ],
+    [
+      "a guard, but to a type that is one choice of two",
+      "a.js",
+      "function f(k) {\n  if (k instanceof A && k.b) go();\n  if (k instanceof C || k.d) go();\n}\n",
+      ["2: `k instanceof A` made always true"],
+      "3: `k instanceof C` made always false",
+    ],
+    [
+      "a twin that returns a name, but to one that does something",
+      "a.py",
+      "def f(a):\n    if a:\n        b()\n        return g()\n    if c:\n        b()\n        return a\n    d()\n    return a\n    return g()\n",
+      ["7: `return a` removed"],
+      "4: `return g()` removed",
+    ],
+    [
       "a radix",
       "a.go",
       "func f() {\n\tn, err := strconv.ParseUint(v, 10, 64)\n\tm := g(10)\n}\n",
