@@ -31,7 +31,7 @@ import {
   leaveNote,
   publishOnBranch,
   removeNote,
-  salvage,
+  salvageTask,
 } from "./saving.ts";
 import { startOf } from "./start.ts";
 import {
@@ -213,7 +213,7 @@ async function tryOnce(
   const { again, attempts = 1 } = task.request;
   const { backlog, repository } = workshop;
   // 1. Where it starts, with whatever a killed try has left.
-  if (again) await salvage(backlog);
+  if (again) await salvageTask(backlog, task.id, workshop.signal);
   const [left] = checkoutsOf(backlog.project.places, task.id);
   if (left) {
     throw new TerraError(

@@ -15,6 +15,7 @@ import type { Task } from "./task.ts";
 
 /** In a checkout's folder, it says whose unfinished work that is. */
 const NOTE = "task.json";
+const [SAVING_TAKES_MS, LOOK_AGAIN_MS] = [120_000, 100];
 const noteSchema = z.object({
   origin: z.string(),
   id: z.string(),
@@ -119,24 +120,40 @@ async function saveAbandoned(
   if (commit) await publishOnBranch(git, task, commit, start);
 }
 
+async function saveAndRemove(backlog: Keeper, lease: Lease): Promise<void> {
+  const { git } = backlog.project;
+  try {
+    const note = noteIn(lease.path);
+    const task = note && (await backlog.peek(note.id))?.task;
+    // It is another repository's, or has no base here to be saved on.
+    const mustStay = note && (task ? !git.commitOf(note.base) : note.origin !== git.top);
+    if (mustStay) return lease.release();
+    if (note && task) await saveAbandoned(backlog, lease.path, note, task);
+    lease[Symbol.dispose]();
+  } catch {
+    // It stays, and `tasks show` says where.
+    lease.release();
+  }
+}
+
 /** Saves the work that each killed worker left, and only then removes its checkout. */
 export async function salvage(backlog: Keeper): Promise<void> {
   const { git, places } = backlog.project;
   if (!git.top) return;
   for await (const lease of Lease.abandoned(checkoutsFolder(places))) {
-    try {
-      const note = noteIn(lease.path);
-      const task = note && (await backlog.peek(note.id))?.task;
-      // It is another repository's, or has no base here to be saved on.
-      const mustStay = note && (task ? !git.commitOf(note.base) : note.origin !== git.top);
-      if (mustStay) lease.release();
-      else {
-        if (note && task) await saveAbandoned(backlog, lease.path, note, task);
-        lease[Symbol.dispose]();
-      }
-    } catch {
-      // It stays, and `tasks show` says where.
-      lease.release();
+    await saveAndRemove(backlog, lease);
+  }
+}
+
+/** The same for one task. Another process may be saving its work just now, and is waited for. */
+export async function salvageTask(backlog: Keeper, id: string, signal: AbortSignal): Promise<void> {
+  const deadline = Date.now() + SAVING_TAKES_MS;
+  for (const { folder } of checkoutsOf(backlog.project.places, id)) {
+    let lease = await Lease.take(folder);
+    while (!lease && !signal.aborted && Date.now() < deadline) {
+      await Bun.sleep(LOOK_AGAIN_MS);
+      lease = await Lease.take(folder);
     }
+    if (lease) await saveAndRemove(backlog, lease);
   }
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
+import { Lease } from "../../../lib/base/mod.ts";
 import { backlogOf, modelFor } from "../../support/backlog.ts";
 import { textOf } from "../../support/mock.ts";
 import { freshDatabase, noPostgres } from "../../support/postgres.ts";
@@ -252,6 +253,26 @@ test("a killed worker's task is interrupted, and a retry goes on with its sessio
       3,
       [],
     ]);
+});
+
+test("a retry waits for whoever is saving its killed try just then", async () => {
+  using project = tempProject();
+  using model = modelFor({ "Write": [write("a", "1"), bash("sleep 30")], "Go on": [] });
+  const { terra, add, work, show } = backlogOf(project, model.env);
+  const id = await add("Write");
+  const worker = project.spawn(["work"], { env: model.env });
+  await until(() => model.requests.length === 2);
+  worker.kill("SIGKILL");
+  await worker.exited;
+  const [name] = checkoutsIn(project).filter((name) => !name.includes(".lock"));
+  const saving = await Lease.take(`${project.home}/.terra/checkouts/${name}`);
+  await terra("tasks", "retry", id);
+  const working = work();
+  await until(async () => (await show(id)).status !== "queued");
+  await Bun.sleep(300);
+  saving.release();
+  await working;
+  expect(await show(id)).toMatchObject({ status: "done", changed: ["a"] });
 });
 
 test("a running task can be cancelled from another terminal", async () => {
