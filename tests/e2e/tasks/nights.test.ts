@@ -165,9 +165,9 @@ class World {
     await this.terra(["tasks", "retry", "--failed"]);
     await this.work();
     const tasks = await this.list();
-    for (
-      const { status, id } of tasks.filter(({ status }) => !["done", "unverified"].includes(status))
-    ) {
+    // One that a person has finished on its branch and merged keeps the status of its last try.
+    const hasEnded = ({ status, merged }) => merged || ["done", "unverified"].includes(status);
+    for (const { status, id } of tasks.filter((task) => !hasEnded(task))) {
       // It may only wait for a task that needs a person, or be left by one that was dropped.
       const index = this.ids.indexOf(id);
       expect([status, this.quirks[index]], JSON.stringify(tasks)).toEqual([
