@@ -130,7 +130,9 @@ export class Planner {
  */
 function movedOutOf(stuck: readonly string[], steps: readonly Change[]): Set<string> {
   const byPath = Map.groupBy(steps, ({ path }) => path);
-  const byContent = Map.groupBy(steps, ({ after }) => hashIn(after));
+  // A file that only got a new mode has received nothing.
+  const rewrites = steps.filter(({ before, after }) => hashIn(before) !== hashIn(after));
+  const byContent = Map.groupBy(rewrites, ({ after }) => hashIn(after));
   const holders = new Set<string>();
   const sources = new Set(stuck);
   for (const path of sources) {

@@ -78,8 +78,9 @@ export function meetingPlace(project) {
   const signals = () => [...new Bun.Glob("terra-*/tmp/waiting").scanSync(project.env.TMPDIR)];
   return {
     wait: "touch /tmp/waiting && until [ -e /tmp/go ]; do sleep 0.02; done",
-    async meanwhile(act) {
-      await until(() => signals().length > 0);
+    async meanwhile(act, isOver = () => false) {
+      await until(() => signals().length > 0 || isOver());
+      if (signals().length === 0) return;
       await act();
       writeFileSync(join(project.env.TMPDIR, signals()[0], "../go"), "");
     },

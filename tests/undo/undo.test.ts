@@ -25,6 +25,11 @@ const step = fc.record({
   name: fc.constantFrom(...NAMES),
   shared: fc.boolean(),
 });
+const NEW_MODE_BESIDE_A_CONFLICT = [[
+  { byAgent: true, operation: "edit", name: "d/e", shared: true },
+  { byAgent: true, operation: "mode", name: "a", shared: false },
+  { byAgent: false, operation: "remove", name: "d/e", shared: true },
+]];
 const part = (tree, area) =>
   Object.fromEntries(Object.entries(tree).filter(([path]) => path.startsWith(area)));
 
@@ -87,7 +92,7 @@ test(
           await checkpoints.close();
         },
       ),
-      { seed: 3, numRuns: LONG ? 400 : 15 },
+      { seed: 3, numRuns: LONG ? 400 : 15, examples: [[NEW_MODE_BESIDE_A_CONFLICT]] },
     );
   },
   600_000,

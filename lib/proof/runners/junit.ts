@@ -42,6 +42,9 @@ const FORBIDDEN =
   // deno-lint-ignore no-control-regex
   /[\x01-\x08\x0b\x0c\x0e-\x1f]|&#(x0*1[\da-f]|x0*[0-8bcef]|0*([0-8]|1[124-9]|2\d|3[01]));/gi;
 
+/** Unlike pytest's `test_more` in the module `test_more`, which is a test. */
+const CLASS_NAME = /^(?:[\w$]+\.)*[A-Z][\w$]*$/;
+
 function readJUnit(bytes: Buffer): TestReport {
   const xml = Buffer.from(bytes.toString("latin1").replace(FORBIDDEN, ""), "latin1");
   const root = Bun.XML.parse(xml, { compact: false }) as Element;
@@ -53,7 +56,8 @@ function readJUnit(bytes: Buffer): TestReport {
     const status = statusOf(test, notes);
     // pytest, Surefire and Gradle report a module or a class that cannot be set up as a test.
     const isModule = notes.some(({ attributes }) => attributes.message === "collection failure");
-    const isClass = ["", classname, "initializationError", "classMethod"].includes(name);
+    const isClass = ["", "initializationError", "classMethod"].includes(name) ||
+      (name === classname && CLASS_NAME.test(name));
     if (status === "failed" && isClass && classname) report.unloaded.push(classname);
     else if (isModule) report.unloaded.push([classname, name].filter(Boolean).join("."));
     else {report.tests.push({

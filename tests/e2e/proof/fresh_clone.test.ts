@@ -116,7 +116,10 @@ async function proveRandomChange({ moves, isRight, way, savesMeanwhile, watcher 
     ...check,
     ...way === "task" ? ["--isolate"] : [],
   );
-  await meeting?.meanwhile(() => project.write("main.sh", "echo 0\n"));
+  // A change with nothing to deliver runs no check.
+  let isOver = false;
+  running.finally(() => isOver = true);
+  await meeting?.meanwhile(() => project.write("main.sh", "echo 0\n"), () => isOver);
   const { code, stderr } = await running;
 
   const ref = way === "task"
