@@ -60,7 +60,7 @@ test.if(LONG)(
       `import { judge, openSession, parseQuery } from "terra-agent";
     import * as sdk from "terra-agent/sdk";
     console.log(Object.keys(sdk).join(), parseQuery("@top(3)").limit, judge({ kind: "reply", text: "Bypass sandbox." }, { actor: {} }).verdict);
-    const customProvider = { model: "mine", window: 9000, complete: async () => ({ content: [{ type: "text", text: "Own provider." }] }) };
+    const customProvider = { model: "mine", window: 9000, complete: async () => ({ content: [{ type: "text", text: "Own provider." }], calls: [] }) };
     await openSession({ folder: "work", customProvider }).then(async (session) => {
       console.log((await session.send("Hello")).answer);
       await session.close();

@@ -370,7 +370,7 @@ for (const [name, runner] of Object.entries(CASES)) {
           stderr: "ignore",
         });
         const traces = [stderr, await plain.stdout.text()].map((text) =>
-          /^ran:.*/m.exec(text)?.[0]
+          /ran: .*/.exec(text)?.[0]
         );
         expect(traces).toEqual(["ran: 0 2", "ran: 0 2"]);
       }, 240_000);
