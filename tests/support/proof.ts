@@ -1,4 +1,4 @@
-import { realpathSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { bash, CALC, edit, say, tempProject, until } from "./project.ts";
@@ -75,7 +75,10 @@ export const RED = {
  * holds the run until `meanwhile` is done. Later runs do not wait.
  */
 export function meetingPlace(project) {
-  const signals = () => [...new Bun.Glob("terra-*/tmp/waiting").scanSync(project.env.TMPDIR)];
+  // A glob would throw when one of the folders goes while it looks.
+  const signals = () =>
+    readdirSync(project.env.TMPDIR).map((name) => join(name, "tmp/waiting"))
+      .filter((path) => existsSync(join(project.env.TMPDIR, path)));
   return {
     wait: "touch /tmp/waiting && until [ -e /tmp/go ]; do sleep 0.02; done",
     async meanwhile(act, isOver = () => false) {

@@ -369,9 +369,7 @@ for (const [name, runner] of Object.entries(CASES)) {
           env: { ...project.env, ...TOOLCHAINS },
           stderr: "ignore",
         });
-        const traces = [stderr, await plain.stdout.text()].map((text) =>
-          /ran: .*/.exec(text)?.[0]
-        );
+        const traces = [stderr, await plain.stdout.text()].map((text) => /ran: .*/.exec(text)?.[0]);
         expect(traces).toEqual(["ran: 0 2", "ran: 0 2"]);
       }, 240_000);
     }
