@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { foldersAbove, isWithin, type Masker, readText, stat } from "../base/mod.ts";
-import { type GitOptions, gitTop, WHOLE_TREE } from "../git/mod.ts";
+import { type GitOptions, gitTop, SUBMODULE_MODE, WHOLE_TREE } from "../git/mod.ts";
 import { isRegenerated, LITTER, type Project } from "../workspace/mod.ts";
 
 /** What a checkout's files would make in git, and what cannot go there. */
@@ -14,7 +14,6 @@ export interface Staged {
 }
 
 const LARGEST_FILE = 100_000_000;
-const SUBMODULE_MODE = "160000";
 const pathsIn = (listing: string) => listing.split("\0").filter(Boolean);
 
 /**
